@@ -1,0 +1,91 @@
+import { resolve } from 'node:path';
+import type { Settings } from '../config/schema.ts';
+import type { Clock, Timer } from '../ledger/clock.ts';
+import { Housekeeper } from '../ledger/housekeeper.ts';
+import { Ledger, recover } from '../ledger/ledger.ts';
+import type { Monitor } from '../ledger/monitor.ts';
+import { type Upstream, causeOf } from '../ledger/wire.ts';
+import { BatchingStore } from '../store/batching-store.ts';
+import { type StoreLocation, openForProxy } from '../store/open.ts';
+import { UnsafeFolderError } from '../store/sqlite/folder.ts';
+
+const REOPEN_MS = 2000;
+
+export function locationOf({ dataDir, store }: Settings): StoreLocation {
+  return { dataDir: resolve(dataDir), keyFile: store.keyFile, maxBytes: store.maxSize ?? Infinity };
+}
+
+/** Opens the store for the proxy. While it cannot, the proxy runs degraded and this keeps trying (S4). */
+export class StoreKeeper {
+  ledger: Ledger | undefined;
+  housekeeper: Housekeeper | undefined;
+  private release: (() => void) | undefined;
+  private retry: Timer | undefined;
+  private opening: Promise<void> | undefined;
+  private lastCause: string | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly upstream: Upstream,
+    private readonly clock: Clock,
+    private readonly monitor: Monitor,
+  ) {}
+
+  /** Throws only if running on would be unsafe. */
+  async start(): Promise<void> {
+    try {
+      await this.open();
+    } catch (error) {
+      if (error instanceof UnsafeFolderError) throw error;
+      this.degrade(error);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    this.retry?.cancel();
+    await this.opening;
+    await this.housekeeper?.stop();
+    await this.ledger?.close();
+    await this.ledger?.store
+      .close()
+      .catch((error: unknown) => this.monitor.log.error({ cause: causeOf(error) }, 'closing the store failed'));
+    this.release?.();
+  }
+
+  private async open(): Promise<void> {
+    const { settings, upstream, clock, monitor } = this;
+    const { backend, keyring, release } = await openForProxy(locationOf(settings), clock, this.lastCause === undefined);
+    const store = new BatchingStore(backend, clock, monitor);
+    // If this fails the housekeeper does it later; until then those advices count as in flight, which is as safe.
+    const recovered = await recover(store).catch(() => 0);
+    if (recovered > 0)
+      monitor.log.warn({ recovered }, 'advices that were in flight when the proxy last ended are now unknown');
+    const { hold: holdMs, retention: retentionMs, limits } = settings;
+    this.release = release;
+    this.ledger = new Ledger({
+      store,
+      keyring,
+      upstream,
+      clock,
+      monitor,
+      holdMs,
+      retentionMs,
+      mostInFlight: limits.advicesInFlight,
+    });
+    this.housekeeper = new Housekeeper(this.ledger, clock, monitor, settings.summaryRetention);
+    if (this.lastCause !== undefined) monitor.log.info({}, 'the store is open; no longer degraded');
+  }
+
+  private degrade(error: unknown): void {
+    const cause = error instanceof Error ? error.message : causeOf(error);
+    if (cause !== this.lastCause) this.monitor.log.error({ cause }, 'degraded: advices get 503 and all else passes');
+    this.lastCause = cause;
+    if (this.closed) return;
+    this.retry = this.clock.after(
+      REOPEN_MS,
+      () => (this.opening = this.open().catch((again: unknown) => this.degrade(again))),
+    );
+  }
+}

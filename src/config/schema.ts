@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { group, leavesOf, optional, setting, table } from './setting.ts';
+import { duration, endpoint, hostAndPort, oneOf, path, size, wholeNumber } from './values.ts';
+
+const SCHEMES = ['http'];
+
+const retransmissionLimit = wholeNumber(0, 999);
+const whenPending = oneOf('auto', 'susp', 'wait');
+const repeatedOriginal = oneOf('forward', 'replay');
+
+export const schema = group({
+  protocol: setting(oneOf('nexo'), 'nexo', 'What the proxy stands in front of.'),
+  listen: setting(endpoint(SCHEMES), 'http://127.0.0.1:8080', 'Where terminals connect.'),
+  upstream: optional(endpoint(SCHEMES), 'The host. `serve` needs it.'),
+  admin: setting(hostAndPort, '127.0.0.1:9464', 'Where `/metrics`, `/healthz` and `/readyz` are served.'),
+  dataDir: setting(
+    path,
+    './data',
+    'The folder of the SQLite store, and of the store key unless `store.keyFile` is set.',
+  ),
+  store: group({
+    keyFile: optional(path, 'Store keys: 32 bytes as hex, one a line, newest first.'),
+    maxSize: optional(size, 'The store refuses new advices near this size. Unset, the limit is its volume.'),
+  }),
+  hold: setting(duration, '3m', 'How long to wait for the host, counted again from each retransmission.'),
+  retention: setting(duration, '48h', 'How long an advice is held from its arrival, and a duplicate mark kept.'),
+  summaryRetention: setting(duration, '30d', "How long an advice's summary stays after that."),
+  retransmissionLimit: setting(retransmissionLimit, '5', 'The highest counter that is answered.'),
+  whenPending: setting(
+    whenPending,
+    'auto',
+    'What a retransmission gets while the outcome is open: `susp`, `wait`, or by its version (`auto`).',
+  ),
+  repeatedOriginal: setting(
+    repeatedOriginal,
+    'forward',
+    'An original that matches a held advice: `forward` it, or `replay` for terminals that resend with no counter.',
+  ),
+  pois: setting(
+    z.record(
+      z.string().trim(),
+      table({
+        retransmissionLimit: retransmissionLimit.optional(),
+        whenPending: whenPending.optional(),
+        repeatedOriginal: repeatedOriginal.optional(),
+      }),
+      { error: 'expected POI ids, each with its settings' },
+    ),
+    {},
+    'The three settings above for single terminals, by `Envt/POI/Id/Id`, else `Hdr/InitgPty/Id`.',
+    { structured: true },
+  ),
+  limits: group({
+    connections: setting(
+      wholeNumber(1, 1_000_000),
+      '16384',
+      'Open connections. At the limit an idle one makes way; if none is idle, 503.',
+    ),
+    advicesInFlight: setting(
+      wholeNumber(1, 1_000_000),
+      '1024',
+      'Advices waiting for the host. More get 503; requests are not counted.',
+    ),
+    idle: setting(duration, '11m', "How long a connection may be idle. Keep it above your load balancer's."),
+    slowSender: setting(duration, '65s', 'How long a sender may take over its headers, and again over its message.'),
+    drain: setting(duration, '3m', 'How long to wait for messages in flight after SIGTERM.'),
+  }),
+  logLevel: setting(
+    oneOf('debug', 'info', 'warn', 'error', 'silent'),
+    'info',
+    '`debug` logs every message; `info` all but those that the host answered.',
+  ),
+});
+
+export type Settings = z.output<typeof schema>;
+
+export const LEAVES = leavesOf(schema);

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+
+/** The kinds of value that settings take. All arrive as text, whether from a flag, the environment or the file. */
+
+export type Value<T> = z.ZodType<T, string>;
+
+export function value<T>(expected: string, parse: (text: string) => T | undefined): Value<T> {
+  return z.string({ error: `expected ${expected}` }).transform((text, context) => {
+    const parsed = parse(text.trim());
+    if (parsed !== undefined) return parsed;
+    context.addIssue({ code: 'custom', message: `expected ${expected}` });
+    return z.NEVER;
+  });
+}
+
+export const text = value('text', (given) => given);
+export const path = value('a path', (given) => given);
+
+export function oneOf<const Choice extends string>(...choices: Choice[]): Value<Choice> {
+  return value(`one of ${choices.join(', ')}`, (given) =>
+    choices.find((choice) => choice.toLowerCase() === given.toLowerCase()),
+  );
+}
+
+export const yesOrNo = value('true or false', (given) =>
+  /^(?:true|yes|on|1)$/i.test(given) ? true : /^(?:false|no|off|0)$/i.test(given) ? false : undefined,
+);
+
+export function wholeNumber(least: number, most: number): Value<number> {
+  return value(`a whole number from ${least} to ${most}`, (given) => {
+    const number = /^\d+$/.test(given) ? Number(given) : NaN;
+    return number >= least && number <= most ? number : undefined;
+  });
+}
+
+const MS_PER_UNIT: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export function parseDuration(given: string): number | undefined {
+  if (!/^(?:\d+(?:\.\d+)? ?(?:ms|[smhd]) ?)+$/i.test(given)) return undefined;
+  let totalMs = 0;
+  for (const [, amount, unit = ''] of given.toLowerCase().matchAll(/([\d.]+) ?(ms|[smhd])/g)) {
+    totalMs += Number(amount) * (MS_PER_UNIT[unit] ?? NaN);
+  }
+  return totalMs >= 1 && totalMs <= 3650 * 86_400_000 ? Math.round(totalMs) : undefined;
+}
+
+export const duration = value('a duration above zero with a unit (ms, s, m, h or d), such as 3m', parseDuration);
+
+export const size = value('a size of at least 1MiB with a unit, such as 500MiB or 20GB', (given) => {
+  const [, amount, prefix = '', binary] = /^(\d+(?:\.\d+)?) ?([kmgt])(i?)b?$/i.exec(given) ?? [];
+  const bytes = Number(amount) * (binary ? 1024 : 1000) ** ('kmgt'.indexOf(prefix.toLowerCase()) + 1);
+  return bytes >= 1_000_000 ? Math.floor(bytes) : undefined;
+});
+
+/** A URL that holds no secret, and names only a place. */
+export function endpoint(schemes: string[], { withPath = false } = {}): Value<URL> {
+  const rest = withPath ? 'no user name' : 'no path or user name';
+  return value(`a URL such as http://127.0.0.1:9000 (${schemes.join(', ')}), with ${rest}`, (given) => {
+    const url = URL.parse(given);
+    if (!url || !schemes.includes(url.protocol.slice(0, -1)) || url.hostname === '') return undefined;
+    const lacksPort = url.port === '' && !url.protocol.startsWith('http');
+    const hasPath = url.pathname.length > 1 || url.search !== '';
+    return lacksPort || url.username !== '' || url.password !== '' || url.hash !== '' || (hasPath && !withPath)
+      ? undefined
+      : url;
+  });
+}
+
+export const hostAndPort = value('a host and a port, such as 127.0.0.1:9464', (given) => {
+  const [, host, port] = /^(?:http:\/\/)?(\[[\da-f:.]+\]|[\w.-]*):(\d{1,5})\/?$/i.exec(given) ?? [];
+  return host === undefined ? undefined : (URL.parse(`tcp://${host || '0.0.0.0'}:${port}`) ?? undefined);
+});

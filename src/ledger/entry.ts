@@ -1,0 +1,81 @@
+/** Where one try stands. In the first four the host may have the message; the others are forgotten. */
+export type State =
+  | 'sent'
+  | 'unknown'
+  | 'answered'
+  /** Answered after another try of the same match, whose response keeps serving. */
+  | 'answered_late'
+  | 'unsent'
+  | 'refused'
+  | 'over_limit'
+  /** An operator or the status call found that the host did not process it. */
+  | 'released';
+
+/** The worklist's kinds, as bits of `Entry.listed`. */
+export const Listed = { unknown: 1, undelivered: 2, doubled: 4 } as const;
+export type Kind = keyof typeof Listed;
+export const KINDS: readonly Kind[] = ['unknown', 'undelivered', 'doubled'];
+
+/** The expiry of an entry that is held until someone resolves it. */
+export const NEVER = Number.MAX_SAFE_INTEGER;
+
+/** What people need to find a message again. It holds no card data. */
+export interface Summary {
+  poi: string | null;
+  initiator: string | null;
+  function: string | null;
+  xchgId: string | null;
+  txRef: string | null;
+  txTime: string | null;
+  amount: string | null;
+  currency: string | null;
+}
+
+/** One try at the host. Times are the store's, which do not jump with the date. */
+export interface Entry {
+  readonly id: number;
+  /** The keyed hash of the match. Null once only the summary is still wanted. */
+  key: string | null;
+  /** Counts writes, so that two processes never overwrite each other unseen. */
+  revision: number;
+  /** Unique to one try: an entry that was never delivered is taken over by the next. */
+  attempt: number;
+  state: State;
+  listed: number;
+  sentAt: number;
+  expiresAt: number;
+  /** Tells this transmission from others of the same match. */
+  fingerprint: string | null;
+  /** Names what the sender authenticated with, never the secret itself. */
+  credential: string | null;
+  /** The result in the protocol's own word, such as `APPR`. */
+  code: string | null;
+  /** Replays are made from `code`, since the host's response is not held. */
+  made: boolean;
+  /** The host's response, sealed. */
+  response: Buffer | null;
+}
+
+/** Who changed an entry by hand or by a status call, and why. */
+export interface AuditNote {
+  action: string;
+  by: string;
+  reason: string;
+}
+
+export function hasResponse(entry: Entry): boolean {
+  return entry.state === 'answered' || entry.state === 'answered_late';
+}
+
+export function reachedHost(entry: Entry): boolean {
+  return hasResponse(entry) || entry.state === 'unknown';
+}
+
+/** Whether later messages match this entry (H4, H5). */
+export function isHeld(entry: Entry, nowMs: number): boolean {
+  return entry.state === 'sent' || (reachedHost(entry) && nowMs < entry.expiresAt);
+}
+
+export function isListed(entry: Entry, kind: Kind): boolean {
+  return (entry.listed & Listed[kind]) !== 0;
+}

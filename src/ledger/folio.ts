@@ -1,0 +1,80 @@
+import { type AuditNote, type Entry, type Kind, Listed, type Summary, isHeld, isListed } from './entry.ts';
+
+/** What a store must write for one entry. */
+export interface Write {
+  readonly entry: Entry;
+  /** Present for a new entry. */
+  summary?: Summary;
+  changedKey?: true;
+  changedResponse?: true;
+  notes?: AuditNote[];
+}
+
+type Patch = Partial<Omit<Entry, 'id' | 'revision'>>;
+
+/**
+ * The ledger's page for one match: its entries, oldest first, and the changes made to them.
+ * Rules work on a folio synchronously, and the store commits all of its writes or none.
+ */
+export class Folio {
+  readonly writes: Write[] = [];
+
+  constructor(
+    readonly entries: Entry[],
+    readonly nowMs: number,
+    readonly nextId: () => number,
+  ) {}
+
+  held(): Entry[] {
+    return this.entries.filter((entry) => isHeld(entry, this.nowMs));
+  }
+
+  find(id: number): Entry | undefined {
+    return this.entries.find((entry) => entry.id === id);
+  }
+
+  /** The entry of that very try, unless a newer try has taken it over. */
+  sameTry({ id, attempt }: Entry): Entry | undefined {
+    return this.entries.find((entry) => entry.id === id && entry.attempt === attempt);
+  }
+
+  add(fields: Required<Patch>, summary: Summary): Entry {
+    const entry: Entry = { id: fields.attempt, revision: 1, ...fields };
+    this.entries.push(entry);
+    this.writes.push({ entry, summary });
+    return entry;
+  }
+
+  change(entry: Entry, patch: Patch): void {
+    const write = this.writeOf(entry);
+    if (patch.response !== undefined && patch.response !== entry.response) write.changedResponse = true;
+    if (patch.key !== undefined && patch.key !== entry.key) write.changedKey = true;
+    Object.assign(entry, patch);
+  }
+
+  note(entry: Entry, note: AuditNote): void {
+    (this.writeOf(entry).notes ??= []).push(note);
+  }
+
+  /** A match is on the worklist at most once for each kind (U1). */
+  list(entry: Entry, kind: Kind): void {
+    if (this.entries.some((other) => isListed(other, kind))) return;
+    this.change(entry, { listed: entry.listed | Listed[kind] });
+  }
+
+  unlist(kind: Kind): void {
+    for (const entry of this.entries) {
+      if (isListed(entry, kind)) this.change(entry, { listed: entry.listed & ~Listed[kind] });
+    }
+  }
+
+  private writeOf(entry: Entry): Write {
+    let write = this.writes.find((candidate) => candidate.entry === entry);
+    if (!write) {
+      entry.revision += 1;
+      write = { entry };
+      this.writes.push(write);
+    }
+    return write;
+  }
+}

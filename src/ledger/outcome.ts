@@ -1,0 +1,22 @@
+import type { Delivery, HostReply, Reply } from './wire.ts';
+
+/** How one try at the host ended. Only `unsent` and `refused` prove that nothing was processed. */
+export type Outcome =
+  | {
+      kind: 'answered';
+      reply: Reply;
+      code: string | null;
+      /** What to hold for replays. Null if they are to be made from `code`. */
+      keep: Buffer | null;
+      credential?: string | null;
+    }
+  | { kind: 'refused'; reply: Reply }
+  | { kind: 'unsent'; cause: string }
+  | { kind: 'unknown'; cause: string; reply?: Reply; timedOut?: boolean };
+
+/** A protocol's reading of a whole reply from the host. */
+export type Judge = (reply: HostReply) => Outcome | Promise<Outcome>;
+
+export function failureOf(delivery: Exclude<Delivery, { kind: 'replied' }>): Extract<Outcome, { cause: string }> {
+  return delivery.kind === 'unsent' ? delivery : { kind: 'unknown', cause: delivery.cause };
+}

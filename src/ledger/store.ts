@@ -1,0 +1,84 @@
+import type { AuditNote, Entry, Kind, State, Summary } from './entry.ts';
+import type { Folio } from './folio.ts';
+
+/** The keyed hashes of one thing, under the newest store key first. */
+export type Keys = readonly [string, ...string[]];
+
+/** What only the holder of both a message and the store key can derive (S3). */
+export interface Identity {
+  readonly keys: Keys;
+  /** Encrypts for an entry stored under `key`. */
+  seal(key: string | null, plain: Buffer): Buffer;
+  unseal(key: string | null, sealed: Buffer): Buffer;
+  /** The duplicate mark of one transmission of this match. */
+  markKeys(fingerprint: string, time: string | undefined): Keys;
+}
+
+export interface Keyring {
+  /** `time` is a date and time from inside `match`. It keeps messages of one moment close together on disk. */
+  identify(match: string, time: string | undefined): Identity;
+  markKeys(copy: string, time: string | undefined): Keys;
+}
+
+/** Marks of requests give way when room is short; those of advices do not (D4). */
+export type MarkOwner = 'advice' | 'request';
+
+export interface StoreStatus {
+  listed: Record<Kind, number>;
+  /** The date on which the oldest entry on the worklist arrived. */
+  oldestListedAt: number | undefined;
+  bytes: number;
+  walBytes: number;
+  /** Why advices cannot be recorded, if they cannot. */
+  fault: string | undefined;
+}
+
+export interface EntryRef {
+  id: number;
+  key: string;
+}
+
+/** An entry as people see it. Times are dates. */
+export interface SummaryRow extends Summary {
+  id: number;
+  key: string | null;
+  state: State;
+  listed: number;
+  code: string | null;
+  made: boolean;
+  arrivedAt: number;
+  changedAt: number;
+  retransmissions: number;
+  audit: (AuditNote & { at: number })[];
+}
+
+export interface SummaryFilter {
+  id?: number;
+  listed?: boolean;
+  poi?: string;
+  txRef?: string;
+  sinceMs?: number;
+}
+
+export interface Store {
+  /**
+   * Runs `change` on the entries under `keys` and commits its writes durably, as one atomic step.
+   * `change` may run more than once. After a rejection the writes may or may not have been committed.
+   */
+  update<T>(keys: Keys, change: (folio: Folio) => T): Promise<T>;
+  /** False if the mark was there already. It counts at once and is written behind. */
+  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean>;
+  removeMark(keys: Keys, owner: MarkOwner): void;
+  /** Counts a retransmission, written behind. */
+  tally(entry: Entry): void;
+  /** Entries in flight whose proxy is gone. */
+  abandoned(): Promise<EntryRef[]>;
+  /** Deletes a small number of expired rows, and gives the age of the oldest that is overdue. */
+  sweep(summaryLifetimeMs: number): Promise<{ lagMs: number }>;
+  status(): Promise<StoreStatus>;
+  summaries(filter: SummaryFilter): AsyncIterable<SummaryRow>;
+  close(): Promise<void>;
+}
+
+/** The store cannot do what was asked. Its message names the cause, and holds no message data. */
+export class StoreError extends Error {}

@@ -1,0 +1,116 @@
+import { type Entry, type Summary, hasResponse, isHeld, isListed, reachedHost } from './entry.ts';
+import type { Folio } from './folio.ts';
+
+/** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */
+const MOST_ENTRIES_OF_A_MATCH = 32;
+
+/** A message as the ledger records it. */
+export interface Arrival {
+  key: string;
+  summary: Summary;
+  fingerprint: string | null;
+  credential: string | null;
+  /** How long it is held once the host may have it. */
+  retentionMs: number;
+}
+
+export interface Answer {
+  code: string | null;
+  /** Sealed. Null if replays are to be made from `code`. */
+  response: Buffer | null;
+  credential?: string | null;
+  expiresAt?: number;
+}
+
+/** Whether the worklist has room for one more undelivered message. */
+export type MayList = () => boolean;
+
+/** Records that the message is about to leave. Once this is committed, nothing forwards its match again. */
+export function claim(folio: Folio, arrival: Arrival): Entry {
+  // However this try ends, it lists the match again if need be.
+  folio.unlist('undelivered');
+  return open(folio, arrival, 'sent');
+}
+
+/** Records a message that was turned away without a try. */
+export function turnAway(folio: Folio, arrival: Arrival, state: 'unsent' | 'over_limit', mayList: MayList): void {
+  if (folio.held().length > 0) return;
+  const entry = open(folio, arrival, state);
+  if (mayList()) folio.list(entry, 'undelivered');
+}
+
+/** The host provably did not process this try (H2). */
+export function forget(folio: Folio, entry: Entry, state: 'unsent' | 'refused' | 'released', mayList: MayList): void {
+  const wasListed = isListed(entry, 'unknown');
+  if (wasListed) folio.unlist('unknown');
+  folio.change(entry, { state });
+  const otherUnknown = folio.entries.find((other) => other.state === 'unknown');
+  if (wasListed && otherUnknown) folio.list(otherUnknown, 'unknown');
+  else if (folio.held().length === 0 && mayList()) folio.list(entry, 'undelivered');
+}
+
+export function leaveUnknown(folio: Folio, entry: Entry): void {
+  if (entry.state !== 'sent') return;
+  listIfDoubled(folio, entry);
+  folio.change(entry, { state: 'unknown' });
+  if (!folio.held().some(hasResponse)) folio.list(entry, 'unknown');
+}
+
+/** Holds the response to one try. It settles that try alone, and never replaces a response that may have been replayed. */
+export function answer(folio: Folio, entry: Entry, { code, response, credential, expiresAt }: Answer): void {
+  if (hasResponse(entry)) return;
+  const onTime = entry.state === 'sent';
+  if (entry.state !== 'unknown') listIfDoubled(folio, entry);
+  const overtaken = !onTime && folio.held().some((other) => other !== entry && other.state !== 'unknown');
+  folio.change(entry, {
+    state: overtaken ? 'answered_late' : 'answered',
+    code,
+    response,
+    made: response === null,
+    credential: credential === undefined ? entry.credential : credential,
+    expiresAt: expiresAt ?? entry.expiresAt,
+  });
+  folio.unlist('unknown');
+  folio.unlist('undelivered');
+}
+
+/** The held entry that decides what a retransmission gets: the first, unless its outcome is unknown (A10). */
+export function leading(held: readonly Entry[]): Entry | undefined {
+  return (
+    held.find((entry) => entry.state === 'sent' || entry.state === 'answered') ?? held.find(hasResponse) ?? held[0]
+  );
+}
+
+function listIfDoubled(folio: Folio, entry: Entry): void {
+  const doubled = folio.entries.some(
+    (other) => other !== entry && reachedHost(other) && (entry.sentAt < other.expiresAt || isListed(other, 'unknown')),
+  );
+  if (doubled) folio.list(entry, 'doubled');
+}
+
+function open(folio: Folio, arrival: Arrival, state: 'sent' | 'unsent' | 'over_limit'): Entry {
+  const fields = {
+    key: arrival.key,
+    attempt: folio.nextId(),
+    state,
+    sentAt: folio.nowMs,
+    expiresAt: Math.min(folio.nowMs + arrival.retentionMs, Number.MAX_SAFE_INTEGER),
+    fingerprint: arrival.fingerprint,
+    credential: arrival.credential,
+  };
+  // An advice that takes several tries to deliver stays one line for the operator.
+  const last = folio.entries.at(-1);
+  if (last && (last.state === 'unsent' || last.state === 'refused' || last.state === 'over_limit')) {
+    folio.change(last, fields);
+    return last;
+  }
+  if (folio.entries.length >= MOST_ENTRIES_OF_A_MATCH) shed(folio);
+  return folio.add({ ...fields, listed: 0, code: null, made: false, response: null }, arrival.summary);
+}
+
+function shed(folio: Folio): void {
+  const serving = leading(folio.held());
+  const spare = folio.entries.filter((entry) => entry !== serving && entry.listed === 0 && entry.state !== 'sent');
+  const victim = spare.find((entry) => !isHeld(entry, folio.nowMs)) ?? spare[0];
+  if (victim) folio.change(victim, { key: null });
+}

@@ -1,0 +1,83 @@
+/** Header names and values in turn, as they were written. */
+export type HeaderList = string[];
+
+export interface Outbound {
+  method: string;
+  path: string;
+  headers: HeaderList;
+  body: Buffer;
+}
+
+/** A body as it travels, and what it says once any content encoding is undone. */
+export interface Payload {
+  body: Buffer;
+  content: Buffer;
+  /** Why `content` is only the start of the message. */
+  cut?: 'oversize' | 'corrupt';
+}
+
+export interface Inbound extends Outbound, Payload {
+  /** Runs `listener` if the sender leaves before it has a reply. */
+  onHangUp(listener: () => void): void;
+}
+
+export interface Reply {
+  status: number;
+  headers: HeaderList;
+  body: Buffer;
+  /** Set where the proxy has no answer in the protocol: a transport without status codes closes instead (H1). */
+  noAnswer?: true;
+}
+
+export interface HostReply extends Reply, Payload {}
+
+/** What became of the bytes. `lost` means that some may have left. */
+export type Delivery =
+  { kind: 'replied'; reply: HostReply } | { kind: 'unsent'; cause: string } | { kind: 'lost'; cause: string };
+
+export interface Call {
+  readonly delivery: Promise<Delivery>;
+  /** Whether a byte may have left. */
+  readonly contacted: boolean;
+  /** Must be called once. It gives up a call still under way. Only an expected reply frees the connection for reuse (H6). */
+  end(expected: boolean): void;
+}
+
+export interface Upstream {
+  /** Sends at most once. */
+  send(request: Outbound): Call;
+  close(): void;
+}
+
+/** The largest message that a protocol is shown whole, after inflating (I3). */
+export const MAX_MESSAGE_BYTES = 1024 * 1024;
+
+export interface Protocol {
+  /** True if the start of a request's content proves that `handle` would leave it alone. */
+  ignores(request: Pick<Outbound, 'method' | 'path'>, start: Buffer): boolean;
+  /** Undefined for a request that is to pass untouched. */
+  handle(request: Inbound): Promise<Reply> | undefined;
+  /** Whether the host answers this message at all. */
+  expectsReply(content: Buffer): boolean;
+}
+
+export function headerValue(headers: HeaderList, lowerCaseName: string): string | undefined {
+  for (let index = 0; index < headers.length; index += 2) {
+    const name = headers[index];
+    if (name?.length === lowerCaseName.length && name.toLowerCase() === lowerCaseName) return headers[index + 1];
+  }
+  return undefined;
+}
+
+/** One line of plain text that claims nothing about the message (H1). */
+export function noAnswer(status: number, cause: string, retryAfterSeconds?: number): Reply {
+  const headers = ['Content-Type', 'text/plain; charset=utf-8'];
+  if (retryAfterSeconds !== undefined) headers.push('Retry-After', String(retryAfterSeconds));
+  return { status, headers, body: Buffer.from(`${cause}\n`), noAnswer: true };
+}
+
+/** A system error's code, or else the message. */
+export function causeOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  return 'syscall' in error && 'code' in error ? String(error.code) : error.message || error.name;
+}

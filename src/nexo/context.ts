@@ -1,0 +1,59 @@
+import type { Clock } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Decision, Monitor } from '../ledger/monitor.ts';
+import { type Inbound, type Reply, type Upstream, headerValue } from '../ledger/wire.ts';
+import { type RejectionReason, composeRejection } from './compose.ts';
+import type { Policy } from './decide.ts';
+import type { Message } from './message.ts';
+
+export interface NexoContext {
+  /** Undefined while the store cannot be opened (S4). */
+  readonly ledger: Ledger | undefined;
+  readonly upstream: Upstream;
+  readonly clock: Clock;
+  readonly monitor: Monitor;
+  readonly holdMs: number;
+  readonly retentionMs: number;
+  policyFor(poi: string | null): Policy;
+}
+
+/** What was done with a message. `cause` and `outcome` are for the log. */
+export interface Handled {
+  decision: Decision;
+  reply: Reply;
+  hostMs?: number;
+  outcome?: string;
+  cause?: string;
+}
+
+export function timestamp(clock: Clock): string {
+  return new Date(clock.wallMs()).toISOString();
+}
+
+/** A reply for a message that the proxy wrote, in the XML media type that the POI used. */
+export function xmlReply(request: Inbound, status: number, body: Buffer): Reply {
+  const mediaType = /^\s*text\/xml/i.test(headerValue(request.headers, 'content-type') ?? '')
+    ? 'text/xml'
+    : 'application/xml';
+  return { status, headers: ['Content-Type', `${mediaType}; charset=utf-8`], body };
+}
+
+const DECISION_FOR: Record<RejectionReason, Decision> = {
+  IMSG: 'over_limit',
+  PARS: 'invalid',
+  DPMG: 'duplicate',
+  SECU: 'invalid',
+};
+
+export function rejected(
+  clock: Clock,
+  request: Inbound,
+  message: Message,
+  reason: RejectionReason,
+  cause: string,
+): Handled {
+  const reply = xmlReply(request, 400, composeRejection(message, reason, cause, timestamp(clock)));
+  return { decision: DECISION_FOR[reason], reply, cause };
+}
+
+export const ALREADY_RECEIVED = 'this message has already been received';

@@ -1,0 +1,47 @@
+import type { Entry } from '../ledger/entry.ts';
+import { leading } from '../ledger/transitions.ts';
+
+/** The settings that can differ from one POI to the next. */
+export interface Policy {
+  retransmissionLimit: number;
+  whenPending: 'auto' | 'susp' | 'wait';
+  repeatedOriginal: 'forward' | 'replay';
+}
+
+export interface Transmission {
+  counter: number;
+  fingerprint: string | null;
+  /** Whether the proxy itself has already answered a copy with this fingerprint. */
+  answeredBefore: boolean;
+  knowsSusp: boolean;
+}
+
+export type Ruling =
+  | { kind: 'forward' }
+  | { kind: 'duplicate' }
+  | { kind: 'over_limit' }
+  | { kind: 'replay'; entry: Entry }
+  | { kind: 'suspend'; entry: Entry }
+  /** In flight, for a POI that cannot be told so. */
+  | { kind: 'wait'; entry: Entry }
+  /** Of unknown outcome, for a POI that cannot be told so. */
+  | { kind: 'withhold'; entry: Entry };
+
+/** Rules A2 to A11 and D1, given the held advices that match. */
+export function decide(held: readonly Entry[], transmission: Transmission, policy: Policy): Ruling {
+  const { counter, fingerprint } = transmission;
+  if (counter > policy.retransmissionLimit) return { kind: 'over_limit' };
+
+  const resentWithoutCounter = counter === 0 && policy.repeatedOriginal === 'replay';
+  const isCopy =
+    transmission.answeredBefore || (fingerprint !== null && held.some((entry) => entry.fingerprint === fingerprint));
+  if (isCopy && !resentWithoutCounter) return { kind: 'duplicate' };
+
+  const entry = counter > 0 || resentWithoutCounter ? leading(held) : undefined;
+  if (!entry) return { kind: 'forward' };
+  if (entry.state !== 'sent' && entry.state !== 'unknown') return { kind: 'replay', entry };
+
+  const suspends = policy.whenPending === 'auto' ? transmission.knowsSusp : policy.whenPending === 'susp';
+  if (suspends) return { kind: 'suspend', entry };
+  return { kind: entry.state === 'sent' ? 'wait' : 'withhold', entry };
+}

@@ -1,0 +1,89 @@
+import type { Outcome } from '../ledger/outcome.ts';
+import { type HostReply, headerValue } from '../ledger/wire.ts';
+import type { Advice } from './advice.ts';
+import { packResponse } from './held-response.ts';
+import { Message, REJECTION, findMessage, narrowed, plainNumber } from './message.ts';
+import { type Element, child, value } from './xml.ts';
+
+/** Reads the host's replies by table H. */
+
+/** PCI DSS forbids keeping these after authorisation, even encrypted (S3). */
+const SENSITIVE = new Set([
+  'Trck1',
+  'Trck2',
+  'Trck3',
+  'TrckVal',
+  'TrckData',
+  'CrdhldrOnLinePIN',
+  'NcrptdPINBlck',
+  'CardSctyCd',
+]);
+
+export type Judgement = Outcome & { response?: Message };
+
+export function judgeAdviceReply(advice: Advice, reply: HostReply): Judgement {
+  const response = findMessage(reply.content);
+  if (!(response instanceof Message)) {
+    return refusesByStatus(reply)
+      ? { kind: 'refused', reply }
+      : unknown(`HTTP ${reply.status} with no nexo message`, reply);
+  }
+  // The POI must never see an answer that was meant for another.
+  if (!isSameExchange(advice.message, response)) return unknown("the host sent another exchange's response");
+  if (response.name !== REJECTION && response.name !== advice.type.response) {
+    return unknown('the host sent a response of another kind');
+  }
+  const fault = reply.cut ?? response.readRest();
+  if (fault !== undefined) return unknown(`the host's response cannot be read: ${fault}`, reply);
+  if (response.name === REJECTION) {
+    return saysDuplicate(response) ? unknown('the host rejected it as a duplicate', reply) : { kind: 'refused', reply };
+  }
+
+  const code = value(child(response.body, 'Tx'), 'Rspn');
+  if (code === 'SUSP') return unknown('the host answered SUSP', reply);
+  const contentType = headerValue(reply.headers, 'content-type');
+  const keep = holdsSensitiveData(response.element) ? null : packResponse({ contentType, content: reply.content });
+  return {
+    kind: 'answered',
+    reply,
+    code: code !== undefined && /^[A-Za-z]{1,8}$/.test(code) ? code : null,
+    keep,
+    response,
+  };
+}
+
+/** Whether the host said that it did not process a request (H2). A usual response is not parsed at all. */
+export function refusesRequest(reply: HostReply): boolean {
+  if (reply.status < 400 && !reply.content.includes(REJECTION)) return false;
+  const response = findMessage(reply.content);
+  if (!(response instanceof Message)) return refusesByStatus(reply);
+  return response.name === REJECTION && response.readRest() === undefined && !saysDuplicate(response);
+}
+
+function refusesByStatus({ status, content, cut }: HostReply): boolean {
+  if (status < 400 || status >= 500 || status === 408 || status === 409) return false;
+  // A body that cannot be read here may be a nexo answer all the same.
+  const wide = narrowed(content);
+  return cut !== 'corrupt' && !(wide && findMessage(wide) instanceof Message);
+}
+
+function saysDuplicate(rejection: Message): boolean {
+  return value(rejection.body, 'RjctRsn') === 'DPMG';
+}
+
+/** Dialects leave `XchgId` out. */
+function isSameExchange(request: Message, response: Message): boolean {
+  const asked = request.header.exchangeId;
+  const answered = response.header.exchangeId;
+  return (
+    asked === undefined || answered === undefined || asked === answered || plainNumber(asked) === plainNumber(answered)
+  );
+}
+
+function holdsSensitiveData(element: Element): boolean {
+  return SENSITIVE.has(element.name) || element.children.some(holdsSensitiveData);
+}
+
+function unknown(cause: string, reply?: HostReply): Outcome {
+  return { kind: 'unknown', cause, reply };
+}

@@ -1,0 +1,42 @@
+import type { Element } from './xml.ts';
+
+/**
+ * One spelling for every way of writing the same XML (A3): compact, with no prefixes, comments or CDATA.
+ * Stored keys are hashes of this text, so changing it forgets every held advice.
+ */
+export function canonical(element: Element): string {
+  const { name, attributes, children } = element;
+  let xml = attributes ? `<${name}${canonicalAttributes(attributes)}>` : `<${name}>`;
+  if (children.length === 0) return `${xml}${canonicalText(withoutIndentation(element.text))}</${name}>`;
+  for (const part of children)
+    xml += part.lead === '' ? canonical(part) : canonicalText(part.lead.trim()) + canonical(part);
+  return `${xml}${canonicalText(element.text.trim())}</${name}>`;
+}
+
+function canonicalText(text: string): string {
+  return /[&<]/.test(text) ? text.replaceAll('&', '&amp;').replaceAll('<', '&lt;') : text;
+}
+
+/** Spaces belong to a value, unless they run over a line break at either end. */
+function withoutIndentation(text: string): string {
+  if (!text.includes('\n')) return text;
+  const start = text.length - text.trimStart().length;
+  const end = text.trimEnd().length;
+  return text.slice(text.indexOf('\n') < start ? start : 0, text.lastIndexOf('\n') >= end ? end : text.length);
+}
+
+function canonicalAttributes(attributes: NonNullable<Element['attributes']>): string {
+  return attributes
+    .filter(({ name }) => name !== 'xmlns' && !name.startsWith('xmlns:'))
+    .map(({ name, value }) => {
+      // The value of xsi:type is itself a name with a prefix.
+      const plain = name.endsWith(':type') ? localName(value) : value;
+      return ` ${localName(name)}="${canonicalText(plain).replaceAll('"', '&quot;')}"`;
+    })
+    .sort()
+    .join('');
+}
+
+function localName(name: string): string {
+  return name.slice(name.indexOf(':') + 1);
+}

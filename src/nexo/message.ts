@@ -1,0 +1,140 @@
+import { type Element, XmlReader, child, namespaceOf, value } from './xml.ts';
+
+/** The message elements that the rules name. */
+export const ADVICES = {
+  AccptrCmpltnAdvc: {
+    label: 'completion_advice',
+    body: 'CmpltnAdvc',
+    response: 'AccptrCmpltnAdvcRspn',
+    responseBody: 'CmpltnAdvcRspn',
+    responseNumber: '004',
+    usualReply: 'CMPK',
+  },
+  AccptrCxlAdvc: {
+    label: 'cancellation_advice',
+    body: 'CxlAdvc',
+    response: 'AccptrCxlAdvcRspn',
+    responseBody: 'CxlAdvcRspn',
+    responseNumber: '008',
+    usualReply: 'CCAK',
+  },
+} as const;
+export type AdviceType = (typeof ADVICES)[keyof typeof ADVICES];
+export const REJECTION = 'AccptrRjctn';
+
+const MESSAGE_NAME = /^(?:Accptr|TxAdvc)/;
+
+export interface Header {
+  function: string | undefined;
+  protocolVersion: string | undefined;
+  exchangeId: string | undefined;
+  /** As written. Empty if the element is. */
+  counter: string | undefined;
+  createdAt: string | undefined;
+  initiator: Element | undefined;
+  recipient: Element | undefined;
+}
+
+/** A nexo message, read as far as the start of its body. */
+export class Message {
+  readonly name: string;
+  readonly headerElement: Element | undefined;
+  readonly header: Header;
+
+  constructor(
+    readonly xml: XmlReader,
+    readonly element: Element,
+  ) {
+    this.name = element.name;
+    xml.readUntil(() => element.end >= 0 || (this.body !== undefined && (child(element, 'Hdr')?.end ?? -1) >= 0));
+    const header = child(element, 'Hdr');
+    this.headerElement = header;
+    this.header = {
+      function: value(header, 'MsgFctn'),
+      protocolVersion: value(header, 'PrtcolVrsn'),
+      exchangeId: value(header, 'XchgId'),
+      counter: child(header, 'ReTrnsmssnCntr')?.text.trim(),
+      createdAt: value(header, 'CreDtTm'),
+      initiator: child(header, 'InitgPty'),
+      recipient: child(header, 'RcptPty'),
+    };
+  }
+
+  get namespace(): string | undefined {
+    return namespaceOf(this.element, this.xml.root ?? this.element);
+  }
+
+  /** A body is named as its message is, with or without `Accptr`. Only a rejection's is not. */
+  get body(): Element | undefined {
+    return this.element.children.find((element) => this.isBody(element));
+  }
+
+  get trailer(): Element | undefined {
+    return child(this.element, 'SctyTrlr');
+  }
+
+  /** Reads the rest, and gives the reason why the whole is not one clear message, if there is one. */
+  readRest(): string | undefined {
+    const { xml, element, headerElement } = this;
+    xml.readAll();
+    if (xml.fault !== undefined) return xml.fault;
+    if (xml.root !== element && count(xml.root, isMessage) > 1) return 'the document holds two messages';
+    const bodies = count(element, (part) => this.isBody(part));
+    if (bodies !== 1) return bodies === 0 ? 'the message has no body' : 'the message has two bodies';
+    if (count(element, ({ name }) => name === 'Hdr') > 1) return 'the message has two headers';
+    for (const field of ['MsgFctn', 'XchgId', 'ReTrnsmssnCntr', 'CreDtTm', 'InitgPty']) {
+      if (count(headerElement, ({ name }) => name === field) > 1) return `the header has ${field} twice`;
+    }
+    return undefined;
+  }
+
+  private isBody({ name }: Element): boolean {
+    if (this.name === REJECTION) return name === 'Rjct';
+    return name.length >= this.name.length - 'Accptr'.length && this.name.endsWith(name);
+  }
+}
+
+/**
+ * Finds the message in some bytes, by its element's local name alone (A1).
+ * `undecided` is a nexo-like document that ends before showing what it holds; `foreign` is anything else.
+ */
+export function findMessage(content: Buffer): Message | 'foreign' | 'undecided' {
+  const xml = new XmlReader(content);
+  if (!xml.looksLikeXml) return 'foreign';
+  xml.readUntil(() => xml.root !== undefined);
+  const { root } = xml;
+  if (!root) return 'undecided';
+  if (isMessage(root)) return new Message(xml, root);
+  if (root.name !== 'Document') return 'foreign';
+  xml.readUntil(() => root.end >= 0 || root.children.some(isMessage));
+  const element = root.children.find(isMessage);
+  if (element) return new Message(xml, element);
+  // An element with a header of its own is another ISO 20022 message, not an extension before ours.
+  const isOtherMessage = root.children.some((other) => other.children.some(({ name }) => name.endsWith('Hdr')));
+  return root.end >= 0 || isOtherMessage ? 'foreign' : 'undecided';
+}
+
+/** The ASCII characters of UTF-16 or UTF-32 text, or undefined if the text is neither. */
+export function narrowed(content: Buffer): Buffer | undefined {
+  if (!content.subarray(0, 4).includes(0)) return undefined;
+  return Buffer.from(content.filter((byte) => byte !== 0 && byte < 0x80));
+}
+
+export function adviceTypeOf({ name }: Message): AdviceType | undefined {
+  return name === 'AccptrCmpltnAdvc' || name === 'AccptrCxlAdvc' ? ADVICES[name] : undefined;
+}
+
+/** Hosts that keep a number as a number give it back without its leading zeros. */
+export function plainNumber(text: string): string {
+  return text.replace(/^\+?0*(?=\d+$)/, '');
+}
+
+function isMessage({ name }: Element): boolean {
+  return MESSAGE_NAME.test(name);
+}
+
+function count(parent: Element | undefined, test: (element: Element) => boolean): number {
+  let found = 0;
+  if (parent) for (const element of parent.children) if (test(element)) found += 1;
+  return found;
+}

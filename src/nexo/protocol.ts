@@ -1,0 +1,97 @@
+import type { Summary } from '../ledger/entry.ts';
+import type { MessageLabel } from '../ledger/monitor.ts';
+import { type Inbound, MAX_MESSAGE_BYTES, type Protocol, type Reply, noAnswer } from '../ledger/wire.ts';
+import { AdviceExchange, unavailable } from './advice-exchange.ts';
+import { Advice } from './advice.ts';
+import { type Handled, type NexoContext, rejected } from './context.ts';
+import { type AdviceType, Message, REJECTION, adviceTypeOf, findMessage, narrowed } from './message.ts';
+import { copyOf, exchangeRequest, isCheckedRequest } from './request-exchange.ts';
+import { value } from './xml.ts';
+
+const TOO_LARGE = `an advice may be at most ${MAX_MESSAGE_BYTES} bytes, once inflated; this one was not sent`;
+
+/** Sorts what arrives into advices, checked requests, and all that passes untouched. */
+export class NexoProtocol implements Protocol {
+  constructor(private readonly context: NexoContext) {}
+
+  ignores(_request: unknown, start: Buffer): boolean {
+    // Too short to show a whole byte order mark, or the width of a character.
+    if (start.length < 4) return false;
+    const message = findMessage(narrowed(start) ?? start);
+    return message instanceof Message ? !adviceTypeOf(message) && !isCheckedRequest(message) : message === 'foreign';
+  }
+
+  expectsReply(content: Buffer): boolean {
+    const message = findMessage(content);
+    return !(message instanceof Message && message.name === REJECTION);
+  }
+
+  handle(request: Inbound): Promise<Reply> | undefined {
+    const startedAt = this.context.clock.monotonicMs();
+    const wide = narrowed(request.content);
+    const message = findMessage(wide ?? request.content);
+    if (!(message instanceof Message)) {
+      // So much padding that an advice could be hiding behind it.
+      const couldHideAdvice = message === 'undecided' && request.cut === 'oversize';
+      return couldHideAdvice ? this.report('other', {}, startedAt, refused(413, TOO_LARGE)) : undefined;
+    }
+
+    const type = adviceTypeOf(message);
+    if (type) {
+      const advice = this.readAdvice(message, type, request, wide !== undefined);
+      if (!(advice instanceof Advice)) return this.report(type.label, headerFields(message), startedAt, advice);
+      const { ledger } = this.context;
+      const handling = ledger
+        ? new AdviceExchange(this.context, ledger, advice, request).run()
+        : unavailable(503, 'the store cannot be opened, so the advice was not sent to the host');
+      return this.report(type.label, advice.summary, startedAt, handling);
+    }
+
+    const copy = !wide && !request.cut && isCheckedRequest(message) ? copyOf(message) : undefined;
+    if (copy === undefined) return undefined;
+    const label = message.name === 'AccptrAuthstnReq' ? 'authorisation' : 'request';
+    return this.report(
+      label,
+      headerFields(message),
+      startedAt,
+      exchangeRequest(this.context, label, message, copy, request),
+    );
+  }
+
+  private readAdvice(message: Message, type: AdviceType, request: Inbound, isWide: boolean): Advice | Handled {
+    if (isWide)
+      return refused(415, 'the advice is in UTF-16 or UTF-32, and was not sent; ISO 20022 messages must be UTF-8');
+    if (request.cut === 'oversize') return refused(413, TOO_LARGE);
+    const advice = request.cut ? 'the compressed body is damaged' : Advice.read(message, type);
+    return typeof advice === 'string' ? rejected(this.context.clock, request, message, 'PARS', advice) : advice;
+  }
+
+  private async report(
+    message: MessageLabel,
+    fields: Partial<Summary>,
+    startedAt: number,
+    handling: Handled | Promise<Handled>,
+  ): Promise<Reply> {
+    const { monitor, clock } = this.context;
+    const { decision, reply, hostMs = 0, outcome, cause } = await handling;
+    monitor.decided(message, decision, clock.monotonicMs() - startedAt - hostMs);
+    const isRoutine = decision === 'replayed' || decision === 'pending' || outcome === 'answered';
+    const level = outcome === 'answered' ? 'debug' : isRoutine ? 'info' : 'warn';
+    if (level !== 'debug' || monitor.log.isLevelEnabled(level)) {
+      monitor.log[level]({ message, decision, outcome, cause, status: reply.status, ...fields }, decision);
+    }
+    return reply;
+  }
+}
+
+function refused(status: number, cause: string): Handled {
+  return { decision: 'invalid', reply: noAnswer(status, cause), cause };
+}
+
+function headerFields({ header }: Message): Partial<Summary> {
+  return {
+    initiator: value(header.initiator, 'Id')?.slice(0, 35),
+    function: header.function?.slice(0, 4),
+    xchgId: header.exchangeId?.slice(0, 18),
+  };
+}

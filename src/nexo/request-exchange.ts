@@ -1,0 +1,95 @@
+import { within } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { MessageLabel } from '../ledger/monitor.ts';
+import { failureOf } from '../ledger/outcome.ts';
+import type { Keys } from '../ledger/store.ts';
+import { type Inbound, noAnswer } from '../ledger/wire.ts';
+import { ALREADY_RECEIVED, type Handled, type NexoContext, rejected } from './context.ts';
+import { refusesRequest } from './judge.ts';
+import { type Message, plainNumber } from './message.ts';
+import { value } from './xml.ts';
+
+/** The longest that a request waits for the store (D4). */
+const STORE_BUDGET_MS = 15;
+/** A request waits this long for the host, however short the hold of advices is. */
+const SHORTEST_WAIT_MS = 180_000;
+
+/** Messages other than advices that get a duplicate check (D2, D3). */
+export function isCheckedRequest({ name }: Message): boolean {
+  return name !== 'AccptrDgnstcReq' && (name.endsWith('Req') || name.endsWith('Advc'));
+}
+
+/** The text that two copies of one request share (D1), or undefined if the request cannot be compared. */
+export function copyOf(message: Message): string | undefined {
+  const { xml, body, header } = message;
+  if (!body || header.createdAt === undefined || xml.fault !== undefined) return undefined;
+  // The body is not parsed: it ends at the last tag of its name.
+  const end = xml.source.lastIndexOf(`</${body.qualifiedName}`);
+  if (end < body.contentStart) return undefined;
+  const { initiator, function: messageFunction = '', exchangeId = '', counter = '0', createdAt } = header;
+  const sender = value(initiator, 'Id') ?? '';
+  const content = xml.source.slice(xml.startOf(body), end);
+  return `${sender}\0${messageFunction}\0${plainNumber(exchangeId)}\0${plainNumber(counter)}\0${createdAt}\0${content}`;
+}
+
+/** Refuses an exact copy, and sends anything else to the host, whatever state the store is in. */
+export async function exchangeRequest(
+  context: NexoContext,
+  label: MessageLabel,
+  message: Message,
+  copy: string,
+  request: Inbound,
+): Promise<Handled> {
+  const { ledger, upstream, clock, monitor } = context;
+  const mark = ledger?.keyring.markKeys(copy, message.header.createdAt);
+  const marking = ledger && mark && placeMark(context, ledger, mark);
+  const isNew = marking instanceof Promise ? await marking : marking;
+  if (isNew === false) return rejected(clock, request, message, 'DPMG', ALREADY_RECEIVED);
+  if (isNew === undefined) monitor.count('unchecked_requests');
+
+  const startedAt = clock.monotonicMs();
+  const call = upstream.send(request);
+  request.onHangUp(() => call.end(false));
+  let timedOut = false;
+  const deadline = clock.after(Math.max(context.holdMs, SHORTEST_WAIT_MS), () => {
+    timedOut = true;
+    call.end(false);
+  });
+  const delivery = await call.delivery;
+  deadline.cancel();
+  const hostMs = clock.monotonicMs() - startedAt;
+  call.end(delivery.kind === 'replied' && delivery.reply.status < 500);
+
+  let handled: Handled & { outcome: 'answered' | 'refused' | 'unsent' | 'unknown' };
+  if (delivery.kind === 'replied') {
+    const { reply } = delivery;
+    const outcome = refusesRequest(reply) ? 'refused' : reply.status < 500 ? 'answered' : 'unknown';
+    handled = { decision: 'forwarded', reply, hostMs, outcome };
+  } else {
+    const { kind, cause } = failureOf(delivery);
+    const status = kind === 'unknown' && timedOut ? 504 : 502;
+    const reply = noAnswer(
+      status,
+      `${kind === 'unsent' ? 'the request was not sent' : 'the outcome is unknown'}: ${cause}`,
+    );
+    handled = { decision: kind === 'unsent' ? 'unavailable' : 'forwarded', reply, hostMs, outcome: kind, cause };
+  }
+  monitor.hostEnded(label, handled.outcome, hostMs);
+  if (mark && (handled.outcome === 'unsent' || handled.outcome === 'refused'))
+    ledger?.store.removeMark(mark, 'request');
+  return handled;
+}
+
+/** Undefined if the store cannot say in time. */
+function placeMark(
+  { clock, retentionMs }: NexoContext,
+  { store }: Ledger,
+  mark: Keys,
+): boolean | undefined | Promise<boolean | undefined> {
+  try {
+    const marking = store.addMark(mark, 'request', retentionMs);
+    return typeof marking === 'boolean' ? marking : within(clock, STORE_BUDGET_MS, marking).catch(() => undefined);
+  } catch {
+    return undefined;
+  }
+}

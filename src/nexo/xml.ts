@@ -1,0 +1,184 @@
+import { isUtf8 } from 'node:buffer';
+import { SaxesParser } from 'saxes';
+
+export const MAX_DEPTH = 64;
+
+export interface Element {
+  /** Without its prefix. */
+  readonly name: string;
+  readonly qualifiedName: string;
+  readonly attributes: { name: string; value: string }[] | undefined;
+  readonly children: Element[];
+  /** The text between its elder sibling, or its parent's start tag, and itself. */
+  readonly lead: string;
+  /** The text after its last child: all of it, for a leaf. */
+  text: string;
+  /** Where its start tag ends, in the source. */
+  readonly contentStart: number;
+  /** Where its end tag ends, or -1 until that has been read. */
+  end: number;
+}
+
+/** Both encodings give back the very bytes that they were read from. */
+export type Encoding = 'utf8' | 'latin1';
+
+/** A byte order mark, blank lines and the declaration, whose claims are often untrue and never needed. */
+const PREAMBLE = /^\uFEFF*\s*(?:<\?xml\s[^<>]*>)?/i;
+
+class Parser extends SaxesParser<{ xmlns: false; fileName?: string }> {
+  /** In place of saxes' own, which builds an `Error` for each bad character. */
+  override fail(message: string): this {
+    (this.opt as { onFault?: (message: string) => void }).onFault?.(message);
+    return this;
+  }
+}
+
+/** Reads a document into a tree, no further than it is asked to. It reads on past faults, and keeps the first. */
+export class XmlReader {
+  readonly source: string;
+  readonly encoding: Encoding;
+  root: Element | undefined;
+  /** Names the cause and the place, and quotes nothing from the document. */
+  fault: string | undefined;
+  private readonly parser: Parser;
+  private readonly open: Element[] = [];
+  private readonly first: number;
+  private readonly last: number;
+  private position: number;
+  private tooDeep = false;
+
+  constructor(bytes: Buffer) {
+    this.encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
+    const source = bytes.toString(this.encoding);
+    this.source = source;
+    // A UTF-8 mark before ISO-8859-1 text, or before a message that is cut inside a character.
+    const skipped = source.startsWith('\xEF\xBB\xBF') ? 3 : 0;
+    this.first = skipped + (PREAMBLE.exec(skipped ? source.slice(skipped) : source)?.[0].length ?? 0);
+    this.position = this.first;
+    let last = source.length;
+    // Terminals written in C pad with NUL.
+    while (last > this.first && source.charCodeAt(last - 1) <= 0x20) last -= 1;
+    this.last = last;
+    this.parser = this.createParser();
+  }
+
+  get looksLikeXml(): boolean {
+    return /^\s*(?:<|$)/.test(this.source.slice(this.first));
+  }
+
+  /** Reads in growing steps until `enough` says so. False if the document ends first. */
+  readUntil(enough: () => boolean): boolean {
+    while (!enough()) {
+      if (this.position >= this.last || this.tooDeep) return false;
+      this.advance(Math.max(160, this.position >> 2));
+    }
+    return true;
+  }
+
+  /** Reads to the end, or to the first fault. */
+  readAll(): void {
+    while (this.position < this.last && this.fault === undefined) this.advance(16_384);
+    if (this.fault === undefined) this.parser.close();
+  }
+
+  /** Where the element's start tag begins. */
+  startOf(element: Element): number {
+    return this.source.lastIndexOf('<', element.contentStart - 1);
+  }
+
+  /** A stretch of the source, as the bytes that it came in. */
+  bytesOf(start: number, end: number): Buffer {
+    return Buffer.from(this.source.slice(start, end), this.encoding);
+  }
+
+  private advance(length: number): void {
+    const end = Math.min(this.position + length, this.last);
+    this.parser.write(this.source.slice(this.position, end));
+    this.position = end;
+  }
+
+  private createParser(): Parser {
+    const { open, first } = this;
+    const onFault = (message: string): void => {
+      this.fault ??= `${message.replace(/:.*|\.$/s, '')}, at character ${first + parser.position}`;
+    };
+    const parser = new Parser({ xmlns: false, onFault } as { xmlns: false });
+    let attributes: Element['attributes'];
+    let current: Element | undefined;
+    const onText = (text: string): void => {
+      if (current) current.text += text;
+    };
+    // Six handlers and no more: a seventh makes V8 keep the parser as a dictionary, four times slower.
+    parser.on('text', onText);
+    parser.on('cdata', onText);
+    parser.on('doctype', () => (this.fault ??= 'a DOCTYPE is not allowed'));
+    parser.on('attribute', (attribute) => (attributes ??= []).push(attribute));
+    parser.on('opentag', ({ name }) => {
+      const colon = name.indexOf(':');
+      const element: Element = {
+        name: colon < 0 ? name : name.slice(colon + 1),
+        qualifiedName: name,
+        attributes,
+        children: [],
+        lead: current ? current.text : '',
+        text: '',
+        contentStart: first + parser.position,
+        end: -1,
+      };
+      attributes = undefined;
+      if (current) {
+        current.text = '';
+        current.children.push(element);
+      } else this.root ??= element;
+      current = element;
+      if (open.push(element) > MAX_DEPTH) {
+        this.tooDeep = true;
+        this.fault ??= `elements are nested more than ${MAX_DEPTH} deep`;
+      }
+    });
+    parser.on('closetag', () => {
+      if (current) current.end = first + parser.position;
+      open.pop();
+      current = open.length > 0 ? open[open.length - 1] : undefined;
+    });
+    return parser;
+  }
+}
+
+export function child(parent: Element | undefined, name: string): Element | undefined {
+  if (parent) for (const element of parent.children) if (element.name === name) return element;
+  return undefined;
+}
+
+/** The text of a child, without the spaces around it. Undefined if it is missing, empty or unfinished. */
+export function value(parent: Element | undefined, name: string): string | undefined {
+  const element = child(parent, name);
+  return element && element.end >= 0 ? element.text.trim() || undefined : undefined;
+}
+
+export function prefixOf({ qualifiedName, name }: Element): string {
+  return qualifiedName.slice(0, qualifiedName.length - name.length);
+}
+
+/** The namespace of the first element, given with its ancestors after it. */
+export function namespaceOf(...lineage: [Element, ...Element[]]): string | undefined {
+  const prefix = prefixOf(lineage[0]);
+  const declaration = prefix === '' ? 'xmlns' : `xmlns:${prefix.slice(0, -1)}`;
+  for (const { attributes } of lineage) {
+    const found = attributes?.find(({ name }) => name === declaration);
+    if (found) return found.value.trim() || undefined;
+  }
+  return undefined;
+}
+
+const ESCAPES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', '\r': '&#13;' };
+
+/** Safe between tags and between double quotes. */
+export function escape(text: string): string {
+  return text.replace(/[&<>"\r]/g, (character) => ESCAPES[character] ?? character);
+}
+
+/** An element that holds text, or nothing if there is no text. */
+export function leaf(name: string, text: string | undefined): string {
+  return text === undefined ? '' : `<${name}>${escape(text)}</${name}>`;
+}

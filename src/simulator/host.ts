@@ -1,0 +1,50 @@
+import { Advice } from '../nexo/advice.ts';
+import { composeRejection, composeResponse } from '../nexo/compose.ts';
+import { Message, REJECTION, adviceTypeOf, findMessage } from '../nexo/message.ts';
+import { leaf } from '../nexo/xml.ts';
+import { type Application, type Received, type Sent } from './server.ts';
+
+const XML = { 'Content-Type': 'application/xml' };
+
+/**
+ * An acquirer's legacy host. It knows nothing of retransmissions, and books every advice that it gets.
+ * It approves a reversal whether or not there is anything to reverse.
+ */
+export class LegacyHost implements Application {
+  /** Advices booked, doubles included. */
+  booked = 0;
+  /** Advices booked that had been booked before. */
+  doubles = 0;
+  private readonly seen = new Set<string>();
+
+  process({ body }: Received): Sent | undefined {
+    const now = new Date().toISOString();
+    const message = findMessage(body);
+    if (!(message instanceof Message))
+      return { status: 404, headers: { 'Content-Type': 'text/plain' }, body: 'not a nexo message\n' };
+    if (message.name === REJECTION) return undefined;
+    const type = adviceTypeOf(message);
+    if (!type) return { status: 200, headers: XML, body: approval(message, now) };
+    const advice = Advice.read(message, type);
+    if (typeof advice === 'string')
+      return { status: 400, headers: XML, body: composeRejection(message, 'PARS', advice, now) };
+
+    this.booked += 1;
+    if (this.seen.has(advice.match)) this.doubles += 1;
+    this.seen.add(advice.match);
+    // The host's own booking number shows which response a replay came from.
+    const response = composeResponse(advice, 'APPR', now)
+      .toString()
+      .replace('<Rspn>', `${leaf('RcncltnId', String(this.booked))}<Rspn>`);
+    return { status: 200, headers: XML, body: response };
+  }
+}
+
+function approval({ name, header }: Message, now: string): string {
+  const body = name.replace(/^Accptr|Req$/g, '');
+  return (
+    `<Document><Accptr${body}Rspn><Hdr>${leaf('XchgId', header.exchangeId)}<CreDtTm>${now}</CreDtTm></Hdr>` +
+    `<${body}Rspn><TxRspn><AuthstnRslt><RspnToAuthstn><Rspn>APPR</Rspn></RspnToAuthstn></AuthstnRslt></TxRspn></${body}Rspn>` +
+    `</Accptr${body}Rspn></Document>`
+  );
+}

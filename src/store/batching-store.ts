@@ -1,0 +1,273 @@
+import type { Clock, Timer } from '../ledger/clock.ts';
+import type { Entry } from '../ledger/entry.ts';
+import { Folio } from '../ledger/folio.ts';
+import type { Monitor } from '../ledger/monitor.ts';
+import {
+  type EntryRef,
+  type Keys,
+  type MarkOwner,
+  type Store,
+  StoreError,
+  type StoreStatus,
+  type SummaryFilter,
+  type SummaryRow,
+} from '../ledger/store.ts';
+import { causeOf } from '../ledger/wire.ts';
+import { type Backend, type Change, STORE_FULL } from './backend.ts';
+import { WriteBehind } from './write-behind.ts';
+
+const WRITE_BEHIND_MS = 40;
+const RETRY_WRITE_BEHIND_MS = 1000;
+/** A commit that takes longer is reported as failed to all who wait for it. */
+const STALL_MS = 5000;
+
+interface Update {
+  keys: Keys;
+  /** Runs the rules, and gives what is to be done once their writes are committed. */
+  run(folio: Folio): () => void;
+  reject(error: unknown): void;
+  /** Its caller has been told that it failed, so it must not run again. */
+  givenUp?: true;
+}
+
+interface Staged {
+  update: Update;
+  change: Change;
+  finish: () => void;
+}
+
+/**
+ * Makes a store of a backend. Updates of one match take turns, so that each sees only what is durable.
+ * Updates of different matches share one commit, and so one sync.
+ */
+export class BatchingStore implements Store {
+  /** For each match with an update under way, those that wait for it. */
+  private readonly turns = new Map<string, Update[]>();
+  private readonly behind: WriteBehind;
+  private staged: Staged[] = [];
+  private commit: Promise<void> | undefined;
+  private stalled = false;
+  private behindTimer: Timer | undefined;
+  private behindIsDue = false;
+  private fault: string | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly clock: Clock,
+    private readonly monitor: Pick<Monitor, 'log' | 'committed' | 'count'>,
+  ) {
+    this.behind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
+  }
+
+  update<T>(keys: Keys, change: (folio: Folio) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const run = (folio: Folio): (() => void) => {
+        const result = change(folio);
+        return () => resolve(result);
+      };
+      const update = { keys, run, reject };
+      const waiting = this.turns.get(keys[0]);
+      if (!waiting) {
+        this.turns.set(keys[0], []);
+        this.begin(update);
+      } else if (this.stalled) reject(this.stallError());
+      else waiting.push(update);
+    });
+  }
+
+  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean> {
+    try {
+      const added = this.behind.addMark(keys, owner, lifetimeMs);
+      return typeof added === 'boolean' ? added : added.catch((error: unknown) => Promise.reject(this.failed(error)));
+    } catch (error) {
+      throw this.failed(error);
+    }
+  }
+
+  removeMark(keys: Keys, owner: MarkOwner): void {
+    this.behind.removeMark(keys, owner);
+  }
+
+  tally(entry: Entry): void {
+    this.behind.tally(entry.id);
+  }
+
+  abandoned(): Promise<EntryRef[]> {
+    return this.backend.abandoned();
+  }
+
+  async sweep(summaryLifetimeMs: number): Promise<{ lagMs: number }> {
+    try {
+      const { lagMs, droppedMarks } = await this.backend.sweep(summaryLifetimeMs);
+      this.monitor.count('dropped_marks', droppedMarks);
+      // With no traffic, only a write can show that the fault is over.
+      if (this.fault !== undefined) this.flush();
+      return { lagMs };
+    } catch (error) {
+      throw this.failed(error);
+    }
+  }
+
+  async status(): Promise<StoreStatus> {
+    const status = await this.backend.status();
+    return { ...status, fault: status.fault ?? this.fault };
+  }
+
+  summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
+    return this.backend.summaries(filter);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    this.behindTimer?.cancel();
+    this.behindIsDue = !this.behind.isEmpty;
+    if (this.behindIsDue) this.flush();
+    while (this.commit) await this.commit;
+    await this.backend.close();
+  }
+
+  private begin(first: Update): void {
+    let update: Update | undefined = first;
+    while (update && this.read(update)) update = this.nextAfter(update);
+  }
+
+  private end(update: Update): void {
+    const next = this.nextAfter(update);
+    if (next) this.begin(next);
+  }
+
+  private nextAfter({ keys }: Update): Update | undefined {
+    const next = this.turns.get(keys[0])?.shift();
+    if (!next) this.turns.delete(keys[0]);
+    return next;
+  }
+
+  /** True if the update is over already. */
+  private read(update: Update): boolean {
+    let entries: Entry[] | Promise<Entry[]>;
+    try {
+      entries = this.backend.readEntries(update.keys);
+    } catch (error) {
+      update.reject(this.failed(error));
+      return true;
+    }
+    if (Array.isArray(entries)) return this.decide(update, entries);
+    entries.then(
+      (found) => this.decide(update, found) && this.end(update),
+      (error: unknown) => this.reject(update, this.failed(error)),
+    );
+    return false;
+  }
+
+  private decide(update: Update, entries: Entry[]): boolean {
+    let revisions = 0;
+    let lastAttempt = 0;
+    for (const entry of entries) {
+      revisions += entry.revision;
+      lastAttempt = Math.max(lastAttempt, entry.attempt);
+    }
+    if (entries.length > 1) entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
+    try {
+      const folio = new Folio(entries, this.backend.nowMs(), this.nextId);
+      const finish = update.run(folio);
+      if (folio.writes.length === 0) finish();
+      else if (this.stalled) update.reject(this.stallError());
+      else {
+        this.staged.push({
+          update,
+          change: { keys: update.keys, revisions, lastAttempt, writes: folio.writes },
+          finish,
+        });
+        this.flush();
+        return false;
+      }
+    } catch (error) {
+      update.reject(error);
+    }
+    return true;
+  }
+
+  private readonly nextId = (): number => this.backend.nextId();
+
+  private reject(update: Update, error: StoreError): void {
+    update.reject(error);
+    this.end(update);
+  }
+
+  private writeBehindIn(delayMs: number): void {
+    if (this.behindTimer || this.closed) return;
+    this.behindTimer = this.clock.after(this.fault === undefined ? delayMs : RETRY_WRITE_BEHIND_MS, () => {
+      this.behindTimer = undefined;
+      this.behindIsDue = true;
+      if (this.stalled) this.monitor.count('dropped_marks', this.behind.trim('advice') + this.behind.trim('request'));
+      if (!this.behind.isEmpty) this.flush();
+    });
+  }
+
+  /** Commits at the end of this turn of the event loop, or as soon as the commit under way is over. */
+  private flush(): void {
+    this.commit ??= new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
+      await this.commitStaged();
+      this.commit = undefined;
+      if (this.staged.length > 0 || (this.behindIsDue && !this.behind.isEmpty)) this.flush();
+    });
+  }
+
+  private async commitStaged(): Promise<void> {
+    const { staged } = this;
+    this.staged = [];
+    this.behindIsDue = false;
+    const startedAt = this.clock.monotonicMs();
+    const watchdog = this.clock.after(STALL_MS, () => this.stall(staged));
+    try {
+      const receipt = await this.backend.commit({ changes: staged.map(({ change }) => change), ...this.behind.take() });
+      this.stalled = false;
+      this.behind.committed();
+      this.monitor.committed(this.clock.monotonicMs() - startedAt);
+      this.monitor.count('dropped_marks', receipt.droppedMarks);
+      if (this.fault !== undefined) this.monitor.log.info({}, 'the store works again');
+      this.fault = undefined;
+      staged.forEach(({ update, finish }, index) => {
+        const verdict = receipt.verdicts[index];
+        if (verdict === 'stale' && !update.givenUp) return this.begin(update);
+        if (verdict !== 'committed') return this.reject(update, new StoreError(STORE_FULL));
+        finish();
+        this.end(update);
+      });
+    } catch (error) {
+      this.stalled = false;
+      const failure = this.failed(error);
+      this.monitor.count('dropped_marks', this.behind.putBack());
+      if (!this.behind.isEmpty) this.writeBehindIn(RETRY_WRITE_BEHIND_MS);
+      for (const { update } of staged) this.reject(update, failure);
+    } finally {
+      watchdog.cancel();
+    }
+  }
+
+  /** The matches in the slow commit keep their turn until it ends, since it may yet succeed. */
+  private stall(committing: Staged[]): void {
+    this.stalled = true;
+    const failure = this.failed(this.stallError());
+    for (const waiting of this.turns.values()) for (const update of waiting.splice(0)) update.reject(failure);
+    for (const { update } of this.staged.splice(0)) this.reject(update, failure);
+    for (const { update } of committing) {
+      update.givenUp = true;
+      update.reject(failure);
+    }
+  }
+
+  private stallError(): StoreError {
+    return new StoreError(`a commit is taking more than ${STALL_MS / 1000} seconds`);
+  }
+
+  private failed(error: unknown): StoreError {
+    const cause = causeOf(error);
+    this.monitor.count('store_errors');
+    if (cause !== this.fault)
+      this.monitor.log.error({ cause }, 'the store is failing; advices get 503 and all else passes');
+    this.fault = cause;
+    return new StoreError(cause);
+  }
+}

@@ -1,0 +1,134 @@
+import {
+  type KeyObject,
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  createSecretKey,
+  hash,
+  randomFillSync,
+} from 'node:crypto';
+import { type Identity, type Keyring, type Keys, StoreError } from '../ledger/store.ts';
+import type { KeyRegister } from './backend.ts';
+
+const HASH_BYTES = 14;
+const MARK_DIGITS = 24;
+const TAG_DIGITS = 4;
+const NONCE_BYTES = 12;
+const GCM_TAG_BYTES = 16;
+
+interface StoreKey {
+  secret: KeyObject;
+  /** Names the key without giving it away. */
+  fingerprint: string;
+  tag: string;
+}
+
+/**
+ * Derives look-up keys and sealing keys from the store keys (S3, S4).
+ * A look-up key is, in hex: 4 bytes of the message's own time, 14 of keyed hash, and 2 that name the store key.
+ */
+export class StoreKeyring implements Keyring {
+  private keys: [StoreKey, ...StoreKey[]];
+
+  constructor(secrets: readonly [Buffer, ...Buffer[]]) {
+    this.keys = mapAll(secrets, storeKeyOf);
+  }
+
+  identify(match: string, time: string | undefined): Identity {
+    const prefix = timePrefix(time);
+    const digests = mapAll(this.keys, ({ secret, tag }) => {
+      const digest = createHmac('sha512', secret)
+        .update(hash('sha256', match, 'buffer'))
+        .digest();
+      return { key: prefix + digest.toString('hex', 0, HASH_BYTES) + tag, digest };
+    });
+    const sealingKey = (key: string | null): Buffer =>
+      (digests.find((found) => found.key === key) ?? digests[0]).digest.subarray(32);
+    return {
+      keys: mapAll(digests, ({ key }) => key),
+      seal: (key, plain) => seal(sealingKey(key), plain),
+      unseal: (key, sealed) => unseal(sealingKey(key), sealed),
+      // The key is a keyed hash already, so a plain one over it is keyed too.
+      markKeys: (fingerprint, markTime) =>
+        mapAll(digests, ({ key }) => timePrefix(markTime) + hash('sha256', key + fingerprint).slice(0, MARK_DIGITS)),
+    };
+  }
+
+  markKeys(copy: string, time: string | undefined): Keys {
+    const prefix = timePrefix(time);
+    return mapAll(
+      this.keys,
+      ({ secret }) => prefix + createHmac('sha256', secret).update(copy).digest('hex').slice(0, MARK_DIGITS),
+    );
+  }
+
+  /** Throws unless these keys open everything that the store holds. */
+  async verify(register: KeyRegister): Promise<void> {
+    const ours = this.keys.map(({ fingerprint }) => fingerprint);
+    const known = await register.fingerprints();
+    const missing = known.filter((fingerprint) => !ours.includes(fingerprint));
+    if (known.length > 0 && missing.length === known.length) {
+      throw new StoreError(
+        'the store key is different from the one that this store was written under; restore the right key',
+      );
+    }
+    for (const fingerprint of missing) {
+      if (await register.holdsUnder(fingerprint.slice(0, TAG_DIGITS))) {
+        throw new StoreError(
+          'a store key is missing from the key file while advices are still held under it; put it back',
+        );
+      }
+    }
+  }
+
+  async register(register: KeyRegister): Promise<void> {
+    await this.verify(register);
+    await register.register(this.keys.map(({ fingerprint }) => fingerprint));
+  }
+}
+
+function storeKeyOf(secret: Buffer): StoreKey {
+  const fingerprint = createHmac('sha256', secret).update('fingerprint').digest('hex').slice(0, 32);
+  return { secret: createSecretKey(secret), fingerprint, tag: fingerprint.slice(0, TAG_DIGITS) };
+}
+
+function mapAll<From, To>(items: readonly [From, ...From[]], convert: (item: From) => To): [To, ...To[]] {
+  return items.map(convert) as [To, ...To[]];
+}
+
+/** The seconds of an ISO date and time, with its zone ignored so that no machine's zone matters. */
+function timePrefix(time: string | undefined): string {
+  const parts = /^(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)/.exec(time ?? '');
+  if (!parts) return '00000000';
+  const field = (index: number): number => Number(parts[index]);
+  const seconds = Date.UTC(field(1), field(2) - 1, field(3), field(4), field(5), field(6)) / 1000;
+  return (seconds >>> 0).toString(16).padStart(8, '0');
+}
+
+// One call for many nonces: asking the system for each costs more than the encryption.
+const nonces = Buffer.alloc(NONCE_BYTES * 256);
+let nextNonce = nonces.length;
+
+function seal(key: Buffer, plain: Buffer): Buffer {
+  if (nextNonce === nonces.length) {
+    randomFillSync(nonces);
+    nextNonce = 0;
+  }
+  const nonce = nonces.subarray(nextNonce, (nextNonce += NONCE_BYTES));
+  const cipher = createCipheriv('aes-256-gcm', key, nonce);
+  return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+}
+
+function unseal(key: Buffer, sealed: Buffer): Buffer {
+  try {
+    const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES), {
+      authTagLength: GCM_TAG_BYTES,
+    });
+    decipher.setAuthTag(sealed.subarray(-GCM_TAG_BYTES));
+    const plain = decipher.update(sealed.subarray(NONCE_BYTES, -GCM_TAG_BYTES));
+    decipher.final();
+    return plain;
+  } catch {
+    throw new StoreError('a held response is damaged');
+  }
+}

@@ -1,0 +1,51 @@
+import { type Kind, KINDS, Listed } from '../ledger/entry.ts';
+import type { StoreStatus, SummaryFilter, SummaryRow } from '../ledger/store.ts';
+
+/** SQL that both databases take as it stands. */
+
+export const SUMMARY_PAGE_ROWS = 1000;
+
+export const SUMMARY_COLUMNS = `id, state, listed, code, made, arrived_on AS "arrivedAt", changed_on AS "changedAt", retransmissions,
+  poi, initiator, function, xchg_id AS "xchgId", tx_ref AS "txRef", tx_time AS "txTime", amount, currency`;
+
+export const LISTED_COUNTS =
+  'SELECT listed, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE listed <> 0 GROUP BY listed';
+
+export interface ListedCount {
+  listed: number;
+  count: number;
+  oldest: number;
+}
+
+export function worklistOf(rows: ListedCount[]): Pick<StoreStatus, 'listed' | 'oldestListedAt'> {
+  const listed: Record<Kind, number> = { unknown: 0, undelivered: 0, doubled: 0 };
+  for (const row of rows) for (const kind of KINDS) if (row.listed & Listed[kind]) listed[kind] += row.count;
+  return { listed, oldestListedAt: rows.length > 0 ? Math.min(...rows.map((row) => row.oldest)) : undefined };
+}
+
+/** Reads page by page, so that no reader stays open while its output is consumed. */
+export async function* pagedSummaries(
+  filter: SummaryFilter,
+  read: (where: string, values: (string | number)[]) => SummaryRow[] | Promise<SummaryRow[]>,
+): AsyncGenerator<SummaryRow> {
+  const tests: [string, string | number | undefined][] = [
+    ['id =', filter.id],
+    ['poi =', filter.poi],
+    ['tx_ref =', filter.txRef],
+    ['arrived_on >=', filter.sinceMs],
+  ];
+  let afterId = 0;
+  for (;;) {
+    const given = [['id >', afterId] as const, ...tests].filter(([, value]) => value !== undefined);
+    const clauses = given.map(([test], index) => `${test} $${index + 1}`);
+    if (filter.listed) clauses.push('listed <> 0');
+    const rows = await read(
+      `WHERE ${clauses.join(' AND ')} ORDER BY id LIMIT ${SUMMARY_PAGE_ROWS}`,
+      given.map(([, value]) => value ?? ''),
+    );
+    yield* rows;
+    const last = rows[SUMMARY_PAGE_ROWS - 1];
+    if (!last) return;
+    afterId = last.id;
+  }
+}

@@ -1,0 +1,76 @@
+import { existsSync, mkdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { publish } from '../key-file.ts';
+import { migrate } from './schema.ts';
+
+/** The start must stop: running on would put advices at risk. */
+export class UnsafeFolderError extends Error {}
+
+/** File system types, as `statfs` gives them, whose locks and shared memory SQLite cannot rely on. */
+const NETWORK_FILE_SYSTEMS = new Map([
+  [0x6969, 'NFS'],
+  [0x517b, 'SMB'],
+  [0xff534d42, 'SMB (CIFS)'],
+  [0xfe534d42, 'SMB'],
+]);
+
+export interface Lock {
+  release(): void;
+}
+
+/** The files of one SQLite store. */
+export class DataFolder {
+  readonly storeFile: string;
+  readonly keyFile: string;
+
+  constructor(readonly path: string) {
+    this.storeFile = join(path, 'store.db');
+    this.keyFile = join(path, 'store.key');
+  }
+
+  get hasStore(): boolean {
+    return existsSync(this.storeFile);
+  }
+
+  create(): void {
+    mkdirSync(this.path, { recursive: true, mode: 0o700 });
+  }
+
+  refuseNetworkFileSystem(type: number = statfsSync(this.path).type): void {
+    const name = NETWORK_FILE_SYSTEMS.get(type >>> 0);
+    if (name === undefined) return;
+    throw new UnsafeFolderError(
+      `dataDir ${this.path} is on ${name}, where SQLite can lose writes; use a local disk or a block volume`,
+    );
+  }
+
+  /** Undefined if another process has it. The system frees the lock however its holder ends. */
+  tryLock(waitMs: number): Lock | undefined {
+    const database = new Database(join(this.path, 'proxy.lock'), { timeout: waitMs });
+    try {
+      database.pragma('journal_mode = MEMORY');
+      database.exec('BEGIN EXCLUSIVE');
+      return { release: () => database.close() };
+    } catch (error) {
+      database.close();
+      if (error instanceof Database.SqliteError && error.code === 'SQLITE_BUSY') return undefined;
+      throw error;
+    }
+  }
+
+  /** Builds the store under another name, so that a file under the real one is never half made. */
+  createStore(): void {
+    const draft = `${this.storeFile}.new`;
+    for (const suffix of ['', '-journal', '-wal', '-shm']) rmSync(draft + suffix, { force: true });
+    writeFileSync(draft, '', { mode: 0o600 });
+    const database = new Database(draft);
+    try {
+      migrate(database, 0);
+      database.pragma('journal_mode = WAL');
+    } finally {
+      database.close();
+    }
+    publish(draft, this.storeFile);
+  }
+}

@@ -1,0 +1,87 @@
+import type { Database } from 'better-sqlite3';
+import { StoreError } from '../../ledger/store.ts';
+
+/** "nxo1": tells this product's files from other SQLite files. */
+const APPLICATION_ID = 0x6e786f31;
+
+/** Step N brings a store from version N to N + 1. Never change a released step: add one. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  PRAGMA application_id = ${APPLICATION_ID};
+
+  -- Times named *_on are dates. Those named *_at are on the store's own clock.
+  CREATE TABLE entries (
+    id INTEGER PRIMARY KEY,
+    key BLOB,
+    revision INTEGER NOT NULL,
+    attempt INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    listed INTEGER NOT NULL,
+    sent_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    fingerprint TEXT,
+    credential TEXT,
+    code TEXT,
+    made INTEGER NOT NULL,
+    changed_on INTEGER NOT NULL,
+    arrived_on INTEGER NOT NULL,
+    retransmissions INTEGER NOT NULL DEFAULT 0,
+    poi TEXT,
+    initiator TEXT,
+    function TEXT,
+    xchg_id TEXT,
+    tx_ref TEXT,
+    tx_time TEXT,
+    amount TEXT,
+    currency TEXT
+  ) STRICT;
+  CREATE INDEX entries_by_key ON entries (key);
+  CREATE INDEX entries_listed ON entries (id, listed, arrived_on) WHERE listed <> 0;
+  CREATE INDEX entries_in_flight ON entries (id) WHERE state = 'sent';
+
+  -- Apart from the entries, which outlive them, so that rows are appended and never grow.
+  CREATE TABLE responses (id INTEGER PRIMARY KEY, expires_at INTEGER NOT NULL, sealed BLOB NOT NULL) STRICT;
+
+  CREATE TABLE advice_marks (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, expires_at INTEGER NOT NULL) STRICT;
+  CREATE TABLE request_marks (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, expires_at INTEGER NOT NULL) STRICT;
+
+  CREATE TABLE audit (
+    entry_id INTEGER NOT NULL,
+    noted_on INTEGER NOT NULL,
+    action TEXT NOT NULL,
+    who TEXT NOT NULL,
+    reason TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX audit_by_entry ON audit (entry_id);
+
+  CREATE TABLE store_keys (fingerprint TEXT PRIMARY KEY) STRICT;
+
+  -- One row: a reading of the store's clock with the date at that moment, and an id that is never used again.
+  CREATE TABLE progress (read_at INTEGER NOT NULL, read_on INTEGER NOT NULL, last_id INTEGER NOT NULL) STRICT;
+  INSERT INTO progress VALUES (0, 0, 0);
+  `,
+];
+
+/** The file's version. Throws if this release must not touch it. */
+export function versionOf(database: Database, migrations = MIGRATIONS): number {
+  const version = Number(database.pragma('user_version', { simple: true }));
+  if (version > migrations.length) {
+    throw new StoreError(
+      `the store has version ${version}, from a newer release; this one reads up to ${migrations.length}`,
+    );
+  }
+  if (version === 0 || database.pragma('application_id', { simple: true }) !== APPLICATION_ID) {
+    throw new StoreError('the store is damaged: the file is empty, or is not a nexo-once store');
+  }
+  return version;
+}
+
+export function migrate(database: Database, from: number, migrations = MIGRATIONS): void {
+  if (from === migrations.length) return;
+  database
+    .transaction(() => {
+      for (const step of migrations.slice(from)) database.exec(step);
+      database.pragma(`user_version = ${migrations.length}`);
+    })
+    .immediate();
+}

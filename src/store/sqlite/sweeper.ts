@@ -1,0 +1,76 @@
+import type { Database, Statement } from 'better-sqlite3';
+import { NEVER } from '../../ledger/entry.ts';
+
+/** Rows of each table in one step. */
+const STEP_ROWS = 250;
+/** How often the sweep of entries goes back over those that it had to keep. */
+const REVISIT_MS = 3_600_000;
+
+const PLAIN_TABLES = ['responses', 'advice_marks', 'request_marks'] as const;
+
+/** Deletes from the old end of each table. Rows expire in about the order of their ids, so no index on time is needed. */
+export class Sweeper {
+  private readonly plain;
+  private readonly sql;
+  private passedId = 0;
+  private revisitedAt = -Infinity;
+
+  constructor(database: Database) {
+    const oldest = (table: string): string => `SELECT id, expires_at FROM ${table} ORDER BY id LIMIT ${STEP_ROWS}`;
+    this.plain = PLAIN_TABLES.map((table): { due: Statement<[number], number | null>; remove: Statement } => ({
+      due: database
+        .prepare<[number], number | null>(`SELECT min(expires_at) FROM (${oldest(table)}) WHERE expires_at <= ?`)
+        .pluck(),
+      remove: database.prepare(
+        `DELETE FROM ${table} WHERE id IN (SELECT id FROM (${oldest(table)}) WHERE expires_at <= ?)`,
+      ),
+    }));
+    this.sql = {
+      evict: database.prepare(`DELETE FROM request_marks WHERE id IN (SELECT id FROM (${oldest('request_marks')}))`),
+      entries: database
+        .prepare<[number], [id: number, expiresAt: number, kept: number]>(
+          `SELECT id, expires_at, listed <> 0 OR state = 'sent' OR expires_at = ${NEVER} AND state = 'unknown'
+           FROM entries WHERE id > ? ORDER BY id LIMIT ${STEP_ROWS}`,
+        )
+        .raw(),
+      removeEntry: database.prepare('DELETE FROM entries WHERE id = ?'),
+      removeAudit: database.prepare('DELETE FROM audit WHERE entry_id = ?'),
+      retireIds: database.prepare('UPDATE progress SET last_id = max(last_id, ?)'),
+    };
+  }
+
+  step(nowMs: number, summaryLifetimeMs: number, evictRequestMarks: boolean): { lagMs: number; droppedMarks: number } {
+    let lagMs = this.sweepEntries(nowMs, summaryLifetimeMs);
+    for (const { due, remove } of this.plain) {
+      if (remove.run(nowMs).changes === 0) continue;
+      const dueAt = due.get(nowMs);
+      if (typeof dueAt === 'number') lagMs = Math.max(lagMs, nowMs - dueAt + 1);
+    }
+    const droppedMarks = evictRequestMarks ? this.sql.evict.run().changes : 0;
+    return { lagMs: droppedMarks === STEP_ROWS ? Math.max(lagMs, 1) : lagMs, droppedMarks };
+  }
+
+  private sweepEntries(nowMs: number, summaryLifetimeMs: number): number {
+    if (nowMs - this.revisitedAt >= REVISIT_MS) {
+      this.revisitedAt = nowMs;
+      this.passedId = 0;
+    }
+    const rows = this.sql.entries.all(this.passedId);
+    let lagMs = 1;
+    let retiredId = 0;
+    let reachedLive = false;
+    for (const [id, expiresAt, kept] of rows) {
+      const overdueMs = nowMs - expiresAt - summaryLifetimeMs;
+      if (overdueMs < 0 && expiresAt !== NEVER) reachedLive = true;
+      else if (!kept && overdueMs >= 0) {
+        this.sql.removeEntry.run(id);
+        this.sql.removeAudit.run(id);
+        retiredId = id;
+        lagMs = overdueMs + 1;
+      }
+      if (!reachedLive) this.passedId = id;
+    }
+    if (retiredId > 0) this.sql.retireIds.run(retiredId);
+    return reachedLive || rows.length < STEP_ROWS ? 0 : lagMs;
+  }
+}

@@ -1,0 +1,223 @@
+import { statSync, statfsSync } from 'node:fs';
+import Database, { type Statement } from 'better-sqlite3';
+import type { Write } from '../../ledger/folio.ts';
+import type { MarkOwner } from '../../ledger/store.ts';
+import { type Batch, type Change, type Marks, REMOVED, type Receipt, type Verdict, roomFor } from '../backend.ts';
+import { Sweeper } from './sweeper.ts';
+
+const WAL_LIMIT_BYTES = 8 * 1024 * 1024;
+const BUSY_TIMEOUT_MS = 4000;
+const CLOCK_SAVE_MS = 60_000;
+const CLOCK_JUMP_MS = 1000;
+
+export interface WriterOptions {
+  file: string;
+  maxBytes: number;
+  /** Only the proxy keeps the store's clock. */
+  keepsTime: boolean;
+}
+
+/** The store's clock and the date, read together. */
+export interface Moment {
+  nowMs: number;
+  wallMs: number;
+}
+
+/** Every write to the file. It blocks on the disk, so it runs in a thread of its own. */
+export class Writer {
+  private readonly database: Database.Database;
+  private readonly sweeper: Sweeper;
+  private readonly pageBytes: number;
+  private readonly sql;
+  private saved: Moment = { nowMs: -Infinity, wallMs: 0 };
+
+  constructor(private readonly options: WriterOptions) {
+    const database = new Database(options.file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
+    this.database = database;
+    database.pragma('journal_mode = WAL');
+    database.pragma('synchronous = FULL');
+    database.pragma('fullfsync = ON');
+    database.pragma('cache_size = -4000');
+    database.pragma(`journal_size_limit = ${WAL_LIMIT_BYTES}`);
+    this.pageBytes = Number(database.pragma('page_size', { simple: true }));
+    this.sweeper = new Sweeper(database);
+    const markStatements = (owner: MarkOwner): Record<'set' | 'remove', Statement> => ({
+      set: database.prepare(`INSERT OR REPLACE INTO ${owner}_marks (key, expires_at) VALUES (unhex(?), ?)`),
+      remove: database.prepare(`DELETE FROM ${owner}_marks WHERE key = unhex(?)`),
+    });
+    this.sql = {
+      revisions: database
+        .prepare<[string], [number, number]>(
+          'SELECT total(revision), ifnull(max(attempt), 0) FROM entries WHERE key = unhex(?)',
+        )
+        .raw(),
+      insert: database.prepare(
+        `INSERT INTO entries (key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made,
+           changed_on, id, arrived_on, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency)
+         VALUES (unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ),
+      rekey: database.prepare('UPDATE entries SET key = unhex(?) WHERE id = ?'),
+      update: database.prepare(
+        `UPDATE entries SET revision = ?, attempt = ?, state = ?, listed = ?, sent_at = ?, expires_at = ?, fingerprint = ?,
+           credential = ?, code = ?, made = ?, changed_on = ? WHERE id = ?`,
+      ),
+      respond: database.prepare('INSERT OR REPLACE INTO responses VALUES (?, ?, ?)'),
+      note: database.prepare('INSERT INTO audit VALUES (?, ?, ?, ?, ?)'),
+      tally: database.prepare('UPDATE entries SET retransmissions = retransmissions + ? WHERE id = ?'),
+      saveClock: database.prepare('UPDATE progress SET read_at = ?, read_on = ?'),
+      pages: database.prepare<[], number>('PRAGMA page_count').pluck(),
+      freePages: database.prepare<[], number>('PRAGMA freelist_count').pluck(),
+      marks: { advice: markStatements('advice'), request: markStatements('request') },
+    };
+  }
+
+  commit({ changes, marks, tallies }: Batch, moment: Moment): Receipt {
+    return this.transaction(moment, changes.length === 0 && marks.advice.size + marks.request.size === 0, () => {
+      const room = this.room();
+      const verdicts = changes.map((change) => this.apply(change, room.advices, moment.wallMs));
+      const droppedMarks =
+        this.writeMarks('advice', marks.advice, room.advices) +
+        this.writeMarks('request', marks.request, room.requestMarks);
+      for (const [id, count] of tallies) this.sql.tally.run(count, id);
+      return { verdicts, droppedMarks };
+    });
+  }
+
+  sweep(summaryLifetimeMs: number, moment: Moment): { lagMs: number; droppedMarks: number } {
+    const swept = this.transaction(moment, false, () =>
+      this.sweeper.step(moment.nowMs, summaryLifetimeMs, !this.room().requestMarks),
+    );
+    if (walBytes(this.options.file) > WAL_LIMIT_BYTES) this.shrinkWal();
+    return swept;
+  }
+
+  register(fingerprints: string[]): void {
+    const insert = this.database.prepare('INSERT INTO store_keys VALUES (?)');
+    this.database
+      .transaction(() => {
+        this.database.exec('DELETE FROM store_keys');
+        for (const fingerprint of new Set(fingerprints)) insert.run(fingerprint);
+      })
+      .immediate();
+  }
+
+  close(): void {
+    this.database.close();
+  }
+
+  /** `probe` makes sure that something is written, so that success proves the disk. */
+  private transaction<T>(moment: Moment, probe: boolean, work: () => T): T {
+    const elapsedMs = moment.nowMs - this.saved.nowMs;
+    const jumped = Math.abs(moment.wallMs - this.saved.wallMs - elapsedMs) > CLOCK_JUMP_MS;
+    const savesClock = this.options.keepsTime && (probe || jumped || elapsedMs > CLOCK_SAVE_MS);
+    this.database.exec('BEGIN IMMEDIATE');
+    try {
+      const result = work();
+      if (savesClock) this.sql.saveClock.run(moment.nowMs, moment.wallMs);
+      this.database.exec('COMMIT');
+      if (savesClock) this.saved = moment;
+      return result;
+    } finally {
+      if (this.database.inTransaction) this.database.exec('ROLLBACK');
+    }
+  }
+
+  private apply(change: Change, hasRoom: boolean, wallMs: number): Verdict {
+    if (!hasRoom && change.writes.some(({ entry, summary }) => summary !== undefined || entry.state === 'sent'))
+      return 'full';
+    // Only the proxy adds entries, so a match that it found empty still is.
+    if (change.lastAttempt > 0 && this.isStale(change)) return 'stale';
+    for (const write of change.writes) this.write(write, wallMs);
+    return 'committed';
+  }
+
+  private isStale(change: Change): boolean {
+    let revisions = 0;
+    let lastAttempt = 0;
+    for (const key of change.keys) {
+      const [sum, highest] = this.sql.revisions.get(key) ?? [0, 0];
+      revisions += sum;
+      lastAttempt = Math.max(lastAttempt, highest);
+    }
+    return revisions !== change.revisions || lastAttempt !== change.lastAttempt;
+  }
+
+  private write({ entry, summary, changedKey, changedResponse, notes }: Write, wallMs: number): void {
+    const { id, key } = entry;
+    const fields = [
+      entry.revision,
+      entry.attempt,
+      entry.state,
+      entry.listed,
+      entry.sentAt,
+      entry.expiresAt,
+      entry.fingerprint,
+      entry.credential,
+      entry.code,
+      Number(entry.made),
+      wallMs,
+      id,
+    ];
+    if (summary) {
+      const { poi, initiator, xchgId, txRef, txTime, amount, currency } = summary;
+      this.sql.insert.run(
+        key,
+        ...fields,
+        wallMs,
+        poi,
+        initiator,
+        summary.function,
+        xchgId,
+        txRef,
+        txTime,
+        amount,
+        currency,
+      );
+    } else this.sql.update.run(...fields);
+    if (changedKey) this.sql.rekey.run(key, id);
+    if (changedResponse && entry.response) this.sql.respond.run(id, entry.expiresAt, entry.response);
+    for (const { action, by, reason } of notes ?? []) this.sql.note.run(id, wallMs, action, by, reason);
+  }
+
+  private writeMarks(owner: MarkOwner, marks: Marks, hasRoom: boolean): number {
+    const { set, remove } = this.sql.marks[owner];
+    let dropped = 0;
+    for (const [key, expiresAt] of marks) {
+      if (expiresAt === REMOVED) remove.run(key);
+      else if (hasRoom) set.run(key, expiresAt);
+      else dropped += 1;
+    }
+    return dropped;
+  }
+
+  private room(): ReturnType<typeof roomFor> {
+    return roomIn(
+      this.options,
+      (this.sql.pages.get() ?? 0) * this.pageBytes,
+      (this.sql.freePages.get() ?? 0) * this.pageBytes,
+    );
+  }
+
+  /** Gives up at once if a reader is in the way: claims must not wait behind it. */
+  private shrinkWal(): void {
+    this.database.pragma('busy_timeout = 0');
+    try {
+      this.database.pragma('wal_checkpoint(TRUNCATE)');
+    } finally {
+      this.database.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    }
+  }
+}
+
+export function roomIn(
+  { file, maxBytes }: WriterOptions,
+  fileBytes: number,
+  reusableBytes: number,
+): ReturnType<typeof roomFor> {
+  const { bsize, blocks, bavail } = statfsSync(file);
+  return roomFor(Math.min(maxBytes - fileBytes, bavail * bsize) + reusableBytes, Math.min(maxBytes, blocks * bsize));
+}
+
+export function walBytes(file: string): number {
+  return statSync(`${file}-wal`, { throwIfNoEntry: false })?.size ?? 0;
+}

@@ -1,0 +1,102 @@
+import type { Keys, MarkOwner } from '../ledger/store.ts';
+import { type Backend, type Batch, REMOVED } from './backend.ts';
+
+/** How many marks of each owner stay in memory while the store is failing. */
+const MOST_UNWRITTEN = 50_000;
+
+type Unwritten = Pick<Batch, 'marks' | 'tallies'>;
+
+const nothing = (): Unwritten => ({ marks: { advice: new Map(), request: new Map() }, tallies: new Map() });
+
+/** Duplicate marks and retransmission counts that count at once and reach the database later (D4). */
+export class WriteBehind {
+  private waiting = nothing();
+  private committing = nothing();
+  /** Marks that the database is being asked about. */
+  private readonly asking = new Set<string>();
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly onChange: () => void,
+  ) {}
+
+  get isEmpty(): boolean {
+    const { marks, tallies } = this.waiting;
+    return marks.advice.size + marks.request.size + tallies.size === 0;
+  }
+
+  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean> {
+    const nowMs = this.backend.nowMs();
+    const [newest] = keys;
+    for (const key of keys) {
+      const expiresAt = this.waiting.marks[owner].get(key) ?? this.committing.marks[owner].get(key);
+      if (expiresAt !== undefined) return expiresAt <= nowMs && this.set(newest, owner, nowMs + lifetimeMs);
+    }
+    if (this.asking.has(newest)) return false;
+    const found = this.backend.hasMark(keys, owner);
+    if (typeof found === 'boolean') return !found && this.set(newest, owner, nowMs + lifetimeMs);
+
+    this.asking.add(newest);
+    return found.then(
+      (isMarked) => {
+        if (this.asking.delete(newest) && !isMarked) this.set(newest, owner, nowMs + lifetimeMs);
+        return !isMarked;
+      },
+      (error: unknown) => {
+        // A request goes to the host all the same, so its copy is still a duplicate.
+        if (this.asking.delete(newest) && owner === 'request') this.set(newest, owner, nowMs + lifetimeMs);
+        throw error;
+      },
+    );
+  }
+
+  removeMark([newest]: Keys, owner: MarkOwner): void {
+    if (!this.asking.delete(newest)) this.set(newest, owner, REMOVED);
+  }
+
+  tally(id: number, count = 1): void {
+    this.waiting.tallies.set(id, (this.waiting.tallies.get(id) ?? 0) + count);
+    this.onChange();
+  }
+
+  take(): Unwritten {
+    this.committing = this.waiting;
+    this.waiting = nothing();
+    return this.committing;
+  }
+
+  committed(): void {
+    this.committing = nothing();
+  }
+
+  /** Keeps what a failed commit held for the next one, and gives the number of marks that did not fit. */
+  putBack(): number {
+    const newer = this.waiting;
+    this.waiting = this.committing;
+    this.committing = nothing();
+    for (const [id, count] of newer.tallies) this.tally(id, count);
+    let dropped = 0;
+    for (const owner of ['advice', 'request'] as const) {
+      for (const [key, expiresAt] of newer.marks[owner]) this.waiting.marks[owner].set(key, expiresAt);
+      dropped += this.trim(owner);
+    }
+    return dropped;
+  }
+
+  /** Drops the oldest marks past the limit, and gives their number. */
+  trim(owner: MarkOwner): number {
+    const marks = this.waiting.marks[owner];
+    const excess = Math.max(0, marks.size - MOST_UNWRITTEN);
+    for (const key of marks.keys()) {
+      if (marks.size <= MOST_UNWRITTEN) break;
+      marks.delete(key);
+    }
+    return excess;
+  }
+
+  private set(key: string, owner: MarkOwner, expiresAt: number): true {
+    this.waiting.marks[owner].set(key, expiresAt);
+    this.onChange();
+    return true;
+  }
+}

@@ -1,0 +1,195 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { type HeaderList, MAX_MESSAGE_BYTES, type Payload, type Reply, headerValue, noAnswer } from '../ledger/wire.ts';
+import type { Crowd } from './crowd.ts';
+import { endToEnd, forwarded } from './headers.ts';
+import { isCompressed, payloadOf } from './inflate.ts';
+import { type ListenerOptions, logBug } from './listener.ts';
+import type { PassThrough } from './pass-through.ts';
+
+const EMPTY = Buffer.alloc(0);
+
+export interface HttpContext extends ListenerOptions {
+  crowd: Crowd;
+  passThrough: PassThrough;
+}
+
+/** One HTTP request: reads as much of it as the protocol needs, then replies or streams it on. */
+export class HttpExchange {
+  private readonly socket: Socket;
+  private readonly headers: HeaderList;
+  private readonly contentEncoding: string | undefined;
+  private bufferedBytes = 0;
+  /** The exchange is in flight until its response has closed and the protocol has finished, in either order. */
+  private holds = 0;
+  private closed = false;
+  private onHangUp: (() => void) | undefined;
+  private onClose: (() => void) | undefined;
+
+  constructor(
+    private readonly context: HttpContext,
+    private readonly request: IncomingMessage,
+    private readonly response: ServerResponse,
+  ) {
+    this.socket = request.socket;
+    this.headers = forwarded(endToEnd(request.rawHeaders), { address: this.socket.remoteAddress });
+    this.contentEncoding = headerValue(request.rawHeaders, 'content-encoding');
+    this.hold();
+    response.on('close', () => this.close());
+    if (!response.socket) this.watchWhileQueued();
+  }
+
+  start(): void {
+    // A request that came whole is handled even if its sender has left: it may be an advice.
+    if (this.request.complete) this.inspect((this.request.read() as Buffer | null) ?? EMPTY, true);
+    else if (!this.closed) this.collect();
+  }
+
+  /** For a request that asks to change protocols. A tunnel is not waited for in a drain. */
+  upgrade(): void {
+    this.pass(EMPTY, () => this.close());
+  }
+
+  /** Node does not close a response that is queued behind a pipelined one when the connection goes. */
+  private watchWhileQueued(): void {
+    const close = (): void => this.close();
+    this.socket.setMaxListeners(0).once('close', close);
+    this.response.once('close', () => this.socket.off('close', close));
+  }
+
+  private collect(): void {
+    const { request } = this;
+    const { crowd, protocol, limits } = this.context;
+    const chunks: Buffer[] = [];
+    let shownBytes = 0;
+    const deadline = setTimeout(() => refuse(408, 'the message took too long to arrive'), limits.slowSenderMs);
+    const stop = (): Buffer => {
+      clearTimeout(deadline);
+      request.off('data', onData).off('end', onEnd).pause();
+      const body = Buffer.concat(chunks);
+      crowd.free(this.bufferedBytes);
+      this.bufferedBytes = 0;
+      this.onClose = undefined;
+      return body;
+    };
+    const refuse = (status: number, cause: string): void => {
+      stop();
+      this.context.monitor.decided('other', status === 503 ? 'unavailable' : 'invalid');
+      this.reply(noAnswer(status, cause));
+    };
+    const onEnd = (): void => this.inspect(stop(), true);
+    const onData = (chunk: Buffer): void => {
+      chunks.push(chunk);
+      const total = (this.bufferedBytes += chunk.length);
+      if (!crowd.buffer(chunk.length, total)) return refuse(503, 'too many large messages at once');
+      if (total > MAX_MESSAGE_BYTES) return this.inspect(stop(), false);
+      // Looking again only as the body doubles keeps the work linear however it is split.
+      if ((total > 256 && total < shownBytes * 2) || isCompressed(this.contentEncoding)) return;
+      shownBytes = total;
+      if (!protocol.ignores({ method: request.method ?? '', path: request.url ?? '' }, Buffer.concat(chunks))) return;
+      request.unshift(stop());
+      this.pass(undefined);
+    };
+    this.onClose = stop;
+    request.on('data', onData).on('end', onEnd);
+  }
+
+  private inspect(body: Buffer, isWhole: boolean): void {
+    this.hold();
+    const payload = payloadOf(body, this.contentEncoding);
+    if (payload instanceof Promise) void payload.then((inflated) => this.handle(inflated, isWhole));
+    else this.handle(payload, isWhole);
+  }
+
+  private handle({ body, content, cut }: Payload, isWhole: boolean): void {
+    const { request, headers } = this;
+    const { protocol, crowd, monitor } = this.context;
+    const finish = (reply: Reply): void => {
+      this.reply(reply);
+      this.release();
+    };
+    const fail = (error: unknown): void => {
+      logBug(monitor, error);
+      finish(noAnswer(500, 'the proxy failed'));
+    };
+    const size = Math.max(body.length, content.length);
+    this.bufferedBytes += size;
+    if (!crowd.buffer(size, size)) {
+      monitor.decided('other', 'unavailable');
+      return finish(noAnswer(503, 'too many large messages at once'));
+    }
+    try {
+      const onHangUp = (listener: () => void): void => void (this.onHangUp = listener);
+      const replying = protocol.handle({
+        method: request.method ?? '',
+        path: request.url ?? '',
+        headers,
+        body,
+        content,
+        cut,
+        onHangUp,
+      });
+      if (replying) return void replying.then(finish, fail);
+    } catch (error) {
+      return fail(error);
+    }
+    if (!isWhole) request.unshift(body);
+    this.pass(isWhole ? body : undefined);
+    this.release();
+  }
+
+  private pass(body: Buffer | undefined, upgraded?: () => void): void {
+    const { request, response, headers } = this;
+    const { passThrough, monitor, limits } = this.context;
+    monitor.decided('other', 'passed');
+    if (!upgraded) response.setTimeout(limits.idleMs, () => response.destroy());
+    const reply = (answer: Reply): void => this.reply(answer);
+    passThrough({ request, response, headers, body, upgraded, reply, ownHeaders: () => this.ownHeaders() }).catch(
+      (error: unknown) => {
+        logBug(monitor, error);
+        response.destroy();
+      },
+    );
+  }
+
+  private reply({ status, headers, body }: Reply): void {
+    const { request, response, socket } = this;
+    if (this.closed) return;
+    try {
+      response.writeHead(status, [...headers, 'Content-Length', String(body.length), ...this.ownHeaders()]).end(body);
+    } catch (error) {
+      logBug(this.context.monitor, error);
+      response.destroy();
+    }
+    if (request.complete) return;
+    // Closing at once could reset the connection before the sender has read the reply.
+    const deadline = setTimeout(
+      () => socket.destroy(),
+      status === 408 ? 1000 : this.context.limits.slowSenderMs,
+    ).unref();
+    request.once('close', () => clearTimeout(deadline)).resume();
+  }
+
+  private ownHeaders(): HeaderList {
+    return this.context.crowd.draining ? ['Connection', 'close'] : [];
+  }
+
+  private close(): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.onClose?.();
+    if (!this.response.writableEnded) this.onHangUp?.();
+    this.release();
+  }
+
+  private hold(): void {
+    if (this.holds++ === 0) this.context.crowd.begin(this.socket);
+  }
+
+  private release(): void {
+    if (--this.holds > 0) return;
+    this.context.crowd.free(this.bufferedBytes);
+    this.bufferedBytes = 0;
+    this.context.crowd.end(this.socket);
+  }
+}

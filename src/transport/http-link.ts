@@ -1,0 +1,91 @@
+import type { Socket } from 'node:net';
+import { Client, type Dispatcher } from 'undici';
+import { type HeaderList, type Outbound, headerValue } from '../ledger/wire.ts';
+import { endToEnd } from './headers.ts';
+import { payloadOf } from './inflate.ts';
+import { type ExchangeEvents, type Link, MAX_FRAME_BYTES } from './upstream.ts';
+
+const STATUS_CONTINUE = /^HTTP\/1\.\d 100/;
+const LAST_DIGIT_OF_STATUS = 11;
+
+/** HTTP/1.1 over one connection. undici is given that connection and can open no other, so it can never resend. */
+export class HttpLink implements Link {
+  private readonly client: Client;
+  private awaitsFirstByte = false;
+
+  constructor(
+    readonly socket: Socket,
+    url: URL,
+  ) {
+    let unused: Socket | undefined = socket;
+    // Always `http`: any TLS is the dialer's, and undici would take its server name from the Host header.
+    this.client = new Client(`http://${url.host}`, {
+      connect: (_options, connected) => {
+        const given = unused;
+        unused = undefined;
+        queueMicrotask(() =>
+          given && !given.destroyed
+            ? connected(null, given)
+            : connected(new Error('the host closed the connection'), null),
+        );
+      },
+      // The pool and the ledger keep the time.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      keepAliveTimeoutThreshold: 0,
+      maxResponseSize: MAX_FRAME_BYTES,
+      maxHeaderSize: 64 * 1024,
+    });
+    socket.on('readable', () => this.tolerateContinue());
+  }
+
+  exchange({ method, path, headers, body }: Outbound, events: ExchangeEvents): void {
+    this.awaitsFirstByte = true;
+    this.client.dispatch({ method, path, headers, body }, new ReplyReader(events));
+  }
+
+  /** Old IIS hosts send `100 Continue` unasked, and undici drops the connection on it. It skips a 102. */
+  private tolerateContinue(): void {
+    if (!this.awaitsFirstByte || this.socket.readableLength === 0) return;
+    this.awaitsFirstByte = false;
+    const start = this.socket.read() as Buffer;
+    if (start[9] === 0x31 && STATUS_CONTINUE.test(start.toString('latin1', 0, 12)))
+      start.write('2', LAST_DIGIT_OF_STATUS);
+    this.socket.unshift(start);
+  }
+}
+
+class ReplyReader implements Dispatcher.DispatchHandler {
+  private status = 0;
+  private headers: HeaderList = [];
+  private readonly chunks: Buffer[] = [];
+
+  constructor(private readonly events: ExchangeEvents) {}
+
+  onConnect(): void {
+    this.events.leaving();
+  }
+
+  onHeaders(status: number, headers: Buffer[]): boolean {
+    this.status = status;
+    this.headers = endToEnd(headers.map((bytes) => bytes.toString('latin1')));
+    return true;
+  }
+
+  onData(chunk: Buffer): boolean {
+    this.chunks.push(chunk);
+    return true;
+  }
+
+  onComplete(): void {
+    const { status, headers, chunks, events } = this;
+    const body = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+    const payload = payloadOf(body, headerValue(headers, 'content-encoding'));
+    if (payload instanceof Promise) void payload.then((inflated) => events.replied({ status, headers, ...inflated }));
+    else events.replied({ status, headers, body, content: payload.content, cut: payload.cut });
+  }
+
+  onError(error: Error): void {
+    this.events.failed(error);
+  }
+}

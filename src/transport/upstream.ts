@@ -1,0 +1,100 @@
+import type { Socket } from 'node:net';
+import { type Call, type Delivery, type HostReply, type Outbound, type Upstream, causeOf } from '../ledger/wire.ts';
+import type { Dialer } from './dialer.ts';
+import { Pool } from './pool.ts';
+
+/** The largest reply, or TCP frame, that is held in memory (I3). */
+export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
+
+export interface ExchangeEvents {
+  /** Must be called before the first byte is written. */
+  leaving(): void;
+  replied(reply: HostReply): void;
+  failed(error: unknown): void;
+}
+
+/** One connection to the host, in one wire format, for one exchange at a time. */
+export interface Link {
+  readonly socket: Socket;
+  exchange(request: Outbound, events: ExchangeEvents): void;
+}
+
+/** Sends each request at most once, and knows whether any of it left. */
+export class PooledUpstream implements Upstream {
+  readonly pool = new Pool<Link>();
+
+  constructor(
+    readonly dialer: Dialer,
+    readonly linkOver: (socket: Socket) => Link,
+  ) {}
+
+  send(request: Outbound): Call {
+    return new HostCall(this, request);
+  }
+
+  close(): void {
+    this.pool.close();
+  }
+}
+
+class HostCall implements Call, ExchangeEvents {
+  readonly delivery: Promise<Delivery>;
+  contacted = false;
+  private deliver!: (delivery: Delivery) => void;
+  private link: Link | undefined;
+  private dialing: AbortController | undefined;
+  private hasReply = false;
+  private ended = false;
+
+  constructor(
+    private readonly upstream: PooledUpstream,
+    private readonly request: Outbound,
+  ) {
+    this.delivery = new Promise((resolve) => (this.deliver = resolve));
+    this.link = upstream.pool.take();
+    if (this.link) this.link.exchange(request, this);
+    else void this.dial();
+  }
+
+  leaving(): void {
+    this.contacted = true;
+  }
+
+  replied(reply: HostReply): void {
+    this.hasReply = true;
+    this.deliver({ kind: 'replied', reply });
+  }
+
+  failed(error: unknown): void {
+    if (this.ended) return;
+    this.link?.socket.destroy();
+    const wasReused = !this.dialing;
+    if (wasReused) this.upstream.pool.distrust();
+    if (this.contacted) this.deliver({ kind: 'lost', cause: causeOf(error) });
+    else if (wasReused) void this.dial();
+    else this.deliver({ kind: 'unsent', cause: causeOf(error) });
+  }
+
+  end(expected: boolean): void {
+    if (this.ended) return;
+    this.ended = true;
+    if (this.link && this.hasReply && expected) return this.upstream.pool.give(this.link);
+    if (this.link) this.link.socket.destroy();
+    else this.dialing?.abort();
+    this.deliver({ kind: this.contacted ? 'lost' : 'unsent', cause: 'the exchange was given up' });
+  }
+
+  private async dial(): Promise<void> {
+    this.link = undefined;
+    this.dialing = new AbortController();
+    try {
+      const socket = await this.upstream.dialer.dial(this.dialing.signal);
+      if (this.ended) return void socket.destroy();
+      this.link = this.upstream.linkOver(socket);
+      this.upstream.pool.watch(this.link);
+      this.link.exchange(this.request, this);
+    } catch (error) {
+      this.failed(error);
+    }
+  }
+}
