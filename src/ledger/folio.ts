@@ -38,8 +38,7 @@ export class Folio {
     return this.entries.find((entry) => entry.id === id && entry.attempt === attempt);
   }
 
-  add(fields: Required<Patch>, summary: Summary): Entry {
-    const entry: Entry = { id: fields.attempt, revision: 1, ...fields };
+  add(entry: Entry, summary: Summary): Entry {
     this.entries.push(entry);
     this.writes.push({ entry, summary });
     return entry;

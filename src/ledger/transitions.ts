@@ -1,4 +1,4 @@
-import { type Entry, type Summary, hasResponse, isHeld, isListed, reachedHost } from './entry.ts';
+import { type Entry, NEVER, type Summary, hasResponse, isHeld, isListed, reachedHost } from './entry.ts';
 import type { Folio } from './folio.ts';
 
 /** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */
@@ -89,23 +89,18 @@ function listIfDoubled(folio: Folio, entry: Entry): void {
 }
 
 function open(folio: Folio, arrival: Arrival, state: 'sent' | 'unsent' | 'over_limit'): Entry {
-  const fields = {
-    key: arrival.key,
-    attempt: folio.nextId(),
-    state,
-    sentAt: folio.nowMs,
-    expiresAt: Math.min(folio.nowMs + arrival.retentionMs, Number.MAX_SAFE_INTEGER),
-    fingerprint: arrival.fingerprint,
-    credential: arrival.credential,
-  };
+  const { key, fingerprint, credential, summary } = arrival;
+  const attempt = folio.nextId();
+  const sentAt = folio.nowMs;
+  const expiresAt = Math.min(sentAt + arrival.retentionMs, NEVER);
   // An advice that takes several tries to deliver stays one line for the operator.
   const last = folio.entries.at(-1);
   if (last && (last.state === 'unsent' || last.state === 'refused' || last.state === 'over_limit')) {
-    folio.change(last, fields);
+    folio.change(last, { key, attempt, state, sentAt, expiresAt, fingerprint, credential });
     return last;
   }
   if (folio.entries.length >= MOST_ENTRIES_OF_A_MATCH) shed(folio);
-  return folio.add({ ...fields, listed: 0, code: null, made: false, response: null }, arrival.summary);
+  return folio.add({ id: attempt, key, revision: 1, attempt, state, listed: 0, sentAt, expiresAt, fingerprint, credential, code: null, made: false, response: null }, summary);
 }
 
 function shed(folio: Folio): void {

@@ -3,16 +3,14 @@ import type { Candidate, Claim, Ledger, TurnedAway } from '../ledger/ledger.ts';
 import { type Keys, StoreError } from '../ledger/store.ts';
 import { type Inbound, type Reply, noAnswer } from '../ledger/wire.ts';
 import type { Advice } from './advice.ts';
-import { composeResponse, echoedCounter } from './compose.ts';
+import { composeResponse } from './compose.ts';
 import { ALREADY_RECEIVED, type Handled, type NexoContext, rejected, timestamp, xmlReply } from './context.ts';
 import { type Policy, type Ruling, decide } from './decide.ts';
 import { unpackResponse } from './held-response.ts';
 import { judgeAdviceReply } from './judge.ts';
-import { Message, findMessage } from './message.ts';
+import { reread } from './message.ts';
 import { spliceHeader } from './splice.ts';
 import { credentialOf, isSameKey } from './trailer/credential.ts';
-import { trailerOf } from './trailer/trailer.ts';
-import { Release } from './versions.ts';
 
 const RETRY_AFTER_SECONDS = 5;
 
@@ -43,7 +41,7 @@ export class AdviceExchange {
       identity: ledger.keyring.identify(advice.match, summary.txTime ?? undefined),
       summary,
       fingerprint: advice.fingerprint,
-      credential: credentialOf(trailerOf(advice.message)),
+      credential: credentialOf(advice.trailer),
     };
   }
 
@@ -70,10 +68,10 @@ export class AdviceExchange {
 
   /** Marks first, so that of two copies that arrive together one is the duplicate. An original's mark is its entry. */
   private placeMark(): boolean | Promise<boolean> {
-    const { counter, message } = this.advice;
+    const { counter, createdAt } = this.advice;
     const { identity, fingerprint } = this.candidate;
     if (counter === 0 || counter > this.policy.retransmissionLimit || fingerprint === null) return true;
-    this.mark = identity.markKeys(fingerprint, message.header.createdAt);
+    this.mark = identity.markKeys(fingerprint, createdAt);
     return this.ledger.store.addMark(this.mark, 'advice', this.context.retentionMs);
   }
 
@@ -89,9 +87,7 @@ export class AdviceExchange {
       counter: advice.counter,
       fingerprint: candidate.fingerprint,
       answeredBefore,
-      get knowsSusp(): boolean {
-        return new Release(advice.message.namespace).knowsSusp;
-      },
+knowsSusp: advice.knowsSusp,
     };
     return this.ledger.decide(candidate, (folio, pen) => {
       const ruling = decide(folio.held(), transmission, policy);
@@ -114,7 +110,7 @@ export class AdviceExchange {
   }
 
   private carryOut(step: Step): Handled | Promise<Handled> {
-    const { request, advice, policy } = this;
+    const { request, policy } = this;
     const { clock } = this.context;
     switch (step.kind) {
       case 'claimed':
@@ -122,12 +118,12 @@ export class AdviceExchange {
       case 'turned_away':
         return unavailable(503, `the advice was not sent: ${step.cause}`);
       case 'duplicate':
-        return rejected(clock, request, advice.message, 'DPMG', ALREADY_RECEIVED);
+        return rejected(clock, request, 'DPMG', ALREADY_RECEIVED);
       case 'over_limit':
         return rejected(
           clock,
           request,
-          advice.message,
+         
           'IMSG',
           `more than ${policy.retransmissionLimit} retransmissions`,
         );
@@ -174,23 +170,21 @@ export class AdviceExchange {
   private replay(entry: Entry): Reply {
     if (!entry.response) return this.made(entry.code ?? 'APPR');
     const { contentType, content } = unpackResponse(this.candidate.identity.unseal(entry.key, entry.response));
-    const response = findMessage(content);
-    if (!(response instanceof Message)) throw new StoreError('a held response cannot be read');
     if (!isSameKey(entry.credential, this.candidate.credential) && content.includes('SctyTrlr'))
       this.reportStaleTrailer();
-    const body = spliceHeader(response, echoedCounter(this.advice), timestamp(this.context.clock));
+    const body = spliceHeader(reread(content), this.advice.counterText, timestamp(this.context.clock));
     return { status: 200, headers: contentType === undefined ? [] : ['Content-Type', contentType], body };
   }
 
   private made(code: string): Reply {
-    return xmlReply(this.request, 200, composeResponse(this.advice, code, timestamp(this.context.clock)));
+    return xmlReply(this.request, 200, composeResponse(reread(this.request.content), this.advice.type, code, timestamp(this.context.clock)));
   }
 
   private reportStaleTrailer(): void {
     const { monitor } = this.context;
     monitor.count('stale_trailers');
     monitor.log.warn(
-      { poi: this.advice.summary.poi, keyId: trailerOf(this.advice.message)?.keyId?.slice(0, 140) },
+      { poi: this.advice.summary.poi, keyId: this.advice.trailer?.keyId?.slice(0, 140) },
       "the replay's MAC is for the original's KSN, and the POI may refuse it; add this key to macKeys",
     );
   }

@@ -2,67 +2,78 @@ import { hash } from 'node:crypto';
 import type { Summary } from '../ledger/entry.ts';
 import { canonical } from './match.ts';
 import { type AdviceType, type Message, plainNumber } from './message.ts';
+import { type Trailer, trailerOf } from './trailer/trailer.ts';
+import { Release } from './versions.ts';
 import { type Element, child, value } from './xml.ts';
 
 const LONGEST_SUMMARY_FIELD = 140;
 
-/** A completion or cancellation advice, read whole. */
-export class Advice {
+/**
+ * What the rules need of a completion or cancellation advice. It holds no element: trees that stay alive
+ * while the host works cost more in garbage collection than reading the message again for a rare reply does.
+ */
+export interface Advice {
+  type: AdviceType;
   /** Zero for an original. */
-  readonly counter: number;
-  readonly poiId: Element | undefined;
-  readonly transactionId: Element | undefined;
-  readonly summary: Summary;
-  private readonly transaction: Element | undefined;
+  counter: number;
+  /** As the POI wrote it, if its schema allows that spelling. */
+  counterText: string | undefined;
+  exchangeId: string | undefined;
+  createdAt: string | undefined;
+  knowsSusp: boolean;
+  isReversal: boolean;
+  /** Equal for two transmissions of one advice, and for nothing else (A3). */
+  match: string;
+  /** Equal for two copies of one transmission (D1). With no `CreDtTm` they cannot be told apart (D3). */
+  fingerprint: string | null;
+  summary: Summary;
+  trailer: Trailer | undefined;
+}
 
-  private constructor(
-    readonly message: Message,
-    readonly type: AdviceType,
-    readonly body: Element,
-  ) {
-    const { header } = message;
-    this.counter = Number(header.counter ?? 0);
-    this.poiId = child(child(child(body, 'Envt'), 'POI'), 'Id');
-    this.transaction = child(body, 'Tx');
-    this.transactionId = child(this.transaction, 'TxId');
-    const details = child(this.transaction, 'TxDtls');
-    const initiator = value(header.initiator, 'Id');
-    this.summary = {
-      poi: field(value(this.poiId, 'Id') ?? initiator),
+/** The advice, or why it cannot be read (I2). */
+export function readAdvice(message: Message, type: AdviceType): Advice | string {
+  const fault = message.readRest();
+  const { body, header } = message;
+  if (fault !== undefined || !body) return fault ?? 'the message has no body';
+  if (header.counter !== undefined && !/^\+?\d+$/.test(header.counter)) return 'ReTrnsmssnCntr is not a number';
+
+  const { exchangeId, createdAt } = header;
+  const counter = Number(header.counter ?? 0);
+  const initiator = value(header.initiator, 'Id');
+  const transaction = child(body, 'Tx');
+  const transactionId = child(transaction, 'TxId');
+  const details = child(transaction, 'TxDtls');
+  return {
+    type,
+    counter,
+    counterText: counterTextOf(message),
+    exchangeId,
+    createdAt,
+    knowsSusp: new Release(message.namespace).knowsSusp,
+    isReversal: /^(?:true|1)$/i.test(value(transaction, 'Rvsl') ?? ''),
+    // XML text never holds NUL, so no field can run into the next.
+    match: `nexo\0${initiator ?? ''}\0${header.function ?? ''}\0${plainNumber(exchangeId ?? '')}\0${canonical(body, message.xml)}`,
+    fingerprint: createdAt === undefined ? null : shortHash(`${counter} ${createdAt}`),
+    summary: {
+      poi: field(value(poiIdOf(body), 'Id') ?? initiator),
       initiator: field(initiator),
       function: field(header.function),
-      xchgId: field(header.exchangeId),
-      txRef: field(value(this.transactionId, 'TxRef')),
-      txTime: field(value(this.transactionId, 'TxDtTm')),
+      xchgId: field(exchangeId),
+      txRef: field(value(transactionId, 'TxRef')),
+      txTime: field(value(transactionId, 'TxDtTm')),
       amount: field(value(details, 'TtlAmt')),
       currency: field(value(details, 'Ccy')),
-    };
-  }
+    },
+    trailer: trailerOf(message),
+  };
+}
 
-  /** The advice, or why it cannot be read (I2). */
-  static read(message: Message, type: AdviceType): Advice | string {
-    const fault = message.readRest();
-    const { body, header } = message;
-    if (fault !== undefined || !body) return fault ?? 'the message has no body';
-    if (header.counter !== undefined && !/^\+?\d+$/.test(header.counter)) return 'ReTrnsmssnCntr is not a number';
-    return new Advice(message, type, body);
-  }
+export function poiIdOf(body: Element | undefined): Element | undefined {
+  return child(child(child(body, 'Envt'), 'POI'), 'Id');
+}
 
-  /** Equal for two transmissions of one advice, and for nothing else (A3). XML text never holds NUL. */
-  get match(): string {
-    const { initiator, function: messageFunction = '', exchangeId = '' } = this.message.header;
-    return `nexo\0${value(initiator, 'Id') ?? ''}\0${messageFunction}\0${plainNumber(exchangeId)}\0${canonical(this.body)}`;
-  }
-
-  /** Equal for two copies of one transmission (D1). With no `CreDtTm` they cannot be told apart (D3). */
-  get fingerprint(): string | null {
-    const { createdAt } = this.message.header;
-    return createdAt === undefined ? null : shortHash(`${this.counter} ${createdAt}`);
-  }
-
-  get isReversal(): boolean {
-    return /^(?:true|1)$/i.test(value(this.transaction, 'Rvsl') ?? '');
-  }
+export function counterTextOf({ header: { counter } }: Message): string | undefined {
+  return counter === undefined || /^\d{1,3}$/.test(counter) ? counter : plainNumber(counter);
 }
 
 export function shortHash(text: string): string {

@@ -1,7 +1,7 @@
-import type { Advice } from './advice.ts';
-import { type Header, type Message, REJECTION } from './message.ts';
+import { counterTextOf, poiIdOf } from './advice.ts';
+import { type AdviceType, type Header, type Message, REJECTION } from './message.ts';
 import { Release } from './versions.ts';
-import { type Element, escape, leaf, value } from './xml.ts';
+import { type Element, child, escape, leaf, value } from './xml.ts';
 
 /** Messages that the proxy writes itself. Each echoes only what its schema allows, as text (I4). */
 
@@ -39,9 +39,11 @@ export function composeRejection(message: Message, reason: RejectionReason, expl
 }
 
 /** An advice response with no trailer. */
-export function composeResponse(advice: Advice, code: string, now: string): Buffer {
-  const { type, message, transactionId, poiId } = advice;
-  const { header } = message;
+export function composeResponse(message: Message, type: AdviceType, code: string, now: string): Buffer {
+  message.xml.readAll();
+  const { header, body } = message;
+  const poiId = poiIdOf(body);
+  const transactionId = child(child(body, 'Tx'), 'TxId');
   const release = new Release(message.namespace);
   const { version, isIso } = release;
   const isFirstCancellation = version === 1 && type.label === 'cancellation_advice';
@@ -60,7 +62,7 @@ export function composeResponse(advice: Advice, code: string, now: string): Buff
       protocolVersion(header, release) +
       // Even one that is too long for the schema: without it the POI cannot tell what is being answered.
       leaf('XchgId', header.exchangeId ?? (isIso ? '0' : undefined)) +
-      leaf('ReTrnsmssnCntr', echoedCounter(advice)) +
+      leaf('ReTrnsmssnCntr', counterTextOf(message)) +
       leaf('CreDtTm', now) +
       parties(header, release, isIso) +
       `</Hdr><${bodyName}><Envt>${poi}</Envt><Tx><TxId>` +
@@ -71,12 +73,6 @@ export function composeResponse(advice: Advice, code: string, now: string): Buff
       (isFirstCancellation && code === 'APPR' ? '' : leaf('Rspn', code)) +
       `</Tx></${bodyName}>`,
   );
-}
-
-/** The counter as the POI wrote it, if its schema allows that spelling. */
-export function echoedCounter({ message, counter }: Advice): string | undefined {
-  const written = message.header.counter;
-  return written === undefined ? undefined : (fitting(written, /^\d{1,3}$/) ?? String(counter));
 }
 
 function document(namespace: string | undefined, name: string, content: string): Buffer {

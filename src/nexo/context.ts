@@ -4,7 +4,7 @@ import type { Decision, Monitor } from '../ledger/monitor.ts';
 import { type Inbound, type Reply, type Upstream, headerValue } from '../ledger/wire.ts';
 import { type RejectionReason, composeRejection } from './compose.ts';
 import type { Policy } from './decide.ts';
-import type { Message } from './message.ts';
+import { reread } from './message.ts';
 
 export interface NexoContext {
   /** Undefined while the store cannot be opened (S4). */
@@ -48,11 +48,10 @@ const DECISION_FOR: Record<RejectionReason, Decision> = {
 export function rejected(
   clock: Clock,
   request: Inbound,
-  message: Message,
   reason: RejectionReason,
   cause: string,
 ): Handled {
-  const reply = xmlReply(request, 400, composeRejection(message, reason, cause, timestamp(clock)));
+  const reply = xmlReply(request, 400, composeRejection(reread(request.content), reason, cause, timestamp(clock)));
   return { decision: DECISION_FOR[reason], reply, cause };
 }
 

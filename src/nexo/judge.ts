@@ -19,9 +19,7 @@ const SENSITIVE = new Set([
   'CardSctyCd',
 ]);
 
-export type Judgement = Outcome & { response?: Message };
-
-export function judgeAdviceReply(advice: Advice, reply: HostReply): Judgement {
+export function judgeAdviceReply(advice: Advice, reply: HostReply): Outcome {
   const response = findMessage(reply.content);
   if (!(response instanceof Message)) {
     return refusesByStatus(reply)
@@ -29,7 +27,7 @@ export function judgeAdviceReply(advice: Advice, reply: HostReply): Judgement {
       : unknown(`HTTP ${reply.status} with no nexo message`, reply);
   }
   // The POI must never see an answer that was meant for another.
-  if (!isSameExchange(advice.message, response)) return unknown("the host sent another exchange's response");
+  if (!isSameExchange(advice.exchangeId, response)) return unknown("the host sent another exchange's response");
   if (response.name !== REJECTION && response.name !== advice.type.response) {
     return unknown('the host sent a response of another kind');
   }
@@ -47,9 +45,7 @@ export function judgeAdviceReply(advice: Advice, reply: HostReply): Judgement {
     kind: 'answered',
     reply,
     code: code !== undefined && /^[A-Za-z]{1,8}$/.test(code) ? code : null,
-    keep,
-    response,
-  };
+    keep };
 }
 
 /** Whether the host said that it did not process a request (H2). A usual response is not parsed at all. */
@@ -72,8 +68,7 @@ function saysDuplicate(rejection: Message): boolean {
 }
 
 /** Dialects leave `XchgId` out. */
-function isSameExchange(request: Message, response: Message): boolean {
-  const asked = request.header.exchangeId;
+function isSameExchange(asked: string | undefined, response: Message): boolean {
   const answered = response.header.exchangeId;
   return (
     asked === undefined || answered === undefined || asked === answered || plainNumber(asked) === plainNumber(answered)

@@ -1,15 +1,29 @@
-import type { Element } from './xml.ts';
+import type { Element, XmlReader } from './xml.ts';
 
 /**
  * One spelling for every way of writing the same XML (A3): compact, with no prefixes, comments or CDATA.
  * Stored keys are hashes of this text, so changing it forgets every held advice.
  */
-export function canonical(element: Element): string {
+export function canonical(element: Element, xml: XmlReader): string {
+  // Most terminals write this spelling themselves. Any other is longer, but for `<a/>` and line breaks.
+  const written = xml.source.slice(xml.startOf(element), element.end);
+  return written.length === plainLength(element) && !written.includes('/>') && !/[\r\n]/.test(written) ? written : respell(element);
+}
+
+/** The length of an element with no prefix, attribute, reference or text between its children. */
+function plainLength({ name, children, text }: Element): number {
+  let length = 2 * name.length + '<></>'.length;
+  if (children.length === 0) return length + text.length;
+  for (const part of children) length += plainLength(part);
+  return length;
+}
+
+function respell(element: Element): string {
   const { name, attributes, children } = element;
   let xml = attributes ? `<${name}${canonicalAttributes(attributes)}>` : `<${name}>`;
   if (children.length === 0) return `${xml}${canonicalText(withoutIndentation(element.text))}</${name}>`;
   for (const part of children)
-    xml += part.lead === '' ? canonical(part) : canonicalText(part.lead.trim()) + canonical(part);
+    xml += part.lead === '' ? respell(part) : canonicalText(part.lead.trim()) + respell(part);
   return `${xml}${canonicalText(element.text.trim())}</${name}>`;
 }
 

@@ -114,9 +114,16 @@ export function findMessage(content: Buffer): Message | 'foreign' | 'undecided' 
   return root.end >= 0 || isOtherMessage ? 'foreign' : 'undecided';
 }
 
+/** For bytes in which `findMessage` has found one before. */
+export function reread(content: Buffer): Message {
+  const message = findMessage(content);
+  if (message instanceof Message) return message;
+  throw new Error('a message that was read once cannot be read again');
+}
+
 /** The ASCII characters of UTF-16 or UTF-32 text, or undefined if the text is neither. */
 export function narrowed(content: Buffer): Buffer | undefined {
-  if (!content.subarray(0, 4).includes(0)) return undefined;
+  if (content[0] !== 0 && content[1] !== 0 && content[2] !== 0 && content[3] !== 0) return undefined;
   return Buffer.from(content.filter((byte) => byte !== 0 && byte < 0x80));
 }
 

@@ -2,7 +2,7 @@ import type { Summary } from '../ledger/entry.ts';
 import type { MessageLabel } from '../ledger/monitor.ts';
 import { type Inbound, MAX_MESSAGE_BYTES, type Protocol, type Reply, noAnswer } from '../ledger/wire.ts';
 import { AdviceExchange, unavailable } from './advice-exchange.ts';
-import { Advice } from './advice.ts';
+import { type Advice, readAdvice } from './advice.ts';
 import { type Handled, type NexoContext, rejected } from './context.ts';
 import { type AdviceType, Message, REJECTION, adviceTypeOf, findMessage, narrowed } from './message.ts';
 import { copyOf, exchangeRequest, isCheckedRequest } from './request-exchange.ts';
@@ -38,8 +38,8 @@ export class NexoProtocol implements Protocol {
 
     const type = adviceTypeOf(message);
     if (type) {
-      const advice = this.readAdvice(message, type, request, wide !== undefined);
-      if (!(advice instanceof Advice)) return this.report(type.label, headerFields(message), startedAt, advice);
+      const advice = this.adviceIn(message, type, request, wide !== undefined);
+      if ('reply' in advice) return this.report(type.label, headerFields(message), startedAt, advice);
       const { ledger } = this.context;
       const handling = ledger
         ? new AdviceExchange(this.context, ledger, advice, request).run()
@@ -49,21 +49,22 @@ export class NexoProtocol implements Protocol {
 
     const copy = !wide && !request.cut && isCheckedRequest(message) ? copyOf(message) : undefined;
     if (copy === undefined) return undefined;
+    const mark = this.context.ledger?.keyring.markKeys(copy, message.header.createdAt);
     const label = message.name === 'AccptrAuthstnReq' ? 'authorisation' : 'request';
     return this.report(
       label,
       headerFields(message),
       startedAt,
-      exchangeRequest(this.context, label, message, copy, request),
+      exchangeRequest(this.context, label, mark, request),
     );
   }
 
-  private readAdvice(message: Message, type: AdviceType, request: Inbound, isWide: boolean): Advice | Handled {
+  private adviceIn(message: Message, type: AdviceType, request: Inbound, isWide: boolean): Advice | Handled {
     if (isWide)
       return refused(415, 'the advice is in UTF-16 or UTF-32, and was not sent; ISO 20022 messages must be UTF-8');
     if (request.cut === 'oversize') return refused(413, TOO_LARGE);
-    const advice = request.cut ? 'the compressed body is damaged' : Advice.read(message, type);
-    return typeof advice === 'string' ? rejected(this.context.clock, request, message, 'PARS', advice) : advice;
+    const advice = request.cut ? 'the compressed body is damaged' : readAdvice(message, type);
+    return typeof advice === 'string' ? rejected(this.context.clock, request, 'PARS', advice) : advice;
   }
 
   private async report(

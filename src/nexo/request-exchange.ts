@@ -36,15 +36,13 @@ export function copyOf(message: Message): string | undefined {
 export async function exchangeRequest(
   context: NexoContext,
   label: MessageLabel,
-  message: Message,
-  copy: string,
+  mark: Keys | undefined,
   request: Inbound,
 ): Promise<Handled> {
   const { ledger, upstream, clock, monitor } = context;
-  const mark = ledger?.keyring.markKeys(copy, message.header.createdAt);
   const marking = ledger && mark && placeMark(context, ledger, mark);
   const isNew = marking instanceof Promise ? await marking : marking;
-  if (isNew === false) return rejected(clock, request, message, 'DPMG', ALREADY_RECEIVED);
+  if (isNew === false) return rejected(clock, request, 'DPMG', ALREADY_RECEIVED);
   if (isNew === undefined) monitor.count('unchecked_requests');
 
   const startedAt = clock.monotonicMs();

@@ -8,7 +8,7 @@ export interface Element {
   readonly name: string;
   readonly qualifiedName: string;
   readonly attributes: { name: string; value: string }[] | undefined;
-  readonly children: Element[];
+  children: readonly Element[];
   /** The text between its elder sibling, or its parent's start tag, and itself. */
   readonly lead: string;
   /** The text after its last child: all of it, for a leaf. */
@@ -24,6 +24,8 @@ export type Encoding = 'utf8' | 'latin1';
 
 /** A byte order mark, blank lines and the declaration, whose claims are often untrue and never needed. */
 const PREAMBLE = /^\uFEFF*\s*(?:<\?xml\s[^<>]*>)?/i;
+
+const NO_CHILDREN: readonly Element[] = [];
 
 class Parser extends SaxesParser<{ xmlns: false; fileName?: string }> {
   /** In place of saxes' own, which builds an `Error` for each bad character. */
@@ -46,6 +48,7 @@ export class XmlReader {
   private readonly last: number;
   private position: number;
   private tooDeep = false;
+  private closed = false;
 
   constructor(bytes: Buffer) {
     this.encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
@@ -78,7 +81,8 @@ export class XmlReader {
   /** Reads to the end, or to the first fault. */
   readAll(): void {
     while (this.position < this.last && this.fault === undefined) this.advance(16_384);
-    if (this.fault === undefined) this.parser.close();
+    if (this.fault === undefined && !this.closed) this.parser.close();
+    this.closed = true;
   }
 
   /** Where the element's start tag begins. */
@@ -119,7 +123,7 @@ export class XmlReader {
         name: colon < 0 ? name : name.slice(colon + 1),
         qualifiedName: name,
         attributes,
-        children: [],
+        children: NO_CHILDREN,
         lead: current ? current.text : '',
         text: '',
         contentStart: first + parser.position,
@@ -128,7 +132,8 @@ export class XmlReader {
       attributes = undefined;
       if (current) {
         current.text = '';
-        current.children.push(element);
+        if (current.children === NO_CHILDREN) current.children = [element];
+        else (current.children as Element[]).push(element);
       } else this.root ??= element;
       current = element;
       if (open.push(element) > MAX_DEPTH) {

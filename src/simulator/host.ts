@@ -1,4 +1,4 @@
-import { Advice } from '../nexo/advice.ts';
+import { readAdvice } from '../nexo/advice.ts';
 import { composeRejection, composeResponse } from '../nexo/compose.ts';
 import { Message, REJECTION, adviceTypeOf, findMessage } from '../nexo/message.ts';
 import { leaf } from '../nexo/xml.ts';
@@ -25,7 +25,7 @@ export class LegacyHost implements Application {
     if (message.name === REJECTION) return undefined;
     const type = adviceTypeOf(message);
     if (!type) return { status: 200, headers: XML, body: approval(message, now) };
-    const advice = Advice.read(message, type);
+    const advice = readAdvice(message, type);
     if (typeof advice === 'string')
       return { status: 400, headers: XML, body: composeRejection(message, 'PARS', advice, now) };
 
@@ -33,7 +33,7 @@ export class LegacyHost implements Application {
     if (this.seen.has(advice.match)) this.doubles += 1;
     this.seen.add(advice.match);
     // The host's own booking number shows which response a replay came from.
-    const response = composeResponse(advice, 'APPR', now)
+    const response = composeResponse(message, type, 'APPR', now)
       .toString()
       .replace('<Rspn>', `${leaf('RcncltnId', String(this.booked))}<Rspn>`);
     return { status: 200, headers: XML, body: response };

@@ -1,31 +1,29 @@
-import {
-  type KeyObject,
-  createCipheriv,
-  createDecipheriv,
-  createHmac,
-  createSecretKey,
-  hash,
-  randomFillSync,
-} from 'node:crypto';
+import { createCipheriv, createDecipheriv, hash, randomFillSync } from 'node:crypto';
 import { type Identity, type Keyring, type Keys, StoreError } from '../ledger/store.ts';
 import type { KeyRegister } from './backend.ts';
 
-const HASH_BYTES = 14;
+const HASH_DIGITS = 28;
 const MARK_DIGITS = 24;
 const TAG_DIGITS = 4;
 const NONCE_BYTES = 12;
 const GCM_TAG_BYTES = 16;
 
 interface StoreKey {
-  secret: KeyObject;
+  secret: string;
   /** Names the key without giving it away. */
   fingerprint: string;
   tag: string;
 }
 
+interface Derived {
+  key: string;
+  sealingKey: string;
+}
+
 /**
  * Derives look-up keys and sealing keys from the store keys (S3, S4).
  * A look-up key is, in hex: 4 bytes of the message's own time, 14 of keyed hash, and 2 that name the store key.
+ * The keyed hash is SHA-2 over the key and then the text. No whole digest is ever stored, so none can be extended.
  */
 export class StoreKeyring implements Keyring {
   private keys: [StoreKey, ...StoreKey[]];
@@ -36,30 +34,17 @@ export class StoreKeyring implements Keyring {
 
   identify(match: string, time: string | undefined): Identity {
     const prefix = timePrefix(time);
-    const digests = mapAll(this.keys, ({ secret, tag }) => {
-      const digest = createHmac('sha512', secret)
-        .update(hash('sha256', match, 'buffer'))
-        .digest();
-      return { key: prefix + digest.toString('hex', 0, HASH_BYTES) + tag, digest };
-    });
-    const sealingKey = (key: string | null): Buffer =>
-      (digests.find((found) => found.key === key) ?? digests[0]).digest.subarray(32);
-    return {
-      keys: mapAll(digests, ({ key }) => key),
-      seal: (key, plain) => seal(sealingKey(key), plain),
-      unseal: (key, sealed) => unseal(sealingKey(key), sealed),
-      // The key is a keyed hash already, so a plain one over it is keyed too.
-      markKeys: (fingerprint, markTime) =>
-        mapAll(digests, ({ key }) => timePrefix(markTime) + hash('sha256', key + fingerprint).slice(0, MARK_DIGITS)),
-    };
+    const digest = hash('sha256', match);
+    return new MatchIdentity(
+      mapAll(this.keys, ({ secret, tag }) => {
+        const derived = hash('sha512', `${secret}match${digest}`);
+        return { key: prefix + derived.slice(0, HASH_DIGITS) + tag, sealingKey: derived.slice(64) };
+      }),
+    );
   }
 
   markKeys(copy: string, time: string | undefined): Keys {
-    const prefix = timePrefix(time);
-    return mapAll(
-      this.keys,
-      ({ secret }) => prefix + createHmac('sha256', secret).update(copy).digest('hex').slice(0, MARK_DIGITS),
-    );
+    return mapAll(this.keys, ({ secret }) => markKey(`${secret}mark${copy}`, time));
   }
 
   /** Throws unless these keys open everything that the store holds. */
@@ -87,9 +72,38 @@ export class StoreKeyring implements Keyring {
   }
 }
 
-function storeKeyOf(secret: Buffer): StoreKey {
-  const fingerprint = createHmac('sha256', secret).update('fingerprint').digest('hex').slice(0, 32);
-  return { secret: createSecretKey(secret), fingerprint, tag: fingerprint.slice(0, TAG_DIGITS) };
+class MatchIdentity implements Identity {
+  readonly keys: Keys;
+
+  constructor(private readonly derived: [Derived, ...Derived[]]) {
+    this.keys = mapAll(derived, ({ key }) => key);
+  }
+
+  seal(key: string | null, plain: Buffer): Buffer {
+    return seal(this.sealingKey(key), plain);
+  }
+
+  unseal(key: string | null, sealed: Buffer): Buffer {
+    return unseal(this.sealingKey(key), sealed);
+  }
+
+  markKeys(fingerprint: string, time: string | undefined): Keys {
+    return mapAll(this.keys, (key) => markKey(key + fingerprint, time));
+  }
+
+  private sealingKey(key: string | null): Buffer {
+    return Buffer.from((this.derived.find((found) => found.key === key) ?? this.derived[0]).sealingKey, 'hex');
+  }
+}
+
+function storeKeyOf(bytes: Buffer): StoreKey {
+  const secret = bytes.toString('hex');
+  const fingerprint = hash('sha256', `${secret}fingerprint`).slice(0, 32);
+  return { secret, fingerprint, tag: fingerprint.slice(0, TAG_DIGITS) };
+}
+
+function markKey(keyedText: string, time: string | undefined): string {
+  return timePrefix(time) + hash('sha256', keyedText).slice(0, MARK_DIGITS);
 }
 
 function mapAll<From, To>(items: readonly [From, ...From[]], convert: (item: From) => To): [To, ...To[]] {

@@ -1,10 +1,8 @@
 import type { Message } from '../message.ts';
-import { type Element, child, value } from '../xml.ts';
+import { child, value } from '../xml.ts';
 
 /** The MAC of a message, and the key data that it names. */
 export interface Trailer {
-  /** `AuthntcdData`. */
-  element: Element;
   keyId: string | undefined;
   keyVersion: string | undefined;
   /** Undefined for a static key. */
@@ -24,7 +22,6 @@ export function trailerOf(message: Message): Trailer | undefined {
   const derived = child(recipient, 'KEK');
   const key = child(derived, 'KEKId') ?? child(recipient, 'KeyIdr');
   return {
-    element,
     keyId: value(key, 'KeyId'),
     keyVersion: value(key, 'KeyVrsn'),
     keyAlgorithm: value(child(derived, 'KeyNcrptnAlgo'), 'Algo'),

@@ -1,0 +1,13 @@
+// `npm run bench` runs the first of these; `npm run bench -- NAME…` or `-- all` runs others.
+import { cpus } from 'node:os';
+import { againstThePeer } from './peer.js';
+
+const BENCHMARKS = { peer: againstThePeer };
+
+const asked = process.argv.slice(2);
+const names = asked.includes('all') ? Object.keys(BENCHMARKS) : asked.length > 0 ? asked : ['peer'];
+const unknown = names.find((name) => !(name in BENCHMARKS));
+if (unknown) throw new Error(`no benchmark ${unknown}; there are ${Object.keys(BENCHMARKS).join(', ')}`);
+
+console.log(`Node ${process.versions.node}, ${process.arch}, ${cpus().length} cores`);
+for (const name of names) await BENCHMARKS[name]();
