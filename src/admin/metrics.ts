@@ -1,4 +1,4 @@
-import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { Counter, Gauge, Histogram, type HistogramConfiguration, Registry } from 'prom-client';
 import { KINDS } from '../ledger/entry.ts';
 import {
   DECISIONS,
@@ -62,16 +62,16 @@ export class Metrics implements Monitor {
 
   decided(message: MessageLabel, decision: Decision, addedMs?: number): void {
     this.decisions[message][decision] += 1;
-    if (addedMs !== undefined) this.addedSeconds.observe(addedMs / 1000);
+    if (addedMs !== undefined) this.addedSeconds.observe(addedMs);
   }
 
   hostEnded(message: MessageLabel, outcome: Outcome['kind'], elapsedMs: number): void {
     this.outcomes[message][outcome] += 1;
-    this.hostSeconds.observe(elapsedMs / 1000);
+    this.hostSeconds.observe(elapsedMs);
   }
 
   committed(elapsedMs: number): void {
-    this.commitSeconds.observe(elapsedMs / 1000);
+    this.commitSeconds.observe(elapsedMs);
   }
 
   count(incident: Incident, amount = 1): void {
@@ -110,12 +110,33 @@ export class Metrics implements Monitor {
     return new Gauge({ ...this.options(name, help), labelNames });
   }
 
-  private histogram(name: string, help: string, buckets: number[]): Histogram {
-    return new Histogram({ ...this.options(name, help), buckets });
+  private histogram(name: string, help: string, buckets: number[]): Timings {
+    return new Timings({ ...this.options(name, help), buckets });
   }
 
   private options(name: string, help: string): { name: string; help: string; registers: Registry[] } {
     return { name: `nexo_once_${name}`, help, registers: [this.registry] };
+  }
+}
+
+/** A histogram that takes milliseconds and files them many at a time, which is several times cheaper. */
+class Timings {
+  private readonly histogram: Histogram;
+  private readonly unfiled = new Float64Array(1024);
+  private length = 0;
+
+  constructor(options: HistogramConfiguration<string>) {
+    this.histogram = new Histogram({ ...options, collect: () => this.file() });
+  }
+
+  observe(elapsedMs: number): void {
+    this.unfiled[this.length] = elapsedMs / 1000;
+    if (++this.length === this.unfiled.length) this.file();
+  }
+
+  private file(): void {
+    for (const seconds of this.unfiled.subarray(0, this.length)) this.histogram.observe(seconds);
+    this.length = 0;
   }
 }
 

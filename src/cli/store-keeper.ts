@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Settings } from '../config/schema.ts';
-import type { Clock, Timer } from '../ledger/clock.ts';
+import { type Clock, type Timer, systemClock } from '../ledger/clock.ts';
 import { Housekeeper } from '../ledger/housekeeper.ts';
 import { Ledger, recover } from '../ledger/ledger.ts';
 import type { Monitor } from '../ledger/monitor.ts';
@@ -57,7 +57,8 @@ export class StoreKeeper {
   private async open(): Promise<void> {
     const { settings, upstream, clock, monitor } = this;
     const { backend, keyring, release } = await openForProxy(locationOf(settings), clock, this.lastCause === undefined);
-    const store = new BatchingStore(backend, clock, monitor);
+    // The store paces itself by its disk, which runs on real time whatever the ledger's clock does.
+    const store = new BatchingStore(backend, systemClock, monitor);
     // If this fails the housekeeper does it later; until then those advices count as in flight, which is as safe.
     const recovered = await recover(store).catch(() => 0);
     if (recovered > 0)
@@ -83,9 +84,8 @@ export class StoreKeeper {
     if (cause !== this.lastCause) this.monitor.log.error({ cause }, 'degraded: advices get 503 and all else passes');
     this.lastCause = cause;
     if (this.closed) return;
-    this.retry = this.clock.after(
-      REOPEN_MS,
-      () => (this.opening = this.open().catch((again: unknown) => this.degrade(again))),
-    );
+    this.retry = this.clock.after(REOPEN_MS, () => {
+      this.opening = this.open().catch((again: unknown) => this.degrade(again));
+    });
   }
 }

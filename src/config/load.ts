@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import { parseDocument } from 'yaml';
+import { getDotPath, safeParse } from 'valibot';
 import { causeOf } from '../ledger/wire.ts';
 import { LEAVES, type Settings, schema } from './schema.ts';
-import type { Leaf } from './setting.ts';
+import { type Leaf, isTree } from './setting.ts';
 
 export const CONFIG_VARIABLE = 'NEXO_ONCE_CONFIG';
 
@@ -46,18 +47,14 @@ export function loadSettings({ file, environment = {}, flags = {} }: Sources): L
     put(tree, leaf.keys, tidy(structured ? parseYaml(text, leaf.name) : text, leaf.keys.at(-1) ?? '', '.'));
   }
 
-  const result = schema.safeParse(tree);
-  if (!result.success) {
-    const lines = result.error.issues.flatMap((issue) =>
-      (issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key]) : [issue.path]).map(
-        (keys) => `${keys.map(String).join('.').slice(0, 100)}: ${issue.message}`,
-      ),
+  const result = safeParse(schema, tree);
+  if (!result.success)
+    throw new ConfigError(
+      result.issues.map((issue) => `${getDotPath(issue)?.slice(0, 100)}: ${issue.message}`).join('\n'),
     );
-    throw new ConfigError(lines.join('\n'));
-  }
   const given = ({ keys }: Leaf): unknown =>
-    keys.reduce<unknown>((node, key) => (isTree(node) ? node[key] : undefined), tree);
-  return { settings: result.data, given };
+    keys.reduce<unknown>((node, key) => (isTree(node) ? node[spellingIn(node, key)] : undefined), tree);
+  return { settings: result.output, given };
 }
 
 function readFile(file: string): Tree {
@@ -76,6 +73,8 @@ function readFile(file: string): Tree {
 
 /** With the failsafe schema every value stays text, so the POI 00012345 is not read as a number. */
 function parseYaml(text: string, source: string): unknown {
+  // Loaded on first use: a proxy with no file has no need of it.
+  const { parseDocument } = createRequire(import.meta.url)('yaml') as typeof import('yaml');
   const document = parseDocument(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), {
     schema: 'failsafe',
     merge: true,
@@ -97,14 +96,15 @@ function tidy(node: unknown, key: string, base: string): unknown {
     return Object.fromEntries(entries.filter(([, part]) => part !== undefined));
   }
   if (typeof node !== 'string' || /^(?:|~|null)$/i.test(node.trim())) return undefined;
-  return /(?:File|Dir)$/.test(key) ? resolve(base, node.trim().replace(/^~(?=\/)/, homedir())) : node;
+  return /(?:File|Dir)$/i.test(key) ? resolve(base, node.trim().replace(/^~(?=\/)/, homedir())) : node;
 }
 
-function put(tree: Tree, [key = '', ...deeper]: string[], given: unknown): void {
+function spellingIn(tree: Tree, name: string): string {
+  return Object.keys(tree).find((key) => key.toLowerCase() === name.toLowerCase()) ?? name;
+}
+
+function put(tree: Tree, [name = '', ...deeper]: string[], given: unknown): void {
+  const key = spellingIn(tree, name);
   if (deeper.length === 0) tree[key] = given;
   else if (isTree((tree[key] ??= {}))) put(tree[key] as Tree, deeper, given);
-}
-
-function isTree(node: unknown): node is Tree {
-  return typeof node === 'object' && node !== null && !Array.isArray(node);
 }

@@ -1,6 +1,6 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import { group, leavesOf, optional, setting, table } from './setting.ts';
-import { duration, endpoint, hostAndPort, oneOf, path, size, wholeNumber } from './values.ts';
+import { duration, endpoint, hostAndPort, oneOf, path, size, text, wholeNumber } from './values.ts';
 
 const SCHEMES = ['http'];
 
@@ -37,14 +37,14 @@ export const schema = group({
     'An original that matches a held advice: `forward` it, or `replay` for terminals that resend with no counter.',
   ),
   pois: setting(
-    z.record(
-      z.string().trim(),
+    v.record(
+      text,
       table({
-        retransmissionLimit: retransmissionLimit.optional(),
-        whenPending: whenPending.optional(),
-        repeatedOriginal: repeatedOriginal.optional(),
+        retransmissionLimit: v.optional(retransmissionLimit),
+        whenPending: v.optional(whenPending),
+        repeatedOriginal: v.optional(repeatedOriginal),
       }),
-      { error: 'expected POI ids, each with its settings' },
+      'expected POI ids, each with its settings',
     ),
     {},
     'The three settings above for single terminals, by `Envt/POI/Id/Id`, else `Hdr/InitgPty/Id`.',
@@ -72,6 +72,6 @@ export const schema = group({
   ),
 });
 
-export type Settings = z.output<typeof schema>;
+export type Settings = v.InferOutput<typeof schema>;
 
 export const LEAVES = leavesOf(schema);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 
 /** One declaration gives a setting its key, flag, variable, help and line in the reference. */
 
@@ -17,45 +17,66 @@ export interface Leaf extends Declaration {
   variable: string;
 }
 
-const declarations = new WeakMap<z.core.$ZodType, Declaration>();
-const groups = new WeakMap<z.core.$ZodType, z.ZodRawShape>();
-
 type Traits = Pick<Declaration, 'structured' | 'secret'>;
+type Table<Entries extends v.ObjectEntries> = v.GenericSchema<
+  unknown,
+  v.InferOutput<v.ObjectSchema<Entries, undefined>>
+>;
 
-export function setting<Type extends z.ZodType>(
+const declarations = new WeakMap<object, Declaration>();
+const groups = new WeakMap<object, v.ObjectEntries>();
+
+export function setting<Type extends v.GenericSchema>(
   type: Type,
-  fallback: z.input<Type>,
+  fallback: v.InferInput<Type> & {},
   about: string,
   traits: Traits = {},
-): z.ZodPrefault<Type> {
-  const schema = z.prefault(type, fallback as never);
+): v.OptionalSchema<Type, {}> {
+  const schema = v.optional(type, fallback);
   const shown = typeof fallback === 'string' ? fallback : Array.isArray(fallback) ? fallback.join(', ') : '';
   declarations.set(schema, { about, fallback: shown || undefined, ...traits });
   return schema;
 }
 
-export function optional<Type extends z.ZodType>(type: Type, about: string, traits: Traits = {}): z.ZodOptional<Type> {
-  const schema = z.optional(type);
+export function optional<Type extends v.GenericSchema>(
+  type: Type,
+  about: string,
+  traits: Traits = {},
+): v.OptionalSchema<Type, undefined> {
+  const schema = v.optional(type);
   declarations.set(schema, { about, ...traits });
   return schema;
 }
 
-export function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
-  const names = Object.keys(shape);
-  const explain = (issue: z.core.$ZodRawIssue): string =>
-    issue.code === 'unrecognized_keys'
-      ? `unknown setting; expected one of ${names.join(', ')}`
-      : `expected keys and values (${names.join(', ')})`;
-  return z.strictObject(shape, { error: explain });
+export function isTree(node: unknown): node is Record<string, unknown> {
+  return typeof node === 'object' && node !== null && !Array.isArray(node);
 }
 
-export function group<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> {
-  const schema = z.prefault(table(shape), {} as never);
-  groups.set(schema, shape);
+/** Named values. Letter case in a name is forgiven, unless that would make two names one. */
+export function table<Entries extends v.ObjectEntries>(entries: Entries): Table<Entries> {
+  const names = Object.keys(entries);
+  const spelled = (given: Record<string, unknown>): Record<string, unknown> => {
+    const keys = Object.keys(given).map((key) => names.find((name) => name.toLowerCase() === key.toLowerCase()) ?? key);
+    return new Set(keys).size < keys.length
+      ? given
+      : Object.fromEntries(Object.values(given).map((part, index) => [keys[index], part]));
+  };
+  return v.pipe(
+    v.custom<Record<string, unknown>>(isTree, `expected names with values (${names.join(', ')})`),
+    v.transform(spelled),
+    v.strictObject(entries, ({ expected }) =>
+      expected === 'never' ? `unknown setting; expected one of ${names.join(', ')}` : 'expected a value',
+    ) as never,
+  );
+}
+
+export function group<Entries extends v.ObjectEntries>(entries: Entries): v.OptionalSchema<Table<Entries>, {}> {
+  const schema = v.optional(table(entries), {});
+  groups.set(schema, entries);
   return schema;
 }
 
-export function leavesOf(schema: z.core.$ZodType, keys: string[] = []): Leaf[] {
+export function leavesOf(schema: object, keys: string[] = []): Leaf[] {
   const declaration = declarations.get(schema);
   if (!declaration)
     return Object.entries(groups.get(schema) ?? {}).flatMap(([key, part]) => leavesOf(part, [...keys, key]));

@@ -1,16 +1,20 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 
 /** The kinds of value that settings take. All arrive as text, whether from a flag, the environment or the file. */
 
-export type Value<T> = z.ZodType<T, string>;
+export type Value<T> = v.GenericSchema<string, T>;
 
 export function value<T>(expected: string, parse: (text: string) => T | undefined): Value<T> {
-  return z.string({ error: `expected ${expected}` }).transform((text, context) => {
-    const parsed = parse(text.trim());
-    if (parsed !== undefined) return parsed;
-    context.addIssue({ code: 'custom', message: `expected ${expected}` });
-    return z.NEVER;
-  });
+  const message = `expected ${expected}`;
+  return v.pipe(
+    v.string(message),
+    v.rawTransform(({ dataset, addIssue, NEVER }) => {
+      const parsed = parse(dataset.value.trim());
+      if (parsed !== undefined) return parsed;
+      addIssue({ message });
+      return NEVER;
+    }),
+  );
 }
 
 export const text = value('text', (given) => given);

@@ -33,7 +33,10 @@ export class Housekeeper {
   }
 
   private schedule(delayMs: number): void {
-    if (!this.stopped) this.timer = this.clock.after(delayMs, () => (this.step = this.run()));
+    if (!this.stopped)
+      this.timer = this.clock.after(delayMs, () => {
+        this.step = this.run();
+      });
   }
 
   private async run(): Promise<void> {

@@ -100,7 +100,24 @@ function open(folio: Folio, arrival: Arrival, state: 'sent' | 'unsent' | 'over_l
     return last;
   }
   if (folio.entries.length >= MOST_ENTRIES_OF_A_MATCH) shed(folio);
-  return folio.add({ id: attempt, key, revision: 1, attempt, state, listed: 0, sentAt, expiresAt, fingerprint, credential, code: null, made: false, response: null }, summary);
+  return folio.add(
+    {
+      id: attempt,
+      key,
+      revision: 1,
+      attempt,
+      state,
+      listed: 0,
+      sentAt,
+      expiresAt,
+      fingerprint,
+      credential,
+      code: null,
+      made: false,
+      response: null,
+    },
+    summary,
+  );
 }
 
 function shed(folio: Folio): void {

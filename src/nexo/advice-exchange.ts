@@ -87,7 +87,7 @@ export class AdviceExchange {
       counter: advice.counter,
       fingerprint: candidate.fingerprint,
       answeredBefore,
-knowsSusp: advice.knowsSusp,
+      knowsSusp: advice.knowsSusp,
     };
     return this.ledger.decide(candidate, (folio, pen) => {
       const ruling = decide(folio.held(), transmission, policy);
@@ -123,7 +123,7 @@ knowsSusp: advice.knowsSusp,
         return rejected(
           clock,
           request,
-         
+
           'IMSG',
           `more than ${policy.retransmissionLimit} retransmissions`,
         );
@@ -177,7 +177,11 @@ knowsSusp: advice.knowsSusp,
   }
 
   private made(code: string): Reply {
-    return xmlReply(this.request, 200, composeResponse(reread(this.request.content), this.advice.type, code, timestamp(this.context.clock)));
+    return xmlReply(
+      this.request,
+      200,
+      composeResponse(reread(this.request.content), this.advice.type, code, timestamp(this.context.clock)),
+    );
   }
 
   private reportStaleTrailer(): void {

@@ -45,12 +45,7 @@ const DECISION_FOR: Record<RejectionReason, Decision> = {
   SECU: 'invalid',
 };
 
-export function rejected(
-  clock: Clock,
-  request: Inbound,
-  reason: RejectionReason,
-  cause: string,
-): Handled {
+export function rejected(clock: Clock, request: Inbound, reason: RejectionReason, cause: string): Handled {
   const reply = xmlReply(request, 400, composeRejection(reread(request.content), reason, cause, timestamp(clock)));
   return { decision: DECISION_FOR[reason], reply, cause };
 }

@@ -19,6 +19,8 @@ const SENSITIVE = new Set([
   'CardSctyCd',
 ]);
 
+const REJECTION_NAME = Buffer.from(REJECTION.slice('Accptr'.length));
+
 export function judgeAdviceReply(advice: Advice, reply: HostReply): Outcome {
   const response = findMessage(reply.content);
   if (!(response instanceof Message)) {
@@ -45,12 +47,13 @@ export function judgeAdviceReply(advice: Advice, reply: HostReply): Outcome {
     kind: 'answered',
     reply,
     code: code !== undefined && /^[A-Za-z]{1,8}$/.test(code) ? code : null,
-    keep };
+    keep,
+  };
 }
 
 /** Whether the host said that it did not process a request (H2). A usual response is not parsed at all. */
 export function refusesRequest(reply: HostReply): boolean {
-  if (reply.status < 400 && !reply.content.includes(REJECTION)) return false;
+  if (reply.status < 400 && !reply.content.includes(REJECTION_NAME)) return false;
   const response = findMessage(reply.content);
   if (!(response instanceof Message)) return refusesByStatus(reply);
   return response.name === REJECTION && response.readRest() === undefined && !saysDuplicate(response);

@@ -7,7 +7,12 @@ import type { Element, XmlReader } from './xml.ts';
 export function canonical(element: Element, xml: XmlReader): string {
   // Most terminals write this spelling themselves. Any other is longer, but for `<a/>` and line breaks.
   const written = xml.source.slice(xml.startOf(element), element.end);
-  return written.length === plainLength(element) && !written.includes('/>') && !/[\r\n]/.test(written) ? written : respell(element);
+  return written.length === plainLength(element) &&
+    !written.includes('/>') &&
+    !written.includes('\n') &&
+    !written.includes('\r')
+    ? written
+    : respell(element);
 }
 
 /** The length of an element with no prefix, attribute, reference or text between its children. */

@@ -1,3 +1,4 @@
+import { Stencils } from './stencil.ts';
 import { type Element, XmlReader, child, namespaceOf, value } from './xml.ts';
 
 /** The message elements that the rules name. */
@@ -23,6 +24,8 @@ export type AdviceType = (typeof ADVICES)[keyof typeof ADVICES];
 export const REJECTION = 'AccptrRjctn';
 
 const MESSAGE_NAME = /^(?:Accptr|TxAdvc)/;
+
+const stencils = new Stencils();
 
 export interface Header {
   function: string | undefined;
@@ -99,7 +102,7 @@ export class Message {
  * `undecided` is a nexo-like document that ends before showing what it holds; `foreign` is anything else.
  */
 export function findMessage(content: Buffer): Message | 'foreign' | 'undecided' {
-  const xml = new XmlReader(content);
+  const xml = new XmlReader(content, stencils.trace);
   if (!xml.looksLikeXml) return 'foreign';
   xml.readUntil(() => xml.root !== undefined);
   const { root } = xml;
@@ -108,6 +111,7 @@ export function findMessage(content: Buffer): Message | 'foreign' | 'undecided' 
   if (root.name !== 'Document') return 'foreign';
   xml.readUntil(() => root.end >= 0 || root.children.some(isMessage));
   const element = root.children.find(isMessage);
+  if (element && !xml.traced) stencils.missed(content);
   if (element) return new Message(xml, element);
   // An element with a header of its own is another ISO 20022 message, not an extension before ours.
   const isOtherMessage = root.children.some((other) => other.children.some(({ name }) => name.endsWith('Hdr')));

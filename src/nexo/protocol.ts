@@ -51,12 +51,7 @@ export class NexoProtocol implements Protocol {
     if (copy === undefined) return undefined;
     const mark = this.context.ledger?.keyring.markKeys(copy, message.header.createdAt);
     const label = message.name === 'AccptrAuthstnReq' ? 'authorisation' : 'request';
-    return this.report(
-      label,
-      headerFields(message),
-      startedAt,
-      exchangeRequest(this.context, label, mark, request),
-    );
+    return this.report(label, headerFields(message), startedAt, exchangeRequest(this.context, label, mark, request));
   }
 
   private adviceIn(message: Message, type: AdviceType, request: Inbound, isWide: boolean): Advice | Handled {

@@ -25,7 +25,7 @@ export type Encoding = 'utf8' | 'latin1';
 /** A byte order mark, blank lines and the declaration, whose claims are often untrue and never needed. */
 const PREAMBLE = /^\uFEFF*\s*(?:<\?xml\s[^<>]*>)?/i;
 
-const NO_CHILDREN: readonly Element[] = [];
+export const NO_CHILDREN: readonly Element[] = [];
 
 class Parser extends SaxesParser<{ xmlns: false; fileName?: string }> {
   /** In place of saxes' own, which builds an `Error` for each bad character. */
@@ -39,21 +39,26 @@ class Parser extends SaxesParser<{ xmlns: false; fileName?: string }> {
 export class XmlReader {
   readonly source: string;
   readonly encoding: Encoding;
+  readonly traced: boolean;
   root: Element | undefined;
   /** Names the cause and the place, and quotes nothing from the document. */
   fault: string | undefined;
-  private readonly parser: Parser;
+  private parser: Parser | undefined;
   private readonly open: Element[] = [];
-  private readonly first: number;
-  private readonly last: number;
-  private position: number;
+  private readonly first: number = 0;
+  private readonly last: number = 0;
+  private position = 0;
   private tooDeep = false;
-  private closed = false;
+  private closed: boolean;
 
-  constructor(bytes: Buffer) {
+  /** `trace` may know the whole tree of a source without parsing it. */
+  constructor(bytes: Buffer, trace?: (source: string) => Element | undefined) {
     this.encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
     const source = bytes.toString(this.encoding);
     this.source = source;
+    this.root = trace?.(source);
+    this.traced = this.closed = this.root !== undefined;
+    if (this.traced) return;
     // A UTF-8 mark before ISO-8859-1 text, or before a message that is cut inside a character.
     const skipped = source.startsWith('\xEF\xBB\xBF') ? 3 : 0;
     this.first = skipped + (PREAMBLE.exec(skipped ? source.slice(skipped) : source)?.[0].length ?? 0);
@@ -66,7 +71,7 @@ export class XmlReader {
   }
 
   get looksLikeXml(): boolean {
-    return /^\s*(?:<|$)/.test(this.source.slice(this.first));
+    return this.traced || /^\s*(?:<|$)/.test(this.source.slice(this.first));
   }
 
   /** Reads in growing steps until `enough` says so. False if the document ends first. */
@@ -81,7 +86,7 @@ export class XmlReader {
   /** Reads to the end, or to the first fault. */
   readAll(): void {
     while (this.position < this.last && this.fault === undefined) this.advance(16_384);
-    if (this.fault === undefined && !this.closed) this.parser.close();
+    if (this.fault === undefined && !this.closed) this.parser?.close();
     this.closed = true;
   }
 
@@ -97,7 +102,7 @@ export class XmlReader {
 
   private advance(length: number): void {
     const end = Math.min(this.position + length, this.last);
-    this.parser.write(this.source.slice(this.position, end));
+    this.parser?.write(this.source.slice(this.position, end));
     this.position = end;
   }
 

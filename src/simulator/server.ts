@@ -40,7 +40,7 @@ export const dropResponse: Mishap = (process) => {
 export const dropRequest: Mishap = () => 'drop';
 
 /** Puts a simulated application on a local port, where it can be slow, lose a response or go down. */
-export class SimulatedServer<App extends Application> extends EventEmitter<{ received: [] }> {
+export class SimulatedServer<App extends Application> extends EventEmitter<{ connection: [] }> {
   /** The latest requests, oldest first. */
   readonly received: Received[] = [];
   calls = 0;
@@ -62,6 +62,7 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ rec
         )
         .catch(() => response.destroy());
     });
+    this.server.on('connection', () => this.emit('connection'));
     this.server.on('connection', (socket) => this.sockets.add(socket.once('close', () => this.sockets.delete(socket))));
   }
 
@@ -108,8 +109,6 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ rec
   private async exchange(received: Received): Promise<Sent | undefined | 'drop'> {
     this.calls += 1;
     if (this.received.push(received) > MOST_REMEMBERED) this.received.shift();
-    const sent = (this.mishaps.shift() ?? this.usually)(() => this.application.process(received), received);
-    this.emit('received');
-    return sent;
+    return (this.mishaps.shift() ?? this.usually)(() => this.application.process(received), received);
   }
 }

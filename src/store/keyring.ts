@@ -110,9 +110,17 @@ function mapAll<From, To>(items: readonly [From, ...From[]], convert: (item: Fro
   return items.map(convert) as [To, ...To[]];
 }
 
+let lastSecond = { text: '', prefix: '00000000' };
+
+function timePrefix(time = ''): string {
+  const text = time.slice(0, 'YYYY-MM-DDThh:mm:ss'.length);
+  if (text !== lastSecond.text) lastSecond = { text, prefix: secondsInHex(text) };
+  return lastSecond.prefix;
+}
+
 /** The seconds of an ISO date and time, with its zone ignored so that no machine's zone matters. */
-function timePrefix(time: string | undefined): string {
-  const parts = /^(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)/.exec(time ?? '');
+function secondsInHex(time: string): string {
+  const parts = /^(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)/.exec(time);
   if (!parts) return '00000000';
   const field = (index: number): number => Number(parts[index]);
   const seconds = Date.UTC(field(1), field(2) - 1, field(3), field(4), field(5), field(6)) / 1000;

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
-import { Client, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
+import Client from 'undici/lib/dispatcher/client.js';
 import { type HeaderList, type Outbound, headerValue } from '../ledger/wire.ts';
 import { endToEnd } from './headers.ts';
 import { payloadOf } from './inflate.ts';
@@ -41,7 +42,9 @@ export class HttpLink implements Link {
 
   exchange({ method, path, headers, body }: Outbound, events: ExchangeEvents): void {
     this.awaitsFirstByte = true;
-    this.client.dispatch({ method, path, headers, body }, new ReplyReader(events));
+    // Naming a server spares undici from working one out of the Host header each time.
+    const options = { method, path, headers, body, servername: 'unused' };
+    this.client.dispatch(options, new ReplyReader(events));
   }
 
   /** Old IIS hosts send `100 Continue` unasked, and undici drops the connection on it. It skips a 102. */

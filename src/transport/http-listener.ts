@@ -5,6 +5,7 @@ import { Crowd } from './crowd.ts';
 import { type HttpContext, HttpExchange } from './http-exchange.ts';
 import type { Listener, ListenerOptions } from './listener.ts';
 import type { PassThrough } from './pass-through.ts';
+import { atEndOfTurn } from './turn.ts';
 
 const TOO_MANY_CONNECTIONS = 'too many connections\n';
 
@@ -30,7 +31,6 @@ class Request extends IncomingMessage {
 export class HttpListener implements Listener {
   readonly server: Server<typeof Request>;
   private readonly context: HttpContext;
-  private arrived: HttpExchange[] = [];
 
   constructor(options: ListenerOptions, passThrough: PassThrough) {
     const { limits } = options;
@@ -54,7 +54,11 @@ export class HttpListener implements Listener {
       const head = `HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: ${TOO_MANY_CONNECTIONS.length}`;
       socket.end(`${head}\r\n\r\n${TOO_MANY_CONNECTIONS}`, () => socket.destroy());
     });
-    this.server.on('request', (request, response) => this.receive(new HttpExchange(this.context, request, response)));
+    this.server.on('request', (request, response) => {
+      const exchange = new HttpExchange(this.context, request, response);
+      // By then most bodies are whole.
+      atEndOfTurn(() => exchange.start());
+    });
     this.server.on('upgrade', (request, socket, early) => this.upgrade(request, socket as Socket, early));
   }
 
@@ -65,16 +69,6 @@ export class HttpListener implements Listener {
 
   close(): void {
     this.context.crowd.disconnectAll();
-  }
-
-  /** By the end of this turn of the event loop most bodies are whole, and handling them in a row is much faster. */
-  private receive(exchange: HttpExchange): void {
-    if (this.arrived.push(exchange) > 1) return;
-    setImmediate(() => {
-      const { arrived } = this;
-      this.arrived = [];
-      for (const waiting of arrived) waiting.start();
-    });
   }
 
   private upgrade(request: IncomingMessage, socket: Socket, early: Buffer): void {

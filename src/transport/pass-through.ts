@@ -85,7 +85,9 @@ function relay(outgoing: ClientRequest, passage: Passage): void {
     if (length !== undefined) headers.push('Content-Length', length);
     try {
       response.writeHead(answer.statusCode ?? 502, answer.statusMessage, headers).flushHeaders();
-      const onLeave = (): void => void (answer.complete || response.destroy());
+      const onLeave = (): void => {
+        if (!answer.complete) response.destroy();
+      };
       request.socket.once('end', onLeave);
       pipeline(answer, response, () => request.socket.off('end', onLeave));
     } catch {

@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { type Call, type Delivery, type HostReply, type Outbound, type Upstream, causeOf } from '../ledger/wire.ts';
 import type { Dialer } from './dialer.ts';
 import { Pool } from './pool.ts';
+import { atEndOfTurn } from './turn.ts';
 
 /** The largest reply, or TCP frame, that is held in memory (I3). */
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
@@ -62,7 +63,7 @@ class HostCall implements Call, ExchangeEvents {
 
   replied(reply: HostReply): void {
     this.hasReply = true;
-    this.deliver({ kind: 'replied', reply });
+    atEndOfTurn(() => this.deliver({ kind: 'replied', reply }));
   }
 
   failed(error: unknown): void {
@@ -81,7 +82,7 @@ class HostCall implements Call, ExchangeEvents {
     if (this.link && this.hasReply && expected) return this.upstream.pool.give(this.link);
     if (this.link) this.link.socket.destroy();
     else this.dialing?.abort();
-    this.deliver({ kind: this.contacted ? 'lost' : 'unsent', cause: 'the exchange was given up' });
+    if (!this.hasReply) this.deliver({ kind: this.contacted ? 'lost' : 'unsent', cause: 'the exchange was given up' });
   }
 
   private async dial(): Promise<void> {

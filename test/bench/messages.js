@@ -21,7 +21,7 @@ const ENVIRONMENT =
   `<Card><PrtctdCardData><CnttTp>EVLP</CnttTp><EnvlpdData>${KEY}<NcrptdCntt><CnttTp>DATA</CnttTp>` +
   `<CnttNcrptnAlgo><Algo>E3DC</Algo></CnttNcrptnAlgo><NcrptdData>${filler('card', 144)}</NcrptdData></NcrptdCntt></EnvlpdData>` +
   '</PrtctdCardData><CardCtryCd>250</CardCtryCd></Card>' +
-'<Crdhldr><Lang>fr</Lang><Authntcn><AuthntcnMtd>FPIN</AuthntcnMtd><AuthntcnNtty>ICCD</AuthntcnNtty></Authntcn></Crdhldr></Envt>';
+  '<Crdhldr><Lang>fr</Lang><Authntcn><AuthntcnMtd>FPIN</AuthntcnMtd><AuthntcnNtty>ICCD</AuthntcnNtty></Authntcn></Crdhldr></Envt>';
 
 function request(number, name, messageFunction, extra) {
   return (
@@ -29,7 +29,7 @@ function request(number, name, messageFunction, extra) {
     `<Accptr${name}><Hdr><MsgFctn>${messageFunction}</MsgFctn><PrtcolVrsn>12.0</PrtcolVrsn><XchgId>{id}</XchgId>{counter}` +
     `<CreDtTm>{created}</CreDtTm>${PARTIES}</Hdr><${name}>${ENVIRONMENT}` +
     '<Cntxt><PmtCntxt><AttndncCntxt>ATTD</AttndncCntxt><CardDataNtryMd>CICC</CardDataNtryMd></PmtCntxt>' +
-'<SaleCntxt><SaleId>LANE-04</SaleId><SaleRefNb>R-{id}</SaleRefNb><CshrId>112</CshrId></SaleCntxt></Cntxt>' +
+    '<SaleCntxt><SaleId>LANE-04</SaleId><SaleRefNb>R-{id}</SaleRefNb><CshrId>112</CshrId></SaleCntxt></Cntxt>' +
     '<Tx><TxCaptr>true</TxCaptr><TxTp>CRDP</TxTp><MrchntCtgyCd>5411</MrchntCtgyCd>' +
     `<TxId><TxDtTm>{time}</TxDtTm><TxRef>{id}</TxRef></TxId>${extra}` +
     `<TxDtls><Ccy>EUR</Ccy><TtlAmt>57.80</TtlAmt><ICCRltdData>${filler('chip', 150)}</ICCRltdData></TxDtls></Tx>` +
@@ -45,7 +45,7 @@ export const RESPONSE =
   '<AccptrCmpltnAdvcRspn><Hdr><MsgFctn>FCMK</MsgFctn><PrtcolVrsn>12.0</PrtcolVrsn><XchgId>{id}</XchgId>' +
   `<CreDtTm>2027-01-01T10:00:00.000Z</CreDtTm>${PARTIES}</Hdr><CmpltnAdvcRspn><Envt>${IDS}` +
   '<Mrchnt><Id><Id>M-20931</Id></Id></Mrchnt><POI><Id><Id>70004417</Id><Issr>ACQR</Issr></Id></POI>' +
-'<Card><MskdPAN>400000******7899</MskdPAN><CardCtryCd>250</CardCtryCd><CardPdctPrfl>0003</CardPdctPrfl><CardBrnd>Harbour</CardBrnd></Card></Envt>' +
+  '<Card><MskdPAN>400000******7899</MskdPAN><CardCtryCd>250</CardCtryCd><CardPdctPrfl>0003</CardPdctPrfl><CardBrnd>Harbour</CardBrnd></Card></Envt>' +
   '<Tx><SaleRefId>R-{id}</SaleRefId><TxId><TxDtTm>2027-01-01T10:00:00.000Z</TxDtTm><TxRef>{id}</TxRef></TxId><RcptTxId>H-000482913377</RcptTxId>' +
   `<RcncltnId>2027-001</RcncltnId><Rspn>APPR</Rspn></Tx></CmpltnAdvcRspn>${TRAILER}</AccptrCmpltnAdvcRspn></Document>`;
 

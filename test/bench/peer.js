@@ -22,6 +22,9 @@ export async function againstThePeer() {
     const [ours, peer] = [runs.ours, runs.peer].map((results) => median(results.map((result) => result[kind])));
     return [kind, ours, peer, times(ours, peer)];
   };
-  table('Requests a second', [['', 'nexo-once', 'The peer', 'Ratio'], ...['originals', 'replays', 'authorisations'].map(row)]);
+  table('Requests a second', [
+    ['', 'nexo-once', 'The peer', 'Ratio'],
+    ...['originals', 'replays', 'authorisations'].map(row),
+  ]);
   console.log(`\nPeak resident memory: ${Math.round(peakMb)} MB`);
 }

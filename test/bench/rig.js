@@ -46,18 +46,25 @@ export async function freePort() {
 /** Starts a server, and resolves when its port is open. */
 export async function start(core, port, command, env = {}) {
   const startedAt = performance.now();
-  const child = spawn('taskset', ['-c', core, ...command], { stdio: ['ignore', 'ignore', 'inherit'], env: { ...process.env, ...env } });
+  const child = spawn('taskset', ['-c', core, ...command], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+    env: { ...process.env, ...env },
+  });
   children.add(child);
   const exited = once(child, 'exit');
   for (;;) {
     if (child.exitCode !== null) throw new Error(`${command[0]} ended at its start; is it installed?`);
     const socket = connect(port, '127.0.0.1');
-    const open = await once(socket, 'connect').then(() => true, () => false);
+    const open = await once(socket, 'connect').then(
+      () => true,
+      () => false,
+    );
     socket.destroy();
     if (open) break;
     await sleep(10);
   }
-  const memory = (field) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]) * 1024 / 1e6;
+  const memory = (field) =>
+    (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]) * 1024) / 1e6;
   return {
     port,
     pid: child.pid,
@@ -76,7 +83,9 @@ export async function start(core, port, command, env = {}) {
 export async function startNginx(core, http) {
   const port = await freePort();
   const home = folder();
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${home};`).join(' ');
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi']
+    .map((kind) => `${kind}_temp_path ${home};`)
+    .join(' ');
   const config = file(
     'nginx.conf',
     `daemon off; master_process off; pid ${home}/pid; events { worker_connections 8192; }
@@ -103,7 +112,12 @@ export async function startProxy(upstream, { flags = [], env, scheme = 'http', d
   const [port, admin] = [await freePort(), await freePort()];
   const places = ['--listen', `${scheme}://127.0.0.1:${port}`, '--admin', `127.0.0.1:${admin}`, '--data-dir', dataDir];
   const node = [process.execPath, ...(process.env.BENCH_NODE_FLAGS?.split(' ') ?? [])];
-  const proxy = await start(MEASURED_CORE, port, [...node, BIN, 'serve', '--upstream', upstream, ...places, ...flags], env);
+  const proxy = await start(
+    MEASURED_CORE,
+    port,
+    [...node, BIN, 'serve', '--upstream', upstream, ...places, ...flags],
+    env,
+  );
   return { ...proxy, dataDir, adminUrl: `http://127.0.0.1:${admin}` };
 }
 
@@ -111,8 +125,19 @@ export async function startPeer(upstream, { env } = {}) {
   if (!existsSync(here('peer/node_modules'))) await run('npm', ['ci'], { cwd: here('peer') });
   const [port, redisPort] = [await freePort(), await freePort()];
   const durable = ['--appendonly', 'yes', '--appendfsync', 'always', '--save', '', '--dir', folder()];
-  const redis = await start(MEASURED_CORE, redisPort, ['redis-server', '--bind', '127.0.0.1', '--port', `${redisPort}`, ...durable], env);
-  const peer = await start(MEASURED_CORE, port, [process.execPath, here('peer/server.js'), `${port}`, upstream, `redis://127.0.0.1:${redisPort}`]);
+  const redis = await start(
+    MEASURED_CORE,
+    redisPort,
+    ['redis-server', '--bind', '127.0.0.1', '--port', `${redisPort}`, ...durable],
+    env,
+  );
+  const peer = await start(MEASURED_CORE, port, [
+    process.execPath,
+    here('peer/server.js'),
+    `${port}`,
+    upstream,
+    `redis://127.0.0.1:${redisPort}`,
+  ]);
   return { ...peer, stop: () => peer.stop().then(redis.stop) };
 }
 
@@ -125,7 +150,18 @@ export async function wrk(url, template, { seconds = SECONDS, replaying } = {}) 
   // wrk never sends the first message that it makes, and may not send the last few.
   const held = replaying ? [String(replaying.requests - 128)] : [];
   const options = ['-t1', '-c64', `-d${seconds}s`, '--timeout', '10s', '-s', here('load.lua')];
-  const { stdout } = await run('taskset', ['-c', LOAD_CORE, 'wrk', ...options, url, '--', file('template', template), String(++runs), String(first), ...held]);
+  const { stdout } = await run('taskset', [
+    '-c',
+    LOAD_CORE,
+    'wrk',
+    ...options,
+    url,
+    '--',
+    file('template', template),
+    String(++runs),
+    String(first),
+    ...held,
+  ]);
   const result = JSON.parse(stdout.trim().split('\n').at(-1));
   if (result.failed > 0) throw new Error(`${result.failed} of ${result.requests} requests to ${url} failed`);
   await sleep(300);
@@ -138,7 +174,8 @@ export async function measure(proxy, host, { advice, authorisation }, { replays 
     const before = await host.calls();
     const result = await wrk(proxy.url, template, options);
     const calls = (await host.calls()) - before;
-    if (Math.abs(calls - (forwards ? result.requests : 0)) > (forwards ? 64 : 0)) throw new Error(`the host got ${calls} of ${result.requests}`);
+    if (Math.abs(calls - (forwards ? result.requests : 0)) > (forwards ? 64 : 0))
+      throw new Error(`the host got ${calls} of ${result.requests}`);
     return result;
   };
   const warm = await wrk(proxy.url, advice, { seconds: 2 });

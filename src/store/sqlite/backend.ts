@@ -59,14 +59,15 @@ export class SqliteBackend implements Backend {
       reader.pragma('synchronous = FULL');
       if (options.alone) migrate(reader, version);
       else if (version < MIGRATIONS.length)
-        throw new StoreError('the store is in use by an older release; upgrade the proxy first');
+        throw new StoreError("the store has an older format; start this release's proxy on it first");
       // Each commit of the writer empties this cache, so a large one only costs time.
       reader.pragma('cache_size = -512');
       const hasMark = (owner: MarkOwner): Statement<[string], number> =>
         reader.prepare<[string], number>(`SELECT expires_at FROM ${owner}_marks WHERE key = unhex(?)`).pluck();
       this.sql = {
         begin: reader.prepare('BEGIN'),
-        end: reader.prepare('COMMIT'),
+        // Not COMMIT, which throws again whatever a read has thrown.
+        end: reader.prepare('ROLLBACK'),
         entries: reader
           .prepare<[string], EntryRow>(
             `SELECT id, revision, attempt, state, listed, sent_at, entries.expires_at, fingerprint, credential, code, made, sealed

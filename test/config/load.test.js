@@ -1,0 +1,105 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import t from 'tap';
+import { loadSettings } from '#src/config/load';
+import { referenceTable } from '#src/config/reference';
+import { folder } from '../rig/proxy.js';
+
+const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+const home = folder();
+
+function load(content, sources) {
+  const file = join(home, 'settings.yaml');
+  writeFileSync(file, content);
+  return loadSettings({ file, ...sources }).settings;
+}
+
+t.test('a flag beats the environment, which beats the file', async (t) => {
+  const settings = load('hold: 1s\nretention: 1h\nretransmissionLimit: 1\nlimits: {idle: 1m, drain: 2m}', {
+    environment: {
+      NEXO_ONCE_HOLD: '2s',
+      NEXO_ONCE_RETENTION: '1h30m',
+      NEXO_ONCE_LIMITS_IDLE: '1.5m',
+      NEXO_ONCE_DATA_DIR: '',
+    },
+    flags: { hold: '3s' },
+  });
+  t.match(settings, {
+    hold: 3000,
+    retention: 5_400_000,
+    retransmissionLimit: 1,
+    limits: { idle: 90_000, drain: 120_000 },
+    dataDir: './data',
+  });
+});
+
+t.test('paths in a file are relative to it, and others to the working folder', async (t) => {
+  t.match(load('dataDir: d', { flags: { 'store.keyFile': 'k' } }), {
+    dataDir: join(home, 'd'),
+    store: { keyFile: resolve('k') },
+  });
+});
+
+t.test('a POI id is text, quoted or not', async (t) => {
+  const { pois } = load(
+    'pois:\n  00012345: {retransmissionLimit: 9}\n  1e3: {whenPending: wait}\n  "0x10": {retransmissionLimit: 0}',
+  );
+  t.strictSame(pois, {
+    '00012345': { retransmissionLimit: 9 },
+    '1e3': { whenPending: 'wait' },
+    '0x10': { retransmissionLimit: 0 },
+  });
+});
+
+t.test('a file as people save it gives the same settings', async (t) => {
+  const clean = 'upstream: http://host:9000\nhold: 90s\nwhenPending: wait\nstore:\n  maxSize: 2GiB\n';
+  for (const saved of [
+    `\uFEFF${clean.replaceAll('\n', '\r\n')}`,
+    clean.replaceAll('\n', '\r'),
+    `---\n${clean.replaceAll('\n', '  # note\n')}retention:\npois: ~\n`,
+    clean.toUpperCase(),
+    clean.replace('90s', '"1m 30s"').replace('9000', '9000/').replace('2GiB', '2 GiB'),
+    Buffer.from(`# réglages\n${clean}`, 'latin1'),
+  ]) {
+    t.equal(JSON.stringify(load(saved)), JSON.stringify(load(clean)));
+  }
+});
+
+t.test('an unknown key or a bad value is named, with what was expected', async (t) => {
+  for (const [content, message] of [
+    ['retension: 1h', /^retension: unknown setting; expected one of .*retention/],
+    ['store: {key: x}', /^store.key: unknown setting/],
+    ['pois: {7: {limit: 1}}', /^pois.7.limit: unknown setting/],
+    ['pois: [7]', /^pois/],
+    ['hold: 180', /^hold: expected a duration/],
+    ['hold: 0s', /^hold: expected a duration above zero/],
+    ['hold: 1,5m', /^hold: expected a duration/],
+    ['hold: 1s\nHold: 2s', /^Hold: unknown setting/],
+    ['hold: 1s\nhold: 2s', /not valid YAML.*unique.*line 2/],
+    ['retransmissionLimit: -1', /^retransmissionLimit: expected a whole number/],
+    ['whenPending: maybe', /^whenPending: expected one of auto, susp, wait/],
+    ['upstream: host:9000', /^upstream: expected a URL/],
+    ['upstream: http://user:hunter2@host', /^upstream: expected a URL(?!.*hunter2)/],
+    ['admin: 9464', /^admin: expected a host and a port/],
+    ['store: x', /^store: expected names with values/],
+    ['just text', /expected settings/],
+    [Buffer.from('\uFEFFhold: 1s', 'utf16le'), /expected UTF-8/],
+  ]) {
+    t.throws(() => load(content), { message });
+  }
+});
+
+t.test("a stray variable is refused, but not Kubernetes' own", async (t) => {
+  t.throws(() => loadSettings({ environment: { NEXO_ONCE_HLOD: '1s' } }), /NEXO_ONCE_HLOD: unknown setting/);
+  const links = ['SERVICE_HOST', 'SERVICE_PORT_HTTP', 'PORT', 'PORT_8080_TCP_ADDR', 'ADMIN_PORT'];
+  t.doesNotThrow(() =>
+    loadSettings({ environment: Object.fromEntries(links.map((name) => [`NEXO_ONCE_${name}`, 'x'])) }),
+  );
+});
+
+t.test('the example loads, and the reference page is current', async (t) => {
+  const file = inProject('config/nexo-once.yaml');
+  t.equal(dirname(loadSettings({ file }).settings.dataDir), dirname(dirname(file)));
+  t.ok(readFileSync(inProject('docs/settings.md'), 'utf8').includes(referenceTable()), 'else run `npm run docs`');
+});

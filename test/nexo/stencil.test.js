@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import t from 'tap';
+import { Stencil, Stencils } from '#src/nexo/stencil';
+import { XmlReader } from '#src/nexo/xml';
+import { Terminal } from '#src/simulator/terminal';
+import { PLAINLY, SEEDED, choices, text, tree, write } from '../rig/trees.js';
+
+function parsed(source) {
+  const xml = new XmlReader(Buffer.from(source));
+  xml.readAll();
+  return xml;
+}
+
+t.test('whatever fits a stencil is well-formed, and has the tree that the parser gives', async (t) => {
+  let fitted = 0;
+  const insertion = fc.oneof(
+    text,
+    fc.constantFrom('1', '22', '\r', '\n', '\x01', '\uFFFE', ']]>', '&amp;', '<!--', '-->', '<A/>'),
+  );
+  const property = fc.property(
+    tree,
+    fc.oneof(choices, fc.constant(PLAINLY)),
+    fc.array(fc.tuple(fc.nat(), insertion), { minLength: 1, maxLength: 2 }),
+    (node, stream, edits) => {
+      const model = parsed(write(node, stream));
+      const stencil = new Stencil(model, model.root);
+      assert.deepEqual(stencil.trace(model.source), model.root);
+
+      const pieces = model.source.split(/(?=<\/)/);
+      for (const [place, inserted] of edits) pieces[place % pieces.length] += inserted;
+      const traced = stencil.trace(pieces.join(''));
+      if (!traced) return;
+      fitted += Number(pieces.join('') !== model.source);
+      const reference = parsed(pieces.join(''));
+      assert.equal(reference.fault, undefined);
+      assert.deepEqual(traced, reference.root);
+    },
+  );
+  t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: SEEDED.numRuns * 10 }));
+  t.ok(fitted > 50, `${fitted} changed documents fitted`);
+});
+
+t.test('a shape that keeps coming is learnt, and a broken one never is', async (t) => {
+  const terminal = new Terminal();
+  const stencils = new Stencils();
+  const broken = terminal.begin()(1).replace('</Tx>', '');
+  for (const message of [terminal.begin()(), broken])
+    for (let count = 0; count < 200; count++) stencils.missed(Buffer.from(message));
+  const next = terminal.begin({ amount: '1234567.00', reference: 'é' })();
+  t.strictSame(stencils.trace(next), parsed(next).root);
+  t.equal(stencils.trace(broken), undefined);
+});

@@ -1,0 +1,63 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { post } from '#src/simulator/client';
+import { metricAt } from './proxy.js';
+
+export const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+// Without the test runner's loaders, which would slow each start.
+const environment = (env) => ({ PATH: process.env.PATH, ...env });
+
+/** Runs a command to its end. */
+export function cli(args, { env, cwd, input } = {}) {
+  return new Promise((resolve) => {
+    const options = { env: environment(env), cwd, maxBuffer: 2 ** 28 };
+    const child = execFile(process.execPath, [BIN, ...args], options, (error, stdout, stderr) =>
+      resolve({ status: error?.code ?? 0, stdout, stderr }),
+    );
+    child.stdin.end(input);
+  });
+}
+
+/** The built program as a process of its own. `wrapper` is a command to run it under. */
+export async function serve(t, args, { env, wrapper = [], bin = BIN } = {}) {
+  const [command, ...rest] = [
+    ...wrapper,
+    process.execPath,
+    bin,
+    'serve',
+    '--listen',
+    'http://127.0.0.1:0',
+    '--admin',
+    '127.0.0.1:0',
+    ...args,
+  ];
+  const child = spawn(command, rest, { env: environment(env), stdio: ['ignore', 'pipe', 'inherit'] });
+  const exited = once(child, 'close');
+  t.teardown(() => void child.kill('SIGKILL'));
+  const lines = [];
+  const { listen, admin } = await new Promise((resolve, reject) => {
+    createInterface(child.stdout).on('line', (text) => {
+      const line = JSON.parse(text);
+      lines.push(line);
+      if (line.msg === 'listening') resolve(line);
+    });
+    exited.then(([status]) => reject(new Error(`the proxy ended with status ${status}`)));
+  });
+  return {
+    child,
+    lines,
+    url: listen,
+    adminUrl: admin,
+    send: (message, options) => post(listen, message, options),
+    code: async (message, options) => (await post(listen, message, options)).code,
+    metric: (name, labels) => metricAt(admin, name, labels),
+    /** Gives the exit status. */
+    async end(signal) {
+      child.kill(signal);
+      return (await exited)[0];
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import Database from 'better-sqlite3';
+import t from 'tap';
+import { DataFolder } from '#src/store/sqlite/folder';
+import { MIGRATIONS, migrate, versionOf } from '#src/store/sqlite/schema';
+import { SECOND } from '../rig/clock.js';
+import { folder, rewrites, rig, until } from '../rig/proxy.js';
+
+t.test('a folder on NFS or SMB is refused, with the reason', async (t) => {
+  const data = new DataFolder(folder());
+  t.doesNotThrow(() => data.refuseNetworkFileSystem());
+  t.throws(() => data.refuseNetworkFileSystem(0x6969), /is on NFS/);
+  t.throws(() => data.refuseNetworkFileSystem(0xff534d42 | 0), /is on SMB/);
+});
+
+t.test('a migration is made whole or not at all', async (t) => {
+  const data = new DataFolder(folder());
+  data.createStore();
+  const database = new Database(data.storeFile);
+  t.teardown(() => void database.close());
+  const step = 'ALTER TABLE entries ADD COLUMN later TEXT';
+  t.throws(() => migrate(database, versionOf(database), [...MIGRATIONS, step, 'not SQL']));
+  t.equal(versionOf(database), MIGRATIONS.length);
+  migrate(database, versionOf(database), [...MIGRATIONS, step]);
+  t.same(database.prepare('SELECT later FROM entries').all(), []);
+  t.throws(() => versionOf(database), /newer release/);
+});
+
+t.test('the WAL grows behind an open reader, a gauge shows it, and it shrinks afterwards', async (t) => {
+  const { terminal, code, host, storeFile, metric, clock } = await rig(t);
+  const reader = new Database(storeFile, { readonly: true });
+  reader.exec('BEGIN; SELECT count(*) FROM entries');
+  host.usually = rewrites((body) => body.replace('<Envt>', `<Envt>${'x'.repeat(900_000)}`));
+  for (let sent = 0; sent < 30; sent++) t.equal(await code(terminal.begin()()), 'APPR');
+  t.ok((await metric('store_wal_size_bytes')) > 25e6);
+  reader.close();
+  await until(async () => (clock.advance(SECOND), (await metric('store_wal_size_bytes')) < 1e6));
+});
