@@ -19,6 +19,8 @@ export interface Snapshot {
   /** Undefined while the store cannot be read. */
   store: StoreStatus | undefined;
   wallMs: number;
+  sweeperLagMs: number;
+  hostIsSick: boolean;
 }
 
 type Tally<Second extends string> = Record<MessageLabel, Record<Second, number>>;
@@ -51,7 +53,21 @@ export class Metrics implements Monitor {
   private readonly storeBytes = this.gauge('store_size_bytes', 'Size of the store.');
   private readonly walBytes = this.gauge('store_wal_size_bytes', "Size of SQLite's write-ahead log.");
 
-  constructor(readonly log: Monitor['log']) {
+  private readonly sweeperLag = this.gauge(
+    'sweeper_lag_seconds',
+    'How long the oldest expired row has been waiting to be deleted.',
+  );
+  private readonly hostSick = this.gauge(
+    'host_sick',
+    '1 while advices are held back after ten unknown outcomes in a row.',
+  );
+  private readonly memory = this.gauge('resident_memory_bytes', 'Resident memory of the process.');
+
+  constructor(
+    readonly log: Monitor['log'],
+    build: Record<'version' | 'node' | 'protocol' | 'mode' | 'store', string>,
+  ) {
+    this.gauge('build_info', 'Always 1. The labels say what is running.', Object.keys(build)).set(build, 1);
     this.tally('messages_total', 'Messages, by what the proxy decided.', 'decision', this.decisions);
     this.tally('host_outcomes_total', 'Tries at the host, by how they ended.', 'outcome', this.outcomes);
     this.incidents = Object.fromEntries(
@@ -78,7 +94,10 @@ export class Metrics implements Monitor {
     if (amount > 0) this.incidents[incident].inc(amount);
   }
 
-  render({ store, wallMs }: Snapshot): Promise<string> {
+  render({ store, wallMs, sweeperLagMs, hostIsSick }: Snapshot): Promise<string> {
+    this.sweeperLag.set(sweeperLagMs / 1000);
+    this.hostSick.set(Number(hostIsSick));
+    this.memory.set(process.memoryUsage.rss());
     this.degraded.set(store && store.fault === undefined ? 0 : 1);
     // The last known figures stay up while the store is away, so that no alert clears for that reason.
     if (store) {

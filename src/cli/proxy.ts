@@ -15,6 +15,7 @@ import { bind } from '../transport/listener.ts';
 import { streamTo } from '../transport/pass-through.ts';
 import { PooledUpstream } from '../transport/upstream.ts';
 import { StoreKeeper } from './store-keeper.ts';
+import { VERSION } from './version.ts';
 
 export interface RunningProxy {
   url: string;
@@ -31,7 +32,13 @@ export function upstreamOf({ upstream }: Settings): URL {
 
 /** Wires the parts together, from the terminals' socket to the host's. */
 export async function startProxy(settings: Settings, clock: Clock, log: Monitor['log']): Promise<RunningProxy> {
-  const monitor = new Metrics(log);
+  const monitor = new Metrics(log, {
+    version: VERSION,
+    node: process.versions.node,
+    protocol: settings.protocol,
+    mode: 'enforce',
+    store: settings.store.url === undefined ? 'sqlite' : 'postgres',
+  });
   const dialer = new Dialer(upstreamOf(settings));
   const upstream = new PooledUpstream(dialer, (socket) => new HttpLink(socket, dialer.url));
   const keeper = new StoreKeeper(settings, upstream, clock, monitor);
@@ -56,7 +63,12 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   const admin = createAdminServer({
     isReady: () => isReady,
     metrics: async () =>
-      monitor.render({ store: await keeper.ledger?.store.status().catch(() => undefined), wallMs: clock.wallMs() }),
+      monitor.render({
+        store: await keeper.ledger?.store.status().catch(() => undefined),
+        wallMs: clock.wallMs(),
+        sweeperLagMs: keeper.housekeeper?.lagMs ?? 0,
+        hostIsSick: keeper.ledger?.breaker.isOpen ?? false,
+      }),
   });
 
   const shutDown = async (): Promise<void> => {

@@ -12,7 +12,13 @@ import { UnsafeFolderError } from '../store/sqlite/folder.ts';
 const REOPEN_MS = 2000;
 
 export function locationOf({ dataDir, store }: Settings): StoreLocation {
-  return { dataDir: resolve(dataDir), keyFile: store.keyFile, maxBytes: store.maxSize ?? Infinity };
+  return {
+    dataDir: resolve(dataDir),
+    url: store.url,
+    leaseMs: store.lease,
+    keyFile: store.keyFile,
+    maxBytes: store.maxSize ?? Infinity,
+  };
 }
 
 /** Opens the store for the proxy. While it cannot, the proxy runs degraded and this keeps trying (S4). */

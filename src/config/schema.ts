@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { group, leavesOf, optional, setting, table } from './setting.ts';
-import { duration, endpoint, hostAndPort, oneOf, path, size, text, wholeNumber } from './values.ts';
+import { databaseUrl, duration, endpoint, hostAndPort, oneOf, path, size, text, wholeNumber } from './values.ts';
 
 const SCHEMES = ['http'];
 
@@ -19,6 +19,12 @@ export const schema = group({
     'The folder of the SQLite store, and of the store key unless `store.keyFile` is set.',
   ),
   store: group({
+    url: optional(
+      databaseUrl,
+      'A PostgreSQL database that replicas share, in place of SQLite. It needs `store.keyFile`.',
+      { secret: true },
+    ),
+    lease: setting(duration, '15s', 'With PostgreSQL, how long a replica may be silent before its tries are unknown.'),
     keyFile: optional(path, 'Store keys: 32 bytes as hex, one a line, newest first.'),
     maxSize: optional(size, 'The store refuses new advices near this size. Unset, the limit is its volume.'),
   }),

@@ -74,3 +74,7 @@ export const hostAndPort = value('a host and a port, such as 127.0.0.1:9464', (g
   const [, host, port] = /^(?:http:\/\/)?(\[[\da-f:.]+\]|[\w.-]*):(\d{1,5})\/?$/i.exec(given) ?? [];
   return host === undefined ? undefined : (URL.parse(`tcp://${host || '0.0.0.0'}:${port}`) ?? undefined);
 });
+
+export const databaseUrl = value('a URL such as postgres://user@host:5432/database', (given) =>
+  /^postgres(?:ql)?:\/\/\S*$/i.test(given) ? given : undefined,
+);

@@ -54,6 +54,10 @@ export interface Entry {
   made: boolean;
   /** The host's response, sealed. */
   response: Buffer | null;
+  /** The poller's notes, so that any replica can carry on. */
+  poll: string | null;
+  /** When it was last retransmitted, or zero. Only `Store.tally` changes it. */
+  readonly heardAt: number;
 }
 
 /** Who changed an entry by hand or by a status call, and why. */

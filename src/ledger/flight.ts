@@ -17,10 +17,18 @@ export class Flight {
   }
 
   /** Calls `onEnd` once nothing has been heard from the POI for a whole hold (H4). */
-  hold(onEnd: () => void): void {
-    const leftMs = this.heardAt + this.holdMs - this.clock.monotonicMs();
-    if (leftMs <= 0) onEnd();
-    else this.timer = this.clock.after(leftMs, () => this.hold(onEnd));
+  hold(silenceElsewhereMs: () => Promise<number>, onEnd: () => void): void {
+    const leftMs = (): number => this.heardAt + this.holdMs - this.clock.monotonicMs();
+    this.timer = this.clock.after(leftMs(), () => {
+      if (leftMs() > 0) return this.hold(silenceElsewhereMs, onEnd);
+      // Another replica may have answered a retransmission.
+      void silenceElsewhereMs().then((silenceMs) => {
+        this.heardAt = Math.max(this.heardAt, this.clock.monotonicMs() - silenceMs);
+        if (this.outcome) return;
+        if (leftMs() <= 0) onEnd();
+        else this.hold(silenceElsewhereMs, onEnd);
+      });
+    });
   }
 
   extend(): void {

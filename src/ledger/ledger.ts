@@ -1,4 +1,5 @@
 import { Backlog } from './backlog.ts';
+import { Breaker } from './breaker.ts';
 import { type Clock, pause } from './clock.ts';
 import { type Entry, NEVER, type Summary } from './entry.ts';
 import { Flight } from './flight.ts';
@@ -48,6 +49,7 @@ export interface Pen {
 
 export interface TurnedAway {
   readonly kind: 'turned_away';
+  readonly status: number;
   readonly cause: string;
 }
 
@@ -61,6 +63,7 @@ export interface Claim {
 export class Ledger {
   readonly store: Store;
   readonly keyring: Keyring;
+  readonly breaker: Breaker;
   /** The number of undelivered advices on the worklist, corrected by each look at the store. */
   undelivered = 0;
   private inFlight = 0;
@@ -71,6 +74,7 @@ export class Ledger {
   constructor(private readonly options: LedgerOptions) {
     this.store = options.store;
     this.keyring = options.keyring;
+    this.breaker = new Breaker(options.clock);
     this.backlog = new Backlog(options.clock);
   }
 
@@ -108,7 +112,10 @@ export class Ledger {
     const call = upstream.send(request);
     const delivery = await new Promise<Delivery | undefined>((resolve) => {
       void call.delivery.then(resolve);
-      flight.hold(() => resolve(undefined));
+      flight.hold(
+        () => this.silenceOf(claimed),
+        () => resolve(undefined),
+      );
     });
     const hostMs = clock.monotonicMs() - startedAt;
 
@@ -120,6 +127,7 @@ export class Ledger {
       outcome = { kind: 'unsent', cause: 'no connection to the host in time' };
     }
     flight.end(outcome);
+    this.breaker.record(outcome.kind);
     this.inFlight -= 1;
     monitor.hostEnded(claimed.candidate.label, outcome.kind, hostMs);
     if (!delivery && outcome.kind === 'unknown') this.linger(claimed, call, judge);
@@ -148,9 +156,12 @@ export class Ledger {
 
   private admit(folio: Folio, candidate: Candidate): Claim | TurnedAway {
     const arrival = this.arrivalOf(candidate);
-    if (this.inFlight >= this.options.mostInFlight) {
+    const isCrowded = this.inFlight >= this.options.mostInFlight;
+    if (isCrowded || !this.breaker.admits()) {
       turnAway(folio, arrival, 'unsent', this.mayList);
-      return { kind: 'turned_away', cause: `${this.inFlight} messages are waiting for the host already` };
+      return isCrowded
+        ? { kind: 'turned_away', status: 503, cause: `${this.inFlight} messages are waiting for the host already` }
+        : { kind: 'turned_away', status: 502, cause: 'the host has been losing responses' };
     }
     this.inFlight += 1;
     return { kind: 'claimed', candidate, entry: claim(folio, arrival) };
@@ -184,6 +195,12 @@ export class Ledger {
       this.options.monitor.log.error(fields, 'the outcome is not stored yet; the write will be tried again');
       this.backlog.add(write);
     }
+  }
+
+  private silenceOf({ candidate, entry }: Claim): Promise<number> {
+    return this.store
+      .update(candidate.identity.keys, (folio) => folio.nowMs - (folio.sameTry(entry)?.heardAt || -Infinity))
+      .catch(() => Infinity);
   }
 
   /** Lets a message see a response that the store has so far failed to take. */

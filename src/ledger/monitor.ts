@@ -31,6 +31,13 @@ export const INCIDENTS = {
   unlisted_undelivered:
     'Undelivered advices that are only in the log, because the worklist was full or the store was failing.',
   stale_trailers: "Replays whose trailer was made for another KSN than the retransmission's.",
+  unverified_originals: 'Advices that went to the host though their MAC did not verify under the configured key.',
+  host_mac_matches: "Responses of the host whose MAC equals the proxy's own computation.",
+  host_mac_mismatches: "Responses of the host whose MAC differs from the proxy's own computation.",
+  signer_errors: 'Calls to the signer that failed or took too long.',
+  approved_reversals: 'Declined reversals that were approved under `nothingToReverse`.',
+  status_polls: 'Status calls made for unknown outcomes.',
+  reload_failures: 'Changes of settings, keys or certificates that were refused.',
 } as const;
 export type Incident = keyof typeof INCIDENTS;
 

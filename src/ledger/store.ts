@@ -54,7 +54,8 @@ export interface SummaryRow extends Summary {
 
 export interface SummaryFilter {
   id?: number;
-  listed?: boolean;
+  /** Bits of `Listed`, of which an entry must have one. */
+  listed?: number;
   poi?: string;
   txRef?: string;
   sinceMs?: number;
@@ -77,6 +78,8 @@ export interface Store {
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number }>;
   status(): Promise<StoreStatus>;
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow>;
+  /** The next number of a named sequence, from 1. It is durable, and no process gets it again. */
+  nextInSequence(name: string): Promise<number>;
   close(): Promise<void>;
 }
 

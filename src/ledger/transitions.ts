@@ -115,6 +115,8 @@ function open(folio: Folio, arrival: Arrival, state: 'sent' | 'unsent' | 'over_l
       code: null,
       made: false,
       response: null,
+      poll: null,
+      heardAt: 0,
     },
     summary,
   );

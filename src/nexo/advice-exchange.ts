@@ -116,7 +116,7 @@ export class AdviceExchange {
       case 'claimed':
         return this.forward(step);
       case 'turned_away':
-        return unavailable(503, `the advice was not sent: ${step.cause}`);
+        return unavailable(step.status, `the advice was not sent: ${step.cause}`);
       case 'duplicate':
         return rejected(clock, request, 'DPMG', ALREADY_RECEIVED);
       case 'over_limit':

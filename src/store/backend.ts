@@ -20,7 +20,7 @@ export const REMOVED = 0;
 export interface Batch {
   changes: Change[];
   marks: Record<MarkOwner, Marks>;
-  /** Retransmissions to add, by entry id. */
+  /** Retransmissions to add, by entry id. Each also sets `heardAt` to now. */
   tallies: Map<number, number>;
 }
 
@@ -41,7 +41,7 @@ export interface KeyRegister {
 }
 
 /** What a database must do to be a store. It knows no rule. */
-export interface Backend extends KeyRegister, Pick<Store, 'abandoned' | 'summaries' | 'close'> {
+export interface Backend extends KeyRegister, Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
   nowMs(): number;
   nextId(): number;
   readEntries(keys: Keys): Entry[] | Promise<Entry[]>;

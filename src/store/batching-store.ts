@@ -118,6 +118,10 @@ export class BatchingStore implements Store {
     return this.backend.summaries(filter);
   }
 
+  nextInSequence(name: string): Promise<number> {
+    return this.backend.nextInSequence(name);
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     this.behindTimer?.cancel();

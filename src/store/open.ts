@@ -12,6 +12,10 @@ const LOCK_WAIT_MS = 1500;
 
 export interface StoreLocation {
   dataDir: string;
+  /** Of a PostgreSQL database, which is then used in place of `dataDir`. */
+  url: string | undefined;
+  /** How long a replica owns its tries without a sign of life. */
+  leaseMs: number;
   keyFile: string | undefined;
   maxBytes: number;
 }
@@ -52,6 +56,33 @@ export async function openForProxy(
     await backend?.close().catch(() => undefined);
     lock.release();
     throw error;
+  }
+}
+
+/** Opens the store for a command, beside a running proxy or without one. It needs no key. */
+export async function openForCommand(location: StoreLocation, clock: Clock, { create = false } = {}): Promise<Opened> {
+  const folder = new DataFolder(location.dataDir);
+  if (!folder.hasStore && !create) throw new StoreError(`there is no store in ${folder.path}; is dataDir right?`);
+  folder.create();
+  folder.refuseNetworkFileSystem();
+  let lock = folder.tryLock(0);
+  // Another process may be making the store at this moment.
+  for (let tries = 0; !lock && !folder.hasStore && tries < 100; tries++) lock = folder.tryLock(100);
+  try {
+    if (lock && !folder.hasStore) {
+      refuseLostStore(folder, location);
+      folder.createStore();
+    }
+    const options = {
+      file: folder.storeFile,
+      maxBytes: location.maxBytes,
+      keepsTime: false,
+      alone: lock !== undefined,
+    };
+    return { backend: new SqliteBackend(options, clock), release: () => undefined };
+  } finally {
+    // By now the backend knows which tries were abandoned, so a proxy need not wait for the command.
+    lock?.release();
   }
 }
 

@@ -38,7 +38,7 @@ export async function* pagedSummaries(
   for (;;) {
     const given = [['id >', afterId] as const, ...tests].filter(([, value]) => value !== undefined);
     const clauses = given.map(([test], index) => `${test} $${index + 1}`);
-    if (filter.listed) clauses.push('listed <> 0');
+    if (filter.listed) clauses.push(`listed <> 0 AND (listed & ${filter.listed}) <> 0`);
     const rows = await read(
       `WHERE ${clauses.join(' AND ')} ORDER BY id LIMIT ${SUMMARY_PAGE_ROWS}`,
       given.map(([, value]) => value ?? ''),

@@ -30,6 +30,8 @@ type EntryRow = [
   code: string | null,
   made: number,
   response: Buffer | null,
+  poll: string | null,
+  heardAt: number,
 ];
 
 export interface SqliteOptions extends WriterOptions {
@@ -70,8 +72,8 @@ export class SqliteBackend implements Backend {
         end: reader.prepare('ROLLBACK'),
         entries: reader
           .prepare<[string], EntryRow>(
-            `SELECT id, revision, attempt, state, listed, sent_at, entries.expires_at, fingerprint, credential, code, made, sealed
-             FROM entries LEFT JOIN responses USING (id) WHERE key = unhex(?)`,
+            `SELECT id, revision, attempt, state, listed, sent_at, entries.expires_at, fingerprint, credential, code, made, sealed,
+               poll, heard_at FROM entries LEFT JOIN responses USING (id) WHERE key = unhex(?)`,
           )
           .raw(),
         markExpiry: { advice: hasMark('advice'), request: hasMark('request') },
@@ -169,6 +171,10 @@ export class SqliteBackend implements Backend {
     return this.writing(() => this.writer.call('register', fingerprints));
   }
 
+  nextInSequence(name: string): Promise<number> {
+    return this.writing(() => this.writer.call('nextInSequence', name));
+  }
+
   /** Reads the whole file, and throws if any of it is damaged. */
   verify(): void {
     const result = this.reading(() => String(this.reader.pragma('integrity_check(1)', { simple: true })));
@@ -225,7 +231,22 @@ export class SqliteBackend implements Backend {
 }
 
 function entryOf(key: string, row: EntryRow): Entry {
-  const [id, revision, attempt, state, listed, sentAt, expiresAt, fingerprint, credential, code, made, response] = row;
+  const [
+    id,
+    revision,
+    attempt,
+    state,
+    listed,
+    sentAt,
+    expiresAt,
+    fingerprint,
+    credential,
+    code,
+    made,
+    response,
+    poll,
+    heardAt,
+  ] = row;
   return {
     id,
     key,
@@ -240,5 +261,7 @@ function entryOf(key: string, row: EntryRow): Entry {
     code,
     made: made === 1,
     response,
+    poll,
+    heardAt,
   };
 }

@@ -23,6 +23,8 @@ export const MIGRATIONS: readonly string[] = [
     credential TEXT,
     code TEXT,
     made INTEGER NOT NULL,
+    poll TEXT,
+    heard_at INTEGER NOT NULL DEFAULT 0,
     changed_on INTEGER NOT NULL,
     arrived_on INTEGER NOT NULL,
     retransmissions INTEGER NOT NULL DEFAULT 0,
@@ -53,6 +55,8 @@ export const MIGRATIONS: readonly string[] = [
     reason TEXT NOT NULL
   ) STRICT;
   CREATE INDEX audit_by_entry ON audit (entry_id);
+
+  CREATE TABLE sequences (name TEXT PRIMARY KEY, last INTEGER NOT NULL) STRICT;
 
   CREATE TABLE store_keys (fingerprint TEXT PRIMARY KEY) STRICT;
 

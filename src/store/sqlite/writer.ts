@@ -53,17 +53,17 @@ export class Writer {
         .raw(),
       insert: database.prepare(
         `INSERT INTO entries (key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made,
-           changed_on, id, arrived_on, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency)
-         VALUES (unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+           poll, changed_on, id, arrived_on, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency)
+         VALUES (unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       ),
       rekey: database.prepare('UPDATE entries SET key = unhex(?) WHERE id = ?'),
       update: database.prepare(
         `UPDATE entries SET revision = ?, attempt = ?, state = ?, listed = ?, sent_at = ?, expires_at = ?, fingerprint = ?,
-           credential = ?, code = ?, made = ?, changed_on = ? WHERE id = ?`,
+           credential = ?, code = ?, made = ?, poll = ?, changed_on = ? WHERE id = ?`,
       ),
       respond: database.prepare('INSERT OR REPLACE INTO responses VALUES (?, ?, ?)'),
       note: database.prepare('INSERT INTO audit VALUES (?, ?, ?, ?, ?)'),
-      tally: database.prepare('UPDATE entries SET retransmissions = retransmissions + ? WHERE id = ?'),
+      tally: database.prepare('UPDATE entries SET retransmissions = retransmissions + ?, heard_at = ? WHERE id = ?'),
       saveClock: database.prepare('UPDATE progress SET read_at = ?, read_on = ?'),
       pages: database.prepare<[], number>('PRAGMA page_count').pluck(),
       freePages: database.prepare<[], number>('PRAGMA freelist_count').pluck(),
@@ -78,7 +78,7 @@ export class Writer {
       const droppedMarks =
         this.writeMarks('advice', marks.advice, room.advices) +
         this.writeMarks('request', marks.request, room.requestMarks);
-      for (const [id, count] of tallies) this.sql.tally.run(count, id);
+      for (const [id, count] of tallies) this.sql.tally.run(count, moment.nowMs, id);
       return { verdicts, droppedMarks };
     });
   }
@@ -99,6 +99,16 @@ export class Writer {
         for (const fingerprint of new Set(fingerprints)) insert.run(fingerprint);
       })
       .immediate();
+  }
+
+  nextInSequence(name: string): number {
+    const next = this.database
+      .prepare<[string], number>(
+        'INSERT INTO sequences VALUES (?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last',
+      )
+      .pluck();
+    // In a transaction of its own making, so that a failed commit throws rather than giving a number.
+    return this.database.transaction(() => Number(next.get(name))).immediate();
   }
 
   close(): void {
@@ -155,6 +165,7 @@ export class Writer {
       entry.credential,
       entry.code,
       Number(entry.made),
+      entry.poll,
       wallMs,
       id,
     ];
