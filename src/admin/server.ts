@@ -1,10 +1,16 @@
 import { type Server, type ServerResponse, createServer } from 'node:http';
+import { hostname } from 'node:os';
 import { Registry } from 'prom-client';
+
+/** Neither the store nor the host has a say in this: without either, a proxy still has work to do. */
+export type Phase = 'starting' | 'ready' | 'draining' | 'drained';
+
+/** Tells `drain` which process to signal, as `PID@HOSTNAME`. */
+export const PROCESS_HEADER = 'nexo-once-process';
 
 export interface AdminView {
   metrics(): Promise<string>;
-  /** False only while starting or draining: a proxy with no store or no host still has work to do. */
-  isReady(): boolean;
+  phase(): Phase;
 }
 
 /** Read-only, since it is open to the pod network. */
@@ -16,7 +22,11 @@ export function createAdminServer(view: AdminView): Server {
       case '/healthz':
         return send(response, 200, 'ok');
       case '/readyz':
-        return view.isReady() ? send(response, 200, 'ready') : send(response, 503, 'not ready');
+        return send(
+          response.setHeader(PROCESS_HEADER, `${process.pid}@${hostname()}`),
+          view.phase() === 'ready' ? 200 : 503,
+          view.phase(),
+        );
       case '/metrics':
         return void view.metrics().then(
           (text) => response.writeHead(200, { 'Content-Type': Registry.PROMETHEUS_CONTENT_TYPE }).end(text),

@@ -1,67 +1,66 @@
+import type { Server } from 'node:net';
 import { Metrics } from '../admin/metrics.ts';
-import { createAdminServer } from '../admin/server.ts';
+import { type Phase, createAdminServer } from '../admin/server.ts';
+import { checkForServing } from '../config/consistency.ts';
 import { ConfigError } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
 import { type Clock, within } from '../ledger/clock.ts';
-import type { Ledger } from '../ledger/ledger.ts';
 import type { Monitor } from '../ledger/monitor.ts';
-import { causeOf } from '../ledger/wire.ts';
-import type { Policy } from '../nexo/decide.ts';
+import { type Protocol, causeOf } from '../ledger/wire.ts';
+import type { NexoContext } from '../nexo/context.ts';
 import { NexoProtocol } from '../nexo/protocol.ts';
 import { Dialer, addressOf } from '../transport/dialer.ts';
-import { HttpLink } from '../transport/http-link.ts';
-import { HttpListener } from '../transport/http-listener.ts';
 import { bind } from '../transport/listener.ts';
-import { streamTo } from '../transport/pass-through.ts';
-import { PooledUpstream } from '../transport/upstream.ts';
+import { liveSettingsOf } from './live-settings.ts';
 import { StoreKeeper } from './store-keeper.ts';
+import { listenerFor, upstreamOver } from './transports.ts';
 import { VERSION } from './version.ts';
 
 export interface RunningProxy {
   url: string;
   adminUrl: string;
-  /** Waits for the messages in flight, then closes everything. */
+  monitor: Monitor;
+  /** Takes up per-POI settings, MAC keys and certificates. Throws, and changes nothing, if any is wrong. */
+  reload: (settings: Settings) => void;
+  /** Stops accepting, and waits for the messages in flight. The probes stay up. */
+  drain(): Promise<void>;
+  /** Drains, then closes everything. */
   stop(): Promise<void>;
-}
-
-export function upstreamOf({ upstream }: Settings): URL {
-  if (!upstream)
-    throw new ConfigError('upstream: expected the URL of the host, such as --upstream http://127.0.0.1:9000');
-  return upstream;
 }
 
 /** Wires the parts together, from the terminals' socket to the host's. */
 export async function startProxy(settings: Settings, clock: Clock, log: Monitor['log']): Promise<RunningProxy> {
+  const live = liveSettingsOf(settings);
+  const store = settings.store.url === undefined ? 'sqlite' : 'postgres';
   const monitor = new Metrics(log, {
     version: VERSION,
     node: process.versions.node,
     protocol: settings.protocol,
     mode: 'enforce',
-    store: settings.store.url === undefined ? 'sqlite' : 'postgres',
+    store,
   });
-  const dialer = new Dialer(upstreamOf(settings));
-  const upstream = new PooledUpstream(dialer, (socket) => new HttpLink(socket, dialer.url));
-  const keeper = new StoreKeeper(settings, upstream, clock, monitor);
-  const protocol = new NexoProtocol({
-    get ledger(): Ledger | undefined {
-      return keeper.ledger;
-    },
+  const dialer = new Dialer(checkForServing(settings), settings.upstreamTls.serverName);
+  if (live.upstreamTls) dialer.useCertificates(live.upstreamTls);
+  const upstream = upstreamOver(dialer, (content) => protocol.kindOf(content));
+  const context: NexoContext = {
+    ledger: undefined,
     upstream,
     clock,
     monitor,
     holdMs: settings.hold,
     retentionMs: settings.retention,
-    policyFor: policiesOf(settings),
+    macKeys: live.macKeys,
+    policyFor: live.policyFor,
+  };
+  const protocol: Protocol = new NexoProtocol(context);
+  const keeper = new StoreKeeper(settings, upstream, clock, monitor, (ledger) => {
+    context.ledger = ledger;
   });
-  const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
-  const listener = new HttpListener(
-    { protocol, monitor, limits: { connections, idleMs, slowSenderMs } },
-    streamTo(dialer),
-  );
+  const listener = listenerFor(settings, dialer, context, { protocol, monitor, tls: live.tls });
 
-  let isReady = false;
+  let phase: Phase = 'starting';
   const admin = createAdminServer({
-    isReady: () => isReady,
+    phase: () => phase,
     metrics: async () =>
       monitor.render({
         store: await keeper.ledger?.store.status().catch(() => undefined),
@@ -71,8 +70,14 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
       }),
   });
 
-  const shutDown = async (): Promise<void> => {
-    isReady = false;
+  const reload = (changed: Settings): void => {
+    const { macKeys, policyFor, tls, upstreamTls } = liveSettingsOf(changed);
+    Object.assign(context, { macKeys, policyFor });
+    if (tls) listener.useCertificates(tls);
+    if (upstreamTls) dialer.useCertificates(upstreamTls);
+  };
+  const drain = onlyOnce(async () => {
+    phase = 'draining';
     const drained = await within(
       clock,
       settings.limits.drain,
@@ -80,41 +85,36 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     );
     if (!drained) log.warn({}, 'stopping with messages still in flight');
     listener.close();
+    phase = 'drained';
+  });
+  const stop = onlyOnce(async () => {
+    await drain();
     await keeper.close();
     upstream.close();
     admin.close().closeAllConnections();
+  });
+  const open = async (name: string, server: Server, url: URL): Promise<string> => {
+    const address = await bind(server, addressOf(url)).catch((error: unknown) => {
+      throw new ConfigError(`${name}: cannot listen there (${causeOf(error)})`);
+    });
+    server.on('error', (error) => log.error({ cause: causeOf(error) }, 'accepting a connection failed'));
+    return address;
   };
-  let stopping: Promise<void> | undefined;
-  const stop = (): Promise<void> => (stopping ??= shutDown());
 
   try {
     await keeper.start();
-    const adminUrl = `http://${await bindSetting('admin', bind(admin, addressOf(settings.admin)))}`;
-    const url = `${settings.listen.protocol}//${await bindSetting('listen', bind(listener.server, addressOf(settings.listen)))}`;
-    for (const server of [admin, listener.server])
-      server.on('error', (error) => log.error({ cause: causeOf(error) }, 'accepting a connection failed'));
-    isReady = true;
+    const adminUrl = `http://${await open('admin', admin, settings.admin)}`;
+    const url = `${settings.listen.protocol}//${await open('listen', listener.server, settings.listen)}`;
+    phase = 'ready';
     log.info({ listen: url, admin: adminUrl, upstream: dialer.url.href }, 'listening');
-    return { url, adminUrl, stop };
+    return { url, adminUrl, monitor, reload, drain, stop };
   } catch (error) {
     await stop();
     throw error;
   }
 }
 
-function bindSetting(name: string, binding: Promise<string>): Promise<string> {
-  return binding.catch((error: unknown) => {
-    throw new ConfigError(`${name}: cannot listen there (${causeOf(error)})`);
-  });
-}
-
-function policiesOf({
-  pois,
-  retransmissionLimit,
-  whenPending,
-  repeatedOriginal,
-}: Settings): (poi: string | null) => Policy {
-  const usual = { retransmissionLimit, whenPending, repeatedOriginal };
-  const own = new Map<string | null, Policy>(Object.entries(pois).map(([id, policy]) => [id, { ...usual, ...policy }]));
-  return (poi) => own.get(poi) ?? usual;
+function onlyOnce(work: () => Promise<void>): () => Promise<void> {
+  let working: Promise<void> | undefined;
+  return () => (working ??= work());
 }

@@ -3,9 +3,10 @@ import type { Loaded } from '../config/load.ts';
 import { systemClock } from '../ledger/clock.ts';
 import { keepHeapSmall } from './heap.ts';
 import { startProxy } from './proxy.ts';
-import { stopSignal } from './signals.ts';
+import { Reloader } from './reloader.ts';
+import { DRAIN_SIGNAL, stopSignal } from './signals.ts';
 
-export async function serve({ settings }: Loaded): Promise<void> {
+export async function serve({ settings, sources }: Loaded): Promise<void> {
   keepHeapSmall();
   const log = createLog(settings.logLevel);
   // Node's own warnings would be the only lines that are not JSON.
@@ -13,8 +14,14 @@ export async function serve({ settings }: Loaded): Promise<void> {
     .removeAllListeners('warning')
     .on('warning', ({ message }) => log.debug({ cause: message }, 'warning from Node'));
   const stopped = stopSignal();
-  const proxy = await startProxy(settings, systemClock, log);
+  const starting = startProxy(settings, systemClock, log);
+  const watching = starting.then((proxy) => new Reloader(sources, settings, proxy.reload, proxy.monitor));
+  // Listened for at once, since by default these signals end the process.
+  process.on('SIGHUP', () => void watching.then((reloader) => reloader.reload()));
+  process.on(DRAIN_SIGNAL, () => void starting.then((proxy) => proxy.drain()));
+  const [proxy, reloader] = await Promise.all([starting, watching]);
   log.info({ signal: await stopped }, 'draining');
+  reloader.stop();
   await proxy.stop();
   log.info({}, 'stopped');
 }

@@ -2,3 +2,6 @@
 export function stopSignal(): Promise<NodeJS.Signals> {
   return new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
 }
+
+/** Makes the proxy drain and stay up, for a `preStop` hook. */
+export const DRAIN_SIGNAL = 'SIGUSR2';

@@ -36,6 +36,7 @@ export class StoreKeeper {
     private readonly upstream: Upstream,
     private readonly clock: Clock,
     private readonly monitor: Monitor,
+    private readonly onOpen: (ledger: Ledger) => void,
   ) {}
 
   /** Throws only if running on would be unsafe. */
@@ -82,6 +83,7 @@ export class StoreKeeper {
       mostInFlight: limits.advicesInFlight,
     });
     this.housekeeper = new Housekeeper(this.ledger, clock, monitor, settings.summaryRetention);
+    this.onOpen(this.ledger);
     if (this.lastCause !== undefined) monitor.log.info({}, 'the store is open; no longer degraded');
   }
 

@@ -26,12 +26,14 @@ type Tree = Record<string, unknown>;
 
 export interface Loaded {
   settings: Settings;
+  sources: Sources;
   /** What was given for a setting, before parsing. */
   given(leaf: Leaf): unknown;
 }
 
 /** A flag beats the environment, which beats the file. */
-export function loadSettings({ file, environment = {}, flags = {} }: Sources): Loaded {
+export function loadSettings(sources: Sources): Loaded {
+  const { file, environment = {}, flags = {} } = sources;
   const known = new Set([CONFIG_VARIABLE, ...LEAVES.map(({ variable }) => variable)]);
   const stray = Object.keys(environment).find(
     (name) => name.startsWith('NEXO_ONCE_') && !known.has(name) && !SERVICE_LINK.test(name),
@@ -54,7 +56,7 @@ export function loadSettings({ file, environment = {}, flags = {} }: Sources): L
     );
   const given = ({ keys }: Leaf): unknown =>
     keys.reduce<unknown>((node, key) => (isTree(node) ? node[spellingIn(node, key)] : undefined), tree);
-  return { settings: result.output, given };
+  return { settings: result.output, sources, given };
 }
 
 function readFile(file: string): Tree {

@@ -1,17 +1,52 @@
 import * as v from 'valibot';
 import { group, leavesOf, optional, setting, table } from './setting.ts';
-import { databaseUrl, duration, endpoint, hostAndPort, oneOf, path, size, text, wholeNumber } from './values.ts';
+import {
+  databaseUrl,
+  duration,
+  endpoint,
+  hostAndPort,
+  oneOf,
+  path,
+  signerUrl,
+  size,
+  text,
+  wholeNumber,
+} from './values.ts';
 
-const SCHEMES = ['http'];
+const SCHEMES = ['http', 'https', 'tcp', 'tls'];
 
 const retransmissionLimit = wholeNumber(0, 999);
 const whenPending = oneOf('auto', 'susp', 'wait');
 const repeatedOriginal = oneOf('forward', 'replay');
 
+const macKey = v.pipe(
+  table({
+    id: text,
+    version: v.optional(text),
+    keyFile: v.optional(path),
+    bdkFile: v.optional(path),
+    signer: v.optional(signerUrl),
+    responseKey: v.optional(oneOf('response', 'request', 'both')),
+    padding: v.optional(oneOf('none', 'method1', 'method2')),
+    macBytes: v.optional(wholeNumber(4, 16)),
+  }),
+  v.check(
+    ({ keyFile, bdkFile, signer }) => [keyFile, bdkFile, signer].filter(Boolean).length === 1,
+    'expected one of keyFile, bdkFile and signer',
+  ),
+);
+
 export const schema = group({
   protocol: setting(oneOf('nexo'), 'nexo', 'What the proxy stands in front of.'),
-  listen: setting(endpoint(SCHEMES), 'http://127.0.0.1:8080', 'Where terminals connect.'),
-  upstream: optional(endpoint(SCHEMES), 'The host. `serve` needs it.'),
+  listen: setting(
+    endpoint(SCHEMES),
+    'http://127.0.0.1:8080',
+    'Where terminals connect: `http`, `https`, `tcp` or `tls`.',
+  ),
+  upstream: optional(
+    endpoint(SCHEMES, { withPath: true }),
+    'The host. `serve` needs it. It has a path only for an HTTP host behind a `tcp` or `tls` listener.',
+  ),
   admin: setting(hostAndPort, '127.0.0.1:9464', 'Where `/metrics`, `/healthz` and `/readyz` are served.'),
   dataDir: setting(
     path,
@@ -27,6 +62,17 @@ export const schema = group({
     lease: setting(duration, '15s', 'With PostgreSQL, how long a replica may be silent before its tries are unknown.'),
     keyFile: optional(path, 'Store keys: 32 bytes as hex, one a line, newest first.'),
     maxSize: optional(size, 'The store refuses new advices near this size. Unset, the limit is its volume.'),
+  }),
+  tls: group({
+    certFile: optional(path, "The listener's certificate chain, in PEM."),
+    keyFile: optional(path, 'Its private key.'),
+    clientCaFile: optional(path, 'If set, terminals must show a certificate from these authorities.'),
+  }),
+  upstreamTls: group({
+    caFile: optional(path, "The authorities of the host's certificate, in place of Node's own. It is always verified."),
+    certFile: optional(path, 'A client certificate to show the host.'),
+    keyFile: optional(path, 'Its private key.'),
+    serverName: optional(text, "The name in the host's certificate, if it is not the one in `upstream`."),
   }),
   hold: setting(duration, '3m', 'How long to wait for the host, counted again from each retransmission.'),
   retention: setting(duration, '48h', 'How long an advice is held from its arrival, and a duplicate mark kept.'),
@@ -56,6 +102,13 @@ export const schema = group({
     'The three settings above for single terminals, by `Envt/POI/Id/Id`, else `Hdr/InitgPty/Id`.',
     { structured: true },
   ),
+  macKeys: setting(
+    v.array(macKey, 'expected a list of keys'),
+    [],
+    'Keys for security trailers: see [Terminals](terminals.md#keys).',
+    { structured: true },
+  ),
+  signerTimeout: setting(duration, '2s', 'How long to wait for an external signer.'),
   limits: group({
     connections: setting(
       wholeNumber(1, 1_000_000),

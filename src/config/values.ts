@@ -78,3 +78,11 @@ export const hostAndPort = value('a host and a port, such as 127.0.0.1:9464', (g
 export const databaseUrl = value('a URL such as postgres://user@host:5432/database', (given) =>
   /^postgres(?:ql)?:\/\/\S*$/i.test(given) ? given : undefined,
 );
+
+export const signerUrl = value('unix:/path/to/socket, or an http URL with no user name', (given) => {
+  const url = URL.parse(given);
+  return (url?.protocol === 'http:' && url.username + url.password === '') ||
+    (url?.protocol === 'unix:' && url.host === '')
+    ? url
+    : undefined;
+});

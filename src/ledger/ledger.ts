@@ -136,6 +136,16 @@ export class Ledger {
     return { outcome, hostMs };
   }
 
+  /** Records what has been learnt of a claim's sender since it left. Nothing waits for it, or depends on it for safety. */
+  revise({ candidate, entry }: Claim, credential: string | null): void {
+    this.store
+      .update(candidate.identity.keys, (folio) => {
+        const current = folio.sameTry(entry);
+        if (current) folio.change(current, { credential });
+      })
+      .catch(() => undefined);
+  }
+
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */
   retransmitted(entry: Entry): void {
     this.flights.get(entry.attempt)?.extend();
@@ -222,7 +232,6 @@ export class Ledger {
         return answer(folio, entry, {
           code: outcome.code,
           response: outcome.keep && candidate.identity.seal(entry.key, outcome.keep),
-          credential: outcome.credential,
           expiresAt: candidate.heldUntilResolved ? folio.nowMs + this.options.retentionMs : undefined,
         });
       case 'unknown':

@@ -8,7 +8,6 @@ export type Outcome =
       code: string | null;
       /** What to hold for replays. Null if they are to be made from `code`. */
       keep: Buffer | null;
-      credential?: string | null;
     }
   | { kind: 'refused'; reply: Reply }
   | { kind: 'unsent'; cause: string }

@@ -18,7 +18,6 @@ export interface Answer {
   code: string | null;
   /** Sealed. Null if replays are to be made from `code`. */
   response: Buffer | null;
-  credential?: string | null;
   expiresAt?: number;
 }
 
@@ -57,7 +56,7 @@ export function leaveUnknown(folio: Folio, entry: Entry): void {
 }
 
 /** Holds the response to one try. It settles that try alone, and never replaces a response that may have been replayed. */
-export function answer(folio: Folio, entry: Entry, { code, response, credential, expiresAt }: Answer): void {
+export function answer(folio: Folio, entry: Entry, { code, response, expiresAt }: Answer): void {
   if (hasResponse(entry)) return;
   const onTime = entry.state === 'sent';
   if (entry.state !== 'unknown') listIfDoubled(folio, entry);
@@ -67,7 +66,6 @@ export function answer(folio: Folio, entry: Entry, { code, response, credential,
     code,
     response,
     made: response === null,
-    credential: credential === undefined ? entry.credential : credential,
     expiresAt: expiresAt ?? entry.expiresAt,
   });
   folio.unlist('unknown');

@@ -1,7 +1,7 @@
 /** Header names and values in turn, as they were written. */
 export type HeaderList = string[];
 
-export interface Outbound {
+export interface Outbound extends Partial<Payload> {
   method: string;
   path: string;
   headers: HeaderList;
@@ -16,7 +16,8 @@ export interface Payload {
   cut?: 'oversize' | 'corrupt';
 }
 
-export interface Inbound extends Outbound, Payload {
+export interface Inbound extends Outbound {
+  content: Buffer;
   /** Runs `listener` if the sender leaves before it has a reply. */
   onHangUp(listener: () => void): void;
 }
@@ -57,8 +58,8 @@ export interface Protocol {
   ignores(request: Pick<Outbound, 'method' | 'path'>, start: Buffer): boolean;
   /** Undefined for a request that is to pass untouched. */
   handle(request: Inbound): Promise<Reply> | undefined;
-  /** Whether the host answers this message at all. */
-  expectsReply(content: Buffer): boolean;
+  /** `one_way` is a message of the protocol that gets no reply. */
+  kindOf(content: Buffer): 'message' | 'one_way' | 'foreign';
 }
 
 export function headerValue(headers: HeaderList, lowerCaseName: string): string | undefined {

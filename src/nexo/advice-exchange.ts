@@ -1,7 +1,8 @@
 import type { Entry } from '../ledger/entry.ts';
 import type { Candidate, Claim, Ledger, TurnedAway } from '../ledger/ledger.ts';
+import type { Outcome } from '../ledger/outcome.ts';
 import { type Keys, StoreError } from '../ledger/store.ts';
-import { type Inbound, type Reply, noAnswer } from '../ledger/wire.ts';
+import { type HostReply, type Inbound, type Reply, noAnswer } from '../ledger/wire.ts';
 import type { Advice } from './advice.ts';
 import { composeResponse } from './compose.ts';
 import { ALREADY_RECEIVED, type Handled, type NexoContext, rejected, timestamp, xmlReply } from './context.ts';
@@ -10,11 +11,13 @@ import { unpackResponse } from './held-response.ts';
 import { judgeAdviceReply } from './judge.ts';
 import { reread } from './message.ts';
 import { spliceHeader } from './splice.ts';
-import { credentialOf, isSameKey } from './trailer/credential.ts';
+import { Guard } from './trailer/guard.ts';
+import { SignerError } from './trailer/signer.ts';
 
 const RETRY_AFTER_SECONDS = 5;
 
 type Step = Exclude<Ruling, { kind: 'forward' }> | Claim | TurnedAway;
+type Matched = Extract<Ruling, { entry: Entry }>;
 
 export function unavailable(status: number, cause: string): Handled {
   return { decision: 'unavailable', reply: noAnswer(status, cause, RETRY_AFTER_SECONDS), cause };
@@ -24,9 +27,11 @@ export function unavailable(status: number, cause: string): Handled {
 export class AdviceExchange {
   private readonly candidate: Candidate;
   private readonly policy: Policy;
+  private readonly guard: Guard;
   /** Set while this transmission's duplicate mark is ours to take back. */
   private mark: Keys | undefined;
   private answeredBefore = false;
+  private giveUpAt: number | undefined;
 
   constructor(
     private readonly context: NexoContext,
@@ -34,28 +39,26 @@ export class AdviceExchange {
     private readonly advice: Advice,
     private readonly request: Inbound,
   ) {
-    const { summary } = advice;
+    const { summary, fingerprint } = advice;
+    const identity = ledger.keyring.identify(advice.match, summary.txTime ?? undefined);
+    this.candidate = { label: advice.type.label, identity, summary, fingerprint, credential: null };
     this.policy = context.policyFor(summary.poi);
-    this.candidate = {
-      label: advice.type.label,
-      identity: ledger.keyring.identify(advice.match, summary.txTime ?? undefined),
-      summary,
-      fingerprint: advice.fingerprint,
-      credential: credentialOf(advice.trailer),
-    };
+    this.guard = new Guard(context.macKeys, context.monitor, advice.trailer);
   }
 
   async run(): Promise<Handled> {
     try {
+      const verifying = this.guard.verifyIfLocal();
+      if (verifying) await verifying;
       const marking = this.placeMark();
       this.answeredBefore = !(typeof marking === 'boolean' ? marking : await marking);
       if (this.answeredBefore) this.mark = undefined;
-      let step = await this.decide();
-      if (step.kind === 'wait') step = await this.waitOut(step.entry);
-      else if (step.kind === 'replay' || step.kind === 'suspend' || step.kind === 'withhold')
-        this.ledger.retransmitted(step.entry);
-      return await this.carryOut(step);
+      for (;;) {
+        const handled = await this.carryOut(await this.decide());
+        if (handled) return handled;
+      }
     } catch (error) {
+      if (error instanceof SignerError) return unavailable(503, error.message);
       if (!(error instanceof StoreError)) throw error;
       return {
         ...unavailable(503, 'the advice cannot be recorded, and was not sent to the host'),
@@ -68,10 +71,10 @@ export class AdviceExchange {
 
   /** Marks first, so that of two copies that arrive together one is the duplicate. An original's mark is its entry. */
   private placeMark(): boolean | Promise<boolean> {
-    const { counter, createdAt } = this.advice;
-    const { identity, fingerprint } = this.candidate;
+    const { counter, createdAt, fingerprint } = this.advice;
     if (counter === 0 || counter > this.policy.retransmissionLimit || fingerprint === null) return true;
-    this.mark = identity.markKeys(fingerprint, createdAt);
+    // A copy with a bad MAC must not stand in the real one's way, even for a moment.
+    this.mark = this.candidate.identity.markKeys(this.guard.hasFailed ? `${fingerprint}!` : fingerprint, createdAt);
     return this.ledger.store.addMark(this.mark, 'advice', this.context.retentionMs);
   }
 
@@ -82,35 +85,19 @@ export class AdviceExchange {
   }
 
   private decide(): Promise<Step> {
-    const { advice, candidate, policy, answeredBefore } = this;
-    const transmission = {
-      counter: advice.counter,
-      fingerprint: candidate.fingerprint,
-      answeredBefore,
-      knowsSusp: advice.knowsSusp,
-    };
+    const { candidate, policy, answeredBefore } = this;
+    const { counter, fingerprint, knowsSusp } = this.advice;
     return this.ledger.decide(candidate, (folio, pen) => {
-      const ruling = decide(folio.held(), transmission, policy);
+      const ruling = decide(folio.held(), { counter, fingerprint, answeredBefore, knowsSusp }, policy);
       if (ruling.kind === 'over_limit') pen.overLimit();
-      return ruling.kind === 'forward' ? pen.claim() : ruling;
+      if (ruling.kind !== 'forward') return ruling;
+      candidate.credential = this.guard.credential;
+      return pen.claim();
     });
   }
 
-  /** Waits for the try in flight, and decides afresh (A6). */
-  private async waitOut(first: Entry): Promise<Step> {
-    const { clock, holdMs } = this.context;
-    this.ledger.retransmitted(first);
-    const giveUpAt = clock.monotonicMs() + holdMs;
-    let step: Step = { kind: 'wait', entry: first };
-    while (step.kind === 'wait' && clock.monotonicMs() <= giveUpAt) {
-      await this.ledger.landing(step.entry);
-      step = await this.decide();
-    }
-    return step;
-  }
-
-  private carryOut(step: Step): Handled | Promise<Handled> {
-    const { request, policy } = this;
+  /** Undefined means: decide afresh. */
+  private carryOut(step: Step): Handled | Promise<Handled | undefined> {
     const { clock } = this.context;
     switch (step.kind) {
       case 'claimed':
@@ -118,33 +105,19 @@ export class AdviceExchange {
       case 'turned_away':
         return unavailable(step.status, `the advice was not sent: ${step.cause}`);
       case 'duplicate':
-        return rejected(clock, request, 'DPMG', ALREADY_RECEIVED);
+        return rejected(clock, this.request, 'DPMG', ALREADY_RECEIVED);
       case 'over_limit':
-        return rejected(
-          clock,
-          request,
-
-          'IMSG',
-          `more than ${policy.retransmissionLimit} retransmissions`,
-        );
-      case 'replay':
-        return this.answered('replayed', this.replay(step.entry));
-      case 'suspend':
-        return this.answered('pending', this.made('SUSP'));
-      case 'wait':
-      case 'withhold':
-        return {
-          ...unavailable(503, 'the host may have this advice, and its outcome is not known yet'),
-          decision: 'pending',
-        };
+        return rejected(clock, this.request, 'IMSG', `more than ${this.policy.retransmissionLimit} retransmissions`);
+      default:
+        return this.answer(step);
     }
   }
 
   private async forward(claim: Claim): Promise<Handled> {
     this.withdrawMark();
-    const { outcome, hostMs } = await this.ledger.send(claim, this.request, (reply) =>
-      judgeAdviceReply(this.advice, reply),
-    );
+    const sending = this.ledger.send(claim, this.request, (reply) => this.judge(reply));
+    this.guard.forwarded((credential) => this.ledger.revise(claim, credential));
+    const { outcome, hostMs } = await sending;
     switch (outcome.kind) {
       case 'answered':
       case 'refused':
@@ -161,35 +134,49 @@ export class AdviceExchange {
     }
   }
 
-  private answered(decision: 'replayed' | 'pending', reply: Reply): Handled {
+  private judge(reply: HostReply): Outcome {
+    return judgeAdviceReply(this.advice, reply, (response) => this.guard.compareWithHost(response));
+  }
+
+  /** Answers a retransmission of a held advice, without the host. */
+  private async answer({ kind, entry }: Matched): Promise<Handled | undefined> {
+    const { clock, holdMs } = this.context;
+    const clearing = this.guard.clear(entry);
+    const clearance = clearing instanceof Promise ? await clearing : clearing;
+    if (typeof clearance === 'object') return rejected(clock, this.request, 'SECU', clearance.refused);
+
+    if (this.giveUpAt === undefined) this.ledger.retransmitted(entry);
+    this.giveUpAt ??= clock.monotonicMs() + holdMs;
+    if (kind === 'wait' && clock.monotonicMs() <= this.giveUpAt)
+      return this.ledger.landing(entry).then(() => undefined);
+    if (kind === 'wait' || kind === 'withhold') {
+      return {
+        ...unavailable(503, 'the host may have this advice, and its outcome is not known yet'),
+        decision: 'pending',
+      };
+    }
+
+    const reply = kind === 'replay' ? this.replay(entry) : this.made('SUSP');
+    if (clearance === 'signed') reply.body = await this.guard.sign(reply.body, this.request.content);
+    else this.guard.replayingAsHeld(entry, reply.body);
     this.mark = undefined;
-    if (decision === 'replayed') reply.headers.push('Idempotent-Replayed', 'true');
-    return { decision, reply };
+    if (kind === 'replay') reply.headers.push('Idempotent-Replayed', 'true');
+    return { decision: kind === 'replay' ? 'replayed' : 'pending', reply };
   }
 
   private replay(entry: Entry): Reply {
     if (!entry.response) return this.made(entry.code ?? 'APPR');
     const { contentType, content } = unpackResponse(this.candidate.identity.unseal(entry.key, entry.response));
-    if (!isSameKey(entry.credential, this.candidate.credential) && content.includes('SctyTrlr'))
-      this.reportStaleTrailer();
     const body = spliceHeader(reread(content), this.advice.counterText, timestamp(this.context.clock));
     return { status: 200, headers: contentType === undefined ? [] : ['Content-Type', contentType], body };
   }
 
   private made(code: string): Reply {
+    const { request, advice, context } = this;
     return xmlReply(
-      this.request,
+      request,
       200,
-      composeResponse(reread(this.request.content), this.advice.type, code, timestamp(this.context.clock)),
-    );
-  }
-
-  private reportStaleTrailer(): void {
-    const { monitor } = this.context;
-    monitor.count('stale_trailers');
-    monitor.log.warn(
-      { poi: this.advice.summary.poi, keyId: this.advice.trailer?.keyId?.slice(0, 140) },
-      "the replay's MAC is for the original's KSN, and the POI may refuse it; add this key to macKeys",
+      composeResponse(reread(request.content), advice.type, code, timestamp(context.clock)),
     );
   }
 }

@@ -5,15 +5,17 @@ import { type Inbound, type Reply, type Upstream, headerValue } from '../ledger/
 import { type RejectionReason, composeRejection } from './compose.ts';
 import type { Policy } from './decide.ts';
 import { reread } from './message.ts';
+import type { MacKeys } from './trailer/mac-keys.ts';
 
 export interface NexoContext {
   /** Undefined while the store cannot be opened (S4). */
-  readonly ledger: Ledger | undefined;
+  ledger: Ledger | undefined;
   readonly upstream: Upstream;
   readonly clock: Clock;
   readonly monitor: Monitor;
   readonly holdMs: number;
   readonly retentionMs: number;
+  macKeys: MacKeys;
   policyFor(poi: string | null): Policy;
 }
 

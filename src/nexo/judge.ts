@@ -21,7 +21,8 @@ const SENSITIVE = new Set([
 
 const REJECTION_NAME = Buffer.from(REJECTION.slice('Accptr'.length));
 
-export function judgeAdviceReply(advice: Advice, reply: HostReply): Outcome {
+/** `onAnswer` is shown the response, if it answers the advice. */
+export function judgeAdviceReply(advice: Advice, reply: HostReply, onAnswer: (response: Message) => void): Outcome {
   const response = findMessage(reply.content);
   if (!(response instanceof Message)) {
     return refusesByStatus(reply)
@@ -41,6 +42,7 @@ export function judgeAdviceReply(advice: Advice, reply: HostReply): Outcome {
 
   const code = value(child(response.body, 'Tx'), 'Rspn');
   if (code === 'SUSP') return unknown('the host answered SUSP', reply);
+  onAnswer(response);
   const contentType = headerValue(reply.headers, 'content-type');
   const keep = holdsSensitiveData(response.element) ? null : packResponse({ contentType, content: reply.content });
   return {

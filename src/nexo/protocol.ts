@@ -21,9 +21,9 @@ export class NexoProtocol implements Protocol {
     return message instanceof Message ? !adviceTypeOf(message) && !isCheckedRequest(message) : message === 'foreign';
   }
 
-  expectsReply(content: Buffer): boolean {
+  kindOf(content: Buffer): 'message' | 'one_way' | 'foreign' {
     const message = findMessage(content);
-    return !(message instanceof Message && message.name === REJECTION);
+    return message instanceof Message ? (message.name === REJECTION ? 'one_way' : 'message') : 'foreign';
   }
 
   handle(request: Inbound): Promise<Reply> | undefined {

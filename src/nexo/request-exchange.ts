@@ -1,9 +1,9 @@
 import { within } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { MessageLabel } from '../ledger/monitor.ts';
-import { failureOf } from '../ledger/outcome.ts';
+import { relay } from '../ledger/relay.ts';
 import type { Keys } from '../ledger/store.ts';
-import { type Inbound, noAnswer } from '../ledger/wire.ts';
+import type { Inbound } from '../ledger/wire.ts';
 import { ALREADY_RECEIVED, type Handled, type NexoContext, rejected } from './context.ts';
 import { refusesRequest } from './judge.ts';
 import { type Message, plainNumber } from './message.ts';
@@ -11,8 +11,6 @@ import { value } from './xml.ts';
 
 /** The longest that a request waits for the store (D4). */
 const STORE_BUDGET_MS = 15;
-/** A request waits this long for the host, however short the hold of advices is. */
-const SHORTEST_WAIT_MS = 180_000;
 
 /** Messages other than advices that get a duplicate check (D2, D3). */
 export function isCheckedRequest({ name }: Message): boolean {
@@ -39,43 +37,26 @@ export async function exchangeRequest(
   mark: Keys | undefined,
   request: Inbound,
 ): Promise<Handled> {
-  const { ledger, upstream, clock, monitor } = context;
+  const { ledger, clock, monitor } = context;
   const marking = ledger && mark && placeMark(context, ledger, mark);
   const isNew = marking instanceof Promise ? await marking : marking;
   if (isNew === false) return rejected(clock, request, 'DPMG', ALREADY_RECEIVED);
   if (isNew === undefined) monitor.count('unchecked_requests');
 
-  const startedAt = clock.monotonicMs();
-  const call = upstream.send(request);
-  request.onHangUp(() => call.end(false));
-  let timedOut = false;
-  const deadline = clock.after(Math.max(context.holdMs, SHORTEST_WAIT_MS), () => {
-    timedOut = true;
-    call.end(false);
-  });
-  const delivery = await call.delivery;
-  deadline.cancel();
-  const hostMs = clock.monotonicMs() - startedAt;
-  call.end(delivery.kind === 'replied' && delivery.reply.status < 500);
-
-  let handled: Handled & { outcome: 'answered' | 'refused' | 'unsent' | 'unknown' };
-  if (delivery.kind === 'replied') {
-    const { reply } = delivery;
-    const outcome = refusesRequest(reply) ? 'refused' : reply.status < 500 ? 'answered' : 'unknown';
-    handled = { decision: 'forwarded', reply, hostMs, outcome };
-  } else {
-    const { kind, cause } = failureOf(delivery);
-    const status = kind === 'unknown' && timedOut ? 504 : 502;
-    const reply = noAnswer(
-      status,
-      `${kind === 'unsent' ? 'the request was not sent' : 'the outcome is unknown'}: ${cause}`,
-    );
-    handled = { decision: kind === 'unsent' ? 'unavailable' : 'forwarded', reply, hostMs, outcome: kind, cause };
-  }
-  monitor.hostEnded(label, handled.outcome, hostMs);
-  if (mark && (handled.outcome === 'unsent' || handled.outcome === 'refused'))
-    ledger?.store.removeMark(mark, 'request');
-  return handled;
+  const relayed = await relay(context, request);
+  const { reply, hostMs } = relayed;
+  const outcome =
+    relayed.kind !== 'replied'
+      ? relayed.kind
+      : refusesRequest(relayed.reply)
+        ? 'refused'
+        : reply.status < 500
+          ? 'answered'
+          : 'unknown';
+  monitor.hostEnded(label, outcome, hostMs);
+  if (mark && (outcome === 'unsent' || outcome === 'refused')) ledger?.store.removeMark(mark, 'request');
+  const cause = relayed.kind === 'replied' ? undefined : relayed.cause;
+  return { decision: outcome === 'unsent' ? 'unavailable' : 'forwarded', reply, hostMs, outcome, cause };
 }
 
 /** Undefined if the store cannot say in time. */

@@ -1,5 +1,5 @@
 import type { Message } from './message.ts';
-import { type Element, escape, prefixOf } from './xml.ts';
+import { type Element, declarationsOf, escape, prefixOf } from './xml.ts';
 
 const BEFORE_THE_COUNTER = new Set(['MsgFctn', 'PrtcolVrsn', 'XchgId']);
 
@@ -12,7 +12,7 @@ export function spliceHeader({ xml, headerElement }: Message, counter: string | 
   const fields = headerElement?.children ?? [];
   const anchor = fields.findLast(({ name }) => BEFORE_THE_COUNTER.has(name));
   const model = anchor ?? fields[0];
-  if (!model) return xml.bytesOf(0, source.length);
+  if (!model) return Buffer.from(source, xml.encoding);
 
   const fresh =
     (counter === undefined ? '' : sibling(model, 'ReTrnsmssnCntr', counter)) + sibling(model, 'CreDtTm', now);
@@ -35,8 +35,5 @@ export function spliceHeader({ xml, headerElement }: Message, counter: string | 
 /** An element in the same namespace as `model`, however that is declared. */
 function sibling(model: Element, name: string, text: string): string {
   const tag = prefixOf(model) + name;
-  const declarations = (model.attributes ?? [])
-    .filter((attribute) => attribute.name.startsWith('xmlns'))
-    .map((attribute) => ` ${attribute.name}="${escape(attribute.value)}"`);
-  return `<${tag}${declarations.join('')}>${escape(text)}</${tag}>`;
+  return `<${tag}${declarationsOf(model)}>${escape(text)}</${tag}>`;
 }

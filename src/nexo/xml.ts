@@ -95,11 +95,6 @@ export class XmlReader {
     return this.source.lastIndexOf('<', element.contentStart - 1);
   }
 
-  /** A stretch of the source, as the bytes that it came in. */
-  bytesOf(start: number, end: number): Buffer {
-    return Buffer.from(this.source.slice(start, end), this.encoding);
-  }
-
   private advance(length: number): void {
     const end = Math.min(this.position + length, this.last);
     this.parser?.write(this.source.slice(this.position, end));
@@ -168,6 +163,13 @@ export function value(parent: Element | undefined, name: string): string | undef
 
 export function prefixOf({ qualifiedName, name }: Element): string {
   return qualifiedName.slice(0, qualifiedName.length - name.length);
+}
+
+/** The element's own namespace declarations, as attributes for a new sibling. */
+export function declarationsOf({ attributes = [] }: Element): string {
+  return attributes
+    .map(({ name, value: uri }) => (name.startsWith('xmlns') ? ` ${name}="${escape(uri)}"` : ''))
+    .join('');
 }
 
 /** The namespace of the first element, given with its ancestors after it. */

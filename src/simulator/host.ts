@@ -2,6 +2,7 @@ import { readAdvice } from '../nexo/advice.ts';
 import { composeRejection, composeResponse } from '../nexo/compose.ts';
 import { Message, REJECTION, adviceTypeOf, findMessage } from '../nexo/message.ts';
 import { leaf } from '../nexo/xml.ts';
+import type { SecurityModule } from './security.ts';
 import { type Application, type Received, type Sent } from './server.ts';
 
 const XML = { 'Content-Type': 'application/xml' };
@@ -16,6 +17,8 @@ export class LegacyHost implements Application {
   /** Advices booked that had been booked before. */
   doubles = 0;
   private readonly seen = new Set<string>();
+
+  constructor(private readonly security?: SecurityModule) {}
 
   process({ body }: Received): Sent | undefined {
     const now = new Date().toISOString();
@@ -36,7 +39,11 @@ export class LegacyHost implements Application {
     const response = composeResponse(message, type, 'APPR', now)
       .toString()
       .replace('<Rspn>', `${leaf('RcncltnId', String(this.booked))}<Rspn>`);
-    return { status: 200, headers: XML, body: response };
+    return {
+      status: 200,
+      headers: XML,
+      body: advice.trailer && this.security ? this.security.signResponse(response, body) : response,
+    };
   }
 }
 

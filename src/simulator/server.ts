@@ -1,7 +1,17 @@
 import { EventEmitter, once } from 'node:events';
-import { type IncomingHttpHeaders, createServer } from 'node:http';
-import type { AddressInfo, Server, Socket } from 'node:net';
+import {
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type RequestListener,
+  type ServerResponse,
+  createServer,
+} from 'node:http';
+import { createServer as createHttpsServer } from 'node:https';
+import { type AddressInfo, type Server, type Socket, createServer as createTcpServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import { type TlsOptions, createServer as createTlsServer } from 'node:tls';
+import { addressOf, usesFrames } from '../transport/dialer.ts';
+import { FrameReader, frame } from '../transport/frames.ts';
 
 const MOST_REMEMBERED = 1000;
 
@@ -49,25 +59,29 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
   private readonly mishaps: Mishap[] = [];
   private readonly sockets = new Set<Socket>();
   private readonly server: Server;
-  private port = 0;
+  private readonly place: URL;
 
-  constructor(readonly application: App) {
+  /** `url` gives the scheme and address, or is `unix:PATH` for HTTP over a socket file. */
+  constructor(
+    readonly application: App,
+    { url = 'http://127.0.0.1:0', tls }: { url?: string; tls?: TlsOptions } = {},
+  ) {
     super();
-    this.server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
-      const { method = '', url: path = '', headers } = request;
-      buffer(request)
-        .then((body) => this.exchange({ method, path, headers, body }))
-        .then((sent) =>
-          sent === 'drop' ? response.destroy() : response.writeHead(sent?.status ?? 204, sent?.headers).end(sent?.body),
-        )
-        .catch(() => response.destroy());
+    this.place = new URL(url);
+    const onRequest: RequestListener = (request, response) => this.answerHttp(request, response);
+    const onConnection = (socket: Socket): void => void this.answerFrames(socket).catch(() => socket.destroy());
+    const options = { keepAliveTimeout: 60_000, noDelay: true, ...tls };
+    if (usesFrames(this.place))
+      this.server = tls ? createTlsServer(options, onConnection) : createTcpServer(options, onConnection);
+    else this.server = tls ? createHttpsServer(options, onRequest) : createServer(options, onRequest);
+    this.server.on('connection', (socket) => {
+      this.sockets.add(socket.once('close', () => this.sockets.delete(socket)));
+      this.emit('connection');
     });
-    this.server.on('connection', () => this.emit('connection'));
-    this.server.on('connection', (socket) => this.sockets.add(socket.once('close', () => this.sockets.delete(socket))));
   }
 
   get url(): string {
-    return `http://127.0.0.1:${this.port}`;
+    return this.place.href.replace(/\/$/, '');
   }
 
   get openConnections(): number {
@@ -76,8 +90,9 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
 
   /** Comes back on the same port after `down`. */
   async up(): Promise<this> {
-    await once(this.server.listen(this.port, '127.0.0.1'), 'listening');
-    this.port = (this.server.address() as AddressInfo).port;
+    const { place, server } = this;
+    await once(server.listen(place.protocol === 'unix:' ? { path: place.pathname } : addressOf(place)), 'listening');
+    if (place.protocol !== 'unix:') place.port = String((server.address() as AddressInfo).port);
     return this;
   }
 
@@ -104,6 +119,28 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
       }),
     );
     return { arrived, release };
+  }
+
+  private answerHttp(request: IncomingMessage, response: ServerResponse): void {
+    const { method = '', url: path = '', headers } = request;
+    buffer(request)
+      .then((body) => this.exchange({ method, path, headers, body }))
+      .then((sent) =>
+        sent === 'drop' ? response.destroy() : response.writeHead(sent?.status ?? 204, sent?.headers).end(sent?.body),
+      )
+      .catch(() => response.destroy());
+  }
+
+  private async answerFrames(socket: Socket): Promise<void> {
+    const reader = new FrameReader();
+    for await (const chunk of socket as AsyncIterable<Buffer>) {
+      reader.push(chunk);
+      for (let body = reader.next(); body !== undefined; body = reader.next()) {
+        const sent = body === 'absurd' ? 'drop' : await this.exchange({ method: '', path: '', headers: {}, body });
+        if (sent === 'drop') return;
+        if (sent) socket.write(frame(Buffer.from(sent.body)));
+      }
+    }
   }
 
   private async exchange(received: Received): Promise<Sent | undefined | 'drop'> {

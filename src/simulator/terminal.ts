@@ -1,4 +1,5 @@
 import { leaf } from '../nexo/xml.ts';
+import type { SecurityModule } from './security.ts';
 
 export interface TransactionOptions {
   kind?: 'completion' | 'reversal' | 'cancellation' | 'authorisation';
@@ -32,6 +33,8 @@ export class Terminal {
   constructor(
     readonly id = 'POI-0001',
     private readonly nowMs: () => number = Date.now,
+    /** If given, each transmission is signed under a new KSN. */
+    readonly security?: SecurityModule,
   ) {}
 
   begin(options: TransactionOptions = {}): Transmit {
@@ -48,12 +51,13 @@ export class Terminal {
       (kind === 'reversal' ? '<Rvsl>true</Rvsl>' : '') +
       `<TxDtls><Ccy>EUR</Ccy>${leaf('TtlAmt', amount)}</TxDtls></Tx></${shape.body}>`;
     const namespace = `urn:iso:std:iso:20022:tech:xsd:caaa.${shape.number}.001.${String(version).padStart(2, '0')}`;
-    return (counter) =>
+    const write: Transmit = (counter) =>
       `<?xml version="1.0" encoding="UTF-8"?><Document xmlns="${namespace}"><Accptr${shape.body}><Hdr>` +
       `<MsgFctn>${shape.function}</MsgFctn><PrtcolVrsn>${version}.0</PrtcolVrsn>${leaf('XchgId', exchangeId)}` +
       leaf('ReTrnsmssnCntr', counter?.toString()) +
       `<CreDtTm>${this.timestamp()}</CreDtTm><InitgPty>${leaf('Id', this.id)}</InitgPty></Hdr>` +
       `${body}</Accptr${shape.body}></Document>`;
+    return (counter) => this.security?.signRequest(write(counter)) ?? write(counter);
   }
 
   private timestamp(): string {

@@ -20,6 +20,7 @@ export class Crowd {
   private inFlight = 0;
   private bufferedBytes = 0;
   private onQuiet: (() => void) | undefined;
+  private quiet: Promise<void> | undefined;
 
   constructor(private readonly mostConnections: number) {}
 
@@ -55,7 +56,9 @@ export class Crowd {
   /** Resolves once nothing is in flight. */
   drain(): Promise<void> {
     this.draining = true;
-    return this.inFlight === 0 ? Promise.resolve() : new Promise((resolve) => (this.onQuiet = resolve));
+    return this.inFlight === 0
+      ? Promise.resolve()
+      : (this.quiet ??= new Promise((resolve) => (this.onQuiet = resolve)));
   }
 
   disconnectAll(): void {

@@ -1,4 +1,8 @@
+import type { Socket } from 'node:net';
 import type { HeaderList } from '../ledger/wire.ts';
+import { clientCertificateOf } from './tls.ts';
+
+const CERTIFICATE = 'x-forwarded-client-cert';
 
 /** Headers about one connection, and those that each hop writes afresh. */
 const HOP_BY_HOP = new Set([
@@ -30,15 +34,21 @@ export function endToEnd(headers: HeaderList): HeaderList {
   return kept;
 }
 
-export interface Sender {
-  address: string | undefined;
-}
-
-/** Adds who is calling. */
-export function forwarded(headers: HeaderList, sender: Sender): HeaderList {
+/** Adds who is calling. A certificate header that the sender wrote itself is dropped (H9). */
+export function forwarded(headers: HeaderList, socket: Socket): HeaderList {
   const earlier = take(headers, 'x-forwarded-for');
-  const address = sender.address?.replace(/^::ffff:(?=\d+\.)/, '') ?? 'unknown';
+  const address = socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '') ?? 'unknown';
   headers.push('X-Forwarded-For', earlier.length === 0 ? address : [...earlier, address].join(', '));
+  // CGI-style hosts read an underscore as a hyphen.
+  for (let index = headers.length - 2; index >= 0; index -= 2) {
+    if (
+      headers[index]?.length === CERTIFICATE.length &&
+      headers[index]?.toLowerCase().replaceAll('_', '-') === CERTIFICATE
+    )
+      headers.splice(index, 2);
+  }
+  const certificate = clientCertificateOf(socket);
+  if (certificate !== undefined) headers.push('X-Forwarded-Client-Cert', certificate);
   return headers;
 }
 

@@ -32,7 +32,7 @@ export class HttpExchange {
     private readonly response: ServerResponse,
   ) {
     this.socket = request.socket;
-    this.headers = forwarded(endToEnd(request.rawHeaders), { address: this.socket.remoteAddress });
+    this.headers = forwarded(endToEnd(request.rawHeaders), this.socket);
     this.contentEncoding = headerValue(request.rawHeaders, 'content-encoding');
     this.hold();
     response.on('close', () => this.close());
@@ -140,16 +140,24 @@ export class HttpExchange {
 
   private pass(body: Buffer | undefined, upgraded?: () => void): void {
     const { request, response, headers } = this;
-    const { passThrough, monitor, limits } = this.context;
+    const { passThrough, monitor, limits, crowd } = this.context;
     monitor.decided('other', 'passed');
     if (!upgraded) response.setTimeout(limits.idleMs, () => response.destroy());
     const reply = (answer: Reply): void => this.reply(answer);
-    passThrough({ request, response, headers, body, upgraded, reply, ownHeaders: () => this.ownHeaders() }).catch(
-      (error: unknown) => {
-        logBug(monitor, error);
-        response.destroy();
-      },
-    );
+    const buffer = (bytes: number): boolean => !this.closed && crowd.buffer(bytes, (this.bufferedBytes += bytes));
+    passThrough({
+      request,
+      response,
+      headers,
+      body,
+      upgraded,
+      reply,
+      buffer,
+      ownHeaders: () => this.ownHeaders(),
+    }).catch((error: unknown) => {
+      logBug(monitor, error);
+      response.destroy();
+    });
   }
 
   private reply({ status, headers, body }: Reply): void {

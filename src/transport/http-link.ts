@@ -2,9 +2,10 @@ import type { Socket } from 'node:net';
 import type { Dispatcher } from 'undici';
 import Client from 'undici/lib/dispatcher/client.js';
 import { type HeaderList, type Outbound, headerValue } from '../ledger/wire.ts';
+import { MAX_FRAME_BYTES } from './frames.ts';
 import { endToEnd } from './headers.ts';
 import { payloadOf } from './inflate.ts';
-import { type ExchangeEvents, type Link, MAX_FRAME_BYTES } from './upstream.ts';
+import type { ExchangeEvents, Link } from './upstream.ts';
 
 const STATUS_CONTINUE = /^HTTP\/1\.\d 100/;
 const LAST_DIGIT_OF_STATUS = 11;

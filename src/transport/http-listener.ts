@@ -1,13 +1,14 @@
 import { IncomingMessage, type Server, ServerResponse, createServer } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import type { Socket } from 'node:net';
 import { headerValue } from '../ledger/wire.ts';
-import { Crowd } from './crowd.ts';
 import { type HttpContext, HttpExchange } from './http-exchange.ts';
-import type { Listener, ListenerOptions } from './listener.ts';
+import { Listener, type ListenerOptions } from './listener.ts';
 import type { PassThrough } from './pass-through.ts';
 import { atEndOfTurn } from './turn.ts';
 
-const TOO_MANY_CONNECTIONS = 'too many connections\n';
+const TOO_MANY_CONNECTIONS =
+  'HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: 21\r\n\r\ntoo many connections\n';
 
 /**
  * Java's HTTP client offers `Upgrade: h2c` on ordinary requests, and Node would hand those over unread.
@@ -28,61 +29,47 @@ class Request extends IncomingMessage {
   }
 }
 
-export class HttpListener implements Listener {
-  readonly server: Server<typeof Request>;
-  private readonly context: HttpContext;
+export function httpListener(options: ListenerOptions, passThrough: PassThrough): Listener {
+  const { limits, tls } = options;
+  const httpOptions = {
+    IncomingMessage: Request,
+    keepAliveTimeout: limits.idleMs,
+    headersTimeout: limits.slowSenderMs,
+    connectionsCheckingInterval: Math.min(limits.slowSenderMs, 5000),
+    // What passes through may be of any size. What is read here has a deadline of its own.
+    requestTimeout: 0,
+    requireHostHeader: false,
+    maxHeaderSize: 64 * 1024,
+  };
+  const server: Server<typeof Request> = tls
+    ? createTlsServer({ ...httpOptions, ...tls, allowHalfOpen: true })
+    : createServer(httpOptions);
+  // Node would otherwise drop the reply to a terminal that closes its sending side after the request.
+  Object.assign(server, { httpAllowHalfOpen: true });
+  const listener = new Listener(server, options, {
+    refused: (socket) => socket.end(TOO_MANY_CONNECTIONS, () => socket.destroy()),
+  });
+  const context = { ...options, crowd: listener.crowd, passThrough };
+  server.on('request', (request, response) => {
+    const exchange = new HttpExchange(context, request, response);
+    // By then most bodies are whole.
+    atEndOfTurn(() => exchange.start());
+  });
+  server.on('upgrade', (request, socket, early) => upgrade(context, request, socket as Socket, early));
+  return listener;
+}
 
-  constructor(options: ListenerOptions, passThrough: PassThrough) {
-    const { limits } = options;
-    const crowd = new Crowd(limits.connections);
-    this.context = { ...options, crowd, passThrough };
-    this.server = createServer({
-      IncomingMessage: Request,
-      keepAliveTimeout: limits.idleMs,
-      headersTimeout: limits.slowSenderMs,
-      connectionsCheckingInterval: Math.min(limits.slowSenderMs, 5000),
-      // What passes through may be of any size. What is read here has a deadline of its own.
-      requestTimeout: 0,
-      requireHostHeader: false,
-      maxHeaderSize: 64 * 1024,
-    });
-    // Node would otherwise drop the reply to a terminal that closes its sending side after the request.
-    Object.assign(this.server, { httpAllowHalfOpen: true });
-    this.server.on('connection', (socket) => {
-      if (crowd.admit(socket)) return;
-      options.monitor.decided('other', 'unavailable');
-      const head = `HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: ${TOO_MANY_CONNECTIONS.length}`;
-      socket.end(`${head}\r\n\r\n${TOO_MANY_CONNECTIONS}`, () => socket.destroy());
-    });
-    this.server.on('request', (request, response) => {
-      const exchange = new HttpExchange(this.context, request, response);
-      // By then most bodies are whole.
-      atEndOfTurn(() => exchange.start());
-    });
-    this.server.on('upgrade', (request, socket, early) => this.upgrade(request, socket as Socket, early));
+function upgrade(context: HttpContext, request: IncomingMessage, socket: Socket, early: Buffer): void {
+  socket.on('error', () => socket.destroy());
+  socket.unshift(early);
+  const response = new ServerResponse(request);
+  response.shouldKeepAlive = false;
+  try {
+    response.assignSocket(socket);
+  } catch {
+    // It was pipelined behind a request that has no reply yet.
+    return void socket.destroy();
   }
-
-  drain(): Promise<void> {
-    this.server.close();
-    return this.context.crowd.drain();
-  }
-
-  close(): void {
-    this.context.crowd.disconnectAll();
-  }
-
-  private upgrade(request: IncomingMessage, socket: Socket, early: Buffer): void {
-    socket.on('error', () => socket.destroy());
-    socket.unshift(early);
-    const response = new ServerResponse(request);
-    response.shouldKeepAlive = false;
-    try {
-      response.assignSocket(socket);
-    } catch {
-      // It was pipelined behind a request that has no reply yet.
-      return void socket.destroy();
-    }
-    response.on('finish', () => socket.destroySoon());
-    new HttpExchange(this.context, request, response).upgrade();
-  }
+  response.on('finish', () => socket.destroySoon());
+  new HttpExchange(context, request, response).upgrade();
 }

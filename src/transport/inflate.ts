@@ -20,7 +20,7 @@ export function payloadOf(body: Buffer, contentEncoding: string | undefined): Pa
   return createDecoder && body.length > 0 ? inflate(body, createDecoder(body)) : plain(body);
 }
 
-function plain(body: Buffer): Payload {
+export function plain(body: Buffer): Payload {
   return body.length > MAX_MESSAGE_BYTES
     ? { body, content: body.subarray(0, MAX_MESSAGE_BYTES), cut: 'oversize' }
     : { body, content: body };

@@ -1,22 +1,65 @@
 import { once } from 'node:events';
-import type { AddressInfo, Server } from 'node:net';
+import type { AddressInfo, Server, Socket } from 'node:net';
+import { type TlsOptions, Server as TlsServer } from 'node:tls';
 import type { Monitor } from '../ledger/monitor.ts';
-import type { Protocol } from '../ledger/wire.ts';
-import type { Limits } from './crowd.ts';
+import { type Protocol, causeOf } from '../ledger/wire.ts';
+import { Crowd, type Limits } from './crowd.ts';
 import type { Address } from './dialer.ts';
 
 export interface ListenerOptions {
   protocol: Protocol;
   limits: Limits;
   monitor: Monitor;
+  tls: TlsOptions | undefined;
 }
 
-export interface Listener {
-  readonly server: Server;
+/** What every listener does with connections, whatever is said over them. */
+export class Listener {
+  readonly crowd: Crowd;
+  /** Beneath TLS, so that those still in their handshake can be cut too. */
+  private readonly transports = new Set<Socket>();
+
+  constructor(
+    readonly server: Server,
+    { limits, monitor }: ListenerOptions,
+    on: { admitted?(socket: Socket): unknown; refused(socket: Socket): unknown },
+  ) {
+    this.crowd = new Crowd(limits.connections);
+    server.on(server instanceof TlsServer ? 'secureConnection' : 'connection', (socket: Socket) => {
+      if (this.crowd.admit(socket)) return void on.admitted?.(socket);
+      monitor.decided('other', 'unavailable');
+      on.refused(socket.on('error', () => undefined));
+    });
+    if (!(server instanceof TlsServer)) return;
+    server.maxConnections = limits.connections * 2;
+    server.on('connection', (socket: Socket) =>
+      this.transports.add(socket.once('close', () => this.transports.delete(socket))),
+    );
+    server.on('tlsClientError', (error, socket) => {
+      // A probe that connects and leaves is not worth a line.
+      const cause =
+        socket.authorizationError ?? ((error as { code?: string }).code === 'ECONNRESET' ? undefined : causeOf(error));
+      if (cause) monitor.log.warn({ cause }, "a terminal's TLS handshake failed");
+      socket.destroy();
+    });
+  }
+
+  /** For new connections. */
+  useCertificates(tls: TlsOptions): void {
+    if (this.server instanceof TlsServer) this.server.setSecureContext(tls);
+  }
+
   /** Stops accepting, and resolves once every exchange in flight has ended. */
-  drain(): Promise<void>;
+  drain(): Promise<void> {
+    if (this.server.listening) this.server.close();
+    return this.crowd.drain();
+  }
+
   /** Cuts whatever is still connected. */
-  close(): void;
+  close(): void {
+    this.crowd.disconnectAll();
+    for (const socket of this.transports) socket.destroy();
+  }
 }
 
 /** Gives the address that was bound, as `host:port`. */

@@ -14,6 +14,8 @@ export interface Passage {
   /** The whole body, if it has been taken from `request` already. */
   body: Buffer | undefined;
   reply(reply: Reply): void;
+  /** Counts bytes that are kept in memory until the exchange ends. False if there is no room for them. */
+  buffer: (bytes: number) => boolean;
   /** The headers that this hop adds to a response. */
   ownHeaders(): HeaderList;
   /** Called when the connection has become a tunnel. */

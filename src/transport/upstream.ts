@@ -4,8 +4,8 @@ import type { Dialer } from './dialer.ts';
 import { Pool } from './pool.ts';
 import { atEndOfTurn } from './turn.ts';
 
-/** The largest reply, or TCP frame, that is held in memory (I3). */
-export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
+/** The host's own word that the handshake failed, which in TLS 1.3 can come after we have written. */
+const HANDSHAKE_REFUSED = /^ERR_SSL_.*ALERT_.*(?:CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/;
 
 export interface ExchangeEvents {
   /** Must be called before the first byte is written. */
@@ -71,6 +71,8 @@ class HostCall implements Call, ExchangeEvents {
     this.link?.socket.destroy();
     const wasReused = !this.dialing;
     if (wasReused) this.upstream.pool.distrust();
+    else this.upstream.dialer.doubt();
+    if (!wasReused && HANDSHAKE_REFUSED.test(String((error as { code?: unknown }).code))) this.contacted = false;
     if (this.contacted) this.deliver({ kind: 'lost', cause: causeOf(error) });
     else if (wasReused) void this.dial();
     else this.deliver({ kind: 'unsent', cause: causeOf(error) });

@@ -74,7 +74,7 @@ export async function rig(t, settings = {}, parts = {}) {
     lines,
     flags,
     storeFile: join(flags.dataDir, 'store.db'),
-    terminal: new Terminal('POI-0001', clock.wallMs),
+    terminal: new Terminal('POI-0001', clock.wallMs, parts.security),
     async start(changes = {}) {
       Object.assign(flags, changes);
       self.settings = loadSettings({ flags }).settings;
@@ -85,7 +85,8 @@ export async function rig(t, settings = {}, parts = {}) {
       await self.stop();
       await self.start(changes);
     },
-    send: (message, { path = '/', ...options } = {}) => post(self.proxy.url + path, message, options),
+    send: (message, { path = '/', ...options } = {}) =>
+      post(self.proxy.url + path, message, { tls: parts.tls, ...options }),
     code: async (message, options) => (await self.send(message, options)).code,
     metric: (name, labels) => metricAt(self.proxy.adminUrl, name, labels),
     /** Waits until `count` log lines have these fields. A message is logged once its outcome is stored. */

@@ -1,14 +1,41 @@
 import { shortHash } from '../advice.ts';
+import { strengthOf } from './algorithms.ts';
 import type { Trailer } from './trailer.ts';
 
-/** What an entry remembers of the trailer that its advice came with. */
-export function credentialOf(trailer: Trailer | undefined): string | null {
-  if (!trailer) return null;
+/** `open`: the key is ours, but the signer has not said whether the MAC is right. */
+export type Standing = 'unverified' | 'open' | 'verified';
+
+/** What an entry remembers of the trailer that its advice came with. It holds no MAC and no key. */
+export interface Credential {
+  /** Stands for the key and KSN, to tell whether the host's trailer is right for another transmission (S2). */
+  keyData: string | undefined;
+  standing: Standing;
+  keyId?: string | undefined;
+  keyVersion?: string | undefined;
+  strength: number[];
+}
+
+export function keyDataOf(trailer: Trailer | undefined): string | undefined {
+  if (!trailer) return undefined;
   const { keyId = '', derivationId = '', encryptedKey = '' } = trailer;
   return shortHash(`${keyId}\0${`${derivationId}.${encryptedKey}`.replace(/\s/g, '')}`);
 }
 
-/** Whether the host's trailer, made for the first credential, is still right for the second (S2). */
-export function isSameKey(held: string | null, current: string | null): boolean {
-  return held === current;
+/** The stored form: the hash alone, or for a key of ours a JSON array. */
+export function writeCredential(trailer: Trailer | undefined, standing: Standing): string | null {
+  const keyData = keyDataOf(trailer) ?? null;
+  if (!trailer || standing === 'unverified') return keyData;
+  return JSON.stringify([keyData, standing, trailer.keyId, trailer.keyVersion?.slice(0, 140), strengthOf(trailer)]);
+}
+
+export function readCredential(stored: string | null): Credential {
+  if (!stored?.startsWith('[')) return { keyData: stored ?? undefined, standing: 'unverified', strength: [] };
+  const [keyData, standing, keyId, keyVersion, strength] = JSON.parse(stored) as [
+    string,
+    Standing,
+    string,
+    string | null,
+    number[],
+  ];
+  return { keyData, standing, keyId, keyVersion: keyVersion ?? undefined, strength };
 }

@@ -1,5 +1,5 @@
 import type { Message } from '../message.ts';
-import { child, value } from '../xml.ts';
+import { type Element, type Encoding, child, declarationsOf, escape, prefixOf, value } from '../xml.ts';
 
 /** The MAC of a message, and the key data that it names. */
 export interface Trailer {
@@ -12,6 +12,13 @@ export interface Trailer {
   encryptedKey: string | undefined;
   macAlgorithm: string | undefined;
   mac: string | undefined;
+  covered: Covered;
+}
+
+/** What a MAC covers: the body element as it was written, and not the header. */
+export interface Covered {
+  text: string;
+  encoding: Encoding;
 }
 
 /** The message must have been read whole. */
@@ -29,5 +36,39 @@ export function trailerOf(message: Message): Trailer | undefined {
     encryptedKey: value(derived, 'NcrptdKey'),
     macAlgorithm: value(child(element, 'MACAlgo'), 'Algo'),
     mac: value(element, 'MAC'),
+    covered: coveredIn(message),
   };
+}
+
+export function coveredIn({ xml, body }: Message): Covered {
+  return { text: body ? xml.source.slice(xml.startOf(body), body.end) : '', encoding: xml.encoding };
+}
+
+export function bytesOf({ text, encoding }: Covered): Buffer {
+  return Buffer.from(text, encoding);
+}
+
+/** The response with a trailer that repeats the request's key data, in place of any that it has. Both are read whole. */
+export function withTrailer(response: Message, request: Message, mac: Buffer): Buffer {
+  const { xml, body = response.element, trailer: old } = response;
+  const prefix = prefixOf(body);
+  const write = ({ name, children, text }: Element, declarations = ''): string => {
+    // `Cntt` would be a copy of the request's own body.
+    if (name === 'Cntt') return '';
+    const content =
+      name === 'MAC'
+        ? mac.toString('base64')
+        : children.length > 0
+          ? children.map((part) => write(part)).join('')
+          : inAscii(text.trim());
+    return `<${prefix}${name}${declarations}>${content}</${prefix}${name}>`;
+  };
+  const trailer = request.trailer ? write(request.trailer, declarationsOf(body)) : '';
+  const [start, end] = old ? [xml.startOf(old), old.end] : [body.end, body.end];
+  return Buffer.from(xml.source.slice(0, start) + trailer + xml.source.slice(end), xml.encoding);
+}
+
+/** The host chose the response's encoding, and ASCII is right in any. */
+function inAscii(text: string): string {
+  return escape(text).replace(/[^\t-~]/gu, (character) => `&#${character.codePointAt(0)};`);
 }

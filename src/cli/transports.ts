@@ -1,0 +1,35 @@
+import type { Settings } from '../config/schema.ts';
+import type { Route } from '../ledger/relay.ts';
+import type { Protocol, Upstream } from '../ledger/wire.ts';
+import { type Dialer, usesFrames } from '../transport/dialer.ts';
+import { FrameLink } from '../transport/frame-link.ts';
+import { frameListener } from '../transport/frame-listener.ts';
+import { HttpLink } from '../transport/http-link.ts';
+import { httpListener } from '../transport/http-listener.ts';
+import type { Listener, ListenerOptions } from '../transport/listener.ts';
+import { streamTo } from '../transport/pass-through.ts';
+import { passToFrames } from '../transport/pass-to-frames.ts';
+import { PooledUpstream } from '../transport/upstream.ts';
+
+/** Picks each side's wire format from its URL. Any listener works with any upstream. */
+
+export function upstreamOver(dialer: Dialer, kindOf: Protocol['kindOf']): Upstream {
+  return new PooledUpstream(dialer, (socket) =>
+    usesFrames(dialer.url)
+      ? new FrameLink(socket, (message) => kindOf(message) !== 'one_way')
+      : new HttpLink(socket, dialer.url),
+  );
+}
+
+export function listenerFor(
+  settings: Settings,
+  dialer: Dialer,
+  route: Route,
+  parts: Omit<ListenerOptions, 'limits'>,
+): Listener {
+  const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
+  const options = { ...parts, limits: { connections, idleMs, slowSenderMs } };
+  const { url } = dialer;
+  if (usesFrames(settings.listen)) return frameListener(options, route, (url.pathname || '/') + url.search);
+  return httpListener(options, usesFrames(url) ? passToFrames(route) : streamTo(dialer));
+}

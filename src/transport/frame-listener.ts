@@ -1,0 +1,18 @@
+import { type Server, createServer } from 'node:net';
+import { createServer as createTlsServer } from 'node:tls';
+import type { Route } from '../ledger/relay.ts';
+import { FrameConnection } from './frame-connection.ts';
+import { Listener, type ListenerOptions } from './listener.ts';
+
+export function frameListener(options: ListenerOptions, route: Route, path: string): Listener {
+  const socketOptions = { allowHalfOpen: true, noDelay: true };
+  const server: Server = options.tls
+    ? createTlsServer({ ...socketOptions, ...options.tls })
+    : createServer(socketOptions);
+  const listener: Listener = new Listener(server, options, {
+    admitted: (socket) => new FrameConnection(context, socket),
+    refused: (socket) => socket.destroy(),
+  });
+  const context = { ...options, crowd: listener.crowd, route, path };
+  return listener;
+}
