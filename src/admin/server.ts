@@ -1,12 +1,7 @@
 import { type Server, type ServerResponse, createServer } from 'node:http';
 import { hostname } from 'node:os';
 import { Registry } from 'prom-client';
-
-/** Neither the store nor the host has a say in this: without either, a proxy still has work to do. */
-export type Phase = 'starting' | 'ready' | 'draining' | 'drained';
-
-/** Tells `drain` which process to signal, as `PID@HOSTNAME`. */
-export const PROCESS_HEADER = 'nexo-once-process';
+import { PROCESS_HEADER, type Phase } from './probe.ts';
 
 export interface AdminView {
   metrics(): Promise<string>;

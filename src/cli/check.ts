@@ -3,7 +3,7 @@ import { describeSettings } from '../config/reference.ts';
 import { systemClock } from '../ledger/clock.ts';
 import { inspect } from '../store/open.ts';
 import { liveSettingsOf } from './live-settings.ts';
-import { locationOf } from './store-keeper.ts';
+import { locationOf } from './with-store.ts';
 
 export async function check(loaded: Loaded): Promise<void> {
   process.stdout.write(describeSettings(loaded));

@@ -34,7 +34,10 @@ export function liveSettingsOf(settings: Settings): LiveSettings {
     policyFor: (poi) => own.get(poi) ?? usual,
     macKeys: new MacKeys(settings.macKeys, settings.signerTimeout),
     tls: usesTls(settings.listen) ? serverTls(settings.tls) : undefined,
-    upstreamTls: usesTls(upstream) ? clientTls(settings.upstreamTls) : undefined,
+    upstreamTls:
+      usesTls(upstream) || settings.statusUrl?.origin.protocol === 'https:'
+        ? clientTls(settings.upstreamTls)
+        : undefined,
   };
 }
 

@@ -2,6 +2,8 @@
 import { Command, Option } from 'commander';
 import { CONFIG_VARIABLE, type Loaded, type Sources, loadSettings } from '../config/load.ts';
 import { LEAVES } from '../config/schema.ts';
+import { KINDS } from '../ledger/entry.ts';
+import type { FormatOptions, ResolveOptions } from './operator.ts';
 import { VERSION } from './version.ts';
 
 const program = new Command('nexo-once')
@@ -35,15 +37,22 @@ function run<Options>(
   target: Command,
   action: (loaded: Loaded, options: Options, operands: string[]) => Promise<void>,
 ): void {
+  // Every command takes them, but only one help page needs to list them all.
   for (const { option } of flags) target.addOption(option);
+  if (target.name() !== 'serve') {
+    const visibleOptions = (shown: Command): Option[] =>
+      shown.options.filter((own) => !flags.some(({ option }) => option === own));
+    target
+      .configureHelp({ visibleOptions })
+      .addHelpText('after', '\nIt also takes every setting that `nexo-once serve --help` lists.');
+  }
   target.action(() => action(loadSettings(sourcesOf(target.opts())), target.opts() as Options, target.args));
 }
 
-run(command(program, 'serve', 'Run the proxy.'), async (loaded) => (await import('./serve.ts')).serve(loaded));
+const withFormats = (target: Command): Command =>
+  target.addOption(new Option('--json', 'print a JSON array').conflicts('csv')).option('--csv', 'print CSV');
 
-run(command(program, 'check', 'Validate the settings and the store, and print the settings.'), async (loaded) =>
-  (await import('./check.ts')).check(loaded),
-);
+run(command(program, 'serve', 'Run the proxy.'), async (loaded) => (await import('./serve.ts')).serve(loaded));
 
 run<{ once?: true }>(
   command(
@@ -52,6 +61,61 @@ run<{ once?: true }>(
     'Run a proxy, a simulated host and a terminal, and show what happens to a lost response.',
   ).option('--once', 'exit at the end of the story'),
   async (loaded, { once }) => (await import('./demo.ts')).demo(loaded, once === true),
+);
+
+run(command(program, 'check', 'Validate the settings and the store, and print the settings.'), async (loaded) =>
+  (await import('./check.ts')).check(loaded),
+);
+
+const unresolved = program.command('unresolved').description('List and resolve what needs a person.');
+
+run<FormatOptions>(
+  withFormats(command(unresolved, 'list', 'Print the worklist.')).addOption(
+    new Option('--kind <kind>', 'only this kind').choices(KINDS),
+  ),
+  async (loaded, options) => (await import('./operator.ts')).list(loaded, options),
+);
+
+run<ResolveOptions>(
+  command(unresolved, 'resolve [ids...]', 'Resolve entries of the worklist. It takes effect at once.')
+    .option('--processed', 'the host has it: answer retransmissions')
+    .option('--rspn <code>', 'with --processed, what the host answered (default APPR, or SUCCESSFUL for QOSPAY)')
+    .option('--not-processed', 'the host does not have it: forward the next retransmission')
+    .option('--close', 'take an undelivered or doubled entry off the list')
+    .requiredOption('--reason <text>', 'why, for the audit trail')
+    .option('--by <name>', 'who, for the audit trail (default: the user)')
+    .option('--file <file>', 'more ids: one a line, or a CSV with an id column; - for standard input')
+    .option('--dry-run', 'say what would be done, and do nothing'),
+  async (loaded, options, ids) => (await import('./operator.ts')).resolve(loaded, options, ids),
+);
+
+run<FormatOptions>(
+  withFormats(command(program, 'find', 'Print the summaries of advices, oldest first.'))
+    .option('--poi <id>', 'only this terminal')
+    .option('--tx-ref <reference>', 'only this transaction reference')
+    .option(
+      '--since <time>',
+      'only those that arrived since an ISO time (UTC if it has no zone), or within an age such as 2h',
+    ),
+  async (loaded, options) => (await import('./operator.ts')).find(loaded, options),
+);
+
+run(
+  command(program, 'backup <file>', 'Copy the SQLite store to a new file, safely under traffic.'),
+  async (loaded, _options, [file = '']) => (await import('./backup.ts')).backup(loaded, file),
+);
+
+run<{ after?: string }>(
+  command(program, 'drain', 'Make the proxy on this machine stop accepting, and wait for what is in flight.').option(
+    '--after <duration>',
+    'go on serving for this long first',
+  ),
+  async (loaded, { after }) => (await import('./drain.ts')).drain(loaded, after),
+);
+
+run(
+  command(program, 'simulate-host', 'Run a simulated legacy host at --listen, for trying a deployment.'),
+  async (loaded) => (await import('./simulate-host.ts')).simulateHost(loaded),
 );
 
 try {

@@ -1,6 +1,8 @@
 import type { Server } from 'node:net';
+import type { SecureContext } from 'node:tls';
 import { Metrics } from '../admin/metrics.ts';
-import { type Phase, createAdminServer } from '../admin/server.ts';
+import type { Phase } from '../admin/probe.ts';
+import { createAdminServer } from '../admin/server.ts';
 import { checkForServing } from '../config/consistency.ts';
 import { ConfigError } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
@@ -9,6 +11,7 @@ import type { Monitor } from '../ledger/monitor.ts';
 import { type Protocol, causeOf } from '../ledger/wire.ts';
 import type { NexoContext } from '../nexo/context.ts';
 import { NexoProtocol } from '../nexo/protocol.ts';
+import { StatusInquirer } from '../nexo/status.ts';
 import { Dialer, addressOf } from '../transport/dialer.ts';
 import { bind } from '../transport/listener.ts';
 import { liveSettingsOf } from './live-settings.ts';
@@ -36,11 +39,21 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     version: VERSION,
     node: process.versions.node,
     protocol: settings.protocol,
-    mode: 'enforce',
+    mode: settings.mode,
     store,
   });
   const dialer = new Dialer(checkForServing(settings), settings.upstreamTls.serverName);
-  if (live.upstreamTls) dialer.useCertificates(live.upstreamTls);
+  const { statusUrl } = settings;
+  const statusDialer =
+    statusUrl &&
+    new Dialer(
+      statusUrl.origin,
+      statusUrl.origin.host === dialer.url.host ? settings.upstreamTls.serverName : undefined,
+    );
+  const showHost = (certificates: SecureContext | undefined): void => {
+    if (certificates) for (const each of [dialer, statusDialer]) each?.useCertificates(certificates);
+  };
+  showHost(live.upstreamTls);
   const upstream = upstreamOver(dialer, (content) => protocol.kindOf(content));
   const context: NexoContext = {
     ledger: undefined,
@@ -51,10 +64,16 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     retentionMs: settings.retention,
     macKeys: live.macKeys,
     policyFor: live.policyFor,
+    observes: settings.mode === 'observe',
+    nothingToReverse: settings.nothingToReverse,
+    status: undefined,
   };
   const protocol: Protocol = new NexoProtocol(context);
   const keeper = new StoreKeeper(settings, upstream, clock, monitor, (ledger) => {
     context.ledger = ledger;
+    if (!statusDialer || !statusUrl) return;
+    const route = { upstream: upstreamOver(statusDialer, () => 'foreign'), clock, holdMs: settings.hold };
+    context.status = new StatusInquirer(statusUrl, route, ledger, monitor);
   });
   const listener = listenerFor(settings, dialer, context, { protocol, monitor, tls: live.tls });
 
@@ -74,7 +93,7 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     const { macKeys, policyFor, tls, upstreamTls } = liveSettingsOf(changed);
     Object.assign(context, { macKeys, policyFor });
     if (tls) listener.useCertificates(tls);
-    if (upstreamTls) dialer.useCertificates(upstreamTls);
+    showHost(upstreamTls);
   };
   const drain = onlyOnce(async () => {
     phase = 'draining';
@@ -90,6 +109,7 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   const stop = onlyOnce(async () => {
     await drain();
     await keeper.close();
+    context.status?.stop();
     upstream.close();
     admin.close().closeAllConnections();
   });

@@ -1,25 +1,15 @@
-import { resolve } from 'node:path';
 import type { Settings } from '../config/schema.ts';
 import { type Clock, type Timer, systemClock } from '../ledger/clock.ts';
-import { Housekeeper } from '../ledger/housekeeper.ts';
-import { Ledger, recover } from '../ledger/ledger.ts';
+import { Housekeeper, recover } from '../ledger/housekeeper.ts';
+import { Ledger } from '../ledger/ledger.ts';
 import type { Monitor } from '../ledger/monitor.ts';
 import { type Upstream, causeOf } from '../ledger/wire.ts';
 import { BatchingStore } from '../store/batching-store.ts';
-import { type StoreLocation, openForProxy } from '../store/open.ts';
+import { openForProxy } from '../store/open.ts';
 import { UnsafeFolderError } from '../store/sqlite/folder.ts';
+import { locationOf } from './with-store.ts';
 
 const REOPEN_MS = 2000;
-
-export function locationOf({ dataDir, store }: Settings): StoreLocation {
-  return {
-    dataDir: resolve(dataDir),
-    url: store.url,
-    leaseMs: store.lease,
-    keyFile: store.keyFile,
-    maxBytes: store.maxSize ?? Infinity,
-  };
-}
 
 /** Opens the store for the proxy. While it cannot, the proxy runs degraded and this keeps trying (S4). */
 export class StoreKeeper {
@@ -80,6 +70,7 @@ export class StoreKeeper {
       monitor,
       holdMs,
       retentionMs,
+      poll: settings.poll,
       mostInFlight: limits.advicesInFlight,
     });
     this.housekeeper = new Housekeeper(this.ledger, clock, monitor, settings.summaryRetention);

@@ -1,16 +1,20 @@
 import * as v from 'valibot';
+import { parseStatusUrl } from '../nexo/status-url.ts';
 import { group, leavesOf, optional, setting, table } from './setting.ts';
 import {
   databaseUrl,
   duration,
   endpoint,
   hostAndPort,
+  listOf,
   oneOf,
   path,
   signerUrl,
   size,
   text,
+  value,
   wholeNumber,
+  yesOrNo,
 } from './values.ts';
 
 const SCHEMES = ['http', 'https', 'tcp', 'tls'];
@@ -18,6 +22,11 @@ const SCHEMES = ['http', 'https', 'tcp', 'tls'];
 const retransmissionLimit = wholeNumber(0, 999);
 const whenPending = oneOf('auto', 'susp', 'wait');
 const repeatedOriginal = oneOf('forward', 'replay');
+
+const statusUrl = value(
+  'an http or https URL with {function} and {xchgId} in its path or query, and no other fields than those of a summary',
+  parseStatusUrl,
+);
 
 const macKey = v.pipe(
   table({
@@ -53,6 +62,11 @@ export const schema = group({
     './data',
     'The folder of the SQLite store, and of the store key unless `store.keyFile` is set.',
   ),
+  explicitStorage: setting(
+    yesOrNo,
+    'false',
+    'Refuse to start on the default `dataDir`, or with no `store.keyFile`. The image sets it.',
+  ),
   store: group({
     url: optional(
       databaseUrl,
@@ -74,6 +88,11 @@ export const schema = group({
     keyFile: optional(path, 'Its private key.'),
     serverName: optional(text, "The name in the host's certificate, if it is not the one in `upstream`."),
   }),
+  mode: setting(
+    oneOf('enforce', 'observe'),
+    'enforce',
+    '`observe` records and counts, but forwards everything unchanged.',
+  ),
   hold: setting(duration, '3m', 'How long to wait for the host, counted again from each retransmission.'),
   retention: setting(duration, '48h', 'How long an advice is held from its arrival, and a duplicate mark kept.'),
   summaryRetention: setting(duration, '30d', "How long an advice's summary stays after that."),
@@ -109,6 +128,25 @@ export const schema = group({
     { structured: true },
   ),
   signerTimeout: setting(duration, '2s', 'How long to wait for an external signer.'),
+  nothingToReverse: optional(
+    oneOf('DECL', 'TECH'),
+    'The code with which the host answers a reversal of nothing. The POI then gets APPR.',
+  ),
+  statusUrl: optional(
+    statusUrl,
+    'Where to ask about unknown advices: see [Rules](rules.md#nothing-is-lost-silently).',
+    { secret: true },
+  ),
+  poll: group({
+    after: setting(
+      v.pipe(listOf(duration), v.minLength(1, 'expected at least one duration')),
+      ['5s', '15s', '30s', '60s'],
+      'The pauses before status calls, each within 10%. The last repeats.',
+      { structured: true },
+    ),
+    recheck: setting(duration, '5s', 'The pause before an *absent* is confirmed.'),
+    giveUp: setting(duration, '30m', 'When to stop asking. The entry stays on the worklist.'),
+  }),
   limits: group({
     connections: setting(
       wholeNumber(1, 1_000_000),

@@ -1,6 +1,8 @@
 import type { Clock, Timer } from './clock.ts';
-import { type Ledger, recover } from './ledger.ts';
+import type { Ledger } from './ledger.ts';
 import type { Monitor } from './monitor.ts';
+import type { Store } from './store.ts';
+import { leaveUnknown } from './transitions.ts';
 import { causeOf } from './wire.ts';
 
 const IDLE_PAUSE_MS = 1000;
@@ -55,4 +57,18 @@ export class Housekeeper {
       this.schedule(IDLE_PAUSE_MS);
     }
   }
+}
+
+/** Makes unknown every try whose proxy died while it was in flight. */
+export async function recover(store: Store): Promise<number> {
+  const abandoned = await store.abandoned();
+  await Promise.all(
+    abandoned.map(({ id, key }) =>
+      store.update([key], (folio) => {
+        const entry = folio.find(id);
+        if (entry) leaveUnknown(folio, entry);
+      }),
+    ),
+  );
+  return abandoned.length;
 }

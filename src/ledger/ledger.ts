@@ -1,11 +1,12 @@
 import { Backlog } from './backlog.ts';
 import { Breaker } from './breaker.ts';
 import { type Clock, pause } from './clock.ts';
-import { type Entry, NEVER, type Summary } from './entry.ts';
+import { type Entry, NEVER, type Summary, hasResponse } from './entry.ts';
 import { Flight } from './flight.ts';
 import type { Folio } from './folio.ts';
 import type { MessageLabel, Monitor } from './monitor.ts';
 import { type Judge, type Outcome, failureOf } from './outcome.ts';
+import { type PollSettings, Poller } from './poller.ts';
 import { type Identity, type Keyring, type Store, StoreError } from './store.ts';
 import { type Arrival, answer, claim, forget, leaveUnknown, turnAway } from './transitions.ts';
 import { type Call, type Delivery, type Outbound, type Upstream, causeOf } from './wire.ts';
@@ -27,6 +28,8 @@ export interface LedgerOptions {
   holdMs: number;
   retentionMs: number;
   mostInFlight: number;
+  poll: PollSettings;
+  random?: () => number;
 }
 
 /** A message that a protocol wants recorded. */
@@ -42,7 +45,8 @@ export interface Candidate {
 
 /** The steps that a protocol's rules may take while they decide, inside the store's atomic step. */
 export interface Pen {
-  claim(): Claim | TurnedAway;
+  /** `regardless` passes over the limit in flight and a sick host. */
+  claim(regardless?: boolean): Claim | TurnedAway;
   /** Records a message past its limit that matches nothing (U1). */
   overLimit(): void;
 }
@@ -64,6 +68,8 @@ export class Ledger {
   readonly store: Store;
   readonly keyring: Keyring;
   readonly breaker: Breaker;
+  readonly poller: Poller;
+  readonly retentionMs: number;
   /** The number of undelivered advices on the worklist, corrected by each look at the store. */
   undelivered = 0;
   private inFlight = 0;
@@ -74,7 +80,9 @@ export class Ledger {
   constructor(private readonly options: LedgerOptions) {
     this.store = options.store;
     this.keyring = options.keyring;
+    this.retentionMs = options.retentionMs;
     this.breaker = new Breaker(options.clock);
+    this.poller = new Poller(options.store, options.clock, options.monitor, options.poll, options.random);
     this.backlog = new Backlog(options.clock);
   }
 
@@ -88,8 +96,8 @@ export class Ledger {
         claimed = undefined;
         this.catchUp(folio, candidate);
         return rules(folio, {
-          claim: () => {
-            const admission = this.admit(folio, candidate);
+          claim: (regardless = false) => {
+            const admission = this.admit(folio, candidate, regardless);
             if (admission.kind === 'claimed') claimed = admission.entry;
             return admission;
           },
@@ -159,15 +167,16 @@ export class Ledger {
   }
 
   async close(): Promise<void> {
+    this.poller.stop();
     for (const stop of this.lingering) stop();
     const undone = await this.backlog.close();
     if (undone > 0) this.options.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
   }
 
-  private admit(folio: Folio, candidate: Candidate): Claim | TurnedAway {
+  private admit(folio: Folio, candidate: Candidate, regardless: boolean): Claim | TurnedAway {
     const arrival = this.arrivalOf(candidate);
     const isCrowded = this.inFlight >= this.options.mostInFlight;
-    if (isCrowded || !this.breaker.admits()) {
+    if (!regardless && (isCrowded || !this.breaker.admits())) {
       turnAway(folio, arrival, 'unsent', this.mayList);
       return isCrowded
         ? { kind: 'turned_away', status: 503, cause: `${this.inFlight} messages are waiting for the host already` }
@@ -229,10 +238,12 @@ export class Ledger {
   private apply(folio: Folio, entry: Entry, candidate: Candidate, outcome: Outcome): void {
     switch (outcome.kind) {
       case 'answered':
+        if (hasResponse(entry) && entry.made && outcome.keep)
+          return this.overruled(folio, entry, candidate, outcome.code);
         return answer(folio, entry, {
           code: outcome.code,
           response: outcome.keep && candidate.identity.seal(entry.key, outcome.keep),
-          expiresAt: candidate.heldUntilResolved ? folio.nowMs + this.options.retentionMs : undefined,
+          expiresAt: candidate.heldUntilResolved ? folio.nowMs + this.retentionMs : undefined,
         });
       case 'unknown':
         return leaveUnknown(folio, entry);
@@ -240,6 +251,16 @@ export class Ledger {
       case 'unsent':
         if (entry.state === 'sent' || entry.state === 'unknown') forget(folio, entry, outcome.kind, this.mayList);
     }
+  }
+
+  /** The entry was resolved before this response came, and what the POI may have been told must stand. */
+  private overruled(folio: Folio, entry: Entry, { summary }: Candidate, code: string | null): void {
+    folio.note(entry, { action: 'late_response', by: 'the host', reason: `it answered ${code}` });
+    if (code === entry.code) return;
+    this.options.monitor.log.error(
+      { ...summary, resolvedAs: entry.code, answered: code },
+      'a late response contradicts the resolution',
+    );
   }
 
   private linger(claimed: Claim, call: Call, judge: Judge): void {
@@ -261,7 +282,7 @@ export class Ledger {
   }
 
   private arrivalOf({ identity, summary, fingerprint, credential, heldUntilResolved }: Candidate): Arrival {
-    const retentionMs = heldUntilResolved ? NEVER : this.options.retentionMs;
+    const retentionMs = heldUntilResolved ? NEVER : this.retentionMs;
     return { key: identity.keys[0], summary, fingerprint, credential, retentionMs };
   }
 
@@ -277,18 +298,4 @@ async function conclude(call: Call, delivery: Delivery, judge: Judge): Promise<O
   const outcome = delivery.kind === 'replied' ? await judge(delivery.reply) : failureOf(delivery);
   call.end(outcome.kind === 'answered' || outcome.kind === 'refused');
   return outcome;
-}
-
-/** Makes unknown every try whose proxy died while it was in flight. */
-export async function recover(store: Store): Promise<number> {
-  const abandoned = await store.abandoned();
-  await Promise.all(
-    abandoned.map(({ id, key }) =>
-      store.update([key], (folio) => {
-        const entry = folio.find(id);
-        if (entry) leaveUnknown(folio, entry);
-      }),
-    ),
-  );
-  return abandoned.length;
 }

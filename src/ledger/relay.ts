@@ -1,5 +1,5 @@
 import type { Clock } from './clock.ts';
-import { type HostReply, type Inbound, type Reply, type Upstream, noAnswer } from './wire.ts';
+import { type HostReply, type Inbound, type Outbound, type Reply, type Upstream, noAnswer } from './wire.ts';
 
 /** A request waits this long for the host, however short the hold of advices is. */
 const SHORTEST_WAIT_MS = 180_000;
@@ -15,15 +15,19 @@ export type Relayed = { hostMs: number } & (
 );
 
 /** Sends a message that is not recorded, once, for as long as its sender waits. */
-export async function relay({ upstream, clock, holdMs }: Route, request: Inbound): Promise<Relayed> {
+export async function relay(
+  { upstream, clock, holdMs }: Route,
+  request: Outbound & Partial<Inbound>,
+  waitMs = Math.max(holdMs, SHORTEST_WAIT_MS),
+): Promise<Relayed> {
   const startedAt = clock.monotonicMs();
   const call = upstream.send(request);
   let timedOut = false;
-  const deadline = clock.after(Math.max(holdMs, SHORTEST_WAIT_MS), () => {
+  const deadline = clock.after(waitMs, () => {
     timedOut = true;
     call.end(false);
   });
-  request.onHangUp(() => call.end(false));
+  request.onHangUp?.(() => call.end(false));
   const delivery = await call.delivery;
   deadline.cancel();
   call.end(delivery.kind === 'replied' && delivery.reply.status < 500);

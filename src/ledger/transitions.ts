@@ -42,7 +42,7 @@ export function turnAway(folio: Folio, arrival: Arrival, state: 'unsent' | 'over
 export function forget(folio: Folio, entry: Entry, state: 'unsent' | 'refused' | 'released', mayList: MayList): void {
   const wasListed = isListed(entry, 'unknown');
   if (wasListed) folio.unlist('unknown');
-  folio.change(entry, { state });
+  folio.change(entry, { state, poll: null, expiresAt: entry.expiresAt === NEVER ? folio.nowMs : entry.expiresAt });
   const otherUnknown = folio.entries.find((other) => other.state === 'unknown');
   if (wasListed && otherUnknown) folio.list(otherUnknown, 'unknown');
   else if (folio.held().length === 0 && mayList()) folio.list(entry, 'undelivered');
@@ -66,6 +66,7 @@ export function answer(folio: Folio, entry: Entry, { code, response, expiresAt }
     code,
     response,
     made: response === null,
+    poll: null,
     expiresAt: expiresAt ?? entry.expiresAt,
   });
   folio.unlist('unknown');
@@ -91,6 +92,8 @@ function open(folio: Folio, arrival: Arrival, state: 'sent' | 'unsent' | 'over_l
   const attempt = folio.nextId();
   const sentAt = folio.nowMs;
   const expiresAt = Math.min(sentAt + arrival.retentionMs, NEVER);
+  // An operator sees the entries under one key, and must see every unknown try of the match.
+  for (const other of folio.entries) if (other.state === 'unknown' && other.key !== key) folio.change(other, { key });
   // An advice that takes several tries to deliver stays one line for the operator.
   const last = folio.entries.at(-1);
   if (last && (last.state === 'unsent' || last.state === 'refused' || last.state === 'over_limit')) {

@@ -1,6 +1,8 @@
-import type { Entry } from '../ledger/entry.ts';
+import { type Entry, hasResponse } from '../ledger/entry.ts';
+import type { Folio } from '../ledger/folio.ts';
 import type { Candidate, Claim, Ledger, TurnedAway } from '../ledger/ledger.ts';
 import type { Outcome } from '../ledger/outcome.ts';
+import { relay } from '../ledger/relay.ts';
 import { type Keys, StoreError } from '../ledger/store.ts';
 import { type HostReply, type Inbound, type Reply, noAnswer } from '../ledger/wire.ts';
 import type { Advice } from './advice.ts';
@@ -15,6 +17,15 @@ import { Guard } from './trailer/guard.ts';
 import { SignerError } from './trailer/signer.ts';
 
 const RETRY_AFTER_SECONDS = 5;
+
+const DECISION_FOR = {
+  duplicate: 'duplicate',
+  over_limit: 'over_limit',
+  replay: 'replayed',
+  suspend: 'pending',
+  wait: 'pending',
+  withhold: 'pending',
+} as const;
 
 type Step = Exclude<Ruling, { kind: 'forward' }> | Claim | TurnedAway;
 type Matched = Extract<Ruling, { entry: Entry }>;
@@ -31,6 +42,8 @@ export class AdviceExchange {
   /** Set while this transmission's duplicate mark is ours to take back. */
   private mark: Keys | undefined;
   private answeredBefore = false;
+  private hostReply: HostReply | undefined;
+  private approvesReversal = false;
   private giveUpAt: number | undefined;
 
   constructor(
@@ -53,6 +66,7 @@ export class AdviceExchange {
       const marking = this.placeMark();
       this.answeredBefore = !(typeof marking === 'boolean' ? marking : await marking);
       if (this.answeredBefore) this.mark = undefined;
+      if (this.context.observes) return await this.observe();
       for (;;) {
         const handled = await this.carryOut(await this.decide());
         if (handled) return handled;
@@ -60,6 +74,8 @@ export class AdviceExchange {
     } catch (error) {
       if (error instanceof SignerError) return unavailable(503, error.message);
       if (!(error instanceof StoreError)) throw error;
+      if (this.context.observes)
+        return { ...(await relay(this.context, this.request)), decision: 'unavailable', cause: error.message };
       return {
         ...unavailable(503, 'the advice cannot be recorded, and was not sent to the host'),
         cause: error.message,
@@ -85,15 +101,42 @@ export class AdviceExchange {
   }
 
   private decide(): Promise<Step> {
-    const { candidate, policy, answeredBefore } = this;
-    const { counter, fingerprint, knowsSusp } = this.advice;
-    return this.ledger.decide(candidate, (folio, pen) => {
-      const ruling = decide(folio.held(), { counter, fingerprint, answeredBefore, knowsSusp }, policy);
+    return this.ledger.decide(this.candidate, (folio, pen) => {
+      const ruling = this.rule(folio);
       if (ruling.kind === 'over_limit') pen.overLimit();
-      if (ruling.kind !== 'forward') return ruling;
-      candidate.credential = this.guard.credential;
-      return pen.claim();
+      return ruling.kind === 'forward' ? pen.claim() : ruling;
     });
+  }
+
+  private rule(folio: Folio): Ruling {
+    const { counter, fingerprint, knowsSusp } = this.advice;
+    const ruling = decide(
+      folio.held(),
+      { counter, fingerprint, answeredBefore: this.answeredBefore, knowsSusp },
+      this.policy,
+    );
+    if (ruling.kind === 'forward' || this.context.observes) this.candidate.credential = this.guard.credential;
+    return ruling;
+  }
+
+  /** Forwards whatever the ruling, and records the try unless a response is held already (R1). */
+  private async observe(): Promise<Handled> {
+    const { ruling, step } = await this.ledger.decide(this.candidate, (folio, pen) => {
+      const made = this.rule(folio);
+      return {
+        ruling: made,
+        step: made.kind === 'forward' || !folio.held().some(hasResponse) ? pen.claim(true) : undefined,
+      };
+    });
+    if ('entry' in ruling) {
+      this.ledger.retransmitted(ruling.entry);
+      this.mark = undefined;
+    }
+    const handled = step?.kind === 'claimed' ? await this.forward(step) : await relay(this.context, this.request);
+    const reply = this.hostReply ?? handled.reply;
+    return ruling.kind === 'forward'
+      ? { decision: 'forwarded', ...handled, reply }
+      : { decision: DECISION_FOR[ruling.kind], reply, hostMs: handled.hostMs };
   }
 
   /** Undefined means: decide afresh. */
@@ -120,12 +163,15 @@ export class AdviceExchange {
     const { outcome, hostMs } = await sending;
     switch (outcome.kind) {
       case 'answered':
-      case 'refused':
-        return { decision: 'forwarded', reply: outcome.reply, hostMs, outcome: outcome.kind };
+      case 'refused': {
+        const reply = this.approvesReversal ? await this.approval() : outcome.reply;
+        return { decision: 'forwarded', reply, hostMs, outcome: outcome.kind };
+      }
       case 'unsent':
         return { ...unavailable(502, `the advice was not sent: ${outcome.cause}`), hostMs, outcome: outcome.kind };
       case 'unknown': {
         const { cause } = outcome;
+        this.context.status?.watch(claim.entry.id, claim.entry.key, this.advice.summary);
         const reply =
           outcome.reply ??
           noAnswer(outcome.timedOut ? 504 : 502, `the outcome is unknown: ${cause}`, RETRY_AFTER_SECONDS);
@@ -135,7 +181,21 @@ export class AdviceExchange {
   }
 
   private judge(reply: HostReply): Outcome {
-    return judgeAdviceReply(this.advice, reply, (response) => this.guard.compareWithHost(response));
+    const { nothingToReverse, observes, monitor } = this.context;
+    this.hostReply = reply;
+    const outcome = judgeAdviceReply(this.advice, reply, (response) => this.guard.compareWithHost(response));
+    if (outcome.kind !== 'answered' || outcome.code !== nothingToReverse || !this.advice.isReversal || observes)
+      return outcome;
+    monitor.count('approved_reversals');
+    this.approvesReversal = true;
+    return { ...outcome, code: 'APPR', keep: null };
+  }
+
+  /** For a reversal that the host declined because it had nothing to reverse (D5). */
+  private async approval(): Promise<Reply> {
+    const reply = this.made('APPR');
+    if (await this.guard.isVerified()) reply.body = await this.guard.sign(reply.body, this.request.content);
+    return reply;
   }
 
   /** Answers a retransmission of a held advice, without the host. */
@@ -161,7 +221,7 @@ export class AdviceExchange {
     else this.guard.replayingAsHeld(entry, reply.body);
     this.mark = undefined;
     if (kind === 'replay') reply.headers.push('Idempotent-Replayed', 'true');
-    return { decision: kind === 'replay' ? 'replayed' : 'pending', reply };
+    return { decision: DECISION_FOR[kind], reply };
   }
 
   private replay(entry: Entry): Reply {

@@ -5,6 +5,7 @@ import { type Inbound, type Reply, type Upstream, headerValue } from '../ledger/
 import { type RejectionReason, composeRejection } from './compose.ts';
 import type { Policy } from './decide.ts';
 import { reread } from './message.ts';
+import type { StatusInquirer } from './status.ts';
 import type { MacKeys } from './trailer/mac-keys.ts';
 
 export interface NexoContext {
@@ -15,6 +16,10 @@ export interface NexoContext {
   readonly monitor: Monitor;
   readonly holdMs: number;
   readonly retentionMs: number;
+  /** Rule R1: record and count, but forward everything. */
+  readonly observes: boolean;
+  readonly nothingToReverse: string | undefined;
+  status: StatusInquirer | undefined;
   macKeys: MacKeys;
   policyFor(poi: string | null): Policy;
 }

@@ -33,18 +33,27 @@ export class NexoProtocol implements Protocol {
     if (!(message instanceof Message)) {
       // So much padding that an advice could be hiding behind it.
       const couldHideAdvice = message === 'undecided' && request.cut === 'oversize';
-      return couldHideAdvice ? this.report('other', {}, startedAt, refused(413, TOO_LARGE)) : undefined;
+      return couldHideAdvice ? this.withhold('other', {}, startedAt, refused(413, TOO_LARGE)) : undefined;
     }
 
     const type = adviceTypeOf(message);
     if (type) {
       const advice = this.adviceIn(message, type, request, wide !== undefined);
-      if ('reply' in advice) return this.report(type.label, headerFields(message), startedAt, advice);
+      if ('reply' in advice) return this.withhold(type.label, headerFields(message), startedAt, advice);
       const { ledger } = this.context;
-      const handling = ledger
-        ? new AdviceExchange(this.context, ledger, advice, request).run()
-        : unavailable(503, 'the store cannot be opened, so the advice was not sent to the host');
-      return this.report(type.label, advice.summary, startedAt, handling);
+      if (!ledger)
+        return this.withhold(
+          type.label,
+          advice.summary,
+          startedAt,
+          unavailable(503, 'the store cannot be opened, so the advice was not sent to the host'),
+        );
+      return this.report(
+        type.label,
+        advice.summary,
+        startedAt,
+        new AdviceExchange(this.context, ledger, advice, request).run(),
+      );
     }
 
     const copy = !wide && !request.cut && isCheckedRequest(message) ? copyOf(message) : undefined;
@@ -60,6 +69,17 @@ export class NexoProtocol implements Protocol {
     if (request.cut === 'oversize') return refused(413, TOO_LARGE);
     const advice = request.cut ? 'the compressed body is damaged' : readAdvice(message, type);
     return typeof advice === 'string' ? rejected(this.context.clock, request, 'PARS', advice) : advice;
+  }
+
+  /** Refuses an advice unrecorded; or, when only observing, counts that and lets it pass (R1). */
+  private withhold(
+    message: MessageLabel,
+    fields: Partial<Summary>,
+    startedAt: number,
+    handled: Handled,
+  ): Promise<Reply> | undefined {
+    const replying = this.report(message, fields, startedAt, handled);
+    return this.context.observes ? undefined : replying;
   }
 
   private async report(

@@ -40,6 +40,7 @@ export async function exchangeRequest(
   const { ledger, clock, monitor } = context;
   const marking = ledger && mark && placeMark(context, ledger, mark);
   const isNew = marking instanceof Promise ? await marking : marking;
+  if (isNew === false && context.observes) return { ...(await relay(context, request)), decision: 'duplicate' };
   if (isNew === false) return rejected(clock, request, 'DPMG', ALREADY_RECEIVED);
   if (isNew === undefined) monitor.count('unchecked_requests');
 

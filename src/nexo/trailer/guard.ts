@@ -83,6 +83,11 @@ export class Guard {
     });
   }
 
+  async isVerified(): Promise<boolean> {
+    await this.verify();
+    return this.standing === 'verified';
+  }
+
   async sign(response: Buffer, request: Buffer): Promise<Buffer> {
     const [answer, asked] = [reread(response), reread(request)];
     answer.xml.readAll();
@@ -107,8 +112,7 @@ export class Guard {
     if (strengthOf(this.trailer).some((strength, index) => strength < (originalStrength[index] ?? 0))) {
       return "the trailer is weaker than the original's";
     }
-    await this.verify();
-    return this.standing === 'verified' ? undefined : 'the MAC does not verify';
+    return (await this.isVerified()) ? undefined : 'the MAC does not verify';
   }
 
   private async verify(): Promise<void> {

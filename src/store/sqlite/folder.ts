@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
+import { StoreError } from '../../ledger/store.ts';
 import { publish } from '../key-file.ts';
-import { migrate } from './schema.ts';
+import { migrate, versionOf } from './schema.ts';
 
 /** The start must stop: running on would put advices at risk. */
 export class UnsafeFolderError extends Error {}
@@ -59,18 +60,46 @@ export class DataFolder {
     }
   }
 
-  /** Builds the store under another name, so that a file under the real one is never half made. */
-  createStore(): void {
-    const draft = `${this.storeFile}.new`;
-    for (const suffix of ['', '-journal', '-wal', '-shm']) rmSync(draft + suffix, { force: true });
-    writeFileSync(draft, '', { mode: 0o600 });
-    const database = new Database(draft);
+  /** Copies one moment of the store. It only reads, so a running proxy goes on writing. */
+  backUpTo(file: string): void {
+    if (!this.hasStore) throw new StoreError(`there is no store in ${this.path}; is dataDir right?`);
+    if (existsSync(file)) throw new StoreError(`${file} exists already`);
+    const source = new Database(this.storeFile, { fileMustExist: true });
     try {
-      migrate(database, 0);
-      database.pragma('journal_mode = WAL');
+      versionOf(source);
+      source.pragma('synchronous = FULL');
+      build(file, (draft) => source.prepare('VACUUM INTO ?').run(draft));
     } finally {
-      database.close();
+      source.close();
     }
-    publish(draft, this.storeFile);
+  }
+
+  createStore(): void {
+    build(this.storeFile, (draft) => using(draft, (database) => migrate(database, 0)));
+  }
+}
+
+/** Makes a store under another name, so that a file under the real one is never half made. */
+function build(file: string, fill: (draft: string) => unknown): void {
+  const draft = `${file}.new`;
+  const discard = (): void =>
+    ['', '-journal', '-wal', '-shm'].forEach((suffix) => rmSync(draft + suffix, { force: true }));
+  discard();
+  try {
+    writeFileSync(draft, '', { mode: 0o600 });
+    fill(draft);
+    using(draft, (database) => database.pragma('journal_mode = WAL'));
+    publish(draft, file);
+  } finally {
+    discard();
+  }
+}
+
+function using(file: string, work: (database: Database.Database) => unknown): void {
+  const database = new Database(file);
+  try {
+    work(database);
+  } finally {
+    database.close();
   }
 }
