@@ -6,6 +6,7 @@ import { type Loaded, loadSettings } from '../config/load.ts';
 import { LEAVES } from '../config/schema.ts';
 import { systemClock } from '../ledger/clock.ts';
 import { nexoStory } from '../simulator/nexo-story.ts';
+import { qospayStory } from '../simulator/qospay-story.ts';
 import { startProxy } from './proxy.ts';
 import { stopSignal } from './signals.ts';
 
@@ -13,12 +14,13 @@ import { stopSignal } from './signals.ts';
 const OWN_CHOICES = ['protocol', 'listen', 'admin'];
 
 export async function demo(loaded: Loaded, once: boolean): Promise<void> {
-  const story = nexoStory();
+  const story = loaded.settings.protocol === 'qospay' ? qospayStory() : nexoStory();
   const dataDir = mkdtempSync(join(tmpdir(), 'nexo-once-demo-'));
   const chosen = LEAVES.filter(({ name }) => OWN_CHOICES.includes(name)).map((leaf) => [leaf.name, loaded.given(leaf)]);
   const flags: Record<string, string> = {
     listen: 'http://127.0.0.1:0',
     admin: '127.0.0.1:0',
+    ...story.settings,
     ...Object.fromEntries(chosen.filter(([, given]) => given !== undefined)),
     upstream: (await story.host.up()).url,
     dataDir,

@@ -101,6 +101,11 @@ run<FormatOptions>(
 );
 
 run(
+  command(program, 'reference <operation>', 'Print the next QOSPAY reference, such as COL-20270131-000001.'),
+  async (loaded, _options, [operation = '']) => (await import('./reference.ts')).reference(loaded, operation),
+);
+
+run(
   command(program, 'backup <file>', 'Copy the SQLite store to a new file, safely under traffic.'),
   async (loaded, _options, [file = '']) => (await import('./backup.ts')).backup(loaded, file),
 );

@@ -77,7 +77,8 @@ function resolutionOf({ processed, notProcessed, close, rspn }: ResolveOptions, 
     if (rspn !== undefined) throw new Error('--rspn: expected --processed with it');
     return { action: close ? 'close' : 'not_processed' };
   }
-  const codes = FINAL_CODES;
+  const codes =
+    settings.protocol === 'qospay' ? [...settings.qospay.succeeded, ...settings.qospay.failed] : FINAL_CODES;
   const code = rspn === undefined ? codes[0] : codes.find((known) => known.toUpperCase() === rspn.toUpperCase());
   if (code === undefined) throw new Error(`--rspn: expected one of ${codes.join(', ')}`);
   return { action: 'processed', code, retentionMs: settings.retention };

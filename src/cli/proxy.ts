@@ -1,5 +1,4 @@
 import type { Server } from 'node:net';
-import type { SecureContext } from 'node:tls';
 import { Metrics } from '../admin/metrics.ts';
 import type { Phase } from '../admin/probe.ts';
 import { createAdminServer } from '../admin/server.ts';
@@ -8,13 +7,11 @@ import { ConfigError } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
 import { type Clock, within } from '../ledger/clock.ts';
 import type { Monitor } from '../ledger/monitor.ts';
-import { type Protocol, causeOf } from '../ledger/wire.ts';
-import type { NexoContext } from '../nexo/context.ts';
-import { NexoProtocol } from '../nexo/protocol.ts';
-import { StatusInquirer } from '../nexo/status.ts';
+import { causeOf } from '../ledger/wire.ts';
 import { Dialer, addressOf } from '../transport/dialer.ts';
 import { bind } from '../transport/listener.ts';
 import { liveSettingsOf } from './live-settings.ts';
+import { type Wiring, wireProtocol } from './protocols.ts';
 import { StoreKeeper } from './store-keeper.ts';
 import { listenerFor, upstreamOver } from './transports.ts';
 import { VERSION } from './version.ts';
@@ -43,39 +40,19 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     store,
   });
   const dialer = new Dialer(checkForServing(settings), settings.upstreamTls.serverName);
-  const { statusUrl } = settings;
-  const statusDialer =
-    statusUrl &&
-    new Dialer(
-      statusUrl.origin,
-      statusUrl.origin.host === dialer.url.host ? settings.upstreamTls.serverName : undefined,
-    );
-  const showHost = (certificates: SecureContext | undefined): void => {
-    if (certificates) for (const each of [dialer, statusDialer]) each?.useCertificates(certificates);
-  };
-  showHost(live.upstreamTls);
-  const upstream = upstreamOver(dialer, (content) => protocol.kindOf(content));
-  const context: NexoContext = {
+  if (live.upstreamTls) dialer.useCertificates(live.upstreamTls);
+  const upstream = upstreamOver(dialer, (content) => wiring.protocol.kindOf(content));
+  const context = {
     ledger: undefined,
     upstream,
     clock,
     monitor,
     holdMs: settings.hold,
-    retentionMs: settings.retention,
-    macKeys: live.macKeys,
-    policyFor: live.policyFor,
     observes: settings.mode === 'observe',
-    nothingToReverse: settings.nothingToReverse,
-    status: undefined,
   };
-  const protocol: Protocol = new NexoProtocol(context);
-  const keeper = new StoreKeeper(settings, upstream, clock, monitor, (ledger) => {
-    context.ledger = ledger;
-    if (!statusDialer || !statusUrl) return;
-    const route = { upstream: upstreamOver(statusDialer, () => 'foreign'), clock, holdMs: settings.hold };
-    context.status = new StatusInquirer(statusUrl, route, ledger, monitor);
-  });
-  const listener = listenerFor(settings, dialer, context, { protocol, monitor, tls: live.tls });
+  const wiring: Wiring = await wireProtocol(settings, live, context);
+  const keeper = new StoreKeeper(settings, upstream, clock, monitor, (ledger) => wiring.onStoreOpen(ledger));
+  const listener = listenerFor(settings, dialer, context, { protocol: wiring.protocol, monitor, tls: live.tls });
 
   let phase: Phase = 'starting';
   const admin = createAdminServer({
@@ -90,10 +67,10 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   });
 
   const reload = (changed: Settings): void => {
-    const { macKeys, policyFor, tls, upstreamTls } = liveSettingsOf(changed);
-    Object.assign(context, { macKeys, policyFor });
-    if (tls) listener.useCertificates(tls);
-    showHost(upstreamTls);
+    const fresh = liveSettingsOf(changed);
+    wiring.reload?.(fresh);
+    if (fresh.tls) listener.useCertificates(fresh.tls);
+    if (fresh.upstreamTls) dialer.useCertificates(fresh.upstreamTls);
   };
   const drain = onlyOnce(async () => {
     phase = 'draining';
@@ -109,7 +86,7 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   const stop = onlyOnce(async () => {
     await drain();
     await keeper.close();
-    context.status?.stop();
+    wiring.stop?.();
     upstream.close();
     admin.close().closeAllConnections();
   });

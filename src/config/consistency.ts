@@ -5,12 +5,20 @@ import type { Settings } from './schema.ts';
 
 /** Checks what only several settings together can get wrong, for running a proxy. Gives the host's URL. */
 export function checkForServing(settings: Settings): URL {
-  const { listen, upstream, tls, upstreamTls, store, statusUrl, explicitStorage } = settings;
+  const { protocol, listen, upstream, tls, upstreamTls, store, statusUrl, explicitStorage } = settings;
   if (!upstream)
     throw new ConfigError('upstream: expected the URL of the host, such as --upstream http://127.0.0.1:9000');
   const isSet = (group: object): boolean => Object.values(group).some((given) => given !== undefined);
   // A dataDir that was given has been made absolute, and the default has not.
   const faults: [isWrong: boolean, message: string][] = [
+    [
+      protocol === 'qospay' && (usesFrames(listen) || usesFrames(upstream)),
+      'listen, upstream: expected http or https for QOSPAY',
+    ],
+    [
+      protocol === 'qospay' && statusUrl !== undefined,
+      'statusUrl: expected none for QOSPAY, which has qospay.statusPath',
+    ],
     [
       upstream.pathname.length + upstream.search.length > 1 && (!usesFrames(listen) || usesFrames(upstream)),
       "upstream: expected no path, since each request keeps its own; put it in the terminals' URL",

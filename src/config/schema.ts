@@ -28,6 +28,10 @@ const statusUrl = value(
   parseStatusUrl,
 );
 
+const urlPath = value('a path that starts with /', (given) => (/^\/[!-~]*$/.test(given) ? given : undefined));
+const headerName = value('the name of a header', (given) => (/^[\w-]+$/.test(given) ? given : undefined));
+const statuses = v.pipe(listOf(text), v.minLength(1, 'expected at least one status'));
+
 const macKey = v.pipe(
   table({
     id: text,
@@ -46,7 +50,7 @@ const macKey = v.pipe(
 );
 
 export const schema = group({
-  protocol: setting(oneOf('nexo'), 'nexo', 'What the proxy stands in front of.'),
+  protocol: setting(oneOf('nexo', 'qospay'), 'nexo', 'What the proxy stands in front of.'),
   listen: setting(
     endpoint(SCHEMES),
     'http://127.0.0.1:8080',
@@ -146,6 +150,33 @@ export const schema = group({
     ),
     recheck: setting(duration, '5s', 'The pause before an *absent* is confirmed.'),
     giveUp: setting(duration, '30m', 'When to stop asking. The entry stays on the worklist.'),
+  }),
+  qospay: group({
+    wait: setting(duration, '30s', "How long a caller's connection is held while its payment is in doubt."),
+    merchantHeader: optional(
+      headerName,
+      'A request header that names the merchant. Unset, the proxy serves one merchant.',
+    ),
+    paymentPaths: setting(
+      v.pipe(listOf(urlPath), v.minLength(1, 'expected at least one path')),
+      ['/api/v1/payment/collections/request', '/api/v1/payment/funds-transfer/initiate'],
+      'The financial POSTs.',
+      { structured: true },
+    ),
+    safePaths: setting(listOf(urlPath), [], 'Other POSTs that are safe to retry, as GETs are.', { structured: true }),
+    statusPath: setting(
+      v.pipe(urlPath, v.includes('{transRef}', 'expected {transRef} in it')),
+      '/api/v1/transactions/status/{transRef}',
+      'The status call.',
+    ),
+    absentStatus: setting(
+      wholeNumber(200, 499),
+      '404',
+      'A status call with this code and a JSON `success: false` means *absent*.',
+    ),
+    absentText: optional(text, 'If set, its `message` must also contain this.'),
+    succeeded: setting(statuses, ['SUCCESSFUL'], 'The values of `data.status` that mean paid.', { structured: true }),
+    failed: setting(statuses, ['FAILED'], 'Those that mean failed for good.', { structured: true }),
   }),
   limits: group({
     connections: setting(

@@ -1,5 +1,7 @@
+import type { Claim } from './claim.ts';
 import type { Clock, Timer } from './clock.ts';
 import type { Outcome } from './outcome.ts';
+import type { Delivery } from './wire.ts';
 
 /** One try that this proxy owns, from its claim until its outcome is stored. */
 export class Flight {
@@ -7,27 +9,23 @@ export class Flight {
   outcome: Outcome | undefined;
   private heardAt: number;
   private timer: Timer | undefined;
+  private stopWaiting: ((delivery: undefined) => void) | undefined;
   private waiting: (() => void)[] | undefined;
 
   constructor(
+    readonly claim: Claim,
     private readonly clock: Clock,
     private readonly holdMs: number,
   ) {
     this.heardAt = clock.monotonicMs();
   }
 
-  /** Calls `onEnd` once nothing has been heard from the POI for a whole hold (H4). */
-  hold(silenceElsewhereMs: () => Promise<number>, onEnd: () => void): void {
-    const leftMs = (): number => this.heardAt + this.holdMs - this.clock.monotonicMs();
-    this.timer = this.clock.after(leftMs(), () => {
-      if (leftMs() > 0) return this.hold(silenceElsewhereMs, onEnd);
-      // Another replica may have answered a retransmission.
-      void silenceElsewhereMs().then((silenceMs) => {
-        this.heardAt = Math.max(this.heardAt, this.clock.monotonicMs() - silenceMs);
-        if (this.outcome) return;
-        if (leftMs() <= 0) onEnd();
-        else this.hold(silenceElsewhereMs, onEnd);
-      });
+  /** Gives the delivery, or undefined once no replica has heard from the POI for a whole hold (H4). */
+  wait(delivery: Promise<Delivery>, silenceElsewhereMs: () => Promise<number>): Promise<Delivery | undefined> {
+    return new Promise((resolve) => {
+      this.stopWaiting = resolve;
+      void delivery.then(resolve);
+      this.hold(silenceElsewhereMs);
     });
   }
 
@@ -35,18 +33,38 @@ export class Flight {
     this.heardAt = this.clock.monotonicMs();
   }
 
+  /** Ends the hold now, and resolves as `landing` does. */
+  cutShort(): Promise<void> {
+    this.stopWaiting?.(undefined);
+    return this.landing();
+  }
+
   end(outcome: Outcome): void {
     this.timer?.cancel();
     this.outcome = outcome;
   }
 
-  /** Resolves after the next attempt to store the outcome, whether or not it succeeds. */
+  /** Resolves after the first attempt to store the outcome, whether or not it succeeds. */
   landing(): Promise<void> {
     return new Promise((resolve) => (this.waiting ??= []).push(resolve));
   }
 
   land(): void {
     for (const resolve of this.waiting ?? []) resolve();
-    this.waiting = undefined;
+  }
+
+  private get leftMs(): number {
+    return this.heardAt + this.holdMs - this.clock.monotonicMs();
+  }
+
+  private hold(silenceElsewhereMs: () => Promise<number>): void {
+    this.timer = this.clock.after(this.leftMs, () => {
+      if (this.leftMs > 0) return this.hold(silenceElsewhereMs);
+      void silenceElsewhereMs().then((silenceMs) => {
+        this.heardAt = Math.max(this.heardAt, this.clock.monotonicMs() - silenceMs);
+        if (this.leftMs <= 0) this.stopWaiting?.(undefined);
+        else if (!this.outcome) this.hold(silenceElsewhereMs);
+      });
+    });
   }
 }

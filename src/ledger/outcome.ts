@@ -11,10 +11,16 @@ export type Outcome =
     }
   | { kind: 'refused'; reply: Reply }
   | { kind: 'unsent'; cause: string }
-  | { kind: 'unknown'; cause: string; reply?: Reply; timedOut?: boolean };
+  | {
+      kind: 'unknown';
+      cause: string;
+      reply?: Reply;
+      timedOut?: true;
+      /** The host said that it has the message. */ exists?: true;
+    };
 
 /** A protocol's reading of a whole reply from the host. */
-export type Judge = (reply: HostReply) => Outcome | Promise<Outcome>;
+export type Judge = (reply: HostReply) => Outcome;
 
 export function failureOf(delivery: Exclude<Delivery, { kind: 'replied' }>): Extract<Outcome, { cause: string }> {
   return delivery.kind === 'unsent' ? delivery : { kind: 'unknown', cause: delivery.cause };

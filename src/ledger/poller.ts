@@ -47,10 +47,15 @@ export interface PollNotes {
   calls: number;
   absences: number;
   exists: boolean;
+  /** When the last finding came. */
+  answeredAt: number;
 }
 
+/** Stands in for the notes until the first are written. */
+export const KNOWN_TO_EXIST = 'exists';
+
 export function notesOf({ poll }: Entry): PollNotes | undefined {
-  return poll === null ? undefined : (JSON.parse(poll) as PollNotes);
+  return poll === null || poll === KNOWN_TO_EXIST ? undefined : (JSON.parse(poll) as PollNotes);
 }
 
 interface Watch {
@@ -150,7 +155,11 @@ export class Poller {
     if (entry?.state !== 'unknown') return undefined;
     let notes =
       notesOf(entry) ??
-      this.later({ at: nowMs, leftMs: giveUp, calls: 0, absences: 0, exists: false }, nowMs, after[0] ?? giveUp);
+      this.later(
+        { at: nowMs, leftMs: giveUp, calls: 0, absences: 0, exists: entry.poll === KNOWN_TO_EXIST, answeredAt: 0 },
+        nowMs,
+        after[0] ?? giveUp,
+      );
     if (urged && notes.leftMs < 0) notes = { ...notes, at: nowMs, leftMs: giveUp, calls: 0 };
     if (urged && notes.absences > 1 && notes.at > nowMs + recheck)
       notes = { ...notes, at: nowMs, leftMs: notes.leftMs + notes.at - nowMs };
@@ -166,7 +175,10 @@ export class Poller {
     const { after, recheck } = this.settings;
     const entry = folio.find(turn.id);
     if (entry?.state !== 'unknown') return undefined;
-    if (finding.kind === 'final') return void finding.record(folio, entry);
+    if (finding.kind === 'final') {
+      finding.record(folio, entry);
+      return undefined;
+    }
     // Another replica has taken over, or the message has been sent again since the question was asked.
     if (entry.poll !== turn.poll) return this.dueIn(0);
 
@@ -175,7 +187,7 @@ export class Poller {
     const absences = isAbsent ? turn.notes.absences + 1 : 0;
     const calls = turn.notes.calls + Number(absences !== 1);
     const pauseMs = absences === 1 ? recheck : (after[Math.min(calls, after.length - 1)] ?? recheck);
-    const notes = this.later({ ...turn.notes, calls, absences, exists }, folio.nowMs, pauseMs);
+    const notes = this.later({ ...turn.notes, calls, absences, exists, answeredAt: folio.nowMs }, folio.nowMs, pauseMs);
     folio.change(entry, { poll: JSON.stringify(notes) });
     if (absences >= 2) inquiry.onAbsent?.(folio, entry);
     return entry.state === 'unknown' && notes.leftMs >= 0 ? this.dueIn(notes.at - folio.nowMs) : undefined;

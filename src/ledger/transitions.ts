@@ -1,18 +1,9 @@
-import { type Entry, NEVER, type Summary, hasResponse, isHeld, isListed, reachedHost } from './entry.ts';
+import type { Candidate } from './claim.ts';
+import { type Entry, NEVER, hasResponse, isHeld, isListed, reachedHost } from './entry.ts';
 import type { Folio } from './folio.ts';
 
 /** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */
 const MOST_ENTRIES_OF_A_MATCH = 32;
-
-/** A message as the ledger records it. */
-export interface Arrival {
-  key: string;
-  summary: Summary;
-  fingerprint: string | null;
-  credential: string | null;
-  /** How long it is held once the host may have it. */
-  retentionMs: number;
-}
 
 export interface Answer {
   code: string | null;
@@ -25,16 +16,28 @@ export interface Answer {
 export type MayList = () => boolean;
 
 /** Records that the message is about to leave. Once this is committed, nothing forwards its match again. */
-export function claim(folio: Folio, arrival: Arrival): Entry {
+export function claim(folio: Folio, candidate: Candidate, retentionMs: number): Entry {
   // However this try ends, it lists the match again if need be.
   folio.unlist('undelivered');
-  return open(folio, arrival, 'sent');
+  return open(folio, candidate, retentionMs, 'sent');
+}
+
+export function reclaim(folio: Folio, entry: Entry, { credential }: Candidate): Entry {
+  folio.unlist('unknown');
+  folio.change(entry, { state: 'sent', attempt: folio.nextId(), sentAt: folio.nowMs, credential, poll: null });
+  return entry;
 }
 
 /** Records a message that was turned away without a try. */
-export function turnAway(folio: Folio, arrival: Arrival, state: 'unsent' | 'over_limit', mayList: MayList): void {
+export function turnAway(
+  folio: Folio,
+  candidate: Candidate,
+  retentionMs: number,
+  state: 'unsent' | 'over_limit',
+  mayList: MayList,
+): void {
   if (folio.held().length > 0) return;
-  const entry = open(folio, arrival, state);
+  const entry = open(folio, candidate, retentionMs, state);
   if (mayList()) folio.list(entry, 'undelivered');
 }
 
@@ -87,16 +90,17 @@ function listIfDoubled(folio: Folio, entry: Entry): void {
   if (doubled) folio.list(entry, 'doubled');
 }
 
-function open(folio: Folio, arrival: Arrival, state: 'sent' | 'unsent' | 'over_limit'): Entry {
-  const { key, fingerprint, credential, summary } = arrival;
+function open(folio: Folio, candidate: Candidate, retentionMs: number, state: 'sent' | 'unsent' | 'over_limit'): Entry {
+  const { identity, fingerprint, credential, summary, attended } = candidate;
+  const [key] = identity.keys;
   const attempt = folio.nextId();
   const sentAt = folio.nowMs;
-  const expiresAt = Math.min(sentAt + arrival.retentionMs, NEVER);
+  const expiresAt = attended ? NEVER : sentAt + retentionMs;
   // An operator sees the entries under one key, and must see every unknown try of the match.
   for (const other of folio.entries) if (other.state === 'unknown' && other.key !== key) folio.change(other, { key });
   // An advice that takes several tries to deliver stays one line for the operator.
   const last = folio.entries.at(-1);
-  if (last && (last.state === 'unsent' || last.state === 'refused' || last.state === 'over_limit')) {
+  if (last && !attended && (last.state === 'unsent' || last.state === 'refused' || last.state === 'over_limit')) {
     folio.change(last, { key, attempt, state, sentAt, expiresAt, fingerprint, credential });
     return last;
   }

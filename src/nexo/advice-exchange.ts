@@ -1,22 +1,22 @@
+import type { Candidate, Claim, TurnedAway } from '../ledger/claim.ts';
 import { type Entry, hasResponse } from '../ledger/entry.ts';
 import type { Folio } from '../ledger/folio.ts';
-import type { Candidate, Claim, Ledger, TurnedAway } from '../ledger/ledger.ts';
+import { type Handled, RETRY_AFTER_SECONDS, unavailable } from '../ledger/handling.ts';
+import { unpackResponse } from '../ledger/held-response.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import { relay } from '../ledger/relay.ts';
 import { type Keys, StoreError } from '../ledger/store.ts';
 import { type HostReply, type Inbound, type Reply, noAnswer } from '../ledger/wire.ts';
 import type { Advice } from './advice.ts';
 import { composeResponse } from './compose.ts';
-import { ALREADY_RECEIVED, type Handled, type NexoContext, rejected, timestamp, xmlReply } from './context.ts';
+import { ALREADY_RECEIVED, type NexoContext, rejected, timestamp, xmlReply } from './context.ts';
 import { type Policy, type Ruling, decide } from './decide.ts';
-import { unpackResponse } from './held-response.ts';
 import { judgeAdviceReply } from './judge.ts';
 import { reread } from './message.ts';
 import { spliceHeader } from './splice.ts';
 import { Guard } from './trailer/guard.ts';
 import { SignerError } from './trailer/signer.ts';
-
-const RETRY_AFTER_SECONDS = 5;
 
 const DECISION_FOR = {
   duplicate: 'duplicate',
@@ -29,10 +29,6 @@ const DECISION_FOR = {
 
 type Step = Exclude<Ruling, { kind: 'forward' }> | Claim | TurnedAway;
 type Matched = Extract<Ruling, { entry: Entry }>;
-
-export function unavailable(status: number, cause: string): Handled {
-  return { decision: 'unavailable', reply: noAnswer(status, cause, RETRY_AFTER_SECONDS), cause };
-}
 
 /** Takes one advice from its arrival to its reply. */
 export class AdviceExchange {
@@ -91,7 +87,7 @@ export class AdviceExchange {
     if (counter === 0 || counter > this.policy.retransmissionLimit || fingerprint === null) return true;
     // A copy with a bad MAC must not stand in the real one's way, even for a moment.
     this.mark = this.candidate.identity.markKeys(this.guard.hasFailed ? `${fingerprint}!` : fingerprint, createdAt);
-    return this.ledger.store.addMark(this.mark, 'advice', this.context.retentionMs);
+    return this.ledger.store.addMark(this.mark, 'advice', this.ledger.retentionMs);
   }
 
   /** Only a copy that the proxy has answered keeps its mark (D1). */
@@ -226,9 +222,9 @@ export class AdviceExchange {
 
   private replay(entry: Entry): Reply {
     if (!entry.response) return this.made(entry.code ?? 'APPR');
-    const { contentType, content } = unpackResponse(this.candidate.identity.unseal(entry.key, entry.response));
+    const { label: contentType, content } = unpackResponse(this.candidate.identity.unseal(entry.key, entry.response));
     const body = spliceHeader(reread(content), this.advice.counterText, timestamp(this.context.clock));
-    return { status: 200, headers: contentType === undefined ? [] : ['Content-Type', contentType], body };
+    return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body };
   }
 
   private made(code: string): Reply {

@@ -1,12 +1,10 @@
 import { hash } from 'node:crypto';
-import type { Summary } from '../ledger/entry.ts';
+import { type Summary, summaryField } from '../ledger/entry.ts';
 import { canonical } from './match.ts';
 import { type AdviceType, type Message, plainNumber } from './message.ts';
 import { type Trailer, trailerOf } from './trailer/trailer.ts';
 import { Release } from './versions.ts';
 import { type Element, child, value } from './xml.ts';
-
-const LONGEST_SUMMARY_FIELD = 140;
 
 /**
  * What the rules need of a completion or cancellation advice. It holds no element: trees that stay alive
@@ -55,14 +53,14 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
     match: `nexo\0${initiator ?? ''}\0${header.function ?? ''}\0${plainNumber(exchangeId ?? '')}\0${canonical(body, message.xml)}`,
     fingerprint: createdAt === undefined ? null : shortHash(`${counter} ${createdAt}`),
     summary: {
-      poi: field(value(poiIdOf(body), 'Id') ?? initiator),
-      initiator: field(initiator),
-      function: field(header.function),
-      xchgId: field(exchangeId),
-      txRef: field(value(transactionId, 'TxRef')),
-      txTime: field(value(transactionId, 'TxDtTm')),
-      amount: field(value(details, 'TtlAmt')),
-      currency: field(value(details, 'Ccy')),
+      poi: summaryField(value(poiIdOf(body), 'Id') ?? initiator),
+      initiator: summaryField(initiator),
+      function: summaryField(header.function),
+      xchgId: summaryField(exchangeId),
+      txRef: summaryField(value(transactionId, 'TxRef')),
+      txTime: summaryField(value(transactionId, 'TxDtTm')),
+      amount: summaryField(value(details, 'TtlAmt')),
+      currency: summaryField(value(details, 'Ccy')),
     },
     trailer: trailerOf(message),
   };
@@ -78,8 +76,4 @@ export function counterTextOf({ header: { counter } }: Message): string | undefi
 
 export function shortHash(text: string): string {
   return hash('sha256', text, 'base64').slice(0, 11);
-}
-
-function field(text: string | undefined): string | null {
-  return text === undefined ? null : text.slice(0, LONGEST_SUMMARY_FIELD);
 }

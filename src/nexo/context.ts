@@ -1,36 +1,18 @@
 import type { Clock } from '../ledger/clock.ts';
-import type { Ledger } from '../ledger/ledger.ts';
-import type { Decision, Monitor } from '../ledger/monitor.ts';
-import { type Inbound, type Reply, type Upstream, headerValue } from '../ledger/wire.ts';
+import type { Context, Handled } from '../ledger/handling.ts';
+import type { Decision } from '../ledger/monitor.ts';
+import { type Inbound, type Reply, headerValue } from '../ledger/wire.ts';
 import { type RejectionReason, composeRejection } from './compose.ts';
 import type { Policy } from './decide.ts';
 import { reread } from './message.ts';
 import type { StatusInquirer } from './status.ts';
 import type { MacKeys } from './trailer/mac-keys.ts';
 
-export interface NexoContext {
-  /** Undefined while the store cannot be opened (S4). */
-  ledger: Ledger | undefined;
-  readonly upstream: Upstream;
-  readonly clock: Clock;
-  readonly monitor: Monitor;
-  readonly holdMs: number;
-  readonly retentionMs: number;
-  /** Rule R1: record and count, but forward everything. */
-  readonly observes: boolean;
+export interface NexoContext extends Context {
   readonly nothingToReverse: string | undefined;
   status: StatusInquirer | undefined;
   macKeys: MacKeys;
   policyFor(poi: string | null): Policy;
-}
-
-/** What was done with a message. `cause` and `outcome` are for the log. */
-export interface Handled {
-  decision: Decision;
-  reply: Reply;
-  hostMs?: number;
-  outcome?: string;
-  cause?: string;
 }
 
 export function timestamp(clock: Clock): string {

@@ -1,7 +1,7 @@
+import { packResponse } from '../ledger/held-response.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import { type HostReply, headerValue } from '../ledger/wire.ts';
 import type { Advice } from './advice.ts';
-import { packResponse } from './held-response.ts';
 import { Message, REJECTION, findMessage, narrowed, plainNumber } from './message.ts';
 import { type Element, child, value } from './xml.ts';
 
@@ -43,8 +43,8 @@ export function judgeAdviceReply(advice: Advice, reply: HostReply, onAnswer: (re
   const code = value(child(response.body, 'Tx'), 'Rspn');
   if (code === 'SUSP') return unknown('the host answered SUSP', reply);
   onAnswer(response);
-  const contentType = headerValue(reply.headers, 'content-type');
-  const keep = holdsSensitiveData(response.element) ? null : packResponse({ contentType, content: reply.content });
+  const label = headerValue(reply.headers, 'content-type') ?? '';
+  const keep = holdsSensitiveData(response.element) ? null : packResponse({ label, content: reply.content });
   return {
     kind: 'answered',
     reply,

@@ -1,10 +1,11 @@
 import { within } from '../ledger/clock.ts';
+import type { Handled } from '../ledger/handling.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { MessageLabel } from '../ledger/monitor.ts';
 import { relay } from '../ledger/relay.ts';
 import type { Keys } from '../ledger/store.ts';
 import type { Inbound } from '../ledger/wire.ts';
-import { ALREADY_RECEIVED, type Handled, type NexoContext, rejected } from './context.ts';
+import { ALREADY_RECEIVED, type NexoContext, rejected } from './context.ts';
 import { refusesRequest } from './judge.ts';
 import { type Message, plainNumber } from './message.ts';
 import { value } from './xml.ts';
@@ -62,8 +63,8 @@ export async function exchangeRequest(
 
 /** Undefined if the store cannot say in time. */
 function placeMark(
-  { clock, retentionMs }: NexoContext,
-  { store }: Ledger,
+  { clock }: NexoContext,
+  { store, retentionMs }: Ledger,
   mark: Keys,
 ): boolean | undefined | Promise<boolean | undefined> {
   try {

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { type HeaderList, MAX_MESSAGE_BYTES, type Payload, type Reply, headerValue, noAnswer } from '../ledger/wire.ts';
 import type { Crowd } from './crowd.ts';
-import { endToEnd, forwarded } from './headers.ts';
+import { endToEnd, forwarded, take } from './headers.ts';
 import { isCompressed, payloadOf } from './inflate.ts';
 import { type ListenerOptions, logBug } from './listener.ts';
 import type { PassThrough } from './pass-through.ts';
@@ -32,7 +32,9 @@ export class HttpExchange {
     private readonly response: ServerResponse,
   ) {
     this.socket = request.socket;
-    this.headers = forwarded(endToEnd(request.rawHeaders), this.socket);
+    this.headers = endToEnd(request.rawHeaders);
+    if (context.protocol.role === 'gateway') forwarded(this.headers, this.socket);
+    else take(this.headers, 'host');
     this.contentEncoding = headerValue(request.rawHeaders, 'content-encoding');
     this.hold();
     response.on('close', () => this.close());
@@ -160,7 +162,8 @@ export class HttpExchange {
     });
   }
 
-  private reply({ status, headers, body }: Reply): void {
+  private reply(reply: Reply): void {
+    const { status, headers, body } = reply.noAnswer ? this.context.protocol.dress(reply) : reply;
     const { request, response, socket } = this;
     if (this.closed) return;
     try {

@@ -45,7 +45,8 @@ export function httpListener(options: ListenerOptions, passThrough: PassThrough)
     ? createTlsServer({ ...httpOptions, ...tls, allowHalfOpen: true })
     : createServer(httpOptions);
   // Node would otherwise drop the reply to a terminal that closes its sending side after the request.
-  Object.assign(server, { httpAllowHalfOpen: true });
+  // For an application, that is how giving up looks, and it must be noticed (Q5).
+  Object.assign(server, { httpAllowHalfOpen: options.protocol.role === 'gateway' });
   const listener = new Listener(server, options, {
     refused: (socket) => socket.end(TOO_MANY_CONNECTIONS, () => socket.destroy()),
   });

@@ -146,7 +146,7 @@ t.test(
   'through an outage, a sick host, lost responses and kills, every advice is answered or listed, once',
   async (t) => {
     const { host, start, json } = await office(t);
-    let proxy = await start();
+    let proxy = start();
     const terminal = new Terminal();
     const answered = new Set();
     let count = 0;
@@ -168,7 +168,7 @@ t.test(
     await trade(10);
     await host.down();
     await trade(10);
-    await kill(proxy);
+    await kill(await proxy);
     await host.up();
     host.usually = sends(500, 'sick');
     for (let round = 0; round < 3; round++) await trade(6);

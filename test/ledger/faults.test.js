@@ -23,7 +23,7 @@ t.test('H3 a response that cannot be stored still reaches the POI, and is writte
   const advice = terminal.begin();
   const repair = failWrites('responses');
   t.equal((await send(advice())).code, 'APPR');
-  t.equal(field(await send(advice(1)), 'RcncltnId'), '1', 'replayed from memory meanwhile');
+  t.equal((await send(advice(1))).code, '503', 'nothing is replayed that a crash could still lose');
   repair();
   await until(() => (clock.advance(SECOND), sql('SELECT id FROM responses').length === 1));
   await restart();

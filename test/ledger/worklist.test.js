@@ -143,7 +143,7 @@ t.test('U2 a resolution and a late response at the same moment leave one answer,
     clock.advance(3 * MINUTE);
     await Promise.all(originals.map(({ reply }) => reply));
     const resolving = operate.resolve(action);
-    for (const [index, { release }] of originals.entries()) setTimeout(release, index * 8);
+    for (const [index, { release }] of originals.entries()) setTimeout(() => release(), index * 8);
     await Promise.all([resolving, logged({ msg: 'late response' }, 9)]);
     for (const advice of advices) t.equal(await code(advice(1)), 'APPR');
     t.same([host.calls, await operate.kinds()], [9, []]);

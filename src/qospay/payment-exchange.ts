@@ -1,0 +1,236 @@
+import type { Candidate, Claim, TurnedAway } from '../ledger/claim.ts';
+import type { Entry } from '../ledger/entry.ts';
+import { type Handled, RETRY_AFTER_SECONDS, unavailable } from '../ledger/handling.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Outcome } from '../ledger/outcome.ts';
+import { relay } from '../ledger/relay.ts';
+import { type Keys, StoreError } from '../ledger/store.ts';
+import { type HostReply, type Inbound, noAnswer } from '../ledger/wire.ts';
+import type { Callers } from './callers.ts';
+import { type Ruling, decide } from './decide.ts';
+import { isAmong, judgePaymentReply } from './judge.ts';
+import type { Payment } from './payment.ts';
+import { ALREADY_EXISTS, envelope, kept, resolved } from './replies.ts';
+import type { QospayContext } from './settings.ts';
+import { StatusCall } from './status-call.ts';
+
+/** An operator or another replica may settle a payment without this process hearing of it. */
+const LOOK_AGAIN_MS = 1000;
+const STILL_UNKNOWN = 'The outcome is not known yet. Send the same request again, with the same transRef';
+
+type Step = Exclude<Ruling, { kind: 'send' | 'resend' }> | Claim | TurnedAway;
+
+/** Takes one financial POST to a final answer, or to the end of its caller's wait (Q5). */
+export class PaymentExchange {
+  private readonly candidate: Candidate;
+  private readonly fingerprints: Keys;
+  private readonly credentials: Keys;
+  private isWaiting = true;
+  private waitingSince: number | undefined;
+  private hasSent = false;
+  private hasCounted = false;
+  private pollingFor: number | undefined;
+  private wake: (() => void) | undefined;
+  private hostReply: HostReply | undefined;
+
+  constructor(
+    private readonly context: QospayContext,
+    private readonly ledger: Ledger,
+    private readonly callers: Callers,
+    private readonly payment: Payment,
+    private readonly request: Inbound,
+  ) {
+    const { keyring } = ledger;
+    const { merchant, reference, token, summary } = payment;
+    this.fingerprints = keyring.markKeys(`request\0${payment.request}`, undefined);
+    this.credentials = keyring.markKeys(`token\0${merchant}\0${token}`, undefined);
+    const identity = keyring.identify(`qospay\0${merchant}\0${reference}`, undefined);
+    this.candidate = {
+      label: 'payment',
+      identity,
+      summary,
+      fingerprint: this.fingerprints[0],
+      credential: this.credentials[0],
+      attended: true,
+    };
+  }
+
+  run(): Promise<Handled> {
+    const { clock, settings, observes } = this.context;
+    if (observes) return this.observe();
+    const startedAt = clock.monotonicMs();
+    return new Promise((resolve, reject) => {
+      const leave = (): void => {
+        this.isWaiting = false;
+        this.wake?.();
+      };
+      // A send under way goes on after the caller has its 504.
+      const deadline = clock.after(settings.wait, () => {
+        leave();
+        resolve({ ...this.stillUnknown(), hostMs: settings.wait });
+      });
+      this.request.onHangUp(leave);
+      this.pursue()
+        .then((handled) => resolve({ hostMs: clock.monotonicMs() - startedAt, ...handled }), reject)
+        .finally(() => deadline.cancel());
+    });
+  }
+
+  /** The caller must be told nothing that would make it think that a payment in doubt was never sent. */
+  private async pursue(): Promise<Handled> {
+    try {
+      do {
+        const handled = await this.carryOut(await this.decide());
+        if (handled) return handled;
+      } while (this.isWaiting);
+      return this.stillUnknown();
+    } catch (error) {
+      if (!(error instanceof StoreError)) throw error;
+      const failed = this.hasSent
+        ? this.stillUnknown()
+        : unavailable(503, 'The store is failing. Send the same request again, with the same transRef');
+      return { ...failed, cause: error.message };
+    }
+  }
+
+  private decide(): Promise<Step> {
+    return this.ledger.decide(this.candidate, (folio, pen) => {
+      const ruling = this.rule(folio.held(), folio.nowMs);
+      if (ruling.kind === 'send') return pen.claim();
+      if (ruling.kind !== 'resend') return ruling;
+      // No money moves that the merchant may have given up on.
+      return this.isWaiting ? pen.reclaim(ruling.entry) : { kind: 'poll', entry: ruling.entry };
+    });
+  }
+
+  private rule(held: Entry[], nowMs: number): Ruling {
+    const { fingerprints, credentials, callers } = this;
+    const isTrusted = ({ credential }: Entry): boolean =>
+      credentials.includes(credential ?? '') || callers.isAccepted(credentials[0]);
+    return decide(held, { fingerprints, isTrusted, waitingSince: (this.waitingSince ??= nowMs) });
+  }
+
+  /** Undefined means: decide afresh. */
+  private async carryOut(step: Step): Promise<Handled | undefined> {
+    if (step.kind !== 'claimed' && 'entry' in step && !this.hasSent && !this.hasCounted) {
+      this.hasCounted = true;
+      this.ledger.store.tally(step.entry);
+    }
+    switch (step.kind) {
+      case 'claimed':
+        return this.send(step);
+      case 'turned_away':
+        return unavailable(step.status, `The payment was not sent: ${step.cause}`);
+      case 'conflict':
+        return { decision: 'duplicate', reply: envelope(409, ALREADY_EXISTS) };
+      case 'check_token':
+        return this.checkToken();
+      case 'replay':
+        return this.replay(step.entry);
+      case 'join':
+        return this.sleep(step.entry, this.ledger.landing(step.entry));
+      case 'poll':
+        this.poll(step.entry);
+        return this.sleep(step.entry);
+    }
+  }
+
+  private async send(claim: Claim): Promise<Handled | undefined> {
+    this.hasSent = true;
+    const { outcome, hostMs } = await this.ledger.send(claim, this.request, (reply) =>
+      this.judge(reply, claim.isResend),
+    );
+    if (outcome.kind === 'unknown' || (claim.isResend && outcome.kind !== 'answered')) {
+      this.pollingFor = undefined;
+      this.poll(claim.entry);
+    }
+    if (outcome.kind === 'answered' || outcome.kind === 'refused')
+      return { decision: 'forwarded', reply: outcome.reply, hostMs, outcome: outcome.kind };
+    if (outcome.kind === 'unknown' || claim.isResend) return undefined;
+    return { ...unavailable(502, `The payment was not sent: ${outcome.cause}`), hostMs, outcome: outcome.kind };
+  }
+
+  private judge(reply: HostReply, isResend: boolean): Outcome {
+    this.hostReply = reply;
+    const outcome = judgePaymentReply(reply, isResend);
+    if (outcome.kind === 'answered') this.callers.accept(this.credentials[0]);
+    return outcome;
+  }
+
+  /** Knowing a reference must not be enough to read its response (Q2). */
+  private async checkToken(): Promise<Handled | undefined> {
+    const { relayed, status } = await new StatusCall(this.context, this.payment, this.request.headers).ask();
+    if (status.kind !== 'silent') {
+      this.callers.accept(this.credentials[0]);
+      return undefined;
+    }
+    const { reply } = relayed;
+    if (reply.status === 401 || reply.status === 403)
+      return { decision: 'invalid', reply, cause: 'QOSPAY does not take the token' };
+    return unavailable(
+      502,
+      'The token could not be checked with QOSPAY. Send the same request again, with the same transRef',
+    );
+  }
+
+  private replay({ key, response, code }: Entry): Handled {
+    const { payment, context, candidate, hasSent } = this;
+    const reply = response
+      ? kept(candidate.identity.unseal(key, response))
+      : resolved(payment.reference, code ?? '', isAmong(context.settings.succeeded, code ?? ''));
+    if (!hasSent) reply.headers.push('Idempotent-Replayed', 'true');
+    return { decision: hasSent ? 'forwarded' : 'replayed', reply };
+  }
+
+  private poll(entry: Entry): void {
+    if (this.pollingFor === entry.attempt) return;
+    this.pollingFor = entry.attempt;
+    new StatusCall(this.context, this.payment, this.request.headers).poll(
+      this.ledger,
+      this.candidate,
+      entry,
+      this.callers.waker(entry.id),
+    );
+  }
+
+  private sleep({ id }: Entry, until?: Promise<void>): Promise<undefined> | undefined {
+    if (!this.isWaiting) return undefined;
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        timer.cancel();
+        stopListening();
+        resolve(undefined);
+      };
+      const timer = this.context.clock.after(LOOK_AGAIN_MS, wake);
+      const stopListening = this.callers.await(id, wake);
+      this.wake = wake;
+      void until?.then(wake);
+    });
+  }
+
+  private stillUnknown(): Handled {
+    return { decision: 'pending', reply: noAnswer(504, STILL_UNKNOWN, RETRY_AFTER_SECONDS) };
+  }
+
+  /** Forwards whatever the ruling, and records a first send (R1). */
+  private async observe(): Promise<Handled> {
+    const deciding = this.ledger.decide(this.candidate, (folio, pen) =>
+      folio.held().length === 0 ? pen.claim(true) : this.rule(folio.held(), folio.nowMs),
+    );
+    const step = await deciding.catch((error: unknown) =>
+      error instanceof StoreError ? undefined : Promise.reject(error),
+    );
+    if (step?.kind !== 'claimed') {
+      const decision = !step
+        ? 'unavailable'
+        : step.kind === 'conflict'
+          ? 'duplicate'
+          : step.kind === 'replay'
+            ? 'replayed'
+            : 'pending';
+      return { ...(await relay(this.context, this.request)), decision };
+    }
+    const handled = (await this.send(step)) ?? this.stillUnknown();
+    return { ...handled, decision: 'forwarded', reply: this.hostReply ?? handled.reply };
+  }
+}
