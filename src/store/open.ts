@@ -26,12 +26,15 @@ export interface Opened {
   release: () => void;
 }
 
-/** Opens the store as its one proxy, and makes it if this is the first start. Nothing that exists is ever replaced (S4). */
+/** Opens the store for a proxy, and makes it if this is the first start. Nothing that exists is ever replaced (S4). */
 export async function openForProxy(
   location: StoreLocation,
   clock: Clock,
   mayBlock: boolean,
 ): Promise<Opened & { keyring: StoreKeyring }> {
+  const { url } = location;
+  if (url !== undefined)
+    return { ...(await (await postgres()).openReplica({ ...location, url }, clock)), release: () => undefined };
   const folder = new DataFolder(location.dataDir);
   folder.create();
   folder.refuseNetworkFileSystem();
@@ -61,6 +64,11 @@ export async function openForProxy(
 
 /** Opens the store for a command, beside a running proxy or without one. It needs no key. */
 export async function openForCommand(location: StoreLocation, clock: Clock, { create = false } = {}): Promise<Opened> {
+  const { url } = location;
+  if (url !== undefined) {
+    const backend = await (await postgres()).openWithoutLease({ ...location, url }, clock, create);
+    return { backend, release: () => undefined };
+  }
   const folder = new DataFolder(location.dataDir);
   if (!folder.hasStore && !create) throw new StoreError(`there is no store in ${folder.path}; is dataDir right?`);
   folder.create();
@@ -88,6 +96,8 @@ export async function openForCommand(location: StoreLocation, clock: Clock, { cr
 
 /** Checks the store and its keys without changing either, and says what it found. */
 export async function inspect(location: StoreLocation, clock: Clock): Promise<string> {
+  const { url } = location;
+  if (url !== undefined) return (await postgres()).inspectDatabase({ ...location, url }, clock);
   const folder = new DataFolder(location.dataDir);
   if (existsSync(folder.path)) folder.refuseNetworkFileSystem();
   if (!folder.hasStore) {
@@ -112,6 +122,11 @@ export async function inspect(location: StoreLocation, clock: Clock): Promise<st
 
 export function keyFileOf(location: StoreLocation): string {
   return location.keyFile ?? new DataFolder(location.dataDir).keyFile;
+}
+
+/** Loaded only when it is used, so that a proxy on SQLite does not pay for the driver. */
+function postgres(): Promise<typeof import('./postgres/open.ts')> {
+  return import('./postgres/open.ts');
 }
 
 /** The proxy makes the store before its key, so a key or a log without a store means that the store was taken away. */

@@ -1,0 +1,174 @@
+import type { Clock } from '../../ledger/clock.ts';
+import type { Entry } from '../../ledger/entry.ts';
+import {
+  type EntryRef,
+  type Keys,
+  type MarkOwner,
+  StoreError,
+  type StoreStatus,
+  type SummaryFilter,
+  type SummaryRow,
+} from '../../ledger/store.ts';
+import { type Backend, type Batch, type Receipt, STORE_FULL, roomFor } from '../backend.ts';
+import { LISTED_COUNTS, type ListedCount, SUMMARY_COLUMNS, pagedSummaries, worklistOf } from '../rows.ts';
+import { BRISK, Connection, PATIENT } from './connection.ts';
+import { KEY_IS_MISSING, Lease } from './lease.ts';
+import { PackedBatch } from './packed-batch.ts';
+import { Reader } from './reader.ts';
+
+/** Reads write nothing but the sequence of ids, which the commit that uses an id makes durable. */
+const READING = { ...BRISK, setUp: `${BRISK.setUp}; SET synchronous_commit = off` };
+
+const COMMIT = { name: 'commit', text: 'SELECT commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9) AS stale' };
+
+/** A step's worth. The rest are found by the next. */
+const ABANDONED = `SELECT id, encode(key, 'hex') AS key FROM entries WHERE state = 'sent'
+  AND NOT EXISTS (SELECT FROM replicas WHERE replicas.id = owner AND leased_until > clock_timestamp()) LIMIT 2000`;
+
+const STATUS = `SELECT (SELECT coalesce(json_agg(counts), '[]') FROM (${LISTED_COUNTS}) AS counts) AS counts,
+  (SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
+   WHERE relnamespace = 'nexo_once'::regnamespace AND relkind = 'r') AS bytes,
+  used_bytes() AS "usedBytes", $1::text[] IS NULL OR keys_fit($1) AS "keysFit"`;
+
+const SUMMARIES = `SELECT ${SUMMARY_COLUMNS}, encode(key, 'hex') AS key,
+  (SELECT coalesce(json_agg(json_build_object('at', noted_on, 'action', action, 'by', who, 'reason', reason) ORDER BY position), '[]')
+   FROM audit WHERE entry_id = entries.id) AS audit FROM entries`;
+
+export interface PostgresOptions {
+  url: string;
+  leaseMs: number;
+  maxBytes: number;
+}
+
+/** Reads, commits, the lease, chores and searches each have a connection, so that none waits behind another. */
+export class PostgresBackend implements Backend {
+  private readonly lease: Lease;
+  private readonly reader: Reader;
+  private readonly writer: Connection;
+  private readonly searches: Connection;
+  /** As of the last sweep or look at the status. */
+  private usedBytes: number;
+
+  /** `prepare` makes or checks the schema. */
+  static async open(
+    options: PostgresOptions,
+    clock: Clock,
+    prepare: (connection: Connection) => Promise<void>,
+  ): Promise<PostgresBackend> {
+    const chores = new Connection(options.url, BRISK);
+    try {
+      await prepare(chores);
+      const start = await chores.row<{ nowMs: number; usedBytes: number }>(
+        'SELECT now_ms() AS "nowMs", used_bytes() AS "usedBytes"',
+      );
+      return new PostgresBackend(options, clock, chores, start);
+    } catch (error) {
+      await chores.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    private readonly options: PostgresOptions,
+    clock: Clock,
+    private readonly chores: Connection,
+    start: { nowMs: number; usedBytes: number },
+  ) {
+    const { url, leaseMs } = options;
+    this.lease = new Lease(new Connection(url, BRISK), leaseMs);
+    this.reader = new Reader(new Connection(url, READING), this.lease, clock, start.nowMs);
+    this.writer = new Connection(url, BRISK);
+    this.searches = new Connection(url, PATIENT);
+    this.usedBytes = start.usedBytes;
+  }
+
+  nowMs(): number {
+    return this.reader.nowMs();
+  }
+
+  nextId(): number {
+    return this.reader.nextId();
+  }
+
+  readEntries(keys: Keys): Promise<Entry[]> {
+    return this.reader.entries(keys);
+  }
+
+  hasMark(keys: Keys, owner: MarkOwner): Promise<boolean> {
+    return this.reader.hasMark(keys, owner);
+  }
+
+  async commit(batch: Batch): Promise<Receipt> {
+    const { lease } = this;
+    const packed = new PackedBatch(batch, this.room());
+    const values = [lease.replica, lease.epoch, lease.fingerprints, ...packed.parameters()];
+    const { stale } = await this.writer.row<{ stale: number[] }>(COMMIT, values).catch((error: unknown) => {
+      lease.disownCommits();
+      throw error;
+    });
+    // After a pause of this process, its claims may have been listed as unknown and released already.
+    if (packed.hasClaims && lease.hasLapsed) throw new StoreError('the lease of this replica has expired');
+    return packed.receipt(stale);
+  }
+
+  async sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }> {
+    const { usedBytes, ...swept } = await this.chores.row<{ lagMs: number; droppedMarks: number; usedBytes: number }>(
+      'SELECT lag_ms AS "lagMs", dropped_marks AS "droppedMarks", used_bytes() AS "usedBytes" FROM sweep($1, $2)',
+      [Math.ceil(summaryLifetimeMs), !this.room().requestMarks],
+    );
+    this.usedBytes = usedBytes;
+    return swept;
+  }
+
+  abandoned(): Promise<EntryRef[]> {
+    return this.chores.query(ABANDONED);
+  }
+
+  async status(): Promise<StoreStatus> {
+    const { counts, bytes, usedBytes, keysFit } = await this.chores.row<{
+      counts: ListedCount[];
+      bytes: number;
+      usedBytes: number;
+      keysFit: boolean;
+    }>(STATUS, [this.lease.fingerprints]);
+    this.usedBytes = usedBytes;
+    const roomFault = this.room().advices ? undefined : STORE_FULL;
+    // The write-ahead log is the whole server's, and is its operator's to watch.
+    return { ...worklistOf(counts), bytes, walBytes: 0, fault: keysFit ? roomFault : KEY_IS_MISSING };
+  }
+
+  summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
+    return pagedSummaries(filter, (where, values) => this.searches.query(`${SUMMARIES} ${where}`, values));
+  }
+
+  async fingerprints(): Promise<string[]> {
+    const rows = await this.chores.query<{ fingerprint: string }>('SELECT fingerprint FROM store_keys');
+    return rows.map(({ fingerprint }) => fingerprint);
+  }
+
+  async holdsUnder(tag: string): Promise<boolean> {
+    return (await this.chores.row<{ holds: boolean }>('SELECT holds_under($1) AS holds', [tag])).holds;
+  }
+
+  /** Makes this process a replica that writes under the first of the keys. */
+  register(fingerprints: string[]): Promise<void> {
+    return this.lease.take(fingerprints);
+  }
+
+  async nextInSequence(name: string): Promise<number> {
+    const next = `INSERT INTO sequences VALUES ($1, 1)
+      ON CONFLICT (name) DO UPDATE SET last = sequences.last + 1 RETURNING last`;
+    return (await this.chores.row<{ last: number }>(next, [name])).last;
+  }
+
+  async close(): Promise<void> {
+    const { reader, writer, chores, searches, lease } = this;
+    await Promise.all([reader.close(), writer.close(), chores.close(), searches.close(), lease.release()]);
+  }
+
+  /** The database does not tell how much of its disk is free, so only `maxBytes` counts. */
+  private room(): ReturnType<typeof roomFor> {
+    const { maxBytes } = this.options;
+    return roomFor(maxBytes - this.usedBytes, maxBytes);
+  }
+}

@@ -1,0 +1,152 @@
+import pg from 'pg';
+import { systemClock, within } from '../../ledger/clock.ts';
+import { StoreError } from '../../ledger/store.ts';
+import { causeOf } from '../../ledger/wire.ts';
+
+const CONNECT_MS = 2000;
+/** After a failed attempt, calls fail at once for this long, so that traffic does not become a storm of connections. */
+const RECONNECT_PAUSE_MS = 200;
+const GOODBYE_MS = 500;
+
+/** How a connection is used. */
+export interface Profile {
+  /** For one call, with its wait for earlier calls and for the connection. */
+  deadlineMs: number;
+  /** SQL that is run once connected. */
+  setUp: string;
+}
+
+/** On the path of messages. A plan made while a table was small must still use its index when it has grown. */
+export const BRISK: Profile = {
+  deadlineMs: 4000,
+  setUp: `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off;
+    SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off`,
+};
+
+/** For operators' searches and copies. */
+export const PATIENT: Profile = { deadlineMs: 600_000, setUp: '' };
+
+/** A statement with a name is prepared once for each connection. */
+export type Statement = string | { name: string; text: string };
+export type Query = <Row>(statement: Statement, values?: unknown[]) => Promise<Row[]>;
+
+/** One connection, made when needed and dropped at any failure. Calls take turns, and throw only `StoreError`. */
+export class Connection {
+  private client: pg.Client | undefined;
+  private lastCall: Promise<unknown> = Promise.resolve();
+  private refusal: { error: unknown; untilMs: number } | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly url: string,
+    private readonly profile: Profile,
+  ) {}
+
+  readonly query: Query = (statement, values) => this.inTurn((client) => rowsOf(client, statement, values));
+
+  /** For a statement that always gives one row. */
+  async row<Row>(statement: Statement, values?: unknown[]): Promise<Row> {
+    const [row] = await this.query<Row>(statement, values);
+    if (!row) throw new StoreError('PostgreSQL gave no result');
+    return row;
+  }
+
+  /** Holds its locks between round trips, so it is not for replicas. */
+  async transaction<T>(work: (query: Query) => Promise<T>): Promise<T> {
+    const pinned = await this.inTurn((client) => client.query('BEGIN').then(() => client));
+    const query: Query = (statement, values) =>
+      // On a new connection, the rest would be committed without the start.
+      this.inTurn((client) =>
+        client === pinned ? rowsOf(client, statement, values) : Promise.reject(new Error('the connection was lost')),
+      );
+    try {
+      const result = await work(query);
+      await query('COMMIT');
+      return result;
+    } catch (error) {
+      this.drop(pinned);
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    const { client } = this;
+    if (!client) return;
+    await within(systemClock, GOODBYE_MS, client.end());
+    this.drop(client);
+  }
+
+  private inTurn<T>(call: (client: pg.Client) => Promise<T>): Promise<T> {
+    const endsAt = systemClock.monotonicMs() + this.profile.deadlineMs;
+    const result = this.lastCall.then(async () => {
+      try {
+        const client = this.client ?? (await this.connect(endsAt));
+        return await this.bounded(client, endsAt, () => call(client));
+      } catch (error) {
+        throw new StoreError(`PostgreSQL: ${explain(error)}`);
+      }
+    });
+    this.lastCall = result.catch(() => undefined);
+    return result;
+  }
+
+  private async connect(callEndsAt: number): Promise<pg.Client> {
+    if (this.closed) throw new Error('the store is closed');
+    const nowMs = systemClock.monotonicMs();
+    if (this.refusal && nowMs < this.refusal.untilMs) throw this.refusal.error;
+    const client = new pg.Client({ connectionString: this.url, fallback_application_name: 'nexo-once' });
+    // Ids and times are safe integers, which `pg` would give as text.
+    client.setTypeParser(pg.types.builtins.INT8, Number);
+    // A lost connection is an event even when no call is under way, and can be several.
+    client.on('error', () => this.drop(client));
+    this.client = client;
+    try {
+      await this.bounded(client, Math.min(callEndsAt, nowMs + CONNECT_MS), async () => {
+        await client.connect();
+        await client.query(sessionOf(this.profile));
+      });
+      return client;
+    } catch (error) {
+      this.refusal = { error, untilMs: systemClock.monotonicMs() + RECONNECT_PAUSE_MS };
+      throw error;
+    }
+  }
+
+  /** The `query_timeout` of `pg` would leave the connection waiting behind the call that it gave up. */
+  private async bounded<T>(client: pg.Client, endsAt: number, call: () => Promise<T>): Promise<T> {
+    try {
+      const leftMs = endsAt - systemClock.monotonicMs();
+      const settled = leftMs > 0 && (await within(systemClock, leftMs, Promise.all([call()])));
+      if (!settled) throw new Error('no answer in time');
+      return settled[0];
+    } catch (error) {
+      // Whatever failed, the address may lead to another server by now.
+      this.drop(client);
+      throw error;
+    }
+  }
+
+  private drop(client: pg.Client): void {
+    if (this.client === client) this.client = undefined;
+    client.connection.stream.destroy();
+  }
+}
+
+/** Overrides each default of the server that the store's promises depend on. */
+function sessionOf({ deadlineMs, setUp }: Profile): string {
+  return `SET search_path = nexo_once; SET default_transaction_isolation = 'read committed'; SET jit = off;
+    SET client_encoding = 'UTF8'; SET statement_timeout = ${deadlineMs * 0.75};
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply';
+    ${setUp}`;
+}
+
+async function rowsOf<Row>(client: pg.Client, statement: Statement, values: unknown[] | undefined): Promise<Row[]> {
+  const { rows } = await client.query({ ...(typeof statement === 'string' ? { text: statement } : statement), values });
+  return rows as Row[];
+}
+
+/** Only the message is kept: an error's other fields can quote rows or the URL. */
+function explain(error: unknown): string {
+  return causeOf(error instanceof AggregateError ? error.errors[0] : error);
+}

@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { type Timer, systemClock } from '../../ledger/clock.ts';
+import { StoreError } from '../../ledger/store.ts';
+import type { Connection } from './connection.ts';
+
+const LONGEST_BEAT_MS = 1000;
+
+export const KEY_IS_MISSING = 'the store is written under a key that is missing from the key file; add it and restart';
+
+const RENEW = { name: 'renew', text: 'SELECT renew($1, $2, $3, $4) AS "keysFit"' };
+
+/** A replica's sign of life, on real time (R2). A command never takes it, and so can claim nothing. */
+export class Lease {
+  readonly replica = randomUUID();
+  /** Of this replica's store keys, newest first. */
+  fingerprints: string[] | undefined;
+  epoch = 0;
+  private confirmedEpoch = 0;
+  private heldUntilMs = -Infinity;
+  private timer: Timer | undefined;
+  private released = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly leaseMs: number,
+  ) {}
+
+  /** Whether this is a replica whose tries may count as abandoned by now. */
+  get hasLapsed(): boolean {
+    return this.fingerprints !== undefined && systemClock.monotonicMs() >= this.heldUntilMs;
+  }
+
+  async take(fingerprints: string[]): Promise<void> {
+    this.fingerprints = fingerprints;
+    if (!(await this.renew())) throw new StoreError(KEY_IS_MISSING);
+    this.beat();
+  }
+
+  /** A commit that was reported as failed may still be running on the server, or on its way there. */
+  disownCommits(): void {
+    this.epoch += 1;
+  }
+
+  /** Once this resolves, each disowned commit is either visible or will never be made. */
+  async confirm(): Promise<void> {
+    if (this.hasLapsed || (this.fingerprints && this.confirmedEpoch < this.epoch)) await this.renew();
+  }
+
+  /** Lets the others take over at once. If the database cannot be told, the lease runs out instead. */
+  async release(): Promise<void> {
+    this.released = true;
+    this.timer?.cancel();
+    if (this.fingerprints)
+      await this.connection.query('DELETE FROM replicas WHERE id = $1', [this.replica]).catch(() => undefined);
+    await this.connection.close();
+  }
+
+  private beat(): void {
+    if (this.released) return;
+    const again = (): void => this.beat();
+    this.timer = systemClock.after(Math.min(this.leaseMs / 4, LONGEST_BEAT_MS), () => {
+      void this.renew().then(again, again);
+    });
+  }
+
+  private async renew(): Promise<boolean> {
+    const { replica, epoch, fingerprints, leaseMs } = this;
+    const askedAt = systemClock.monotonicMs();
+    const { keysFit } = await this.connection.row<{ keysFit: boolean }>(RENEW, [replica, epoch, fingerprints, leaseMs]);
+    this.confirmedEpoch = epoch;
+    this.heldUntilMs = askedAt + leaseMs;
+    return keysFit;
+  }
+}

@@ -1,0 +1,98 @@
+/** The tables of version 1. Times are milliseconds since 1970 by the database's clock. */
+export const TABLES = `
+  CREATE SEQUENCE ids;
+
+  CREATE TABLE entries (
+    id bigint PRIMARY KEY,
+    attempt bigint NOT NULL,
+    sent_at bigint NOT NULL,
+    expires_at bigint NOT NULL,
+    heard_at bigint NOT NULL DEFAULT 0,
+    changed_on bigint NOT NULL,
+    arrived_on bigint NOT NULL,
+    retransmissions bigint NOT NULL DEFAULT 0,
+    revision integer NOT NULL,
+    listed integer NOT NULL,
+    made boolean NOT NULL,
+    -- The replica whose try this is, while it is in flight.
+    owner uuid,
+    key bytea,
+    state text NOT NULL,
+    fingerprint text,
+    credential text,
+    code text,
+    poll text,
+    poi text COLLATE "C",
+    initiator text,
+    function text,
+    xchg_id text,
+    tx_ref text COLLATE "C",
+    tx_time text,
+    amount text,
+    currency text
+  );
+  CREATE INDEX entries_by_key ON entries (key);
+  CREATE INDEX entries_by_poi ON entries (poi, id);
+  CREATE INDEX entries_by_reference ON entries (tx_ref, id);
+  CREATE INDEX entries_listed ON entries (id) INCLUDE (listed, arrived_on) WHERE listed <> 0;
+  CREATE INDEX entries_in_flight ON entries (sent_at) WHERE state = 'sent';
+  CREATE INDEX entries_to_sweep ON entries (expires_at) WHERE listed = 0 AND state <> 'sent';
+  -- The last two bytes of a key name the store key.
+  CREATE INDEX entries_by_store_key ON entries (substr(key, length(key) - 1), expires_at);
+
+  CREATE TABLE responses (id bigint PRIMARY KEY, expires_at bigint NOT NULL, sealed bytea NOT NULL);
+  -- Encrypted bytes do not compress.
+  ALTER TABLE responses ALTER sealed SET STORAGE EXTERNAL;
+  CREATE INDEX responses_to_sweep ON responses (expires_at);
+
+  CREATE TABLE marks (expires_at bigint NOT NULL, of_request boolean, key bytea, PRIMARY KEY (key, of_request));
+  CREATE INDEX request_marks_to_sweep ON marks (expires_at) WHERE of_request;
+  CREATE INDEX advice_marks_to_sweep ON marks (expires_at) WHERE NOT of_request;
+
+  CREATE TABLE audit (
+    position bigint GENERATED ALWAYS AS IDENTITY,
+    entry_id bigint,
+    noted_on bigint NOT NULL,
+    action text NOT NULL,
+    who text NOT NULL,
+    reason text NOT NULL,
+    PRIMARY KEY (entry_id, position)
+  );
+
+  CREATE TABLE sequences (name text PRIMARY KEY, last bigint NOT NULL);
+
+  -- The keys that entries may have been written under. A replica must have them all.
+  CREATE TABLE store_keys (fingerprint text PRIMARY KEY);
+
+  CREATE TABLE replicas (
+    id uuid PRIMARY KEY,
+    -- Commits of an earlier epoch were given up by the replica, and are refused.
+    epoch integer NOT NULL,
+    writes_under text NOT NULL,
+    leased_until timestamptz NOT NULL
+  ) WITH (vacuum_truncate = off);
+
+  -- Files do not shrink when rows are deleted, so the room in use is the sum of these amounts.
+  -- They are appended, so that commits do not queue for one row, and the sweep folds them.
+  CREATE TABLE usage (bytes bigint NOT NULL) WITH (vacuum_truncate = off);
+
+  CREATE FUNCTION count_rows() RETURNS trigger LANGUAGE plpgsql AS $$
+  BEGIN
+    INSERT INTO nexo_once.usage SELECT count(*) * TG_ARGV[0]::integer FROM changed HAVING count(*) > 0;
+    RETURN NULL;
+  END $$;
+
+  CREATE FUNCTION count_responses() RETURNS trigger LANGUAGE plpgsql AS $$
+  BEGIN
+    INSERT INTO nexo_once.usage SELECT sum(length(sealed) + 200) * TG_ARGV[0]::integer FROM changed HAVING count(*) > 0;
+    RETURN NULL;
+  END $$;
+
+  -- The sizes are those of a usual row with its index entries.
+  CREATE TRIGGER added AFTER INSERT ON entries REFERENCING NEW TABLE changed EXECUTE FUNCTION count_rows('700');
+  CREATE TRIGGER deleted AFTER DELETE ON entries REFERENCING OLD TABLE changed EXECUTE FUNCTION count_rows('-700');
+  CREATE TRIGGER added AFTER INSERT ON marks REFERENCING NEW TABLE changed EXECUTE FUNCTION count_rows('140');
+  CREATE TRIGGER deleted AFTER DELETE ON marks REFERENCING OLD TABLE changed EXECUTE FUNCTION count_rows('-140');
+  CREATE TRIGGER added AFTER INSERT ON responses REFERENCING NEW TABLE changed EXECUTE FUNCTION count_responses('1');
+  CREATE TRIGGER deleted AFTER DELETE ON responses REFERENCING OLD TABLE changed EXECUTE FUNCTION count_responses('-1');
+`;

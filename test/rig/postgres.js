@@ -1,0 +1,186 @@
+// A real PostgreSQL server for one test file or benchmark.
+import { execFileSync, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { chmodSync, chownSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
+import { BRISK, Connection } from '#src/store/postgres/connection';
+import { migrate } from '#src/store/postgres/schema';
+import { ManualClock } from './clock.js';
+
+const BIN = process.env.NEXO_TEST_POSTGRES_BIN;
+
+/** Options for a test that needs the server. */
+export const needsPostgres = { skip: BIN ? false : "needs NEXO_TEST_POSTGRES_BIN, the folder of PostgreSQL's initdb" };
+
+export const PASSWORD = 'pw-0f-the-database';
+
+/** PostgreSQL refuses to run as root. */
+function serverAccount() {
+  if (process.getuid() !== 0) return {};
+  const id = (flag) => Number(execFileSync('id', [flag, 'postgres']));
+  return { uid: id('-u'), gid: id('-g') };
+}
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+async function query(url, text, values) {
+  const client = new pg.Client({ connectionString: url, options: '-c search_path=nexo_once' }).on('error', () => {});
+  client.setTypeParser(pg.types.builtins.INT8, Number);
+  await client.connect();
+  return (await client.query(text, values).finally(() => client.end())).rows;
+}
+
+/** `settings` are the server's. `wrapper` is a command to run it under. The caller must `stop` it. */
+export async function startPostgres({ bin = BIN, settings = {}, wrapper = [] } = {}) {
+  const account = serverAccount();
+  const home = mkdtempSync(join(tmpdir(), 'nexo-once-postgres-'));
+  if (account.uid !== undefined) chownSync(home, account.uid, account.gid);
+  const data = join(home, 'data');
+  const options = { ...account, cwd: home, env: { PATH: process.env.PATH }, stdio: ['ignore', 'ignore', 'pipe'] };
+  const publish = (name, content) => {
+    writeFileSync(join(home, 'draft'), content);
+    chmodSync(join(home, 'draft'), 0o644);
+    renameSync(join(home, 'draft'), join(home, name));
+    return join(home, name);
+  };
+  const access = ['-U', 'nexo', '-A', 'scram-sha-256', '--pwfile', publish('password', PASSWORD)];
+  execFileSync(join(bin, 'initdb'), ['-D', data, '-E', 'UTF8', '--locale=C', '--no-sync', ...access], options);
+
+  const port = await freePort();
+  const urlOf = (name) => `postgres://nexo:${PASSWORD}@127.0.0.1:${port}/${name}`;
+  const flags = Object.entries({ port, listen_addresses: '127.0.0.1', unix_socket_directories: '', ...settings });
+  const [command, ...args] = [...wrapper, join(bin, 'postgres'), '-D', data, ...flags.map(([k, v]) => `--${k}=${v}`)];
+  let child;
+  let exited;
+  let databases = 0;
+  const abort = () => child?.kill('SIGQUIT');
+  process.on('exit', abort);
+
+  const server = {
+    port,
+    log: '',
+    async start() {
+      child = spawn(command, args, options);
+      exited = once(child, 'exit');
+      child.stderr.on('data', (text) => (server.log += text));
+      while (!(await query(urlOf('postgres'), 'SELECT').catch(() => false))) {
+        if (child.exitCode !== null) throw new Error(`PostgreSQL ended at its start:\n${server.log}`);
+        await sleep(25);
+      }
+    },
+    /** Ends every process at once, with no checkpoint: the next start recovers from the log. */
+    async crash() {
+      abort();
+      await exited;
+    },
+    async stop() {
+      await server.crash();
+      process.off('exit', abort);
+      rmSync(home, { recursive: true, force: true });
+    },
+    /** An empty database, with the settings that make a proxy use it. */
+    async database(clauses = '') {
+      const name = `store_${++databases}`;
+      await query(urlOf('postgres'), `CREATE DATABASE ${name} ${clauses}`);
+      const url = urlOf(name);
+      const keyFile = publish(`${name}.key`, `${randomBytes(32).toString('hex')}\n`);
+      return {
+        name,
+        url,
+        keyFile,
+        key: readFileSync(keyFile, 'utf8').trim(),
+        flags: { 'store.url': url, 'store.keyFile': keyFile },
+        args: ['--store-url', url, '--store-key-file', keyFile],
+        sql: (text, values) => query(url, text, values),
+        /** Makes the store, and gives a clock that the database then takes its time from. Leases keep real time. */
+        async manualClock() {
+          const clock = new PublishedClock((nowMs) => publish(`${name}.time`, String(nowMs)));
+          const connection = new Connection(url, BRISK);
+          await migrate(connection).finally(() => connection.close());
+          const time = `SELECT pg_read_file('${join(home, `${name}.time`)}')::bigint`;
+          await query(url, `CREATE OR REPLACE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE AS $$ ${time} $$`);
+          return clock;
+        },
+      };
+    },
+  };
+  await server.start();
+  return server;
+}
+
+/** Writes its time where the database reads it, before anything can see that it has moved. */
+class PublishedClock extends ManualClock {
+  #startMs = this.wallMs();
+  #publish;
+
+  constructor(publish) {
+    super();
+    this.#publish = publish;
+    publish(this.#startMs);
+  }
+
+  advance(ms) {
+    this.#publish(this.#startMs + this.monotonicMs() + ms);
+    super.advance(ms);
+  }
+}
+
+/** A server that ends with the test. */
+export async function postgresFor(t, options) {
+  const server = await startPostgres(options);
+  t.teardown(() => server.stop());
+  return server;
+}
+
+/** The network between a replica and the database at `url`, which a test can cut without either end being told. */
+export async function faultyLink(t, url) {
+  const pairs = new Set();
+  let isCut = false;
+  const server = createServer((near) => {
+    const far = connect(Number(new URL(url).port), '127.0.0.1');
+    const pair = { near, far, held: [], carried: '' };
+    pairs.add(pair);
+    for (const socket of [near, far]) socket.setNoDelay().on('error', () => {});
+    near.on('data', (bytes) => {
+      if (isCut || pair.held.length > 0 || link.delays?.test(bytes.toString('latin1'))) pair.held.push(bytes);
+      else {
+        pair.carried = bytes.toString('latin1');
+        far.write(bytes);
+      }
+    });
+    far.on('data', (bytes) => isCut || link.losesAnswerTo?.test(pair.carried) || near.write(bytes));
+    near.on('close', () => pair.held.length === 0 && far.destroy());
+    far.on('close', () => (pairs.delete(pair), near.destroy()));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.teardown(() => {
+    server.close();
+    for (const { far } of pairs) far.destroy();
+  });
+  const link = {
+    url: Object.assign(new URL(url), { port: server.address().port }).href,
+    /** Patterns of what the replica sends. */
+    delays: undefined,
+    losesAnswerTo: undefined,
+    cut: () => (isCut = true),
+    mend: () => (isCut = false),
+    /** Delivers what was held, however late, and resolves once the database has dealt with it. */
+    async deliver() {
+      const late = [...pairs].filter(({ held }) => held.length > 0);
+      await Promise.all(late.map(({ far, held }) => once(far.end(Buffer.concat(held)), 'close')));
+      return late.length;
+    },
+  };
+  return link;
+}

@@ -1,0 +1,12 @@
+import t from 'tap';
+import { needsPostgres, postgresFor } from '../rig/postgres.js';
+import { rig } from '../rig/proxy.js';
+import { runScenarios } from '../rig/scenarios.js';
+
+t.test('R2 the scenario tables, on PostgreSQL', needsPostgres, async (t) => {
+  const server = await postgresFor(t);
+  runScenarios(t, async (t, settings) => {
+    const database = await server.database();
+    return rig(t, { ...settings, ...database.flags }, { clock: await database.manualClock() });
+  });
+});
