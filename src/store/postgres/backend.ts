@@ -113,7 +113,7 @@ export class PostgresBackend implements Backend {
 
   async sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }> {
     const { usedBytes, ...swept } = await this.chores.row<{ lagMs: number; droppedMarks: number; usedBytes: number }>(
-      'SELECT lag_ms AS "lagMs", dropped_marks AS "droppedMarks", used_bytes() AS "usedBytes" FROM sweep($1, $2)',
+      'SELECT lag_ms AS "lagMs", dropped_marks AS "droppedMarks", used AS "usedBytes" FROM sweep($1, $2)',
       [Math.ceil(summaryLifetimeMs), !this.room().requestMarks],
     );
     this.usedBytes = usedBytes;

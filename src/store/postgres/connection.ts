@@ -117,9 +117,15 @@ export class Connection {
   private async bounded<T>(client: pg.Client, endsAt: number, call: () => Promise<T>): Promise<T> {
     try {
       const leftMs = endsAt - systemClock.monotonicMs();
-      const settled = leftMs > 0 && (await within(systemClock, leftMs, Promise.all([call()])));
+      const settled =
+        leftMs > 0 &&
+        (await within(
+          systemClock,
+          leftMs,
+          call().then((result) => ({ result })),
+        ));
       if (!settled) throw new Error('no answer in time');
-      return settled[0];
+      return settled.result;
     } catch (error) {
       // Whatever failed, the address may lead to another server by now.
       this.drop(client);

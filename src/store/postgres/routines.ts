@@ -65,6 +65,8 @@ const COMMIT = `
     moment bigint := now_ms();
     stale integer[];
     claims boolean;
+    is_whole boolean;
+    tally record;
   BEGIN
     PERFORM pg_advisory_xact_lock(${Lock.replica}, hashtext(replica::text));
     IF EXISTS (SELECT FROM replicas WHERE id = replica AND epoch > its_epoch) THEN
@@ -96,8 +98,9 @@ const COMMIT = `
           sent_at bigint, expires_at bigint, fingerprint text, credential text, code text, made boolean, poll text,
           summary jsonb, sealed_from integer, sealed_length integer
         ) WHERE change <> ALL (stale)
-      ), added AS (
-        INSERT INTO entries (
+      ), written AS (
+        -- An upsert rather than a join, whose plan would depend on the size that the table had when it was made.
+        INSERT INTO entries AS e (
           id, key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll,
           changed_on, arrived_on, owner, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency
         )
@@ -106,25 +109,22 @@ const COMMIT = `
           -- An index cannot take a text of any length.
           left(summary ->> 'poi', 600), summary ->> 'initiator', summary ->> 'function', summary ->> 'xchgId',
           left(summary ->> 'txRef', 600), summary ->> 'txTime', summary ->> 'amount', summary ->> 'currency'
-        FROM w WHERE summary IS NOT NULL
-        RETURNING owner
-      ), changed AS (
-        UPDATE entries AS e SET key = decode(w.key, 'hex'), revision = w.revision, attempt = w.attempt, state = w.state,
-          listed = w.listed, sent_at = w.sent_at, expires_at = w.expires_at, fingerprint = w.fingerprint,
-          credential = w.credential, code = w.code, made = w.made, poll = w.poll, changed_on = moment,
-          owner = CASE
-            WHEN w.state <> 'sent' THEN NULL
-            WHEN e.state = 'sent' AND e.attempt = w.attempt THEN e.owner
-            ELSE replica
-          END
-        FROM w WHERE e.id = w.id AND w.summary IS NULL
+        FROM w
+        ON CONFLICT (id) DO UPDATE SET key = excluded.key, revision = excluded.revision, attempt = excluded.attempt,
+          state = excluded.state, listed = excluded.listed, sent_at = excluded.sent_at, expires_at = excluded.expires_at,
+          fingerprint = excluded.fingerprint, credential = excluded.credential, code = excluded.code,
+          made = excluded.made, poll = excluded.poll, changed_on = moment,
+          owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
+        WHERE e.revision = excluded.revision - 1
         RETURNING owner
       ), responded AS (
         INSERT INTO responses
         SELECT id, expires_at, substr(sealed_bytes, sealed_from, sealed_length) FROM w WHERE sealed_from IS NOT NULL
         ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, sealed = excluded.sealed
       )
-      SELECT bool_or(owner = replica) INTO claims FROM (TABLE added UNION ALL TABLE changed) AS written;
+      SELECT bool_or(owner = replica), count(*) = (SELECT count(*) FROM w) INTO claims, is_whole FROM written;
+      -- A crash can set the sequence back, behind an id that was drawn and not yet used.
+      IF NOT is_whole THEN RAISE 'the id of a new entry is taken'; END IF;
     END IF;
 
     IF notes IS NOT NULL THEN
@@ -134,10 +134,9 @@ const COMMIT = `
       WHERE change <> ALL (stale);
     END IF;
 
-    IF tallies IS NOT NULL THEN
-      UPDATE entries AS e SET retransmissions = retransmissions + t.count, heard_at = moment
-      FROM jsonb_to_recordset(tallies) AS t (id bigint, count integer) WHERE e.id = t.id;
-    END IF;
+    FOR tally IN SELECT * FROM jsonb_to_recordset(tallies) AS t (id bigint, count integer) LOOP
+      UPDATE entries SET retransmissions = retransmissions + tally.count, heard_at = moment WHERE id = tally.id;
+    END LOOP;
 
     -- A mark is taken away by letting it expire, so that one sorted statement takes all the row locks.
     IF new_marks IS NOT NULL THEN
@@ -160,16 +159,22 @@ const COMMIT = `
 
 const SWEEP = `
   -- It skips whatever is locked, so it never waits for a commit and cannot deadlock with one.
-  CREATE FUNCTION sweep(summary_lifetime_ms bigint, evicts boolean, OUT lag_ms bigint, OUT dropped_marks integer)
-  LANGUAGE plpgsql AS $$
+  CREATE FUNCTION sweep(
+    summary_lifetime_ms bigint, evicts boolean, OUT lag_ms bigint, OUT dropped_marks integer, OUT used bigint
+  ) LANGUAGE plpgsql AS $$
   DECLARE
     step CONSTANT integer := 250;
     moment bigint := now_ms();
     due bigint[];
   BEGIN
+    -- Plans that were made for small tables can read all of a large one.
+    DISCARD PLANS;
     lag_ms := 0;
     dropped_marks := 0;
-    IF NOT pg_try_advisory_xact_lock(${Lock.sweep}, 0) THEN RETURN; END IF;
+    IF NOT pg_try_advisory_xact_lock(${Lock.sweep}, 0) THEN
+      used := used_bytes();
+      RETURN;
+    END IF;
 
     -- With the match's lock, so that no entry goes between a commit's check of it and its write.
     due := ARRAY(
@@ -202,6 +207,7 @@ const SWEEP = `
     IF (SELECT count(*) FROM usage) > 1 THEN
       WITH folded AS (DELETE FROM usage RETURNING bytes) INSERT INTO usage SELECT sum(bytes) FROM folded;
     END IF;
+    used := used_bytes();
 
     lag_ms := greatest(CASE dropped_marks WHEN step THEN 1 ELSE 0 END, moment + 1 - least(
       (SELECT min(expires_at) FROM entries WHERE listed = 0 AND state <> 'sent') + summary_lifetime_ms,

@@ -32,8 +32,9 @@ export const TABLES = `
     currency text
   );
   CREATE INDEX entries_by_key ON entries (key);
-  CREATE INDEX entries_by_poi ON entries (poi, id);
-  CREATE INDEX entries_by_reference ON entries (tx_ref, id);
+  -- Without the id, or a plan made for a small table may scan these to find one.
+  CREATE INDEX entries_by_poi ON entries (poi);
+  CREATE INDEX entries_by_reference ON entries (tx_ref);
   CREATE INDEX entries_listed ON entries (id) INCLUDE (listed, arrived_on) WHERE listed <> 0;
   CREATE INDEX entries_in_flight ON entries (sent_at) WHERE state = 'sent';
   CREATE INDEX entries_to_sweep ON entries (expires_at) WHERE listed = 0 AND state <> 'sent';
