@@ -1,0 +1,139 @@
+import Database from 'better-sqlite3';
+import type { Clock } from '../ledger/clock.ts';
+import { NEVER } from '../ledger/entry.ts';
+import { StoreError } from '../ledger/store.ts';
+import { readKeyFile } from './key-file.ts';
+import { StoreKeyring } from './keyring.ts';
+import type { StoreLocation } from './open.ts';
+import { Connection, PATIENT, type Query } from './postgres/connection.ts';
+import { jsonParameter } from './postgres/json.ts';
+import { Lock } from './postgres/locks.ts';
+import { migrate } from './postgres/schema.ts';
+import { SqliteBackend } from './sqlite/backend.ts';
+import { DataFolder } from './sqlite/folder.ts';
+
+const PAGE_ROWS = 2000;
+const PAGE_BYTES = 4 * 1024 * 1024;
+
+type Row = Record<string, unknown>;
+
+/** Where the rows of each table come from. Their columns have the same names in both databases. */
+const SOURCES = {
+  entries: 'SELECT * FROM entries',
+  responses: 'SELECT * FROM responses',
+  marks: `SELECT key, expires_at, 0 AS of_request FROM advice_marks
+    UNION ALL SELECT key, expires_at, 1 FROM request_marks`,
+  audit: 'SELECT * FROM audit ORDER BY rowid',
+  sequences: 'SELECT * FROM sequences',
+  store_keys: 'SELECT * FROM store_keys',
+};
+
+/** The number of rows of each table. */
+export type Copied = Record<keyof typeof SOURCES, number>;
+
+/** Copies the SQLite store into an unused PostgreSQL store, in one transaction. */
+export async function copyToPostgres(location: StoreLocation, clock: Clock): Promise<Copied> {
+  if (location.url === undefined) throw new StoreError('store.url: expected the database to copy the store into');
+  const folder = new DataFolder(location.dataDir);
+  if (!folder.hasStore) throw new StoreError(`there is no store in ${folder.path}; is dataDir right?`);
+  const lock = folder.tryLock(0);
+  if (!lock) throw new StoreError(`a proxy is using the store in ${folder.path}; stop it first`);
+  const target = new Connection(location.url, PATIENT);
+  let source: Database.Database | undefined;
+  try {
+    const sourceOffsetMs = await checkSource(folder, location.keyFile, clock);
+    await migrate(target);
+    const { nowMs } = await target.row<{ nowMs: number }>('SELECT now_ms() AS "nowMs"');
+    const shiftMs = Math.round(nowMs - clock.monotonicMs() - sourceOffsetMs);
+    const snapshot = (source = new Database(folder.storeFile, { fileMustExist: true }).exec('BEGIN'));
+    return await target.transaction((query) => copyTables(snapshot, query, shiftMs));
+  } finally {
+    source?.close();
+    await target.close();
+    lock.release();
+  }
+}
+
+/** Gives how far the SQLite store's own clock is ahead of the monotonic one. */
+async function checkSource(folder: DataFolder, keyFile: string | undefined, clock: Clock): Promise<number> {
+  const options = { file: folder.storeFile, maxBytes: Infinity, keepsTime: false, alone: true };
+  const backend = new SqliteBackend(options, clock);
+  try {
+    backend.verify();
+    if (keyFile !== undefined) await new StoreKeyring(readKeyFile(keyFile)).verify(backend);
+    return backend.nowMs() - clock.monotonicMs();
+  } finally {
+    await backend.close();
+  }
+}
+
+async function copyTables(source: Database.Database, query: Query, shiftMs: number): Promise<Copied> {
+  await takeUnusedTarget(query);
+  const copied: Record<string, number> = {};
+  for (const [table, select] of Object.entries(SOURCES)) {
+    const rows = source.prepare<[], Row>(select);
+    const columns = rows
+      .columns()
+      .map(({ name }) => name)
+      .join();
+    const insert = `INSERT INTO ${table} (${columns}) SELECT ${columns} FROM json_populate_recordset(NULL::${table}, $1)`;
+    let count = 0;
+    for (const page of pagesOf(rows.iterate())) {
+      await query(insert, [jsonParameter(page.map((row) => convert(row, shiftMs)))]);
+      count += page.length;
+    }
+    copied[table] = count;
+  }
+  // Operators may have noted the ids of entries that are gone, so those are not used again either.
+  const retiredId = source.prepare('SELECT last_id FROM progress').pluck().get();
+  await query("SELECT setval('ids', greatest(max(id), max(attempt), $1, nextval('ids'))) FROM entries", [retiredId]);
+  await query('ANALYZE entries, responses, marks');
+  return copied as Copied;
+}
+
+/** The locks keep replicas that start meanwhile degraded until the copy is whole. */
+async function takeUnusedTarget(query: Query): Promise<void> {
+  await query(`SELECT pg_advisory_xact_lock(${Lock.keyRegister}, 0)`);
+  await query(`LOCK TABLE ${Object.keys(SOURCES).join()}, replicas IN EXCLUSIVE MODE`);
+  const replicas = await query('SELECT FROM replicas WHERE leased_until > clock_timestamp()');
+  if (replicas.length > 0) throw new StoreError('a replica is using the database; stop it first');
+  const rows = await query(
+    'SELECT FROM entries UNION ALL SELECT FROM marks UNION ALL SELECT FROM sequences UNION ALL SELECT FROM responses LIMIT 1',
+  );
+  if (rows.length > 0) throw new StoreError('the database holds records already; copy into an empty one');
+  await query('DELETE FROM store_keys');
+}
+
+function* pagesOf(rows: Iterable<Row>): Generator<Row[]> {
+  let page: Row[] = [];
+  let bytes = 0;
+  for (const row of rows) {
+    page.push(row);
+    if (Buffer.isBuffer(row.sealed)) bytes += row.sealed.length;
+    if (page.length < PAGE_ROWS && bytes < PAGE_BYTES) continue;
+    yield page;
+    page = [];
+    bytes = 0;
+  }
+  if (page.length > 0) yield page;
+}
+
+/** Times named `*_at` move to the database's clock, so that each record keeps the time that it had left. */
+function convert(row: Row, shiftMs: number): Row {
+  for (const [column, value] of Object.entries(row)) {
+    if (Buffer.isBuffer(value)) row[column] = `\\x${value.toString('hex')}`;
+    else if (column.endsWith('_at') && typeof value === 'number') row[column] = shifted(value, shiftMs);
+    else if (column === 'poll' && typeof value === 'string') row[column] = shiftedNotes(value, shiftMs);
+  }
+  return row;
+}
+
+/** Zero and `NEVER` are not moments. */
+function shifted(time: number, shiftMs: number): number {
+  return time === 0 || time === NEVER ? time : time + shiftMs;
+}
+
+function shiftedNotes(poll: string, shiftMs: number): string {
+  const notes = JSON.parse(poll) as { at?: unknown } | null;
+  return typeof notes?.at === 'number' ? JSON.stringify({ ...notes, at: shifted(notes.at, shiftMs) }) : poll;
+}
