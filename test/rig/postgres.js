@@ -175,6 +175,7 @@ export async function faultyLink(t, url) {
     losesAnswerTo: undefined,
     cut: () => (isCut = true),
     mend: () => (isCut = false),
+    hangUp: () => pairs.forEach(({ near }) => near.destroy()),
     /** Delivers what was held, however late, and resolves once the database has dealt with it. */
     async deliver() {
       const late = [...pairs].filter(({ held }) => held.length > 0);

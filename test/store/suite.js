@@ -1,0 +1,239 @@
+// What every store must do.
+import { NEVER } from '#src/ledger/entry';
+import { systemClock } from '#src/ledger/clock';
+import { recover } from '#src/ledger/ledger';
+import { answer, claim, forget, leaveUnknown } from '#src/ledger/transitions';
+import { BatchingStore } from '#src/store/batching-store';
+import { inspect, openForCommand, openForProxy } from '#src/store/open';
+import { DAY, HOUR } from '../rig/clock.js';
+import { until } from '../rig/proxy.js';
+
+const SILENT = { log: { info() {}, error() {} }, committed() {}, count() {} };
+const DEFAULTS = { leaseMs: 15_000, maxBytes: Infinity };
+
+/** Opens a store as a proxy or as a command does, with the steps of the ledger on advices that have a name. */
+export async function openStore(t, place, clock, { command = false } = {}) {
+  const location = { ...DEFAULTS, ...place };
+  const { backend, keyring, release } = await (command
+    ? openForCommand(location, clock)
+    : openForProxy(location, clock, true));
+  const store = new BatchingStore(backend, systemClock, SILENT);
+  let closing;
+  const close = () => (closing ??= store.close().then(release));
+  t.teardown(close);
+  const keysOf = (name) => keyring.identify(name, undefined).keys;
+  const update = (name, change) => store.update(keysOf(name), change);
+  const arrival = (name, { summary, retentionMs = HOUR } = {}) => ({
+    key: keysOf(name)[0],
+    summary: { ...summaryOf(name), ...summary },
+    fingerprint: 'print',
+    credential: null,
+    retentionMs,
+  });
+  return {
+    store,
+    backend,
+    keyring,
+    close,
+    keysOf,
+    update,
+    arrival,
+    claim: (name, options) => update(name, (folio) => claim(folio, arrival(name, options))),
+    /** Claims as a retransmission does, and says whether it did. */
+    claimFirst: (name) => update(name, (folio) => folio.held().length === 0 && Boolean(claim(folio, arrival(name)))),
+    answer: (name, response = Buffer.from(name)) =>
+      update(name, (folio) => answer(folio, folio.entries.at(-1), { code: 'APPR', response })),
+    lose: (name) => update(name, (folio) => leaveUnknown(folio, folio.entries.at(-1))),
+    entries: (name) => update(name, (folio) => folio.entries),
+    async summaries(filter = {}) {
+      const rows = [];
+      for await (const row of store.summaries(filter)) rows.push(row);
+      return rows;
+    },
+    sweep: (lifetimeMs) => until(async () => (await store.sweep(lifetimeMs)).lagMs === 0),
+  };
+}
+
+const summaryOf = (txRef) => ({
+  poi: 'POI-1',
+  initiator: 'sender',
+  function: 'FCMV',
+  xchgId: '7',
+  txRef,
+  txTime: '2027-01-15T12:00:00Z',
+  amount: '1.50',
+  currency: 'EUR',
+});
+
+const names = (count) => Array.from({ length: count }, (_, index) => `advice ${index}`);
+const references = (rows) => rows.map(({ txRef }) => txRef);
+
+/** `place` gives the location of a store that is not made yet, and the clock that its time follows. */
+export function runStoreSuite(t, place) {
+  const test = (title, run, more) =>
+    t.test(title, async (t) => {
+      const { location, clock } = await place();
+      const open = (options) => openStore(t, { ...location, ...more }, clock, options);
+      await run(t, await open(), { open, clock, location });
+    });
+
+  test('H3 an entry is read back whole after a restart', async (t, first, { open, location, clock }) => {
+    const response = Buffer.from(Array.from({ length: 70_000 }, (_, index) => index % 256));
+    const claimed = await first.claim('a', { retentionMs: NEVER });
+    await first.answer('a', response);
+    await first.update('a', (folio) => folio.change(folio.entries[0], { poll: '{"at":1}', credential: 'é"\\' }));
+    await first.close();
+    t.match(await inspect({ ...DEFAULTS, ...location }, clock), /store key fits/);
+    const changes = { revision: 3, state: 'answered', code: 'APPR', response, poll: '{"at":1}', credential: 'é"\\' };
+    t.strictSame(await (await open()).entries('a'), [{ ...claimed, ...changes, expiresAt: NEVER }]);
+  });
+
+  test('A7 of many claims of one match, one is made', async (t, { claimFirst }) => {
+    const made = await Promise.all(names(40).map((_, index) => claimFirst(`match ${index % 4}`)));
+    t.equal(made.filter(Boolean).length, 4);
+  });
+
+  test('each response of a batch goes to its own entry', async (t, { claim, answer, entries }) => {
+    await Promise.all(names(50).map((name) => claim(name)));
+    await Promise.all(names(50).map((name) => answer(name)));
+    t.same(await Promise.all(names(50).map(async (name) => String((await entries(name))[0].response))), names(50));
+  });
+
+  test('a rule that throws writes nothing', async (t, { update, arrival, entries }) => {
+    const failing = update('a', (folio) => {
+      claim(folio, arrival('a'));
+      throw new Error('a mistake');
+    });
+    await t.rejects(failing, /a mistake/);
+    t.same(await entries('a'), []);
+  });
+
+  test('U2 a proxy and a command never overwrite each other', async (t, proxy, { open }) => {
+    await proxy.claim('a');
+    const command = await open({ command: true });
+    const count = (folio) => folio.change(folio.entries[0], { poll: String(Number(folio.entries[0].poll) + 1) });
+    await Promise.all(
+      names(40).map((_, index) => (index % 2 ? proxy : command).store.update(proxy.keysOf('a'), count)),
+    );
+    t.match(await proxy.entries('a'), [{ poll: '40', revision: 41, state: 'sent' }]);
+    t.same(await proxy.store.abandoned(), [], "and the try is still the proxy's");
+  });
+
+  test('a try that was in flight at the end is abandoned, and a new one is not', async (t, first, { open }) => {
+    const { id, key } = await first.claim('left');
+    await first.close();
+    const { store, claim, entries } = await open();
+    t.ok((await claim('new')).id > id);
+    t.same(await store.abandoned(), [{ id, key }]);
+    await recover(store);
+    t.match(await entries('left'), [{ state: 'unknown', listed: 1 }]);
+    t.same(await store.abandoned(), []);
+  });
+
+  test('D4 a mark counts at once, lasts its time, and can be taken away', async (t, first, { open, clock }) => {
+    const [kept, removed] = ['kept', 'removed'].map((name) => first.keyring.markKeys(name, undefined));
+    const add = async ({ store }, keys, owner = 'request') => store.addMark(keys, owner, HOUR);
+    t.same(await Promise.all([add(first, kept), add(first, kept), add(first, removed)]), [true, false, true]);
+    await first.close();
+    const second = await open();
+    second.store.removeMark(removed, 'request');
+    await second.close();
+    const third = await open();
+    t.same([await add(third, removed), await add(third, kept), await add(third, kept, 'advice')], [true, false, true]);
+    clock.advance(HOUR);
+    t.equal(await add(third, kept), true);
+  });
+
+  test('U1 summaries, notes, counts and the worklist', async (t, proxy, { clock }) => {
+    const { store, claim, answer, lose, update, summaries, entries } = proxy;
+    const startedAt = clock.wallMs();
+    const lost = await claim('lost');
+    await lose('lost');
+    clock.advance(1000);
+    const odd = `'; DROP TABLE entries; -- \\u0000 "€😀"`;
+    await claim('fine', { summary: { poi: odd } });
+    await answer('fine');
+    await claim('refused');
+    await update('refused', (folio) => forget(folio, folio.entries[0], 'refused', () => true));
+    const notes = ['z', 'a'].map((reason) => ({ action: 'asked', by: 'Ann', reason }));
+    await update('lost', (folio) => notes.forEach((note) => folio.note(folio.entries[0], note)));
+    store.tally(lost);
+    store.tally(lost);
+    t.equal(await until(async () => (await entries('lost'))[0].heardAt), lost.sentAt + 1000);
+
+    t.strictSame(await summaries({ id: lost.id }), [
+      {
+        ...summaryOf('lost'),
+        id: lost.id,
+        key: lost.key,
+        state: 'unknown',
+        listed: 1,
+        code: null,
+        made: false,
+        arrivedAt: startedAt,
+        changedAt: startedAt + 1000,
+        retransmissions: 2,
+        audit: notes.map((note) => ({ ...note, at: startedAt + 1000 })),
+      },
+    ]);
+    t.same(references(await summaries({ poi: odd, txRef: 'fine' })), ['fine']);
+    t.same(references(await summaries({ listed: 2 })), ['refused']);
+    t.same(references(await summaries({ sinceMs: startedAt + 1 })), ['fine', 'refused']);
+    const status = await store.status();
+    t.hasStrict(status, { listed: { unknown: 1, undelivered: 1, doubled: 0 }, oldestListedAt: startedAt });
+    t.ok(status.bytes > 0 && status.fault === undefined);
+  });
+
+  test('text that a database cannot hold fails no claim', async (t, { claim, summaries }) => {
+    const long = names(2000).join();
+    const texts = ['nul \0', 'half \ud83d', '\\\0', long];
+    await Promise.all(texts.map((text, index) => claim(`${index}`, { summary: { poi: text, txRef: text } })));
+    t.equal((await summaries()).length, texts.length);
+  });
+
+  test('H5 U1 the sweep takes only what has expired and is not listed', async (t, proxy, { clock }) => {
+    const { claim, answer, lose, sweep, entries, summaries } = proxy;
+    await Promise.all(names(1100).map((name) => claim(name).then(() => answer(name))));
+    await claim('listed').then(() => lose('listed'));
+    await claim('in flight');
+    clock.advance(HOUR - 1);
+    await sweep(DAY);
+    t.equal(String((await entries('advice 0'))[0].response), 'advice 0');
+    clock.advance(1);
+    await sweep(DAY);
+    t.equal((await entries('advice 1099'))[0].response, null);
+    t.equal((await summaries()).length, 1102, 'summaries outlive their responses, and come in pages');
+    clock.advance(DAY);
+    await sweep(DAY);
+    t.same(references(await summaries()), ['listed', 'in flight']);
+  });
+
+  test(
+    'I3 a full store refuses claims, takes responses, and has room again after the sweep',
+    async (t, { store, claim, answer, sweep, entries }, { clock }) => {
+      await claim('early');
+      let count = 0;
+      await until(async () => {
+        await claim(`${++count}`).then(() => answer(`${count}`, Buffer.alloc(100_000, count)));
+        return (await store.status()).fault === 'the store is full';
+      });
+      await t.rejects(claim('late'), /the store is full/);
+      await answer('early');
+      t.match(await entries('early'), [{ state: 'answered' }]);
+      clock.advance(HOUR);
+      await sweep(0);
+      t.match(await claim('late'), { state: 'sent' });
+    },
+    { maxBytes: 2_000_000 },
+  );
+
+  test('Q8 a sequence never gives a number twice', async (t, proxy, { open }) => {
+    const command = await open({ command: true });
+    const numbers = names(20).map((_, index) => (index % 2 ? proxy : command).store.nextInSequence('COL'));
+    t.same(
+      (await Promise.all(numbers)).sort((a, b) => a - b),
+      names(20).map((_, index) => index + 1),
+    );
+    t.equal(await proxy.store.nextInSequence('TRF'), 1);
+  });
+}
