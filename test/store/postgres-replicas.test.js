@@ -3,7 +3,9 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { systemClock } from '#src/ledger/clock';
+import { Poller } from '#src/ledger/poller';
 import { leaveUnknown } from '#src/ledger/transitions';
+import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { BRISK, Connection } from '#src/store/postgres/connection';
 import { MIGRATIONS, migrate, versionOf } from '#src/store/postgres/schema';
@@ -105,6 +107,41 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     await until(async () => (await other.code(advice(2))) === 'APPR');
     t.same([await other.metric('unresolved'), host.calls], [0, 1], 'the late response resolves it');
     t.equal(await owner.code(terminal.begin()()), 'APPR', 'and the owner has a lease again');
+  });
+
+  t.test("U2 an operator's command needs no replica in particular", async (t) => {
+    const { a, b, host, terminal, args } = await pair(t);
+    const advice = terminal.begin();
+    host.next(dropResponse);
+    t.same([await a.code(advice()), await b.code(advice(1))], ['502', 'SUSP']);
+    const listed = JSON.parse((await cli(['unresolved', 'list', '--json', ...args])).stdout);
+    t.match(listed, [{ kind: 'unknown', poi: 'POI-0001' }]);
+    const resolve = ['unresolved', 'resolve', `${listed[0].id}`, '--processed', '--reason', 'seen in the books'];
+    t.match(await cli([...resolve, ...args]), { status: 0 });
+    t.same([await b.code(advice(2)), host.calls], ['APPR', 1]);
+  });
+
+  t.test('U3 one replica makes each status call', async (t) => {
+    const database = await server.database();
+    const clock = await database.manualClock();
+    const replicas = [await openStore(t, database, clock), await openStore(t, database, clock)];
+    const { id, key } = await replicas[0].claim('a');
+    await replicas[0].lose('a');
+    let calls = 0;
+    const ask = () => new Promise(() => (calls += 1));
+    let resting = 0;
+    const watched = {
+      monotonicMs: clock.monotonicMs,
+      after: (delayMs, run) => ((resting += 1), clock.after(delayMs, run)),
+    };
+    for (const { store } of replicas) {
+      const poller = new Poller(store, watched, { count() {} }, { after: [SECOND], recheck: SECOND, giveUp: DAY });
+      poller.watch({ id, keys: [key], ask, absentAfterMs: 0 });
+    }
+    await until(() => resting === 2);
+    clock.advance(2 * SECOND);
+    await until(() => resting + calls === 4);
+    t.equal(calls, 1);
   });
 
   t.test('a claim is refused without a lease', async (t) => {
