@@ -123,6 +123,11 @@ run(
   async (loaded) => (await import('./simulate-host.ts')).simulateHost(loaded),
 );
 
+run(
+  command(program, 'copy-store', 'Copy the SQLite store in dataDir into the database at store.url.'),
+  async (loaded) => (await import('./copy-store.ts')).copyStore(loaded),
+);
+
 try {
   await program.parseAsync();
 } catch (error) {

@@ -1,8 +1,9 @@
 // `npm run bench` runs the first of these; `npm run bench -- NAME…` or `-- all` runs others.
 import { cpus } from 'node:os';
 import { againstThePeer } from './peer.js';
+import { onPostgres } from './postgres.js';
 
-const BENCHMARKS = { peer: againstThePeer };
+const BENCHMARKS = { peer: againstThePeer, postgres: onPostgres };
 
 const asked = process.argv.slice(2);
 const names = asked.includes('all') ? Object.keys(BENCHMARKS) : asked.length > 0 ? asked : ['peer'];
