@@ -1,0 +1,161 @@
+import { Housekeeper } from '#src/ledger/housekeeper';
+import { Ledger } from '#src/ledger/ledger';
+import { resolve } from '#src/ledger/resolution';
+import { BatchingStore } from '#src/store/batching-store';
+import { StoreKeyring } from '#src/store/keyring';
+import { DAY, HOUR, SECOND } from '../rig/clock.js';
+import { Disk } from './disk.js';
+import { never } from './world.js';
+
+export const HOLD_MS = 20 * SECOND;
+const POLL = { after: [5 * SECOND, 15 * SECOND], recheck: 5 * SECOND, giveUp: HOUR / 30 };
+const ignore = () => {};
+
+/** A process that can be killed at any step: from then on its timers, its store and its sockets are dead. */
+class Process {
+  alive = true;
+  waiting = new Set();
+
+  constructor(world, crashChance, onCrash) {
+    this.readsRemotely = world.chance(0.5);
+    this.clock = { ...world.clock, after: (ms, run) => world.clock.after(ms, () => this.alive && run()) };
+    this.mayCrash = () => {
+      if (this.alive && world.fault('crashes', crashChance)) {
+        this.alive = false;
+        for (const cut of this.waiting) cut();
+        onCrash();
+      }
+      return !this.alive;
+    };
+  }
+}
+
+/** One to three replicas of the real protocol, ledger and batching store, on a simulated disk and network. */
+export class Fleet {
+  logged = [];
+
+  /** `host(request)` decides each request's fate. `protocolFor(context)` makes a replica's protocol. */
+  constructor(world, host, protocolFor) {
+    Object.assign(this, { world, host, protocolFor, disk: new Disk(world) });
+    const keep = (fields) => fields.decision === 'unavailable' && this.logged.push(fields);
+    const log = { debug: ignore, info: ignore, warn: keep, error: ignore, isLevelEnabled: () => false };
+    this.monitor = {
+      log,
+      decided: (_, decision) => world.count(decision),
+      hostEnded: ignore,
+      committed: ignore,
+      count: ignore,
+    };
+    this.crashChance = world.pick([0, 0.0005, 0.003]);
+    this.replicas = Array.from({ length: world.pick([1, 1, 2, 3]) }, (_, index) => this.#start(index));
+    const desk = new Process(world, 0);
+    this.operatorStore = new BatchingStore(this.disk.backendFor(desk), desk.clock, this.monitor);
+  }
+
+  /** Sends to any replica. Gives its reply, or undefined if it is down or dies first. */
+  send(request) {
+    const { process, protocol } = this.world.pick(this.replicas);
+    if (process.mayCrash()) return Promise.resolve(undefined);
+    return new Promise((done, fail) => {
+      const cut = () => done(undefined);
+      process.waiting.add(cut);
+      protocol.handle({ onHangUp: ignore, ...request, content: request.body }).then((reply) => {
+        if (!process.mayCrash()) done(reply);
+        process.waiting.delete(cut);
+      }, fail);
+    });
+  }
+
+  /** An operator who checks the host's books, and then resolves whatever is listed, whatever else is going on. */
+  async operate(resolutionFor) {
+    const listed = [...this.disk.rows.values()].filter(({ entry }) => entry.listed & 1);
+    if (listed.length === 0) return;
+    const {
+      entry: { id, key },
+      summary,
+    } = this.world.pick(listed);
+    const work = this.operatorStore.update([key], (folio) => {
+      const resolution = resolutionFor(summary.txRef);
+      if (resolution && folio.find(id).listed & 1)
+        resolve(folio, folio.find(id), { retentionMs: 2 * DAY, ...resolution }, { by: 'operator', reason: 'books' });
+    });
+    await work.then(() => this.world.count('resolutions'), ignore);
+  }
+
+  /** The committed entries of each reference. */
+  entriesByReference() {
+    const found = new Map();
+    for (const { entry, summary } of this.disk.rows.values())
+      found.set(summary.txRef, [...(found.get(summary.txRef) ?? []), entry]);
+    return found;
+  }
+
+  #start(index) {
+    const { world, monitor } = this;
+    const process = new Process(world, this.crashChance, () =>
+      world.clock.after(world.between(10, 3000), () => (this.replicas[index] = this.#start(index))),
+    );
+    const { clock } = process;
+    const upstream = { send: (request) => this.#call(process, request) };
+    const store = new BatchingStore(this.disk.backendFor(process), clock, monitor);
+    const keyring = new StoreKeyring([Buffer.alloc(32, 7)]);
+    const { random } = world;
+    const ledger = new Ledger({
+      store,
+      keyring,
+      upstream,
+      clock,
+      monitor,
+      holdMs: HOLD_MS,
+      retentionMs: 2 * DAY,
+      mostInFlight: 40,
+      poll: POLL,
+      random,
+    });
+    return {
+      process,
+      housekeeper: new Housekeeper(ledger, clock, monitor, DAY),
+      protocol: this.protocolFor({ ledger, upstream, clock, monitor, holdMs: HOLD_MS, observes: false, random }),
+    };
+  }
+
+  #call(process, request) {
+    if (process.mayCrash()) return { delivery: never(), contacted: false, end: ignore };
+    const { contacted, ending } = this.host(request);
+    let deliver;
+    const delivery = new Promise((done) => (deliver = (result) => process.mayCrash() || done(result)));
+    ending.then(deliver);
+    process.mayCrash();
+    return { delivery, contacted, end: () => deliver({ kind: contacted ? 'lost' : 'unsent', cause: 'given up' }) };
+  }
+}
+
+/**
+ * The network and the host's moods, for one request. `process` runs if and when the request arrives.
+ * `fate` says what happens; `refusal` is what the host sends when it declines to process a message.
+ */
+export function journey(world, process, refusal) {
+  const replied = ({ status, body }) => ({
+    kind: 'replied',
+    reply: { status, headers: [], body: Buffer.from(body), content: Buffer.from(body) },
+  });
+  const lost = { kind: 'lost', cause: 'reset' };
+  const endings = {
+    'refused connections': () => ({ kind: 'unsent', cause: 'refused' }),
+    'hung connections': never,
+    refusals: () => replied(refusal),
+    'lost requests': () => lost,
+    'swallowed requests': never,
+    'errors before processing': () => replied({ status: 503, body: 'busy' }),
+    'errors after processing': () => (process(), replied({ status: 500, body: '<html/>' })),
+    'lost responses': () => (process(), lost),
+    'swallowed responses': () => (process(), never()),
+    'late responses': () =>
+      ((sent) => world.pause(world.between(HOLD_MS / 2, HOLD_MS * 4)).then(() => replied(sent)))(process()),
+  };
+  const fate = Object.keys(endings).find((name) => world.fault(name, 0.025));
+  const ending = world
+    .pause(world.between(1, world.chance(0.1) ? 2000 : 30))
+    .then(endings[fate] ?? (() => replied(process())));
+  return { fate, ending, contacted: fate !== 'refused connections' && fate !== 'hung connections' };
+}
