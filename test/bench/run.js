@@ -1,9 +1,13 @@
 // `npm run bench` runs the first of these; `npm run bench -- NAME…` or `-- all` runs others.
 import { cpus } from 'node:os';
+import { fullStore } from './full-store.js';
+import { interfaces, shapes } from './interfaces.js';
 import { againstThePeer } from './peer.js';
 import { onPostgres } from './postgres.js';
+import { LOAD_CORE, run } from './rig.js';
+import { slowDisk } from './slow-disk.js';
 
-const BENCHMARKS = { peer: againstThePeer, postgres: onPostgres };
+const BENCHMARKS = { peer: againstThePeer, slow: slowDisk, full: fullStore, interfaces, shapes, postgres: onPostgres };
 
 const asked = process.argv.slice(2);
 const names = asked.includes('all') ? Object.keys(BENCHMARKS) : asked.length > 0 ? asked : ['peer'];
@@ -11,4 +15,5 @@ const unknown = names.find((name) => !(name in BENCHMARKS));
 if (unknown) throw new Error(`no benchmark ${unknown}; there are ${Object.keys(BENCHMARKS).join(', ')}`);
 
 console.log(`Node ${process.versions.node}, ${process.arch}, ${cpus().length} cores`);
+await run('taskset', ['-a', '-p', '-c', LOAD_CORE, String(process.pid)]);
 for (const name of names) await BENCHMARKS[name]();

@@ -1,0 +1,49 @@
+import { latenciesOf, newIds, p99, transmissions } from './driver.js';
+import { ADVICE, AUTHORISATION } from './messages.js';
+import { file, median, run, startHost, startPeer, startProxy, table, times, wrk } from './rig.js';
+
+const SLOW_SYNCS = `
+#define _GNU_SOURCE
+#include <sys/syscall.h>
+#include <unistd.h>
+int fsync(int fd) { usleep(1000); return syscall(SYS_fsync, fd); }
+int fdatasync(int fd) { usleep(1000); return syscall(SYS_fdatasync, fd); }
+`;
+
+export async function slowDisk() {
+  const source = file('slow.c', SLOW_SYNCS);
+  await run('cc', ['-shared', '-fPIC', '-o', `${source}.so`, source]);
+  const env = { LD_PRELOAD: `${source}.so` };
+  const host = await startHost();
+  const originalsOf = async (server) => {
+    await wrk(server.url, ADVICE, { seconds: 2 });
+    const rates = [];
+    for (const _ of [1, 2, 3]) rates.push((await wrk(server.url, ADVICE)).rate);
+    return median(rates);
+  };
+  const peer = await startPeer(host.url, { env });
+  const theirs = await originalsOf(peer);
+  await peer.stop();
+  const proxy = await startProxy(host.url, { env });
+  const ours = await originalsOf(proxy);
+  table('With 1 ms added to each sync', [
+    ['Requests a second', 'nexo-once', 'The peer', 'Ratio'],
+    ['Originals', ours, theirs, times(ours, theirs)],
+  ]);
+
+  await wrk(proxy.url, ADVICE, { seconds: 1, replaying: await wrk(proxy.url, ADVICE, { seconds: 1 }) });
+  await wrk(proxy.url, AUTHORISATION, { seconds: 1 });
+  const ids = newIds(4000);
+  const direct = await latenciesOf(host, transmissions(ADVICE, ids));
+  const rows = [['Added at 500 a second', 'Median', 'p99']];
+  for (const [title, template, counter] of [
+    ['Originals', ADVICE],
+    ['Replays', ADVICE, 1],
+    ['Authorisations', AUTHORISATION],
+  ]) {
+    const through = await latenciesOf(proxy, transmissions(template, ids, counter));
+    rows.push([title, ...[median, p99].map((of) => `${(of(through) - of(direct)).toFixed(2)} ms`)]);
+  }
+  table('Latency on that disk, less that of the host alone', rows);
+  await Promise.all([proxy.stop(), host.stop()]);
+}
