@@ -1,24 +1,30 @@
+# Any Debian-based image with Node, its headers and npm under /usr/local.
 ARG BASE_IMAGE=node:26-bookworm-slim
 
 FROM ${BASE_IMAGE} AS build
-# The SQLite binding is compiled here when no prebuilt one fits.
-RUN apt-get update && apt-get install -y --no-install-recommends python3 make g++
+RUN apt-get update -qq \
+  && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends python3 make g++ >/dev/null
 WORKDIR /app
 COPY package.json package-lock.json ./
-RUN npm ci --ignore-scripts && npm rebuild better-sqlite3
+# The SQLite binding is compiled, so that the image holds nothing that the lock file does not pin.
+RUN npm ci --ignore-scripts --no-audit --no-fund \
+  && cd node_modules/better-sqlite3 && npm run build-release -- --nodedir=/usr/local --jobs=max
 COPY tsconfig.json ./
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts \
-  && cd node_modules/better-sqlite3 && rm -rf deps src && find build -type f ! -name better_sqlite3.node -delete
+RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund \
+  && cd node_modules/better-sqlite3 && rm -rf deps src && find build ! -type d ! -path build/Release/better_sqlite3.node -delete
 
 FROM ${BASE_IMAGE}
 WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
-RUN ln -s /app/dist/cli/main.js /usr/local/bin/nexo-once
+# A new Docker volume takes its owner from the folder that it is mounted on.
+RUN ln -s /app/dist/cli/main.js /usr/local/bin/nexo-once \
+  && install -d -o 65532 -g 65532 -m 0700 /var/lib/nexo-once
 USER 65532:65532
-ENV NEXO_ONCE_LISTEN=http://0.0.0.0:8080 NEXO_ONCE_ADMIN=0.0.0.0:9464
+# With no default data folder or store key, the proxy cannot start on storage that dies with the container.
+ENV NEXO_ONCE_EXPLICIT_STORAGE=true NEXO_ONCE_LISTEN=http://0.0.0.0:8080 NEXO_ONCE_ADMIN=0.0.0.0:9464
 EXPOSE 8080 9464
 ENTRYPOINT ["nexo-once"]
 CMD ["serve"]

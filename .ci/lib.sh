@@ -1,0 +1,58 @@
+# Shared by the scripts beside it. Gives them the checkout as their folder, and $scratch until they end.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+scratch=$(mktemp -d)
+trap 'rm -rf --one-file-system "$scratch"' EXIT
+
+step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
+
+fail() {
+  echo "FAILED: $1" >&2
+  exit 1
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+  "$@" >"$scratch/quiet.log" 2>&1 && return
+  tail -n 100 "$scratch/quiet.log" >&2
+  fail "$*"
+}
+
+need_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  quietly apt-get update
+  DEBIAN_FRONTEND=noninteractive quietly apt-get -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${missing[@]}"
+}
+
+need_node_modules() {
+  [[ -d node_modules ]] || quietly npm ci
+}
+
+debian_mirror() {
+  local mirrors
+  mirrors=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages')
+  if [[ -z $mirrors ]]; then
+    quietly apt-get update
+    mirrors=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages')
+  fi
+  [[ -n $mirrors ]] || fail "apt's sources name no Debian mirror"
+  echo "${mirrors%%$'\n'*}"
+}
+
+# The files that a commit made now would hold.
+copy_checkout() {
+  mkdir -p "$1"
+  git ls-files -z --cached --others --exclude-standard -- . ':!node_modules' |
+    tar --null --ignore-failed-read -cf - -T - | tar -xf - -C "$1"
+}
+
+check() {
+  local name files=()
+  for name; do files+=("test/ops/$name.check.js"); done
+  npx tap --reporter=tap --jobs=1 --include='test/ops/*.check.js' "${files[@]}"
+}
