@@ -1,0 +1,175 @@
+# Prometheus rules. Each has a section in docs/runbook.md. After a change, run `node test/ops/write-monitoring.js`.
+# Replicas on one database all report the same worklist, so those alerts drop the replica's labels and fire once.
+groups:
+  - name: nexo-once-money
+    rules:
+      - alert: NexoOnceUnknownOutcomes
+        expr: max without (instance, pod) (nexo_once_worklist_entries{kind="unknown"}) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Advices that the host may or may not have booked: {{ $value }}."
+          runbook: docs/runbook.md#nexoonceunknownoutcomes
+      - alert: NexoOnceUndeliveredAdvices
+        expr: max without (instance, pod) (nexo_once_worklist_entries{kind="undelivered"}) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "Advices that the host does not have, and whose terminals may have given up: {{ $value }}."
+          runbook: docs/runbook.md#nexoonceundeliveredadvices
+      - alert: NexoOnceDoubledAdvices
+        expr: max without (instance, pod) (nexo_once_worklist_entries{kind="doubled"}) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Advices that the host may have booked twice: {{ $value }}."
+          runbook: docs/runbook.md#nexooncedoubledadvices
+      - alert: NexoOnceWorklistNeglected
+        expr: max without (instance, pod) (nexo_once_worklist_oldest_age_seconds) > 24 * 3600
+        labels: { severity: critical }
+        annotations:
+          summary: An advice has been on the worklist for more than a day.
+          runbook: docs/runbook.md#nexoonceworklistneglected
+      - alert: NexoOnceUnlistedAdvices
+        expr: increase(nexo_once_unlisted_undelivered_total[1h]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: Undelivered advices are recorded only in the log.
+          runbook: docs/runbook.md#nexoonceunlistedadvices
+      - alert: NexoOnceStillObserving
+        expr: max without (instance, pod, version, node) (nexo_once_build_info{mode="observe"})
+        for: 3d
+        labels: { severity: warning }
+        annotations:
+          summary: The proxy has been in observe mode for three days, and stops no doubles.
+          runbook: docs/runbook.md#nexooncestillobserving
+
+  - name: nexo-once-host
+    rules:
+      - alert: NexoOnceHostUnreachable
+        expr: |
+          sum without (message, outcome) (rate(nexo_once_host_outcomes_total{outcome="unsent"}[2m]))
+            / sum without (message, outcome) (rate(nexo_once_host_outcomes_total[2m])) > 0.05
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: More than 5% of messages cannot be sent to the host.
+          runbook: docs/runbook.md#nexooncehostunreachable
+      - alert: NexoOnceHostSick
+        expr: nexo_once_host_sick == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Advices are held back, because ten in a row got no usable answer from the host.
+          runbook: docs/runbook.md#nexooncehostsick
+      - alert: NexoOnceHostRefusing
+        expr: |
+          sum without (message, outcome) (rate(nexo_once_host_outcomes_total{outcome="refused"}[5m]))
+            / sum without (message, outcome) (rate(nexo_once_host_outcomes_total[5m])) > 0.05
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The host refuses more than 5% of messages.
+          runbook: docs/runbook.md#nexooncehostrefusing
+      - alert: NexoOnceHostSlow
+        expr: histogram_quantile(0.99, rate(nexo_once_host_duration_seconds_bucket[5m])) > 5
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The host takes more than 5 s over one message in a hundred.
+          runbook: docs/runbook.md#nexooncehostslow
+
+  - name: nexo-once-proxy
+    rules:
+      - alert: NexoOnceDown
+        expr: up{job="nexo-once"} == 0 or absent(up{job="nexo-once"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: Prometheus cannot reach the proxy, and terminals may not either.
+          runbook: docs/runbook.md#nexooncedown
+      - alert: NexoOnceDegraded
+        expr: nexo_once_degraded == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The store cannot record advices.
+          runbook: docs/runbook.md#nexooncedegraded
+      - alert: NexoOnceTurningAway
+        expr: |
+          sum without (message, decision) (rate(nexo_once_messages_total{decision="unavailable"}[5m]))
+            / sum without (message, decision) (rate(nexo_once_messages_total[5m])) > 0.01
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: More than 1% of messages are turned away.
+          runbook: docs/runbook.md#nexoonceturningaway
+      - alert: NexoOnceVolumeFilling
+        expr: |
+          kubelet_volume_stats_available_bytes{persistentvolumeclaim="nexo-once"}
+            / kubelet_volume_stats_capacity_bytes{persistentvolumeclaim="nexo-once"} < 0.2
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Less than a fifth of the store's volume is free.
+          runbook: docs/runbook.md#nexooncevolumefilling
+      - alert: NexoOnceSlowCommits
+        expr: histogram_quantile(0.99, rate(nexo_once_commit_duration_seconds_bucket[5m])) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The store takes more than 100 ms over one commit in a hundred.
+          runbook: docs/runbook.md#nexoonceslowcommits
+      - alert: NexoOnceLargeWal
+        expr: nexo_once_store_wal_size_bytes > 256 * 1024 * 1024
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: SQLite's write-ahead log stays above 256 MiB.
+          runbook: docs/runbook.md#nexooncelargewal
+      - alert: NexoOnceSweeperBehind
+        expr: nexo_once_sweeper_lag_seconds > 3600
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Expired rows wait more than an hour to be deleted.
+          runbook: docs/runbook.md#nexooncesweeperbehind
+      - alert: NexoOnceDuplicatesUnchecked
+        expr: rate(nexo_once_unchecked_requests_total[5m]) + rate(nexo_once_dropped_marks_total[5m]) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Exact copies of requests can reach the host.
+          runbook: docs/runbook.md#nexoonceduplicatesunchecked
+      - alert: NexoOnceReloadFailed
+        expr: increase(nexo_once_reload_failures_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A changed file was refused, and the old settings are still in force.
+          runbook: docs/runbook.md#nexooncereloadfailed
+
+  - name: nexo-once-terminals
+    rules:
+      - alert: NexoOnceRejectingAdvices
+        expr: |
+          sum without (message, decision) (rate(nexo_once_messages_total{message=~".+_advice", decision=~"invalid|over_limit"}[15m]))
+            / sum without (message, decision) (rate(nexo_once_messages_total{message=~".+_advice"}[15m])) > 0.01
+        for: 20m
+        labels: { severity: warning }
+        annotations:
+          summary: More than 1% of advices are invalid or past the retransmission limit.
+          runbook: docs/runbook.md#nexooncerejectingadvices
+      - alert: NexoOnceStaleTrailers
+        expr: increase(nexo_once_stale_trailers_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Replays carry a MAC that their terminals will not accept.
+          runbook: docs/runbook.md#nexooncestaletrailers
+      - alert: NexoOnceMacTrouble
+        expr: |
+          rate(nexo_once_unverified_originals_total[15m]) + rate(nexo_once_host_mac_mismatches_total[15m])
+            + rate(nexo_once_signer_errors_total[15m]) > 0
+        for: 20m
+        labels: { severity: warning }
+        annotations:
+          summary: The proxy's MACs differ from the terminals' or the host's, or cannot be computed.
+          runbook: docs/runbook.md#nexooncemactrouble

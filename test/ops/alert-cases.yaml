@@ -1,0 +1,398 @@
+# For `promtool test rules`. Samples are a minute apart.
+rule_files: [../../config/monitoring/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: NexoOnceUnknownOutcomes waits for late responses, and fires once for two replicas
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_worklist_entries{kind="unknown", instance="a"}', values: 0 0 2x60 }
+      - { series: 'nexo_once_worklist_entries{kind="unknown", instance="b"}', values: 0 0 2x60 }
+    alert_rule_test:
+      - { alertname: NexoOnceUnknownOutcomes, eval_time: 11m, exp_alerts: [] }
+      - alertname: NexoOnceUnknownOutcomes
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: unknown }
+            exp_annotations:
+              summary: "Advices that the host may or may not have booked: 2."
+              runbook: docs/runbook.md#nexoonceunknownoutcomes
+
+  - name: NexoOnceUndeliveredAdvices waits for retransmissions
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_worklist_entries{kind="undelivered", instance="a"}', values: 0 0 2x60 }
+      - { series: 'nexo_once_worklist_entries{kind="undelivered", instance="b"}', values: 0 0 2x60 }
+    alert_rule_test:
+      - { alertname: NexoOnceUndeliveredAdvices, eval_time: 31m, exp_alerts: [] }
+      - alertname: NexoOnceUndeliveredAdvices
+        eval_time: 33m
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: undelivered }
+            exp_annotations:
+              summary: "Advices that the host does not have, and whose terminals may have given up: 2."
+              runbook: docs/runbook.md#nexoonceundeliveredadvices
+
+  - name: NexoOnceDoubledAdvices fires at once
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_worklist_entries{kind="doubled", instance="a"}', values: 0 0 2x60 }
+      - { series: 'nexo_once_worklist_entries{kind="doubled", instance="b"}', values: 0 0 2x60 }
+    alert_rule_test:
+      - { alertname: NexoOnceDoubledAdvices, eval_time: 1m, exp_alerts: [] }
+      - alertname: NexoOnceDoubledAdvices
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: doubled }
+            exp_annotations:
+              summary: "Advices that the host may have booked twice: 2."
+              runbook: docs/runbook.md#nexooncedoubledadvices
+
+  - name: NexoOnceWorklistNeglected fires after a day
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_worklist_oldest_age_seconds{instance="bad"}', values: 86100+60x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceWorklistNeglected, eval_time: 5m, exp_alerts: [] }
+      - alertname: NexoOnceWorklistNeglected
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "An advice has been on the worklist for more than a day."
+              runbook: docs/runbook.md#nexoonceworklistneglected
+
+  - name: NexoOnceUnlistedAdvices fires on one event, and not on a restart
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_unlisted_undelivered_total{instance="bad"}', values: 0x5 1x20 }
+      - { series: 'nexo_once_unlisted_undelivered_total{instance="good"}', values: 3x5 0x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceUnlistedAdvices, eval_time: 4m, exp_alerts: [] }
+      - alertname: NexoOnceUnlistedAdvices
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: bad }
+            exp_annotations:
+              summary: "Undelivered advices are recorded only in the log."
+              runbook: docs/runbook.md#nexoonceunlistedadvices
+
+  - name: NexoOnceStillObserving allows the 48 hours of a rollout
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_build_info{instance="bad", mode="observe", version="1"}', values: 1x4400 }
+      - { series: 'nexo_once_build_info{instance="good", mode="enforce", version="1"}', values: 1x4400 }
+    alert_rule_test:
+      - { alertname: NexoOnceStillObserving, eval_time: 71h, exp_alerts: [] }
+      - alertname: NexoOnceStillObserving
+        eval_time: 73h
+        exp_alerts:
+          - exp_labels: { severity: warning, mode: observe }
+            exp_annotations:
+              summary: "The proxy has been in observe mode for three days, and stops no doubles."
+              runbook: docs/runbook.md#nexooncestillobserving
+
+  - name: NexoOnceHostUnreachable fires above the share only, and not with no traffic
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_host_outcomes_total{instance="bad", message="completion_advice", outcome="unsent"}', values: 0+60x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="bad", message="completion_advice", outcome="answered"}', values: 0+1000x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="good", message="completion_advice", outcome="unsent"}', values: 0+40x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="good", message="completion_advice", outcome="answered"}', values: 0+1000x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="idle", message="completion_advice", outcome="unsent"}', values: 0+0x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="idle", message="completion_advice", outcome="answered"}', values: 0+0x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceHostUnreachable, eval_time: 2m, exp_alerts: [] }
+      - alertname: NexoOnceHostUnreachable
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: bad }
+            exp_annotations:
+              summary: "More than 5% of messages cannot be sent to the host."
+              runbook: docs/runbook.md#nexooncehostunreachable
+
+  - name: NexoOnceHostSick ignores a moment
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_host_sick{instance="bad"}', values: 0 1x10 }
+      - { series: 'nexo_once_host_sick{instance="good"}', values: 0 1 0x10 }
+    alert_rule_test:
+      - { alertname: NexoOnceHostSick, eval_time: 1m, exp_alerts: [] }
+      - alertname: NexoOnceHostSick
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: bad }
+            exp_annotations:
+              summary: "Advices are held back, because ten in a row got no usable answer from the host."
+              runbook: docs/runbook.md#nexooncehostsick
+
+  - name: NexoOnceHostRefusing fires above the share only, and not with no traffic
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_host_outcomes_total{instance="bad", message="completion_advice", outcome="refused"}', values: 0+60x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="bad", message="completion_advice", outcome="answered"}', values: 0+1000x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="good", message="completion_advice", outcome="refused"}', values: 0+40x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="good", message="completion_advice", outcome="answered"}', values: 0+1000x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="idle", message="completion_advice", outcome="refused"}', values: 0+0x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="idle", message="completion_advice", outcome="answered"}', values: 0+0x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceHostRefusing, eval_time: 9m, exp_alerts: [] }
+      - alertname: NexoOnceHostRefusing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: "The host refuses more than 5% of messages."
+              runbook: docs/runbook.md#nexooncehostrefusing
+
+  - name: NexoOnceHostSlow fires when 2% are slow, and not 0.5%
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_host_duration_seconds_bucket{instance="bad", le="5"}', values: 0+980x30 }
+      - { series: 'nexo_once_host_duration_seconds_bucket{instance="bad", le="15"}', values: 0+1000x30 }
+      - { series: 'nexo_once_host_duration_seconds_bucket{instance="bad", le="+Inf"}', values: 0+1000x30 }
+      - { series: 'nexo_once_host_duration_seconds_bucket{instance="good", le="5"}', values: 0+995x30 }
+      - { series: 'nexo_once_host_duration_seconds_bucket{instance="good", le="15"}', values: 0+1000x30 }
+      - { series: 'nexo_once_host_duration_seconds_bucket{instance="good", le="+Inf"}', values: 0+1000x30 }
+    alert_rule_test:
+      - { alertname: NexoOnceHostSlow, eval_time: 9m, exp_alerts: [] }
+      - alertname: NexoOnceHostSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: "The host takes more than 5 s over one message in a hundred."
+              runbook: docs/runbook.md#nexooncehostslow
+
+  - name: NexoOnceDown allows a restart
+    interval: 1m
+    input_series:
+      - { series: 'up{job="nexo-once", instance="bad"}', values: 1 0x10 }
+      - { series: 'up{job="nexo-once", instance="good"}', values: 1 0 0 1x10 }
+    alert_rule_test:
+      - { alertname: NexoOnceDown, eval_time: 2m, exp_alerts: [] }
+      - alertname: NexoOnceDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: nexo-once, instance: bad }
+            exp_annotations:
+              summary: "Prometheus cannot reach the proxy, and terminals may not either."
+              runbook: docs/runbook.md#nexooncedown
+
+  - name: NexoOnceDown fires when there is no target at all
+    interval: 1m
+    input_series:
+      - { series: 'up{job="nexo-once", instance="bad"}', values: 1 1 stale }
+    alert_rule_test:
+      - { alertname: NexoOnceDown, eval_time: 3m, exp_alerts: [] }
+      - alertname: NexoOnceDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: nexo-once }
+            exp_annotations:
+              summary: "Prometheus cannot reach the proxy, and terminals may not either."
+              runbook: docs/runbook.md#nexooncedown
+
+  - name: NexoOnceDegraded ignores a moment
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_degraded{instance="bad"}', values: 0 1x10 }
+      - { series: 'nexo_once_degraded{instance="good"}', values: 0 1 0x10 }
+    alert_rule_test:
+      - { alertname: NexoOnceDegraded, eval_time: 1m, exp_alerts: [] }
+      - alertname: NexoOnceDegraded
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: bad }
+            exp_annotations:
+              summary: "The store cannot record advices."
+              runbook: docs/runbook.md#nexooncedegraded
+
+  - name: NexoOnceTurningAway fires above the share only, and not with no traffic
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_messages_total{instance="bad", message="completion_advice", decision="unavailable"}', values: 0+15x40 }
+      - { series: 'nexo_once_messages_total{instance="bad", message="completion_advice", decision="forwarded"}', values: 0+1000x40 }
+      - { series: 'nexo_once_messages_total{instance="good", message="completion_advice", decision="unavailable"}', values: 0+5x40 }
+      - { series: 'nexo_once_messages_total{instance="good", message="completion_advice", decision="forwarded"}', values: 0+1000x40 }
+      - { series: 'nexo_once_messages_total{instance="idle", message="completion_advice", decision="unavailable"}', values: 0+0x40 }
+      - { series: 'nexo_once_messages_total{instance="idle", message="completion_advice", decision="forwarded"}', values: 0+0x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceTurningAway, eval_time: 9m, exp_alerts: [] }
+      - alertname: NexoOnceTurningAway
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: bad }
+            exp_annotations:
+              summary: "More than 1% of messages are turned away."
+              runbook: docs/runbook.md#nexoonceturningaway
+
+  - name: NexoOnceVolumeFilling fires below a fifth
+    interval: 1m
+    input_series:
+      - { series: 'kubelet_volume_stats_available_bytes{namespace="bad", persistentvolumeclaim="nexo-once"}', values: 19x30 }
+      - { series: 'kubelet_volume_stats_capacity_bytes{namespace="bad", persistentvolumeclaim="nexo-once"}', values: 100x30 }
+      - { series: 'kubelet_volume_stats_available_bytes{namespace="good", persistentvolumeclaim="nexo-once"}', values: 21x30 }
+      - { series: 'kubelet_volume_stats_capacity_bytes{namespace="good", persistentvolumeclaim="nexo-once"}', values: 100x30 }
+    alert_rule_test:
+      - { alertname: NexoOnceVolumeFilling, eval_time: 14m, exp_alerts: [] }
+      - alertname: NexoOnceVolumeFilling
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: bad, persistentvolumeclaim: nexo-once }
+            exp_annotations:
+              summary: "Less than a fifth of the store's volume is free."
+              runbook: docs/runbook.md#nexooncevolumefilling
+
+  - name: NexoOnceSlowCommits fires when 2% are slow, and not 0.5%
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_commit_duration_seconds_bucket{instance="bad", le="0.1"}', values: 0+980x30 }
+      - { series: 'nexo_once_commit_duration_seconds_bucket{instance="bad", le="0.5"}', values: 0+1000x30 }
+      - { series: 'nexo_once_commit_duration_seconds_bucket{instance="bad", le="+Inf"}', values: 0+1000x30 }
+      - { series: 'nexo_once_commit_duration_seconds_bucket{instance="good", le="0.1"}', values: 0+995x30 }
+      - { series: 'nexo_once_commit_duration_seconds_bucket{instance="good", le="0.5"}', values: 0+1000x30 }
+      - { series: 'nexo_once_commit_duration_seconds_bucket{instance="good", le="+Inf"}', values: 0+1000x30 }
+    alert_rule_test:
+      - { alertname: NexoOnceSlowCommits, eval_time: 9m, exp_alerts: [] }
+      - alertname: NexoOnceSlowCommits
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: "The store takes more than 100 ms over one commit in a hundred."
+              runbook: docs/runbook.md#nexoonceslowcommits
+
+  - name: NexoOnceLargeWal allows a backup
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_store_wal_size_bytes{instance="bad"}', values: 300000000x30 }
+      - { series: 'nexo_once_store_wal_size_bytes{instance="good"}', values: 300000000x10 4000000x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceLargeWal, eval_time: 14m, exp_alerts: [] }
+      - alertname: NexoOnceLargeWal
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: "SQLite's write-ahead log stays above 256 MiB."
+              runbook: docs/runbook.md#nexooncelargewal
+
+  - name: NexoOnceSweeperBehind allows catching up after a stop
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_sweeper_lag_seconds{instance="bad"}', values: 4000x40 }
+      - { series: 'nexo_once_sweeper_lag_seconds{instance="good"}', values: 9000-200x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceSweeperBehind, eval_time: 29m, exp_alerts: [] }
+      - alertname: NexoOnceSweeperBehind
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: "Expired rows wait more than an hour to be deleted."
+              runbook: docs/runbook.md#nexooncesweeperbehind
+
+  - name: NexoOnceDuplicatesUnchecked fires when any counter keeps rising, and not on one event
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_unchecked_requests_total{instance="bad0"}', values: 0+1x40 }
+      - { series: 'nexo_once_dropped_marks_total{instance="bad0"}', values: 0x40 }
+      - { series: 'nexo_once_unchecked_requests_total{instance="bad1"}', values: 0x40 }
+      - { series: 'nexo_once_dropped_marks_total{instance="bad1"}', values: 0+1x40 }
+      - { series: 'nexo_once_unchecked_requests_total{instance="good"}', values: 0 0 1x40 }
+      - { series: 'nexo_once_dropped_marks_total{instance="good"}', values: 0 0 1x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceDuplicatesUnchecked, eval_time: 14m, exp_alerts: [] }
+      - alertname: NexoOnceDuplicatesUnchecked
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad0 }
+            exp_annotations:
+              summary: "Exact copies of requests can reach the host."
+              runbook: docs/runbook.md#nexoonceduplicatesunchecked
+          - exp_labels: { severity: warning, instance: bad1 }
+            exp_annotations:
+              summary: "Exact copies of requests can reach the host."
+              runbook: docs/runbook.md#nexoonceduplicatesunchecked
+
+  - name: NexoOnceReloadFailed fires on one event, and not on a restart
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_reload_failures_total{instance="bad"}', values: 0x5 1x20 }
+      - { series: 'nexo_once_reload_failures_total{instance="good"}', values: 3x5 0x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceReloadFailed, eval_time: 4m, exp_alerts: [] }
+      - alertname: NexoOnceReloadFailed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: "A changed file was refused, and the old settings are still in force."
+              runbook: docs/runbook.md#nexooncereloadfailed
+
+  - name: NexoOnceRejectingAdvices fires above the share only, and not with no traffic
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_messages_total{instance="bad", message="completion_advice", decision="over_limit"}', values: 0+15x40 }
+      - { series: 'nexo_once_messages_total{instance="bad", message="completion_advice", decision="forwarded"}', values: 0+1000x40 }
+      - { series: 'nexo_once_messages_total{instance="good", message="completion_advice", decision="over_limit"}', values: 0+5x40 }
+      - { series: 'nexo_once_messages_total{instance="good", message="completion_advice", decision="forwarded"}', values: 0+1000x40 }
+      - { series: 'nexo_once_messages_total{instance="idle", message="completion_advice", decision="over_limit"}', values: 0+0x40 }
+      - { series: 'nexo_once_messages_total{instance="idle", message="completion_advice", decision="forwarded"}', values: 0+0x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceRejectingAdvices, eval_time: 19m, exp_alerts: [] }
+      - alertname: NexoOnceRejectingAdvices
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: "More than 1% of advices are invalid or past the retransmission limit."
+              runbook: docs/runbook.md#nexooncerejectingadvices
+
+  - name: NexoOnceStaleTrailers fires on one event, and not on a restart
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_stale_trailers_total{instance="bad"}', values: 0x5 1x20 }
+      - { series: 'nexo_once_stale_trailers_total{instance="good"}', values: 3x5 0x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceStaleTrailers, eval_time: 4m, exp_alerts: [] }
+      - alertname: NexoOnceStaleTrailers
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: "Replays carry a MAC that their terminals will not accept."
+              runbook: docs/runbook.md#nexooncestaletrailers
+
+  - name: NexoOnceMacTrouble fires when any counter keeps rising, and not on one event
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_unverified_originals_total{instance="bad0"}', values: 0+1x40 }
+      - { series: 'nexo_once_host_mac_mismatches_total{instance="bad0"}', values: 0x40 }
+      - { series: 'nexo_once_signer_errors_total{instance="bad0"}', values: 0x40 }
+      - { series: 'nexo_once_unverified_originals_total{instance="bad1"}', values: 0x40 }
+      - { series: 'nexo_once_host_mac_mismatches_total{instance="bad1"}', values: 0+1x40 }
+      - { series: 'nexo_once_signer_errors_total{instance="bad1"}', values: 0x40 }
+      - { series: 'nexo_once_unverified_originals_total{instance="bad2"}', values: 0x40 }
+      - { series: 'nexo_once_host_mac_mismatches_total{instance="bad2"}', values: 0x40 }
+      - { series: 'nexo_once_signer_errors_total{instance="bad2"}', values: 0+1x40 }
+      - { series: 'nexo_once_unverified_originals_total{instance="good"}', values: 0 0 1x40 }
+      - { series: 'nexo_once_host_mac_mismatches_total{instance="good"}', values: 0 0 1x40 }
+      - { series: 'nexo_once_signer_errors_total{instance="good"}', values: 0 0 1x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceMacTrouble, eval_time: 19m, exp_alerts: [] }
+      - alertname: NexoOnceMacTrouble
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad0 }
+            exp_annotations:
+              summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
+              runbook: docs/runbook.md#nexooncemactrouble
+          - exp_labels: { severity: warning, instance: bad1 }
+            exp_annotations:
+              summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
+              runbook: docs/runbook.md#nexooncemactrouble
+          - exp_labels: { severity: warning, instance: bad2 }
+            exp_annotations:
+              summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
+              runbook: docs/runbook.md#nexooncemactrouble
