@@ -1,0 +1,42 @@
+# The proxy in front of the simulated host. docs/deployment.md has the commands.
+name: nexo-once
+
+x-locked-down: &locked-down
+  build: ../..
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges:true]
+  restart: unless-stopped
+
+services:
+  proxy:
+    <<: *locked-down
+    environment:
+      NEXO_ONCE_UPSTREAM: http://host:9000
+      NEXO_ONCE_DATA_DIR: /var/lib/nexo-once
+      NEXO_ONCE_STORE_KEY_FILE: /run/secrets/store.key
+    ports:
+      - 127.0.0.1:8080:8080
+      - 127.0.0.1:9464:9464
+    volumes:
+      - store:/var/lib/nexo-once
+    secrets: [store.key]
+    # So Compose stops the proxy first, and the host is there to answer what is in flight.
+    depends_on: [host]
+    stop_grace_period: 3m20s
+    healthcheck:
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:9464/readyz').then(({ ok }) => process.exit(ok ? 0 : 1))"]
+      interval: 10s
+
+  # No published port, so nothing outside goes around the proxy.
+  host:
+    <<: *locked-down
+    command: [simulate-host, --listen, "http://0.0.0.0:9000"]
+
+volumes:
+  store:
+
+secrets:
+  store.key:
+    file: secrets/store.key

@@ -1,0 +1,3 @@
+- { op: move, from: /spec/template/spec/initContainers, path: /spec/template/spec/containers }
+- { op: remove, path: /spec/template/spec/containers/0/restartPolicy }
+- { op: add, path: /spec/template/spec/automountServiceAccountToken, value: false }

@@ -1,0 +1,49 @@
+# The components complete the container, and make it the pod's main one.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: nexo-once
+  labels:
+    nexo-once/proxy: "true"
+spec:
+  replicas: 3
+  minReadySeconds: 10
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: nexo-once
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: nexo-once
+    spec:
+      terminationGracePeriodSeconds: 200
+      securityContext:
+        fsGroup: 65532
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: nexo-once
+      initContainers:
+        - name: nexo-once
+          env:
+            - name: NEXO_ONCE_STORE_URL
+              valueFrom:
+                secretKeyRef: { name: nexo-once, key: store.url }
+            # The other replicas serve meanwhile, so one that stops can wait out the whole hold.
+            - { name: NEXO_ONCE_LIMITS_DRAIN, value: 3m }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: nexo-once
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: nexo-once

@@ -1,0 +1,17 @@
+# Replicas on PostgreSQL. They need a Secret named nexo-once that holds store.key and store.url.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: nexo-once
+resources:
+  - deployment.yaml
+  - ../../monitoring # needs the Prometheus Operator
+components:
+  - ../parts/proxy
+  - ../parts/alone
+images:
+  - { name: nexo-once, newName: nexo-once, newTag: 0.1.0 } # where you pushed the image
+configMapGenerator:
+  - name: nexo-once
+    files: [nexo-once.yaml]
+    # A new name would restart the pod for settings that reload by themselves.
+    options: { disableNameSuffixHash: true }

@@ -1,0 +1,176 @@
+// Run by .ci/ops. There is no cluster here: this renders each form, and gives its settings and commands to the program.
+import { execFileSync } from 'node:child_process';
+import { join, relative } from 'node:path';
+import t from 'tap';
+import { parseAllDocuments, stringify } from 'yaml';
+import { loadSettings } from '#src/config/load';
+import { LegacyHost } from '#src/simulator/host';
+import { SimulatedServer } from '#src/simulator/server';
+import { Terminal } from '#src/simulator/terminal';
+import { cli, serve } from '../rig/process.js';
+import { until } from '../rig/proxy.js';
+import { IMAGE_ENVIRONMENT, pathOf, read } from './files.js';
+
+const SECRET = { 'store.url': 'postgres://127.0.0.1/nexo' };
+const documents = (text) => parseAllDocuments(text).map((document) => document.toJS());
+const selects = (selector, labels) => Object.entries(selector).every(([name, value]) => labels[name] === value);
+
+function render(folder) {
+  const objects = documents(execFileSync('kubectl', ['kustomize', folder], { encoding: 'utf8', stdio: 'pipe' }));
+  const one = (kind, name) => objects.find((it) => it.kind === kind && (!name || it.metadata.name === name));
+  const workload = one('StatefulSet') ?? one('Deployment');
+  const { spec: pod, metadata } = workload.spec.template;
+  const containers = [...(pod.initContainers ?? []), ...pod.containers];
+  const proxy = containers.find(({ name }) => name === 'nexo-once');
+  const volumeOf = (path) => {
+    const mount = proxy.volumeMounts.find(({ mountPath }) => `${path}/`.startsWith(`${mountPath}/`));
+    return pod.volumes.find(({ name }) => name === mount.name);
+  };
+  return { objects, one, workload, pod, labels: metadata.labels, containers, proxy, volumeOf };
+}
+
+/** The settings as the proxy would read them in its container. */
+function settingsOf(t, { one, proxy, volumeOf }) {
+  const given = proxy.env.map(({ name, value, valueFrom }) => [name, value ?? SECRET[valueFrom.secretKeyRef.key]]);
+  const { NEXO_ONCE_CONFIG: config, ...environment } = { ...IMAGE_ENVIRONMENT, ...Object.fromEntries(given) };
+  const folder = t.testdir(one('ConfigMap', volumeOf(config).configMap.name).data);
+  return loadSettings({ file: join(folder, config.split('/').at(-1)), environment }).settings;
+}
+
+const waitSeconds = ({ lifecycle }) => Number(/^(\d+)s$/.exec(lifecycle.preStop.exec.command.at(-1))[1]);
+
+for (const name of ['example', 'standalone', 'postgres']) {
+  t.test(name, async (t) => {
+    const form = render(pathOf(`config/kubernetes/${name}`));
+    const { objects, one, workload, pod, labels, containers, proxy, volumeOf } = form;
+    const settings = settingsOf(t, form);
+    const [listen, admin] = [settings.listen, settings.admin].map(({ port }) => Number(port));
+
+    t.same(
+      objects.filter(({ metadata }) => metadata.namespace !== 'nexo-once'),
+      [],
+      'all is in one namespace',
+    );
+    for (const container of containers) {
+      t.equal(container.image, `nexo-once:${JSON.parse(read('package.json')).version}`);
+      t.hasStrict(container.securityContext, {
+        runAsNonRoot: true,
+        readOnlyRootFilesystem: true,
+        allowPrivilegeEscalation: false,
+        capabilities: { drop: ['ALL'] },
+        seccompProfile: { type: 'RuntimeDefault' },
+      });
+      t.ok(container.resources.requests.cpu && container.resources.limits.memory, 'resources are set');
+    }
+    t.same(
+      [proxy.startupProbe, proxy.readinessProbe, proxy.livenessProbe].map(({ httpGet }) => httpGet),
+      ['/readyz', '/readyz', '/healthz'].map((path) => ({ path, port: admin })),
+    );
+    t.equal(volumeOf(settings.store.keyFile).secret.secretName, 'nexo-once', 'the store key is not on the data volume');
+
+    const service = one('Service').spec;
+    t.ok(selects(service.selector, labels), 'the Service finds the pod');
+    t.equal(service.ports[0].targetPort, listen, 'and leads to the proxy');
+    const policy = one('NetworkPolicy', 'nexo-once').spec;
+    t.ok(selects(policy.podSelector.matchLabels, labels), 'the network policy finds the pod');
+    t.same(
+      policy.ingress.map(({ ports }) => ports),
+      [[{ port: listen }], [{ port: admin }]],
+      "and opens only the proxy's ports",
+    );
+    const monitor = one('PodMonitor').spec;
+    t.ok(selects(monitor.selector.matchLabels, labels), 'the PodMonitor finds the pod');
+    t.equal(proxy.ports.find((port) => port.name === monitor.podMetricsEndpoints[0].port).containerPort, admin);
+
+    const drainedBy = waitSeconds(proxy) + settings.limits.drain / 1000;
+    t.ok(pod.terminationGracePeriodSeconds > drainedBy, 'the grace period outlasts the drain');
+    if (name === 'example') {
+      t.equal(pod.initContainers[0].restartPolicy, 'Always', 'the proxy is a native sidecar');
+      const { seconds } = pod.containers[0].lifecycle.preStop.sleep;
+      t.ok(seconds > drainedBy, 'the host outlasts the drain');
+      t.ok(pod.terminationGracePeriodSeconds >= seconds + 30, 'and then has its usual 30 s');
+      t.equal(new URL(pod.containers[0].args.at(-1)).port, settings.upstream.port);
+    } else {
+      t.same([pod.containers, pod.initContainers, proxy.restartPolicy], [[proxy], undefined, undefined]);
+      const [{ from }] = one('NetworkPolicy', 'nexo-once-hosts').spec.ingress;
+      t.ok(selects(from[0].podSelector.matchLabels, labels), 'the hosts let the proxy in');
+    }
+
+    if (name === 'postgres') {
+      t.ok(settings.store.url);
+      t.notOk(one('PersistentVolumeClaim'));
+      t.equal(workload.spec.strategy.rollingUpdate.maxUnavailable, 0);
+      const budget = one('PodDisruptionBudget').spec;
+      t.ok(selects(budget.selector.matchLabels, labels) && budget.maxUnavailable < workload.spec.replicas);
+    } else {
+      t.hasStrict(workload, { kind: 'StatefulSet', spec: { replicas: 1 } });
+      const claim = one('PersistentVolumeClaim', volumeOf(settings.dataDir).persistentVolumeClaim.claimName);
+      t.same(claim.spec.accessModes, ['ReadWriteOncePod']);
+    }
+  });
+}
+
+t.test("the component on an acquirer's own pod", async (t) => {
+  const renderWith = (t, change) => {
+    const [statefulSet, service] = documents(read('config/kubernetes/example/host.yaml'));
+    change(statefulSet.spec);
+    const components = [relative(t.testdirName, pathOf('config/kubernetes/sidecar'))];
+    return render(
+      t.testdir({
+        'host.yaml': stringify(statefulSet),
+        'service.yaml': stringify(service),
+        'kustomization.yaml': stringify({ resources: ['host.yaml', 'service.yaml'], components }),
+      }),
+    );
+  };
+
+  t.test('keeps what the pod has, and delays each of its containers', async (t) => {
+    const postStart = { exec: { command: ['warm-up'] } };
+    const { pod } = renderWith(t, ({ template: { spec } }) => {
+      spec.securityContext.fsGroup = 2000;
+      spec.initContainers = [{ name: 'migrate', image: 'migrate' }];
+      spec.containers.push({ name: 'pooler', image: 'pooler', lifecycle: { postStart } });
+      spec.volumes = [{ name: 'own', emptyDir: {} }];
+    });
+    t.equal(pod.securityContext.fsGroup, 2000);
+    t.same(pod.initContainers.map(({ name }) => name).sort(), ['migrate', 'nexo-once']);
+    t.ok(pod.volumes.some(({ name }) => name === 'own'));
+    const preStop = { sleep: { seconds: 30 } };
+    t.strictSame(
+      pod.containers.map(({ lifecycle }) => lifecycle),
+      [{ preStop }, { postStart, preStop }],
+    );
+  });
+
+  t.test('refuses several replicas', async (t) => {
+    t.throws(() => renderWith(t, (spec) => (spec.replicas = 3)), /\/spec\/replicas/);
+  });
+
+  t.test('refuses a pod with no fsGroup', async (t) => {
+    t.throws(() => renderWith(t, (spec) => delete spec.template.spec.securityContext.fsGroup), /fsGroup/);
+  });
+});
+
+t.test("the manifests' preStop returns only when the advice in flight is answered", async (t) => {
+  const [program, ...args] = render(pathOf('config/kubernetes/example')).proxy.lifecycle.preStop.exec.command;
+  t.equal(program, 'nexo-once');
+  const host = await new SimulatedServer(new LegacyHost()).up();
+  t.teardown(() => host.down());
+  const env = { NEXO_ONCE_UPSTREAM: host.url, NEXO_ONCE_DATA_DIR: t.testdir() };
+  const proxy = await serve(t, [], { env });
+  const probe = async (path) => (await fetch(proxy.adminUrl + path)).status;
+  const slow = host.stallNext();
+  const answer = proxy.code(new Terminal().begin()());
+  await slow.arrived;
+
+  let returned = false;
+  const hook = cli(args, { env: { ...env, NEXO_ONCE_ADMIN: new URL(proxy.adminUrl).host } });
+  hook.then(() => (returned = true));
+  await until(async () => (await probe('/readyz')) === 503, 60_000);
+  t.notOk(returned);
+  slow.release();
+  t.equal(await answer, 'APPR');
+  t.equal((await hook).status, 0);
+  t.equal(await probe('/healthz'), 200);
+  t.equal(await proxy.end('SIGTERM'), 0);
+});
