@@ -21,6 +21,8 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 # A new Docker volume takes its owner from the folder that it is mounted on.
 RUN ln -s /app/dist/cli/main.js /usr/local/bin/nexo-once \
+  && groupadd --gid 65532 nexo-once \
+  && useradd --uid 65532 --gid 65532 --no-log-init --home-dir /nonexistent --shell /usr/sbin/nologin nexo-once \
   && install -d -o 65532 -g 65532 -m 0700 /var/lib/nexo-once
 USER 65532:65532
 # With no default data folder or store key, the proxy cannot start on storage that dies with the container.

@@ -29,6 +29,12 @@ function render(folder) {
   return { objects, one, workload, pod, labels: metadata.labels, containers, proxy, volumeOf };
 }
 
+/** An edit made offline decodes a workload into Kubernetes' own types, which drops any field that they lack. */
+function throughKubectlTypes(workload) {
+  const args = ['set', 'serviceaccount', '--local', '--filename=-', '--output=json', 'any'];
+  return JSON.parse(execFileSync('kubectl', args, { input: JSON.stringify(workload), encoding: 'utf8' }));
+}
+
 /** The settings as the proxy would read them in its container. */
 function settingsOf(t, { one, proxy, volumeOf }) {
   const given = proxy.env.map(({ name, value, valueFrom }) => [name, value ?? SECRET[valueFrom.secretKeyRef.key]]);
@@ -51,6 +57,7 @@ for (const name of ['example', 'standalone', 'postgres']) {
       [],
       'all is in one namespace',
     );
+    t.has(throughKubectlTypes(workload), workload, 'no field is misspelt');
     for (const container of containers) {
       t.equal(container.image, `nexo-once:${JSON.parse(read('package.json')).version}`);
       t.hasStrict(container.securityContext, {
