@@ -36,6 +36,7 @@ function sourcesOf(options: Record<string, string | undefined>): Sources {
 function run<Options>(
   target: Command,
   action: (loaded: Loaded, options: Options, operands: string[]) => Promise<void>,
+  load = loadSettings,
 ): void {
   // Every command takes them, but only one help page needs to list them all.
   for (const { option } of flags) target.addOption(option);
@@ -46,7 +47,16 @@ function run<Options>(
       .configureHelp({ visibleOptions })
       .addHelpText('after', '\nIt also takes every setting that `nexo-once serve --help` lists.');
   }
-  target.action(() => action(loadSettings(sourcesOf(target.opts())), target.opts() as Options, target.args));
+  target.action(() => action(load(sourcesOf(target.opts())), target.opts() as Options, target.args));
+}
+
+/** A running proxy outlives a mistake in its settings file, and must still be drained when its pod stops. */
+function loadDespiteFile(sources: Sources): Loaded {
+  try {
+    return loadSettings(sources);
+  } catch {
+    return loadSettings({ ...sources, file: undefined });
+  }
 }
 
 const withFormats = (target: Command): Command =>
@@ -116,6 +126,7 @@ run<{ after?: string }>(
     'go on serving for this long first',
   ),
   async (loaded, { after }) => (await import('./drain.ts')).drain(loaded, after),
+  loadDespiteFile,
 );
 
 run(

@@ -98,7 +98,12 @@ function tidy(node: unknown, key: string, base: string): unknown {
     return Object.fromEntries(entries.filter(([, part]) => part !== undefined));
   }
   if (typeof node !== 'string' || /^(?:|~|null)$/i.test(node.trim())) return undefined;
-  return /(?:File|Dir)$/i.test(key) ? resolve(base, node.trim().replace(/^~(?=\/)/, homedir())) : node;
+  return /(?:File|Dir)$/i.test(key)
+    ? resolve(
+        base,
+        node.trim().replace(/^~(?=\/)/, () => homedir()),
+      )
+    : node;
 }
 
 function spellingIn(tree: Tree, name: string): string {

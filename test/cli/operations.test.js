@@ -80,7 +80,9 @@ t.test('drain waits for what is in flight, and leaves the proxy up for SIGTERM',
   const reply = proxy.code(new Terminal().begin()());
   await arrived;
   let drained;
-  const draining = cli(['drain', '--admin', proxy.adminUrl, '--after', '10ms']).then((result) => (drained = result));
+  const draining = cli(['drain', '--admin', proxy.adminUrl, '--after', '10ms', '--config', 'missing.yaml']).then(
+    (result) => (drained = result),
+  );
   await until(() =>
     proxy.send('', { method: 'GET' }).then(
       () => false,

@@ -42,7 +42,7 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     clock.jump(DAY);
     const many = Array.from({ length: 2100 }, (_, index) => `${index}`);
     await Promise.all(many.map((name) => old.claim(name).then(() => old.answer(name))));
-    await old.claim('polled', { retentionMs: NEVER }).then(() => old.lose('polled'));
+    await old.claim('polled', { attended: true }).then(() => old.lose('polled'));
     await old.update('polled', (folio) => {
       folio.change(folio.entries[0], { poll: JSON.stringify({ at: folio.nowMs + 5, asked: 2 }) });
       for (const reason of ['z', 'a']) folio.note(folio.entries[0], { action: 'asked', by: 'Ann', reason });

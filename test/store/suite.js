@@ -23,12 +23,12 @@ export async function openStore(t, place, clock, { command = false } = {}) {
   t.teardown(close);
   const keysOf = (name) => keyring.identify(name, undefined).keys;
   const update = (name, change) => store.update(keysOf(name), change);
-  const arrival = (name, { summary, retentionMs = HOUR } = {}) => ({
-    key: keysOf(name)[0],
+  const arrival = (name, { summary, attended } = {}) => ({
+    identity: keyring.identify(name, undefined),
     summary: { ...summaryOf(name), ...summary },
     fingerprint: 'print',
     credential: null,
-    retentionMs,
+    attended,
   });
   return {
     store,
@@ -38,9 +38,10 @@ export async function openStore(t, place, clock, { command = false } = {}) {
     keysOf,
     update,
     arrival,
-    claim: (name, options) => update(name, (folio) => claim(folio, arrival(name, options))),
+    claim: (name, options) => update(name, (folio) => claim(folio, arrival(name, options), HOUR)),
     /** Claims as a retransmission does, and says whether it did. */
-    claimFirst: (name) => update(name, (folio) => folio.held().length === 0 && Boolean(claim(folio, arrival(name)))),
+    claimFirst: (name) =>
+      update(name, (folio) => folio.held().length === 0 && Boolean(claim(folio, arrival(name), HOUR))),
     answer: (name, response = Buffer.from(name)) =>
       update(name, (folio) => answer(folio, folio.entries.at(-1), { code: 'APPR', response })),
     lose: (name) => update(name, (folio) => leaveUnknown(folio, folio.entries.at(-1))),
@@ -79,7 +80,7 @@ export function runStoreSuite(t, place) {
 
   test('H3 an entry is read back whole after a restart', async (t, first, { open, location, clock }) => {
     const response = Buffer.from(Array.from({ length: 70_000 }, (_, index) => index % 256));
-    const claimed = await first.claim('a', { retentionMs: NEVER });
+    const claimed = await first.claim('a', { attended: true });
     await first.answer('a', response);
     await first.update('a', (folio) => folio.change(folio.entries[0], { poll: '{"at":1}', credential: 'é"\\' }));
     await first.close();
@@ -101,7 +102,7 @@ export function runStoreSuite(t, place) {
 
   test('a rule that throws writes nothing', async (t, { update, arrival, entries }) => {
     const failing = update('a', (folio) => {
-      claim(folio, arrival('a'));
+      claim(folio, arrival('a'), HOUR);
       throw new Error('a mistake');
     });
     await t.rejects(failing, /a mistake/);

@@ -1,0 +1,29 @@
+import fc from 'fast-check';
+import t from 'tap';
+import { packResponse, unpackResponse } from '#src/ledger/held-response';
+import { Terminal } from '#src/simulator/terminal';
+import { SEEDED, choices, tree, write } from '../rig/trees.js';
+
+t.test('A4 any bytes come back from the stored form exactly', async (t) => {
+  const soup = fc.string({
+    unit: fc.constantFrom('<', '>', '/', '</', '/>', '<a', '</a>', 'a', 'ab', ' ', '\0', '\n', 'é'),
+    maxLength: 30,
+  });
+  const content = fc
+    .oneof(
+      soup,
+      soup,
+      fc.uint8Array(),
+      fc.tuple(tree, choices).map((parts) => write(...parts)),
+    )
+    .map((given) => Buffer.from(given));
+  const property = fc.property(content, (bytes) =>
+    unpackResponse(packResponse({ label: 'text/xml', content: bytes })).content.equals(bytes),
+  );
+  t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: SEEDED.numRuns * 50 }));
+});
+
+t.test('a usual message takes under three quarters of its size', async (t) => {
+  const content = Buffer.from(new Terminal().begin()());
+  t.ok(packResponse({ label: '', content }).length < content.length * 0.75);
+});
