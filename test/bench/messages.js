@@ -46,7 +46,7 @@ export const RESPONSE =
   `<CreDtTm>2027-01-01T10:00:00.000Z</CreDtTm>${PARTIES}</Hdr><CmpltnAdvcRspn><Envt>${IDS}` +
   '<Mrchnt><Id><Id>M-20931</Id></Id></Mrchnt><POI><Id><Id>70004417</Id><Issr>ACQR</Issr></Id></POI>' +
   '<Card><MskdPAN>400000******7899</MskdPAN><CardCtryCd>250</CardCtryCd><CardPdctPrfl>0003</CardPdctPrfl><CardBrnd>Harbour</CardBrnd></Card></Envt>' +
-  '<Tx><SaleRefId>R-{id}</SaleRefId><TxId><TxDtTm>2027-01-01T10:00:00.000Z</TxDtTm><TxRef>{id}</TxRef></TxId><RcptTxId>H-000482913377</RcptTxId>' +
+  '<Tx><SaleRefId>R-{id}</SaleRefId><TxId><TxDtTm>2027-01-01T10:00:00.000Z</TxDtTm><TxRef>{id}</TxRef></TxId><InitrTxId>LANE-04/2027-001/{id}</InitrTxId><RcptTxId>HOST-000482913377</RcptTxId>' +
   `<RcncltnId>2027-001</RcncltnId><Rspn>APPR</Rspn></Tx></CmpltnAdvcRspn>${TRAILER}</AccptrCmpltnAdvcRspn></Document>`;
 
 export const fill = (template, values) => template.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? '');

@@ -34,7 +34,7 @@ export class WriterThread {
     const worker = new Worker(new URL(import.meta.url), {
       workerData: { writer: this.options },
       execArgv: [],
-      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+      resourceLimits: { maxYoungGenerationSizeMb: 3 },
     });
     let failure = new Error('the store thread ended');
     worker.on('message', (answer: Answer) => {
