@@ -4,6 +4,9 @@ import type { Socket } from 'node:net';
 const USUAL_MESSAGE_BYTES = 16 * 1024;
 const MOST_BUFFERED_BYTES = 96 * 1024 * 1024;
 
+/** The most exchanges that one connection may have at once. Each can take a connection to the host. */
+export const MOST_PIPELINED = 128;
+
 export interface Limits {
   connections: number;
   /** How long a connection may stay idle between messages. */
@@ -41,6 +44,10 @@ export class Crowd {
     this.inFlight -= 1;
     this.adjust(socket, -1);
     if (this.inFlight === 0) this.onQuiet?.();
+  }
+
+  exchangesOn(socket: Socket): number {
+    return this.connections.get(socket) ?? 0;
   }
 
   /** Counts `bytes` more of a message that then has `total`. False if there is no room for it. Always `free` them. */

@@ -1,15 +1,13 @@
 import type { Socket } from 'node:net';
 import { type Route, relay } from '../ledger/relay.ts';
 import type { HeaderList, HostReply, Inbound, Reply } from '../ledger/wire.ts';
-import type { Crowd } from './crowd.ts';
+import { type Crowd, MOST_PIPELINED } from './crowd.ts';
 import { FrameReader, frame } from './frames.ts';
 import { forwarded } from './headers.ts';
 import { plain } from './inflate.ts';
 import { type ListenerOptions, logBug } from './listener.ts';
 import { atEndOfTurn } from './turn.ts';
 
-/** Past this many exchanges at once, a connection is not read until some have ended. */
-const MOST_PIPELINED = 128;
 const GOODBYE_MS = 2000;
 
 export interface FrameContext extends ListenerOptions {
@@ -83,6 +81,7 @@ export class FrameConnection {
       const message = this.reader.next();
       if (message === undefined) break;
       if (message === 'absurd' || message.length === 0) {
+        this.context.crowd.free(before - this.reader.buffered);
         this.refuse('invalid', 'a frame of absurd length');
         if (message === 'absurd' && this.slots.length === 0) socket.destroy();
         return;

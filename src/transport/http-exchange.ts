@@ -1,13 +1,15 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { type HeaderList, MAX_MESSAGE_BYTES, type Payload, type Reply, headerValue, noAnswer } from '../ledger/wire.ts';
-import type { Crowd } from './crowd.ts';
+import { type Crowd, MOST_PIPELINED } from './crowd.ts';
+import { Gathering } from './gathering.ts';
 import { endToEnd, forwarded, take } from './headers.ts';
 import { isCompressed, payloadOf } from './inflate.ts';
 import { type ListenerOptions, logBug } from './listener.ts';
 import type { PassThrough } from './pass-through.ts';
 
 const EMPTY = Buffer.alloc(0);
+const NO_ROOM = 'too many large messages at once';
 
 export interface HttpContext extends ListenerOptions {
   crowd: Crowd;
@@ -23,6 +25,7 @@ export class HttpExchange {
   /** The exchange is in flight until its response has closed and the protocol has finished, in either order. */
   private holds = 0;
   private closed = false;
+  private isOneTooMany = false;
   private onHangUp: (() => void) | undefined;
   private onClose: (() => void) | undefined;
 
@@ -38,10 +41,14 @@ export class HttpExchange {
     this.contentEncoding = headerValue(request.rawHeaders, 'content-encoding');
     this.hold();
     response.on('close', () => this.close());
-    if (!response.socket) this.watchWhileQueued();
+    if (response.socket) return;
+    this.watchWhileQueued();
+    this.isOneTooMany = context.crowd.exchangesOn(this.socket) > MOST_PIPELINED;
   }
 
   start(): void {
+    // Node stops reading a connection only once replies pile up on it.
+    if (this.isOneTooMany) return this.refuse(503, 'too many requests at once on one connection');
     // A request that came whole is handled even if its sender has left: it may be an advice.
     if (this.request.complete) this.inspect((this.request.read() as Buffer | null) ?? EMPTY, true);
     else if (!this.closed) this.collect();
@@ -61,14 +68,16 @@ export class HttpExchange {
 
   private collect(): void {
     const { request } = this;
-    const { crowd, protocol, limits } = this.context;
-    const chunks: Buffer[] = [];
+    const { crowd, limits } = this.context;
+    const chunks = new Gathering();
     let shownBytes = 0;
     const deadline = setTimeout(() => refuse(408, 'the message took too long to arrive'), limits.slowSenderMs);
     const stop = (): Buffer => {
       clearTimeout(deadline);
       request.off('data', onData).off('end', onEnd).pause();
-      const body = Buffer.concat(chunks);
+      const body = chunks.whole();
+      // The closures here outlive a refusal, for as long as the sender stays.
+      chunks.drop(body.length);
       crowd.free(this.bufferedBytes);
       this.bufferedBytes = 0;
       this.onClose = undefined;
@@ -76,19 +85,18 @@ export class HttpExchange {
     };
     const refuse = (status: number, cause: string): void => {
       stop();
-      this.context.monitor.decided('other', status === 503 ? 'unavailable' : 'invalid');
-      this.reply(noAnswer(status, cause));
+      this.refuse(status, cause);
     };
     const onEnd = (): void => this.inspect(stop(), true);
     const onData = (chunk: Buffer): void => {
       chunks.push(chunk);
       const total = (this.bufferedBytes += chunk.length);
-      if (!crowd.buffer(chunk.length, total)) return refuse(503, 'too many large messages at once');
+      if (!crowd.buffer(chunk.length, total)) return refuse(503, NO_ROOM);
       if (total > MAX_MESSAGE_BYTES) return this.inspect(stop(), false);
       // Looking again only as the body doubles keeps the work linear however it is split.
       if ((total > 256 && total < shownBytes * 2) || isCompressed(this.contentEncoding)) return;
       shownBytes = total;
-      if (!protocol.ignores({ method: request.method ?? '', path: request.url ?? '' }, Buffer.concat(chunks))) return;
+      if (!this.isIgnored(chunks.whole())) return;
       request.unshift(stop());
       this.pass(undefined);
     };
@@ -96,8 +104,20 @@ export class HttpExchange {
     request.on('data', onData).on('end', onEnd);
   }
 
+  private isIgnored(start: Buffer): boolean {
+    const { method = '', url: path = '' } = this.request;
+    try {
+      return this.context.protocol.ignores({ method, path }, start);
+    } catch (error) {
+      logBug(this.context.monitor, error);
+      return false;
+    }
+  }
+
   private inspect(body: Buffer, isWhole: boolean): void {
     this.hold();
+    // Counted first, since it may have to wait for its turn to be inflated.
+    if (!this.makeRoom(body.length)) return;
     const payload = payloadOf(body, this.contentEncoding);
     if (payload instanceof Promise) void payload.then((inflated) => this.handle(inflated, isWhole));
     else this.handle(payload, isWhole);
@@ -105,7 +125,7 @@ export class HttpExchange {
 
   private handle({ body, content, cut }: Payload, isWhole: boolean): void {
     const { request, headers } = this;
-    const { protocol, crowd, monitor } = this.context;
+    const { protocol, monitor } = this.context;
     const finish = (reply: Reply): void => {
       this.reply(reply);
       this.release();
@@ -114,12 +134,7 @@ export class HttpExchange {
       logBug(monitor, error);
       finish(noAnswer(500, 'the proxy failed'));
     };
-    const size = Math.max(body.length, content.length);
-    this.bufferedBytes += size;
-    if (!crowd.buffer(size, size)) {
-      monitor.decided('other', 'unavailable');
-      return finish(noAnswer(503, 'too many large messages at once'));
-    }
+    if (content.length > body.length && !this.makeRoom(content.length - body.length)) return;
     try {
       const onHangUp = (listener: () => void): void => void (this.onHangUp = listener);
       const replying = protocol.handle({
@@ -138,6 +153,19 @@ export class HttpExchange {
     if (!isWhole) request.unshift(body);
     this.pass(isWhole ? body : undefined);
     this.release();
+  }
+
+  /** If there is no room, refuses the message and ends its handling. */
+  private makeRoom(bytes: number): boolean {
+    if (this.context.crowd.buffer(bytes, (this.bufferedBytes += bytes))) return true;
+    this.refuse(503, NO_ROOM);
+    this.release();
+    return false;
+  }
+
+  private refuse(status: number, cause: string): void {
+    this.context.monitor.decided('other', status === 503 ? 'unavailable' : 'invalid');
+    this.reply(noAnswer(status, cause));
   }
 
   private pass(body: Buffer | undefined, upgraded?: () => void): void {

@@ -3,6 +3,7 @@ import type { Dispatcher } from 'undici';
 import Client from 'undici/lib/dispatcher/client.js';
 import { type HeaderList, type Outbound, headerValue } from '../ledger/wire.ts';
 import { MAX_FRAME_BYTES } from './frames.ts';
+import { Gathering } from './gathering.ts';
 import { endToEnd } from './headers.ts';
 import { payloadOf } from './inflate.ts';
 import type { ExchangeEvents, Link } from './upstream.ts';
@@ -62,7 +63,7 @@ export class HttpLink implements Link {
 class ReplyReader implements Dispatcher.DispatchHandler {
   private status = 0;
   private headers: HeaderList = [];
-  private readonly chunks: Buffer[] = [];
+  private readonly chunks = new Gathering();
 
   constructor(private readonly events: ExchangeEvents) {}
 
@@ -83,7 +84,7 @@ class ReplyReader implements Dispatcher.DispatchHandler {
 
   onComplete(): void {
     const { status, headers, chunks, events } = this;
-    const body = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+    const body = chunks.whole();
     const payload = payloadOf(body, headerValue(headers, 'content-encoding'));
     if (payload instanceof Promise) void payload.then((inflated) => events.replied({ status, headers, ...inflated }));
     else events.replied({ status, headers, body, content: payload.content, cut: payload.cut });

@@ -10,20 +10,43 @@ const DECODERS = new Map<string, (body: Buffer) => Transform>([
   ['br', () => createBrotliDecompress()],
 ]);
 
+/** A kilobyte can inflate to the size limit before anything counts it, so only a few bodies are inflated at once. */
+const MOST_AT_ONCE = 4;
+const waiting: (() => void)[] = [];
+let inflating = 0;
+
+function decoderFor(contentEncoding: string | undefined): ((body: Buffer) => Transform) | undefined {
+  if (contentEncoding === undefined) return undefined;
+  const codings = contentEncoding.toLowerCase().split(/[\s,]+/);
+  return DECODERS.get(codings.filter((coding) => coding !== '' && coding !== 'identity').join());
+}
+
 export function isCompressed(contentEncoding: string | undefined): boolean {
-  return contentEncoding !== undefined && DECODERS.has(contentEncoding.trim().toLowerCase());
+  return decoderFor(contentEncoding) !== undefined;
 }
 
 /** A body with its content, of which no more than the size limit is ever inflated. */
 export function payloadOf(body: Buffer, contentEncoding: string | undefined): Payload | Promise<Payload> {
-  const createDecoder = contentEncoding === undefined ? undefined : DECODERS.get(contentEncoding.trim().toLowerCase());
-  return createDecoder && body.length > 0 ? inflate(body, createDecoder(body)) : plain(body);
+  const createDecoder = decoderFor(contentEncoding);
+  return createDecoder && body.length > 0 ? inTurn(() => inflate(body, createDecoder(body))) : plain(body);
 }
 
 export function plain(body: Buffer): Payload {
   return body.length > MAX_MESSAGE_BYTES
     ? { body, content: body.subarray(0, MAX_MESSAGE_BYTES), cut: 'oversize' }
     : { body, content: body };
+}
+
+async function inTurn(work: () => Promise<Payload>): Promise<Payload> {
+  if (inflating < MOST_AT_ONCE) inflating += 1;
+  else await new Promise<void>((resolve) => waiting.push(resolve));
+  try {
+    return await work();
+  } finally {
+    const next = waiting.shift();
+    if (next) next();
+    else inflating -= 1;
+  }
 }
 
 function inflate(body: Buffer, decoder: Transform): Promise<Payload> {

@@ -5,6 +5,7 @@ import type { Monitor } from '../ledger/monitor.ts';
 import { type Protocol, causeOf } from '../ledger/wire.ts';
 import { Crowd, type Limits } from './crowd.ts';
 import type { Address } from './dialer.ts';
+import { connectionsThatFit } from './open-files.ts';
 
 export interface ListenerOptions {
   protocol: Protocol;
@@ -24,14 +25,20 @@ export class Listener {
     { limits, monitor }: ListenerOptions,
     on: { admitted?(socket: Socket): unknown; refused(socket: Socket): unknown },
   ) {
-    this.crowd = new Crowd(limits.connections);
+    const connections = Math.min(limits.connections, connectionsThatFit());
+    this.crowd = new Crowd(connections);
+    server.once('listening', () => {
+      if (connections < limits.connections)
+        monitor.log.info({ connections }, 'the limit on open files allows fewer connections than limits.connections');
+      server.on('error', (error) => monitor.log.warn({ cause: causeOf(error) }, 'a connection could not be accepted'));
+    });
     server.on(server instanceof TlsServer ? 'secureConnection' : 'connection', (socket: Socket) => {
       if (this.crowd.admit(socket)) return void on.admitted?.(socket);
       monitor.decided('other', 'unavailable');
       on.refused(socket.on('error', () => undefined));
     });
     if (!(server instanceof TlsServer)) return;
-    server.maxConnections = limits.connections * 2;
+    server.maxConnections = connections * 2;
     server.on('connection', (socket: Socket) =>
       this.transports.add(socket.once('close', () => this.transports.delete(socket))),
     );

@@ -96,8 +96,9 @@ function relay(outgoing: ClientRequest, passage: Passage): void {
       response.destroy();
     }
   });
-  if (!upgraded) return;
   outgoing.on('upgrade', (answer, host, early) => {
+    // Unheard, Node would drop the host's connection with no error, and the sender would be left waiting.
+    if (!upgraded) return passage.reply(noAnswer(502, 'the host changed protocols unasked'));
     const lines = answer.rawHeaders.map((text, index) => (index % 2 === 0 ? `${text}: ` : `${text}\r\n`));
     request.socket.write(`HTTP/1.1 101 ${answer.statusMessage}\r\n${lines.join('')}\r\n`, 'latin1');
     host.unshift(early);

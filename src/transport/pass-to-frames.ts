@@ -1,6 +1,7 @@
 import { type Route, relay } from '../ledger/relay.ts';
 import { headerValue, noAnswer } from '../ledger/wire.ts';
 import { MAX_FRAME_BYTES } from './frames.ts';
+import { Gathering } from './gathering.ts';
 import { isCompressed, payloadOf } from './inflate.ts';
 import type { Passage, PassThrough } from './pass-through.ts';
 
@@ -28,17 +29,16 @@ export function passToFrames(route: Route): PassThrough {
 }
 
 async function wholeBody({ request, buffer }: Passage): Promise<Buffer | ReturnType<typeof noAnswer>> {
-  const chunks: Buffer[] = [];
-  let length = 0;
+  const chunks = new Gathering();
   try {
     for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
       chunks.push(chunk);
-      if ((length += chunk.length) > MAX_FRAME_BYTES)
+      if (chunks.length > MAX_FRAME_BYTES)
         return noAnswer(413, `a frame may be at most ${MAX_FRAME_BYTES} bytes`);
       if (!buffer(chunk.length)) return noAnswer(503, 'too many large messages at once');
     }
   } catch {
     return noAnswer(400, 'the request did not arrive whole');
   }
-  return Buffer.concat(chunks);
+  return chunks.whole();
 }

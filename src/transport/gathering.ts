@@ -1,0 +1,47 @@
+/** A piece costs some hundred bytes of memory however short it is, so short ones are joined this many at a time. */
+const RUN = 64;
+const SHORT_RUN_BYTES = RUN * 1024;
+
+/** Bytes that arrive in pieces, kept in memory proportional to their length however they are split (I3). */
+export class Gathering {
+  length = 0;
+  private pieces: Buffer[] = [];
+  private runPieces = 0;
+  private runBytes = 0;
+
+  push(piece: Buffer): void {
+    this.pieces.push(piece);
+    this.length += piece.length;
+    this.runBytes += piece.length;
+    if (++this.runPieces < RUN) return;
+    if (this.runBytes < SHORT_RUN_BYTES) {
+      // Not from Node's shared pool, of which a few bytes would keep a whole slab alive.
+      const joined = Buffer.allocUnsafeSlow(this.runBytes);
+      let offset = 0;
+      for (const short of this.pieces.splice(-RUN)) offset += short.copy(joined, offset);
+      this.pieces.push(joined);
+    }
+    this.runPieces = this.runBytes = 0;
+  }
+
+  /** All of it, in one buffer. */
+  whole(): Buffer {
+    if (this.pieces.length === 1 && this.pieces[0]) return this.pieces[0];
+    const bytes = Buffer.concat(this.pieces, this.length);
+    this.replace(bytes);
+    return bytes;
+  }
+
+  /** Forgets the first `count` bytes. */
+  drop(count: number): void {
+    const rest = this.whole().subarray(count);
+    // A short rest would keep the whole of a large message alive.
+    this.replace(count > SHORT_RUN_BYTES && rest.length < count ? Buffer.from(rest) : rest);
+  }
+
+  private replace(bytes: Buffer): void {
+    this.pieces = bytes.length > 0 ? [bytes] : [];
+    this.length = bytes.length;
+    this.runPieces = this.runBytes = 0;
+  }
+}
