@@ -33,8 +33,7 @@ async function wholeBody({ request, buffer }: Passage): Promise<Buffer | ReturnT
   try {
     for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
       chunks.push(chunk);
-      if (chunks.length > MAX_FRAME_BYTES)
-        return noAnswer(413, `a frame may be at most ${MAX_FRAME_BYTES} bytes`);
+      if (chunks.length > MAX_FRAME_BYTES) return noAnswer(413, `a frame may be at most ${MAX_FRAME_BYTES} bytes`);
       if (!buffer(chunk.length)) return noAnswer(503, 'too many large messages at once');
     }
   } catch {
