@@ -101,7 +101,7 @@ export class Message {
  * Finds the message in some bytes, by its element's local name alone (A1).
  * `undecided` is a nexo-like document that ends before showing what it holds; `foreign` is anything else.
  */
-export function findMessage(content: Buffer): Message | 'foreign' | 'undecided' {
+export function findMessage(content: Buffer, moreMayCome = false): Message | 'foreign' | 'undecided' {
   const xml = new XmlReader(content, stencils.trace);
   if (!xml.looksLikeXml) return 'foreign';
   xml.readUntil(() => xml.root !== undefined);
@@ -115,7 +115,7 @@ export function findMessage(content: Buffer): Message | 'foreign' | 'undecided' 
   if (element) return new Message(xml, element);
   // An element with a header of its own is another ISO 20022 message, not an extension before ours.
   const isOtherMessage = root.children.some((other) => other.children.some(({ name }) => name.endsWith('Hdr')));
-  return root.end >= 0 || isOtherMessage ? 'foreign' : 'undecided';
+  return root.end >= 0 || (isOtherMessage && !moreMayCome) ? 'foreign' : 'undecided';
 }
 
 /** For bytes in which `findMessage` has found one before. */
@@ -137,7 +137,7 @@ export function adviceTypeOf({ name }: Message): AdviceType | undefined {
 
 /** Hosts that keep a number as a number give it back without its leading zeros. */
 export function plainNumber(text: string): string {
-  return text.replace(/^\+?0*(?=\d+$)/, '');
+  return /^\+?\d+$/.test(text) ? text.replace(/^\+?0*(?=\d)/, '') : text;
 }
 
 function isMessage({ name }: Element): boolean {

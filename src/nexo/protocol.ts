@@ -20,7 +20,9 @@ export class NexoProtocol implements Protocol {
   ignores(_request: unknown, start: Buffer): boolean {
     // Too short to show a whole byte order mark, or the width of a character.
     if (start.length < 4) return false;
-    const message = findMessage(narrowed(start) ?? start);
+    // A character that is cut in two would make all of it read as ISO-8859-1.
+    const uncut = start.subarray(0, start.findLastIndex((byte) => byte < 0x80) + 1);
+    const message = findMessage(narrowed(start) ?? uncut, true);
     return message instanceof Message ? !adviceTypeOf(message) && !isCheckedRequest(message) : message === 'foreign';
   }
 
