@@ -182,7 +182,7 @@ export const schema = group({
     connections: setting(
       wholeNumber(1, 1_000_000),
       '16384',
-      'Open connections. At the limit an idle one makes way; if none is idle, 503.',
+      'Open connections. At the limit an idle one or a slow sender makes way; if there is none, 503.',
     ),
     advicesInFlight: setting(
       wholeNumber(1, 1_000_000),

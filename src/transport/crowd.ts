@@ -20,6 +20,8 @@ export class Crowd {
   draining = false;
   /** Each connection with its number of exchanges in flight, oldest first. */
   private readonly connections = new Map<Socket, number>();
+  /** Connections whose message is still arriving, the longest first. */
+  readonly slowSenders = new Set<Socket>();
   private inFlight = 0;
   private bufferedBytes = 0;
   private onQuiet: (() => void) | undefined;
@@ -27,7 +29,7 @@ export class Crowd {
 
   constructor(private readonly mostConnections: number) {}
 
-  /** At the limit an idle connection makes way. False if all are busy. */
+  /** At the limit an idle connection makes way, or else a slow sender. False if all are waiting for replies. */
   admit(socket: Socket): boolean {
     if (this.connections.size >= this.mostConnections && !this.evictOne()) return false;
     this.connections.set(socket, 0);
@@ -78,12 +80,15 @@ export class Crowd {
   }
 
   private evictOne(): boolean {
-    for (const [socket, exchanges] of this.connections) {
-      if (exchanges > 0) continue;
-      this.connections.delete(socket);
-      socket.destroy();
-      return true;
-    }
-    return false;
+    const victim = this.firstWith(this.connections.keys(), 0) ?? this.firstWith(this.slowSenders, 1);
+    if (!victim) return false;
+    this.connections.delete(victim);
+    victim.destroy();
+    return true;
+  }
+
+  private firstWith(sockets: Iterable<Socket>, exchanges: number): Socket | undefined {
+    for (const socket of sockets) if (this.connections.get(socket) === exchanges) return socket;
+    return undefined;
   }
 }

@@ -49,6 +49,10 @@ export class HttpExchange {
   start(): void {
     // Node stops reading a connection only once replies pile up on it.
     if (this.isOneTooMany) return this.refuse(503, 'too many requests at once on one connection');
+    // Any other coding could hide an advice, and is this hop's to undo or refuse.
+    const coding = headerValue(this.request.rawHeaders, 'transfer-encoding');
+    if (coding !== undefined && coding.toLowerCase() !== 'chunked')
+      return this.refuse(501, 'the only transfer coding is chunked');
     // A request that came whole is handled even if its sender has left: it may be an advice.
     if (this.request.complete) this.inspect((this.request.read() as Buffer | null) ?? EMPTY, true);
     else if (!this.closed) this.collect();
@@ -74,6 +78,7 @@ export class HttpExchange {
     const deadline = setTimeout(() => refuse(408, 'the message took too long to arrive'), limits.slowSenderMs);
     const stop = (): Buffer => {
       clearTimeout(deadline);
+      crowd.slowSenders.delete(this.socket);
       request.off('data', onData).off('end', onEnd).pause();
       const body = chunks.whole();
       // The closures here outlive a refusal, for as long as the sender stays.
@@ -101,6 +106,7 @@ export class HttpExchange {
       this.pass(undefined);
     };
     this.onClose = stop;
+    crowd.slowSenders.add(this.socket);
     request.on('data', onData).on('end', onEnd);
   }
 

@@ -1,12 +1,17 @@
+import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
-import type { Dispatcher } from 'undici';
-import Client from 'undici/lib/dispatcher/client.js';
+import type { Client, Dispatcher } from 'undici';
 import { type HeaderList, type Outbound, headerValue } from '../ledger/wire.ts';
 import { MAX_FRAME_BYTES } from './frames.ts';
 import { Gathering } from './gathering.ts';
 import { endToEnd } from './headers.ts';
 import { payloadOf } from './inflate.ts';
 import type { ExchangeEvents, Link } from './upstream.ts';
+
+/** Loaded with the first link, and without undici's fetch, cache and WebSocket code, which would cost 5 MB more. */
+const loadClient = (): typeof Client =>
+  createRequire(import.meta.url)('undici/lib/dispatcher/client.js') as typeof Client;
+let HttpClient: typeof Client | undefined;
 
 const STATUS_CONTINUE = /^HTTP\/1\.\d 100/;
 const LAST_DIGIT_OF_STATUS = 11;
@@ -21,8 +26,9 @@ export class HttpLink implements Link {
     url: URL,
   ) {
     let unused: Socket | undefined = socket;
+    HttpClient ??= loadClient();
     // Always `http`: any TLS is the dialer's, and undici would take its server name from the Host header.
-    this.client = new Client(`http://${url.host}`, {
+    this.client = new HttpClient(`http://${url.host}`, {
       connect: (_options, connected) => {
         const given = unused;
         unused = undefined;

@@ -1,7 +1,7 @@
 import { Agent, type ClientRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { Readable, pipeline } from 'node:stream';
-import httpProxy from 'http-proxy';
+import type HttpProxy from 'http-proxy';
 import { type HeaderList, type Reply, causeOf, noAnswer } from '../ledger/wire.ts';
 import type { Dialer } from './dialer.ts';
 import { endToEnd } from './headers.ts';
@@ -30,13 +30,19 @@ export type PassThrough = (passage: Passage) => Promise<void>;
  * dies in the middle of a body, so the path, the headers and the response are handled here.
  */
 export function streamTo(dialer: Dialer): PassThrough {
-  const proxy = httpProxy.createProxyServer({ target: `http://${dialer.url.host}`, selfHandleResponse: true });
   const passages = new WeakMap<IncomingMessage, Passage>();
-  proxy.on('start', (request) => (request.headers = {}));
-  proxy.on('proxyReq', (outgoing, request) => {
-    const passage = passages.get(request);
-    if (passage) relay(outgoing, passage);
-  });
+  // On first use: many proxies see nothing but nexo messages.
+  let loading: Promise<HttpProxy> | undefined;
+  const load = async (): Promise<HttpProxy> => {
+    const { default: httpProxy } = await import('http-proxy');
+    const proxy = httpProxy.createProxyServer({ target: `http://${dialer.url.host}`, selfHandleResponse: true });
+    proxy.on('start', (request) => (request.headers = {}));
+    proxy.on('proxyReq', (outgoing, request) => {
+      const passage = passages.get(request);
+      if (passage) relay(outgoing, passage);
+    });
+    return proxy;
+  };
 
   return async (passage) => {
     const { request, response, body } = passage;
@@ -44,6 +50,7 @@ export function streamTo(dialer: Dialer): PassThrough {
       if (response.headersSent) response.destroy();
       else passage.reply(noAnswer(502, `no answer from the host: ${causeOf(error)}`));
     };
+    const proxy = await (loading ??= load());
     let socket: Socket;
     try {
       socket = await dialer.dial();

@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { metricAt } from '../rig/proxy.js';
-import { latenciesOf, newIds, transmissions } from './driver.js';
-import { ADVICE, AUTHORISATION, RESPONSE } from './messages.js';
+import { latenciesOf, newIds, rateOf, transmissions } from './driver.js';
+import { ADVICE, AUTHORISATION, RESPONSE, fill as filled } from './messages.js';
 import { BIN, median, run, startHost, startProxy, table, wrk } from './rig.js';
 
 const ADVICES = Number(process.env.BENCH_ADVICES ?? 5_000_000);
@@ -65,13 +66,16 @@ export async function fullStore() {
   const rows = [
     ['', 'Measured'],
     ['Ready, on an empty store', `${Math.round(empty.readyMs)} ms`],
-    ['Resident when idle', `${empty.residentMb().toFixed(1)} MB`],
+    ['Resident once ready', `${empty.residentMb().toFixed(1)} MB`],
   ];
+  await rateOf(empty, transmissions(ADVICE, newIds(64)));
+  await sleep(15_000);
+  rows.push(['Resident 15 s after its first 64 advices', `${empty.residentMb().toFixed(1)} MB`]);
   const emptyRate = await originalsOf(empty);
   const recorded = await metricAt(empty.adminUrl, 'messages_total', { decision: 'forwarded' });
   await empty.stop();
   rows.push([
-    `Disk for an advice with a ${RESPONSE.length}-byte response`,
+    `Disk for an advice with a ${filled(RESPONSE, { id: 1_000_001 }).length}-byte response`,
     `${Math.round(statSync(storeFile).size / recorded)} bytes`,
   ]);
 

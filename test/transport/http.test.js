@@ -197,3 +197,17 @@ t.test('I3 at the limit of connections an idle one makes way, and if none is idl
   await (await dial(t, proxy.url)).sees(/^HTTP\/1.1 503.*too many connections/s);
   for (const { finish } of busy) t.equal(await finish(), 'APPR');
 });
+
+t.test('I3 slow senders cannot crowd out an authorisation', async (t) => {
+  const { terminal, proxy, code } = await rig(t, { 'limits.connections': '2' });
+  for (const line of [await dial(t, proxy.url), await dial(t, proxy.url)]) {
+    line.socket.write(httpPost(terminal.begin()(), 'Expect: 100-continue\r\n').subarray(0, 300));
+    await line.sees(/100 Continue/);
+  }
+  t.equal(await code(terminal.begin({ kind: 'authorisation' })()), 'APPR');
+});
+
+t.test('a transfer coding that could hide an advice is refused', async (t) => {
+  const { code, host } = await rig(t);
+  t.same([await code('x', { headers: { 'Transfer-Encoding': 'gzip, chunked' } }), host.calls], ['501', 0]);
+});
