@@ -8,7 +8,7 @@ const YOUNG_GENERATION_BYTES = 16 * 1024 * 1024;
  * The young generation stays at its least while `start` loads the program, and may grow with the traffic afterwards.
  */
 export async function withSmallHeap<T>(start: () => Promise<T>): Promise<T> {
-  setFlagsFromString('--heap-growing-percent=100');
+  setFlagsFromString('--heap-growing-percent=50');
   // A sidecar often has one core, where helper threads only take turns with the work.
   setFlagsFromString('--no-parallel-scavenge');
   // The young generation's limit is fixed before any code runs, but its growth can be stopped.
