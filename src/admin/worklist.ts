@@ -1,11 +1,11 @@
-import type { AuditNote, Kind } from '../ledger/entry.ts';
+import { type AuditNote, type Kind, Listed } from '../ledger/entry.ts';
 import { type Resolution, objectionTo, resolve } from '../ledger/resolution.ts';
 import type { Store, SummaryFilter, SummaryRow } from '../ledger/store.ts';
 import { type Line, kindsOf, lineOf } from './report.ts';
 
 /** The operator's calls. They go to the store itself, so they work whether or not a proxy is running. */
 
-const EVERY_KIND = 0b111;
+const EVERY_KIND = Listed.unknown | Listed.undelivered | Listed.doubled;
 /** Resolutions in one commit: enough to be quick, and too few to keep a running proxy's claims waiting. */
 const RESOLVED_AT_ONCE = 100;
 

@@ -5,6 +5,8 @@ const PLAIN_TEXT = String.raw`[ -%'-;=?-~\u00A0-\uD7FF]*`;
 const IS_PLAIN_TEXT = new RegExp(`^${PLAIN_TEXT}$`);
 
 const LONGEST_SOURCE = 12 * 1024;
+/** V8 compiles a pattern recursively, and gives up on one with thousands of groups. */
+const MOST_TAGS = 400;
 const MOST_STENCILS = 64;
 const MOST_WITH_ONE_TAG_COUNT = 4;
 /** Cutting a stencil costs as much as reading dozens of documents, so only one miss in this many leads to one. */
@@ -101,9 +103,9 @@ export class Stencils {
     if (bytes.length > LONGEST_SOURCE || ++this.misses % MISSES_PER_STENCIL !== 0) return;
     const xml = new XmlReader(bytes);
     xml.readAll();
-    if (xml.fault !== undefined || !xml.root) return;
-    if (this.size >= MOST_STENCILS) this.forgetOldest();
     const count = tagCount(xml.source);
+    if (xml.fault !== undefined || !xml.root || count > MOST_TAGS) return;
+    if (this.size >= MOST_STENCILS) this.forgetOldest();
     const others = this.byTagCount.get(count) ?? [];
     const kept = others.slice(0, MOST_WITH_ONE_TAG_COUNT - 1);
     this.size += 1 + kept.length - others.length;

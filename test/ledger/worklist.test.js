@@ -63,6 +63,19 @@ t.test(
   },
 );
 
+t.test('U1 past 100,000 undelivered advices, more are counted and keep their summary', async (t) => {
+  const { terminal, advice, code, sql, clock, metric, operate } = await desk(t);
+  await code(advice(6));
+  sql(`WITH RECURSIVE n(i) AS (SELECT 1001 UNION ALL SELECT i + 1 FROM n WHERE i < 100999)
+    INSERT INTO entries (id, revision, attempt, state, listed, sent_at, expires_at, made, changed_on, arrived_on)
+    SELECT i, 1, i, state, listed, sent_at, expires_at, 0, changed_on, arrived_on FROM n, entries`);
+  clock.advance(SECOND);
+  t.equal(await metric('unresolved'), 100_000);
+  await code(terminal.begin({ reference: 'one more' })(6));
+  t.same([await metric('unresolved'), await metric('unlisted_undelivered_total')], [100_000, 1]);
+  t.match(await operate.find({ txRef: 'one more' }), [{ kind: null, outcome: 'over_limit' }]);
+});
+
 t.test('U1 a second original is doubled, once, until it is closed', async (t) => {
   const { advice, code, operate } = await desk(t);
   for (let sent = 0; sent < 3; sent++) await code(advice());

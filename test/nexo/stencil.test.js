@@ -51,3 +51,15 @@ t.test('a shape that keeps coming is learnt, and a broken one never is', async (
   t.strictSame(stencils.trace(next), parsed(next).root);
   t.equal(stencils.trace(broken), undefined);
 });
+
+t.test('a document of very many values is left to the parser', async (t) => {
+  for (const [values, isLearnt] of [
+    [399, true],
+    [1700, false],
+  ]) {
+    const source = `<r>${'<a></a>'.repeat(values)}</r>`;
+    const stencils = new Stencils();
+    for (let count = 0; count < 200; count++) stencils.missed(Buffer.from(source));
+    t.strictSame(stencils.trace(source), isLearnt ? parsed(source).root : undefined);
+  }
+});

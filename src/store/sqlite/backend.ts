@@ -62,6 +62,8 @@ export class SqliteBackend implements Backend {
       if (options.alone) migrate(reader, version);
       else if (version < MIGRATIONS.length)
         throw new StoreError("the store has an older format; start this release's proxy on it first");
+      // Reads wait only while SQLite recovers after another process has died, and authorisations wait with them.
+      if (options.keepsTime) reader.pragma('busy_timeout = 15');
       // Each commit of the writer empties this cache, so a large one only costs time.
       reader.pragma('cache_size = -512');
       const hasMark = (owner: MarkOwner): Statement<[string], number> =>
