@@ -106,11 +106,9 @@ export class AdviceExchange {
 
   private rule(folio: Folio): Ruling {
     const { counter, fingerprint, knowsSusp } = this.advice;
-    const ruling = decide(
-      folio.held(),
-      { counter, fingerprint, answeredBefore: this.answeredBefore, knowsSusp },
-      this.policy,
-    );
+    // A mark with no entry at all is that of a copy which a crash cut short, and DPMG would then lose the advice.
+    const answeredBefore = this.answeredBefore && folio.entries.length > 0;
+    const ruling = decide(folio.held(), { counter, fingerprint, answeredBefore, knowsSusp }, this.policy);
     if (ruling.kind === 'forward' || this.context.observes) this.candidate.credential = this.guard.credential;
     return ruling;
   }

@@ -35,6 +35,10 @@ t.test('10,000 payments under faults: none is paid twice or reported wrongly', a
   t.match(await run(PROJECT, 'qospay', '10000'), / 10000 payments\n.*Every promise held/s);
 });
 
+t.test('D1 a copy is no duplicate of one that a crash cut short', async (t) => {
+  t.match(await run(PROJECT, 'nexo', '250', '766'), /Every promise held/);
+});
+
 t.test('a seed always gives the same run', async (t) => {
   t.same(await simulate('nexo', 3, 1), await simulate('nexo', 3, 1));
 });
