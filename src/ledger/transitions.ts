@@ -19,6 +19,9 @@ export type MayList = () => boolean;
 export function claim(folio: Folio, candidate: Candidate, retentionMs: number): Entry {
   // However this try ends, it lists the match again if need be.
   folio.unlist('undelivered');
+  // A late response that has begun to serve must not be overtaken by this newer try.
+  const serving = leading(folio.held());
+  if (serving?.state === 'answered_late') folio.change(serving, { state: 'answered' });
   return open(folio, candidate, retentionMs, 'sent');
 }
 

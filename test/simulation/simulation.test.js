@@ -39,6 +39,10 @@ t.test('D1 a copy is no duplicate of one that a crash cut short', async (t) => {
   t.match(await run(PROJECT, 'nexo', '250', '766'), /Every promise held/);
 });
 
+t.test('A10 a late response that is being replayed is not overtaken by a newer original', async (t) => {
+  t.match(await run(PROJECT, 'nexo', '250', '1885'), /Every promise held/);
+});
+
 t.test('a seed always gives the same run', async (t) => {
   t.same(await simulate('nexo', 3, 1), await simulate('nexo', 3, 1));
 });
