@@ -1,5 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import { KINDS, type Kind, Listed } from '../ledger/entry.ts';
+import { KINDS, type Kind, Listed, SUMMARY_FIELDS } from '../ledger/entry.ts';
 import type { SummaryRow } from '../ledger/store.ts';
 
 /** Summaries as operators and their programs see them. The field names are a promise to users. */
@@ -9,14 +9,7 @@ export type Format = 'table' | 'json' | 'csv';
 const CSV_COLUMNS = [
   'id',
   'kind',
-  'poi',
-  'initiator',
-  'function',
-  'xchgId',
-  'txRef',
-  'txTime',
-  'amount',
-  'currency',
+  ...SUMMARY_FIELDS,
   'outcome',
   'rspn',
   'madeByProxy',

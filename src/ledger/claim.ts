@@ -37,4 +37,6 @@ export interface Claim {
   readonly candidate: Candidate;
   readonly entry: Entry;
   readonly isResend: boolean;
+  /** Whether its entry is the match's only one, and unchanged, as far as this proxy knows. */
+  isSole: boolean;
 }

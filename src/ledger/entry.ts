@@ -19,17 +19,19 @@ export const KINDS: readonly Kind[] = ['unknown', 'undelivered', 'doubled'];
 /** The expiry of an entry that is held until someone resolves it. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
 
+export const SUMMARY_FIELDS = [
+  'poi',
+  'initiator',
+  'function',
+  'xchgId',
+  'txRef',
+  'txTime',
+  'amount',
+  'currency',
+] as const;
+
 /** What people need to find a message again. It holds no card data. */
-export interface Summary {
-  poi: string | null;
-  initiator: string | null;
-  function: string | null;
-  xchgId: string | null;
-  txRef: string | null;
-  txTime: string | null;
-  amount: string | null;
-  currency: string | null;
-}
+export type Summary = Record<(typeof SUMMARY_FIELDS)[number], string | null>;
 
 /** One try at the host. Times are the store's, which do not jump with the date. */
 export interface Entry {

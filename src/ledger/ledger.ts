@@ -44,7 +44,8 @@ export class Ledger {
   /** The number of undelivered advices on the worklist, corrected by each look at the store. */
   undelivered = 0;
   private inFlight = 0;
-  private readonly flights = new Map<number, Flight>();
+  /** By attempt. A Map links each table that it outgrows to the next, which keeps ended flights until a full GC. */
+  private readonly flights: Record<number, Flight> = {};
   private readonly lingering = new Set<() => void>();
   private readonly backlog: Backlog;
   private closed = false;
@@ -61,9 +62,9 @@ export class Ledger {
   /** Runs `rules` on the candidate's match. If they claim it, the caller must `send` the claim. */
   async decide<T>(candidate: Candidate, rules: (folio: Folio, pen: Pen) => T): Promise<T> {
     let claimed: Claim | undefined;
-    const taken = (entry: Entry, isResend: boolean): Claim => {
+    const taken = (folio: Folio, entry: Entry, isResend: boolean): Claim => {
       this.inFlight += 1;
-      return (claimed = { kind: 'claimed', candidate, entry, isResend });
+      return (claimed = { kind: 'claimed', candidate, entry, isResend, isSole: folio.entries.length === 1 });
     };
     try {
       return await this.store.update(candidate.identity.keys, (folio) => {
@@ -74,8 +75,8 @@ export class Ledger {
         return rules(folio, {
           claim: (regardless) =>
             (regardless ? undefined : this.refusal(folio, candidate)) ??
-            taken(claim(folio, candidate, this.retentionMs), false),
-          reclaim: (entry) => taken(reclaim(folio, entry, candidate), true),
+            taken(folio, claim(folio, candidate, this.retentionMs), false),
+          reclaim: (entry) => taken(folio, reclaim(folio, entry, candidate), true),
           overLimit: () => this.turnAway(folio, candidate, 'over_limit'),
         });
       });
@@ -90,7 +91,7 @@ export class Ledger {
   async send(claimed: Claim, request: Outbound, judge: Judge): Promise<{ outcome: Outcome; hostMs: number }> {
     const { clock, upstream, monitor, holdMs } = this.options;
     const flight = new Flight(claimed, clock, holdMs);
-    this.flights.set(claimed.entry.attempt, flight);
+    this.flights[claimed.entry.attempt] = flight;
     const startedAt = clock.monotonicMs();
     const call = upstream.send(request);
     const delivery = await flight.wait(call.delivery, () => this.silenceOf(claimed));
@@ -108,7 +109,9 @@ export class Ledger {
   }
 
   /** Records what has been learnt of a claim's sender since it left. Nothing waits for it, or needs it for safety. */
-  revise({ candidate, entry }: Claim, credential: string | null): void {
+  revise(claimed: Claim, credential: string | null): void {
+    const { candidate, entry } = claimed;
+    claimed.isSole = false;
     this.store
       .update(candidate.identity.keys, (folio) => {
         const current = folio.sameTry(entry);
@@ -119,13 +122,13 @@ export class Ledger {
 
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */
   retransmitted(entry: Entry): void {
-    this.flights.get(entry.attempt)?.extend();
+    this.flights[entry.attempt]?.extend();
     this.store.tally(entry);
   }
 
   /** Resolves when it is worth deciding afresh about an entry in flight. */
   landing(entry: Entry): Promise<void> {
-    const flight = this.flights.get(entry.attempt);
+    const flight = this.flights[entry.attempt];
     return flight && !flight.outcome ? flight.landing() : pause(this.options.clock, WATCH_MS);
   }
 
@@ -134,7 +137,11 @@ export class Ledger {
     this.closed = true;
     this.poller.stop();
     for (const stop of this.lingering) stop();
-    await Promise.all([...this.flights.values()].filter(({ outcome }) => !outcome).map((flight) => flight.cutShort()));
+    await Promise.all(
+      Object.values(this.flights)
+        .filter(({ outcome }) => !outcome)
+        .map((flight) => flight.cutShort()),
+    );
     const undone = await this.backlog.close();
     if (undone > 0) this.options.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
   }
@@ -169,8 +176,10 @@ export class Ledger {
   private async settle(claimed: Claim, outcome: Outcome): Promise<void> {
     const { candidate, entry } = claimed;
     const write = async (): Promise<void> => {
-      await this.store.update(candidate.identity.keys, (folio) => this.record(folio, claimed, outcome));
-      this.flights.delete(entry.attempt);
+      const sole = claimed.isSole ? entry : undefined;
+      claimed.isSole = false;
+      await this.store.update(candidate.identity.keys, (folio) => this.record(folio, claimed, outcome), sole);
+      delete this.flights[entry.attempt];
     };
     try {
       await write();
@@ -184,7 +193,7 @@ export class Ledger {
   /** Stores now what the store failed to take before, so that the rules do not decide on an outdated entry. */
   private catchUp(folio: Folio): void {
     for (const entry of folio.entries) {
-      const flight = this.flights.get(entry.attempt);
+      const flight = this.flights[entry.attempt];
       if (entry.state === 'sent' && flight?.outcome) this.record(folio, flight.claim, flight.outcome);
     }
   }

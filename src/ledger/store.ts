@@ -65,8 +65,9 @@ export interface Store {
   /**
    * Runs `change` on the entries under `keys` and commits its writes durably, as one atomic step.
    * `change` may run more than once. After a rejection the writes may or may not have been committed.
+   * `sole` is the match's only entry as the caller last wrote it. If that is still so, it saves a read.
    */
-  update<T>(keys: Keys, change: (folio: Folio) => T): Promise<T>;
+  update<T>(keys: Keys, change: (folio: Folio) => T, sole?: Entry): Promise<T>;
   /** False if the mark was there already. It counts at once and is written behind. */
   addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean>;
   removeMark(keys: Keys, owner: MarkOwner): void;

@@ -3,6 +3,7 @@ import type { Outcome } from '../ledger/outcome.ts';
 import { type HostReply, headerValue } from '../ledger/wire.ts';
 import type { Advice } from './advice.ts';
 import { Message, REJECTION, findMessage, narrowed, plainNumber } from './message.ts';
+import { oncePerShape } from './stencil.ts';
 import { type Element, child, value } from './xml.ts';
 
 /** Reads the host's replies by table H. */
@@ -80,9 +81,9 @@ function isSameExchange(asked: string | undefined, response: Message): boolean {
   );
 }
 
-function holdsSensitiveData(element: Element): boolean {
-  return SENSITIVE.has(element.name) || element.children.some(holdsSensitiveData);
-}
+const holdsSensitiveData = oncePerShape(function holds(element: Element): boolean {
+  return SENSITIVE.has(element.name) || element.children.some(holds);
+});
 
 function unknown(cause: string, reply?: HostReply): Outcome {
   return { kind: 'unknown', cause, reply };

@@ -1,19 +1,23 @@
-import type { Element, XmlReader } from './xml.ts';
+import { oncePerShape } from './stencil.ts';
+import { type Element, type XmlReader, localName } from './xml.ts';
 
 /**
  * One spelling for every way of writing the same XML (A3): compact, with no prefixes, comments or CDATA.
  * Stored keys are hashes of this text, so changing it forgets every held advice.
  */
 export function canonical(element: Element, xml: XmlReader): string {
-  // Most terminals write this spelling themselves. Any other is longer, but for `<a/>` and line breaks.
   const written = xml.source.slice(xml.startOf(element), element.end);
-  return written.length === plainLength(element) &&
+  return isCanonical(element, written) ? written : respell(element);
+}
+
+/** Most terminals write this spelling themselves. Any other is longer, but for `<a/>` and line breaks. */
+const isCanonical = oncePerShape(
+  (element, written: string) =>
+    written.length === plainLength(element) &&
     !written.includes('/>') &&
     !written.includes('\n') &&
-    !written.includes('\r')
-    ? written
-    : respell(element);
-}
+    !written.includes('\r'),
+);
 
 /** The length of an element with no prefix, attribute, reference or text between its children. */
 function plainLength({ name, children, text }: Element): number {
@@ -54,8 +58,4 @@ function canonicalAttributes(attributes: NonNullable<Element['attributes']>): st
     })
     .sort()
     .join('');
-}
-
-function localName(name: string): string {
-  return name.slice(name.indexOf(':') + 1);
 }

@@ -1,4 +1,4 @@
-import { Stencils } from './stencil.ts';
+import { Stencils, oncePerShape } from './stencil.ts';
 import { type Element, XmlReader, child, namespaceOf, value } from './xml.ts';
 
 /** The message elements that the rules name. */
@@ -43,6 +43,7 @@ export class Message {
   readonly name: string;
   readonly headerElement: Element | undefined;
   readonly header: Header;
+  private knownBody: Element | undefined;
 
   constructor(
     readonly xml: XmlReader,
@@ -67,9 +68,8 @@ export class Message {
     return namespaceOf(this.element, this.xml.root ?? this.element);
   }
 
-  /** A body is named as its message is, with or without `Accptr`. Only a rejection's is not. */
   get body(): Element | undefined {
-    return this.element.children.find((element) => this.isBody(element));
+    return (this.knownBody ??= this.element.children.find((part) => isBodyOf(this.name, part)));
   }
 
   get trailer(): Element | undefined {
@@ -78,23 +78,27 @@ export class Message {
 
   /** Reads the rest, and gives the reason why the whole is not one clear message, if there is one. */
   readRest(): string | undefined {
-    const { xml, element, headerElement } = this;
+    const { xml, element } = this;
     xml.readAll();
-    if (xml.fault !== undefined) return xml.fault;
-    if (xml.root !== element && count(xml.root, isMessage) > 1) return 'the document holds two messages';
-    const bodies = count(element, (part) => this.isBody(part));
-    if (bodies !== 1) return bodies === 0 ? 'the message has no body' : 'the message has two bodies';
-    if (count(element, ({ name }) => name === 'Hdr') > 1) return 'the message has two headers';
-    for (const field of ['MsgFctn', 'XchgId', 'ReTrnsmssnCntr', 'CreDtTm', 'InitgPty']) {
-      if (count(headerElement, ({ name }) => name === field) > 1) return `the header has ${field} twice`;
-    }
-    return undefined;
+    return xml.fault ?? ambiguityIn(element, this);
   }
+}
 
-  private isBody({ name }: Element): boolean {
-    if (this.name === REJECTION) return name === 'Rjct';
-    return name.length >= this.name.length - 'Accptr'.length && this.name.endsWith(name);
+const ambiguityIn = oncePerShape((element, { xml, headerElement }: Message): string | undefined => {
+  if (xml.root !== element && count(xml.root, isMessage) > 1) return 'the document holds two messages';
+  const bodies = count(element, (part) => isBodyOf(element.name, part));
+  if (bodies !== 1) return bodies === 0 ? 'the message has no body' : 'the message has two bodies';
+  if (count(element, ({ name }) => name === 'Hdr') > 1) return 'the message has two headers';
+  for (const field of ['MsgFctn', 'XchgId', 'ReTrnsmssnCntr', 'CreDtTm', 'InitgPty']) {
+    if (count(headerElement, ({ name }) => name === field) > 1) return `the header has ${field} twice`;
   }
+  return undefined;
+});
+
+/** A body is named as its message is, with or without `Accptr`. Only a rejection's is not. */
+function isBodyOf(message: string, { name }: Element): boolean {
+  if (message === REJECTION) return name === 'Rjct';
+  return name.length >= message.length - 'Accptr'.length && message.endsWith(name);
 }
 
 /**

@@ -1,15 +1,5 @@
-import type { Summary } from '../ledger/entry.ts';
+import { SUMMARY_FIELDS, type Summary } from '../ledger/entry.ts';
 
-const FIELDS: readonly string[] = [
-  'poi',
-  'initiator',
-  'function',
-  'xchgId',
-  'txRef',
-  'txTime',
-  'amount',
-  'currency',
-] satisfies (keyof Summary)[];
 const PLACEHOLDER = /\{(\w*)\}/g;
 
 export interface StatusTemplate {
@@ -23,7 +13,9 @@ export function parseStatusUrl(text: string): StatusTemplate | undefined {
   const origin = URL.parse(start);
   const named = [...path.matchAll(PLACEHOLDER)].map(([, name = '']) => name);
   const isComplete =
-    named.includes('function') && named.includes('xchgId') && named.every((name) => FIELDS.includes(name));
+    named.includes('function') &&
+    named.includes('xchgId') &&
+    named.every((name) => SUMMARY_FIELDS.some((field) => field === name));
   return origin && isComplete ? { origin, path } : undefined;
 }
 

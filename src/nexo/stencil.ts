@@ -1,16 +1,24 @@
-import { type Element, NO_CHILDREN, XmlReader } from './xml.ts';
+import { type Element, XmlReader } from './xml.ts';
 
 /** Text that cannot be markup, a reference or a forbidden character, and that XML does not normalise. */
 const PLAIN_TEXT = String.raw`[ -%'-;=?-~\u00A0-\uD7FF]*`;
 const IS_PLAIN_TEXT = new RegExp(`^${PLAIN_TEXT}$`);
 
 const LONGEST_SOURCE = 12 * 1024;
-/** V8 compiles a pattern recursively, and gives up on one with thousands of groups. */
+/** V8 compiles a pattern recursively, and gives up on one with thousands of parts. */
 const MOST_TAGS = 400;
 const MOST_STENCILS = 64;
 const MOST_WITH_ONE_TAG_COUNT = 4;
 /** Cutting a stencil costs as much as reading dozens of documents, so only one miss in this many leads to one. */
 const MISSES_PER_STENCIL = 200;
+
+/** An element of a stencil. Its positions are in the document with its values cut out. */
+interface Shape extends Omit<Element, 'children' | 'child'> {
+  readonly children: readonly Shape[];
+  /** How many values come before its content, and how many before its end. */
+  readonly valuesBefore: number;
+  readonly valuesThrough: number;
+}
 
 /**
  * A well-formed document with its values cut out. Another that differs from it only in plain text inside those
@@ -18,61 +26,131 @@ const MISSES_PER_STENCIL = 200;
  */
 export class Stencil {
   private readonly pattern: RegExp;
-  private readonly model: Element;
-  /** For each element in document order, the length of the model's value if it is cut out, else -1. */
+  private readonly root: Shape;
+  /** Where each value was cut out. */
   private readonly cuts: number[] = [];
 
   /** `xml` must have been read whole, with no fault. */
   constructor({ source }: XmlReader, root: Element) {
+    const { cuts } = this;
     let pattern = '';
     let position = 0;
-    const cut = (element: Element): Element => {
-      const { contentStart, text, children, end } = element;
-      const textEnd = contentStart + text.length;
+    let cutLength = 0;
+    const cut = ({ name, qualifiedName, attributes, children, lead, text, contentStart, end }: Element): Shape => {
+      const valuesBefore = cuts.length;
+      const start = contentStart - cutLength;
       const isValue =
         children.length === 0 &&
         end > contentStart &&
         IS_PLAIN_TEXT.test(text) &&
         source.startsWith(`${text}</`, contentStart);
-      this.cuts.push(isValue ? text.length : -1);
       if (isValue) {
-        pattern += `${literal(source.slice(position, contentStart))}(${PLAIN_TEXT})`;
-        position = textEnd;
+        pattern += literal(source.slice(position, contentStart)) + PLAIN_TEXT;
+        position = contentStart + text.length;
+        cutLength += text.length;
+        cuts.push(start);
       }
-      return { ...element, text: isValue ? '' : text, children: children.map(cut) };
+      const parts = children.map(cut);
+      return {
+        name: interned(name),
+        // Copies, since the strings of a tree keep its whole source alive, card data included.
+        ...structuredClone({ qualifiedName, attributes, lead, text: isValue ? '' : text }),
+        children: parts,
+        contentStart: start,
+        end: end - cutLength,
+        valuesBefore,
+        valuesThrough: cuts.length,
+      };
     };
-    // A copy, since the strings of a tree keep its whole source alive, card data included.
-    this.model = structuredClone(cut(root));
+    this.root = cut(root);
     this.pattern = new RegExp(`^${pattern}${literal(source.slice(position))}$`);
   }
 
   /** The tree that the parser would build, if the source fits. */
   trace(source: string): Element | undefined {
-    const values = this.pattern.exec(source);
-    if (!values) return undefined;
-    const { cuts } = this;
-    let elements = 0;
-    let taken = 0;
-    let shift = 0;
-    const copy = ({ name, qualifiedName, attributes, children, lead, text, contentStart, end }: Element): Element => {
-      const modelLength = cuts[elements++] ?? -1;
-      const start = contentStart + shift;
-      const own = modelLength < 0 ? text : (values[++taken] ?? '');
-      if (modelLength >= 0) shift += own.length - modelLength;
-      const parts = children.length === 0 ? NO_CHILDREN : children.map(copy);
-      return {
-        name,
-        qualifiedName,
-        attributes,
-        children: parts,
-        lead,
-        text: own,
-        contentStart: start,
-        end: end + shift,
-      };
-    };
-    return copy(this.model);
+    return this.pattern.test(source) ? new TracedElement(this.root, new Values(source, this.cuts)) : undefined;
   }
+}
+
+/** The values of one document that fits a stencil, measured no further than they are asked for. */
+class Values {
+  private readonly totals = [0];
+
+  constructor(
+    readonly source: string,
+    private readonly cuts: readonly number[],
+  ) {}
+
+  /** The length of the first `count` values together. */
+  lengthOf(count: number): number {
+    const { totals, cuts, source } = this;
+    for (let known = totals.length - 1; known < count; known++) {
+      const cut = cuts[known] ?? 0;
+      totals.push(source.indexOf('<', cut + (totals[known] ?? 0)) - cut);
+    }
+    return totals[count] ?? 0;
+  }
+}
+
+/** Made only when something asks for it: the rules read a small part of a message. */
+class TracedElement implements Element {
+  readonly name: string;
+  private parts: readonly Element[] | undefined;
+
+  constructor(
+    readonly shape: Shape,
+    private readonly values: Values,
+  ) {
+    this.name = shape.name;
+  }
+
+  get qualifiedName(): string {
+    return this.shape.qualifiedName;
+  }
+
+  get attributes(): Element['attributes'] {
+    return this.shape.attributes;
+  }
+
+  get lead(): string {
+    return this.shape.lead;
+  }
+
+  get children(): readonly Element[] {
+    return (this.parts ??= this.shape.children.map((shape) => new TracedElement(shape, this.values)));
+  }
+
+  get text(): string {
+    const { shape, values } = this;
+    if (shape.children.length > 0 || shape.valuesThrough === shape.valuesBefore) return shape.text;
+    return values.source.slice(this.contentStart, shape.contentStart + values.lengthOf(shape.valuesThrough));
+  }
+
+  get contentStart(): number {
+    return this.shape.contentStart + this.values.lengthOf(this.shape.valuesBefore);
+  }
+
+  get end(): number {
+    return this.shape.end + this.values.lengthOf(this.shape.valuesThrough);
+  }
+
+  child(name: string): Element | undefined {
+    const shape = this.shape.children.find((part) => part.name === name);
+    return shape && new TracedElement(shape, this.values);
+  }
+}
+
+/** Remembers the answer for each shape. `ask` must give the same one whatever plain text the values hold. */
+export function oncePerShape<Answer, With = void>(
+  ask: (element: Element, extra: With) => Answer,
+): (element: Element, extra: With) => Answer {
+  const answers = new WeakMap<Shape, { answer: Answer }>();
+  return (element, extra) => {
+    if (!(element instanceof TracedElement)) return ask(element, extra);
+    let known = answers.get(element.shape);
+    if (!known) answers.set(element.shape, (known = { answer: ask(element, extra) }));
+    return known.answer;
+  };
 }
 
 /** The shapes of recent messages. A fleet of terminals sends few, and reading by shape is several times faster. */
@@ -129,4 +207,9 @@ function tagCount(source: string): number {
 
 function literal(text: string): string {
   return text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
+}
+
+/** A copy that V8 compares with a name in the code by address, as it does every property key. */
+function interned(name: string): string {
+  return Object.keys({ [name]: true })[0] ?? name;
 }

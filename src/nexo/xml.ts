@@ -8,15 +8,17 @@ export interface Element {
   readonly name: string;
   readonly qualifiedName: string;
   readonly attributes: { name: string; value: string }[] | undefined;
-  children: readonly Element[];
+  readonly children: readonly Element[];
   /** The text between its elder sibling, or its parent's start tag, and itself. */
   readonly lead: string;
   /** The text after its last child: all of it, for a leaf. */
-  text: string;
+  readonly text: string;
   /** Where its start tag ends, in the source. */
   readonly contentStart: number;
   /** Where its end tag ends, or -1 until that has been read. */
-  end: number;
+  readonly end: number;
+  /** Its first child of that name. */
+  child(name: string): Element | undefined;
 }
 
 /** Both encodings give back the very bytes that they were read from. */
@@ -25,7 +27,27 @@ export type Encoding = 'utf8' | 'latin1';
 /** A byte order mark, blank lines and the declaration, whose claims are often untrue and never needed. */
 const PREAMBLE = /^\uFEFF*\s*(?:<\?xml\s[^<>]*>)?/i;
 
-export const NO_CHILDREN: readonly Element[] = [];
+const NO_CHILDREN: Element[] = [];
+
+class ParsedElement implements Element {
+  readonly name: string;
+  children = NO_CHILDREN;
+  text = '';
+  end = -1;
+
+  constructor(
+    readonly qualifiedName: string,
+    readonly attributes: Element['attributes'],
+    readonly lead: string,
+    readonly contentStart: number,
+  ) {
+    this.name = localName(qualifiedName);
+  }
+
+  child(name: string): Element | undefined {
+    return this.children.find((element) => element.name === name);
+  }
+}
 
 class Parser extends SaxesParser<{ xmlns: false; fileName?: string }> {
   /** In place of saxes' own, which builds an `Error` for each bad character. */
@@ -44,7 +66,6 @@ export class XmlReader {
   /** Names the cause and the place, and quotes nothing from the document. */
   fault: string | undefined;
   private parser: Parser | undefined;
-  private readonly open: Element[] = [];
   private readonly first: number = 0;
   private readonly last: number = 0;
   private position = 0;
@@ -74,13 +95,9 @@ export class XmlReader {
     return this.traced || /^\s*(?:<|$)/.test(this.source.slice(this.first));
   }
 
-  /** Reads in growing steps until `enough` says so. False if the document ends first. */
-  readUntil(enough: () => boolean): boolean {
-    while (!enough()) {
-      if (this.position >= this.last || this.tooDeep) return false;
-      this.advance(Math.max(160, this.position >> 2));
-    }
-    return true;
+  /** Reads in growing steps until `enough` says so, or the document ends. */
+  readUntil(enough: () => boolean): void {
+    while (this.position < this.last && !this.tooDeep && !enough()) this.advance(Math.max(160, this.position >> 2));
   }
 
   /** Reads to the end, or to the first fault. */
@@ -102,13 +119,14 @@ export class XmlReader {
   }
 
   private createParser(): Parser {
-    const { open, first } = this;
+    const { first } = this;
+    const open: ParsedElement[] = [];
     const onFault = (message: string): void => {
       this.fault ??= `${message.replace(/:.*|\.$/s, '')}, at character ${first + parser.position}`;
     };
     const parser = new Parser({ xmlns: false, onFault } as { xmlns: false });
     let attributes: Element['attributes'];
-    let current: Element | undefined;
+    let current: ParsedElement | undefined;
     const onText = (text: string): void => {
       if (current) current.text += text;
     };
@@ -118,22 +136,12 @@ export class XmlReader {
     parser.on('doctype', () => (this.fault ??= 'a DOCTYPE is not allowed'));
     parser.on('attribute', (attribute) => (attributes ??= []).push(attribute));
     parser.on('opentag', ({ name }) => {
-      const colon = name.indexOf(':');
-      const element: Element = {
-        name: colon < 0 ? name : name.slice(colon + 1),
-        qualifiedName: name,
-        attributes,
-        children: NO_CHILDREN,
-        lead: current ? current.text : '',
-        text: '',
-        contentStart: first + parser.position,
-        end: -1,
-      };
+      const element = new ParsedElement(name, attributes, current ? current.text : '', first + parser.position);
       attributes = undefined;
       if (current) {
         current.text = '';
         if (current.children === NO_CHILDREN) current.children = [element];
-        else (current.children as Element[]).push(element);
+        else current.children.push(element);
       } else this.root ??= element;
       current = element;
       if (open.push(element) > MAX_DEPTH) {
@@ -151,14 +159,18 @@ export class XmlReader {
 }
 
 export function child(parent: Element | undefined, name: string): Element | undefined {
-  if (parent) for (const element of parent.children) if (element.name === name) return element;
-  return undefined;
+  return parent?.child(name);
 }
 
 /** The text of a child, without the spaces around it. Undefined if it is missing, empty or unfinished. */
 export function value(parent: Element | undefined, name: string): string | undefined {
   const element = child(parent, name);
   return element && element.end >= 0 ? element.text.trim() || undefined : undefined;
+}
+
+export function localName(qualifiedName: string): string {
+  const colon = qualifiedName.indexOf(':');
+  return colon < 0 ? qualifiedName : qualifiedName.slice(colon + 1);
 }
 
 export function prefixOf({ qualifiedName, name }: Element): string {

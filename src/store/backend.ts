@@ -12,6 +12,11 @@ export interface Change {
   writes: Write[];
 }
 
+/** A full store takes no new entry and no new try, but does take the outcomes of those in flight. */
+export function takesRoom({ writes }: Change): boolean {
+  return writes.some(({ entry, summary }) => summary !== undefined || entry.state === 'sent');
+}
+
 /** Marks by key, each with its expiry. */
 export type Marks = Map<string, number>;
 /** The expiry that takes a mark away. */

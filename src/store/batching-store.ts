@@ -26,6 +26,8 @@ interface Update {
   /** Runs the rules, and gives what is to be done once their writes are committed. */
   run(folio: Folio): () => void;
   reject(error: unknown): void;
+  /** Stands in for the first read. The commit finds out if it is wrong. */
+  guess: Entry | undefined;
   /** Its caller has been told that it failed, so it must not run again. */
   givenUp?: true;
 }
@@ -60,14 +62,14 @@ export class BatchingStore implements Store {
     this.behind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
   }
 
-  update<T>(keys: Keys, change: (folio: Folio) => T): Promise<T> {
+  update<T>(keys: Keys, change: (folio: Folio) => T, sole?: Entry): Promise<T> {
     return new Promise((resolve, reject) => {
       const run = (folio: Folio): (() => void) => {
         const result = change(folio);
         return () => resolve(result);
       };
-      const update = { keys, run, reject };
       const waiting = this.turns.get(keys[0]);
+      const update = { keys, run, reject, guess: waiting ? undefined : sole };
       if (!waiting) {
         this.turns.set(keys[0], []);
         this.begin(update);
@@ -149,6 +151,9 @@ export class BatchingStore implements Store {
 
   /** True if the update is over already. */
   private read(update: Update): boolean {
+    const { guess } = update;
+    update.guess = undefined;
+    if (guess) return this.decide(update, [{ ...guess }], true);
     let entries: Entry[] | Promise<Entry[]>;
     try {
       entries = this.backend.readEntries(update.keys);
@@ -164,7 +169,7 @@ export class BatchingStore implements Store {
     return false;
   }
 
-  private decide(update: Update, entries: Entry[]): boolean {
+  private decide(update: Update, entries: Entry[], isGuess = false): boolean {
     let revisions = 0;
     let lastAttempt = 0;
     for (const entry of entries) {
@@ -175,6 +180,7 @@ export class BatchingStore implements Store {
     try {
       const folio = new Folio(entries, this.backend.nowMs(), this.nextId);
       const finish = update.run(folio);
+      if (folio.writes.length === 0 && isGuess) return this.read(update);
       if (folio.writes.length === 0) finish();
       else if (this.stalled) update.reject(this.stallError());
       else {

@@ -45,7 +45,8 @@ export class HttpLink implements Link {
       maxResponseSize: MAX_FRAME_BYTES,
       maxHeaderSize: 64 * 1024,
     });
-    socket.on('readable', () => this.tolerateContinue());
+    const read = socket.read.bind(socket);
+    socket.read = (size) => this.tolerateContinue(read(size) as Buffer | null);
   }
 
   exchange({ method, path, headers, body }: Outbound, events: ExchangeEvents): void {
@@ -56,13 +57,12 @@ export class HttpLink implements Link {
   }
 
   /** Old IIS hosts send `100 Continue` unasked, and undici drops the connection on it. It skips a 102. */
-  private tolerateContinue(): void {
-    if (!this.awaitsFirstByte || this.socket.readableLength === 0) return;
+  private tolerateContinue(bytes: Buffer | null): Buffer | null {
+    if (!this.awaitsFirstByte || !bytes) return bytes;
     this.awaitsFirstByte = false;
-    const start = this.socket.read() as Buffer;
-    if (start[9] === 0x31 && STATUS_CONTINUE.test(start.toString('latin1', 0, 12)))
-      start.write('2', LAST_DIGIT_OF_STATUS);
-    this.socket.unshift(start);
+    if (bytes[9] === 0x31 && STATUS_CONTINUE.test(bytes.toString('latin1', 0, 12)))
+      bytes.write('2', LAST_DIGIT_OF_STATUS);
+    return bytes;
   }
 }
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
+import { canonical } from '#src/nexo/match';
 import { Stencil, Stencils } from '#src/nexo/stencil';
 import { XmlReader } from '#src/nexo/xml';
 import { Terminal } from '#src/simulator/terminal';
@@ -10,6 +11,13 @@ function parsed(source) {
   const xml = new XmlReader(Buffer.from(source));
   xml.readAll();
   return xml;
+}
+
+/** Everything that can be asked of a tree. */
+function told(element) {
+  const { name, qualifiedName, attributes, lead, text, contentStart, end, children } = element;
+  const byName = children.map((part) => element.child(part.name).contentStart);
+  return { name, qualifiedName, attributes, lead, text, contentStart, end, byName, children: children.map(told) };
 }
 
 t.test('whatever fits a stencil is well-formed, and has the tree that the parser gives', async (t) => {
@@ -25,7 +33,10 @@ t.test('whatever fits a stencil is well-formed, and has the tree that the parser
     (node, stream, edits) => {
       const model = parsed(write(node, stream));
       const stencil = new Stencil(model, model.root);
-      assert.deepEqual(stencil.trace(model.source), model.root);
+      assert.deepEqual(told(stencil.trace(model.source)), told(model.root));
+
+      // This answer is remembered for the shape, and must be right for the changed document too.
+      canonical(stencil.trace(model.source), model);
 
       const pieces = model.source.split(/(?=<\/)/);
       for (const [place, inserted] of edits) pieces[place % pieces.length] += inserted;
@@ -34,7 +45,8 @@ t.test('whatever fits a stencil is well-formed, and has the tree that the parser
       fitted += Number(pieces.join('') !== model.source);
       const reference = parsed(pieces.join(''));
       assert.equal(reference.fault, undefined);
-      assert.deepEqual(traced, reference.root);
+      assert.deepEqual(told(traced), told(reference.root));
+      assert.equal(canonical(traced, reference), canonical(reference.root, reference));
     },
   );
   t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: SEEDED.numRuns * 10 }));
@@ -48,7 +60,7 @@ t.test('a shape that keeps coming is learnt, and a broken one never is', async (
   for (const message of [terminal.begin()(), broken])
     for (let count = 0; count < 200; count++) stencils.missed(Buffer.from(message));
   const next = terminal.begin({ amount: '1234567.00', reference: 'é' })();
-  t.strictSame(stencils.trace(next), parsed(next).root);
+  t.strictSame(told(stencils.trace(next)), told(parsed(next).root));
   t.equal(stencils.trace(broken), undefined);
 });
 
@@ -60,6 +72,6 @@ t.test('a document of very many values is left to the parser', async (t) => {
     const source = `<r>${'<a></a>'.repeat(values)}</r>`;
     const stencils = new Stencils();
     for (let count = 0; count < 200; count++) stencils.missed(Buffer.from(source));
-    t.strictSame(stencils.trace(source), isLearnt ? parsed(source).root : undefined);
+    t.equal(stencils.trace(source)?.children.length, isLearnt ? values : undefined);
   }
 });

@@ -1,5 +1,5 @@
 import type { Write } from '../../ledger/folio.ts';
-import { type Batch, type Change, REMOVED, type Receipt, type Verdict, type roomFor } from '../backend.ts';
+import { type Batch, type Change, REMOVED, type Receipt, type Verdict, type roomFor, takesRoom } from '../backend.ts';
 import { jsonParameter } from './json.ts';
 
 /** A batch as the parameters of `commit_batch`, less what can be refused without asking. */
@@ -19,7 +19,9 @@ export class PackedBatch {
   private sealedBytes = 0;
 
   constructor({ changes, marks, tallies }: Batch, room: ReturnType<typeof roomFor>) {
-    this.verdicts = changes.map((change, index) => this.addChange(change, index, room.advices));
+    this.verdicts = changes.map((change, index) =>
+      !room.advices && takesRoom(change) ? 'full' : this.addChange(change, index),
+    );
     this.addMarks(marks.advice, false, room.advices);
     this.addMarks(marks.request, true, room.requestMarks);
     this.tallies = Array.from(tallies, ([id, count]) => ({ id, count }));
@@ -41,8 +43,7 @@ export class PackedBatch {
     return { verdicts: this.verdicts, droppedMarks: this.droppedMarks };
   }
 
-  private addChange({ keys, revisions, lastAttempt, writes }: Change, change: number, hasRoom: boolean): Verdict {
-    if (!hasRoom && writes.some(({ entry, summary }) => summary !== undefined || entry.state === 'sent')) return 'full';
+  private addChange({ keys, revisions, lastAttempt, writes }: Change, change: number): Verdict {
     // All changes are checked before any is made, so two that reach one match by different keys must not go together.
     if (keys.some((key) => this.keys.has(key))) return 'stale';
     for (const key of keys) this.keys.add(key);

@@ -14,6 +14,7 @@ import { causeOf } from '../../ledger/wire.ts';
 import { type Backend, type Batch, type Receipt, STORE_FULL } from '../backend.ts';
 import { LISTED_COUNTS, type ListedCount, SUMMARY_COLUMNS, pagedSummaries, worklistOf } from '../rows.ts';
 import { MIGRATIONS, migrate, versionOf } from './schema.ts';
+import { stepsOf } from './steps.ts';
 import { WriterThread } from './writer-thread.ts';
 import { type Moment, type WriterOptions, roomIn, walBytes } from './writer.ts';
 
@@ -115,8 +116,10 @@ export class SqliteBackend implements Backend {
     return this.reading(() => keys.some((key) => (this.sql.markExpiry[owner].get(key) ?? 0) > this.nowMs()));
   }
 
-  commit(batch: Batch): Promise<Receipt> {
-    return this.writing(() => this.writer.call('commit', batch, this.moment()));
+  commit({ changes, marks, tallies }: Batch): Promise<Receipt> {
+    const moment = this.moment();
+    const steps = changes.map((change) => stepsOf(change, moment.wallMs));
+    return this.writing(() => this.writer.call('commit', steps, { marks, tallies }, moment));
   }
 
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }> {

@@ -1,8 +1,8 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
-import type { Write } from '../../ledger/folio.ts';
-import type { MarkOwner } from '../../ledger/store.ts';
-import { type Batch, type Change, type Marks, REMOVED, type Receipt, type Verdict, roomFor } from '../backend.ts';
+import type { Keys, MarkOwner } from '../../ledger/store.ts';
+import { type Batch, type Marks, REMOVED, type Receipt, type Verdict, roomFor } from '../backend.ts';
+import { STATEMENTS, type Step, type Steps } from './steps.ts';
 import { Sweeper } from './sweeper.ts';
 
 const WAL_LIMIT_BYTES = 8 * 1024 * 1024;
@@ -28,6 +28,7 @@ export class Writer {
   private readonly database: Database.Database;
   private readonly sweeper: Sweeper;
   private readonly pageBytes: number;
+  private readonly steps: Record<Step[0], Statement>;
   private readonly sql;
   private saved: Moment = { nowMs: -Infinity, wallMs: 0 };
 
@@ -45,24 +46,17 @@ export class Writer {
       set: database.prepare(`INSERT OR REPLACE INTO ${owner}_marks (key, expires_at) VALUES (unhex(?), ?)`),
       remove: database.prepare(`DELETE FROM ${owner}_marks WHERE key = unhex(?)`),
     });
+    this.steps = Object.fromEntries(
+      Object.entries(STATEMENTS).map(([name, text]) => [name, database.prepare(text)]),
+    ) as Record<Step[0], Statement>;
     this.sql = {
+      begin: database.prepare('BEGIN IMMEDIATE'),
+      commit: database.prepare('COMMIT'),
       revisions: database
         .prepare<[string], [number, number]>(
           'SELECT total(revision), ifnull(max(attempt), 0) FROM entries WHERE key = unhex(?)',
         )
         .raw(),
-      insert: database.prepare(
-        `INSERT INTO entries (key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made,
-           poll, changed_on, id, arrived_on, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency)
-         VALUES (unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ),
-      rekey: database.prepare('UPDATE entries SET key = unhex(?) WHERE id = ?'),
-      update: database.prepare(
-        `UPDATE entries SET revision = ?, attempt = ?, state = ?, listed = ?, sent_at = ?, expires_at = ?, fingerprint = ?,
-           credential = ?, code = ?, made = ?, poll = ?, changed_on = ? WHERE id = ?`,
-      ),
-      respond: database.prepare('INSERT OR REPLACE INTO responses VALUES (?, ?, ?)'),
-      note: database.prepare('INSERT INTO audit VALUES (?, ?, ?, ?, ?)'),
       tally: database.prepare('UPDATE entries SET retransmissions = retransmissions + ?, heard_at = ? WHERE id = ?'),
       saveClock: database.prepare('UPDATE progress SET read_at = ?, read_on = ?'),
       pages: database.prepare<[], number>('PRAGMA page_count').pluck(),
@@ -71,10 +65,10 @@ export class Writer {
     };
   }
 
-  commit({ changes, marks, tallies }: Batch, moment: Moment): Receipt {
+  commit(changes: Steps[], { marks, tallies }: Omit<Batch, 'changes'>, moment: Moment): Receipt {
     return this.transaction(moment, changes.length === 0 && marks.advice.size + marks.request.size === 0, () => {
       const room = this.room();
-      const verdicts = changes.map((change) => this.apply(change, room.advices, moment.wallMs));
+      const verdicts = changes.map((change) => this.apply(change, room.advices));
       const droppedMarks =
         this.writeMarks('advice', marks.advice, room.advices) +
         this.writeMarks('request', marks.request, room.requestMarks);
@@ -120,11 +114,11 @@ export class Writer {
     const elapsedMs = moment.nowMs - this.saved.nowMs;
     const jumped = Math.abs(moment.wallMs - this.saved.wallMs - elapsedMs) > CLOCK_JUMP_MS;
     const savesClock = this.options.keepsTime && (probe || jumped || elapsedMs > CLOCK_SAVE_MS);
-    this.database.exec('BEGIN IMMEDIATE');
+    this.sql.begin.run();
     try {
       const result = work();
       if (savesClock) this.sql.saveClock.run(moment.nowMs, moment.wallMs);
-      this.database.exec('COMMIT');
+      this.sql.commit.run();
       if (savesClock) this.saved = moment;
       return result;
     } finally {
@@ -132,62 +126,23 @@ export class Writer {
     }
   }
 
-  private apply(change: Change, hasRoom: boolean, wallMs: number): Verdict {
-    if (!hasRoom && change.writes.some(({ entry, summary }) => summary !== undefined || entry.state === 'sent'))
-      return 'full';
+  private apply([keys, revisions, lastAttempt, takesRoom, steps]: Steps, hasRoom: boolean): Verdict {
+    if (takesRoom && !hasRoom) return 'full';
     // Only the proxy adds entries, so a match that it found empty still is.
-    if (change.lastAttempt > 0 && this.isStale(change)) return 'stale';
-    for (const write of change.writes) this.write(write, wallMs);
+    if (lastAttempt > 0 && this.isStale(keys, revisions, lastAttempt)) return 'stale';
+    for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);
     return 'committed';
   }
 
-  private isStale(change: Change): boolean {
+  private isStale(keys: Keys, revisionsRead: number, lastAttemptRead: number): boolean {
     let revisions = 0;
     let lastAttempt = 0;
-    for (const key of change.keys) {
+    for (const key of keys) {
       const [sum, highest] = this.sql.revisions.get(key) ?? [0, 0];
       revisions += sum;
       lastAttempt = Math.max(lastAttempt, highest);
     }
-    return revisions !== change.revisions || lastAttempt !== change.lastAttempt;
-  }
-
-  private write({ entry, summary, changedKey, changedResponse, notes }: Write, wallMs: number): void {
-    const { id, key } = entry;
-    const fields = [
-      entry.revision,
-      entry.attempt,
-      entry.state,
-      entry.listed,
-      entry.sentAt,
-      entry.expiresAt,
-      entry.fingerprint,
-      entry.credential,
-      entry.code,
-      Number(entry.made),
-      entry.poll,
-      wallMs,
-      id,
-    ];
-    if (summary) {
-      const { poi, initiator, xchgId, txRef, txTime, amount, currency } = summary;
-      this.sql.insert.run(
-        key,
-        ...fields,
-        wallMs,
-        poi,
-        initiator,
-        summary.function,
-        xchgId,
-        txRef,
-        txTime,
-        amount,
-        currency,
-      );
-    } else this.sql.update.run(...fields);
-    if (changedKey) this.sql.rekey.run(key, id);
-    if (changedResponse && entry.response) this.sql.respond.run(id, entry.expiresAt, entry.response);
-    for (const { action, by, reason } of notes ?? []) this.sql.note.run(id, wallMs, action, by, reason);
+    return revisions !== revisionsRead || lastAttempt !== lastAttemptRead;
   }
 
   private writeMarks(owner: MarkOwner, marks: Marks, hasRoom: boolean): number {
