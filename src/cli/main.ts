@@ -3,7 +3,7 @@ import { Command, Option } from 'commander';
 import { CONFIG_VARIABLE, type Loaded, type Sources, loadSettings } from '../config/load.ts';
 import { LEAVES } from '../config/schema.ts';
 import { KINDS } from '../ledger/entry.ts';
-import type { FormatOptions, ResolveOptions } from './operator.ts';
+import type { FormatOptions, ResolveOptions } from './commands/operator.ts';
 import { VERSION } from './version.ts';
 
 const program = new Command('nexo-once')
@@ -62,7 +62,7 @@ function loadDespiteFile(sources: Sources): Loaded {
 const withFormats = (target: Command): Command =>
   target.addOption(new Option('--json', 'print a JSON array').conflicts('csv')).option('--csv', 'print CSV');
 
-run(command(program, 'serve', 'Run the proxy.'), async (loaded) => (await import('./serve.ts')).serve(loaded));
+run(command(program, 'serve', 'Run the proxy.'), async (loaded) => (await import('./commands/serve.ts')).serve(loaded));
 
 run<{ once?: true }>(
   command(
@@ -70,11 +70,11 @@ run<{ once?: true }>(
     'demo',
     'Run a proxy, a simulated host and a terminal, and show what happens to a lost response.',
   ).option('--once', 'exit at the end of the story'),
-  async (loaded, { once }) => (await import('./demo.ts')).demo(loaded, once === true),
+  async (loaded, { once }) => (await import('./commands/demo.ts')).demo(loaded, once === true),
 );
 
 run(command(program, 'check', 'Validate the settings and the store, and print the settings.'), async (loaded) =>
-  (await import('./check.ts')).check(loaded),
+  (await import('./commands/check.ts')).check(loaded),
 );
 
 const unresolved = program.command('unresolved').description('List and resolve what needs a person.');
@@ -83,7 +83,7 @@ run<FormatOptions>(
   withFormats(command(unresolved, 'list', 'Print the worklist.')).addOption(
     new Option('--kind <kind>', 'only this kind').choices(KINDS),
   ),
-  async (loaded, options) => (await import('./operator.ts')).list(loaded, options),
+  async (loaded, options) => (await import('./commands/operator.ts')).list(loaded, options),
 );
 
 run<ResolveOptions>(
@@ -96,7 +96,7 @@ run<ResolveOptions>(
     .option('--by <name>', 'who, for the audit trail (default: the user)')
     .option('--file <file>', 'more ids: one a line, or a CSV with an id column; - for standard input')
     .option('--dry-run', 'say what would be done, and do nothing'),
-  async (loaded, options, ids) => (await import('./operator.ts')).resolve(loaded, options, ids),
+  async (loaded, options, ids) => (await import('./commands/operator.ts')).resolve(loaded, options, ids),
 );
 
 run<FormatOptions>(
@@ -107,17 +107,17 @@ run<FormatOptions>(
       '--since <time>',
       'only those that arrived since an ISO time (UTC if it has no zone), or within an age such as 2h',
     ),
-  async (loaded, options) => (await import('./operator.ts')).find(loaded, options),
+  async (loaded, options) => (await import('./commands/operator.ts')).find(loaded, options),
 );
 
 run(
   command(program, 'reference <operation>', 'Print the next QOSPAY reference, such as COL-20270131-000001.'),
-  async (loaded, _options, [operation = '']) => (await import('./reference.ts')).reference(loaded, operation),
+  async (loaded, _options, [operation = '']) => (await import('./commands/reference.ts')).reference(loaded, operation),
 );
 
 run(
   command(program, 'backup <file>', 'Copy the SQLite store to a new file, safely under traffic.'),
-  async (loaded, _options, [file = '']) => (await import('./backup.ts')).backup(loaded, file),
+  async (loaded, _options, [file = '']) => (await import('./commands/backup.ts')).backup(loaded, file),
 );
 
 run<{ after?: string }>(
@@ -125,18 +125,18 @@ run<{ after?: string }>(
     '--after <duration>',
     'go on serving for this long first',
   ),
-  async (loaded, { after }) => (await import('./drain.ts')).drain(loaded, after),
+  async (loaded, { after }) => (await import('./commands/drain.ts')).drain(loaded, after),
   loadDespiteFile,
 );
 
 run(
   command(program, 'simulate-host', 'Run a simulated legacy host at --listen, for trying a deployment.'),
-  async (loaded) => (await import('./simulate-host.ts')).simulateHost(loaded),
+  async (loaded) => (await import('./commands/simulate-host.ts')).simulateHost(loaded),
 );
 
 run(
   command(program, 'copy-store', 'Copy the SQLite store in dataDir into the database at store.url.'),
-  async (loaded) => (await import('./copy-store.ts')).copyStore(loaded),
+  async (loaded) => (await import('./commands/copy-store.ts')).copyStore(loaded),
 );
 
 try {

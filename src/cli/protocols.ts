@@ -40,10 +40,11 @@ function wireNexo(
   const showLookUp = (certificates: SecureContext | undefined): void =>
     certificates && lookUp?.useCertificates(certificates);
   showLookUp(live.upstreamTls);
+  const protocol = new NexoProtocol(context);
   return {
-    protocol: new NexoProtocol(context),
+    protocol,
     onStoreOpen(ledger) {
-      context.ledger = ledger;
+      protocol.useLedger(ledger);
       if (!lookUp) return;
       const route = { ...shared, upstream: upstreamOver(lookUp, () => 'foreign') };
       context.status = new StatusInquirer(statusUrl, route, ledger, shared.monitor);

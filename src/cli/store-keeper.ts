@@ -1,9 +1,10 @@
 import type { Settings } from '../config/schema.ts';
+import { causeOf } from '../ledger/cause.ts';
 import { type Clock, type Timer, systemClock } from '../ledger/clock.ts';
 import { Housekeeper, recover } from '../ledger/housekeeper.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { Monitor } from '../ledger/monitor.ts';
-import { type Upstream, causeOf } from '../ledger/wire.ts';
+import type { Upstream } from '../ledger/wire.ts';
 import { BatchingStore } from '../store/batching-store.ts';
 import { openForProxy } from '../store/open.ts';
 import { UnsafeFolderError } from '../store/sqlite/folder.ts';

@@ -2,13 +2,13 @@ import type { Settings } from '../config/schema.ts';
 import type { Route } from '../ledger/relay.ts';
 import type { Protocol, Upstream } from '../ledger/wire.ts';
 import { type Dialer, usesFrames } from '../transport/dialer.ts';
-import { FrameLink } from '../transport/frame-link.ts';
-import { frameListener } from '../transport/frame-listener.ts';
-import { HttpLink } from '../transport/http-link.ts';
-import { httpListener } from '../transport/http-listener.ts';
+import { FrameLink } from '../transport/frames/link.ts';
+import { frameListener } from '../transport/frames/listener.ts';
+import { HttpLink } from '../transport/http/link.ts';
+import { httpListener } from '../transport/http/listener.ts';
+import { streamTo } from '../transport/http/pass-through.ts';
+import { passToFrames } from '../transport/http/pass-to-frames.ts';
 import type { Listener, ListenerOptions } from '../transport/listener.ts';
-import { streamTo } from '../transport/pass-through.ts';
-import { passToFrames } from '../transport/pass-to-frames.ts';
 import { PooledUpstream } from '../transport/upstream.ts';
 
 /** Picks each side's wire format from its URL. Any listener works with any upstream. */

@@ -1,9 +1,9 @@
+import { causeOf } from './cause.ts';
 import type { Clock, Timer } from './clock.ts';
 import type { Ledger } from './ledger.ts';
 import type { Monitor } from './monitor.ts';
 import type { Store } from './store.ts';
 import { leaveUnknown } from './transitions.ts';
-import { causeOf } from './wire.ts';
 
 const IDLE_PAUSE_MS = 1000;
 /** Between steps while rows are overdue, so that claims get their turn at the store. */

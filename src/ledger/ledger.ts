@@ -1,22 +1,20 @@
-import { Backlog } from './backlog.ts';
+import { Backlog, MOST_UNWRITTEN } from './backlog.ts';
 import { Breaker } from './breaker.ts';
+import { causeOf } from './cause.ts';
 import type { Candidate, Claim, Pen, TurnedAway } from './claim.ts';
 import { type Clock, pause } from './clock.ts';
 import type { Entry } from './entry.ts';
 import { Flight } from './flight.ts';
 import type { Folio } from './folio.ts';
+import { Lingering } from './lingering.ts';
 import type { Monitor } from './monitor.ts';
-import { type Judge, type Outcome, failureOf } from './outcome.ts';
+import { type Judge, type Outcome, failureOf, isFinal } from './outcome.ts';
 import { type PollSettings, Poller } from './poller.ts';
 import { settle } from './settlement.ts';
 import { type Keyring, type Store, StoreError } from './store.ts';
 import { type MayList, claim, reclaim, turnAway } from './transitions.ts';
-import { type Call, type Delivery, type Outbound, type Upstream, causeOf } from './wire.ts';
+import type { Call, Delivery, Outbound, Upstream } from './wire.ts';
 
-/** After its hold a try is unknown, but its connection stays open this long in case the response still comes. */
-const LINGER_MS = 10 * 60_000;
-const MOST_LINGERING = 64;
-const MOST_BACKLOG = 10_000;
 const MOST_UNDELIVERED = 100_000;
 /** How often to look whether another replica's try has ended. */
 const WATCH_MS = 50;
@@ -46,9 +44,8 @@ export class Ledger {
   private inFlight = 0;
   /** By attempt. A Map links each table that it outgrows to the next, which keeps ended flights until a full GC. */
   private readonly flights: Record<number, Flight> = {};
-  private readonly lingering = new Set<() => void>();
+  private readonly lingering: Lingering;
   private readonly backlog: Backlog;
-  private closed = false;
 
   constructor(private readonly options: LedgerOptions) {
     this.store = options.store;
@@ -57,6 +54,7 @@ export class Ledger {
     this.breaker = new Breaker(options.clock);
     this.poller = new Poller(options.store, options.clock, options.monitor, options.poll, options.random);
     this.backlog = new Backlog(options.clock);
+    this.lingering = new Lingering(options.clock);
   }
 
   /** Runs `rules` on the candidate's match. If they claim it, the caller must `send` the claim. */
@@ -82,7 +80,7 @@ export class Ledger {
       });
     } catch (error) {
       if (claimed) this.inFlight -= 1;
-      if (error instanceof StoreError) this.unsentLater(candidate, claimed);
+      if (error instanceof StoreError) this.listUnsent(candidate, claimed);
       throw error;
     }
   }
@@ -102,10 +100,27 @@ export class Ledger {
     if (!claimed.candidate.attended) this.breaker.record(outcome.kind);
     this.inFlight -= 1;
     monitor.hostEnded(claimed.candidate.label, outcome.kind, hostMs);
-    if (!delivery && outcome.kind === 'unknown') this.linger(claimed, call, judge);
+    if (!delivery && outcome.kind === 'unknown')
+      this.lingering.add(call, (reply) => void this.settleLate(claimed, judge(reply)));
     await this.settle(claimed, outcome);
     flight.land();
     return { outcome, hostMs };
+  }
+
+  /** Puts a message that the store failed to record on the worklist, once the store is back (U1). */
+  listUnsent(message: Candidate, failed?: Claim): void {
+    if (this.backlog.size >= MOST_UNWRITTEN) return this.options.monitor.count('unlisted_undelivered');
+    // A copy, since the summary's strings keep the whole message alive.
+    const candidate = { ...message, summary: structuredClone(message.summary) };
+    const claimed = failed && { ...failed, candidate };
+    this.backlog.add(() =>
+      this.store.update(candidate.identity.keys, (folio) => {
+        // A commit that was reported as failed may have been made all the same.
+        if (claimed && folio.sameTry(claimed.entry))
+          this.record(folio, claimed, { kind: 'unsent', cause: 'the claim failed' });
+        else this.turnAway(folio, candidate, 'unsent');
+      }),
+    );
   }
 
   /** Records what has been learnt of a claim's sender since it left. Nothing waits for it, or needs it for safety. */
@@ -134,14 +149,14 @@ export class Ledger {
 
   /** Whatever is still in flight becomes unknown. */
   async close(): Promise<void> {
-    this.closed = true;
-    this.poller.stop();
-    for (const stop of this.lingering) stop();
+    this.lingering.close();
+    const polling = this.poller.stop();
     await Promise.all(
       Object.values(this.flights)
         .filter(({ outcome }) => !outcome)
         .map((flight) => flight.cutShort()),
     );
+    await polling;
     const undone = await this.backlog.close();
     if (undone > 0) this.options.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
   }
@@ -157,20 +172,6 @@ export class Ledger {
 
   private turnAway(folio: Folio, candidate: Candidate, state: 'unsent' | 'over_limit'): void {
     if (!candidate.attended) turnAway(folio, candidate, this.retentionMs, state, this.mayList);
-  }
-
-  /** Puts a message that the store failed to record on the worklist, once the store is back. */
-  private unsentLater(candidate: Candidate, claimed: Claim | undefined): void {
-    // While the store is out of reach or full, waiting for it is all that can be done about any number of them.
-    if (this.backlog.size >= MOST_BACKLOG) return this.options.monitor.count('unlisted_undelivered');
-    this.backlog.add(() =>
-      this.store.update(candidate.identity.keys, (folio) => {
-        // A commit that was reported as failed may have been made all the same.
-        if (claimed && folio.sameTry(claimed.entry))
-          this.record(folio, claimed, { kind: 'unsent', cause: 'the claim failed' });
-        else this.turnAway(folio, candidate, 'unsent');
-      }),
-    );
   }
 
   private async settle(claimed: Claim, outcome: Outcome): Promise<void> {
@@ -214,23 +215,10 @@ export class Ledger {
       .catch(() => Infinity);
   }
 
-  private linger(claimed: Claim, call: Call, judge: Judge): void {
-    if (this.closed) return call.end(false);
-    const stop = (): void => {
-      if (!this.lingering.delete(stop)) return;
-      timer.cancel();
-      call.end(false);
-    };
-    const timer = this.options.clock.after(LINGER_MS, stop);
-    this.lingering.add(stop);
-    if (this.lingering.size > MOST_LINGERING) this.lingering.values().next().value?.();
-    void call.delivery.then(async (delivery) => {
-      stop();
-      const outcome = delivery.kind === 'replied' ? judge(delivery.reply) : undefined;
-      if (outcome?.kind !== 'answered' && outcome?.kind !== 'refused') return;
-      this.options.monitor.log.info({ ...claimed.candidate.summary, outcome: outcome.kind }, 'late response');
-      await this.settle(claimed, outcome);
-    });
+  private async settleLate(claimed: Claim, outcome: Outcome): Promise<void> {
+    if (!isFinal(outcome)) return;
+    this.options.monitor.log.info({ ...claimed.candidate.summary, outcome: outcome.kind }, 'late response');
+    await this.settle(claimed, outcome);
   }
 
   private readonly mayList: MayList = () => {
@@ -248,6 +236,6 @@ function conclude(call: Call, delivery: Delivery | undefined, judge: Judge): Out
   if (!delivery && call.contacted) return { kind: 'unknown', cause: 'the host did not answer in time', timedOut: true };
   const ending = delivery ?? { kind: 'unsent', cause: 'no connection to the host in time' };
   const outcome = ending.kind === 'replied' ? judge(ending.reply) : failureOf(ending);
-  call.end(outcome.kind === 'answered' || outcome.kind === 'refused');
+  call.end(isFinal(outcome));
   return outcome;
 }

@@ -61,6 +61,8 @@ export function notesOf({ poll }: Entry): PollNotes | undefined {
 interface Watch {
   inquiry: Inquiry;
   timer?: Timer | undefined;
+  /** Ends the wait for its status call. */
+  interrupt?: (finding: undefined) => void;
   /** Someone is waiting, so polling starts again if it has been given up, and an *absent* is confirmed soon. */
   urged: boolean;
 }
@@ -91,10 +93,14 @@ export class Poller {
     if (!known || (urged && watch.timer)) this.enqueue(watch);
   }
 
-  /** Waits for no status call, since their findings can be had again. */
-  stop(): void {
+  /** Waits for no status call, since their findings can be had again, but gives back the turns booked for them. */
+  async stop(): Promise<void> {
     this.stopped = true;
-    for (const { timer } of this.watches.values()) timer?.cancel();
+    for (const { timer, interrupt } of this.watches.values()) {
+      timer?.cancel();
+      interrupt?.(undefined);
+    }
+    await Promise.all(this.running);
   }
 
   private enqueue(watch: Watch): void {
@@ -136,15 +142,22 @@ export class Poller {
     const { urged } = watch;
     watch.urged = false;
     const turn = await this.store.update(keys, (folio) => this.takeTurn(folio, id, urged));
-    if (typeof turn !== 'object' || this.stopped) return typeof turn === 'number' ? turn : undefined;
+    if (typeof turn !== 'object') return turn;
 
-    this.monitor.count('status_polls');
     const { inquiry } = watch;
-    const finding = await inquiry.ask();
-    if (this.stopped) return undefined;
+    const finding = this.stopped ? undefined : await this.ask(watch);
+    if (!finding) return this.store.update(keys, (folio) => giveBack(folio, turn));
     const dueAt = await this.store.update(keys, (folio) => this.record(folio, turn, finding, inquiry));
     watch.inquiry.onFinding?.();
     return dueAt;
+  }
+
+  private ask(watch: Watch): Promise<Finding | undefined> {
+    this.monitor.count('status_polls');
+    return new Promise((resolve, reject) => {
+      watch.interrupt = resolve;
+      watch.inquiry.ask().then(resolve, reject);
+    });
   }
 
   /** If a call is due, books it so that no other replica makes it too. Otherwise gives the time when it is. */
@@ -201,6 +214,12 @@ export class Poller {
     const at = nowMs + Math.round(pauseMs * (1 + JITTER * (2 * this.random() - 1)));
     return { ...notes, at, leftMs: notes.leftMs - (at - notes.at) };
   }
+}
+
+/** The call may have had a finding that nobody saw, so no *absent* before it counts. */
+function giveBack(folio: Folio, turn: Turn): undefined {
+  const entry = folio.find(turn.id);
+  if (entry?.poll === turn.poll) folio.change(entry, { poll: JSON.stringify({ ...turn.notes, absences: 0 }) });
 }
 
 interface Turn {

@@ -80,19 +80,3 @@ export function noAnswer(status: number, cause: string, retryAfterSeconds?: numb
   if (retryAfterSeconds !== undefined) headers.push('Retry-After', String(retryAfterSeconds));
   return { status, headers, body: Buffer.from(`${cause}\n`), noAnswer: true };
 }
-
-/** A system error's code, or else the message. */
-export function causeOf(error: unknown): string {
-  if (!(error instanceof Error)) return String(error);
-  return 'syscall' in error && 'code' in error ? String(error.code) : error.message || error.name;
-}
-
-/** The members of a JSON object, or undefined for anything else. */
-export function jsonIn(content: Buffer): Record<string, unknown> | undefined {
-  try {
-    const parsed: unknown = JSON.parse(new TextDecoder().decode(content));
-    return typeof parsed === 'object' && parsed !== null ? (parsed as Record<string, unknown>) : undefined;
-  } catch {
-    return undefined;
-  }
-}

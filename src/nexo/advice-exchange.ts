@@ -2,13 +2,12 @@ import type { Candidate, Claim, TurnedAway } from '../ledger/claim.ts';
 import { type Entry, hasResponse } from '../ledger/entry.ts';
 import type { Folio } from '../ledger/folio.ts';
 import { type Handled, RETRY_AFTER_SECONDS, unavailable } from '../ledger/handling.ts';
-import { unpackResponse } from '../ledger/held-response.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import { relay } from '../ledger/relay.ts';
 import { type Keys, StoreError } from '../ledger/store.ts';
 import { type HostReply, type Inbound, type Reply, noAnswer } from '../ledger/wire.ts';
-import type { Advice } from './advice.ts';
+import { type Advice, candidateOf } from './advice.ts';
 import { composeResponse } from './compose.ts';
 import { ALREADY_RECEIVED, type NexoContext, rejected, timestamp, xmlReply } from './context.ts';
 import { type Policy, type Ruling, decide } from './decide.ts';
@@ -48,10 +47,8 @@ export class AdviceExchange {
     private readonly advice: Advice,
     private readonly request: Inbound,
   ) {
-    const { summary, fingerprint } = advice;
-    const identity = ledger.keyring.identify(advice.match, summary.txTime ?? undefined);
-    this.candidate = { label: advice.type.label, identity, summary, fingerprint, credential: null };
-    this.policy = context.policyFor(summary.poi);
+    this.candidate = candidateOf(advice, ledger.keyring);
+    this.policy = context.policyFor(advice.summary.poi);
     this.guard = new Guard(context.macKeys, context.monitor, advice.trailer);
   }
 
@@ -220,7 +217,7 @@ export class AdviceExchange {
 
   private replay(entry: Entry): Reply {
     if (!entry.response) return this.made(entry.code ?? 'APPR');
-    const { label: contentType, content } = unpackResponse(this.candidate.identity.unseal(entry.key, entry.response));
+    const { label: contentType, content } = this.candidate.identity.unseal(entry.key, entry.response);
     const body = spliceHeader(reread(content), this.advice.counterText, timestamp(this.context.clock));
     return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body };
   }

@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
+import type { Candidate } from '../ledger/claim.ts';
 import { type Summary, summaryField } from '../ledger/entry.ts';
+import { type Keyring, matchOf } from '../ledger/store.ts';
 import { canonical } from './match.ts';
 import { type AdviceType, type Message, plainNumber } from './message.ts';
 import { type Trailer, trailerOf } from './trailer/trailer.ts';
@@ -28,6 +30,9 @@ export interface Advice {
   trailer: Trailer | undefined;
 }
 
+/** The part of an advice that is recorded. */
+export type AdviceOutline = Pick<Advice, 'type' | 'match' | 'fingerprint' | 'summary'>;
+
 /** The advice, or why it cannot be read (I2). */
 export function readAdvice(message: Message, type: AdviceType): Advice | string {
   const fault = message.readRest();
@@ -50,7 +55,9 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
     knowsSusp: new Release(message.namespace).knowsSusp,
     isReversal: /^(?:true|1)$/i.test(value(transaction, 'Rvsl') ?? ''),
     // XML text never holds NUL, so no field can run into the next.
-    match: `nexo\0${initiator ?? ''}\0${header.function ?? ''}\0${plainNumber(exchangeId ?? '')}\0${canonical(body, message.xml)}`,
+    match: matchOf(
+      `nexo\0${initiator ?? ''}\0${header.function ?? ''}\0${plainNumber(exchangeId ?? '')}\0${canonical(body, message.xml)}`,
+    ),
     fingerprint: createdAt === undefined ? null : shortHash(`${counter} ${createdAt}`),
     summary: {
       poi: summaryField(value(poiIdOf(body), 'Id') ?? initiator),
@@ -64,6 +71,11 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
     },
     trailer: trailerOf(message),
   };
+}
+
+export function candidateOf({ type, match, fingerprint, summary }: AdviceOutline, keyring: Keyring): Candidate {
+  const identity = keyring.identify(match, summary.txTime ?? undefined);
+  return { label: type.label, identity, summary, fingerprint, credential: null };
 }
 
 export function poiIdOf(body: Element | undefined): Element | undefined {

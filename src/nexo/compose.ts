@@ -1,4 +1,5 @@
 import { counterTextOf, poiIdOf } from './advice.ts';
+import { enveloped } from './envelope.ts';
 import { type AdviceType, type Header, type Message, REJECTION } from './message.ts';
 import { Release } from './versions.ts';
 import { type Element, child, escape, leaf, value } from './xml.ts';
@@ -26,6 +27,7 @@ export function composeRejection(message: Message, reason: RejectionReason, expl
   const { header } = message;
   const strict = release.version === 1;
   return document(
+    message,
     release.rejectionNamespace,
     REJECTION,
     '<Hdr>' +
@@ -55,6 +57,7 @@ export function composeResponse(message: Message, type: AdviceType, code: string
   const time = value(transactionId, 'TxDtTm');
   const reference = value(transactionId, 'TxRef');
   return document(
+    message,
     release.responseNamespace(type),
     type.response,
     '<Hdr>' +
@@ -75,11 +78,10 @@ export function composeResponse(message: Message, type: AdviceType, code: string
   );
 }
 
-function document(namespace: string | undefined, name: string, content: string): Buffer {
+function document(request: Message, namespace: string | undefined, name: string, content: string): Buffer {
   const declaration = namespace === undefined ? '' : ` xmlns="${escape(namespace)}"`;
-  return Buffer.from(
-    `<?xml version="1.0" encoding="UTF-8"?><Document${declaration}><${name}>${content}</${name}></Document>`,
-  );
+  const reply = `<Document${declaration}><${name}>${content}</${name}></Document>`;
+  return Buffer.from(`<?xml version="1.0" encoding="UTF-8"?>${enveloped(reply, request.xml.root)}`);
 }
 
 function protocolVersion(header: Header, { isIso, version }: Release): string {

@@ -21,9 +21,8 @@ export function timestamp(clock: Clock): string {
 
 /** A reply for a message that the proxy wrote, in the XML media type that the POI used. */
 export function xmlReply(request: Inbound, status: number, body: Buffer): Reply {
-  const mediaType = /^\s*text\/xml/i.test(headerValue(request.headers, 'content-type') ?? '')
-    ? 'text/xml'
-    : 'application/xml';
+  const asked = /^\s*(text\/xml|application\/soap\+xml)/i.exec(headerValue(request.headers, 'content-type') ?? '');
+  const mediaType = asked?.[1]?.toLowerCase() ?? 'application/xml';
   return { status, headers: ['Content-Type', `${mediaType}; charset=utf-8`], body };
 }
 

@@ -1,4 +1,3 @@
-import { packResponse } from '../ledger/held-response.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import { type HostReply, headerValue } from '../ledger/wire.ts';
 import type { Advice } from './advice.ts';
@@ -45,7 +44,7 @@ export function judgeAdviceReply(advice: Advice, reply: HostReply, onAnswer: (re
   if (code === 'SUSP') return unknown('the host answered SUSP', reply);
   onAnswer(response);
   const label = headerValue(reply.headers, 'content-type') ?? '';
-  const keep = holdsSensitiveData(response.element) ? null : packResponse({ label, content: reply.content });
+  const keep = holdsSensitiveData(response.element) ? null : { label, content: reply.content };
   return {
     kind: 'answered',
     reply,
@@ -54,8 +53,13 @@ export function judgeAdviceReply(advice: Advice, reply: HostReply, onAnswer: (re
   };
 }
 
-/** Whether the host said that it did not process a request (H2). A usual response is not parsed at all. */
-export function refusesRequest(reply: HostReply): boolean {
+/** For a message other than an advice. A usual response is not parsed at all. */
+export function judgeRequestReply(reply: HostReply): Outcome['kind'] {
+  if (refusesRequest(reply)) return 'refused';
+  return reply.status < 500 ? 'answered' : 'unknown';
+}
+
+function refusesRequest(reply: HostReply): boolean {
   if (reply.status < 400 && !reply.content.includes(REJECTION_NAME)) return false;
   const response = findMessage(reply.content);
   if (!(response instanceof Message)) return refusesByStatus(reply);

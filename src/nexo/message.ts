@@ -1,3 +1,4 @@
+import { type Lineage, firstMessageIn, messagesIn } from './envelope.ts';
 import { Stencils, oncePerShape } from './stencil.ts';
 import { type Element, XmlReader, child, namespaceOf, value } from './xml.ts';
 
@@ -23,8 +24,6 @@ export const ADVICES = {
 export type AdviceType = (typeof ADVICES)[keyof typeof ADVICES];
 export const REJECTION = 'AccptrRjctn';
 
-const MESSAGE_NAME = /^(?:Accptr|TxAdvc)/;
-
 const stencils = new Stencils();
 
 export interface Header {
@@ -40,6 +39,7 @@ export interface Header {
 
 /** A nexo message, read as far as the start of its body. */
 export class Message {
+  readonly element: Element;
   readonly name: string;
   readonly headerElement: Element | undefined;
   readonly header: Header;
@@ -47,8 +47,10 @@ export class Message {
 
   constructor(
     readonly xml: XmlReader,
-    readonly element: Element,
+    private readonly lineage: Lineage,
   ) {
+    const [element] = lineage;
+    this.element = element;
     this.name = element.name;
     xml.readUntil(() => element.end >= 0 || (this.body !== undefined && (child(element, 'Hdr')?.end ?? -1) >= 0));
     const header = child(element, 'Hdr');
@@ -65,7 +67,7 @@ export class Message {
   }
 
   get namespace(): string | undefined {
-    return namespaceOf(this.element, this.xml.root ?? this.element);
+    return namespaceOf(this.lineage);
   }
 
   get body(): Element | undefined {
@@ -85,7 +87,7 @@ export class Message {
 }
 
 const ambiguityIn = oncePerShape((element, { xml, headerElement }: Message): string | undefined => {
-  if (xml.root !== element && count(xml.root, isMessage) > 1) return 'the document holds two messages';
+  if (messagesIn(xml.root ?? element).length > 1) return 'the document holds two messages';
   const bodies = count(element, (part) => isBodyOf(element.name, part));
   if (bodies !== 1) return bodies === 0 ? 'the message has no body' : 'the message has two bodies';
   if (count(element, ({ name }) => name === 'Hdr') > 1) return 'the message has two headers';
@@ -109,17 +111,10 @@ export function findMessage(content: Buffer, moreMayCome = false): Message | 'fo
   const xml = new XmlReader(content, stencils.trace);
   if (!xml.looksLikeXml) return 'foreign';
   xml.readUntil(() => xml.root !== undefined);
-  const { root } = xml;
-  if (!root) return 'undecided';
-  if (isMessage(root)) return new Message(xml, root);
-  if (root.name !== 'Document') return 'foreign';
-  xml.readUntil(() => root.end >= 0 || root.children.some(isMessage));
-  const element = root.children.find(isMessage);
-  if (element && !xml.traced) stencils.missed(content);
-  if (element) return new Message(xml, element);
-  // An element with a header of its own is another ISO 20022 message, not an extension before ours.
-  const isOtherMessage = root.children.some((other) => other.children.some(({ name }) => name.endsWith('Hdr')));
-  return root.end >= 0 || (isOtherMessage && !moreMayCome) ? 'foreign' : 'undecided';
+  const lineage = xml.root ? firstMessageIn(xml, xml.root, moreMayCome) : 'undecided';
+  if (typeof lineage === 'string') return lineage;
+  if (!xml.traced) stencils.missed(content);
+  return new Message(xml, lineage);
 }
 
 /** For bytes in which `findMessage` has found one before. */
@@ -142,10 +137,6 @@ export function adviceTypeOf({ name }: Message): AdviceType | undefined {
 /** Hosts that keep a number as a number give it back without its leading zeros. */
 export function plainNumber(text: string): string {
   return /^\+?\d+$/.test(text) ? text.replace(/^\+?0*(?=\d)/, '') : text;
-}
-
-function isMessage({ name }: Element): boolean {
-  return MESSAGE_NAME.test(name);
 }
 
 function count(parent: Element | undefined, test: (element: Element) => boolean): number {

@@ -1,11 +1,13 @@
 import type { Summary } from '../ledger/entry.ts';
 import { type Handled, STORE_NOT_OPEN, invalid, report, unavailable, withhold } from '../ledger/handling.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import { type Inbound, MAX_MESSAGE_BYTES, type Protocol, type Reply } from '../ledger/wire.ts';
 import { AdviceExchange } from './advice-exchange.ts';
 import { type Advice, readAdvice } from './advice.ts';
 import { type NexoContext, rejected } from './context.ts';
 import { type AdviceType, Message, REJECTION, adviceTypeOf, findMessage, narrowed } from './message.ts';
 import { copyOf, exchangeRequest, isCheckedRequest } from './request-exchange.ts';
+import { Unrecorded } from './unrecorded.ts';
 import { value } from './xml.ts';
 
 const TOO_LARGE = `an advice may be at most ${MAX_MESSAGE_BYTES} bytes, once inflated; this one was not sent`;
@@ -14,8 +16,16 @@ const TOO_WIDE = 'the advice is in UTF-16 or UTF-32, and was not sent; ISO 20022
 /** Sorts what arrives into advices, checked requests, and all that passes untouched. */
 export class NexoProtocol implements Protocol {
   readonly role = 'gateway';
+  private readonly unrecorded: Unrecorded;
 
-  constructor(private readonly context: NexoContext) {}
+  constructor(private readonly context: NexoContext) {
+    this.unrecorded = new Unrecorded(context.monitor);
+  }
+
+  useLedger(ledger: Ledger): void {
+    this.context.ledger = ledger;
+    this.unrecorded.listIn(ledger);
+  }
 
   ignores(_request: unknown, start: Buffer): boolean {
     // Too short to show a whole byte order mark, or the width of a character.
@@ -49,27 +59,30 @@ export class NexoProtocol implements Protocol {
     }
 
     const type = adviceTypeOf(message);
-    if (type) {
-      const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
-      const subject = {
-        message: type.label,
-        fields: 'reply' in advice ? headerFields(message) : advice.summary,
-        startedAt,
-      };
-      if ('reply' in advice) return withhold(context, subject, advice);
-      if (!context.ledger) return withhold(context, subject, unavailable(503, STORE_NOT_OPEN));
-      return report(context, subject, new AdviceExchange(context, context.ledger, advice, request).run());
-    }
+    if (!type) return wide || request.cut ? undefined : this.handleRequest(message, request, startedAt);
+    const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
+    return 'reply' in advice
+      ? withhold(context, { message: type.label, fields: headerFields(message), startedAt }, advice)
+      : this.handleAdvice(advice, request, startedAt);
+  }
 
-    const copy = !wide && !request.cut && isCheckedRequest(message) ? copyOf(message) : undefined;
+  private handleAdvice(advice: Advice, request: Inbound, startedAt: number): Promise<Reply> | undefined {
+    const { context } = this;
+    const subject = { message: advice.type.label, fields: advice.summary, startedAt };
+    if (context.ledger)
+      return report(context, subject, new AdviceExchange(context, context.ledger, advice, request).run());
+    if (!context.observes) this.unrecorded.add(advice);
+    return withhold(context, subject, unavailable(503, STORE_NOT_OPEN));
+  }
+
+  private handleRequest(message: Message, request: Inbound, startedAt: number): Promise<Reply> | undefined {
+    const { context } = this;
+    const copy = isCheckedRequest(message) ? copyOf(message) : undefined;
     if (copy === undefined) return undefined;
     const mark = context.ledger?.keyring.markKeys(copy, message.header.createdAt);
     const label = message.name === 'AccptrAuthstnReq' ? 'authorisation' : 'request';
-    return report(
-      context,
-      { message: label, fields: headerFields(message), startedAt },
-      exchangeRequest(context, label, mark, request),
-    );
+    const subject = { message: label, fields: headerFields(message), startedAt } as const;
+    return report(context, subject, exchangeRequest(context, label, mark, request));
   }
 
   private adviceIn(message: Message, type: AdviceType, request: Inbound): Advice | Handled {

@@ -6,7 +6,7 @@ import { relay } from '../ledger/relay.ts';
 import type { Keys } from '../ledger/store.ts';
 import type { Inbound } from '../ledger/wire.ts';
 import { ALREADY_RECEIVED, type NexoContext, rejected } from './context.ts';
-import { refusesRequest } from './judge.ts';
+import { judgeRequestReply } from './judge.ts';
 import { type Message, plainNumber } from './message.ts';
 import { value } from './xml.ts';
 
@@ -47,14 +47,7 @@ export async function exchangeRequest(
 
   const relayed = await relay(context, request);
   const { reply, hostMs } = relayed;
-  const outcome =
-    relayed.kind !== 'replied'
-      ? relayed.kind
-      : refusesRequest(relayed.reply)
-        ? 'refused'
-        : reply.status < 500
-          ? 'answered'
-          : 'unknown';
+  const outcome = relayed.kind === 'replied' ? judgeRequestReply(relayed.reply) : relayed.kind;
   monitor.hostEnded(label, outcome, hostMs);
   if (mark && (outcome === 'unsent' || outcome === 'refused')) ledger?.store.removeMark(mark, 'request');
   const cause = relayed.kind === 'replied' ? undefined : relayed.cause;

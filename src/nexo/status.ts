@@ -5,7 +5,7 @@ import type { Monitor } from '../ledger/monitor.ts';
 import { type Finding, STATUS_CALL_MS } from '../ledger/poller.ts';
 import { type Route, relay } from '../ledger/relay.ts';
 import { resolve } from '../ledger/resolution.ts';
-import { jsonIn } from '../ledger/wire.ts';
+import { jsonIn } from './json.ts';
 import { type StatusTemplate, pathFor } from './status-url.ts';
 
 const LOOK_FOR_UNKNOWNS_MS = 2000;

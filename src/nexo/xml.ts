@@ -95,9 +95,10 @@ export class XmlReader {
     return this.traced || /^\s*(?:<|$)/.test(this.source.slice(this.first));
   }
 
-  /** Reads in growing steps until `enough` says so, or the document ends. */
-  readUntil(enough: () => boolean): void {
-    while (this.position < this.last && !this.tooDeep && !enough()) this.advance(Math.max(160, this.position >> 2));
+  /** Reads in growing steps until `enough` says so, or the document ends, or `limit` is passed. */
+  readUntil(enough: () => boolean, limit = Infinity): void {
+    const end = Math.min(this.last, limit);
+    while (this.position < end && !this.tooDeep && !enough()) this.advance(Math.max(160, this.position >> 2));
   }
 
   /** Reads to the end, or to the first fault. */
@@ -185,7 +186,7 @@ export function declarationsOf({ attributes = [] }: Element): string {
 }
 
 /** The namespace of the first element, given with its ancestors after it. */
-export function namespaceOf(...lineage: [Element, ...Element[]]): string | undefined {
+export function namespaceOf(lineage: [Element, ...Element[]]): string | undefined {
   const prefix = prefixOf(lineage[0]);
   const declaration = prefix === '' ? 'xmlns' : `xmlns:${prefix.slice(0, -1)}`;
   for (const { attributes } of lineage) {

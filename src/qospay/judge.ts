@@ -1,4 +1,5 @@
 import type { Outcome } from '../ledger/outcome.ts';
+import type { HeldResponse } from '../ledger/store.ts';
 import type { HostReply } from '../ledger/wire.ts';
 import { decimal, isObject, readObject, textOf } from './json.ts';
 import type { Payment } from './payment.ts';
@@ -27,7 +28,7 @@ export type Status =
   | { kind: 'absent' }
   | { kind: 'pending' }
   | { kind: 'conflict' }
-  | { kind: 'final'; code: string; keep: Buffer };
+  | { kind: 'final'; code: string; keep: HeldResponse };
 
 export function readStatus(
   reply: HostReply,

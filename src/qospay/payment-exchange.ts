@@ -2,9 +2,9 @@ import type { Candidate, Claim, TurnedAway } from '../ledger/claim.ts';
 import type { Entry } from '../ledger/entry.ts';
 import { type Handled, RETRY_AFTER_SECONDS, unavailable } from '../ledger/handling.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Outcome } from '../ledger/outcome.ts';
+import { type Outcome, isFinal } from '../ledger/outcome.ts';
 import { relay } from '../ledger/relay.ts';
-import { type Keys, StoreError } from '../ledger/store.ts';
+import { type Keys, StoreError, matchOf } from '../ledger/store.ts';
 import { type HostReply, type Inbound, noAnswer } from '../ledger/wire.ts';
 import type { Callers } from './callers.ts';
 import { type Ruling, decide } from './decide.ts';
@@ -44,7 +44,7 @@ export class PaymentExchange {
     const { merchant, reference, token, summary } = payment;
     this.fingerprints = keyring.markKeys(`request\0${payment.request}`, undefined);
     this.credentials = keyring.markKeys(`token\0${merchant}\0${token}`, undefined);
-    const identity = keyring.identify(`qospay\0${merchant}\0${reference}`, undefined);
+    const identity = keyring.identify(matchOf(`qospay\0${merchant}\0${reference}`), undefined);
     this.candidate = {
       label: 'payment',
       identity,
@@ -144,8 +144,7 @@ export class PaymentExchange {
       this.pollingFor = undefined;
       this.poll(claim.entry);
     }
-    if (outcome.kind === 'answered' || outcome.kind === 'refused')
-      return { decision: 'forwarded', reply: outcome.reply, hostMs, outcome: outcome.kind };
+    if (isFinal(outcome)) return { decision: 'forwarded', reply: outcome.reply, hostMs, outcome: outcome.kind };
     if (outcome.kind === 'unknown' || claim.isResend) return undefined;
     return { ...unavailable(502, `The payment was not sent: ${outcome.cause}`), hostMs, outcome: outcome.kind };
   }

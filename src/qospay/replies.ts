@@ -1,4 +1,4 @@
-import { packResponse, unpackResponse } from '../ledger/held-response.ts';
+import type { HeldResponse } from '../ledger/store.ts';
 import { type HostReply, type Reply, headerValue } from '../ledger/wire.ts';
 
 const JSON_TYPE = ['Content-Type', 'application/json'];
@@ -19,12 +19,11 @@ export function envelope(status: number, message: string, headers: string[] = []
 }
 
 /** What is stored for replays: the status, the content type and the content, and none of the other headers. */
-export function keep(source: Source, status: number, { headers, content }: HostReply): Buffer {
-  return packResponse({ label: `${status} ${source} ${headerValue(headers, 'content-type') ?? ''}`, content });
+export function keep(source: Source, status: number, { headers, content }: HostReply): HeldResponse {
+  return { label: `${status} ${source} ${headerValue(headers, 'content-type') ?? ''}`, content };
 }
 
-export function kept(packed: Buffer): Reply {
-  const { label, content } = unpackResponse(packed);
+export function kept({ label, content }: HeldResponse): Reply {
   const [status, source = '', ...type] = label.split(' ');
   const headers = type.join('') === '' ? [] : ['Content-Type', type.join(' ')];
   if (source !== 'response') headers.push('Nexo-Once-Source', source);

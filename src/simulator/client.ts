@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { type SecureContextOptions, connect as connectTls } from 'node:tls';
 import { addressOf, usesFrames, usesTls } from '../transport/dialer.ts';
-import { FrameReader, frame } from '../transport/frames.ts';
+import { FrameReader, frame } from '../transport/frames/framing.ts';
 
 export interface Answer {
   status: number;

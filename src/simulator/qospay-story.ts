@@ -11,12 +11,7 @@ export function qospayStory(): Story {
   async function tell(stage: Stage): Promise<void> {
     const pay = async (step: string, body: string, expected: string): Promise<void> => {
       const options = { headers: { 'Content-Type': 'application/json', Authorization: token } };
-      let answer = await post(stage.url + COLLECT, body, options);
-      // A merchant sends again after a 504. A status call that the restart cut short is made again only after its time-out.
-      for (let tries = 0; answer.status === 504 && expected !== '504' && tries < 10; tries++) {
-        answer = await post(stage.url + COLLECT, body, options);
-      }
-      const { status, headers } = answer;
+      const { status, headers } = await post(stage.url + COLLECT, body, options);
       const got = `${status}${headers['nexo-once-source'] === 'status' ? ', from status' : headers['idempotent-replayed'] ? ', replayed' : ''}`;
       stage.say(row(step, got, String(qospay.charges)));
       expect(step, got, expected);

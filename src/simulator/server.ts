@@ -11,7 +11,7 @@ import { type AddressInfo, type Server, type Socket, createServer as createTcpSe
 import { buffer } from 'node:stream/consumers';
 import { type TlsOptions, createServer as createTlsServer } from 'node:tls';
 import { addressOf, usesFrames } from '../transport/dialer.ts';
-import { FrameReader, frame } from '../transport/frames.ts';
+import { FrameReader, frame } from '../transport/frames/framing.ts';
 
 const MOST_REMEMBERED = 1000;
 

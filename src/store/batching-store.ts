@@ -1,3 +1,4 @@
+import { causeOf } from '../ledger/cause.ts';
 import type { Clock, Timer } from '../ledger/clock.ts';
 import type { Entry } from '../ledger/entry.ts';
 import { Folio } from '../ledger/folio.ts';
@@ -12,7 +13,6 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from '../ledger/store.ts';
-import { causeOf } from '../ledger/wire.ts';
 import { type Backend, type Change, STORE_FULL } from './backend.ts';
 import { WriteBehind } from './write-behind.ts';
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { causeOf } from '../ledger/cause.ts';
 import { StoreError } from '../ledger/store.ts';
-import { causeOf } from '../ledger/wire.ts';
 
 /** One key a line, as 32 bytes of hex, newest first. */
 export function readKeyFile(path: string): [Buffer, ...Buffer[]] {

@@ -1,12 +1,12 @@
-import { createCipheriv, createDecipheriv, hash, randomFillSync } from 'node:crypto';
-import { type Identity, type Keyring, type Keys, StoreError } from '../ledger/store.ts';
+import { hash } from 'node:crypto';
+import { type HeldResponse, type Identity, type Keyring, type Keys, StoreError } from '../ledger/store.ts';
 import type { KeyRegister } from './backend.ts';
+import { seal, unseal } from './cipher.ts';
+import { packResponse, unpackResponse } from './held-response.ts';
 
 const HASH_DIGITS = 28;
 const MARK_DIGITS = 24;
 const TAG_DIGITS = 4;
-const NONCE_BYTES = 12;
-const GCM_TAG_BYTES = 16;
 
 interface StoreKey {
   secret: string;
@@ -34,10 +34,9 @@ export class StoreKeyring implements Keyring {
 
   identify(match: string, time: string | undefined): Identity {
     const prefix = timePrefix(time);
-    const digest = hash('sha256', match);
     return new MatchIdentity(
       mapAll(this.keys, ({ secret, tag }) => {
-        const derived = hash('sha512', `${secret}match${digest}`);
+        const derived = hash('sha512', `${secret}match${match}`);
         return { key: prefix + derived.slice(0, HASH_DIGITS) + tag, sealingKey: derived.slice(64) };
       }),
     );
@@ -79,12 +78,12 @@ class MatchIdentity implements Identity {
     this.keys = mapAll(derived, ({ key }) => key);
   }
 
-  seal(key: string | null, plain: Buffer): Buffer {
-    return seal(this.sealingKey(key), plain);
+  seal(key: string | null, response: HeldResponse): Buffer {
+    return seal(this.sealingKey(key), packResponse(response));
   }
 
-  unseal(key: string | null, sealed: Buffer): Buffer {
-    return unseal(this.sealingKey(key), sealed);
+  unseal(key: string | null, sealed: Buffer): HeldResponse {
+    return unpackResponse(unseal(this.sealingKey(key), sealed));
   }
 
   markKeys(fingerprint: string, time: string | undefined): Keys {
@@ -125,32 +124,4 @@ function secondsInHex(time: string): string {
   const field = (index: number): number => Number(parts[index]);
   const seconds = Date.UTC(field(1), field(2) - 1, field(3), field(4), field(5), field(6)) / 1000;
   return (seconds >>> 0).toString(16).padStart(8, '0');
-}
-
-// One call for many nonces: asking the system for each costs more than the encryption.
-const nonces = Buffer.alloc(NONCE_BYTES * 256);
-let nextNonce = nonces.length;
-
-function seal(key: Buffer, plain: Buffer): Buffer {
-  if (nextNonce === nonces.length) {
-    randomFillSync(nonces);
-    nextNonce = 0;
-  }
-  const nonce = nonces.subarray(nextNonce, (nextNonce += NONCE_BYTES));
-  const cipher = createCipheriv('aes-256-gcm', key, nonce);
-  return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
-}
-
-function unseal(key: Buffer, sealed: Buffer): Buffer {
-  try {
-    const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES), {
-      authTagLength: GCM_TAG_BYTES,
-    });
-    decipher.setAuthTag(sealed.subarray(-GCM_TAG_BYTES));
-    const plain = decipher.update(sealed.subarray(NONCE_BYTES, -GCM_TAG_BYTES));
-    decipher.final();
-    return plain;
-  } catch {
-    throw new StoreError('a held response is damaged');
-  }
 }

@@ -1,5 +1,6 @@
 import type { Transform } from 'node:stream';
-import { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import zlib, { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import pLimit from 'p-limit';
 import { MAX_MESSAGE_BYTES, type Payload } from '../ledger/wire.ts';
 
 const DECODERS = new Map<string, (body: Buffer) => Transform>([
@@ -10,10 +11,13 @@ const DECODERS = new Map<string, (body: Buffer) => Transform>([
   ['br', () => createBrotliDecompress()],
 ]);
 
+/** Node has it from 22.15. HTTP allows it a window of 8 MiB, where its own limit is 128. */
+const { createZstdDecompress } = zlib as { createZstdDecompress?: (options: object) => Transform };
+const ZSTD_WINDOW_LOG_MAX = 100;
+if (createZstdDecompress) DECODERS.set('zstd', () => createZstdDecompress({ params: { [ZSTD_WINDOW_LOG_MAX]: 23 } }));
+
 /** A kilobyte can inflate to the size limit before anything counts it, so only a few bodies are inflated at once. */
-const MOST_AT_ONCE = 4;
-const waiting: (() => void)[] = [];
-let inflating = 0;
+const inTurn = pLimit(4);
 
 function decoderFor(contentEncoding: string | undefined): ((body: Buffer) => Transform) | undefined {
   if (contentEncoding === undefined) return undefined;
@@ -35,18 +39,6 @@ export function plain(body: Buffer): Payload {
   return body.length > MAX_MESSAGE_BYTES
     ? { body, content: body.subarray(0, MAX_MESSAGE_BYTES), cut: 'oversize' }
     : { body, content: body };
-}
-
-async function inTurn(work: () => Promise<Payload>): Promise<Payload> {
-  if (inflating < MOST_AT_ONCE) inflating += 1;
-  else await new Promise<void>((resolve) => waiting.push(resolve));
-  try {
-    return await work();
-  } finally {
-    const next = waiting.shift();
-    if (next) next();
-    else inflating -= 1;
-  }
 }
 
 function inflate(body: Buffer, decoder: Transform): Promise<Payload> {

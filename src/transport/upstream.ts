@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
-import { type Call, type Delivery, type HostReply, type Outbound, type Upstream, causeOf } from '../ledger/wire.ts';
+import { causeOf } from '../ledger/cause.ts';
+import type { Call, Delivery, HostReply, Outbound, Upstream } from '../ledger/wire.ts';
 import type { Dialer } from './dialer.ts';
 import { Pool } from './pool.ts';
 import { atEndOfTurn } from './turn.ts';

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { connect as connectTls } from 'node:tls';
-import { frame } from '#src/transport/frames';
+import { frame } from '#src/transport/frames/framing';
 import { fill } from './messages.js';
 
 const usesFrames = (scheme) => scheme === 'tcp' || scheme === 'tls';

@@ -1,6 +1,6 @@
 // A host that does as little as it can, over frames or HTTP: node echo-host.js PORT tcp|http
 import { createServer } from 'node:net';
-import { frame } from '#src/transport/frames';
+import { frame } from '#src/transport/frames/framing';
 import { readMessages } from './driver.js';
 import { RESPONSE } from './messages.js';
 

@@ -1,3 +1,5 @@
+export const SOAP = 'http://www.w3.org/2003/05/soap-envelope';
+
 /** Ways to write one message that must make no difference (I1). Each takes and gives text, but for encodings. */
 export const SPELLINGS = {
   'a byte order mark': (xml) => `\uFEFF${xml}`,
@@ -16,6 +18,16 @@ export const SPELLINGS = {
   'a foreign namespace': (xml) => xml.replace(/xmlns="[^"]*"/, 'xmlns="urn:dialect"'),
   'no namespace': (xml) => xml.replace(/ xmlns="[^"]*"/, ''),
   'no Document': (xml) => xml.replace(/<\/?Document[^>]*>/g, ''),
+  'a SOAP envelope': (xml) =>
+    xml.replace(
+      /<Document.*/s,
+      `<s:Envelope xmlns:s="${SOAP}"><s:Header><AccptrId>1</AccptrId></s:Header><s:Body>$&</s:Body></s:Envelope>`,
+    ),
+  'a SOAP operation that is named after the message': (xml) =>
+    xml.replace(
+      /<Document.*/s,
+      `<Envelope xmlns="${SOAP}"><Body><AccptrCmpltnAdvc><user>7</user>$&</AccptrCmpltnAdvc></Body></Envelope>`,
+    ),
   'an unknown version': (xml) => xml.replace(/001\.\d\d"/, '001.47"'),
   'unknown elements': (xml) =>
     xml.replace('<Accptr', '<Xtra>1</Xtra><Accptr').replace('<Hdr>', '<Hdr><Xtra/>').replace('</Hdr>', '$&<Xtra/>'),

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { copyStore } from '#src/cli/copy-store';
+import { copyStore } from '#src/cli/commands/copy-store';
 import { loadSettings } from '#src/config/load';
 import { systemClock } from '#src/ledger/clock';
 import { NEVER } from '#src/ledger/entry';

@@ -4,7 +4,7 @@ import { StoreKeyring } from '#src/store/keyring';
 t.test('S3 a response opens only with both the store key and the advice', async (t) => {
   const [ours, theirs] = [1, 2].map((fill) => new StoreKeyring([Buffer.alloc(32, fill)]));
   const identity = ours.identify('advice', undefined);
-  const plain = Buffer.from('response');
+  const plain = { label: 'text/xml', content: Buffer.from('response') };
   const sealed = identity.seal(null, plain);
   t.same(ours.identify('advice', undefined).unseal(null, sealed), plain);
   t.notSame(identity.seal(null, plain), sealed, 'each sealing has its own nonce');

@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { brotliCompressSync, constants, gzipSync } from 'node:zlib';
 import t from 'tap';
 import { Terminal } from '#src/simulator/terminal';
-import { frame } from '#src/transport/frames';
+import { frame } from '#src/transport/frames/framing';
 import { serve } from '../rig/process.js';
 import { folder } from '../rig/proxy.js';
 import { dial, httpPost } from '../rig/wire.js';

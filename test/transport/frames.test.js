@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { LegacyHost } from '#src/simulator/host';
 import { dropResponse } from '#src/simulator/server';
-import { FrameReader } from '#src/transport/frames';
+import { FrameReader } from '#src/transport/frames/framing';
 import { rig, sends, startHost, until } from '../rig/proxy.js';
 import { over } from '../rig/transports.js';
 import { SEEDED } from '../rig/trees.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { causeOf } from '../../ledger/wire.ts';
+import { causeOf } from '../../ledger/cause.ts';
 import { type MacOrder, type Signer, SignerError } from './signer.ts';
 
 const MOST_CALLS = 1024;

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { causeOf } from '../../ledger/wire.ts';
+import { causeOf } from '../../ledger/cause.ts';
 import { aesMacKey, aesTransactionKey, tdesMacKey, tdesTransactionKey } from './dukpt.ts';
 import { cmac, retailMac } from './primitives.ts';
 import type { MacOrder, Signer } from './signer.ts';

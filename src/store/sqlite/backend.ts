@@ -1,4 +1,5 @@
 import Database, { type Statement } from 'better-sqlite3';
+import { causeOf } from '../../ledger/cause.ts';
 import type { Clock } from '../../ledger/clock.ts';
 import type { Entry, State } from '../../ledger/entry.ts';
 import {
@@ -10,7 +11,6 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from '../../ledger/store.ts';
-import { causeOf } from '../../ledger/wire.ts';
 import { type Backend, type Batch, type Receipt, STORE_FULL } from '../backend.ts';
 import { LISTED_COUNTS, type ListedCount, SUMMARY_COLUMNS, pagedSummaries, worklistOf } from '../rows.ts';
 import { MIGRATIONS, migrate, versionOf } from './schema.ts';

@@ -1,5 +1,5 @@
 import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
-import { causeOf } from '../../ledger/wire.ts';
+import { causeOf } from '../../ledger/cause.ts';
 import { Writer, type WriterOptions } from './writer.ts';
 
 type Method = 'commit' | 'sweep' | 'register' | 'nextInSequence' | 'close';

@@ -2,9 +2,10 @@ import { Agent, type ClientRequest, type IncomingMessage, type ServerResponse } 
 import type { Socket } from 'node:net';
 import { Readable, pipeline } from 'node:stream';
 import type HttpProxy from 'http-proxy';
-import { type HeaderList, type Reply, causeOf, noAnswer } from '../ledger/wire.ts';
-import type { Dialer } from './dialer.ts';
-import { endToEnd } from './headers.ts';
+import { causeOf } from '../../ledger/cause.ts';
+import { type HeaderList, type Reply, noAnswer } from '../../ledger/wire.ts';
+import type { Dialer } from '../dialer.ts';
+import { endToEnd } from '../headers.ts';
 
 /** An HTTP request that no protocol looks into. */
 export interface Passage {

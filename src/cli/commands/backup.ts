@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import type { Loaded } from '../config/load.ts';
-import { DataFolder } from '../store/sqlite/folder.ts';
+import type { Loaded } from '../../config/load.ts';
+import { DataFolder } from '../../store/sqlite/folder.ts';
 
 export function backup({ settings }: Loaded, file: string): void {
   if (settings.store.url !== undefined)

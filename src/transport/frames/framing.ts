@@ -1,4 +1,4 @@
-import { Gathering } from './gathering.ts';
+import { Gathering } from '../gathering.ts';
 
 /** The largest frame, or reply of the host, that is held in memory (I3). */
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;

@@ -1,11 +1,18 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { type HeaderList, MAX_MESSAGE_BYTES, type Payload, type Reply, headerValue, noAnswer } from '../ledger/wire.ts';
-import { type Crowd, MOST_PIPELINED } from './crowd.ts';
-import { Gathering } from './gathering.ts';
-import { endToEnd, forwarded, take } from './headers.ts';
-import { isCompressed, payloadOf } from './inflate.ts';
-import { type ListenerOptions, logBug } from './listener.ts';
+import {
+  type HeaderList,
+  MAX_MESSAGE_BYTES,
+  type Payload,
+  type Reply,
+  headerValue,
+  noAnswer,
+} from '../../ledger/wire.ts';
+import { type Crowd, MOST_PIPELINED } from '../crowd.ts';
+import { Gathering } from '../gathering.ts';
+import { endToEnd, forwarded, take } from '../headers.ts';
+import { isCompressed, payloadOf } from '../inflate.ts';
+import { type ListenerOptions, logBug } from '../listener.ts';
 import type { PassThrough } from './pass-through.ts';
 
 const EMPTY = Buffer.alloc(0);

@@ -1,12 +1,12 @@
 import type { Socket } from 'node:net';
-import { type Route, relay } from '../ledger/relay.ts';
-import type { HeaderList, HostReply, Inbound, Reply } from '../ledger/wire.ts';
-import { type Crowd, MOST_PIPELINED } from './crowd.ts';
-import { FrameReader, frame } from './frames.ts';
-import { forwarded } from './headers.ts';
-import { plain } from './inflate.ts';
-import { type ListenerOptions, logBug } from './listener.ts';
-import { atEndOfTurn } from './turn.ts';
+import { type Route, relay } from '../../ledger/relay.ts';
+import type { HeaderList, HostReply, Inbound, Reply } from '../../ledger/wire.ts';
+import { type Crowd, MOST_PIPELINED } from '../crowd.ts';
+import { forwarded } from '../headers.ts';
+import { plain } from '../inflate.ts';
+import { type ListenerOptions, logBug } from '../listener.ts';
+import { atEndOfTurn } from '../turn.ts';
+import { FrameReader, frame } from './framing.ts';
 
 const GOODBYE_MS = 2000;
 

@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
-import type { Outbound } from '../ledger/wire.ts';
-import { FrameReader, frame } from './frames.ts';
-import { plain } from './inflate.ts';
-import type { ExchangeEvents, Link } from './upstream.ts';
+import type { Outbound } from '../../ledger/wire.ts';
+import { plain } from '../inflate.ts';
+import type { ExchangeEvents, Link } from '../upstream.ts';
+import { FrameReader, frame } from './framing.ts';
 
 /** Length-prefixed messages over one connection. */
 export class FrameLink implements Link {

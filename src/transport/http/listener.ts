@@ -1,11 +1,11 @@
 import { IncomingMessage, type Server, ServerResponse, createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { Socket } from 'node:net';
-import { headerValue } from '../ledger/wire.ts';
-import { type HttpContext, HttpExchange } from './http-exchange.ts';
-import { Listener, type ListenerOptions } from './listener.ts';
+import { headerValue } from '../../ledger/wire.ts';
+import { Listener, type ListenerOptions } from '../listener.ts';
+import { atEndOfTurn } from '../turn.ts';
+import { type HttpContext, HttpExchange } from './exchange.ts';
 import type { PassThrough } from './pass-through.ts';
-import { atEndOfTurn } from './turn.ts';
 
 const TOO_MANY_CONNECTIONS =
   'HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: 21\r\n\r\ntoo many connections\n';

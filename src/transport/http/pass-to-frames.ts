@@ -1,8 +1,8 @@
-import { type Route, relay } from '../ledger/relay.ts';
-import { headerValue, noAnswer } from '../ledger/wire.ts';
-import { MAX_FRAME_BYTES } from './frames.ts';
-import { Gathering } from './gathering.ts';
-import { isCompressed, payloadOf } from './inflate.ts';
+import { type Route, relay } from '../../ledger/relay.ts';
+import { headerValue, noAnswer } from '../../ledger/wire.ts';
+import { MAX_FRAME_BYTES } from '../frames/framing.ts';
+import { Gathering } from '../gathering.ts';
+import { isCompressed, payloadOf } from '../inflate.ts';
 import type { Passage, PassThrough } from './pass-through.ts';
 
 /** Passes HTTP requests to a host that speaks frames. A frame starts with its length, so nothing can be streamed. */

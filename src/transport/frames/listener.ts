@@ -1,8 +1,8 @@
 import { type Server, createServer } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
-import type { Route } from '../ledger/relay.ts';
-import { FrameConnection } from './frame-connection.ts';
-import { Listener, type ListenerOptions } from './listener.ts';
+import type { Route } from '../../ledger/relay.ts';
+import { Listener, type ListenerOptions } from '../listener.ts';
+import { FrameConnection } from './connection.ts';
 
 export function frameListener(options: ListenerOptions, route: Route, path: string): Listener {
   const socketOptions = { allowHalfOpen: true, noDelay: true };

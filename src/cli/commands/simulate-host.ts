@@ -1,9 +1,9 @@
-import type { Loaded } from '../config/load.ts';
-import { LegacyHost } from '../simulator/host.ts';
-import { SimulatedServer } from '../simulator/server.ts';
-import { usesTls } from '../transport/dialer.ts';
-import { serverTls } from '../transport/tls.ts';
-import { stopSignal } from './signals.ts';
+import type { Loaded } from '../../config/load.ts';
+import { LegacyHost } from '../../simulator/host.ts';
+import { SimulatedServer } from '../../simulator/server.ts';
+import { usesTls } from '../../transport/dialer.ts';
+import { serverTls } from '../../transport/tls.ts';
+import { stopSignal } from '../signals.ts';
 
 export async function simulateHost({ settings: { listen, tls } }: Loaded): Promise<void> {
   const stopped = stopSignal();

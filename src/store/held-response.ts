@@ -1,12 +1,5 @@
+import { type HeldResponse, StoreError } from '../ledger/store.ts';
 import { canShorten, restore, shorten } from './end-tags.ts';
-import { StoreError } from './store.ts';
-
-/** The host's response as it is kept for replays, before sealing. */
-export interface HeldResponse {
-  /** One line of what the protocol needs besides the content, such as its type. */
-  label: string;
-  content: Buffer;
-}
 
 /** The stored form is one of these bytes, the content's length in 4 bytes, the label, a line feed, and the content. */
 const AS_IT_CAME = 1;

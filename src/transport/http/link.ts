@@ -1,12 +1,12 @@
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import type { Client, Dispatcher } from 'undici';
-import { type HeaderList, type Outbound, headerValue } from '../ledger/wire.ts';
-import { MAX_FRAME_BYTES } from './frames.ts';
-import { Gathering } from './gathering.ts';
-import { endToEnd } from './headers.ts';
-import { payloadOf } from './inflate.ts';
-import type { ExchangeEvents, Link } from './upstream.ts';
+import { type HeaderList, type Outbound, headerValue } from '../../ledger/wire.ts';
+import { MAX_FRAME_BYTES } from '../frames/framing.ts';
+import { Gathering } from '../gathering.ts';
+import { endToEnd } from '../headers.ts';
+import { payloadOf } from '../inflate.ts';
+import type { ExchangeEvents, Link } from '../upstream.ts';
 
 /** Loaded with the first link, and without undici's fetch, cache and WebSocket code, which would cost 5 MB more. */
 const loadClient = (): typeof Client =>

@@ -3,12 +3,12 @@ import { type IncomingMessage, get } from 'node:http';
 import { hostname } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PROCESS_HEADER } from '../admin/probe.ts';
-import type { Loaded } from '../config/load.ts';
-import { parseDuration } from '../config/values.ts';
-import { causeOf } from '../ledger/wire.ts';
-import { addressOf } from '../transport/dialer.ts';
-import { DRAIN_SIGNAL } from './signals.ts';
+import { PROCESS_HEADER } from '../../admin/probe.ts';
+import type { Loaded } from '../../config/load.ts';
+import { parseDuration } from '../../config/values.ts';
+import { causeOf } from '../../ledger/cause.ts';
+import { addressOf } from '../../transport/dialer.ts';
+import { DRAIN_SIGNAL } from '../signals.ts';
 
 const LOOK_EVERY_MS = 50;
 

@@ -1,17 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { pipeline } from 'node:stream/promises';
-import { idsIn, parseId } from '../admin/id-list.ts';
-import { type Line, printable, render } from '../admin/report.ts';
-import { found, resolveAll, worklist } from '../admin/worklist.ts';
-import type { Loaded } from '../config/load.ts';
-import type { Settings } from '../config/schema.ts';
-import { parseMoment } from '../config/values.ts';
-import type { Kind } from '../ledger/entry.ts';
-import type { Resolution } from '../ledger/resolution.ts';
-import { causeOf } from '../ledger/wire.ts';
-import { FINAL_CODES } from '../nexo/status.ts';
-import { withStore } from './with-store.ts';
+import { idsIn, parseId } from '../../admin/id-list.ts';
+import { type Line, printable, render } from '../../admin/report.ts';
+import { found, resolveAll, worklist } from '../../admin/worklist.ts';
+import type { Loaded } from '../../config/load.ts';
+import type { Settings } from '../../config/schema.ts';
+import { parseMoment } from '../../config/values.ts';
+import { causeOf } from '../../ledger/cause.ts';
+import type { Kind } from '../../ledger/entry.ts';
+import type { Resolution } from '../../ledger/resolution.ts';
+import { FINAL_CODES } from '../../nexo/status.ts';
+import { withStore } from '../with-store.ts';
 
 export interface FormatOptions {
   json?: true;
