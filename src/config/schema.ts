@@ -138,7 +138,7 @@ export const schema = group({
   ),
   statusUrl: optional(
     statusUrl,
-    'Where to ask about unknown advices: see [Rules](rules.md#nothing-is-lost-silently).',
+    'Where to ask about unknown advices: see the [runbook](runbook.md#resolving-automatically).',
     { secret: true },
   ),
   poll: group({

@@ -8,12 +8,10 @@ import { relay } from '../ledger/relay.ts';
 import { type Keys, StoreError } from '../ledger/store.ts';
 import { type HostReply, type Inbound, type Reply, noAnswer } from '../ledger/wire.ts';
 import { type Advice, candidateOf } from './advice.ts';
-import { composeResponse } from './compose.ts';
-import { ALREADY_RECEIVED, type NexoContext, rejected, timestamp, xmlReply } from './context.ts';
+import type { NexoContext } from './context.ts';
 import { type Policy, type Ruling, decide } from './decide.ts';
 import { judgeAdviceReply } from './judge.ts';
-import { reread } from './message.ts';
-import { spliceHeader } from './splice.ts';
+import { ALREADY_RECEIVED, made, rejected, replayed } from './replies.ts';
 import { Guard } from './trailer/guard.ts';
 import { SignerError } from './trailer/signer.ts';
 
@@ -113,11 +111,9 @@ export class AdviceExchange {
   /** Forwards whatever the ruling, and records the try unless a response is held already (R1). */
   private async observe(): Promise<Handled> {
     const { ruling, step } = await this.ledger.decide(this.candidate, (folio, pen) => {
-      const made = this.rule(folio);
-      return {
-        ruling: made,
-        step: made.kind === 'forward' || !folio.held().some(hasResponse) ? pen.claim(true) : undefined,
-      };
+      const wouldBe = this.rule(folio);
+      const records = wouldBe.kind === 'forward' || !folio.held().some(hasResponse);
+      return { ruling: wouldBe, step: records ? pen.claim(true) : undefined };
     });
     if ('entry' in ruling) {
       this.ledger.retransmitted(ruling.entry);
@@ -215,19 +211,12 @@ export class AdviceExchange {
     return { decision: DECISION_FOR[kind], reply };
   }
 
-  private replay(entry: Entry): Reply {
-    if (!entry.response) return this.made(entry.code ?? 'APPR');
-    const { label: contentType, content } = this.candidate.identity.unseal(entry.key, entry.response);
-    const body = spliceHeader(reread(content), this.advice.counterText, timestamp(this.context.clock));
-    return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body };
+  private replay({ key, code, response }: Entry): Reply {
+    if (!response) return this.made(code ?? 'APPR');
+    return replayed(this.context.clock, this.advice, this.candidate.identity.unseal(key, response));
   }
 
   private made(code: string): Reply {
-    const { request, advice, context } = this;
-    return xmlReply(
-      request,
-      200,
-      composeResponse(reread(request.content), advice.type, code, timestamp(context.clock)),
-    );
+    return made(this.context.clock, this.request, this.advice, code);
   }
 }

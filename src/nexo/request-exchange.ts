@@ -5,9 +5,10 @@ import type { MessageLabel } from '../ledger/monitor.ts';
 import { relay } from '../ledger/relay.ts';
 import type { Keys } from '../ledger/store.ts';
 import type { Inbound } from '../ledger/wire.ts';
-import { ALREADY_RECEIVED, type NexoContext, rejected } from './context.ts';
+import type { NexoContext } from './context.ts';
 import { judgeRequestReply } from './judge.ts';
 import { type Message, plainNumber } from './message.ts';
+import { ALREADY_RECEIVED, rejected } from './replies.ts';
 import { value } from './xml.ts';
 
 /** The longest that a request waits for the store (D4). */

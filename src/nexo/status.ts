@@ -5,7 +5,6 @@ import type { Monitor } from '../ledger/monitor.ts';
 import { type Finding, STATUS_CALL_MS } from '../ledger/poller.ts';
 import { type Route, relay } from '../ledger/relay.ts';
 import { resolve } from '../ledger/resolution.ts';
-import { jsonIn } from './json.ts';
 import { type StatusTemplate, pathFor } from './status-url.ts';
 
 const LOOK_FOR_UNKNOWNS_MS = 2000;
@@ -66,8 +65,7 @@ export class StatusInquirer {
     const request = { method: 'GET', path, headers: ['Accept', 'application/json'], body: Buffer.alloc(0) };
     const relayed = await relay(this.route, request, STATUS_CALL_MS);
     const { reply } = relayed;
-    const { outcome, rspn } =
-      (relayed.kind === 'replied' && reply.status === 200 && jsonIn(relayed.reply.content)) || {};
+    const { outcome, rspn } = relayed.kind === 'replied' && reply.status === 200 ? answerIn(relayed.reply.content) : {};
     const code = FINAL_CODES.find((known) => known === rspn);
     const found = outcome === 'absent' ? 'absent' : outcome === 'processed' && code ? 'processed' : 'nothing';
     this.monitor.log.info(
@@ -80,5 +78,13 @@ export class StatusInquirer {
       kind: 'final',
       record: (folio, entry) => resolve(folio, entry, resolution, { by: 'statusUrl', reason: `processed, ${code}` }),
     };
+  }
+}
+
+function answerIn(content: Buffer): { outcome?: unknown; rspn?: unknown } {
+  try {
+    return (JSON.parse(new TextDecoder().decode(content)) as object | null) ?? {};
+  } catch {
+    return {};
   }
 }

@@ -1,11 +1,12 @@
 import { SecurityModule } from '#src/simulator/security';
 import { COLLECT, paymentBody } from '#src/simulator/qospay';
 import { authority } from '../rig/certificates.js';
+import { freePort } from '../rig/port.js';
 import { keySetting, newKey } from '../rig/macs.js';
 import { SPELLINGS } from '../rig/spellings.js';
 import { newIds, rateOf, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION } from './messages.js';
-import { LOAD_CORE, freePort, here, startHost, startPeer, startProxy, start, table } from './rig.js';
+import { LOAD_CORE, here, startHost, startPeer, startProxy, start, table } from './rig.js';
 
 const HEAD = ['Requests a second', 'Originals', 'Replays', 'Authorisations'];
 const COUNT = 12_000;

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import zlib, { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import t from 'tap';
+import { dropResponse } from '#src/simulator/server';
 import { field, rewrites, rig } from '../rig/proxy.js';
-import { SPELLINGS } from '../rig/spellings.js';
+import { SOAP, SPELLINGS } from '../rig/spellings.js';
 import { dial, httpPost } from '../rig/wire.js';
 
 const MIB = 2 ** 20;
@@ -11,6 +12,7 @@ const ENCODINGS = [
   ['deflate', deflateSync],
   ['deflate', deflateRawSync],
   ['br', brotliCompressSync],
+  ...(zlib.zstdCompressSync ? [['zstd', zlib.zstdCompressSync]] : []),
   ['gzip', String],
   ['identity', String],
 ];
@@ -57,6 +59,38 @@ t.test('I1 compressed bodies go through as they are, and a replay is never compr
     t.same(host.received.at(-1).body, sent);
     const replay = await send(advice(1), { headers: { 'Accept-Encoding': 'gzip' } });
     t.same([replay.code, replay.headers['content-encoding']], ['PART', undefined], encoding);
+  }
+});
+
+t.test('I1 what the proxy writes for an advice in a SOAP envelope is in one too', async (t) => {
+  const { terminal, send, host } = await rig(t);
+  const inEnvelope = SPELLINGS['a SOAP envelope'];
+  const headers = { 'Content-Type': 'application/soap+xml; action="advice"' };
+  const advice = terminal.begin();
+  host.next(dropResponse);
+  await send(inEnvelope(advice()), { headers });
+  const retransmission = inEnvelope(advice(1));
+  const twoInOne = inEnvelope(advice(2)).replace(/<Document.*<\/Document>/s, '$&$&');
+  for (const [message, code] of [
+    [retransmission, 'SUSP'],
+    [retransmission, 'DPMG'],
+    [twoInOne, 'PARS'],
+  ]) {
+    const answer = await send(message, { headers });
+    t.same([answer.code, answer.headers['content-type']], [code, 'application/soap+xml; charset=utf-8']);
+    t.match(answer.text, new RegExp(`<soap:Envelope xmlns:soap="${SOAP}"><soap:Body><Document.*</soap:Envelope>`));
+  }
+  t.equal(host.calls, 1);
+});
+
+t.test('I1 an authorisation in a SOAP envelope is checked, and other SOAP passes at any size', async (t) => {
+  const { terminal, code, host } = await rig(t);
+  const request = SPELLINGS['a SOAP envelope'](terminal.begin({ kind: 'authorisation' })());
+  t.same([await code(request), await code(request)], ['APPR', 'DPMG']);
+  for (const rows of [1, 200_000]) {
+    const other = `<Envelope xmlns="${SOAP}"><Body><Report>${'<Row>1</Row>'.repeat(rows)}</Report></Body></Envelope>`;
+    t.same([await code(other), await code(other)], ['404', '404']);
+    t.equal(host.received.at(-1).body.length, other.length);
   }
 });
 

@@ -56,6 +56,17 @@ t.test('U3 calls follow the schedule, across a restart, until the advice is foun
   t.match(await operate.find(), [{ kind: null, audit: [{ by: 'statusUrl', action: 'processed' }] }]);
 });
 
+t.test('U3 a call that a stop cuts short is made again at the next start', async (t) => {
+  const { clock, lookUp, restart, operate } = await unknownAdvice(t, { 'poll.after': '[1m, 1h]' });
+  lookUp.stallNext();
+  clock.advance(2 * MINUTE);
+  await until(() => (clock.advance(0), lookUp.calls === 1));
+  lookUp.next(() => json({ outcome: 'processed', rspn: 'APPR' }));
+  await restart();
+  await until(async () => (clock.advance(0), (await operate.kinds()).length === 0));
+  t.equal(lookUp.calls, 2);
+});
+
 t.test('U3 absent counts only twice in a row, and only once the hold has passed', async (t) => {
   const { poll, code, advice, operate, host } = await unknownAdvice(t, { hold: '1m', 'poll.after': '20s' });
   for (const answer of [ABSENT, ABSENT, json({}, 503), ABSENT, json({}, 503), ABSENT]) await poll(answer);

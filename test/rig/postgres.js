@@ -10,6 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { BRISK, Connection } from '#src/store/postgres/connection';
 import { migrate } from '#src/store/postgres/schema';
+import { freePort } from './port.js';
 import { ManualClock } from './clock.js';
 
 const BIN = process.env.NEXO_TEST_POSTGRES_BIN;
@@ -24,14 +25,6 @@ function serverAccount() {
   if (process.getuid() !== 0) return {};
   const id = (flag) => Number(execFileSync('id', [flag, 'postgres']));
   return { uid: id('-u'), gid: id('-g') };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
 
 async function query(url, text, values) {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { post } from '#src/simulator/client';
 import { DAY, SECOND } from '../rig/clock.js';
+import { operator } from '../rig/operator.js';
 import { cli } from '../rig/process.js';
 import { folder, rig, until } from '../rig/proxy.js';
 
@@ -51,6 +52,9 @@ for (const [title, name, spoil, cause] of [
     writeFileSync(path, sound);
     await until(async () => (clock.advance(SECOND), (await metric('degraded')) === 0));
     t.same([await code(advice(1)), host.calls], ['APPR', 2]);
+    const listed = await until(async () => (clock.advance(SECOND), (await operator(proxy).list())[0]));
+    t.match(listed, { kind: 'undelivered', xchgId: '2' }, 'the advice that was turned away');
+    t.same(await operator(proxy).kinds(), ['undelivered'], 'and not the one that the host has');
   });
 }
 

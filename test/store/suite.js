@@ -109,6 +109,15 @@ export function runStoreSuite(t, place) {
     t.same(await entries('a'), []);
   });
 
+  test('a wrong guess at what a match holds changes no result', async (t, { store, keysOf, claim, lose, entries }) => {
+    const guess = await claim('a');
+    await lose('a');
+    const stateOf = (folio) => folio.entries[0].state;
+    t.equal(await store.update(keysOf('a'), stateOf, guess), 'unknown');
+    await store.update(keysOf('a'), (folio) => folio.change(folio.entries[0], { poll: stateOf(folio) }), guess);
+    t.match(await entries('a'), [{ state: 'unknown', poll: 'unknown', revision: 3 }]);
+  });
+
   test('U2 a proxy and a command never overwrite each other', async (t, proxy, { open }) => {
     await proxy.claim('a');
     const command = await open({ command: true });
