@@ -1,5 +1,6 @@
 import { write, writeSync } from 'node:fs';
 import pino, { type Logger } from 'pino';
+import { isoTime } from '../ledger/clock.ts';
 
 /** Lines past this are dropped rather than queued, if nothing reads the log. */
 const MOST_QUEUED_BYTES = 8 * 1024 * 1024;
@@ -75,7 +76,7 @@ export function createLog(level: string): Logger {
     {
       level,
       base: null,
-      timestamp: pino.stdTimeFunctions.isoTime,
+      timestamp: () => `,"time":"${isoTime(Date.now())}"`,
       formatters: { level: (label) => ({ level: label }) },
     },
     (output ??= new Output()),

@@ -1,3 +1,5 @@
+import { memoised } from './memo.ts';
+
 export interface Timer {
   cancel(): void;
 }
@@ -20,6 +22,8 @@ export const systemClock: Clock = {
     return { cancel: () => clearTimeout(timeout) };
   },
 };
+
+export const isoTime = memoised((wallMs: number): string => new Date(wallMs).toISOString());
 
 export function pause(clock: Clock, delayMs: number): Promise<void> {
   return new Promise((resolve) => clock.after(delayMs, resolve));

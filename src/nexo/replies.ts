@@ -1,4 +1,4 @@
-import type { Clock } from '../ledger/clock.ts';
+import { type Clock, isoTime } from '../ledger/clock.ts';
 import type { Handled } from '../ledger/handling.ts';
 import type { Decision } from '../ledger/monitor.ts';
 import type { HeldResponse } from '../ledger/store.ts';
@@ -21,17 +21,21 @@ const DECISION_FOR: Record<RejectionReason, Decision> = {
 
 /** The host's own response, with the counter of the retransmission that it answers. */
 export function replayed(clock: Clock, advice: Advice, { label: contentType, content }: HeldResponse): Reply {
-  const body = spliceHeader(reread(content), advice.counterText, timestamp(clock));
+  const body = spliceHeader(reread(content), advice.counterText, isoTime(clock.wallMs()));
   return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body };
 }
 
 /** A response that the host did not write. */
 export function made(clock: Clock, request: Inbound, advice: Advice, code: string): Reply {
-  return xmlReply(request, 200, composeResponse(reread(request.content), advice.type, code, timestamp(clock)));
+  return xmlReply(request, 200, composeResponse(reread(request.content), advice.type, code, isoTime(clock.wallMs())));
 }
 
 export function rejected(clock: Clock, request: Inbound, reason: RejectionReason, cause: string): Handled {
-  const reply = xmlReply(request, 400, composeRejection(reread(request.content), reason, cause, timestamp(clock)));
+  const reply = xmlReply(
+    request,
+    400,
+    composeRejection(reread(request.content), reason, cause, isoTime(clock.wallMs())),
+  );
   return { decision: DECISION_FOR[reason], reply, cause };
 }
 
@@ -40,8 +44,4 @@ function xmlReply(request: Inbound, status: number, body: Buffer): Reply {
   const asked = /^\s*(text\/xml|application\/soap\+xml)/i.exec(headerValue(request.headers, 'content-type') ?? '');
   const mediaType = asked?.[1]?.toLowerCase() ?? 'application/xml';
   return { status, headers: ['Content-Type', `${mediaType}; charset=utf-8`], body };
-}
-
-function timestamp(clock: Clock): string {
-  return new Date(clock.wallMs()).toISOString();
 }

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { memoised } from '../ledger/memo.ts';
 import { type HeldResponse, type Identity, type Keyring, type Keys, StoreError } from '../ledger/store.ts';
 import type { KeyRegister } from './backend.ts';
 import { seal, unseal } from './cipher.ts';
@@ -109,13 +110,11 @@ function mapAll<From, To>(items: readonly [From, ...From[]], convert: (item: Fro
   return items.map(convert) as [To, ...To[]];
 }
 
-let lastSecond = { text: '', prefix: '00000000' };
-
 function timePrefix(time = ''): string {
-  const text = time.slice(0, 'YYYY-MM-DDThh:mm:ss'.length);
-  if (text !== lastSecond.text) lastSecond = { text, prefix: secondsInHex(text) };
-  return lastSecond.prefix;
+  return prefixOfSecond(time.slice(0, 'YYYY-MM-DDThh:mm:ss'.length));
 }
+
+const prefixOfSecond = memoised(secondsInHex);
 
 /** The seconds of an ISO date and time, with its zone ignored so that no machine's zone matters. */
 function secondsInHex(time: string): string {

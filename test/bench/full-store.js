@@ -5,7 +5,7 @@ import Database from 'better-sqlite3';
 import { metricAt } from '../rig/proxy.js';
 import { latenciesOf, newIds, rateOf, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION, RESPONSE, fill as filled } from './messages.js';
-import { BIN, median, run, startHost, startProxy, table, wrk } from './rig.js';
+import { BIN, originalsOf, run, startHost, startProxy, table, wrk } from './rig.js';
 
 const ADVICES = Number(process.env.BENCH_ADVICES ?? 5_000_000);
 const SUMMARY_RETENTION_MS = 30 * 86_400_000;
@@ -41,13 +41,6 @@ function expireAt(storeFile, rate) {
   database.close();
 }
 
-async function originalsOf(proxy) {
-  await wrk(proxy.url, ADVICE, { seconds: 4 });
-  const rates = [];
-  for (const _ of [1, 2, 3]) rates.push((await wrk(proxy.url, ADVICE)).rate);
-  return median(rates);
-}
-
 async function secondsFor(...args) {
   const startedAt = performance.now();
   const { stdout } = await run(process.execPath, [BIN, ...args], { maxBuffer: 2 ** 30 });
@@ -71,7 +64,7 @@ export async function fullStore() {
   await rateOf(empty, transmissions(ADVICE, newIds(64)));
   await sleep(15_000);
   rows.push(['Resident 15 s after its first 64 advices', `${empty.residentMb().toFixed(1)} MB`]);
-  const emptyRate = await originalsOf(empty);
+  const emptyRate = await originalsOf(empty, ADVICE);
   const recorded = await metricAt(empty.adminUrl, 'messages_total', { decision: 'forwarded' });
   await empty.stop();
   rows.push([
@@ -83,7 +76,7 @@ export async function fullStore() {
   await run('sync', [storeFile]);
   expireAt(storeFile, emptyRate);
   const full = await startProxy(host.url, { dataDir });
-  const fullRate = await originalsOf(full);
+  const fullRate = await originalsOf(full, ADVICE);
   const lagSeconds = await metricAt(full.adminUrl, 'sweeper_lag_seconds');
   const size = `${ADVICES.toLocaleString('en-US')} advices`;
   rows.push(
@@ -110,6 +103,12 @@ export async function fullStore() {
     ['Slowest original meanwhile', await traffic],
     ['unresolved resolve', await command('unresolved', 'resolve', `${last}`, '--close', '--reason', 'timing')],
     ['reference', await command('reference', 'COL')],
+  );
+  const trafficDuringBackup = slowest(full, ADVICE, 4000);
+  rows.push(
+    ['backup', await command('backup', join(dataDir, 'backup.db'))],
+    ['Slowest original in its first 8 s', await trafficDuringBackup],
+    ['check', await command('check', '--upstream', host.url)],
   );
   await Promise.all([full.stop(), host.stop()]);
   table('Start, memory, disk and commands', rows);

@@ -17,6 +17,8 @@ export const BIN = here('../../dist/cli/main.js');
 export const MEASURED_CORE = '0';
 export const LOAD_CORE = '1';
 export const SECONDS = Number(process.env.BENCH_SECONDS ?? 5);
+/** The compiler shares the measured core, and takes about this long to finish with either program. */
+const WARM_UP_SECONDS = 5;
 
 const root = mkdtempSync(join(tmpdir(), 'nexo-once-bench-'));
 chmodSync(root, 0o755);
@@ -161,6 +163,14 @@ export async function wrk(url, template, { seconds = SECONDS, replaying } = {}) 
   return { ...result, first, rate: result.requests / result.seconds };
 }
 
+/** The median rate of three runs of originals, after a warm-up. */
+export async function originalsOf(server, advice) {
+  await wrk(server.url, advice, { seconds: WARM_UP_SECONDS });
+  const rates = [];
+  for (const _ of [1, 2, 3]) rates.push((await wrk(server.url, advice)).rate);
+  return median(rates);
+}
+
 /** Rates of the three kinds of traffic, after a warm-up. Throws if the host's count shows that the work was not done. */
 export async function measure(proxy, host, { advice, authorisation }, { replays = true } = {}) {
   const counted = async (forwards, template, options) => {
@@ -171,7 +181,7 @@ export async function measure(proxy, host, { advice, authorisation }, { replays 
       throw new Error(`the host got ${calls} of ${result.requests}`);
     return result;
   };
-  const warm = await wrk(proxy.url, advice, { seconds: 2 });
+  const warm = await wrk(proxy.url, advice, { seconds: WARM_UP_SECONDS });
   await wrk(proxy.url, advice, { seconds: 1, replaying: warm });
   await wrk(proxy.url, authorisation, { seconds: 1 });
   const originals = await counted(true, advice);

@@ -1,6 +1,6 @@
 import { latenciesOf, newIds, p99, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION } from './messages.js';
-import { file, median, run, startHost, startPeer, startProxy, table, times, wrk } from './rig.js';
+import { file, median, originalsOf, run, startHost, startPeer, startProxy, table, times, wrk } from './rig.js';
 
 const SLOW_SYNCS = `
 #define _GNU_SOURCE
@@ -15,17 +15,11 @@ export async function slowDisk() {
   await run('cc', ['-shared', '-fPIC', '-o', `${source}.so`, source]);
   const env = { LD_PRELOAD: `${source}.so` };
   const host = await startHost();
-  const originalsOf = async (server) => {
-    await wrk(server.url, ADVICE, { seconds: 2 });
-    const rates = [];
-    for (const _ of [1, 2, 3]) rates.push((await wrk(server.url, ADVICE)).rate);
-    return median(rates);
-  };
   const peer = await startPeer(host.url, { env });
-  const theirs = await originalsOf(peer);
+  const theirs = await originalsOf(peer, ADVICE);
   await peer.stop();
   const proxy = await startProxy(host.url, { env });
-  const ours = await originalsOf(proxy);
+  const ours = await originalsOf(proxy, ADVICE);
   table('With 1 ms added to each sync', [
     ['Requests a second', 'nexo-once', 'The peer', 'Ratio'],
     ['Originals', ours, theirs, times(ours, theirs)],
