@@ -6,6 +6,7 @@ import { metricAt } from '../rig/proxy.js';
 import { latenciesOf, newIds, rateOf, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION, RESPONSE, fill as filled } from './messages.js';
 import { BIN, originalsOf, run, startHost, startProxy, table, wrk } from './rig.js';
+import { watchSyncs } from './syncs.js';
 
 const ADVICES = Number(process.env.BENCH_ADVICES ?? 5_000_000);
 const SUMMARY_RETENTION_MS = 30 * 86_400_000;
@@ -48,12 +49,16 @@ async function secondsFor(...args) {
   return `${((performance.now() - startedAt) / 1000).toFixed(2)} s`;
 }
 
-const slowest = async (proxy, template, count) =>
-  `${(await latenciesOf(proxy, transmissions(template, newIds(count)))).at(-1).toFixed(1)} ms`;
-
 export async function fullStore() {
   const host = await startHost();
-  const empty = await startProxy(host.url);
+  const syncs = await watchSyncs();
+  const { env } = syncs;
+  async function slowest(proxy, template, count) {
+    syncs.forget();
+    const latencies = await latenciesOf(proxy, transmissions(template, newIds(count)));
+    return `${latencies.at(-1).toFixed(1)} ms; the slowest sync took ${syncs.slowest()}`;
+  }
+  const empty = await startProxy(host.url, { env });
   const { dataDir } = empty;
   const storeFile = join(dataDir, 'store.db');
   const rows = [
@@ -75,7 +80,7 @@ export async function fullStore() {
   fill(storeFile, ADVICES);
   await run('sync', [storeFile]);
   expireAt(storeFile, emptyRate);
-  const full = await startProxy(host.url, { dataDir });
+  const full = await startProxy(host.url, { dataDir, env });
   const fullRate = await originalsOf(full, ADVICE);
   const lagSeconds = await metricAt(full.adminUrl, 'sweeper_lag_seconds');
   const size = `${ADVICES.toLocaleString('en-US')} advices`;

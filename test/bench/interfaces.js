@@ -1,117 +1,84 @@
 import { SecurityModule } from '#src/simulator/security';
 import { COLLECT, paymentBody } from '#src/simulator/qospay';
 import { authority } from '../rig/certificates.js';
-import { freePort } from '../rig/port.js';
 import { keySetting, newKey } from '../rig/macs.js';
-import { SPELLINGS } from '../rig/spellings.js';
+import { freePort } from '../rig/port.js';
 import { newIds, rateOf, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION } from './messages.js';
-import { LOAD_CORE, here, startHost, startPeer, startProxy, start, table } from './rig.js';
+import { startReplica } from './postgres.js';
+import { LOAD_CORE, here, start, startHost, startPassThrough, startPeer, startProxy, table, whole } from './rig.js';
+import { SHAPES } from './shapes.js';
 
-const HEAD = ['Requests a second', 'Originals', 'Replays', 'Authorisations'];
-const COUNT = 12_000;
+const QOSPAY_RESPONSE = '{"success":true,"responseCode":"00","message":"Request accepted","data":{"status":"PENDING"}}';
 
-/** The three rates, each after a warm-up of half as many messages. `spell` rewrites each message. */
-async function rates(target, { count = COUNT, spell = (body) => body, expected } = {}) {
-  const send = (template, ids, counter, wanted) =>
-    rateOf(
-      target,
-      transmissions(template, ids, counter).map(({ id, body }) => ({ id, body: spell(body, id) })),
-      wanted,
-    );
-  const round = async (size) => {
-    const ids = newIds(size);
-    return [
-      await send(ADVICE, ids),
-      await send(ADVICE, ids, 1, expected ?? 'ReTrnsmssnCntr>1<'),
-      await send(AUTHORISATION, newIds(size)),
-    ];
+/** The rates of originals, replays and authorisations. Only a reply that holds `replayed` counts as a replay. */
+const nexo =
+  ({ replayed = 'ReTrnsmssnCntr>1<', security } = {}) =>
+  async (target, { count, content = (body) => body, spelling }) => {
+    const sign = (body) => security?.signRequest(body) ?? body;
+    const write = (body, id) => {
+      const plain = sign(security ? content(body, id).replace(/<SctyTrlr>.*<\/SctyTrlr>/, '') : content(body, id));
+      return spelling ? sign(spelling(plain)) : plain;
+    };
+    const send = (template, ids, counter, expected) =>
+      rateOf(
+        target,
+        transmissions(template, ids, counter).map(({ id, body }) => ({ id, body: write(body, id) })),
+        expected,
+      );
+    const ids = newIds(count);
+    return [await send(ADVICE, ids), await send(ADVICE, ids, 1, replayed), await send(AUTHORISATION, newIds(count))];
   };
-  await round(count / 2);
-  return round(count);
+
+async function qospay(target, { count, json }) {
+  const payment = (id) => ({ id, path: COLLECT, body: json(JSON.parse(paymentBody(`COL-20270101-${id}`)), id) });
+  const payments = newIds(count).map(payment);
+  return [await rateOf(target, payments, 'accepted'), await rateOf(target, payments, 'Idempotent-Replayed')];
 }
 
-async function row(title, starting, options, more) {
+/** Each shape is measured after a round of it that warms the server up. */
+async function row(title, starting, ratesOf, connection) {
   const server = await starting;
-  const measured = await rates({ ...server, ...more }, options);
+  const target = { ...server, ...connection };
+  const cells = [];
+  for (const shape of Object.values(SHAPES)) {
+    await ratesOf(target, shape);
+    cells.push((await ratesOf(target, shape)).map(whole).join(' / '));
+  }
   await server.stop();
-  return [title, ...measured];
+  return [title, ...cells];
 }
 
-async function echoHost(scheme) {
+async function startFrameHost() {
   const port = await freePort();
-  const host = await start(LOAD_CORE, port, [process.execPath, here('echo-host.js'), `${port}`, scheme]);
-  return { ...host, url: `${scheme}://127.0.0.1:${port}` };
+  const host = await start(LOAD_CORE, port, [process.execPath, here('frame-host.js'), `${port}`]);
+  return { ...host, url: `tcp://127.0.0.1:${port}` };
 }
 
 export async function interfaces() {
-  const [http, tcp] = [await echoHost('http'), await echoHost('tcp')];
+  const [http, tcp, api] = [await startHost(), await startFrameHost(), await startHost(QOSPAY_RESPONSE)];
   const { ca, issue } = authority();
   const { certFile, keyFile } = issue();
   const flags = ['--tls-cert-file', certFile, '--tls-key-file', keyFile];
-  const rows = [HEAD, await row('The peer, HTTP', startPeer(http.url))];
-  rows.push(await row('HTTP', startProxy(http.url)));
-  rows.push(await row('HTTPS', startProxy(http.url, { scheme: 'https', flags }), {}, { ca }));
-  rows.push(await row('TCP', startProxy(tcp.url, { scheme: 'tcp' }), {}, { scheme: 'tcp' }));
-  rows.push(await row('TLS', startProxy(tcp.url, { scheme: 'tls', flags }), {}, { scheme: 'tls', ca }));
-
-  for (const [title, key] of [
-    ['TDES DUKPT', newKey()],
-    ['AES DUKPT', newKey({ keyAlgorithm: 'DA12', macAlgorithm: 'CMA1' })],
-  ]) {
-    const security = new SecurityModule(key);
-    const spell = (body) => security.signRequest(body.replace(/<SctyTrlr>.*<\/SctyTrlr>/, ''));
-    // Only a replay that the proxy has signed names the terminal's key.
-    const options = { count: COUNT / 2, spell, expected: '<KeyId>K1<' };
-    rows.push(
-      await row(
-        `HTTP, signed under ${title}`,
-        startProxy(http.url, { flags: ['--mac-keys', JSON.stringify([keySetting(key)])] }),
-        options,
-      ),
+  const signed = (title, key) =>
+    row(
+      title,
+      startProxy(http.url, { flags: ['--mac-keys', JSON.stringify([keySetting(key)])] }),
+      // Only a replay that the proxy has signed names the terminal's key.
+      nexo({ security: new SecurityModule(key), replayed: 'KeyId>K1<' }),
     );
-  }
-
-  const qospay = await startHost(
-    '{"success":true,"responseCode":"00","message":"Request accepted","data":{"status":"PENDING"}}',
-  );
-  const proxy = await startProxy(qospay.url, { flags: ['--protocol', 'qospay'] });
-  const payments = () => newIds(COUNT).map((id) => ({ id, path: COLLECT, body: paymentBody(`COL-20270101-${id}`) }));
-  await rateOf(proxy, payments(), 'accepted');
-  const paid = payments();
-  rows.push([
-    'QOSPAY payments',
-    await rateOf(proxy, paid, 'accepted'),
-    await rateOf(proxy, paid, 'Idempotent-Replayed'),
+  table('Originals / replays / authorisations a second', [
+    ['', ...Object.keys(SHAPES)],
+    await row('nginx, passing through', startPassThrough(http), nexo({ replayed: 'APPR' })),
+    await row('The peer', startPeer(http.url), nexo()),
+    await row('HTTP', startProxy(http.url), nexo()),
+    await row('HTTPS listener', startProxy(http.url, { scheme: 'https', flags }), nexo(), { ca }),
+    await row('TCP on both sides', startProxy(tcp.url, { scheme: 'tcp' }), nexo(), { scheme: 'tcp' }),
+    await row('TLS listener, TCP host', startProxy(tcp.url, { scheme: 'tls', flags }), nexo(), { scheme: 'tls', ca }),
+    await signed('HTTP, TDES DUKPT', newKey()),
+    await signed('HTTP, AES DUKPT', newKey({ keyAlgorithm: 'DA12', macAlgorithm: 'CMA1' })),
+    await row('HTTP, PostgreSQL', startReplica(http.url), nexo()),
+    await row('QOSPAY', startProxy(api.url, { flags: ['--protocol', 'qospay'] }), qospay),
   ]);
-  await Promise.all([proxy, qospay, http, tcp].map((server) => server.stop()));
-  table('Interfaces', rows);
-}
-
-export async function shapes() {
-  const host = await startHost();
-  const basket = (bytes) =>
-    `<SaleCntxt>${'<SaleItm><PdctCd>7401</PdctCd><Qty>2</Qty><PdctAmt>3.90</PdctAmt></SaleItm>'.repeat(bytes / 75)}`;
-  const cases = {
-    '1 KB': {
-      spell: (body) =>
-        body.replace(
-          /<Card>.*<\/Crdhldr>|<Cntxt>.*<\/Cntxt>|<Cpblties>.*<\/Cmpnt>|<SctyTrlr>.*<\/SctyTrlr>|<ICCRltdData>.*<\/ICCRltdData>/g,
-          '',
-        ),
-    },
-    'Indented, with prefixes': { spell: (body) => SPELLINGS['indentation with CRLF'](SPELLINGS.prefixes(body)) },
-    'No two of one shape': { spell: (body, id) => body.replace('<Envt>', `<Envt><X${id}/>`) },
-    '100 KB': { count: 400, spell: (body) => body.replace('<SaleCntxt>', basket(100_000)) },
-  };
-  const rows = [HEAD];
-  for (const [title, options] of Object.entries(cases)) {
-    const small = { count: COUNT / 2, ...options };
-    rows.push(
-      await row(title, startProxy(host.url), small),
-      await row(`${title}: the peer`, startPeer(host.url), small),
-    );
-  }
-  await host.stop();
-  table('Messages of other sizes and shapes', rows);
+  await Promise.all([http, tcp, api].map((server) => server.stop()));
 }

@@ -17,7 +17,7 @@ export const BIN = here('../../dist/cli/main.js');
 export const MEASURED_CORE = '0';
 export const LOAD_CORE = '1';
 export const SECONDS = Number(process.env.BENCH_SECONDS ?? 5);
-/** The compiler shares the measured core, and takes about this long to finish with either program. */
+/** The compiler shares the measured core, and takes about this long to finish with a kind of traffic. */
 const WARM_UP_SECONDS = 5;
 
 const root = mkdtempSync(join(tmpdir(), 'nexo-once-bench-'));
@@ -75,7 +75,7 @@ export async function start(core, port, command, env = {}) {
   };
 }
 
-export async function startNginx(core, http) {
+async function startNginx(core, http) {
   const port = await freePort();
   const home = folder();
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi']
@@ -88,6 +88,14 @@ export async function startNginx(core, http) {
   );
   return start(core, port, ['nginx', '-e', `${home}/error.log`, '-c', config]);
 }
+
+/** nginx, passing through and doing nothing else: the limit for any proxy. */
+export const startPassThrough = (host) =>
+  startNginx(
+    MEASURED_CORE,
+    (port) => `upstream host { server 127.0.0.1:${host.port}; keepalive 128; keepalive_requests 100000000; }
+    server { listen 127.0.0.1:${port}; location / { proxy_pass http://host; proxy_http_version 1.1; proxy_set_header Connection ""; } }`,
+  );
 
 /** A host that echoes the exchange from a header, and counts what it gets. */
 export async function startHost(response = RESPONSE) {
@@ -163,6 +171,12 @@ export async function wrk(url, template, { seconds = SECONDS, replaying } = {}) 
   return { ...result, first, rate: result.requests / result.seconds };
 }
 
+export async function warmUp(server, { advice, authorisation }) {
+  const seconds = WARM_UP_SECONDS;
+  await wrk(server.url, advice, { seconds, replaying: await wrk(server.url, advice, { seconds }) });
+  await wrk(server.url, authorisation, { seconds });
+}
+
 /** The median rate of three runs of originals, after a warm-up. */
 export async function originalsOf(server, advice) {
   await wrk(server.url, advice, { seconds: WARM_UP_SECONDS });
@@ -172,7 +186,7 @@ export async function originalsOf(server, advice) {
 }
 
 /** Rates of the three kinds of traffic, after a warm-up. Throws if the host's count shows that the work was not done. */
-export async function measure(proxy, host, { advice, authorisation }, { replays = true } = {}) {
+export async function measure(proxy, host, { advice, authorisation }) {
   const counted = async (forwards, template, options) => {
     const before = await host.calls();
     const result = await wrk(proxy.url, template, options);
@@ -181,19 +195,19 @@ export async function measure(proxy, host, { advice, authorisation }, { replays 
       throw new Error(`the host got ${calls} of ${result.requests}`);
     return result;
   };
-  const warm = await wrk(proxy.url, advice, { seconds: WARM_UP_SECONDS });
-  await wrk(proxy.url, advice, { seconds: 1, replaying: warm });
-  await wrk(proxy.url, authorisation, { seconds: 1 });
+  await warmUp(proxy, { advice, authorisation });
   const originals = await counted(true, advice);
   return {
     originals: originals.rate,
-    replays: replays ? (await counted(false, advice, { replaying: originals })).rate : undefined,
+    replays: (await counted(false, advice, { replaying: originals })).rate,
     authorisations: (await counted(true, authorisation)).rate,
   };
 }
 
+export const whole = (value) => Math.round(value).toLocaleString('en-US');
+
 export function table(title, rows) {
-  const cell = (value) => (typeof value === 'number' ? Math.round(value).toLocaleString('en-US') : (value ?? ''));
+  const cell = (value) => (typeof value === 'number' ? whole(value) : (value ?? ''));
   const [head, ...body] = rows.map((row) => `| ${row.map(cell).join(' | ')} |`);
   console.log([`\n### ${title}\n`, head, `|${' --- |'.repeat(rows[0].length)}`, ...body].join('\n'));
 }

@@ -1,13 +1,13 @@
 // `npm run bench` runs the first of these; `npm run bench -- NAME…` or `-- all` runs others.
 import { cpus } from 'node:os';
 import { fullStore } from './full-store.js';
-import { interfaces, shapes } from './interfaces.js';
+import { interfaces } from './interfaces.js';
 import { againstThePeer } from './peer.js';
 import { onPostgres } from './postgres.js';
 import { LOAD_CORE, run } from './rig.js';
 import { slowDisk } from './slow-disk.js';
 
-const BENCHMARKS = { peer: againstThePeer, slow: slowDisk, full: fullStore, interfaces, shapes, postgres: onPostgres };
+const BENCHMARKS = { peer: againstThePeer, slow: slowDisk, full: fullStore, interfaces, postgres: onPostgres };
 
 const asked = process.argv.slice(2);
 const names = asked.includes('all') ? Object.keys(BENCHMARKS) : asked.length > 0 ? asked : ['peer'];

@@ -1,19 +1,10 @@
 import { latenciesOf, newIds, p99, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION } from './messages.js';
-import { file, median, originalsOf, run, startHost, startPeer, startProxy, table, times, wrk } from './rig.js';
-
-const SLOW_SYNCS = `
-#define _GNU_SOURCE
-#include <sys/syscall.h>
-#include <unistd.h>
-int fsync(int fd) { usleep(1000); return syscall(SYS_fsync, fd); }
-int fdatasync(int fd) { usleep(1000); return syscall(SYS_fdatasync, fd); }
-`;
+import { median, originalsOf, startHost, startPeer, startProxy, table, times, warmUp } from './rig.js';
+import { watchSyncs } from './syncs.js';
 
 export async function slowDisk() {
-  const source = file('slow.c', SLOW_SYNCS);
-  await run('cc', ['-shared', '-fPIC', '-o', `${source}.so`, source]);
-  const env = { LD_PRELOAD: `${source}.so` };
+  const { env } = await watchSyncs(1);
   const host = await startHost();
   const peer = await startPeer(host.url, { env });
   const theirs = await originalsOf(peer, ADVICE);
@@ -25,8 +16,7 @@ export async function slowDisk() {
     ['Originals', ours, theirs, times(ours, theirs)],
   ]);
 
-  await wrk(proxy.url, ADVICE, { seconds: 1, replaying: await wrk(proxy.url, ADVICE, { seconds: 1 }) });
-  await wrk(proxy.url, AUTHORISATION, { seconds: 1 });
+  await warmUp(proxy, { advice: ADVICE, authorisation: AUTHORISATION });
   const ids = newIds(4000);
   const direct = await latenciesOf(host, transmissions(ADVICE, ids));
   const rows = [['Added at 500 a second', 'Median', 'p99']];
