@@ -181,7 +181,7 @@ export class AdviceExchange {
   /** For a reversal that the host declined because it had nothing to reverse (D5). */
   private async approval(): Promise<Reply> {
     const reply = this.made('APPR');
-    if (await this.guard.isVerified()) reply.body = await this.guard.sign(reply.body, this.request.content);
+    if (await this.guard.isVerified()) reply.body = await this.guard.sign(reply.body);
     return reply;
   }
 
@@ -204,7 +204,7 @@ export class AdviceExchange {
     }
 
     const reply = kind === 'replay' ? this.replay(entry) : this.made('SUSP');
-    if (clearance === 'signed') reply.body = await this.guard.sign(reply.body, this.request.content);
+    if (clearance === 'signed') reply.body = await this.guard.sign(reply.body);
     else this.guard.replayingAsHeld(entry, reply.body);
     this.mark = undefined;
     if (kind === 'replay') reply.headers.push('Idempotent-Replayed', 'true');

@@ -25,12 +25,13 @@ export class SecurityModule {
   /** Adds a trailer to a request, under a new KSN. */
   signRequest(request: string): string {
     const draft = whole(request.replace(/<\/Accptr\w+><\/Document>$/, (end) => this.blankTrailer() + end));
-    return withTrailer(draft, draft, this.mac(trailerOf(draft), draft, 'request')).toString();
+    const blank = trailerOf(draft);
+    return withTrailer(draft, blank, this.mac(blank, draft, 'request')).toString();
   }
 
   signResponse(response: string, request: string | Buffer): Buffer {
-    const [answer, asked] = [whole(response), whole(request)];
-    return withTrailer(answer, asked, this.mac(trailerOf(asked), answer, 'response'));
+    const [answer, asked] = [whole(response), trailerOf(whole(request))];
+    return withTrailer(answer, asked, this.mac(asked, answer, 'response'));
   }
 
   /** Whether a response has the right MAC for this request's KSN, as a terminal demands. */

@@ -88,13 +88,12 @@ export class Guard {
     return this.standing === 'verified';
   }
 
-  async sign(response: Buffer, request: Buffer): Promise<Buffer> {
-    const [answer, asked] = [reread(response), reread(request)];
+  async sign(response: Buffer): Promise<Buffer> {
+    const answer = reread(response);
     answer.xml.readAll();
-    asked.xml.readAll();
     const mac = this.key && this.trailer && (await this.counted(this.key.sign(this.trailer, coveredIn(answer))));
     if (!mac) throw new SignerError('the signer would not make the MAC of the response');
-    return withTrailer(answer, asked, mac);
+    return withTrailer(answer, this.trailer, mac);
   }
 
   /** Reports a replay whose trailer was made for another KSN. */

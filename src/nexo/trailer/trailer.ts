@@ -1,5 +1,5 @@
 import type { Message } from '../message.ts';
-import { type Element, type Encoding, child, declarationsOf, escape, prefixOf, value } from '../xml.ts';
+import { type Element, type Encoding, XmlReader, child, declarationsOf, escape, prefixOf, value } from '../xml.ts';
 
 /** The MAC of a message, and the key data that it names. */
 export interface Trailer {
@@ -13,6 +13,8 @@ export interface Trailer {
   macAlgorithm: string | undefined;
   mac: string | undefined;
   covered: Covered;
+  /** The trailer as it was written, so that a response can repeat it without reading the whole request again. */
+  written: string;
 }
 
 /** What a MAC covers: the body element as it was written, and not the header. */
@@ -23,8 +25,9 @@ export interface Covered {
 
 /** The message must have been read whole. */
 export function trailerOf(message: Message): Trailer | undefined {
-  const element = child(message.trailer, 'AuthntcdData');
-  if (!element) return undefined;
+  const { xml, trailer } = message;
+  const element = child(trailer, 'AuthntcdData');
+  if (!trailer || !element) return undefined;
   const recipient = child(element, 'Rcpt');
   const derived = child(recipient, 'KEK');
   const key = child(derived, 'KEKId') ?? child(recipient, 'KeyIdr');
@@ -37,6 +40,7 @@ export function trailerOf(message: Message): Trailer | undefined {
     macAlgorithm: value(child(element, 'MACAlgo'), 'Algo'),
     mac: value(element, 'MAC'),
     covered: coveredIn(message),
+    written: xml.source.slice(xml.startOf(trailer), trailer.end),
   };
 }
 
@@ -48,8 +52,8 @@ export function bytesOf({ text, encoding }: Covered): Buffer {
   return Buffer.from(text, encoding);
 }
 
-/** The response with a trailer that repeats the request's key data, in place of any that it has. Both are read whole. */
-export function withTrailer(response: Message, request: Message, mac: Buffer): Buffer {
+/** The response, read whole, with a trailer that repeats the request's key data in place of any that it has. */
+export function withTrailer(response: Message, asked: Trailer | undefined, mac: Buffer): Buffer {
   const { xml, body = response.element, trailer: old } = response;
   const prefix = prefixOf(body);
   const write = ({ name, children, text }: Element, declarations = ''): string => {
@@ -63,7 +67,9 @@ export function withTrailer(response: Message, request: Message, mac: Buffer): B
           : inAscii(text.trim());
     return `<${prefix}${name}${declarations}>${content}</${prefix}${name}>`;
   };
-  const trailer = request.trailer ? write(request.trailer, declarationsOf(body)) : '';
+  const model = new XmlReader(Buffer.from(asked?.written ?? ''));
+  model.readAll();
+  const trailer = model.root ? write(model.root, declarationsOf(body)) : '';
   const [start, end] = old ? [xml.startOf(old), old.end] : [body.end, body.end];
   return Buffer.from(xml.source.slice(0, start) + trailer + xml.source.slice(end), xml.encoding);
 }

@@ -235,6 +235,7 @@ export class SqliteBackend implements Backend {
   }
 }
 
+/** The binding makes lists faster than objects. */
 function entryOf(key: string, row: EntryRow): Entry {
   const [
     id,
