@@ -1,6 +1,16 @@
 import { latenciesOf, newIds, p99, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION } from './messages.js';
-import { median, originalsOf, startHost, startPeer, startProxy, table, times, warmUp } from './rig.js';
+import {
+  median,
+  originalsOf,
+  startHost,
+  startPassThrough,
+  startPeer,
+  startProxy,
+  table,
+  times,
+  warmUp,
+} from './rig.js';
 import { watchSyncs } from './syncs.js';
 
 export async function slowDisk() {
@@ -17,17 +27,23 @@ export async function slowDisk() {
   ]);
 
   await warmUp(proxy, { advice: ADVICE, authorisation: AUTHORISATION });
-  const ids = newIds(4000);
-  const direct = await latenciesOf(host, transmissions(ADVICE, ids));
-  const rows = [['Added at 500 a second', 'Median', 'p99']];
-  for (const [title, template, counter] of [
-    ['Originals', ADVICE],
-    ['Replays', ADVICE, 1],
-    ['Authorisations', AUTHORISATION],
-  ]) {
-    const through = await latenciesOf(proxy, transmissions(template, ids, counter));
-    rows.push([title, ...[median, p99].map((of) => `${(of(through) - of(direct)).toFixed(2)} ms`)]);
+  // What nginx adds shows how much of the tail is the machine's.
+  const limit = await startPassThrough(host);
+  const rounds = [];
+  for (const _ of [1, 2, 3]) {
+    const ids = newIds(4000);
+    rounds.push({
+      direct: await latenciesOf(host, transmissions(ADVICE, ids)),
+      nginx: await latenciesOf(limit, transmissions(ADVICE, ids)),
+      originals: await latenciesOf(proxy, transmissions(ADVICE, ids)),
+      replays: await latenciesOf(proxy, transmissions(ADVICE, ids, 1)),
+      authorisations: await latenciesOf(proxy, transmissions(AUTHORISATION, ids)),
+    });
   }
-  table('Latency on that disk, less that of the host alone', rows);
-  await Promise.all([proxy.stop(), host.stop()]);
+  const added = (kind, of) => `${median(rounds.map((round) => of(round[kind]) - of(round.direct))).toFixed(2)} ms`;
+  table('Latency on that disk, less that of the host alone', [
+    ['Added at 500 a second', 'Median', 'p99'],
+    ...['originals', 'replays', 'authorisations', 'nginx'].map((kind) => [kind, added(kind, median), added(kind, p99)]),
+  ]);
+  await Promise.all([proxy.stop(), limit.stop(), host.stop()]);
 }
