@@ -9,12 +9,12 @@ const items = (count) => Array.from({ length: count }, () => ({ product: '7401',
 
 export const SHAPES = {
   '1 KB': {
-    count: 8000,
+    count: 6000,
     content: (body) => body.replace(OPTIONAL_PARTS, ''),
     json: (payment) => JSON.stringify({ ...payment, items: items(20) }),
   },
   'Indented, with prefixes': {
-    count: 8000,
+    count: 6000,
     spelling: (body) => SPELLINGS['indentation with CRLF'](SPELLINGS.prefixes(body)),
     json: (payment) => JSON.stringify({ ...payment, items: items(20) }, undefined, 2),
   },
