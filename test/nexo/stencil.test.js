@@ -72,6 +72,7 @@ t.test('a document of very many values is left to the parser', async (t) => {
     const source = `<r>${'<a></a>'.repeat(values)}</r>`;
     const stencils = new Stencils();
     for (let count = 0; count < 200; count++) stencils.missed(Buffer.from(source));
-    t.equal(stencils.trace(source)?.children.length, isLearnt ? values : undefined);
+    const traced = stencils.trace(source);
+    t.strictSame(traced && told(traced), isLearnt ? told(parsed(source).root) : undefined);
   }
 });
