@@ -1,4 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
+import { isoTime } from '../ledger/clock.ts';
 import { KINDS, type Kind, Listed, SUMMARY_FIELDS } from '../ledger/entry.ts';
 import type { SummaryRow } from '../ledger/store.ts';
 
@@ -52,7 +53,6 @@ export function kindsOf({ listed }: SummaryRow): Kind[] {
 }
 
 export function lineOf(row: SummaryRow, kind: Kind | undefined): Line {
-  const date = (ms: number): string => new Date(ms).toISOString();
   const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, retransmissions } = row;
   return {
     id,
@@ -69,9 +69,9 @@ export function lineOf(row: SummaryRow, kind: Kind | undefined): Line {
     rspn: row.code,
     madeByProxy: row.made,
     retransmissions,
-    arrivedAt: date(row.arrivedAt),
-    changedAt: date(row.changedAt),
-    audit: row.audit.map(({ at, by, action, reason }) => ({ at: date(at), by, action, reason })),
+    arrivedAt: isoTime(row.arrivedAt),
+    changedAt: isoTime(row.changedAt),
+    audit: row.audit.map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
   };
 }
 

@@ -5,7 +5,7 @@ import Database from 'better-sqlite3';
 import { metricAt } from '../rig/proxy.js';
 import { latenciesOf, newIds, rateOf, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION, RESPONSE, fill as filled } from './messages.js';
-import { BIN, originalsOf, run, startHost, startProxy, table, wrk } from './rig.js';
+import { BIN, originalsOf, run, startHost, startProxy, table, whole, wrk } from './rig.js';
 import { watchSyncs } from './syncs.js';
 
 const ADVICES = Number(process.env.BENCH_ADVICES ?? 5_000_000);
@@ -83,7 +83,7 @@ export async function fullStore() {
   const full = await startProxy(host.url, { dataDir, env });
   const fullRate = await originalsOf(full, ADVICE);
   const lagSeconds = await metricAt(full.adminUrl, 'sweeper_lag_seconds');
-  const size = `${ADVICES.toLocaleString('en-US')} advices`;
+  const size = `${whole(ADVICES)} advices`;
   rows.push(
     [`Ready, on ${size}`, `${Math.round(full.readyMs)} ms`],
     [

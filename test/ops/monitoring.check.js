@@ -1,13 +1,13 @@
 // Run by .ci/ops: the alerts and the dashboard, against a real Prometheus that scrapes the demo under traffic.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { parse, stringify } from 'yaml';
 import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
+import { freePort } from '../rig/port.js';
 import { BIN } from '../rig/process.js';
 import { until } from '../rig/proxy.js';
 import { dashboard } from './dashboard.js';
@@ -58,13 +58,7 @@ function start(t, command, args) {
     }, 60_000);
 }
 
-async function freeAddress() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return `127.0.0.1:${port}`;
-}
+const freeAddress = async () => `127.0.0.1:${await freePort()}`;
 
 t.test('against Prometheus', async (t) => {
   const demoSays = start(t, process.execPath, [BIN, 'demo']);

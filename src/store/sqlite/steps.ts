@@ -27,20 +27,19 @@ export function stepsOf(change: Change, wallMs: number): Steps {
 }
 
 function addSteps(steps: Step[], { entry, summary, changedKey, changedResponse, notes }: Write, wallMs: number): void {
-  const { id, key, revision, attempt, state, listed, sentAt, expiresAt, fingerprint, credential, code, poll } = entry;
-  const made = Number(entry.made);
+  const { id, key, expiresAt } = entry;
   const row = [
-    revision,
-    attempt,
-    state,
-    listed,
-    sentAt,
+    entry.revision,
+    entry.attempt,
+    entry.state,
+    entry.listed,
+    entry.sentAt,
     expiresAt,
-    fingerprint,
-    credential,
-    code,
-    made,
-    poll,
+    entry.fingerprint,
+    entry.credential,
+    entry.code,
+    Number(entry.made),
+    entry.poll,
     wallMs,
     id,
   ];
