@@ -36,7 +36,7 @@ t.test(
 
     publish(`hold: 1m\npois: {007: {retransmissionLimit: 9}}\nmacKeys: ${JSON.stringify([keySetting(key)])}`);
     await logs(/only after a restart/);
-    t.same(proxy.lines.at(-1).settings, ['hold']);
+    t.same(proxy.lines.find(({ settings }) => settings).settings, ['hold']);
     const advice = terminal.begin();
     const retransmission = advice(8);
     await proxy.send(advice(7));

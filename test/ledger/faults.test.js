@@ -6,10 +6,11 @@ t.test('H3 an advice that cannot be recorded is not sent, and recovery needs no 
   const { terminal, code, send, host, failWrites, metric, clock } = await rig(t);
   const [advice, givenUp] = [terminal.begin(), terminal.begin()];
   const repair = failWrites('entries');
+  // With no CreDtTm it has no duplicate mark, whose write would succeed here at a time of its own.
+  t.equal(await code(givenUp().replace(/<CreDtTm>.*<\/CreDtTm>/, '')), '503');
+  t.equal(await metric('degraded'), 1);
   const retransmission = advice(1);
   t.match(await send(retransmission), { status: 503, headers: { 'retry-after': '5' } });
-  t.equal(await code(givenUp()), '503');
-  t.equal(await metric('degraded'), 1);
   t.equal(await code(terminal.begin({ kind: 'authorisation' })()), 'APPR');
   t.equal(host.calls, 1);
   repair();
@@ -56,6 +57,6 @@ t.test('I3 D4 a full store refuses new advices, evicts none, and drops the marks
   t.same([await code(terminal.begin()()), await code(first(1)), host.calls], ['503', 'APPR', calls]);
   t.equal(await code(terminal.begin({ kind: 'authorisation' })()), 'APPR');
   t.equal(await metric('degraded'), 1);
-  await until(async () => (clock.advance(SECOND), (await metric('dropped_marks_total', {})) >= 2));
-  t.same(sql('SELECT * FROM request_marks'), []);
+  await until(() => (clock.advance(SECOND), sql('SELECT * FROM request_marks').length === 0));
+  await until(async () => (await metric('dropped_marks_total')) >= 2);
 });

@@ -9,6 +9,8 @@ t.test('H4 the hold is three minutes, counted again from each retransmission', a
   const original = await stall(advice());
   clock.advance(3 * MINUTE - 1);
   t.equal(await code(advice(1)), 'SUSP');
+  // It is written behind, with the time of that write.
+  await until(() => sql('SELECT heard_at FROM entries')[0].heard_at > 0);
   clock.advance(3 * MINUTE - 1);
   t.equal(await code(advice(6)), 'IMSG', 'A8 which one past the limit does not do');
   t.same(sql('SELECT state FROM entries'), [{ state: 'sent' }]);

@@ -23,19 +23,15 @@ async function unknownAdvice(t, settings, transaction) {
     lookUp.next(() => answer);
     proxy.clock.advance(pauseMs);
     // The turn is booked in one write, and its finding recorded in the next.
+    // A write shows in the file before the poller has set its next timer, so each wait also runs what is overdue.
     await until(() => (proxy.clock.advance(0), proxy.sql('SELECT revision FROM entries')[0].revision === before + 2));
-    await proxy.metric('status_polls_total');
     return pauseMs;
   }
   return { ...proxy, lookUp, advice, poll, operate: operator(proxy) };
 }
 
 t.test('U3 calls follow the schedule, across a restart, until the advice is found processed', async (t) => {
-  const { poll, lookUp, restart, code, advice, operate, host, metric } = await unknownAdvice(
-    t,
-    {},
-    { reference: 'a/b?c é' },
-  );
+  const { poll, lookUp, restart, code, advice, operate, host } = await unknownAdvice(t, {}, { reference: 'a/b?c é' });
   const pauses = [];
   for (const answer of [
     json({}, 404),
@@ -46,7 +42,6 @@ t.test('U3 calls follow the schedule, across a restart, until the advice is foun
     pauses.push(await poll(answer));
   }
   await restart();
-  await metric('unresolved');
   t.equal(await code(advice(1)), 'SUSP');
   pauses.push(await poll(json({ outcome: 'processed', rspn: 'DECL' })));
   for (const [index, seconds] of [5, 15, 30, 60, 60].entries())
@@ -91,12 +86,12 @@ t.test('U3 no more than eight calls are made at once', async (t) => {
   await until(() => sql('SELECT 1 FROM entries WHERE poll IS NOT NULL').length === 12);
   const waiting = [];
   lookUp.usually = () => new Promise((resolve) => waiting.push(resolve));
-  await until(() => (clock.monotonicMs() < 9000 && clock.advance(10), waiting.length === 8));
+  clock.advance(6 * SECOND);
+  await until(() => (clock.advance(0), waiting.length === 8));
   await code(terminal.begin()());
   t.equal(lookUp.calls, 8);
-  clock.advance(2 * SECOND);
   for (const resolve of waiting) resolve(json({}, 500));
-  await until(() => lookUp.calls === 12);
+  await until(() => (clock.advance(0), lookUp.calls === 12));
 });
 
 t.test('U3 the URL must tell a reversal from its sale', async (t) => {
