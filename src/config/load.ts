@@ -12,6 +12,11 @@ export const CONFIG_VARIABLE = 'NEXO_ONCE_CONFIG';
 /** Kubernetes sets these in every pod for a Service whose name starts with nexo-once. */
 const SERVICE_LINK = /_(?:SERVICE_(?:HOST|PORT\w*)|PORT(?:_\d+_\w+)?)$/;
 
+const EMPTY = /^\s*(?:|~|null)\s*$/i;
+/** The default of any other setting could move the store, trust a stranger or forward an advice twice. */
+const MAY_BE_EMPTY =
+  /^(?:admin|hold|logLevel|signerTimeout|statusUrl|store\.(?:lease|maxSize)|qospay\.(?:wait|safePaths)|(?:limits|poll)\..*)$/;
+
 /** A setting is wrong. The message names it, and never repeats its value, which may be a secret. */
 export class ConfigError extends Error {}
 
@@ -41,31 +46,81 @@ export function loadSettings(sources: Sources): Loaded {
   if (stray !== undefined)
     throw new ConfigError(`${stray}: unknown setting; expected one that \`nexo-once serve --help\` lists`);
 
-  const tree = file === undefined ? {} : readFile(file);
-  for (const leaf of LEAVES) {
-    const text = flags[leaf.name] ?? environment[leaf.variable];
-    if (text === undefined || text.trim() === '') continue;
-    const structured = leaf.structured && /^\s*[[{]|: /.test(text);
-    put(tree, leaf.keys, tidy(structured ? parseYaml(text, leaf.name) : text, leaf.keys.at(-1) ?? '', '.'));
-  }
+  const inFile = file === undefined ? new Map<Leaf, unknown>() : byLeaf(readFile(file));
+  const values = new Map(
+    LEAVES.map((leaf) => [leaf, choose(leaf, flags[leaf.name], environment[leaf.variable], inFile.get(leaf))]),
+  );
+  const tree: Tree = {};
+  for (const [{ keys }, value] of values) put(tree, keys, value);
 
   const result = safeParse(schema, tree);
   if (!result.success)
     throw new ConfigError(
       result.issues.map((issue) => `${getDotPath(issue)?.slice(0, 100)}: ${issue.message}`).join('\n'),
     );
-  const given = ({ keys }: Leaf): unknown =>
-    keys.reduce<unknown>((node, key) => (isTree(node) ? node[spellingIn(node, key)] : undefined), tree);
-  return { settings: result.output, sources, given };
+  return { settings: result.output, sources, given: (leaf) => values.get(leaf) };
+}
+
+/** The first value that is not empty. An empty one is most often a template's variable that nobody set. */
+function choose(leaf: Leaf, flag: string | undefined, variable: string | undefined, inFile: unknown): unknown {
+  for (const text of [flag, variable]) {
+    if (text === undefined || EMPTY.test(text)) continue;
+    const structured = leaf.structured && /^\s*[[{]|: /.test(text);
+    return tidy(structured ? parseYaml(text, leaf.name) : text, leaf.name, '.');
+  }
+  if (inFile !== undefined && inFile !== null) return inFile;
+  // In a file, `pois:` above lines that are commented out means none.
+  const meansNone = leaf.structured && leaf.fallback === undefined;
+  const emptyIn =
+    flag !== undefined
+      ? leaf.flag
+      : variable !== undefined
+        ? leaf.variable
+        : inFile === null && !meansNone && 'the file';
+  if (emptyIn && !MAY_BE_EMPTY.test(leaf.name))
+    throw new ConfigError(`${leaf.name}: empty in ${emptyIn}; give it a value, or leave it out`);
+  return undefined;
+}
+
+/** Names may be nested or dotted, in any letter case. Those inside a setting's value, such as POI ids, stay whole. */
+function byLeaf(tree: Tree, prefix = '', found = new Map<Leaf, unknown>()): Map<Leaf, unknown> {
+  for (const [key, part] of Object.entries(tree)) {
+    const name = prefix + key;
+    const leaf = LEAVES.find((known) => known.name.toLowerCase() === name.toLowerCase());
+    if (leaf && found.has(leaf)) throw new ConfigError(`${leaf.name}: given twice in the file; keep one`);
+    if (leaf) found.set(leaf, part);
+    else if (namesUnder(`${name}.`).length === 0) throw unknown(name);
+    else if (isTree(part)) byLeaf(part, `${name}.`, found);
+    else if (part !== null)
+      throw new ConfigError(`${name}: expected names with values (${namesUnder(`${name}.`).join(', ')})`);
+  }
+  return found;
+}
+
+function namesUnder(prefix: string): string[] {
+  const leaves = LEAVES.filter(({ name }) => name.toLowerCase().startsWith(prefix.toLowerCase()));
+  return [...new Set(leaves.map(({ name }) => name.slice(prefix.length).replace(/\..*/, '')))];
+}
+
+function unknown(name: string): ConfigError {
+  const siblings = namesUnder(name.slice(0, name.lastIndexOf('.') + 1));
+  const expected =
+    siblings.length > 0
+      ? `one of ${siblings.join(', ')}`
+      : 'one that `nexo-once serve --help` lists, with the parts of its value indented below it';
+  return new ConfigError(`${name.slice(0, 100)}: unknown setting; expected ${expected}`);
 }
 
 function readFile(file: string): Tree {
+  if (file.trim() === '') throw new ConfigError(`--config or ${CONFIG_VARIABLE}: empty; name a file, or leave it out`);
   let text: string;
   try {
     text = readFileSync(file, 'utf8');
   } catch (error) {
     throw new ConfigError(`${file}: cannot be read (${causeOf(error)})`);
   }
+  // What a failed template leaves, and what a reload sees of a file that is being written.
+  if (text.trim() === '') throw new ConfigError(`${file}: empty; expected settings, or at least a comment`);
   if (/[\0\uFFFD]/.test(text.replace(/(?:^|\s)#[^\n\0]*/g, '')))
     throw new ConfigError(`${file}: expected UTF-8; save it in that encoding`);
   const tree = tidy(parseYaml(text, file), '', dirname(file)) ?? {};
@@ -77,10 +132,12 @@ function readFile(file: string): Tree {
 function parseYaml(text: string, source: string): unknown {
   // Loaded on first use: a proxy with no file has no need of it.
   const { parseDocument } = createRequire(import.meta.url)('yaml') as typeof import('yaml');
-  const document = parseDocument(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), {
-    schema: 'failsafe',
-    merge: true,
-  });
+  // Text that was copied from a web page has no-break spaces.
+  const plain = text
+    .replace(/^\uFEFF/, '')
+    .replace(/\r\n?/g, '\n')
+    .replaceAll('\u00A0', ' ');
+  const document = parseDocument(plain, { schema: 'failsafe', merge: true });
   const [error] = document.errors;
   if (error) throw new ConfigError(`${source}: not valid YAML: ${error.message.split('\n')[0]?.replace(/:$/, '')}`);
   try {
@@ -90,14 +147,12 @@ function parseYaml(text: string, source: string): unknown {
   }
 }
 
-/** Drops empty values, and makes paths absolute: those in a file are relative to that file. */
+/** Makes empty values null, and paths absolute: those in a file are relative to that file. */
 function tidy(node: unknown, key: string, base: string): unknown {
   if (Array.isArray(node)) return node.map((item) => tidy(item, '', base));
-  if (isTree(node)) {
-    const entries = Object.entries(node).map(([name, part]) => [name, tidy(part, name, base)] as const);
-    return Object.fromEntries(entries.filter(([, part]) => part !== undefined));
-  }
-  if (typeof node !== 'string' || /^(?:|~|null)$/i.test(node.trim())) return undefined;
+  if (isTree(node))
+    return Object.fromEntries(Object.entries(node).map(([name, part]) => [name, tidy(part, name, base)]));
+  if (typeof node !== 'string' || EMPTY.test(node)) return null;
   return /(?:File|Dir)$/i.test(key)
     ? resolve(
         base,
@@ -106,12 +161,8 @@ function tidy(node: unknown, key: string, base: string): unknown {
     : node;
 }
 
-function spellingIn(tree: Tree, name: string): string {
-  return Object.keys(tree).find((key) => key.toLowerCase() === name.toLowerCase()) ?? name;
-}
-
 function put(tree: Tree, [name = '', ...deeper]: string[], given: unknown): void {
-  const key = spellingIn(tree, name);
-  if (deeper.length === 0) tree[key] = given;
-  else if (isTree((tree[key] ??= {}))) put(tree[key] as Tree, deeper, given);
+  if (given === undefined) return;
+  if (deeper.length === 0) tree[name] = given;
+  else put((tree[name] ??= {}) as Tree, deeper, given);
 }

@@ -71,7 +71,7 @@ export function table<Entries extends v.ObjectEntries>(entries: Entries): Table<
 }
 
 export function group<Entries extends v.ObjectEntries>(entries: Entries): v.OptionalSchema<Table<Entries>, {}> {
-  const schema = v.optional(table(entries), {});
+  const schema = v.optional(v.object(entries) as Table<Entries>, {});
   groups.set(schema, entries);
   return schema;
 }

@@ -17,7 +17,7 @@ export function value<T>(expected: string, parse: (text: string) => T | undefine
   );
 }
 
-export const text = value('text', (given) => given);
+export const text = value('text', (given) => given || undefined);
 export const path = value('a path', (given) => given);
 
 export function oneOf<const Choice extends string>(...choices: Choice[]): Value<Choice> {

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { loadSettings } from '#src/config/load';
 import { referenceTable } from '#src/config/reference';
+import { LEAVES } from '#src/config/schema';
 import { folder } from '../rig/proxy.js';
 
 const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
@@ -21,7 +22,6 @@ t.test('a flag beats the environment, which beats the file', async (t) => {
       NEXO_ONCE_HOLD: '2s',
       NEXO_ONCE_RETENTION: '1h30m',
       NEXO_ONCE_LIMITS_IDLE: '1.5m',
-      NEXO_ONCE_DATA_DIR: '',
     },
     flags: { hold: '3s' },
   });
@@ -30,7 +30,6 @@ t.test('a flag beats the environment, which beats the file', async (t) => {
     retention: 5_400_000,
     retransmissionLimit: 1,
     limits: { idle: 90_000, drain: 120_000 },
-    dataDir: './data',
   });
 });
 
@@ -52,13 +51,53 @@ t.test('a POI id is text, quoted or not', async (t) => {
   });
 });
 
+t.test('every setting can be written with its dots, beside others of its group that are nested', async (t) => {
+  t.match(load('store.keyFile: k\nstore: {lease: 1s}\nlimits.idle: 2s\nLIMITS.drain: 3s'), {
+    store: { keyFile: join(home, 'k'), lease: 1000 },
+    limits: { idle: 2000, drain: 3000 },
+  });
+  t.strictSame(load('pois: {shop.1: {whenPending: wait}, store.keyFile: {whenPending: susp}}').pois, {
+    'shop.1': { whenPending: 'wait' },
+    'store.keyFile': { whenPending: 'susp' },
+  });
+});
+
+t.test('an empty value never becomes a default that matters', async (t) => {
+  const names = ['mode', 'protocol', 'dataDir', 'store.url', 'store.keyFile', 'retention', 'repeatedOriginal'];
+  for (const name of [...names, 'tls.clientCaFile', 'qospay.merchantHeader', 'qospay.paymentPaths']) {
+    const { flag, variable } = LEAVES.find((leaf) => leaf.name === name);
+    const emptyIn = (place) => ({ message: `${name}: empty in ${place}; give it a value, or leave it out` });
+    for (const empty of ['', '""', '~', 'null', '# later'])
+      t.throws(() => load(`${name}: ${empty}`), emptyIn('the file'));
+    t.throws(() => load('# none', { environment: { [variable]: ' ' } }), emptyIn(variable));
+    t.throws(() => load('# none', { flags: { [name]: '' } }), emptyIn(flag));
+  }
+  t.throws(() => load('# none', { environment: { NEXO_ONCE_MAC_KEYS: '' } }), { message: /^macKeys: empty/ });
+  t.throws(() => load('pois: {7: {repeatedOriginal: }}'), { message: /^pois.7.repeatedOriginal: expected/ });
+  t.throws(() => load('qospay.succeeded: PAID,'), { message: /^qospay.succeeded.1: expected text/ });
+  t.throws(() => loadSettings({ file: '' }), /NEXO_ONCE_CONFIG: empty/);
+});
+
+t.test('an empty value gives way to another source, or to the default of a time or a limit', async (t) => {
+  const environment = { NEXO_ONCE_MODE: '', NEXO_ONCE_HOLD: '', NEXO_ONCE_RETENTION: '1h' };
+  t.match(load('mode: observe\nretention:\nlimits.idle:', { environment, flags: { retention: '' } }), {
+    mode: 'observe',
+    retention: 3_600_000,
+    hold: 180_000,
+    limits: { idle: 660_000 },
+  });
+});
+
 t.test('a file as people save it gives the same settings', async (t) => {
   const clean = 'upstream: http://host:9000\nhold: 90s\nwhenPending: wait\nstore:\n  maxSize: 2GiB\n';
   for (const saved of [
     `\uFEFF${clean.replaceAll('\n', '\r\n')}`,
     clean.replaceAll('\n', '\r'),
-    `---\n${clean.replaceAll('\n', '  # note\n')}retention:\npois: ~\n`,
+    `---\n${clean.replaceAll('\n', '  # note\n')}logLevel:\npois: ~\nmacKeys:\ntls:\n  # certFile: a\n`,
+    clean.replace('store:\n  ', 'store.'),
+    clean.replace('store:\n  ', 'store:\nStore.'),
     clean.toUpperCase(),
+    clean.replaceAll(' ', '\u00A0'),
     clean.replace('90s', '"1m 30s"').replace('9000', '9000/').replace('2GiB', '2 GiB'),
     Buffer.from(`# réglages\n${clean}`, 'latin1'),
   ]) {
@@ -75,7 +114,11 @@ t.test('an unknown key or a bad value is named, with what was expected', async (
     ['hold: 180', /^hold: expected a duration/],
     ['hold: 0s', /^hold: expected a duration above zero/],
     ['hold: 1,5m', /^hold: expected a duration/],
-    ['hold: 1s\nHold: 2s', /^Hold: unknown setting/],
+    ['hold: 1s\nHold: 2s', /^hold: given twice/],
+    ['store.keyFile: a\nstore: {keyFile: b}', /^store.keyFile: given twice/],
+    ['store.key: x', /^store.key: unknown setting; expected one of url, .*keyFile/],
+    ['pois.7.whenPending: wait', /^pois.7.whenPending: unknown setting.*indented below it/],
+    ['__proto__.mode: observe', /^__proto__.mode: unknown setting/],
     ['hold: 1s\nhold: 2s', /not valid YAML.*unique.*line 2/],
     ['retransmissionLimit: -1', /^retransmissionLimit: expected a whole number/],
     ['whenPending: maybe', /^whenPending: expected one of auto, susp, wait/],
@@ -83,6 +126,7 @@ t.test('an unknown key or a bad value is named, with what was expected', async (
     ['upstream: http://user:hunter2@host', /^upstream: expected a URL(?!.*hunter2)/],
     ['admin: 9464', /^admin: expected a host and a port/],
     ['store: x', /^store: expected names with values/],
+    ['\r\n', /settings.yaml: empty/],
     ['just text', /expected settings/],
     [Buffer.from('\uFEFFhold: 1s', 'utf16le'), /expected UTF-8/],
   ]) {
