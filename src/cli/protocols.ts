@@ -46,7 +46,7 @@ function wireNexo(
     onStoreOpen(ledger) {
       protocol.useLedger(ledger);
       if (!lookUp) return;
-      const route = { ...shared, upstream: upstreamOver(lookUp, () => 'foreign') };
+      const route = { ...shared, upstream: upstreamOver(lookUp, () => undefined, shared.monitor) };
       context.status = new StatusInquirer(statusUrl, route, ledger, shared.monitor);
     },
     reload({ macKeys, policyFor, upstreamTls: certificates }) {

@@ -41,7 +41,7 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   });
   const dialer = new Dialer(checkForServing(settings), settings.upstreamTls.serverName);
   if (live.upstreamTls) dialer.useCertificates(live.upstreamTls);
-  const upstream = upstreamOver(dialer, (content) => wiring.protocol.kindOf(content));
+  const upstream = upstreamOver(dialer, (content) => wiring.protocol.exchangeOf(content), monitor);
   const context = {
     ledger: undefined,
     upstream,
@@ -51,7 +51,7 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     observes: settings.mode === 'observe',
   };
   const wiring: Wiring = await wireProtocol(settings, live, context);
-  const keeper = new StoreKeeper(settings, upstream, clock, monitor, (ledger) => wiring.onStoreOpen(ledger));
+  const keeper = new StoreKeeper(settings, clock, monitor, (ledger) => wiring.onStoreOpen(ledger));
   const listener = listenerFor(settings, dialer, context, { protocol: wiring.protocol, monitor, tls: live.tls });
 
   let phase: Phase = 'starting';

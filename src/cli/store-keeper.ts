@@ -4,7 +4,6 @@ import { type Clock, type Timer, systemClock } from '../ledger/clock.ts';
 import { Housekeeper, recover } from '../ledger/housekeeper.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { Monitor } from '../ledger/monitor.ts';
-import type { Upstream } from '../ledger/wire.ts';
 import { BatchingStore } from '../store/batching-store.ts';
 import { openForProxy } from '../store/open.ts';
 import { UnsafeFolderError } from '../store/sqlite/folder.ts';
@@ -24,7 +23,6 @@ export class StoreKeeper {
 
   constructor(
     private readonly settings: Settings,
-    private readonly upstream: Upstream,
     private readonly clock: Clock,
     private readonly monitor: Monitor,
     private readonly onOpen: (ledger: Ledger) => void,
@@ -53,7 +51,7 @@ export class StoreKeeper {
   }
 
   private async open(): Promise<void> {
-    const { settings, upstream, clock, monitor } = this;
+    const { settings, clock, monitor } = this;
     const { backend, keyring, release } = await openForProxy(locationOf(settings), clock, this.lastCause === undefined);
     // The store paces itself by its disk, which runs on real time whatever the ledger's clock does.
     const store = new BatchingStore(backend, systemClock, monitor);
@@ -66,7 +64,6 @@ export class StoreKeeper {
     this.ledger = new Ledger({
       store,
       keyring,
-      upstream,
       clock,
       monitor,
       holdMs,

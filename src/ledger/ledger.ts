@@ -13,7 +13,7 @@ import { type PollSettings, Poller } from './poller.ts';
 import { settle } from './settlement.ts';
 import { type Keyring, type Store, StoreError } from './store.ts';
 import { type MayList, claim, reclaim, turnAway } from './transitions.ts';
-import type { Call, Delivery, Outbound, Upstream } from './wire.ts';
+import type { Call, Delivery, Inbound } from './wire.ts';
 
 const MOST_UNDELIVERED = 100_000;
 /** How often to look whether another replica's try has ended. */
@@ -22,7 +22,6 @@ const WATCH_MS = 50;
 export interface LedgerOptions {
   store: Store;
   keyring: Keyring;
-  upstream: Upstream;
   clock: Clock;
   monitor: Monitor;
   holdMs: number;
@@ -86,12 +85,12 @@ export class Ledger {
   }
 
   /** Resolves once the outcome is stored, or the store has failed to take it. */
-  async send(claimed: Claim, request: Outbound, judge: Judge): Promise<{ outcome: Outcome; hostMs: number }> {
-    const { clock, upstream, monitor, holdMs } = this.options;
+  async send(claimed: Claim, request: Inbound, judge: Judge): Promise<{ outcome: Outcome; hostMs: number }> {
+    const { clock, monitor, holdMs } = this.options;
     const flight = new Flight(claimed, clock, holdMs);
     this.flights[claimed.entry.attempt] = flight;
     const startedAt = clock.monotonicMs();
-    const call = upstream.send(request);
+    const call = request.upstream.send(request);
     const delivery = await flight.wait(call.delivery, () => this.silenceOf(claimed));
     const hostMs = clock.monotonicMs() - startedAt;
 

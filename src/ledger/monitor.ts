@@ -36,6 +36,7 @@ export const INCIDENTS = {
   host_mac_mismatches: "Responses of the host whose MAC differs from the proxy's own computation.",
   signer_errors: 'Calls to the signer that failed or took too long.',
   approved_reversals: 'Declined reversals that were approved under `nothingToReverse`.',
+  stray_replies: 'Replies of the host that belonged to another exchange, and were not delivered.',
   status_polls: 'Status calls made for unknown outcomes.',
   reload_failures: 'Changes of settings, keys or certificates that were refused.',
 } as const;

@@ -21,7 +21,7 @@ export async function relay(
   waitMs = Math.max(holdMs, SHORTEST_WAIT_MS),
 ): Promise<Relayed> {
   const startedAt = clock.monotonicMs();
-  const call = upstream.send(request);
+  const call = (request.upstream ?? upstream).send(request);
   let timedOut = false;
   const deadline = clock.after(waitMs, () => {
     timedOut = true;

@@ -6,6 +6,31 @@ export interface Outbound extends Partial<Payload> {
   path: string;
   headers: HeaderList;
   body: Buffer;
+  /** Saves reading `content` again, where the protocol has read it already. */
+  exchange?: Exchange;
+}
+
+/** What ties a reply to its request. A part that the message lacks is undefined. */
+export interface Exchange {
+  /** A rejection answers a request of any kind, and gets no reply itself. */
+  role: 'request' | 'response' | 'rejection';
+  /** The same for a request and its response. */
+  kind: string | undefined;
+  xchgId: string | undefined;
+  txRef: string | undefined;
+  poi: string | undefined;
+}
+
+/** Whether `reply` could answer `request` (H10). Where several requests agree with one reply, the POI decides. */
+export function agrees(request: Exchange, reply: Exchange): boolean {
+  const fits = (asked?: string, answered?: string): boolean =>
+    asked === undefined || answered === undefined || asked === answered;
+  return (
+    reply.role !== 'request' &&
+    fits(request.kind, reply.kind) &&
+    fits(request.xchgId, reply.xchgId) &&
+    fits(request.txRef, reply.txRef)
+  );
 }
 
 /** A body as it travels, and what it says once any content encoding is undone. */
@@ -18,6 +43,8 @@ export interface Payload {
 
 export interface Inbound extends Outbound {
   content: Buffer;
+  /** Where this message goes, if the rules forward it. */
+  upstream: Upstream;
   /** Runs `listener` if the sender leaves before it has a reply. */
   onHangUp(listener: () => void): void;
 }
@@ -62,8 +89,8 @@ export interface Protocol {
   ignores(request: Pick<Outbound, 'method' | 'path'>, start: Buffer): boolean;
   /** Undefined for a request that is to pass untouched. */
   handle(request: Inbound): Promise<Reply> | undefined;
-  /** `one_way` is a message of the protocol that gets no reply. */
-  kindOf(content: Buffer): 'message' | 'one_way' | 'foreign';
+  /** Undefined if the content is no message of the protocol. */
+  exchangeOf(content: Buffer): Exchange | undefined;
 }
 
 export function headerValue(headers: HeaderList, lowerCaseName: string): string | undefined {

@@ -1,11 +1,12 @@
 import type { Summary } from '../ledger/entry.ts';
 import { type Handled, STORE_NOT_OPEN, invalid, report, unavailable, withhold } from '../ledger/handling.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { type Inbound, MAX_MESSAGE_BYTES, type Protocol, type Reply } from '../ledger/wire.ts';
+import { type Exchange, type Inbound, MAX_MESSAGE_BYTES, type Protocol, type Reply } from '../ledger/wire.ts';
 import { AdviceExchange } from './advice-exchange.ts';
 import { type Advice, readAdvice } from './advice.ts';
 import type { NexoContext } from './context.ts';
-import { type AdviceType, Message, REJECTION, adviceTypeOf, findMessage, narrowed } from './message.ts';
+import { exchangeOf } from './exchange.ts';
+import { type AdviceType, Message, adviceTypeOf, findMessage, narrowed } from './message.ts';
 import { rejected } from './replies.ts';
 import { copyOf, exchangeRequest, isCheckedRequest } from './request-exchange.ts';
 import { Unrecorded } from './unrecorded.ts';
@@ -37,9 +38,9 @@ export class NexoProtocol implements Protocol {
     return message instanceof Message ? !adviceTypeOf(message) && !isCheckedRequest(message) : message === 'foreign';
   }
 
-  kindOf(content: Buffer): 'message' | 'one_way' | 'foreign' {
-    const message = findMessage(content);
-    return message instanceof Message ? (message.name === REJECTION ? 'one_way' : 'message') : 'foreign';
+  exchangeOf(content: Buffer): Exchange | undefined {
+    const message = findMessage(narrowed(content) ?? content);
+    return message instanceof Message ? exchangeOf(message) : undefined;
   }
 
   dress(noAnswer: Reply): Reply {
@@ -80,6 +81,7 @@ export class NexoProtocol implements Protocol {
     const { context } = this;
     const copy = isCheckedRequest(message) ? copyOf(message) : undefined;
     if (copy === undefined) return undefined;
+    request.exchange = exchangeOf(message);
     const mark = context.ledger?.keyring.markKeys(copy, message.header.createdAt);
     const label = message.name === 'AccptrAuthstnReq' ? 'authorisation' : 'request';
     const subject = { message: label, fields: headerFields(message), startedAt } as const;
@@ -89,6 +91,7 @@ export class NexoProtocol implements Protocol {
   private adviceIn(message: Message, type: AdviceType, request: Inbound): Advice | Handled {
     if (request.cut === 'oversize') return invalid(413, TOO_LARGE);
     const advice = request.cut ? 'the compressed body is damaged' : readAdvice(message, type);
+    request.exchange = exchangeOf(message);
     return typeof advice === 'string' ? rejected(this.context.clock, request, 'PARS', advice) : advice;
   }
 }

@@ -27,8 +27,8 @@ export class QospayProtocol implements Protocol {
     return this.sort(request) === 'other';
   }
 
-  kindOf(): 'foreign' {
-    return 'foreign';
+  exchangeOf(): undefined {
+    return undefined;
   }
 
   dress({ status, headers, body }: Reply): Reply {

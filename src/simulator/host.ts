@@ -1,7 +1,7 @@
-import { readAdvice } from '../nexo/advice.ts';
+import { poiIdOf, readAdvice } from '../nexo/advice.ts';
 import { composeRejection, composeResponse } from '../nexo/compose.ts';
 import { Message, REJECTION, adviceTypeOf, findMessage } from '../nexo/message.ts';
-import { leaf } from '../nexo/xml.ts';
+import { child, leaf, value } from '../nexo/xml.ts';
 import type { SecurityModule } from './security.ts';
 import { type Application, type Received, type Sent } from './server.ts';
 
@@ -47,11 +47,16 @@ export class LegacyHost implements Application {
   }
 }
 
-function approval({ name, header }: Message, now: string): string {
+function approval(message: Message, now: string): string {
+  const { name, header } = message;
+  message.xml.readAll();
+  const poi = leaf('Id', value(poiIdOf(message.body), 'Id'));
+  const reference = leaf('TxRef', value(child(child(message.body, 'Tx'), 'TxId'), 'TxRef'));
   const body = name.replace(/^Accptr|Req$/g, '');
   return (
     `<Document><Accptr${body}Rspn><Hdr>${leaf('XchgId', header.exchangeId)}<CreDtTm>${now}</CreDtTm></Hdr>` +
-    `<${body}Rspn><TxRspn><AuthstnRslt><RspnToAuthstn><Rspn>APPR</Rspn></RspnToAuthstn></AuthstnRslt></TxRspn></${body}Rspn>` +
+    `<${body}Rspn><Envt><POI><Id>${poi}</Id></POI></Envt><Tx><TxId>${reference}</TxId></Tx>` +
+    `<TxRspn><AuthstnRslt><RspnToAuthstn><Rspn>APPR</Rspn></RspnToAuthstn></AuthstnRslt></TxRspn></${body}Rspn>` +
     `</Accptr${body}Rspn></Document>`
   );
 }

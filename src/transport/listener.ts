@@ -3,13 +3,14 @@ import type { AddressInfo, Server, Socket } from 'node:net';
 import { type TlsOptions, Server as TlsServer } from 'node:tls';
 import { causeOf } from '../ledger/cause.ts';
 import type { Monitor } from '../ledger/monitor.ts';
-import type { Protocol } from '../ledger/wire.ts';
+import type { Protocol, Upstream } from '../ledger/wire.ts';
 import { Crowd, type Limits } from './crowd.ts';
 import type { Address } from './dialer.ts';
 import { connectionsThatFit } from './open-files.ts';
 
 export interface ListenerOptions {
   protocol: Protocol;
+  upstream: Upstream;
   limits: Limits;
   monitor: Monitor;
   tls: TlsOptions | undefined;

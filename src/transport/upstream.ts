@@ -1,12 +1,24 @@
 import type { Socket } from 'node:net';
 import { causeOf } from '../ledger/cause.ts';
-import type { Call, Delivery, HostReply, Outbound, Upstream } from '../ledger/wire.ts';
+import type { Monitor } from '../ledger/monitor.ts';
+import {
+  type Call,
+  type Delivery,
+  type HostReply,
+  type Outbound,
+  type Protocol,
+  type Upstream,
+  agrees,
+} from '../ledger/wire.ts';
 import type { Dialer } from './dialer.ts';
 import { Pool } from './pool.ts';
 import { atEndOfTurn } from './turn.ts';
 
 /** The host's own word that the handshake failed, which in TLS 1.3 can come after we have written. */
 const HANDSHAKE_REFUSED = /^ERR_SSL_.*ALERT_.*(?:CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/;
+
+/** A connection that has carried messages of this many POIs is not used again, which bounds what it remembers. */
+const MOST_POIS = 1000;
 
 export interface ExchangeEvents {
   /** Must be called before the first byte is written. */
@@ -24,10 +36,14 @@ export interface Link {
 /** Sends each request at most once, and knows whether any of it left. */
 export class PooledUpstream implements Upstream {
   readonly pool = new Pool<Link>();
+  /** The POIs of the exchanges that each connection has carried. */
+  readonly carried = new WeakMap<Link, Set<string | undefined>>();
 
   constructor(
     readonly dialer: Dialer,
     readonly linkOver: (socket: Socket) => Link,
+    readonly exchangeOf: Protocol['exchangeOf'],
+    readonly monitor: Monitor,
   ) {}
 
   send(request: Outbound): Call {
@@ -46,6 +62,7 @@ class HostCall implements Call, ExchangeEvents {
   private link: Link | undefined;
   private dialing: AbortController | undefined;
   private hasReply = false;
+  private isReusable = false;
   private ended = false;
 
   constructor(
@@ -64,7 +81,7 @@ class HostCall implements Call, ExchangeEvents {
 
   replied(reply: HostReply): void {
     this.hasReply = true;
-    atEndOfTurn(() => this.deliver({ kind: 'replied', reply }));
+    atEndOfTurn(() => this.deliver(this.checked(reply)));
   }
 
   failed(error: unknown): void {
@@ -82,10 +99,29 @@ class HostCall implements Call, ExchangeEvents {
   end(expected: boolean): void {
     if (this.ended) return;
     this.ended = true;
-    if (this.link && this.hasReply && expected) return this.upstream.pool.give(this.link);
+    if (this.link && this.isReusable && expected) return this.upstream.pool.give(this.link);
     if (this.link) this.link.socket.destroy();
     else this.dialing?.abort();
     if (!this.hasReply) this.deliver({ kind: this.contacted ? 'lost' : 'unsent', cause: 'the exchange was given up' });
+  }
+
+  /** The first reply on a connection can only be its request's. A later one must show that it is (H10). */
+  private checked(reply: HostReply): Delivery {
+    const { request, link } = this;
+    const { carried, exchangeOf, monitor } = this.upstream;
+    const earlier = link && carried.get(link);
+    const asked = request.exchange ?? exchangeOf(request.content ?? request.body);
+    const answered = exchangeOf(reply.content);
+    const isAnothers = answered?.poi !== undefined && answered.poi !== asked?.poi && earlier?.has(answered.poi);
+    const isAgreed = asked && answered ? agrees(asked, answered) && !isAnothers : !asked && !answered;
+    if (earlier && answered && !isAgreed) {
+      monitor.count('stray_replies');
+      return { kind: 'lost', cause: "the host sent another exchange's reply" };
+    }
+    const pois = (earlier ?? new Set()).add(asked?.poi && detached(asked.poi));
+    if (link) carried.set(link, pois);
+    this.isReusable = isAgreed && pois.size < MOST_POIS;
+    return { kind: 'replied', reply };
   }
 
   private async dial(): Promise<void> {
@@ -101,4 +137,9 @@ class HostCall implements Call, ExchangeEvents {
       this.failed(error);
     }
   }
+}
+
+/** A copy, since a part of a string keeps the whole message alive. */
+function detached(text: string): string {
+  return Buffer.from(text).toString();
 }

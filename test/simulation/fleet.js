@@ -54,12 +54,12 @@ export class Fleet {
 
   /** Sends to any replica. Gives its reply, or undefined if it is down or dies first. */
   send(request) {
-    const { process, protocol } = this.world.pick(this.replicas);
+    const { process, protocol, upstream } = this.world.pick(this.replicas);
     if (process.mayCrash()) return Promise.resolve(undefined);
     return new Promise((done, fail) => {
       const cut = () => done(undefined);
       process.waiting.add(cut);
-      protocol.handle({ onHangUp: ignore, ...request, content: request.body }).then((reply) => {
+      protocol.handle({ onHangUp: ignore, upstream, ...request, content: request.body }).then((reply) => {
         if (!process.mayCrash()) done(reply);
         process.waiting.delete(cut);
       }, fail);
@@ -103,7 +103,6 @@ export class Fleet {
     const ledger = new Ledger({
       store,
       keyring,
-      upstream,
       clock,
       monitor,
       holdMs: HOLD_MS,
@@ -114,6 +113,7 @@ export class Fleet {
     });
     return {
       process,
+      upstream,
       housekeeper: new Housekeeper(ledger, clock, monitor, DAY),
       protocol: this.protocolFor({ ledger, upstream, clock, monitor, holdMs: HOLD_MS, observes: false, random }),
     };

@@ -100,11 +100,20 @@ export class FrameConnection {
   }
 
   private async exchange(message: Buffer, bufferedBytes: number): Promise<void> {
-    const { protocol, crowd, route, monitor, path } = this.context;
+    const { protocol, crowd, route, monitor, path, upstream } = this.context;
     const slot: Slot = { done: false };
     const { content, cut } = plain(message);
     const onHangUp = (listener: () => void): void => void (slot.onHangUp = listener);
-    const request: Inbound = { method: 'POST', path, headers: this.headers, body: message, content, cut, onHangUp };
+    const request: Inbound = {
+      method: 'POST',
+      path,
+      headers: this.headers,
+      body: message,
+      content,
+      cut,
+      upstream,
+      onHangUp,
+    };
     let wantsReply = true;
     this.active += 1;
     crowd.begin(this.socket);
@@ -112,7 +121,7 @@ export class FrameConnection {
       let replying = protocol.handle(request);
       if (!replying) {
         monitor.decided('other', 'passed');
-        wantsReply = protocol.kindOf(content) !== 'one_way';
+        wantsReply = protocol.exchangeOf(content)?.role !== 'rejection';
         replying = relay(route, request).then(({ reply }) => reply);
       }
       if (wantsReply) this.slots.push(slot);
@@ -134,7 +143,7 @@ export class FrameConnection {
   private messageIn(reply: Reply & Partial<HostReply>): Buffer | undefined {
     const message = reply.content && !reply.cut ? reply.content : reply.body;
     if (reply.noAnswer || message.length === 0) return undefined;
-    return reply.status < 300 || this.context.protocol.kindOf(message) !== 'foreign' ? message : undefined;
+    return reply.status < 300 || this.context.protocol.exchangeOf(message) ? message : undefined;
   }
 
   private flush(): void {

@@ -4,7 +4,7 @@ import { plain } from '../inflate.ts';
 import type { ExchangeEvents, Link } from '../upstream.ts';
 import { FrameReader, frame } from './framing.ts';
 
-/** Length-prefixed messages over one connection. */
+/** One length-prefixed message and its reply. The connection is never used for another terminal (H10). */
 export class FrameLink implements Link {
   private readonly reader = new FrameReader();
   private events: ExchangeEvents | undefined;
@@ -39,11 +39,13 @@ export class FrameLink implements Link {
     const { events, reader, socket } = this;
     if (!events) return void socket.destroy();
     reader.push(chunk);
-    const message = reader.next();
+    let message = reader.next();
+    // An empty frame is a keep-alive, not a reply.
+    while (message?.length === 0) message = reader.next();
     if (message === undefined) return;
     if (message === 'absurd') return void socket.destroy(new Error('the host sent a frame of absurd length'));
     this.events = undefined;
-    if (reader.buffered > 0) socket.destroy();
+    socket.destroy();
     const { content, cut } = plain(message);
     events.replied({ status: 200, headers: ['Content-Type', 'application/xml'], body: message, content, cut });
   }

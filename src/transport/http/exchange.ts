@@ -138,7 +138,7 @@ export class HttpExchange {
 
   private handle({ body, content, cut }: Payload, isWhole: boolean): void {
     const { request, headers } = this;
-    const { protocol, monitor } = this.context;
+    const { protocol, monitor, upstream } = this.context;
     const finish = (reply: Reply): void => {
       this.reply(reply);
       this.release();
@@ -157,6 +157,7 @@ export class HttpExchange {
         body,
         content,
         cut,
+        upstream,
         onHangUp,
       });
       if (replying) return void replying.then(finish, fail);
