@@ -61,13 +61,19 @@ export class HttpExchange {
     if (coding !== undefined && coding.toLowerCase() !== 'chunked')
       return this.refuse(501, 'the only transfer coding is chunked');
     // A request that came whole is handled even if its sender has left: it may be an advice.
-    if (this.request.complete) this.inspect((this.request.read() as Buffer | null) ?? EMPTY, true);
+    if (this.request.complete) this.inspect(this.bufferedBody(), true);
     else if (!this.closed) this.collect();
   }
 
   /** For a request that asks to change protocols. A tunnel is not waited for in a drain. */
   upgrade(): void {
     this.pass(EMPTY, () => this.close());
+  }
+
+  /** Asked for by its length: without one, Node 26 gives only the first of the pieces. */
+  private bufferedBody(): Buffer {
+    const body = this.request.read(this.request.readableLength) as Buffer | null;
+    return body ?? EMPTY;
   }
 
   /** Node does not close a response that is queued behind a pipelined one when the connection goes. */
