@@ -65,6 +65,7 @@ export function lineOf(row: SummaryRow, kind: Kind | undefined): Line {
     txTime,
     amount,
     currency,
+    merchant: row.merchant,
     outcome: row.state === 'sent' ? 'in_flight' : row.state === 'answered_late' ? 'answered' : row.state,
     rspn: row.code,
     madeByProxy: row.made,

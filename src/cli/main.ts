@@ -77,6 +77,14 @@ run(command(program, 'check', 'Validate the settings and the store, and print th
   (await import('./commands/check.ts')).check(loaded),
 );
 
+run<{ afterLoss?: true }>(
+  command(program, 'init', 'Make the store. Run it once, never at each start.').option(
+    '--after-loss',
+    'also mark the store, new or not, as having forgotten advices',
+  ),
+  async (loaded, { afterLoss }) => (await import('./commands/init.ts')).init(loaded, afterLoss === true),
+);
+
 const unresolved = program.command('unresolved').description('List and resolve what needs a person.');
 
 run<FormatOptions>(
@@ -94,9 +102,18 @@ run<ResolveOptions>(
     .option('--close', 'take an undelivered or doubled entry off the list')
     .requiredOption('--reason <text>', 'why, for the audit trail')
     .option('--by <name>', 'who, for the audit trail (default: the user)')
-    .option('--file <file>', 'more ids: one a line, or a CSV with an id column; - for standard input')
+    .option('--file <file>', 'more ids: one a line, or a CSV with id and txRef columns; - for standard input')
     .option('--dry-run', 'say what would be done, and do nothing'),
   async (loaded, options, ids) => (await import('./commands/operator.ts')).resolve(loaded, options, ids),
+);
+
+run<ResolveOptions>(
+  command(unresolved, 'reopen [ids...]', 'Undo the last resolution of each entry, and say what happened meanwhile.')
+    .requiredOption('--reason <text>', 'why, for the audit trail')
+    .option('--by <name>', 'who, for the audit trail (default: the user)')
+    .option('--file <file>', 'more ids, as for resolve')
+    .option('--dry-run', 'say what would be done, and do nothing'),
+  async (loaded, options, ids) => (await import('./commands/operator.ts')).reopen(loaded, options, ids),
 );
 
 run<FormatOptions>(

@@ -21,7 +21,7 @@ const SCHEMES = ['http', 'https', 'tcp', 'tls'];
 
 const retransmissionLimit = wholeNumber(0, 999);
 const whenPending = oneOf('auto', 'susp', 'wait');
-const repeatedOriginal = oneOf('forward', 'replay');
+const repeatedOriginal = oneOf('auto', 'forward', 'replay');
 
 const statusUrl = value(
   'an http or https URL with {function} and {xchgId} in its path or query, and no other fields than those of a summary',
@@ -108,8 +108,8 @@ export const schema = group({
   ),
   repeatedOriginal: setting(
     repeatedOriginal,
-    'forward',
-    'An original that matches a held advice: `forward` it, or `replay` for terminals that resend with no counter.',
+    'auto',
+    'An original that matches a held advice. `auto` forwards it, unless it arrives behind its own retransmission; `forward` always does; `replay` never does, for terminals that resend with no counter.',
   ),
   pois: setting(
     v.record(

@@ -1,5 +1,7 @@
-/** Where one try stands. In the first four the host may have the message; the others are forgotten. */
+/** Where one try stands. From `sent` to `answered_late` the host may have the message; those after are forgotten. */
 export type State =
+  /** In flight, and waiting for its turn at the host. */
+  | 'waiting'
   | 'sent'
   | 'unknown'
   | 'answered'
@@ -8,6 +10,7 @@ export type State =
   | 'unsent'
   | 'refused'
   | 'over_limit'
+  | 'unreadable'
   /** An operator or the status call found that the host did not process it. */
   | 'released';
 
@@ -28,6 +31,7 @@ export const SUMMARY_FIELDS = [
   'txTime',
   'amount',
   'currency',
+  'merchant',
 ] as const;
 
 /** What people need to find a message again. It holds no card data. */
@@ -58,8 +62,35 @@ export interface Entry {
   response: Buffer | null;
   /** The poller's notes, so that any replica can carry on. */
   poll: string | null;
+  /** The `CreDtTm` of the retransmission that opened it, empty if that had none. Null if an original did (A12). */
+  retransmissionTime?: string | null;
+  /** The fingerprint of the original that came behind that retransmission, once one has. */
+  lateOriginal?: string | null;
+  /** What each resolution changed, as JSON, so that it can be undone (U2). */
+  resolutions?: string | null;
   /** When it was last retransmitted, or zero. Only `Store.tally` changes it. */
   readonly heardAt: number;
+}
+
+/** What is counted of the further copies of an entry's message (U4). */
+export const COUNTERS = [
+  'retransmissions',
+  /** Kept from the host. */
+  'stopped',
+  /** Forwarded only because the mode was `observe`. */
+  'wouldStop',
+  /** May have reached the host, with no entry of their own. */
+  'extraForwards',
+] as const;
+export type Counter = (typeof COUNTERS)[number];
+
+/** The last time that the store is known to have forgotten something (S5). */
+export interface Loss {
+  /** On the store's clock. */
+  at: number;
+  /** The date. */
+  on: number;
+  cause: string;
 }
 
 /** Who changed an entry by hand or by a status call, and why. */

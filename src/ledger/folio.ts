@@ -1,4 +1,4 @@
-import { type AuditNote, type Entry, type Kind, Listed, type Summary, isHeld, isListed } from './entry.ts';
+import { type AuditNote, type Entry, type Kind, Listed, type Loss, type Summary, isHeld, isListed } from './entry.ts';
 
 /** What a store must write for one entry. */
 export interface Write {
@@ -23,6 +23,7 @@ export class Folio {
     readonly entries: Entry[],
     readonly nowMs: number,
     readonly nextId: () => number,
+    readonly lastLoss?: Loss,
   ) {}
 
   held(): Entry[] {

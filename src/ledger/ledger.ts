@@ -137,7 +137,7 @@ export class Ledger {
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */
   retransmitted(entry: Entry): void {
     this.flights[entry.attempt]?.extend();
-    this.store.tally(entry);
+    this.store.tally(entry, ['retransmissions']);
   }
 
   /** Resolves when it is worth deciding afresh about an entry in flight. */

@@ -37,6 +37,7 @@ export const INCIDENTS = {
   signer_errors: 'Calls to the signer that failed or took too long.',
   approved_reversals: 'Declined reversals that were approved under `nothingToReverse`.',
   stray_replies: 'Replies of the host that belonged to another exchange, and were not delivered.',
+  tech_responses: 'Advices that the host answered TECH, which are listed as undelivered.',
   status_polls: 'Status calls made for unknown outcomes.',
   reload_failures: 'Changes of settings, keys or certificates that were refused.',
 } as const;

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { AuditNote, Entry, Kind, State, Summary } from './entry.ts';
+import type { AuditNote, Counter, Entry, Kind, Loss, State, Summary } from './entry.ts';
 import type { Folio } from './folio.ts';
 
 /** The keyed hashes of one thing, under the newest store key first. */
@@ -42,6 +42,7 @@ export interface StoreStatus {
   oldestListedAt: number | undefined;
   bytes: number;
   walBytes: number;
+  lastLoss?: Loss | undefined;
   /** Why advices cannot be recorded, if they cannot. */
   fault: string | undefined;
 }
@@ -84,8 +85,8 @@ export interface Store {
   /** False if the mark was there already. It counts at once and is written behind. */
   addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean>;
   removeMark(keys: Keys, owner: MarkOwner): void;
-  /** Counts a retransmission, written behind. */
-  tally(entry: Entry): void;
+  /** Adds one to each counter, written behind. */
+  tally(entry: Entry, counters: readonly Counter[]): void;
   /** Entries in flight whose proxy is gone. */
   abandoned(): Promise<EntryRef[]>;
   /** Deletes a small number of expired rows, and gives the age of the oldest that is overdue. */

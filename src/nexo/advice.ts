@@ -68,6 +68,7 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
       txTime: summaryField(value(transactionId, 'TxDtTm')),
       amount: summaryField(value(details, 'TtlAmt')),
       currency: summaryField(value(details, 'Ccy')),
+      merchant: summaryField(value(child(child(child(body, 'Envt'), 'Mrchnt'), 'Id'), 'Id')),
     },
     trailer: trailerOf(message),
   };

@@ -5,7 +5,7 @@ import { leading } from '../ledger/transitions.ts';
 export interface Policy {
   retransmissionLimit: number;
   whenPending: 'auto' | 'susp' | 'wait';
-  repeatedOriginal: 'forward' | 'replay';
+  repeatedOriginal: 'auto' | 'forward' | 'replay';
 }
 
 export interface Transmission {

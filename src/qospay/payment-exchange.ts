@@ -114,7 +114,7 @@ export class PaymentExchange {
   private async carryOut(step: Step): Promise<Handled | undefined> {
     if (step.kind !== 'claimed' && 'entry' in step && !this.hasSent && !this.hasCounted) {
       this.hasCounted = true;
-      this.ledger.store.tally(step.entry);
+      this.ledger.store.tally(step.entry, ['retransmissions']);
     }
     switch (step.kind) {
       case 'claimed':

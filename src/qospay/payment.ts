@@ -70,6 +70,7 @@ export function readPayment(
     txTime: null,
     amount: summaryField(written),
     currency: summaryField(textOf(body.currencyCode)),
+    merchant: summaryField(merchant || undefined),
   };
   return {
     reference,

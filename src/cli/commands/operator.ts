@@ -111,3 +111,5 @@ async function print(lines: AsyncIterable<Line>, { json, csv }: FormatOptions, w
     if (causeOf(error) !== 'EPIPE') throw error;
   }
 }
+
+export const reopen = resolve;

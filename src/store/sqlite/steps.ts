@@ -43,7 +43,7 @@ function addSteps(steps: Step[], { entry, summary, changedKey, changedResponse, 
     wallMs,
     id,
   ];
-  if (summary) row.push(key, wallMs, ...SUMMARY_FIELDS.map((field) => summary[field]));
+  if (summary) row.push(key, wallMs, ...SUMMARY_FIELDS.slice(0, -1).map((field) => summary[field]));
   steps.push([summary ? 'insert' : 'update', row]);
   if (changedKey) steps.push(['rekey', [key, id]]);
   if (changedResponse && entry.response) steps.push(['respond', [id, expiresAt, entry.response]]);
