@@ -2,6 +2,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# Where the published schemas and samples are: see test/conformance/material.js.
+export CONFORMANCE_DIR=${CONFORMANCE_DIR:-$PWD/../shared}
+
 scratch=$(mktemp -d)
 trap 'rm -rf --one-file-system "$scratch"' EXIT
 
@@ -28,6 +31,19 @@ need_packages() {
   quietly apt-get update
   DEBIAN_FRONTEND=noninteractive quietly apt-get -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${missing[@]}"
 }
+
+# For programs that the tests start by themselves. Debian would start each as a service, now and at every boot.
+need_servers() (
+  local service before=(/etc/init.d/*) policy=/usr/sbin/policy-rc.d
+  if [[ ! -e $policy ]]; then
+    trap 'rm -f "$policy"' EXIT
+    install -m 755 <(printf '#!/bin/sh\nexit 101\n') "$policy"
+  fi
+  need_packages "$@"
+  for service in /etc/init.d/*; do
+    [[ " ${before[*]} " == *" $service "* ]] || quietly update-rc.d "${service##*/}" disable
+  done
+)
 
 need_node_modules() {
   [[ -d node_modules ]] || quietly npm ci
