@@ -1,7 +1,7 @@
 // Conformance checks read other people's schemas, messages and vectors, which are no part of this project.
 // CONFORMANCE_DIR names a folder with xsd/ (caaa.NNN.001.VV.xsd), samples/ and mac-vectors.json.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { folder } from '../rig/proxy.js';
 
@@ -17,6 +17,17 @@ export const versionsOf = (number) =>
   readdirSync(material('xsd'))
     .filter((name) => name.startsWith(`caaa.${number}.`))
     .map((name) => Number(name.split('.')[3]));
+
+/** The published messages of one kind. There must be some, or a check would pass on nothing. */
+export function samplesOf(element) {
+  const samples = readdirSync(material('samples'))
+    .map((name) => ({ name, text: readFileSync(material('samples', name), 'utf8') }))
+    .filter(({ text }) => text.includes(`<${element}>`));
+  if (samples.length === 0) throw new Error(`CONFORMANCE_DIR has no sample of ${element}`);
+  return samples;
+}
+
+export const withCounter = (text) => text.replace(/<CreDtTm>|<\/Hdr>/, '<ReTrnsmssnCntr>1</ReTrnsmssnCntr>$&');
 
 const scratch = join(folder(), 'message.xml');
 
