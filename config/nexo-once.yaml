@@ -9,7 +9,8 @@ admin: 127.0.0.1:9464 # /metrics, /healthz and /readyz
 # Paths in this file are relative to this file.
 dataDir: ../data
 
-# Keep the store key apart from the store and its backups. Make one with `openssl rand -hex 32`.
+# Keep the store key apart from the store and its backups. Make one with `openssl rand -hex 32`,
+# and then make the store, once, with `nexo-once init`.
 # store:
 #   keyFile: /etc/nexo-once/store.key
 
@@ -18,7 +19,7 @@ retention: 48h # how long retransmissions are recognised
 
 retransmissionLimit: 5
 whenPending: auto # SUSP for terminals that know the code; older ones wait
-repeatedOriginal: forward # `replay` for terminals that resend with no counter
+repeatedOriginal: auto # `replay` for terminals that resend with no counter
 
 # The last three settings, for single terminals.
 # pois:
