@@ -35,6 +35,12 @@ groups:
         annotations:
           summary: Undelivered advices are recorded only in the log.
           runbook: docs/runbook.md#nexoonceunlistedadvices
+      - alert: NexoOnceStoreForgot
+        expr: max without (instance, pod) (nexo_once_store_forgot) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: The store has lost records, so retransmissions that it does not know are held back as unknown.
+          runbook: docs/runbook.md#nexooncestoreforgot
       - alert: NexoOnceStillObserving
         expr: max without (instance, pod, version, node) (nexo_once_build_info{mode="observe"})
         for: 3d
@@ -70,6 +76,12 @@ groups:
         annotations:
           summary: The host refuses more than 5% of messages.
           runbook: docs/runbook.md#nexooncehostrefusing
+      - alert: NexoOnceStrayReplies
+        expr: increase(nexo_once_stray_replies_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: The host has sent replies that belong to another exchange.
+          runbook: docs/runbook.md#nexooncestrayreplies
       - alert: NexoOnceHostSlow
         expr: histogram_quantile(0.99, rate(nexo_once_host_duration_seconds_bucket[5m])) > 5
         for: 10m

@@ -76,6 +76,22 @@ tests:
               summary: "Undelivered advices are recorded only in the log."
               runbook: docs/runbook.md#nexoonceunlistedadvices
 
+  - name: NexoOnceStoreForgot fires at once, once for two replicas, and ends with the gauge
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_store_forgot{instance="a"}', values: 0 0 1x10 0x10 }
+      - { series: 'nexo_once_store_forgot{instance="b"}', values: 0 0 1x10 0x10 }
+    alert_rule_test:
+      - { alertname: NexoOnceStoreForgot, eval_time: 1m, exp_alerts: [] }
+      - alertname: NexoOnceStoreForgot
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: The store has lost records, so retransmissions that it does not know are held back as unknown.
+              runbook: docs/runbook.md#nexooncestoreforgot
+      - { alertname: NexoOnceStoreForgot, eval_time: 13m, exp_alerts: [] }
+
   - name: NexoOnceStillObserving allows the 48 hours of a rollout
     interval: 1m
     input_series:
@@ -143,6 +159,22 @@ tests:
             exp_annotations:
               summary: "The host refuses more than 5% of messages."
               runbook: docs/runbook.md#nexooncehostrefusing
+
+  - name: NexoOnceStrayReplies fires for an hour after one
+    interval: 1m
+    input_series:
+      - { series: 'nexo_once_stray_replies_total{instance="bad"}', values: 0 0 1x90 }
+      - { series: 'nexo_once_stray_replies_total{instance="good"}', values: 0x92 }
+    alert_rule_test:
+      - { alertname: NexoOnceStrayReplies, eval_time: 1m, exp_alerts: [] }
+      - alertname: NexoOnceStrayReplies
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations:
+              summary: The host has sent replies that belong to another exchange.
+              runbook: docs/runbook.md#nexooncestrayreplies
+      - { alertname: NexoOnceStrayReplies, eval_time: 70m, exp_alerts: [] }
 
   - name: NexoOnceHostSlow fires when 2% are slow, and not 0.5%
     interval: 1m

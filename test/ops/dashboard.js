@@ -61,6 +61,12 @@ const SECTIONS = {
         unit: 's',
         redFrom: 86_400,
       }),
+    ],
+    [
+      stat('Store has forgotten', 'It lost records within the retention time.', `max(${of('store_forgot')})`, {
+        unit: 'bool_yes_no',
+        ...anyIsBad,
+      }),
       stat('Only in the log', 'Undelivered, and not listed.', `sum(${total('unlisted_undelivered_total')})`, anyIsBad),
       stat(
         'Proxies observing',
@@ -77,6 +83,7 @@ const SECTIONS = {
   'Is the host well?': [
     [
       graph('Tries by outcome', 'ops', { '{{outcome}}': `sum by (outcome) (${rate('host_outcomes_total')})` }),
+      graph('TECH responses and stray replies', 'ops', counters('tech_responses', 'stray_replies')),
       graph('Time at the host', 's', quantiles('host_duration_seconds')),
       graph('Advices held back from a sick host', 'bool_yes_no', { '{{instance}}': of('host_sick') }),
     ],
