@@ -1,4 +1,6 @@
 # The proxy in front of the simulated host. docs/deployment.md has the commands.
+# Make the store once, before the first start: docker compose run --rm --no-deps --build proxy init
+# No service here runs it, because it would then hide a lost volume.
 name: nexo-once
 
 x-locked-down: &locked-down

@@ -1,22 +1,21 @@
 // Run by .ci/ops. There is no cluster here: this renders each form, and gives its settings and commands to the program.
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { join, relative } from 'node:path';
 import t from 'tap';
 import { parseAllDocuments, stringify } from 'yaml';
 import { loadSettings } from '#src/config/load';
-import { LegacyHost } from '#src/simulator/host';
-import { SimulatedServer } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { cli, serve } from '../rig/process.js';
-import { until } from '../rig/proxy.js';
+import { folder, startHost, until } from '../rig/proxy.js';
 import { IMAGE_ENVIRONMENT, pathOf, read } from './files.js';
 
 const SECRET = { 'store.url': 'postgres://127.0.0.1/nexo' };
 const documents = (text) => parseAllDocuments(text).map((document) => document.toJS());
 const selects = (selector, labels) => Object.entries(selector).every(([name, value]) => labels[name] === value);
 
-function render(folder) {
-  const objects = documents(execFileSync('kubectl', ['kustomize', folder], { encoding: 'utf8', stdio: 'pipe' }));
+function render(place) {
+  const objects = documents(execFileSync('kubectl', ['kustomize', place], { encoding: 'utf8', stdio: 'pipe' }));
   const one = (kind, name) => objects.find((it) => it.kind === kind && (!name || it.metadata.name === name));
   const workload = one('StatefulSet') ?? one('Deployment');
   const { spec: pod, metadata } = workload.spec.template;
@@ -39,8 +38,8 @@ function throughKubectlTypes(workload) {
 function settingsOf(t, { one, proxy, volumeOf }) {
   const given = proxy.env.map(({ name, value, valueFrom }) => [name, value ?? SECRET[valueFrom.secretKeyRef.key]]);
   const { NEXO_ONCE_CONFIG: config, ...environment } = { ...IMAGE_ENVIRONMENT, ...Object.fromEntries(given) };
-  const folder = t.testdir(one('ConfigMap', volumeOf(config).configMap.name).data);
-  return loadSettings({ file: join(folder, config.split('/').at(-1)), environment }).settings;
+  const mounted = t.testdir(one('ConfigMap', volumeOf(config).configMap.name).data);
+  return loadSettings({ file: join(mounted, config.split('/').at(-1)), environment }).settings;
 }
 
 const waitSeconds = ({ lifecycle }) => Number(/^(\d+)s$/.exec(lifecycle.preStop.exec.command.at(-1))[1]);
@@ -74,6 +73,8 @@ for (const name of ['example', 'standalone', 'postgres']) {
       ['/readyz', '/readyz', '/healthz'].map((path) => ({ path, port: admin })),
     );
     t.equal(volumeOf(settings.store.keyFile).secret.secretName, 'nexo-once', 'the store key is not on the data volume');
+
+    t.notMatch(JSON.stringify(objects.filter(({ kind }) => kind !== 'ConfigMap')), /"init"/, 'S4 nothing runs init');
 
     const service = one('Service').spec;
     t.ok(selects(service.selector, labels), 'the Service finds the pod');
@@ -158,11 +159,28 @@ t.test("the component on an acquirer's own pod", async (t) => {
   });
 });
 
+t.test("S4 a pod on a new volume is ready, and takes advices once the docs' `kubectl exec` has run init", async (t) => {
+  const args = /exec acquirer-0 -c nexo-once -- nexo-once (init)\b/.exec(read('docs/deployment.md')).slice(1);
+  const host = await startHost(t);
+  const env = {
+    NEXO_ONCE_EXPLICIT_STORAGE: IMAGE_ENVIRONMENT.NEXO_ONCE_EXPLICIT_STORAGE,
+    NEXO_ONCE_UPSTREAM: host.url,
+    NEXO_ONCE_DATA_DIR: folder(),
+    NEXO_ONCE_STORE_KEY_FILE: join(t.testdir({ 'store.key': randomBytes(32).toString('hex') }), 'store.key'),
+  };
+  const proxy = await serve(t, [], { env });
+  const advice = new Terminal().begin();
+  t.equal((await fetch(`${proxy.adminUrl}/readyz`)).status, 200);
+  t.equal(await proxy.code(advice()), '503');
+  t.match(await cli(args, { env }), { status: 0 });
+  await until(async () => (await proxy.metric('degraded')) === 0);
+  t.equal(await proxy.code(advice(1)), 'APPR');
+});
+
 t.test("the manifests' preStop returns only when the advice in flight is answered", async (t) => {
   const [program, ...args] = render(pathOf('config/kubernetes/example')).proxy.lifecycle.preStop.exec.command;
   t.equal(program, 'nexo-once');
-  const host = await new SimulatedServer(new LegacyHost()).up();
-  t.teardown(() => host.down());
+  const host = await startHost(t);
   const env = { NEXO_ONCE_UPSTREAM: host.url, NEXO_ONCE_DATA_DIR: t.testdir() };
   const proxy = await serve(t, [], { env });
   const probe = async (path) => (await fetch(proxy.adminUrl + path)).status;

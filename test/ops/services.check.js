@@ -8,7 +8,9 @@ import { IMAGE_ENVIRONMENT, pathOf, read } from './files.js';
 
 t.test('Compose', async (t) => {
   const args = ['--file', pathOf('config/compose/compose.yaml'), 'config', '--format', 'json'];
-  const { proxy, host } = JSON.parse(execFileSync('docker-compose', args, { encoding: 'utf8' })).services;
+  const { services } = JSON.parse(execFileSync('docker-compose', args, { encoding: 'utf8' }));
+  const { proxy, host } = services;
+  t.notMatch(JSON.stringify(Object.values(services).map((it) => [it.entrypoint, it.command])), 'init', 'S4');
   const { settings } = loadSettings({ environment: { ...IMAGE_ENVIRONMENT, ...proxy.environment } });
   t.match(proxy.volumes, [{ type: 'volume', target: settings.dataDir }], 'the store is on a volume');
   t.match(read('Dockerfile'), new RegExp(`install -d -o 65532 .*${settings.dataDir}\n`), 'that the proxy can write');
@@ -34,5 +36,10 @@ t.test('systemd', async (t) => {
   const { settings } = loadSettings({ file: pathOf('config/systemd/nexo-once.yaml') });
   const value = (key) => new RegExp(`^${key}=(.*)$`, 'm').exec(unit)[1];
   t.equal(settings.dataDir, `/var/lib/${value('StateDirectory')}`);
+  t.notMatch(unit, /^Exec.* init\b/m, 'S4 no start runs init');
+  t.match(
+    read('docs/deployment.md'),
+    `sudo -u ${value('User')} nexo-once init --config ${value('Environment').split('=')[1]}`,
+  );
   t.ok(value('TimeoutStopSec') * 1000 > settings.limits.drain, 'the stop outlasts the drain');
 });

@@ -12,6 +12,7 @@ spec:
         - name: nexo-once
           image: nexo-once
           restartPolicy: Always
+          # Run `nexo-once init` once, with `kubectl exec`. In an init container it would hide a lost volume.
           args: [serve]
           # In the environment, so that `drain` and an operator's `kubectl exec` see what the proxy sees.
           env:
