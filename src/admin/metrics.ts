@@ -11,6 +11,8 @@ import {
 } from '../ledger/monitor.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import type { StoreStatus } from '../ledger/store.ts';
+import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
+import { STORE_FULL } from '../store/backend.ts';
 
 const OUTCOMES: readonly Outcome['kind'][] = ['answered', 'refused', 'unsent', 'unknown'];
 
@@ -18,6 +20,9 @@ const OUTCOMES: readonly Outcome['kind'][] = ['answered', 'refused', 'unsent', '
 export interface Snapshot {
   /** Undefined while the store cannot be read. */
   store: StoreStatus | undefined;
+  /** Why the store is not open. */
+  faultKind: FaultKind | undefined;
+  forgot: boolean;
   wallMs: number;
   sweeperLagMs: number;
   hostIsSick: boolean;
@@ -50,6 +55,10 @@ export class Metrics implements Monitor {
   private readonly byKind = this.gauge('worklist_entries', 'Entries on the worklist, by kind.', ['kind']);
   private readonly oldest = this.gauge('worklist_oldest_age_seconds', 'Age of the oldest entry on the worklist.');
   private readonly degraded = this.gauge('degraded', '1 while the store cannot record advices.');
+  private readonly fault = this.gauge('store_fault', '1 for the cause of being degraded. The log has the cure.', [
+    'cause',
+  ]);
+  private readonly forgot = this.gauge('store_forgot', '1 within the retention time after the store has lost records.');
   private readonly storeBytes = this.gauge('store_size_bytes', 'Size of the store.');
   private readonly walBytes = this.gauge('store_wal_size_bytes', "Size of SQLite's write-ahead log.");
 
@@ -94,11 +103,15 @@ export class Metrics implements Monitor {
     if (amount > 0) this.incidents[incident].inc(amount);
   }
 
-  render({ store, wallMs, sweeperLagMs, hostIsSick }: Snapshot): Promise<string> {
+  render({ store, faultKind, forgot, wallMs, sweeperLagMs, hostIsSick }: Snapshot): Promise<string> {
     this.sweeperLag.set(sweeperLagMs / 1000);
     this.hostSick.set(Number(hostIsSick));
     this.memory.set(process.memoryUsage.rss());
-    this.degraded.set(store && store.fault === undefined ? 0 : 1);
+    const isDegraded = !store || store.fault !== undefined;
+    this.degraded.set(Number(isDegraded));
+    const present = faultKind ?? (store?.fault === STORE_FULL ? 'full' : 'other');
+    for (const cause of FAULT_KINDS) this.fault.set({ cause }, Number(isDegraded && cause === present));
+    this.forgot.set(Number(forgot));
     // The last known figures stay up while the store is away, so that no alert clears for that reason.
     if (store) {
       for (const kind of KINDS) this.byKind.set({ kind }, store.listed[kind]);

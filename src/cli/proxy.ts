@@ -59,7 +59,9 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     phase: () => phase,
     metrics: async () =>
       monitor.render({
-        store: await keeper.ledger?.store.status().catch(() => undefined),
+        store: await keeper.status(),
+        faultKind: keeper.faultKind,
+        forgot: keeper.forgot,
         wallMs: clock.wallMs(),
         sweeperLagMs: keeper.housekeeper?.lagMs ?? 0,
         hostIsSick: keeper.ledger?.breaker.isOpen ?? false,

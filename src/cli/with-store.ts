@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
 import type { Settings } from '../config/schema.ts';
-import { systemClock } from '../ledger/clock.ts';
+import { type Clock, systemClock } from '../ledger/clock.ts';
 import { recover } from '../ledger/housekeeper.ts';
 import type { Store } from '../ledger/store.ts';
 import { BatchingStore } from '../store/batching-store.ts';
-import { type StoreLocation, openForCommand } from '../store/open.ts';
+import { openerOf } from '../store/open.ts';
+import type { StoreLocation } from '../store/opener.ts';
 
 const ignore = (): undefined => undefined;
 /** A command reports a fault by failing. */
@@ -24,13 +25,19 @@ export function locationOf({ dataDir, store }: Settings): StoreLocation {
   };
 }
 
+/** Makes the store unless there is one, and says whether it did (S4). `afterLoss` marks it as having forgotten (S5). */
+export async function initStore(settings: Settings, clock: Clock, { afterLoss = false } = {}): Promise<boolean> {
+  return (await openerOf(locationOf(settings), clock)).init(afterLoss);
+}
+
 /** Runs a command's work on the store, beside a running proxy or without one. */
 export async function withStore(
   settings: Settings,
   work: (store: Store) => Promise<void>,
-  options?: { create: boolean },
+  { create = false } = {},
 ): Promise<void> {
-  const { backend, release } = await openForCommand(locationOf(settings), systemClock, options);
+  const opener = await openerOf(locationOf(settings), systemClock);
+  const { backend, release } = await opener.forCommand(create);
   const store = new BatchingStore(backend, systemClock, UNMONITORED);
   try {
     // What a dead proxy left in flight belongs on the worklist, even if no proxy has started since.

@@ -42,7 +42,7 @@ export interface StoreStatus {
   oldestListedAt: number | undefined;
   bytes: number;
   walBytes: number;
-  lastLoss?: Loss | undefined;
+  lastLoss: Loss | undefined;
   /** Why advices cannot be recorded, if they cannot. */
   fault: string | undefined;
 }
@@ -63,6 +63,10 @@ export interface SummaryRow extends Summary {
   arrivedAt: number;
   changedAt: number;
   retransmissions: number;
+  /** These three are null for an entry of format 1, which did not count them. */
+  stopped: number | null;
+  wouldStop: number | null;
+  extraForwards: number | null;
   audit: (AuditNote & { at: number })[];
 }
 
@@ -78,6 +82,7 @@ export interface SummaryFilter {
 export interface Store {
   /**
    * Runs `change` on the entries under `keys` and commits its writes durably, as one atomic step.
+   * The first key names the match. Later ones may be shared with other matches.
    * `change` may run more than once. After a rejection the writes may or may not have been committed.
    * `sole` is the match's only entry as the caller last wrote it. If that is still so, it saves a read.
    */

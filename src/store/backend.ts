@@ -1,20 +1,29 @@
-import type { Entry } from '../ledger/entry.ts';
+import { type Counter, type Entry, type Loss } from '../ledger/entry.ts';
 import type { Write } from '../ledger/folio.ts';
 import type { Keys, MarkOwner, Store, StoreStatus } from '../ledger/store.ts';
+import { IN_FLIGHT_STATES } from './rows.ts';
+
+/** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */
+export type MatchVersion = [entries: number, sumOfRevisions: number, highestAttempt: number];
+
+export function versionOf(entries: Entry[]): MatchVersion {
+  return [
+    entries.length,
+    entries.reduce((sum, { revision }) => sum + revision, 0),
+    entries.reduce((highest, { attempt }) => Math.max(highest, attempt), 0),
+  ];
+}
 
 /** The writes to one match, to be made only if its entries are still as they were read. */
 export interface Change {
   keys: Keys;
-  /** The sum of the revisions that were read. */
-  revisions: number;
-  /** The highest attempt that was read, or zero. */
-  lastAttempt: number;
+  version: MatchVersion;
   writes: Write[];
 }
 
 /** A full store takes no new entry and no new try, but does take the outcomes of those in flight. */
 export function takesRoom({ writes }: Change): boolean {
-  return writes.some(({ entry, summary }) => summary !== undefined || entry.state === 'sent');
+  return writes.some(({ entry, summary }) => summary !== undefined || IN_FLIGHT_STATES.includes(entry.state));
 }
 
 /** Marks by key, each with its expiry. */
@@ -22,11 +31,13 @@ export type Marks = Map<string, number>;
 /** The expiry that takes a mark away. */
 export const REMOVED = 0;
 
+export type Counts = Record<Counter, number>;
+
 export interface Batch {
   changes: Change[];
   marks: Record<MarkOwner, Marks>;
-  /** Retransmissions to add, by entry id. Each also sets `heardAt` to now. */
-  tallies: Map<number, number>;
+  /** What to add, by entry id. A retransmission also sets `heardAt` to now. */
+  tallies: Map<number, Counts>;
 }
 
 export type Verdict = 'committed' | 'stale' | 'full';
@@ -42,13 +53,16 @@ export interface KeyRegister {
   fingerprints(): Promise<string[]>;
   /** Whether anything is still held under keys that end in `tag`. */
   holdsUnder(tag: string): Promise<boolean>;
-  register(fingerprints: string[]): Promise<void>;
 }
 
 /** What a database must do to be a store. It knows no rule. */
-export interface Backend extends KeyRegister, Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
+export interface Backend extends Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
+  /** Makes this process a proxy that writes under the first of these store keys. */
+  register(fingerprints: string[]): Promise<void>;
   nowMs(): number;
   nextId(): number;
+  /** As of the last read of entries. */
+  lastLoss(): Loss | undefined;
   readEntries(keys: Keys): Entry[] | Promise<Entry[]>;
   hasMark(keys: Keys, owner: MarkOwner): boolean | Promise<boolean>;
   /** One durable transaction. */

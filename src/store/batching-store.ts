@@ -1,6 +1,6 @@
 import { causeOf } from '../ledger/cause.ts';
 import type { Clock, Timer } from '../ledger/clock.ts';
-import type { Entry } from '../ledger/entry.ts';
+import type { Counter, Entry } from '../ledger/entry.ts';
 import { Folio } from '../ledger/folio.ts';
 import type { Monitor } from '../ledger/monitor.ts';
 import {
@@ -13,7 +13,7 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from '../ledger/store.ts';
-import { type Backend, type Change, STORE_FULL } from './backend.ts';
+import { type Backend, type Change, STORE_FULL, versionOf } from './backend.ts';
 import { WriteBehind } from './write-behind.ts';
 
 const WRITE_BEHIND_MS = 40;
@@ -91,8 +91,8 @@ export class BatchingStore implements Store {
     this.behind.removeMark(keys, owner);
   }
 
-  tally(entry: Entry): void {
-    this.behind.tally(entry.id);
+  tally(entry: Entry, counters: readonly Counter[]): void {
+    this.behind.tally(entry.id, Object.fromEntries(counters.map((counter) => [counter, 1])));
   }
 
   abandoned(): Promise<EntryRef[]> {
@@ -170,15 +170,10 @@ export class BatchingStore implements Store {
   }
 
   private decide(update: Update, entries: Entry[], isGuess = false): boolean {
-    let revisions = 0;
-    let lastAttempt = 0;
-    for (const entry of entries) {
-      revisions += entry.revision;
-      lastAttempt = Math.max(lastAttempt, entry.attempt);
-    }
+    const version = versionOf(entries);
     if (entries.length > 1) entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
     try {
-      const folio = new Folio(entries, this.backend.nowMs(), this.nextId);
+      const folio = new Folio(entries, this.backend.nowMs(), this.nextId, this.backend.lastLoss());
       const finish = update.run(folio);
       if (folio.writes.length === 0 && isGuess) return this.read(update);
       if (folio.writes.length === 0) finish();
@@ -186,7 +181,7 @@ export class BatchingStore implements Store {
       else {
         this.staged.push({
           update,
-          change: { keys: update.keys, revisions, lastAttempt, writes: folio.writes },
+          change: { keys: update.keys, version, writes: folio.writes },
           finish,
         });
         this.flush();

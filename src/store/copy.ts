@@ -2,18 +2,20 @@ import Database from 'better-sqlite3';
 import type { Clock } from '../ledger/clock.ts';
 import { NEVER } from '../ledger/entry.ts';
 import { StoreError } from '../ledger/store.ts';
-import { readKeyFile } from './key-file.ts';
-import { StoreKeyring } from './keyring.ts';
-import type { StoreLocation } from './open.ts';
+import type { StoreLocation } from './opener.ts';
 import { Connection, PATIENT, type Query } from './postgres/connection.ts';
 import { jsonParameter } from './postgres/json.ts';
 import { Lock } from './postgres/locks.ts';
 import { migrate } from './postgres/schema.ts';
-import { SqliteBackend } from './sqlite/backend.ts';
-import { DataFolder } from './sqlite/folder.ts';
+import { using, verify } from './sqlite/file.ts';
+import { SqliteOpener } from './sqlite/open.ts';
+import { momentIn } from './sqlite/progress.ts';
 
 const PAGE_ROWS = 2000;
 const PAGE_BYTES = 4 * 1024 * 1024;
+
+/** Their members named `at` or `*At` are on the store's clock, at any depth. `poll` may also be a bare word. */
+const JSON_COLUMNS = ['poll', 'resolutions'];
 
 type Row = Record<string, unknown>;
 
@@ -26,6 +28,10 @@ const SOURCES = {
   audit: 'SELECT * FROM audit ORDER BY rowid',
   sequences: 'SELECT * FROM sequences',
   store_keys: 'SELECT * FROM store_keys',
+  losses: 'SELECT lost_at, lost_on, cause FROM losses ORDER BY id',
+  audit_trail: 'SELECT * FROM audit_trail',
+  secrets: 'SELECT * FROM secrets',
+  daily_counts: 'SELECT * FROM daily_counts',
 };
 
 /** The number of rows of each table. */
@@ -34,36 +40,28 @@ export type Copied = Record<keyof typeof SOURCES, number>;
 /** Copies the SQLite store into an unused PostgreSQL store, in one transaction. */
 export async function copyToPostgres(location: StoreLocation, clock: Clock): Promise<Copied> {
   if (location.url === undefined) throw new StoreError('store.url: expected the database to copy the store into');
-  const folder = new DataFolder(location.dataDir);
+  const opener = new SqliteOpener(location, clock);
+  const { folder } = opener;
   if (!folder.hasStore) throw new StoreError(`there is no store in ${folder.path}; is dataDir right?`);
   const lock = folder.tryLock(0);
   if (!lock) throw new StoreError(`a proxy is using the store in ${folder.path}; stop it first`);
   const target = new Connection(location.url, PATIENT);
   let source: Database.Database | undefined;
   try {
-    const sourceOffsetMs = await checkSource(folder, location.keyFile, clock);
-    await migrate(target);
-    const { nowMs } = await target.row<{ nowMs: number }>('SELECT now_ms() AS "nowMs"');
-    const shiftMs = Math.round(nowMs - clock.monotonicMs() - sourceOffsetMs);
+    await opener.prepareForCommand();
+    using(folder.storeFile, verify);
+    if (location.keyFile !== undefined) await opener.keyring(false);
     const snapshot = (source = new Database(folder.storeFile, { fileMustExist: true }).exec('BEGIN'));
-    return await target.transaction((query) => copyTables(snapshot, query, shiftMs));
+    // The store is made in the same transaction, so that a failed copy leaves no empty one for a replica to take up.
+    return await target.transaction(async (query) => {
+      await migrate(query);
+      const [database] = await query<{ nowMs: number }>('SELECT now_ms() AS "nowMs"');
+      return copyTables(snapshot, query, Number(database?.nowMs) - momentIn(snapshot, clock.wallMs()).nowMs);
+    });
   } finally {
     source?.close();
     await target.close();
     lock.release();
-  }
-}
-
-/** Gives how far the SQLite store's own clock is ahead of the monotonic one. */
-async function checkSource(folder: DataFolder, keyFile: string | undefined, clock: Clock): Promise<number> {
-  const options = { file: folder.storeFile, maxBytes: Infinity, keepsTime: false, alone: true };
-  const backend = new SqliteBackend(options, clock);
-  try {
-    backend.verify();
-    if (keyFile !== undefined) await new StoreKeyring(readKeyFile(keyFile)).verify(backend);
-    return backend.nowMs() - clock.monotonicMs();
-  } finally {
-    await backend.close();
   }
 }
 
@@ -85,7 +83,7 @@ async function copyTables(source: Database.Database, query: Query, shiftMs: numb
     copied[table] = count;
   }
   // Operators may have noted the ids of entries that are gone, so those are not used again either.
-  const retiredId = source.prepare('SELECT last_id FROM progress').pluck().get();
+  const retiredId = source.prepare<[], number>('SELECT last_id FROM progress').pluck().get();
   await query("SELECT setval('ids', greatest(max(id), max(attempt), $1, nextval('ids'))) FROM entries", [retiredId]);
   await query('ANALYZE entries, responses, marks');
   return copied as Copied;
@@ -123,7 +121,7 @@ function convert(row: Row, shiftMs: number): Row {
   for (const [column, value] of Object.entries(row)) {
     if (Buffer.isBuffer(value)) row[column] = `\\x${value.toString('hex')}`;
     else if (column.endsWith('_at') && typeof value === 'number') row[column] = shifted(value, shiftMs);
-    else if (column === 'poll' && typeof value === 'string') row[column] = shiftedNotes(value, shiftMs);
+    else if (JSON_COLUMNS.includes(column) && typeof value === 'string') row[column] = shiftedJson(value, shiftMs);
   }
   return row;
 }
@@ -133,7 +131,10 @@ function shifted(time: number, shiftMs: number): number {
   return time === 0 || time === NEVER ? time : time + shiftMs;
 }
 
-function shiftedNotes(poll: string, shiftMs: number): string {
-  const notes = JSON.parse(poll) as { at?: unknown } | null;
-  return typeof notes?.at === 'number' ? JSON.stringify({ ...notes, at: shifted(notes.at, shiftMs) }) : poll;
+function shiftedJson(text: string, shiftMs: number): string {
+  if (!/^[[{]/.test(text)) return text;
+  return JSON.stringify(JSON.parse(text), (name, value: unknown) => {
+    if (typeof value === 'string' && JSON_COLUMNS.includes(name)) return shiftedJson(value, shiftMs);
+    return typeof value === 'number' && /^at$|At$/.test(name) ? shifted(value, shiftMs) : value;
+  });
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { closeSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { causeOf } from '../ledger/cause.ts';
-import { StoreError } from '../ledger/store.ts';
+import { StoreFault } from './faults.ts';
 
 /** One key a line, as 32 bytes of hex, newest first. */
 export function readKeyFile(path: string): [Buffer, ...Buffer[]] {
@@ -10,16 +10,16 @@ export function readKeyFile(path: string): [Buffer, ...Buffer[]] {
   try {
     text = readFileSync(path, 'utf8');
   } catch (error) {
-    throw new StoreError(`the store key ${path} is missing or unreadable (${causeOf(error)})`);
+    throw new StoreFault('key', `the store key ${path} is missing or unreadable (${causeOf(error)})`);
   }
   const [newest, ...older] = text.split(/\r\n|[\r\n]/).flatMap((line, index) => {
     const digits = line.replace(/#.*/, '').trim();
     if (digits === '') return [];
     if (!/^[\da-f]{64}$/i.test(digits))
-      throw new StoreError(`line ${index + 1} of the store key ${path} is not 64 hex digits`);
+      throw new StoreFault('key', `line ${index + 1} of the store key ${path} is not 64 hex digits`);
     return [Buffer.from(digits, 'hex')];
   });
-  if (!newest) throw new StoreError(`the store key ${path} is empty`);
+  if (!newest) throw new StoreFault('key', `the store key ${path} is empty`);
   return [newest, ...older];
 }
 

@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
 import { memoised } from '../ledger/memo.ts';
-import { type HeldResponse, type Identity, type Keyring, type Keys, StoreError } from '../ledger/store.ts';
+import { type HeldResponse, type Identity, type Keyring, type Keys } from '../ledger/store.ts';
 import type { KeyRegister } from './backend.ts';
 import { seal, unseal } from './cipher.ts';
+import { StoreFault } from './faults.ts';
 import { packResponse, unpackResponse } from './held-response.ts';
 
 const HASH_DIGITS = 28;
@@ -33,6 +34,11 @@ export class StoreKeyring implements Keyring {
     this.keys = mapAll(secrets, storeKeyOf);
   }
 
+  /** Newest first. */
+  get fingerprints(): string[] {
+    return this.keys.map(({ fingerprint }) => fingerprint);
+  }
+
   identify(match: string, time: string | undefined): Identity {
     const prefix = timePrefix(time);
     return new MatchIdentity(
@@ -49,26 +55,23 @@ export class StoreKeyring implements Keyring {
 
   /** Throws unless these keys open everything that the store holds. */
   async verify(register: KeyRegister): Promise<void> {
-    const ours = this.keys.map(({ fingerprint }) => fingerprint);
+    const ours = this.fingerprints;
     const known = await register.fingerprints();
     const missing = known.filter((fingerprint) => !ours.includes(fingerprint));
     if (known.length > 0 && missing.length === known.length) {
-      throw new StoreError(
+      throw new StoreFault(
+        'key',
         'the store key is different from the one that this store was written under; restore the right key',
       );
     }
     for (const fingerprint of missing) {
       if (await register.holdsUnder(fingerprint.slice(0, TAG_DIGITS))) {
-        throw new StoreError(
+        throw new StoreFault(
+          'key',
           'a store key is missing from the key file while advices are still held under it; put it back',
         );
       }
     }
-  }
-
-  async register(register: KeyRegister): Promise<void> {
-    await this.verify(register);
-    await register.register(this.keys.map(({ fingerprint }) => fingerprint));
   }
 }
 

@@ -1,12 +1,20 @@
-import { type Kind, KINDS, Listed } from '../ledger/entry.ts';
+import { type Kind, KINDS, Listed, type State } from '../ledger/entry.ts';
 import type { StoreStatus, SummaryFilter, SummaryRow } from '../ledger/store.ts';
 
 /** SQL that both databases take as it stands. */
 
 export const SUMMARY_PAGE_ROWS = 1000;
 
-export const SUMMARY_COLUMNS = `id, state, listed, code, made, arrived_on AS "arrivedAt", changed_on AS "changedAt", retransmissions,
-  poi, initiator, function, xchg_id AS "xchgId", tx_ref AS "txRef", tx_time AS "txTime", amount, currency`;
+export const IN_FLIGHT_STATES: readonly State[] = ['sent', 'waiting'];
+
+const stateIn = (states: readonly State[]): string => `state IN (${states.map((state) => `'${state}'`).join(', ')})`;
+
+/** The schemas have partial indexes on this very test. */
+export const IS_IN_FLIGHT = stateIn(IN_FLIGHT_STATES);
+export const MAY_BE_HELD = stateIn([...IN_FLIGHT_STATES, 'unknown', 'answered', 'answered_late']);
+
+/** A match's version, as `versionOf` makes it of the entries that were read. */
+export const MATCH_VERSION = 'count(*), coalesce(sum(revision), 0), coalesce(max(attempt), 0)';
 
 export const LISTED_COUNTS =
   'SELECT listed, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE listed <> 0 GROUP BY listed';
@@ -30,7 +38,8 @@ export async function* pagedSummaries(
 ): AsyncGenerator<SummaryRow> {
   const tests: [string, string | number | undefined][] = [
     ['id =', filter.id],
-    ['poi =', filter.poi],
+    // A reference is the rarer of the two, so its index must be the one that is used.
+    [filter.txRef === undefined ? 'poi =' : "poi || '' =", filter.poi],
     ['tx_ref =', filter.txRef],
     ['arrived_on >=', filter.sinceMs],
   ];

@@ -1,5 +1,6 @@
+import { COUNTERS } from '../ledger/entry.ts';
 import type { Keys, MarkOwner } from '../ledger/store.ts';
-import { type Backend, type Batch, REMOVED } from './backend.ts';
+import { type Backend, type Batch, type Counts, REMOVED } from './backend.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */
 const MOST_UNWRITTEN = 50_000;
@@ -8,7 +9,7 @@ type Unwritten = Pick<Batch, 'marks' | 'tallies'>;
 
 const nothing = (): Unwritten => ({ marks: { advice: new Map(), request: new Map() }, tallies: new Map() });
 
-/** Duplicate marks and retransmission counts that count at once and reach the database later (D4). */
+/** Duplicate marks and counts that count at once and reach the database later (D4). */
 export class WriteBehind {
   private waiting = nothing();
   private committing = nothing();
@@ -54,8 +55,10 @@ export class WriteBehind {
     if (!this.asking.delete(newest)) this.set(newest, owner, REMOVED);
   }
 
-  tally(id: number, count = 1): void {
-    this.waiting.tallies.set(id, (this.waiting.tallies.get(id) ?? 0) + count);
+  tally(id: number, more: Partial<Counts>): void {
+    const counts = this.waiting.tallies.get(id) ?? ({} as Counts);
+    for (const counter of COUNTERS) counts[counter] = (counts[counter] ?? 0) + (more[counter] ?? 0);
+    this.waiting.tallies.set(id, counts);
     this.onChange();
   }
 
@@ -74,7 +77,7 @@ export class WriteBehind {
     const newer = this.waiting;
     this.waiting = this.committing;
     this.committing = nothing();
-    for (const [id, count] of newer.tallies) this.tally(id, count);
+    for (const [id, counts] of newer.tallies) this.tally(id, counts);
     let dropped = 0;
     for (const owner of ['advice', 'request'] as const) {
       for (const [key, expiresAt] of newer.marks[owner]) this.waiting.marks[owner].set(key, expiresAt);

@@ -100,7 +100,7 @@ export async function startPostgres({ bin = BIN, settings = {}, wrapper = [] } =
         async manualClock() {
           const clock = new PublishedClock((nowMs) => publish(`${name}.time`, String(nowMs)));
           const connection = new Connection(url, BRISK);
-          await migrate(connection).finally(() => connection.close());
+          await migrate(connection.query).finally(() => connection.close());
           const time = `SELECT pg_read_file('${join(home, `${name}.time`)}')::bigint`;
           await query(url, `CREATE OR REPLACE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE AS $$ ${time} $$`);
           return clock;

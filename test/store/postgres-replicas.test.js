@@ -8,7 +8,7 @@ import { leaveUnknown } from '#src/ledger/transitions';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { BRISK, Connection } from '#src/store/postgres/connection';
-import { MIGRATIONS, migrate, versionOf } from '#src/store/postgres/schema';
+import { MIGRATIONS, migrate, formatOf } from '#src/store/postgres/schema';
 import { DAY, MINUTE, SECOND } from '../rig/clock.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';
 import { cli, serve } from '../rig/process.js';
@@ -165,7 +165,7 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     await Promise.all(names.map((name) => replicas[0].claim(name)));
     const work = async ({ update, store, keyring }, name) => {
       await update(name, (folio) => {
-        store.tally(folio.entries[0]);
+        store.tally(folio.entries[0], ['retransmissions']);
         folio.change(folio.entries[0], { poll: String(Number(folio.entries[0].poll) + 1) });
       });
       await store.addMark(keyring.markKeys(name, undefined), 'request', 1);
@@ -196,7 +196,9 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     const { store, claim, answer, summaries } = await openStore(t, database, systemClock);
     const work = async (round) => {
       const names = Array.from({ length: round === 0 ? 1 : 300 }, (_, index) => `${round} ${index}`);
-      await Promise.all(names.map((name) => claim(name).then((entry) => (store.tally(entry), answer(name)))));
+      await Promise.all(
+        names.map((name) => claim(name).then((entry) => (store.tally(entry, ['retransmissions']), answer(name)))),
+      );
       await store.sweep(DAY);
     };
     await work(0);
@@ -266,18 +268,19 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     const database = await server.database();
     const connections = Array.from({ length: 6 }, () => new Connection(database.url, BRISK));
     t.teardown(() => Promise.all(connections.map((connection) => connection.close())));
-    await Promise.all(connections.map((connection) => migrate(connection)));
+    await Promise.all(connections.map((connection) => migrate(connection.query)));
     const step = 'ALTER TABLE entries ADD later text';
-    await t.rejects(migrate(connections[0], [...MIGRATIONS, step, 'not SQL']), /syntax error/);
-    t.equal(await versionOf(connections[0]), MIGRATIONS.length);
-    await Promise.all(connections.map((connection) => migrate(connection, [...MIGRATIONS, step])));
+    await t.rejects(migrate(connections[0].query, [...MIGRATIONS, step, 'not SQL']), /syntax error/);
+    t.equal(await formatOf(connections[0].query), MIGRATIONS.length);
+    await Promise.all(connections.map((connection) => migrate(connection.query, [...MIGRATIONS, step])));
     await t.rejects(openStore(t, database, systemClock), /from a newer release/);
   });
 
   t.test('`check` names what is wrong, and changes nothing', async (t) => {
     const { url, args, sql, keyFile } = await server.database();
     const check = (...flags) => cli(['check', '--upstream', 'http://127.0.0.1:9', ...flags]);
-    t.match(await check(...args), { status: 0, stdout: /none yet/ });
+    t.match(await check(...args), { status: 1, stderr: /there is no store.*nexo-once init/ });
+    t.match(await check(...args, '--mode', 'observe'), { status: 0, stdout: /none yet/ });
     await t.rejects(openStore(t, { url }, systemClock, { command: true }), /there is no store/);
     t.same(await sql("SELECT FROM pg_namespace WHERE nspname = 'nexo_once'"), []);
     t.match(await check('--store-url', url), { status: 1, stderr: /store\.keyFile/ });

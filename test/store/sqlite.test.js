@@ -1,7 +1,7 @@
 import Database from 'better-sqlite3';
 import t from 'tap';
 import { DataFolder } from '#src/store/sqlite/folder';
-import { MIGRATIONS, migrate, versionOf } from '#src/store/sqlite/schema';
+import { MIGRATIONS, migrate, formatOf } from '#src/store/sqlite/schema';
 import { SECOND } from '../rig/clock.js';
 import { folder, rewrites, rig, until } from '../rig/proxy.js';
 
@@ -14,15 +14,15 @@ t.test('a folder on NFS or SMB is refused, with the reason', async (t) => {
 
 t.test('a migration is made whole or not at all', async (t) => {
   const data = new DataFolder(folder());
-  data.createStore();
+  data.createStore(Date.now());
   const database = new Database(data.storeFile);
   t.teardown(() => void database.close());
   const step = 'ALTER TABLE entries ADD COLUMN later TEXT';
-  t.throws(() => migrate(database, versionOf(database), [...MIGRATIONS, step, 'not SQL']));
-  t.equal(versionOf(database), MIGRATIONS.length);
-  migrate(database, versionOf(database), [...MIGRATIONS, step]);
+  t.throws(() => migrate(database, formatOf(database), [...MIGRATIONS, step, 'not SQL']));
+  t.equal(formatOf(database), MIGRATIONS.length);
+  migrate(database, formatOf(database), [...MIGRATIONS, step]);
   t.same(database.prepare('SELECT later FROM entries').all(), []);
-  t.throws(() => versionOf(database), /newer release/);
+  t.throws(() => formatOf(database), /newer release/);
 });
 
 t.test('the WAL grows behind an open reader, a gauge shows it, and it shrinks afterwards', async (t) => {

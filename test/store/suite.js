@@ -4,7 +4,7 @@ import { systemClock } from '#src/ledger/clock';
 import { recover } from '#src/ledger/housekeeper';
 import { answer, claim, forget, leaveUnknown } from '#src/ledger/transitions';
 import { BatchingStore } from '#src/store/batching-store';
-import { inspect, openForCommand, openForProxy } from '#src/store/open';
+import { inspect, openerOf } from '#src/store/open';
 import { DAY, HOUR } from '../rig/clock.js';
 import { until } from '../rig/proxy.js';
 
@@ -14,9 +14,10 @@ const DEFAULTS = { leaseMs: 15_000, maxBytes: Infinity };
 /** Opens a store as a proxy or as a command does, with the steps of the ledger on advices that have a name. */
 export async function openStore(t, place, clock, { command = false } = {}) {
   const location = { ...DEFAULTS, ...place };
+  const opener = await openerOf(location, clock);
   const { backend, keyring, release } = await (command
-    ? openForCommand(location, clock)
-    : openForProxy(location, clock, true));
+    ? opener.forCommand(false)
+    : opener.forProxy({ mayBlock: true, observes: true }));
   const store = new BatchingStore(backend, systemClock, SILENT);
   let closing;
   const close = () => (closing ??= store.close().then(release));
@@ -64,6 +65,7 @@ const summaryOf = (txRef) => ({
   txTime: '2027-01-15T12:00:00Z',
   amount: '1.50',
   currency: 'EUR',
+  merchant: 'M-1',
 });
 
 const names = (count) => Array.from({ length: count }, (_, index) => `advice ${index}`);
@@ -82,10 +84,17 @@ export function runStoreSuite(t, place) {
     const response = Buffer.from(Array.from({ length: 70_000 }, (_, index) => index % 256));
     const claimed = await first.claim('a', { attended: true });
     await first.answer('a', response);
-    await first.update('a', (folio) => folio.change(folio.entries[0], { poll: '{"at":1}', credential: 'é"\\' }));
+    const texts = {
+      poll: '{"at":1}',
+      credential: 'é"\\',
+      retransmissionTime: '',
+      lateOriginal: "$1'",
+      resolutions: '[]',
+    };
+    await first.update('a', (folio) => folio.change(folio.entries[0], texts));
     await first.close();
-    t.match(await inspect({ ...DEFAULTS, ...location }, clock), /store key fits/);
-    const changes = { revision: 3, state: 'answered', code: 'APPR', response, poll: '{"at":1}', credential: 'é"\\' };
+    t.match(await inspect(await openerOf({ ...DEFAULTS, ...location }, clock), false, HOUR), /store key fits/);
+    const changes = { revision: 3, state: 'answered', code: 'APPR', response, ...texts };
     t.strictSame(await (await open()).entries('a'), [{ ...claimed, ...changes, expiresAt: NEVER }]);
   });
 
@@ -167,8 +176,9 @@ export function runStoreSuite(t, place) {
     await update('refused', (folio) => forget(folio, folio.entries[0], 'refused', () => true));
     const notes = ['z', 'a'].map((reason) => ({ action: 'asked', by: 'Ann', reason }));
     await update('lost', (folio) => notes.forEach((note) => folio.note(folio.entries[0], note)));
-    store.tally(lost);
-    store.tally(lost);
+    store.tally(lost, ['retransmissions', 'stopped']);
+    store.tally(lost, ['retransmissions', 'wouldStop']);
+    store.tally(lost, ['stopped']);
     t.equal(await until(async () => (await entries('lost'))[0].heardAt), lost.sentAt + 1000);
 
     t.strictSame(await summaries({ id: lost.id }), [
@@ -183,6 +193,9 @@ export function runStoreSuite(t, place) {
         arrivedAt: startedAt,
         changedAt: startedAt + 1000,
         retransmissions: 2,
+        stopped: 2,
+        wouldStop: 1,
+        extraForwards: 0,
         audit: notes.map((note) => ({ ...note, at: startedAt + 1000 })),
       },
     ]);

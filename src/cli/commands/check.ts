@@ -1,12 +1,14 @@
 import type { Loaded } from '../../config/load.ts';
 import { describeSettings } from '../../config/reference.ts';
 import { systemClock } from '../../ledger/clock.ts';
-import { inspect } from '../../store/open.ts';
+import { inspect, openerOf } from '../../store/open.ts';
 import { liveSettingsOf } from '../live-settings.ts';
 import { locationOf } from '../with-store.ts';
 
 export async function check(loaded: Loaded): Promise<void> {
   process.stdout.write(describeSettings(loaded));
-  console.log(`# store: ${await inspect(locationOf(loaded.settings), systemClock)}`);
-  liveSettingsOf(loaded.settings);
+  const { settings } = loaded;
+  const opener = await openerOf(locationOf(settings), systemClock);
+  console.log(`# store: ${await inspect(opener, settings.mode === 'observe', settings.retention)}`);
+  liveSettingsOf(settings);
 }

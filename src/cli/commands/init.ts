@@ -1,6 +1,12 @@
 import type { Loaded } from '../../config/load.ts';
-import { withStore } from '../with-store.ts';
+import { systemClock } from '../../ledger/clock.ts';
+import { FORGOT } from '../../store/loss.ts';
+import { initStore, locationOf } from '../with-store.ts';
 
-export function init({ settings }: Loaded, _afterLoss: boolean): Promise<void> {
-  return withStore(settings, () => Promise.resolve(), { create: true });
+export async function init({ settings }: Loaded, afterLoss: boolean): Promise<void> {
+  const made = await initStore(settings, systemClock, { afterLoss });
+  const { url, dataDir } = locationOf(settings);
+  const place = url === undefined ? dataDir : 'the database';
+  console.log(made ? `Made the store in ${place}.` : `A store exists already in ${place}; nothing was replaced.`);
+  if (afterLoss) console.log(`It is marked: ${FORGOT}.`);
 }

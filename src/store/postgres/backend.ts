@@ -1,5 +1,5 @@
 import type { Clock } from '../../ledger/clock.ts';
-import type { Entry } from '../../ledger/entry.ts';
+import type { Entry, Loss } from '../../ledger/entry.ts';
 import {
   type EntryRef,
   type Keys,
@@ -9,26 +9,27 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from '../../ledger/store.ts';
-import { type Backend, type Batch, type Receipt, STORE_FULL, roomFor } from '../backend.ts';
-import { LISTED_COUNTS, type ListedCount, SUMMARY_COLUMNS, pagedSummaries, worklistOf } from '../rows.ts';
+import { type Backend, type Batch, type KeyRegister, type Receipt, STORE_FULL, roomFor } from '../backend.ts';
+import { SUMMARY_COLUMNS } from '../columns.ts';
+import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
+import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, pagedSummaries, worklistOf } from '../rows.ts';
 import { BRISK, Connection, PATIENT } from './connection.ts';
 import { KEY_IS_MISSING, Lease } from './lease.ts';
 import { PackedBatch } from './packed-batch.ts';
 import { Reader } from './reader.ts';
+import { MIGRATIONS } from './schema.ts';
 
-/** Reads write nothing but the sequence of ids, which the commit that uses an id makes durable. */
-const READING = { ...BRISK, setUp: `${BRISK.setUp}; SET synchronous_commit = off` };
-
-const COMMIT = { name: 'commit', text: 'SELECT commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9) AS stale' };
+const COMMIT = `SELECT commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ${MIGRATIONS.length}) AS stale`;
 
 /** A step's worth. The rest are found by the next. */
-const ABANDONED = `SELECT id, encode(key, 'hex') AS key FROM entries WHERE state = 'sent'
+const ABANDONED = `SELECT id, encode(key, 'hex') AS key FROM entries WHERE ${IS_IN_FLIGHT}
   AND NOT EXISTS (SELECT FROM replicas WHERE replicas.id = owner AND leased_until > clock_timestamp()) LIMIT 2000`;
 
 const STATUS = `SELECT (SELECT coalesce(json_agg(counts), '[]') FROM (${LISTED_COUNTS}) AS counts) AS counts,
   (SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
    WHERE relnamespace = 'nexo_once'::regnamespace AND relkind = 'r') AS bytes,
-  used_bytes() AS "usedBytes", $1::text[] IS NULL OR keys_fit($1) AS "keysFit"`;
+  used_bytes() AS "usedBytes", $1::text[] IS NULL OR keys_fit($1) AS "keysFit",
+  (SELECT to_json(loss) FROM (${LAST_LOSS}) AS loss) AS "lastLoss"`;
 
 const SUMMARIES = `SELECT ${SUMMARY_COLUMNS}, encode(key, 'hex') AS key,
   (SELECT coalesce(json_agg(json_build_object('at', noted_on, 'action', action, 'by', who, 'reason', reason) ORDER BY position), '[]')
@@ -40,6 +41,18 @@ export interface PostgresOptions {
   maxBytes: number;
 }
 
+/** It reads what every format has. */
+export function keyRegisterOf(connection: Connection): KeyRegister {
+  return {
+    async fingerprints() {
+      const rows = await connection.query<{ fingerprint: string }>('SELECT fingerprint FROM store_keys');
+      return rows.map(({ fingerprint }) => fingerprint);
+    },
+    holdsUnder: async (tag) =>
+      (await connection.row<{ holds: boolean }>('SELECT holds_under($1) AS holds', [tag])).holds,
+  };
+}
+
 /** Reads, commits, the lease, chores and searches each have a connection, so that none waits behind another. */
 export class PostgresBackend implements Backend {
   private readonly lease: Lease;
@@ -48,16 +61,11 @@ export class PostgresBackend implements Backend {
   private readonly searches: Connection;
   /** As of the last sweep or look at the status. */
   private usedBytes: number;
+  private commits = 0;
 
-  /** `prepare` makes or checks the schema. */
-  static async open(
-    options: PostgresOptions,
-    clock: Clock,
-    prepare: (connection: Connection) => Promise<void>,
-  ): Promise<PostgresBackend> {
+  static async open(options: PostgresOptions, clock: Clock): Promise<PostgresBackend> {
     const chores = new Connection(options.url, BRISK);
     try {
-      await prepare(chores);
       const start = await chores.row<{ nowMs: number; usedBytes: number }>(
         'SELECT now_ms() AS "nowMs", used_bytes() AS "usedBytes"',
       );
@@ -70,13 +78,13 @@ export class PostgresBackend implements Backend {
 
   private constructor(
     private readonly options: PostgresOptions,
-    clock: Clock,
+    private readonly clock: Clock,
     private readonly chores: Connection,
     start: { nowMs: number; usedBytes: number },
   ) {
     const { url, leaseMs } = options;
     this.lease = new Lease(new Connection(url, BRISK), leaseMs);
-    this.reader = new Reader(new Connection(url, READING), this.lease, clock, start.nowMs);
+    this.reader = new Reader(new Connection(url, BRISK), this.lease, clock, start.nowMs);
     this.writer = new Connection(url, BRISK);
     this.searches = new Connection(url, PATIENT);
     this.usedBytes = start.usedBytes;
@@ -90,6 +98,10 @@ export class PostgresBackend implements Backend {
     return this.reader.nextId();
   }
 
+  lastLoss(): Loss | undefined {
+    return this.reader.lastLoss;
+  }
+
   readEntries(keys: Keys): Promise<Entry[]> {
     return this.reader.entries(keys);
   }
@@ -101,11 +113,13 @@ export class PostgresBackend implements Backend {
   async commit(batch: Batch): Promise<Receipt> {
     const { lease } = this;
     const packed = new PackedBatch(batch, this.room());
-    const values = [lease.replica, lease.epoch, lease.fingerprints, ...packed.parameters()];
+    const number = lease.fingerprints && batch.changes.length > 0 ? ++this.commits : undefined;
+    const values = [lease.replica, lease.epoch, lease.fingerprints, ...packed.parameters(), lease.lastCommit, number];
     const { stale } = await this.writer.row<{ stale: number[] }>(COMMIT, values).catch((error: unknown) => {
       lease.disownCommits();
       throw error;
     });
+    lease.lastCommit = number ?? lease.lastCommit;
     // After a pause of this process, its claims may have been listed as unknown and released already.
     if (packed.hasClaims && lease.hasLapsed) throw new StoreError('the lease of this replica has expired');
     return packed.receipt(stale);
@@ -125,29 +139,29 @@ export class PostgresBackend implements Backend {
   }
 
   async status(): Promise<StoreStatus> {
-    const { counts, bytes, usedBytes, keysFit } = await this.chores.row<{
+    const { counts, bytes, usedBytes, keysFit, lastLoss } = await this.chores.row<{
       counts: ListedCount[];
       bytes: number;
       usedBytes: number;
       keysFit: boolean;
+      lastLoss: Loss | null;
     }>(STATUS, [this.lease.fingerprints]);
     this.usedBytes = usedBytes;
     const roomFault = this.room().advices ? undefined : STORE_FULL;
     // The write-ahead log is the whole server's, and is its operator's to watch.
-    return { ...worklistOf(counts), bytes, walBytes: 0, fault: keysFit ? roomFault : KEY_IS_MISSING };
+    return {
+      ...worklistOf(counts),
+      lastLoss: lastLoss ?? undefined,
+      bytes,
+      walBytes: 0,
+      fault: keysFit ? roomFault : KEY_IS_MISSING,
+    };
   }
 
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
-    return pagedSummaries(filter, (where, values) => this.searches.query(`${SUMMARIES} ${where}`, values));
-  }
-
-  async fingerprints(): Promise<string[]> {
-    const rows = await this.chores.query<{ fingerprint: string }>('SELECT fingerprint FROM store_keys');
-    return rows.map(({ fingerprint }) => fingerprint);
-  }
-
-  async holdsUnder(tag: string): Promise<boolean> {
-    return (await this.chores.row<{ holds: boolean }>('SELECT holds_under($1) AS holds', [tag])).holds;
+    // Messages wait for a look-up by reference, so it must not hang with the database.
+    const connection = filter.txRef === undefined ? this.searches : this.chores;
+    return pagedSummaries(filter, (where, values) => connection.query(`${SUMMARIES} ${where}`, values));
   }
 
   /** Makes this process a replica that writes under the first of the keys. */
@@ -156,9 +170,7 @@ export class PostgresBackend implements Backend {
   }
 
   async nextInSequence(name: string): Promise<number> {
-    const next = `INSERT INTO sequences VALUES ($1, 1)
-      ON CONFLICT (name) DO UPDATE SET last = sequences.last + 1 RETURNING last`;
-    return (await this.chores.row<{ last: number }>(next, [name])).last;
+    return (await this.chores.row<{ last: number }>(NEXT_IN_SEQUENCE, [name, this.clock.wallMs()])).last;
   }
 
   async close(): Promise<void> {

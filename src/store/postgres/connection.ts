@@ -7,45 +7,54 @@ const CONNECT_MS = 2000;
 /** After a failed attempt, calls fail at once for this long, so that traffic does not become a storm of connections. */
 const RECONNECT_PAUSE_MS = 200;
 const GOODBYE_MS = 500;
+/** Well below the minutes after which firewalls and load balancers forget an idle connection. */
+const KEEP_ALIVE_MS = 15_000;
 
 /** How a connection is used. */
 export interface Profile {
   /** For one call, with its wait for earlier calls and for the connection. */
   deadlineMs: number;
-  /** SQL that is run once connected. */
-  setUp: string;
+  /** Of the server, for each call. */
+  settings: string[];
 }
 
 /** On the path of messages. A plan made while a table was small must still use its index when it has grown. */
 export const BRISK: Profile = {
   deadlineMs: 4000,
-  setUp: `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off;
-    SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off`,
+  settings: [
+    'plan_cache_mode = force_generic_plan',
+    ...['seqscan', 'bitmapscan', 'hashjoin', 'mergejoin', 'material'].map((method) => `enable_${method} = off`),
+  ],
 };
 
-/** For operators' searches and copies. */
-export const PATIENT: Profile = { deadlineMs: 600_000, setUp: '' };
+/** For operators' searches, copies and migrations, which take as long as the store is large. */
+export const PATIENT: Profile = { deadlineMs: 86_400_000, settings: [] };
 
-/** A statement with a name is prepared once for each connection. */
-export type Statement = string | { name: string; text: string };
-export type Query = <Row>(statement: Statement, values?: unknown[]) => Promise<Row[]>;
+export type Value = string | number | boolean | Buffer | readonly string[] | null | undefined;
+export type Query = <Row>(statement: string, values?: Value[]) => Promise<Row[]>;
 
-/** One connection, made when needed and dropped at any failure. Calls take turns, and throw only `StoreError`. */
+/**
+ * One connection, made when needed and dropped at any failure. Calls take turns, and throw only `StoreError`.
+ * Each call is one message that brings its own settings, so nothing is kept in a session that a pooler may share.
+ */
 export class Connection {
   private client: pg.Client | undefined;
   private lastCall: Promise<unknown> = Promise.resolve();
   private refusal: { error: unknown; untilMs: number } | undefined;
   private closed = false;
+  private readonly preamble: string;
 
   constructor(
     private readonly url: string,
     private readonly profile: Profile,
-  ) {}
+  ) {
+    this.preamble = preambleOf(profile);
+  }
 
-  readonly query: Query = (statement, values) => this.inTurn((client) => rowsOf(client, statement, values));
+  readonly query: Query = (statement, values) => this.inTurn((client) => this.rowsOf(client, statement, values));
 
   /** For a statement that always gives one row. */
-  async row<Row>(statement: Statement, values?: unknown[]): Promise<Row> {
+  async row<Row>(statement: string, values?: Value[]): Promise<Row> {
     const [row] = await this.query<Row>(statement, values);
     if (!row) throw new StoreError('PostgreSQL gave no result');
     return row;
@@ -53,11 +62,15 @@ export class Connection {
 
   /** Holds its locks between round trips, so it is not for replicas. */
   async transaction<T>(work: (query: Query) => Promise<T>): Promise<T> {
-    const pinned = await this.inTurn((client) => client.query('BEGIN').then(() => client));
+    const pinned = await this.inTurn((client) =>
+      client.query('BEGIN ISOLATION LEVEL READ COMMITTED').then(() => client),
+    );
     const query: Query = (statement, values) =>
       // On a new connection, the rest would be committed without the start.
       this.inTurn((client) =>
-        client === pinned ? rowsOf(client, statement, values) : Promise.reject(new Error('the connection was lost')),
+        client === pinned
+          ? this.rowsOf(client, statement, values)
+          : Promise.reject(new Error('the connection was lost')),
       );
     try {
       const result = await work(query);
@@ -75,6 +88,14 @@ export class Connection {
     if (!client) return;
     await within(systemClock, GOODBYE_MS, client.end());
     this.drop(client);
+  }
+
+  private async rowsOf<Row>(client: pg.Client, statement: string, values: Value[] | undefined): Promise<Row[]> {
+    const text = values
+      ? statement.replace(/\$(\d+)/g, (_, number) => literalOf(values[Number(number) - 1]))
+      : statement;
+    const results = (await client.query(this.preamble + text)) as unknown as pg.QueryResult[];
+    return results.at(-1)?.rows as Row[];
   }
 
   private inTurn<T>(call: (client: pg.Client) => Promise<T>): Promise<T> {
@@ -95,17 +116,19 @@ export class Connection {
     if (this.closed) throw new Error('the store is closed');
     const nowMs = systemClock.monotonicMs();
     if (this.refusal && nowMs < this.refusal.untilMs) throw this.refusal.error;
-    const client = new pg.Client({ connectionString: this.url, fallback_application_name: 'nexo-once' });
+    const client = new pg.Client({
+      connectionString: this.url,
+      fallback_application_name: 'nexo-once',
+      keepAlive: true,
+      keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
+    });
     // Ids and times are safe integers, which `pg` would give as text.
     client.setTypeParser(pg.types.builtins.INT8, Number);
     // A lost connection is an event even when no call is under way, and can be several.
     client.on('error', () => this.drop(client));
     this.client = client;
     try {
-      await this.bounded(client, Math.min(callEndsAt, nowMs + CONNECT_MS), async () => {
-        await client.connect();
-        await client.query(sessionOf(this.profile));
-      });
+      await this.bounded(client, Math.min(callEndsAt, nowMs + CONNECT_MS), () => client.connect());
       return client;
     } catch (error) {
       this.refusal = { error, untilMs: systemClock.monotonicMs() + RECONNECT_PAUSE_MS };
@@ -139,17 +162,19 @@ export class Connection {
   }
 }
 
-/** Overrides each default of the server that the store's promises depend on. */
-function sessionOf({ deadlineMs, setUp }: Profile): string {
-  return `SET search_path = nexo_once; SET default_transaction_isolation = 'read committed'; SET jit = off;
-    SET client_encoding = 'UTF8'; SET statement_timeout = ${deadlineMs * 0.75};
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply';
-    ${setUp}`;
+/** Overrides, until the transaction ends, each default of the server that the store's promises depend on. */
+function preambleOf({ deadlineMs, settings }: Profile): string {
+  const all = ['search_path = nexo_once', 'jit = off', `statement_timeout = ${deadlineMs * 0.75}`, ...settings];
+  return `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ${all.map((setting) => `SET LOCAL ${setting};`).join(' ')}
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') <> 'remote_apply';`;
 }
 
-async function rowsOf<Row>(client: pg.Client, statement: Statement, values: unknown[] | undefined): Promise<Row[]> {
-  const { rows } = await client.query({ ...(typeof statement === 'string' ? { text: statement } : statement), values });
-  return rows as Row[];
+/** A message of several statements cannot have parameters. */
+function literalOf(value: Value): string {
+  if (value === null || value === undefined) return 'NULL';
+  if (Buffer.isBuffer(value)) return `decode('${value.toString('hex')}', 'hex')`;
+  if (typeof value === 'object') return `ARRAY[${value.map(literalOf).join()}]::text[]`;
+  return pg.escapeLiteral(String(value));
 }
 
 /** Only the message is kept: an error's other fields can quote rows or the URL. */

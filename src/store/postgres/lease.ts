@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { type Timer, systemClock } from '../../ledger/clock.ts';
-import { StoreError } from '../../ledger/store.ts';
+import { StoreFault } from '../faults.ts';
 import type { Connection } from './connection.ts';
 
 const LONGEST_BEAT_MS = 1000;
 
 export const KEY_IS_MISSING = 'the store is written under a key that is missing from the key file; add it and restart';
 
-const RENEW = { name: 'renew', text: 'SELECT renew($1, $2, $3, $4) AS "keysFit"' };
+const RENEW = 'SELECT renew($1, $2, $3, $4, $5) AS "keysFit"';
 
 /** A replica's sign of life, on real time (R2). A command never takes it, and so can claim nothing. */
 export class Lease {
@@ -15,6 +15,8 @@ export class Lease {
   /** Of this replica's store keys, newest first. */
   fingerprints: string[] | undefined;
   epoch = 0;
+  /** The number of this replica's last commit that the database confirmed. One that lacks it has gone back (S5). */
+  lastCommit = 0;
   private confirmedEpoch = 0;
   private heldUntilMs = -Infinity;
   private timer: Timer | undefined;
@@ -32,7 +34,7 @@ export class Lease {
 
   async take(fingerprints: string[]): Promise<void> {
     this.fingerprints = fingerprints;
-    if (!(await this.renew())) throw new StoreError(KEY_IS_MISSING);
+    if (!(await this.renew())) throw new StoreFault('key', KEY_IS_MISSING);
     this.beat();
   }
 
@@ -51,7 +53,9 @@ export class Lease {
     this.released = true;
     this.timer?.cancel();
     if (this.fingerprints)
-      await this.connection.query('DELETE FROM replicas WHERE id = $1', [this.replica]).catch(() => undefined);
+      await this.connection
+        .query('UPDATE replicas SET leased_until = clock_timestamp() WHERE id = $1', [this.replica])
+        .catch(() => undefined);
     await this.connection.close();
   }
 
@@ -64,9 +68,15 @@ export class Lease {
   }
 
   private async renew(): Promise<boolean> {
-    const { replica, epoch, fingerprints, leaseMs } = this;
+    const { replica, epoch, fingerprints, leaseMs, lastCommit } = this;
     const askedAt = systemClock.monotonicMs();
-    const { keysFit } = await this.connection.row<{ keysFit: boolean }>(RENEW, [replica, epoch, fingerprints, leaseMs]);
+    const { keysFit } = await this.connection.row<{ keysFit: boolean }>(RENEW, [
+      replica,
+      epoch,
+      fingerprints,
+      leaseMs,
+      lastCommit,
+    ]);
     this.confirmedEpoch = epoch;
     this.heldUntilMs = askedAt + leaseMs;
     return keysFit;

@@ -1,58 +1,99 @@
 import type { Clock } from '../../ledger/clock.ts';
 import { StoreError } from '../../ledger/store.ts';
+import { OLDER_FORMAT, StoreFault, absentStore } from '../faults.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
-import { PostgresBackend, type PostgresOptions } from './backend.ts';
-import { BRISK, Connection } from './connection.ts';
-import { MIGRATIONS, migrate, versionOf } from './schema.ts';
+import { LOSS_CAUSES } from '../loss.ts';
+import type { Finding, Opened, Opener, ProxyStart } from '../opener.ts';
+import { PostgresBackend, type PostgresOptions, keyRegisterOf } from './backend.ts';
+import { BRISK, Connection, PATIENT, type Profile } from './connection.ts';
+import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
-type Location = PostgresOptions & { keyFile: string | undefined };
+const release = (): undefined => undefined;
+const absence = (): StoreFault => absentStore('the database', 'store.url');
 
-/** Joins the replicas, and makes or upgrades the store if this is the first to start. */
-export async function openReplica(
-  location: Location,
-  clock: Clock,
-): Promise<{ backend: PostgresBackend; keyring: StoreKeyring }> {
-  const keyring = keyringOf(location);
-  const backend = await PostgresBackend.open(location, clock, migrate);
-  try {
-    await keyring.register(backend);
-    return { backend, keyring };
-  } catch (error) {
-    await backend.close();
-    throw error;
+const UNWRITABLE = `SELECT current_setting('transaction_read_only') = 'on' OR NOT bool_and(has_table_privilege('entries', action))
+  AS unwritable FROM unnest(ARRAY['INSERT', 'UPDATE', 'DELETE']) AS action`;
+
+export class PostgresOpener implements Opener {
+  constructor(
+    private readonly location: PostgresOptions & { keyFile: string | undefined },
+    private readonly clock: Clock,
+  ) {}
+
+  async forProxy({ observes, onUpgrade }: ProxyStart): Promise<Opened & { keyring: StoreKeyring }> {
+    const keyring = this.keyring();
+    const format = await this.formatUnder(keyring);
+    if (format === 0 && !observes) throw absence();
+    if (format < MIGRATIONS.length) {
+      if (format > 0) onUpgrade?.();
+      await this.using(PATIENT, ({ query }) => migrate(query));
+    }
+    const backend = await PostgresBackend.open(this.location, this.clock);
+    try {
+      await backend.register(keyring.fingerprints);
+      return { backend, keyring, release };
+    } catch (error) {
+      await backend.close();
+      throw error;
+    }
   }
-}
 
-/** A command never upgrades a store, since replicas of the older release may be using it. */
-export function openWithoutLease(location: Location, clock: Clock, create: boolean): Promise<PostgresBackend> {
-  return PostgresBackend.open(location, clock, async (connection) => {
-    const version = await versionOf(connection);
-    if (version === 0 && create) return migrate(connection);
-    if (version === 0) throw new StoreError('there is no store in the database; is store.url right?');
-    if (version < MIGRATIONS.length)
-      throw new StoreError("the store has an older format; start this release's proxy on it first");
-  });
-}
-
-export async function inspectDatabase(location: Location, clock: Clock): Promise<string> {
-  const keyring = keyringOf(location);
-  const connection = new Connection(location.url, BRISK);
-  const version = await versionOf(connection).finally(() => connection.close());
-  if (version === 0) return 'none yet; the first start makes the schema nexo_once in the database';
-  const backend = await openWithoutLease(location, clock, false);
-  try {
-    await keyring.verify(backend);
-    const { fault } = await backend.status();
-    if (fault !== undefined) throw new StoreError(fault);
-    return 'the PostgreSQL store answers, and the store key fits';
-  } finally {
-    await backend.close();
+  /** A command never upgrades a store, since replicas of the older release may be using it. */
+  async forCommand(): Promise<Opened> {
+    const format = await this.using(BRISK, ({ query }) => formatOf(query));
+    if (format === 0) throw absence();
+    if (format < MIGRATIONS.length) throw new StoreError(OLDER_FORMAT);
+    return { backend: await PostgresBackend.open(this.location, this.clock), release };
   }
-}
 
-function keyringOf({ keyFile }: Location): StoreKeyring {
-  if (keyFile === undefined)
-    throw new StoreError('store.url needs store.keyFile, with the same keys for every replica');
-  return new StoreKeyring(readKeyFile(keyFile));
+  async init(afterLoss: boolean): Promise<boolean> {
+    const keyring = this.keyring();
+    const makes = (await this.formatUnder(keyring)) === 0;
+    if (!makes && !afterLoss) return false;
+    // One transaction, so that no replica finds the store without the mark of its loss.
+    await this.using(PATIENT, (connection) =>
+      connection.transaction(async (query) => {
+        await migrate(query);
+        const firstKey =
+          'INSERT INTO store_keys SELECT $1 WHERE NOT EXISTS (SELECT FROM store_keys) ON CONFLICT DO NOTHING';
+        await query(firstKey, [keyring.fingerprints[0]]);
+        if (afterLoss) await query('SELECT record_loss($1)', [LOSS_CAUSES.declared]);
+      }),
+    );
+    return makes;
+  }
+
+  async inspect(observes: boolean): Promise<Finding> {
+    const format = await this.formatUnder(this.keyring());
+    if (format === 0 && !observes) throw absence();
+    if (format === 0) return { text: 'none yet; the first start makes the schema nexo_once in the database' };
+    const { unwritable } = await this.using(BRISK, (connection) => connection.row<{ unwritable: boolean }>(UNWRITABLE));
+    if (unwritable)
+      throw new StoreFault('unwritable', 'this role cannot write the store; connect to the primary, as its owner');
+    const text = 'the PostgreSQL store answers, and the store key fits';
+    if (format < MIGRATIONS.length) return { text, isOlder: true };
+    return { text, backend: await PostgresBackend.open(this.location, this.clock) };
+  }
+
+  /** The store's format, or zero. Throws unless the keys open all that it holds. */
+  private formatUnder(keyring: StoreKeyring): Promise<number> {
+    return this.using(BRISK, async (connection) => {
+      const format = await formatOf(connection.query);
+      if (format > 0) await keyring.verify(keyRegisterOf(connection));
+      return format;
+    });
+  }
+
+  private keyring(): StoreKeyring {
+    const { keyFile } = this.location;
+    if (keyFile === undefined)
+      throw new StoreFault('key', 'store.url needs store.keyFile, with the same keys for every replica');
+    return new StoreKeyring(readKeyFile(keyFile));
+  }
+
+  private using<T>(profile: Profile, work: (connection: Connection) => Promise<T>): Promise<T> {
+    const connection = new Connection(this.location.url, profile);
+    return work(connection).finally(() => connection.close());
+  }
 }

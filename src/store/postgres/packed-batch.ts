@@ -1,6 +1,10 @@
 import type { Write } from '../../ledger/folio.ts';
 import { type Batch, type Change, REMOVED, type Receipt, type Verdict, type roomFor, takesRoom } from '../backend.ts';
+import { ENTRY_FIELDS, columnOf } from '../columns.ts';
+import { IN_FLIGHT_STATES } from '../rows.ts';
 import { jsonParameter } from './json.ts';
+
+const COLUMNS = ENTRY_FIELDS.map((field) => [field, columnOf(field)] as const);
 
 /** A batch as the parameters of `commit_batch`, less what can be refused without asking. */
 export class PackedBatch {
@@ -24,7 +28,7 @@ export class PackedBatch {
     );
     this.addMarks(marks.advice, false, room.advices);
     this.addMarks(marks.request, true, room.requestMarks);
-    this.tallies = Array.from(tallies, ([id, count]) => ({ id, count }));
+    this.tallies = Array.from(tallies, ([id, counts]) => ({ id, ...counts }));
   }
 
   parameters(): (string | Buffer | null)[] {
@@ -43,11 +47,11 @@ export class PackedBatch {
     return { verdicts: this.verdicts, droppedMarks: this.droppedMarks };
   }
 
-  private addChange({ keys, revisions, lastAttempt, writes }: Change, change: number): Verdict {
+  private addChange({ keys, version, writes }: Change, change: number): Verdict {
     // All changes are checked before any is made, so two that reach one match by different keys must not go together.
     if (keys.some((key) => this.keys.has(key))) return 'stale';
     for (const key of keys) this.keys.add(key);
-    this.seen.push({ change, keys, revisions, last_attempt: lastAttempt });
+    this.seen.push({ change, keys, version });
     for (const write of writes) this.addWrite(write, change);
     return 'committed';
   }
@@ -55,27 +59,15 @@ export class PackedBatch {
   private addWrite({ entry, summary, changedResponse, notes = [] }: Write, change: number): void {
     const { id } = entry;
     const response = changedResponse ? entry.response : null;
-    this.hasClaims ||= entry.state === 'sent';
-    this.writes.push({
-      change,
-      id,
-      key: entry.key,
-      revision: entry.revision,
-      attempt: entry.attempt,
-      state: entry.state,
-      listed: entry.listed,
-      sent_at: entry.sentAt,
-      expires_at: Math.ceil(entry.expiresAt),
-      fingerprint: entry.fingerprint,
-      credential: entry.credential,
-      code: entry.code,
-      made: entry.made,
-      poll: entry.poll,
-      summary,
-      sealed_from: response ? this.sealedBytes + 1 : undefined,
-      sealed_length: response?.length,
-    });
+    this.hasClaims ||= IN_FLIGHT_STATES.includes(entry.state);
+    const row: Record<string, unknown> = { change, id, key: entry.key, summary };
+    for (const [field, column] of COLUMNS) row[column] = entry[field];
+    row.expires_at = Math.ceil(entry.expiresAt);
+    if (changedResponse && !response) row.drops_response = true;
+    this.writes.push(row);
     if (response) {
+      row.sealed_from = this.sealedBytes + 1;
+      row.sealed_length = response.length;
       this.sealed.push(response);
       this.sealedBytes += response.length;
     }

@@ -1,5 +1,5 @@
 import type { Clock } from '../../ledger/clock.ts';
-import type { Entry } from '../../ledger/entry.ts';
+import type { Entry, Loss } from '../../ledger/entry.ts';
 import { type Keys, type MarkOwner, StoreError } from '../../ledger/store.ts';
 import type { Connection } from './connection.ts';
 import { KEY_IS_MISSING, type Lease } from './lease.ts';
@@ -9,20 +9,8 @@ const SPARE_IDS = 32;
 /** Bounds the size of one result. */
 const MOST_MATCHES_A_READ = 1024;
 
-const READ = {
-  name: 'read',
-  text: `SELECT now_ms() AS "nowMs", $5::text[] IS NULL OR keys_fit($5) AS "keysFit",
-    to_json(ARRAY(SELECT nextval('ids') FROM generate_series(1, $4::integer))) AS ids,
-    (SELECT json_agg(found) FROM unnest($1::text[]) AS hex, LATERAL (
-      SELECT id, hex AS key, revision, attempt, state, listed, sent_at AS "sentAt", expires_at AS "expiresAt",
-        fingerprint, credential, code, made, (SELECT encode(sealed, 'hex') FROM responses WHERE id = e.id) AS response,
-        poll, heard_at AS "heardAt"
-      FROM entries AS e WHERE key = decode(hex, 'hex') OFFSET 0
-    ) AS found) AS entries,
-    (SELECT json_agg(position - 1) FROM unnest($2::text[], $3::boolean[]) WITH ORDINALITY AS m (hex, request, position)
-     WHERE (SELECT expires_at FROM marks WHERE key = decode(hex, 'hex') AND of_request = request) > (SELECT now_ms())
-    ) AS marked`,
-};
+/** A read writes nothing that it must wait for: the commit that uses an id makes the sequence durable. */
+const READ = 'SET LOCAL synchronous_commit = off; SELECT read_batch($1, $2, $3, $4, $5, $6, $7) AS reading';
 
 type EntryRow = Omit<Entry, 'key' | 'response'> & { key: string; response: string | null };
 
@@ -30,6 +18,7 @@ interface Reading {
   nowMs: number;
   /** False while another replica may write what this one cannot find. */
   keysFit: boolean;
+  lastLoss: Loss | null;
   ids: number[];
   entries: EntryRow[] | null;
   /** Positions among the keys of marks that were asked for. */
@@ -46,6 +35,7 @@ type MarkQuestion = Question<boolean> & { owner: MarkOwner };
 
 /** Asks the questions of one turn of the event loop in one statement, which also brings the time and new ids. */
 export class Reader {
+  lastLoss: Loss | undefined;
   private readonly matches: Question<Entry[]>[] = [];
   private readonly marks: MarkQuestion[] = [];
   private isBusy = false;
@@ -106,6 +96,9 @@ export class Reader {
       if (matches.length > 0) await this.lease.confirm();
       const reading = await this.read(matches, marks);
       this.clockOffsetMs = reading.nowMs - this.clock.monotonicMs();
+      // Ids from before a loss may have been given out again.
+      if (reading.lastLoss?.at !== this.lastLoss?.at) this.ids = [];
+      this.lastLoss = reading.lastLoss ?? undefined;
       this.ids = [...reading.ids, ...this.ids.slice(0, SPARE_IDS)];
       answerMatches(matches, reading);
       answerMarks(marks, reading);
@@ -118,14 +111,17 @@ export class Reader {
     this.schedule();
   }
 
-  private read(matches: Question<Entry[]>[], marks: MarkQuestion[]): Promise<Reading> {
-    return this.connection.row<Reading>(READ, [
+  private async read(matches: Question<Entry[]>[], marks: MarkQuestion[]): Promise<Reading> {
+    const { reading } = await this.connection.row<{ reading: Reading }>(READ, [
+      this.lease.replica,
+      this.lease.lastCommit,
       `{${[...new Set(matches.flatMap(({ keys }) => keys))].join()}}`,
       `{${marks.flatMap(({ keys }) => keys).join()}}`,
       `{${marks.flatMap(({ keys, owner }) => keys.map(() => owner === 'request')).join()}}`,
       matches.length + Math.max(0, SPARE_IDS - this.ids.length),
       this.lease.fingerprints,
     ]);
+    return reading;
   }
 }
 

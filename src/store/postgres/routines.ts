@@ -1,33 +1,77 @@
+import { COUNTERS, SUMMARY_FIELDS } from '../../ledger/entry.ts';
+import { ENTRY_FIELDS, ENTRY_TYPES, READ_COLUMNS, listOf } from '../columns.ts';
+import { LAST_LOSS, LOSS_CAUSES, idAfterLoss } from '../loss.ts';
+import { IS_IN_FLIGHT, MATCH_VERSION, MAY_BE_HELD } from '../rows.ts';
 import { Lock, MATCH_LOCKS } from './locks.ts';
 
-/** The functions of version 1. Each call is a whole transaction, so a replica that stops between calls holds no lock. */
+/**
+ * The store's functions, which each migration replaces: a change here needs a new step, if only an empty one.
+ * Each call is a whole transaction, so a replica that stops between calls holds no lock.
+ */
 
 const BASICS = `
-  CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE
+  CREATE OR REPLACE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE
     AS $$ SELECT floor(extract(epoch FROM statement_timestamp()) * 1000)::bigint $$;
 
-  CREATE FUNCTION used_bytes() RETURNS bigint LANGUAGE sql STABLE
+  CREATE OR REPLACE FUNCTION used_bytes() RETURNS bigint LANGUAGE sql STABLE
     AS $$ SELECT coalesce(sum(bytes), 0)::bigint FROM usage $$;
 
-  CREATE FUNCTION lock_of(key bytea) RETURNS integer LANGUAGE sql IMMUTABLE
+  CREATE OR REPLACE FUNCTION lock_of(key bytea) RETURNS integer LANGUAGE sql IMMUTABLE
     AS $$ SELECT hashtext(encode(key, 'hex')) & ${MATCH_LOCKS - 1} $$;
 
-  CREATE FUNCTION holds_under(tag text) RETURNS boolean LANGUAGE sql STABLE AS $$
+  CREATE OR REPLACE FUNCTION holds_under(tag text) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT EXISTS (
       SELECT FROM entries WHERE substr(key, length(key) - 1) = decode(tag, 'hex') AND expires_at > now_ms()
-        AND state IN ('sent', 'unknown', 'answered', 'answered_late')
+        AND ${MAY_BE_HELD}
     ) $$;
 
   -- Whether a replica with these keys, newest first, sees all that others write, and they all that it writes.
-  CREATE FUNCTION keys_fit(ours text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+  CREATE OR REPLACE FUNCTION keys_fit(ours text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
   BEGIN
     RETURN (SELECT coalesce(bool_and(fingerprint = ANY (ours)) AND bool_or(fingerprint = ours[1]), false) FROM store_keys);
   END $$;
 `;
 
+const LOSS = `
+  CREATE OR REPLACE FUNCTION record_loss(why text) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO losses (lost_at, lost_on, cause) VALUES (now_ms(), now_ms(), why);
+    SELECT setval('ids', greatest(nextval('ids'), ${idAfterLoss('now_ms()')}));
+  $$;
+
+  CREATE OR REPLACE FUNCTION notice_loss(replica uuid, confirmed bigint) RETURNS void LANGUAGE plpgsql AS $$
+  BEGIN
+    IF confirmed <= coalesce((SELECT last_commit FROM replicas WHERE id = replica), 0) THEN RETURN; END IF;
+    INSERT INTO replicas VALUES (replica, 0, '', clock_timestamp(), confirmed)
+      ON CONFLICT (id) DO UPDATE SET last_commit = confirmed WHERE replicas.last_commit < confirmed;
+    IF FOUND THEN PERFORM record_loss('${LOSS_CAUSES.wentBack}'); END IF;
+  END $$;
+`;
+
+const READ = `
+  CREATE OR REPLACE FUNCTION read_batch(
+    replica uuid, confirmed bigint, match_keys text[], mark_keys text[], of_requests boolean[], new_ids integer, ours text[]
+  ) RETURNS json LANGUAGE plpgsql AS $$
+  BEGIN
+    PERFORM notice_loss(replica, confirmed);
+    RETURN (SELECT to_json(reading) FROM (SELECT
+      now_ms() AS "nowMs",
+      ours IS NULL OR keys_fit(ours) AS "keysFit",
+      (SELECT to_json(loss) FROM (${LAST_LOSS}) AS loss) AS "lastLoss",
+      ARRAY(SELECT nextval('ids') FROM generate_series(1, new_ids)) AS ids,
+      (SELECT json_agg(entry) FROM unnest(match_keys) AS hex, LATERAL (
+        SELECT ${READ_COLUMNS}, hex AS key, (SELECT encode(sealed, 'hex') FROM responses WHERE id = entries.id) AS response
+        FROM entries WHERE key = decode(hex, 'hex') OFFSET 0
+      ) AS entry) AS entries,
+      (SELECT json_agg(position - 1) FROM unnest(mark_keys, of_requests) WITH ORDINALITY AS m (hex, request, position)
+       WHERE (SELECT expires_at FROM marks WHERE key = decode(hex, 'hex') AND of_request = request) > (SELECT now_ms())
+      ) AS marked
+    ) AS reading);
+  END $$;
+`;
+
 const RENEW = `
   -- Whether a key that is not among ours still matters.
-  CREATE FUNCTION needs_other_key(ours text[]) RETURNS boolean LANGUAGE sql AS $$
+  CREATE OR REPLACE FUNCTION needs_other_key(ours text[]) RETURNS boolean LANGUAGE sql AS $$
     SELECT EXISTS (
       SELECT FROM store_keys WHERE fingerprint <> ALL (ours) AND (
         holds_under(left(fingerprint, 4))
@@ -35,8 +79,8 @@ const RENEW = `
       )
     ) $$;
 
-  CREATE FUNCTION renew(replica uuid, new_epoch integer, ours text[], lease_ms float8) RETURNS boolean
-  LANGUAGE plpgsql AS $$
+  CREATE OR REPLACE FUNCTION renew(replica uuid, new_epoch integer, ours text[], lease_ms float8, confirmed bigint DEFAULT 0)
+  RETURNS boolean LANGUAGE plpgsql AS $$
   BEGIN
     IF NOT EXISTS (SELECT FROM replicas WHERE id = replica AND epoch >= new_epoch) THEN
       PERFORM pg_advisory_xact_lock(${Lock.replica}, hashtext(replica::text));
@@ -49,17 +93,20 @@ const RENEW = `
         INSERT INTO store_keys VALUES (ours[1]) ON CONFLICT DO NOTHING;
       END IF;
     END IF;
+    PERFORM notice_loss(replica, confirmed);
     INSERT INTO replicas VALUES (replica, new_epoch, ours[1], clock_timestamp() + lease_ms * interval '1 millisecond')
-      ON CONFLICT (id) DO UPDATE SET epoch = greatest(replicas.epoch, new_epoch), leased_until = excluded.leased_until;
+      ON CONFLICT (id) DO UPDATE
+      SET epoch = greatest(replicas.epoch, new_epoch), writes_under = ours[1], leased_until = excluded.leased_until;
     RETURN keys_fit(ours);
   END $$;
 `;
 
-const COMMIT = `
+const commitOf = (format: number): string => `
   -- Gives the numbers of the changes that are stale, and makes the others.
-  CREATE FUNCTION commit_batch(
+  CREATE OR REPLACE FUNCTION commit_batch(
     replica uuid, its_epoch integer, ours text[],
-    seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb
+    seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb,
+    confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL, its_format integer DEFAULT 1
   ) RETURNS integer[] LANGUAGE plpgsql AS $$
   DECLARE
     moment bigint := now_ms();
@@ -82,38 +129,33 @@ const COMMIT = `
 
     -- Each statement from here on sees what was committed before the locks were granted.
     stale := ARRAY(
-      SELECT change
-      FROM jsonb_to_recordset(seen) AS s (change integer, keys text[], revisions bigint, last_attempt bigint),
-        LATERAL (
-          SELECT coalesce(sum(revision), 0) AS revisions, coalesce(max(attempt), 0) AS last_attempt FROM entries
-          WHERE key = ANY (ARRAY(SELECT decode(hex, 'hex') FROM unnest(keys) AS hex))
-        ) AS present
-      WHERE (present.revisions, present.last_attempt) <> (s.revisions, s.last_attempt)
+      SELECT change FROM jsonb_to_recordset(seen) AS s (change integer, keys text[], version bigint[])
+      WHERE version <> (
+        SELECT ARRAY[${MATCH_VERSION}] FROM entries
+        WHERE key = ANY (ARRAY(SELECT decode(hex, 'hex') FROM unnest(keys) AS hex))
+      )
     );
+
+    PERFORM notice_loss(replica, confirmed);
+    IF its_number IS NOT NULL THEN UPDATE replicas SET last_commit = its_number WHERE id = replica; END IF;
 
     IF writes IS NOT NULL THEN
       WITH w AS (
         SELECT * FROM jsonb_to_recordset(writes) AS w (
-          change integer, id bigint, key text, revision integer, attempt bigint, state text, listed integer,
-          sent_at bigint, expires_at bigint, fingerprint text, credential text, code text, made boolean, poll text,
-          summary jsonb, sealed_from integer, sealed_length integer
+          change integer, id bigint, key text, ${listOf(ENTRY_FIELDS, (column, field) => `${column} ${ENTRY_TYPES[field]}`)},
+          summary jsonb, sealed_from integer, sealed_length integer, drops_response boolean
         ) WHERE change <> ALL (stale)
       ), written AS (
         -- An upsert rather than a join, whose plan would depend on the size that the table had when it was made.
         INSERT INTO entries AS e (
-          id, key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll,
-          changed_on, arrived_on, owner, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency
+          id, key, ${listOf(ENTRY_FIELDS)}, changed_on, arrived_on, owner, ${listOf(SUMMARY_FIELDS)}, ${listOf(COUNTERS)}
         )
-        SELECT id, decode(key, 'hex'), revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential,
-          code, made, poll, moment, moment, CASE state WHEN 'sent' THEN replica END,
+        SELECT id, decode(key, 'hex'), ${listOf(ENTRY_FIELDS)}, moment, moment, CASE WHEN ${IS_IN_FLIGHT} THEN replica END,
           -- An index cannot take a text of any length.
-          left(summary ->> 'poi', 600), summary ->> 'initiator', summary ->> 'function', summary ->> 'xchgId',
-          left(summary ->> 'txRef', 600), summary ->> 'txTime', summary ->> 'amount', summary ->> 'currency'
+          ${listOf(SUMMARY_FIELDS, (_, field) => `left(summary ->> '${field}', 600)`)}, ${listOf(COUNTERS, () => '0')}
         FROM w
-        ON CONFLICT (id) DO UPDATE SET key = excluded.key, revision = excluded.revision, attempt = excluded.attempt,
-          state = excluded.state, listed = excluded.listed, sent_at = excluded.sent_at, expires_at = excluded.expires_at,
-          fingerprint = excluded.fingerprint, credential = excluded.credential, code = excluded.code,
-          made = excluded.made, poll = excluded.poll, changed_on = moment,
+        ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
+          ${listOf(ENTRY_FIELDS, (column) => `${column} = excluded.${column}`)},
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
         WHERE e.revision = excluded.revision - 1
         RETURNING owner
@@ -121,6 +163,8 @@ const COMMIT = `
         INSERT INTO responses
         SELECT id, expires_at, substr(sealed_bytes, sealed_from, sealed_length) FROM w WHERE sealed_from IS NOT NULL
         ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, sealed = excluded.sealed
+      ), dropped AS (
+        DELETE FROM responses WHERE id = ANY (ARRAY(SELECT id FROM w WHERE drops_response))
       )
       SELECT bool_or(owner = replica), count(*) = (SELECT count(*) FROM w) INTO claims, is_whole FROM written;
       -- A crash can set the sequence back, behind an id that was drawn and not yet used.
@@ -134,8 +178,12 @@ const COMMIT = `
       WHERE change <> ALL (stale);
     END IF;
 
-    FOR tally IN SELECT * FROM jsonb_to_recordset(tallies) AS t (id bigint, count integer) LOOP
-      UPDATE entries SET retransmissions = retransmissions + tally.count, heard_at = moment WHERE id = tally.id;
+    FOR tally IN
+      SELECT * FROM jsonb_to_recordset(tallies) AS t (id bigint, ${listOf(COUNTERS, (_, field) => `"${field}" integer`)})
+    LOOP
+      UPDATE entries SET ${listOf(COUNTERS, (column, field) => `${column} = ${column} + coalesce(tally."${field}", 0)`)},
+        heard_at = CASE WHEN tally.retransmissions > 0 THEN moment ELSE heard_at END
+      WHERE id = tally.id;
     END LOOP;
 
     -- A mark is taken away by letting it expire, so that one sorted statement takes all the row locks.
@@ -147,7 +195,10 @@ const COMMIT = `
     END IF;
 
     IF claims THEN
-      IF NOT EXISTS (SELECT FROM replicas WHERE id = replica AND leased_until > clock_timestamp()) THEN
+      -- An older replica misreads newer entries. It may finish its tries, but start none.
+      IF its_format <> ${format} THEN
+        RAISE 'a newer release has upgraded the store; replace this replica';
+      ELSIF NOT EXISTS (SELECT FROM replicas WHERE id = replica AND leased_until > clock_timestamp()) THEN
         RAISE 'the lease of this replica has expired';
       ELSIF NOT keys_fit(ours) THEN
         RAISE 'another replica writes under a store key that this one lacks';
@@ -159,7 +210,7 @@ const COMMIT = `
 
 const SWEEP = `
   -- It skips whatever is locked, so it never waits for a commit and cannot deadlock with one.
-  CREATE FUNCTION sweep(
+  CREATE OR REPLACE FUNCTION sweep(
     summary_lifetime_ms bigint, evicts boolean, OUT lag_ms bigint, OUT dropped_marks integer, OUT used bigint
   ) LANGUAGE plpgsql AS $$
   DECLARE
@@ -179,7 +230,7 @@ const SWEEP = `
     -- With the match's lock, so that no entry goes between a commit's check of it and its write.
     due := ARRAY(
       SELECT id FROM (
-        SELECT id, key FROM entries WHERE listed = 0 AND state <> 'sent' AND expires_at <= moment - summary_lifetime_ms
+        SELECT id, key FROM entries WHERE listed = 0 AND NOT ${IS_IN_FLIGHT} AND expires_at <= moment - summary_lifetime_ms
         ORDER BY expires_at LIMIT step FOR UPDATE SKIP LOCKED
       ) AS oldest WHERE key IS NULL OR pg_try_advisory_xact_lock(${Lock.match}, lock_of(key))
     );
@@ -202,7 +253,7 @@ const SWEEP = `
     SELECT count(*) INTO dropped_marks FROM deleted WHERE expires_at > moment;
 
     DELETE FROM replicas WHERE id = ANY (ARRAY(
-      SELECT id FROM replicas WHERE leased_until < clock_timestamp() - interval '1 day' FOR UPDATE SKIP LOCKED
+      SELECT id FROM replicas WHERE leased_until < clock_timestamp() - interval '30 days' FOR UPDATE SKIP LOCKED
     ));
     IF (SELECT count(*) FROM usage) > 1 THEN
       WITH folded AS (DELETE FROM usage RETURNING bytes) INSERT INTO usage SELECT sum(bytes) FROM folded;
@@ -210,7 +261,7 @@ const SWEEP = `
     used := used_bytes();
 
     lag_ms := greatest(CASE dropped_marks WHEN step THEN 1 ELSE 0 END, moment + 1 - least(
-      (SELECT min(expires_at) FROM entries WHERE listed = 0 AND state <> 'sent') + summary_lifetime_ms,
+      (SELECT min(expires_at) FROM entries WHERE listed = 0 AND NOT ${IS_IN_FLIGHT}) + summary_lifetime_ms,
       (SELECT min(expires_at) FROM responses),
       (SELECT min(expires_at) FROM marks WHERE of_request),
       (SELECT min(expires_at) FROM marks WHERE NOT of_request)
@@ -218,4 +269,4 @@ const SWEEP = `
   END $$;
 `;
 
-export const ROUTINES = BASICS + RENEW + COMMIT + SWEEP;
+export const routinesOf = (format: number): string => BASICS + LOSS + READ + RENEW + commitOf(format) + SWEEP;

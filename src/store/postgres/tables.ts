@@ -1,5 +1,5 @@
-/** The tables of version 1. Times are milliseconds since 1970 by the database's clock. */
-export const TABLES = `
+/** Times are milliseconds since 1970 by the database's clock. */
+export const FORMAT_1 = `
   CREATE SEQUENCE ids;
 
   CREATE TABLE entries (
@@ -96,4 +96,52 @@ export const TABLES = `
   CREATE TRIGGER deleted AFTER DELETE ON marks REFERENCING OLD TABLE changed EXECUTE FUNCTION count_rows('-140');
   CREATE TRIGGER added AFTER INSERT ON responses REFERENCING NEW TABLE changed EXECUTE FUNCTION count_responses('1');
   CREATE TRIGGER deleted AFTER DELETE ON responses REFERENCING OLD TABLE changed EXECUTE FUNCTION count_responses('-1');
+`;
+
+export const FORMAT_2 = `
+  -- A publication refuses to update or delete the rows of a table that has no key.
+  ALTER TABLE schema_version ADD PRIMARY KEY (version);
+  ALTER TABLE usage ADD id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
+
+  -- None has a default, so no row is rewritten, and a counter is null where it is not known.
+  ALTER TABLE entries ADD retransmission_time text, ADD late_original text, ADD resolutions text, ADD merchant text,
+    ADD stopped integer, ADD would_stop integer, ADD extra_forwards integer;
+
+  DROP INDEX entries_in_flight, entries_to_sweep;
+  CREATE INDEX entries_in_flight ON entries (sent_at) WHERE state IN ('sent', 'waiting');
+  CREATE INDEX entries_to_sweep ON entries (expires_at) WHERE listed = 0 AND NOT state IN ('sent', 'waiting');
+  CREATE INDEX entries_by_arrival ON entries (arrived_on);
+  CREATE INDEX entries_repeated ON entries (arrived_on)
+    WHERE retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0;
+
+  CREATE TABLE losses (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    lost_at bigint NOT NULL,
+    lost_on bigint NOT NULL,
+    cause text NOT NULL
+  );
+
+  -- Each replica numbers its commits, and so notices a database that has lost one.
+  ALTER TABLE replicas ADD last_commit bigint NOT NULL DEFAULT 0;
+
+  -- The trail that outlives entries. Each record's hash covers the one before.
+  CREATE TABLE audit_trail (
+    id bigint PRIMARY KEY,
+    noted_on bigint NOT NULL,
+    action text NOT NULL,
+    who text NOT NULL,
+    reason text NOT NULL,
+    entry_id bigint,
+    details text,
+    hash bytea NOT NULL
+  );
+
+  -- Keys that outlive a rotation, each sealed under the store key with that fingerprint.
+  CREATE TABLE secrets (name text, fingerprint text, sealed bytea NOT NULL, PRIMARY KEY (name, fingerprint));
+
+  -- For what leaves no entry, such as the rejections that observe mode would have made.
+  CREATE TABLE daily_counts (day text, name text, count bigint NOT NULL, PRIMARY KEY (day, name));
+
+  -- Their parameters change.
+  DROP FUNCTION IF EXISTS commit_batch, renew;
 `;

@@ -1,7 +1,6 @@
 import Database, { type Statement } from 'better-sqlite3';
-import { causeOf } from '../../ledger/cause.ts';
 import type { Clock } from '../../ledger/clock.ts';
-import type { Entry, State } from '../../ledger/entry.ts';
+import { type Entry, type Loss } from '../../ledger/entry.ts';
 import {
   type EntryRef,
   type Keys,
@@ -12,28 +11,29 @@ import {
   type SummaryRow,
 } from '../../ledger/store.ts';
 import { type Backend, type Batch, type Receipt, STORE_FULL } from '../backend.ts';
-import { LISTED_COUNTS, type ListedCount, SUMMARY_COLUMNS, pagedSummaries, worklistOf } from '../rows.ts';
-import { MIGRATIONS, migrate, versionOf } from './schema.ts';
+import { READ_COLUMNS, READ_FIELDS, SUMMARY_COLUMNS } from '../columns.ts';
+import { OLDER_FORMAT, StoreFault } from '../faults.ts';
+import { LAST_LOSS } from '../loss.ts';
+import {
+  IN_FLIGHT_STATES,
+  IS_IN_FLIGHT,
+  LISTED_COUNTS,
+  type ListedCount,
+  pagedSummaries,
+  worklistOf,
+} from '../rows.ts';
+import { explain } from './file.ts';
+import { type Moment, momentIn } from './progress.ts';
+import { MIGRATIONS, formatOf } from './schema.ts';
 import { stepsOf } from './steps.ts';
 import { WriterThread } from './writer-thread.ts';
-import { type Moment, type WriterOptions, roomIn, walBytes } from './writer.ts';
+import { type WriterOptions, roomIn, walBytes } from './writer.ts';
 
-type EntryRow = [
-  id: number,
-  revision: number,
-  attempt: number,
-  state: State,
-  listed: number,
-  sentAt: number,
-  expiresAt: number,
-  fingerprint: string | null,
-  credential: string | null,
-  code: string | null,
-  made: number,
-  response: Buffer | null,
-  poll: string | null,
-  heardAt: number,
-];
+const SUMMARIES = `SELECT ${SUMMARY_COLUMNS}, nullif(lower(hex(key)), '') AS key,
+  (SELECT json_group_array(json_object('at', noted_on, 'action', action, 'by', who, 'reason', reason))
+   FROM audit WHERE entry_id = entries.id) AS audit FROM entries`;
+
+type StoredSummary = Omit<SummaryRow, 'audit'> & { audit: string };
 
 export interface SqliteOptions extends WriterOptions {
   /** Whether this process holds the folder's lock, so that no proxy but itself can be running. */
@@ -49,7 +49,10 @@ export class SqliteBackend implements Backend {
   private lastId: number;
   /** Tries that were in flight when the last proxy ended. */
   private orphans: EntryRef[];
-  private damage: string | undefined;
+  private damage: StoreError | undefined;
+  private loss: Loss | undefined;
+  /** By their WHERE clause, of which there are few. */
+  private readonly searches = new Map<string, Statement<[object], StoredSummary>>();
 
   constructor(
     private readonly options: SqliteOptions,
@@ -58,11 +61,8 @@ export class SqliteBackend implements Backend {
     const reader = new Database(options.file, { fileMustExist: true, timeout: 2000 });
     this.reader = reader;
     try {
-      const version = versionOf(reader);
+      if (formatOf(reader) < MIGRATIONS.length) throw new StoreError(OLDER_FORMAT);
       reader.pragma('synchronous = FULL');
-      if (options.alone) migrate(reader, version);
-      else if (version < MIGRATIONS.length)
-        throw new StoreError("the store has an older format; start this release's proxy on it first");
       // Reads wait only while SQLite recovers after another process has died, and authorisations wait with them.
       if (options.keepsTime) reader.pragma('busy_timeout = 15');
       // Each commit of the writer empties this cache, so a large one only costs time.
@@ -74,24 +74,19 @@ export class SqliteBackend implements Backend {
         // Not COMMIT, which throws again whatever a read has thrown.
         end: reader.prepare('ROLLBACK'),
         entries: reader
-          .prepare<[string], EntryRow>(
-            `SELECT id, revision, attempt, state, listed, sent_at, entries.expires_at, fingerprint, credential, code, made, sealed,
-               poll, heard_at FROM entries LEFT JOIN responses USING (id) WHERE key = unhex(?)`,
+          .prepare<[string], unknown[]>(
+            `SELECT ${READ_COLUMNS}, sealed FROM entries LEFT JOIN responses USING (id) WHERE key = unhex(?)`,
           )
           .raw(),
+        lastLoss: reader.prepare<[], Loss>(LAST_LOSS),
+        lastId: reader.prepare<[], number>('SELECT last_id FROM progress').pluck(),
         markExpiry: { advice: hasMark('advice'), request: hasMark('request') },
       };
-      const [readAt, readOn, lastId] = reader
-        .prepare<[], number[]>(
-          'SELECT read_at, read_on, max(last_id, ifnull((SELECT max(id) FROM entries), 0)) FROM progress',
-        )
-        .raw()
-        .get() as [number, number, number];
-      // The date measures only the time for which no proxy ran (H5).
-      this.clockOffsetMs = readAt + Math.max(0, clock.wallMs() - readOn) - clock.monotonicMs();
+      const { nowMs, lastId } = momentIn(reader, clock.wallMs());
+      this.clockOffsetMs = nowMs - clock.monotonicMs();
       this.lastId = lastId;
       this.orphans = options.alone
-        ? reader.prepare<[], EntryRef>("SELECT id, lower(hex(key)) AS key FROM entries WHERE state = 'sent'").all()
+        ? reader.prepare<[], EntryRef>(`SELECT id, lower(hex(key)) AS key FROM entries WHERE ${IS_IN_FLIGHT}`).all()
         : [];
     } catch (error) {
       reader.close();
@@ -108,8 +103,15 @@ export class SqliteBackend implements Backend {
     return (this.lastId += 1);
   }
 
+  lastLoss(): Loss | undefined {
+    return this.loss;
+  }
+
   readEntries(keys: Keys): Entry[] {
-    return this.reading(() => keys.flatMap((key) => this.sql.entries.all(key).map((row) => entryOf(key, row))));
+    return this.reading(() => {
+      this.readLoss();
+      return keys.flatMap((key) => this.sql.entries.all(key).map((row) => entryOf(key, row)));
+    });
   }
 
   hasMark(keys: Keys, owner: MarkOwner): boolean {
@@ -128,7 +130,7 @@ export class SqliteBackend implements Backend {
 
   async abandoned(): Promise<EntryRef[]> {
     this.orphans = this.orphans.filter(({ id, key }) =>
-      this.readEntries([key]).some((entry) => entry.id === id && entry.state === 'sent'),
+      this.readEntries([key]).some((entry) => entry.id === id && IN_FLIGHT_STATES.includes(entry.state)),
     );
     return this.orphans;
   }
@@ -140,6 +142,7 @@ export class SqliteBackend implements Backend {
       const bytes = pragma('page_count') * pageBytes;
       return {
         ...worklistOf(this.reader.prepare<[], ListedCount>(LISTED_COUNTS).all()),
+        lastLoss: this.readLoss(),
         bytes,
         walBytes: walBytes(this.options.file),
         fault: roomIn(this.options, bytes, pragma('freelist_count') * pageBytes).advices ? undefined : STORE_FULL,
@@ -148,28 +151,18 @@ export class SqliteBackend implements Backend {
   }
 
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
-    const select = `SELECT ${SUMMARY_COLUMNS}, nullif(lower(hex(key)), '') AS key,
-      (SELECT json_group_array(json_object('at', noted_on, 'action', action, 'by', who, 'reason', reason))
-       FROM audit WHERE entry_id = entries.id) AS audit FROM entries`;
     return pagedSummaries(filter, (where, values) => {
       this.endSnapshot();
-      return this.reader
-        .prepare<[object], Omit<SummaryRow, 'audit'> & { audit: string }>(`${select} ${where}`)
-        .all(Object.fromEntries(values.map((value, index) => [index + 1, value])))
-        .map((row) =>
-          Object.assign(row, { made: Boolean(row.made), audit: JSON.parse(row.audit) as SummaryRow['audit'] }),
-        );
+      const rows = this.reading(() => {
+        const search =
+          this.searches.get(where) ?? this.reader.prepare<[object], StoredSummary>(`${SUMMARIES} ${where}`);
+        this.searches.set(where, search);
+        return search.all(Object.fromEntries(values.map((value, index) => [index + 1, value])));
+      });
+      return rows.map((row) =>
+        Object.assign(row, { made: Boolean(row.made), audit: JSON.parse(row.audit) as SummaryRow['audit'] }),
+      );
     });
-  }
-
-  async fingerprints(): Promise<string[]> {
-    return this.reading(() => this.reader.prepare<[], string>('SELECT fingerprint FROM store_keys').pluck().all());
-  }
-
-  async holdsUnder(tag: string): Promise<boolean> {
-    const held = `SELECT 1 FROM entries WHERE substr(key, -2) = unhex(?) AND expires_at > ?
-      AND state IN ('sent', 'unknown', 'answered', 'answered_late') LIMIT 1`;
-    return this.reading(() => this.reader.prepare(held).get(tag, this.nowMs()) !== undefined);
   }
 
   register(fingerprints: string[]): Promise<void> {
@@ -177,13 +170,11 @@ export class SqliteBackend implements Backend {
   }
 
   nextInSequence(name: string): Promise<number> {
-    return this.writing(() => this.writer.call('nextInSequence', name));
+    return this.writing(() => this.writer.call('nextInSequence', name, this.moment()));
   }
 
-  /** Reads the whole file, and throws if any of it is damaged. */
-  verify(): void {
-    const result = this.reading(() => String(this.reader.pragma('integrity_check(1)', { simple: true })));
-    if (result !== 'ok') throw new StoreError(`the store is damaged: ${result.replaceAll('\n', ' ')}`);
+  recordLoss(cause: string): Promise<void> {
+    return this.writing(() => this.writer.call('recordLoss', cause, this.moment()));
   }
 
   async close(): Promise<void> {
@@ -192,12 +183,19 @@ export class SqliteBackend implements Backend {
   }
 
   private moment(): Moment {
-    return { nowMs: this.nowMs(), wallMs: this.clock.wallMs() };
+    return { nowMs: this.nowMs(), wallMs: this.clock.wallMs(), lastId: this.lastId };
+  }
+
+  /** A command may have marked a loss, and moved the ids on with it. */
+  private readLoss(): Loss | undefined {
+    this.loss = this.sql.lastLoss.get();
+    if (this.loss) this.lastId = Math.max(this.lastId, this.sql.lastId.get() ?? 0);
+    return this.loss;
   }
 
   /** The reads of one turn of the event loop share a transaction, which saves taking the file's locks for each. */
   private reading<T>(read: () => T): T {
-    if (this.damage !== undefined) throw new StoreError(this.damage);
+    if (this.damage) throw this.damage;
     try {
       if (!this.reader.inTransaction) {
         this.sql.begin.run();
@@ -214,7 +212,7 @@ export class SqliteBackend implements Backend {
   };
 
   private async writing<T>(write: () => Promise<T>): Promise<T> {
-    if (this.damage !== undefined) throw new StoreError(this.damage);
+    if (this.damage) throw this.damage;
     try {
       return await write();
     } catch (error) {
@@ -227,47 +225,16 @@ export class SqliteBackend implements Backend {
 
   /** Damage anywhere could hide a held advice, so once seen it stops all use of the file. */
   private explain(error: unknown): StoreError {
-    if (error instanceof StoreError) return error;
-    if (!/^SQLITE_(CORRUPT|NOTADB)/.test(String((error as { code?: unknown }).code)))
-      return new StoreError(causeOf(error));
-    this.damage = `the store is damaged: ${causeOf(error)}`;
-    return new StoreError(this.damage);
+    const explained = explain(error);
+    if (explained instanceof StoreFault && explained.kind === 'damaged') this.damage = explained;
+    return explained;
   }
 }
 
 /** The binding makes lists faster than objects. */
-function entryOf(key: string, row: EntryRow): Entry {
-  const [
-    id,
-    revision,
-    attempt,
-    state,
-    listed,
-    sentAt,
-    expiresAt,
-    fingerprint,
-    credential,
-    code,
-    made,
-    response,
-    poll,
-    heardAt,
-  ] = row;
-  return {
-    id,
-    key,
-    revision,
-    attempt,
-    state,
-    listed,
-    sentAt,
-    expiresAt,
-    fingerprint,
-    credential,
-    code,
-    made: made === 1,
-    response,
-    poll,
-    heardAt,
-  };
+function entryOf(key: string, row: unknown[]): Entry {
+  const entry: Record<string, unknown> = { key, response: row.at(-1) };
+  READ_FIELDS.forEach((field, index) => (entry[field] = row[index]));
+  entry.made = entry.made === 1;
+  return entry as unknown as Entry;
 }

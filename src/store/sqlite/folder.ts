@@ -1,9 +1,27 @@
-import { existsSync, mkdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statfsSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
+import { causeOf } from '../../ledger/cause.ts';
 import { StoreError } from '../../ledger/store.ts';
+import { StoreFault } from '../faults.ts';
 import { publish } from '../key-file.ts';
-import { migrate, versionOf } from './schema.ts';
+import { noteFileOf } from './commit-note.ts';
+import { using } from './file.ts';
+import { giveToOwner } from './owner.ts';
+import { BACKUP_MARK } from './progress.ts';
+import { formatOf, migrate } from './schema.ts';
 
 /** The start must stop: running on would put advices at risk. */
 export class UnsafeFolderError extends Error {}
@@ -15,6 +33,12 @@ const NETWORK_FILE_SYSTEMS = new Map([
   [0xff534d42, 'SMB (CIFS)'],
   [0xfe534d42, 'SMB'],
 ]);
+
+/** Where a SQLite file's header says whether it uses a write-ahead log, and what it says if it does not. */
+const JOURNAL_MODE_OFFSET = 18;
+const WITHOUT_LOG = 1;
+
+const LOCKS = ['proxy', 'upgrade'] as const;
 
 export interface Lock {
   release(): void;
@@ -34,6 +58,37 @@ export class DataFolder {
     return existsSync(this.storeFile);
   }
 
+  /** Whether the lock is a command's that is migrating the store, and not a proxy's. */
+  get isBeingUpgraded(): boolean {
+    const lock = this.tryLock(0, 'upgrade');
+    lock?.release();
+    return !lock;
+  }
+
+  /** Files that show that there has been a store here. A store is made before its key. */
+  remnants(withKey: boolean): string[] {
+    return [`${this.storeFile}-wal`, noteFileOf(this.storeFile), ...(withKey ? [this.keyFile] : [])].filter(existsSync);
+  }
+
+  /** SQLite opens a file that it cannot write for reading, and then takes no lock on it, without a word. */
+  refuseUnwritable(): void {
+    const { path, storeFile } = this;
+    const locks = LOCKS.map((name) => join(path, `${name}.lock`));
+    let nearest = path;
+    while (!existsSync(nearest)) nearest = dirname(nearest);
+    for (const file of [nearest, ...locks, storeFile, `${storeFile}-wal`, `${storeFile}-shm`, noteFileOf(storeFile)]) {
+      try {
+        accessSync(file, constants.R_OK | constants.W_OK);
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code === 'ENOENT') continue;
+        throw new StoreFault(
+          'unwritable',
+          `this user cannot write ${file} (${causeOf(error)}); give ${path} and its files to the proxy's user, on a writable disk`,
+        );
+      }
+    }
+  }
+
   create(): void {
     mkdirSync(this.path, { recursive: true, mode: 0o700 });
   }
@@ -47,9 +102,12 @@ export class DataFolder {
   }
 
   /** Undefined if another process has it. The system frees the lock however its holder ends. */
-  tryLock(waitMs: number): Lock | undefined {
-    const database = new Database(join(this.path, 'proxy.lock'), { timeout: waitMs });
+  tryLock(waitMs: number, name: (typeof LOCKS)[number] = 'proxy'): Lock | undefined {
+    this.refuseUnwritable();
+    const file = join(this.path, `${name}.lock`);
+    const database = new Database(file, { timeout: waitMs });
     try {
+      giveToOwner(file, this.storeFile);
       database.pragma('journal_mode = MEMORY');
       database.exec('BEGIN EXCLUSIVE');
       return { release: () => database.close() };
@@ -60,22 +118,42 @@ export class DataFolder {
     }
   }
 
-  /** Copies one moment of the store. It only reads, so a running proxy goes on writing. */
+  /**
+   * A backup uses no write-ahead log, so one that lies beside it is from the store that it replaced, and SQLite would
+   * mix the two. This needs the lock, and no open connection: closing a file ends the process's locks on it.
+   */
+  setAsideForeignLog(): void {
+    const log = `${this.storeFile}-wal`;
+    if (!existsSync(log) || (this.hasStore && byteOf(this.storeFile, JOURNAL_MODE_OFFSET) !== WITHOUT_LOG)) return;
+    rmSync(`${this.storeFile}-shm`, { force: true });
+    renameSync(log, `${log}.replaced`);
+  }
+
+  /** Copies one moment of the store, marked as a backup (S5). It only reads, so a running proxy goes on writing. */
   backUpTo(file: string): void {
     if (!this.hasStore) throw new StoreError(`there is no store in ${this.path}; is dataDir right?`);
     if (existsSync(file)) throw new StoreError(`${file} exists already`);
-    const source = new Database(this.storeFile, { fileMustExist: true });
-    try {
-      versionOf(source);
-      source.pragma('synchronous = FULL');
-      build(file, (draft) => source.prepare('VACUUM INTO ?').run(draft));
-    } finally {
-      source.close();
-    }
+    build(file, (draft) => {
+      using(this.storeFile, (source) => {
+        formatOf(source);
+        source.prepare('VACUUM INTO ?').run(draft);
+      });
+      using(draft, (copy) => copy.exec(`CREATE TABLE IF NOT EXISTS ${BACKUP_MARK} (unused)`));
+    });
   }
 
-  createStore(): void {
-    build(this.storeFile, (draft) => using(draft, (database) => migrate(database, 0)));
+  /** `fill` adds what the store must never be seen without. */
+  createStore(wallMs: number, fill?: (database: Database.Database) => void): void {
+    this.setAsideForeignLog();
+    build(this.storeFile, (draft) => {
+      giveToOwner(draft, this.storeFile);
+      using(draft, (database) => {
+        migrate(database, 0);
+        database.prepare('UPDATE progress SET read_at = ?, read_on = ?').run(wallMs, wallMs);
+        fill?.(database);
+        database.pragma('journal_mode = WAL');
+      });
+    });
   }
 }
 
@@ -88,18 +166,19 @@ function build(file: string, fill: (draft: string) => unknown): void {
   try {
     writeFileSync(draft, '', { mode: 0o600 });
     fill(draft);
-    using(draft, (database) => database.pragma('journal_mode = WAL'));
     publish(draft, file);
   } finally {
     discard();
   }
 }
 
-function using(file: string, work: (database: Database.Database) => unknown): void {
-  const database = new Database(file);
+function byteOf(file: string, offset: number): number | undefined {
+  const byte = Buffer.alloc(1);
+  const descriptor = openSync(file, 'r');
   try {
-    work(database);
+    readSync(descriptor, byte, 0, 1, offset);
+    return byte[0];
   } finally {
-    database.close();
+    closeSync(descriptor);
   }
 }

@@ -1,5 +1,6 @@
+import { dirname } from 'node:path';
 import type { Database } from 'better-sqlite3';
-import { StoreError } from '../../ledger/store.ts';
+import { damagedStore, newerStore } from '../faults.ts';
 
 /** "nxo1": tells this product's files from other SQLite files. */
 const APPLICATION_ID = 0x6e786f31;
@@ -64,24 +65,64 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE progress (read_at INTEGER NOT NULL, read_on INTEGER NOT NULL, last_id INTEGER NOT NULL) STRICT;
   INSERT INTO progress VALUES (0, 0, 0);
   `,
+  `
+  -- None has a default, so no row is rewritten, and a counter is null where it is not known.
+  ALTER TABLE entries ADD retransmission_time TEXT;
+  ALTER TABLE entries ADD late_original TEXT;
+  ALTER TABLE entries ADD resolutions TEXT;
+  ALTER TABLE entries ADD merchant TEXT;
+  ALTER TABLE entries ADD stopped INTEGER;
+  ALTER TABLE entries ADD would_stop INTEGER;
+  ALTER TABLE entries ADD extra_forwards INTEGER;
+
+  DROP INDEX entries_in_flight;
+  CREATE INDEX entries_in_flight ON entries (id) WHERE state IN ('sent', 'waiting');
+  CREATE INDEX entries_by_poi ON entries (poi);
+  CREATE INDEX entries_by_reference ON entries (tx_ref);
+  CREATE INDEX entries_by_arrival ON entries (arrived_on);
+  CREATE INDEX entries_repeated ON entries (arrived_on)
+    WHERE retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0;
+
+  CREATE TABLE losses (id INTEGER PRIMARY KEY, lost_at INTEGER NOT NULL, lost_on INTEGER NOT NULL, cause TEXT NOT NULL) STRICT;
+
+  -- Commits that must not be lost, which the note beside the store also counts.
+  ALTER TABLE progress ADD commits INTEGER NOT NULL DEFAULT 0;
+  UPDATE progress SET last_id = max(last_id, ifnull((SELECT max(id) FROM entries), 0));
+
+  -- The trail that outlives entries. Each record's hash covers the one before.
+  CREATE TABLE audit_trail (
+    id INTEGER PRIMARY KEY,
+    noted_on INTEGER NOT NULL,
+    action TEXT NOT NULL,
+    who TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    entry_id INTEGER,
+    details TEXT,
+    hash BLOB NOT NULL
+  ) STRICT;
+
+  -- Keys that outlive a rotation, each sealed under the store key with that fingerprint.
+  CREATE TABLE secrets (name TEXT, fingerprint TEXT, sealed BLOB NOT NULL, PRIMARY KEY (name, fingerprint)) STRICT;
+
+  -- For what leaves no entry, such as the rejections that observe mode would have made.
+  CREATE TABLE daily_counts (day TEXT, name TEXT, count INTEGER NOT NULL, PRIMARY KEY (day, name)) STRICT;
+  `,
 ];
 
-/** The file's version. Throws if this release must not touch it. */
-export function versionOf(database: Database, migrations = MIGRATIONS): number {
+/** The file's format. Throws if this release must not touch it. */
+export function formatOf(database: Database, migrations = MIGRATIONS): number {
   const version = Number(database.pragma('user_version', { simple: true }));
-  if (version > migrations.length) {
-    throw new StoreError(
-      `the store has version ${version}, from a newer release; this one reads up to ${migrations.length}`,
-    );
-  }
+  if (version > migrations.length) throw newerStore(version, migrations.length);
   if (version === 0 || database.pragma('application_id', { simple: true }) !== APPLICATION_ID) {
-    throw new StoreError('the store is damaged: the file is empty, or is not a nexo-once store');
+    throw damagedStore('the file is empty, or is not a nexo-once store');
   }
   return version;
 }
 
 export function migrate(database: Database, from: number, migrations = MIGRATIONS): void {
   if (from === migrations.length) return;
+  // Building an index sorts on disk, and a container may have no other folder to write in.
+  if (from > 0) database.pragma(`temp_store_directory = '${dirname(database.name).replaceAll("'", "''")}'`);
   database
     .transaction(() => {
       for (const step of migrations.slice(from)) database.exec(step);

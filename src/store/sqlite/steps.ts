@@ -1,51 +1,44 @@
-import { SUMMARY_FIELDS } from '../../ledger/entry.ts';
+import { COUNTERS, SUMMARY_FIELDS } from '../../ledger/entry.ts';
 import type { Write } from '../../ledger/folio.ts';
 import type { Keys } from '../../ledger/store.ts';
-import { type Change, takesRoom } from '../backend.ts';
+import { type Change, type MatchVersion, takesRoom } from '../backend.ts';
+import { ENTRY_FIELDS, listOf } from '../columns.ts';
 
 /** A change as statements with their parameters. Lists cross to the writer's thread far faster than objects do. */
 
 export const STATEMENTS = {
-  insert: `INSERT INTO entries (revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made,
-      poll, changed_on, id, key, arrived_on, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-  update: `UPDATE entries SET revision = ?, attempt = ?, state = ?, listed = ?, sent_at = ?, expires_at = ?, fingerprint = ?,
-    credential = ?, code = ?, made = ?, poll = ?, changed_on = ? WHERE id = ?`,
+  insert: `INSERT INTO entries (${listOf(ENTRY_FIELDS)}, changed_on, id, key, arrived_on, ${listOf(SUMMARY_FIELDS)},
+      ${listOf(COUNTERS)})
+    VALUES (${listOf(ENTRY_FIELDS, () => '?')}, ?, ?, unhex(?), ?, ${listOf(SUMMARY_FIELDS, () => '?')},
+      ${listOf(COUNTERS, () => '0')})`,
+  update: `UPDATE entries SET ${listOf(ENTRY_FIELDS, (column) => `${column} = ?`)}, changed_on = ? WHERE id = ?`,
   rekey: 'UPDATE entries SET key = unhex(?) WHERE id = ?',
   respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
+  dropResponse: 'DELETE FROM responses WHERE id = ?',
   note: 'INSERT INTO audit VALUES (?, ?, ?, ?, ?)',
 };
 
 type Parameter = string | number | Buffer | null;
 export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[]];
-export type Steps = [keys: Keys, revisions: number, lastAttempt: number, takesRoom: boolean, steps: Step[]];
+export type Steps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
 
 export function stepsOf(change: Change, wallMs: number): Steps {
   const steps: Step[] = [];
   for (const write of change.writes) addSteps(steps, write, wallMs);
-  return [change.keys, change.revisions, change.lastAttempt, takesRoom(change), steps];
+  return [change.keys, change.version, takesRoom(change), steps];
 }
 
 function addSteps(steps: Step[], { entry, summary, changedKey, changedResponse, notes }: Write, wallMs: number): void {
   const { id, key, expiresAt } = entry;
-  const row = [
-    entry.revision,
-    entry.attempt,
-    entry.state,
-    entry.listed,
-    entry.sentAt,
-    expiresAt,
-    entry.fingerprint,
-    entry.credential,
-    entry.code,
-    Number(entry.made),
-    entry.poll,
-    wallMs,
-    id,
-  ];
-  if (summary) row.push(key, wallMs, ...SUMMARY_FIELDS.slice(0, -1).map((field) => summary[field]));
+  const row: Parameter[] = ENTRY_FIELDS.map((field) => {
+    const value = entry[field] ?? null;
+    return typeof value === 'boolean' ? Number(value) : value;
+  });
+  row.push(wallMs, id);
+  if (summary) row.push(key, wallMs, ...SUMMARY_FIELDS.map((field) => summary[field] ?? null));
   steps.push([summary ? 'insert' : 'update', row]);
   if (changedKey) steps.push(['rekey', [key, id]]);
-  if (changedResponse && entry.response) steps.push(['respond', [id, expiresAt, entry.response]]);
+  if (changedResponse)
+    steps.push(entry.response ? ['respond', [id, expiresAt, entry.response]] : ['dropResponse', [id]]);
   for (const { action, by, reason } of notes ?? []) steps.push(['note', [id, wallMs, action, by, reason]]);
 }

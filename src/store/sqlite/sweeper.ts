@@ -1,5 +1,6 @@
 import type { Database, Statement } from 'better-sqlite3';
 import { NEVER } from '../../ledger/entry.ts';
+import { IS_IN_FLIGHT } from '../rows.ts';
 
 /** Rows of each table in one step. */
 const STEP_ROWS = 250;
@@ -28,14 +29,14 @@ export class Sweeper {
     this.sql = {
       evict: database.prepare(`DELETE FROM request_marks WHERE id IN (SELECT id FROM (${oldest('request_marks')}))`),
       entries: database
-        .prepare<[number], [id: number, expiresAt: number, kept: number]>(
-          `SELECT id, expires_at, listed <> 0 OR state = 'sent' OR expires_at = ${NEVER} AND state = 'unknown'
+        .prepare<[number], [id: number, expiresAt: number, kept: number, isOutOfOrder: number]>(
+          `SELECT id, expires_at, listed <> 0 OR ${IS_IN_FLIGHT} OR expires_at = ${NEVER} AND state = 'unknown',
+             expires_at = ${NEVER} OR resolutions IS NOT NULL OR attempt <> id
            FROM entries WHERE id > ? ORDER BY id LIMIT ${STEP_ROWS}`,
         )
         .raw(),
       removeEntry: database.prepare('DELETE FROM entries WHERE id = ?'),
       removeAudit: database.prepare('DELETE FROM audit WHERE entry_id = ?'),
-      retireIds: database.prepare('UPDATE progress SET last_id = max(last_id, ?)'),
     };
   }
 
@@ -57,20 +58,18 @@ export class Sweeper {
     }
     const rows = this.sql.entries.all(this.passedId);
     let lagMs = 1;
-    let retiredId = 0;
     let reachedLive = false;
-    for (const [id, expiresAt, kept] of rows) {
+    for (const [id, expiresAt, kept, isOutOfOrder] of rows) {
       const overdueMs = nowMs - expiresAt - summaryLifetimeMs;
-      if (overdueMs < 0 && expiresAt !== NEVER) reachedLive = true;
+      // A resolution or a later try moves an expiry, which then says nothing of the entries after it.
+      if (overdueMs < 0 && !isOutOfOrder) reachedLive = true;
       else if (!kept && overdueMs >= 0) {
         this.sql.removeEntry.run(id);
         this.sql.removeAudit.run(id);
-        retiredId = id;
         lagMs = overdueMs + 1;
       }
       if (!reachedLive) this.passedId = id;
     }
-    if (retiredId > 0) this.sql.retireIds.run(retiredId);
     return reachedLive || rows.length < STEP_ROWS ? 0 : lagMs;
   }
 }

@@ -1,7 +1,13 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
-import type { Keys, MarkOwner } from '../../ledger/store.ts';
-import { type Batch, type Marks, REMOVED, type Receipt, type Verdict, roomFor } from '../backend.ts';
+import { COUNTERS } from '../../ledger/entry.ts';
+import type { MarkOwner } from '../../ledger/store.ts';
+import { type Batch, type Marks, type MatchVersion, REMOVED, type Receipt, type Verdict, roomFor } from '../backend.ts';
+import { listOf } from '../columns.ts';
+import { NEXT_IN_SEQUENCE } from '../loss.ts';
+import { MATCH_VERSION } from '../rows.ts';
+import { CommitNote, type Progress } from './commit-note.ts';
+import { type Moment, recordLoss } from './progress.ts';
 import { STATEMENTS, type Step, type Steps } from './steps.ts';
 import { Sweeper } from './sweeper.ts';
 
@@ -17,30 +23,25 @@ export interface WriterOptions {
   keepsTime: boolean;
 }
 
-/** The store's clock and the date, read together. */
-export interface Moment {
-  nowMs: number;
-  wallMs: number;
-}
-
 /** Every write to the file. It blocks on the disk, so it runs in a thread of its own. */
 export class Writer {
   private readonly database: Database.Database;
   private readonly sweeper: Sweeper;
   private readonly pageBytes: number;
   private readonly steps: Record<Step[0], Statement>;
+  private readonly note: CommitNote;
   private readonly sql;
-  private saved: Moment = { nowMs: -Infinity, wallMs: 0 };
+  private saved = { nowMs: -Infinity, wallMs: 0 };
 
   constructor(private readonly options: WriterOptions) {
     const database = new Database(options.file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
     this.database = database;
-    database.pragma('journal_mode = WAL');
     database.pragma('synchronous = FULL');
     database.pragma('fullfsync = ON');
     database.pragma('cache_size = -4000');
     database.pragma(`journal_size_limit = ${WAL_LIMIT_BYTES}`);
     this.pageBytes = Number(database.pragma('page_size', { simple: true }));
+    this.note = new CommitNote(options.file);
     this.sweeper = new Sweeper(database);
     const markStatements = (owner: MarkOwner): Record<'set' | 'remove', Statement> => ({
       set: database.prepare(`INSERT OR REPLACE INTO ${owner}_marks (key, expires_at) VALUES (unhex(?), ?)`),
@@ -52,12 +53,19 @@ export class Writer {
     this.sql = {
       begin: database.prepare('BEGIN IMMEDIATE'),
       commit: database.prepare('COMMIT'),
-      revisions: database
-        .prepare<[string], [number, number]>(
-          'SELECT total(revision), ifnull(max(attempt), 0) FROM entries WHERE key = unhex(?)',
+      version: database
+        .prepare<[string], MatchVersion>(
+          `SELECT ${MATCH_VERSION} FROM entries WHERE key IN (SELECT unhex(value) FROM json_each(?))`,
         )
         .raw(),
-      tally: database.prepare('UPDATE entries SET retransmissions = retransmissions + ?, heard_at = ? WHERE id = ?'),
+      tally: database.prepare(
+        `UPDATE entries SET ${listOf(COUNTERS, (column, field) => `${column} = ${column} + @${field}`)},
+           heard_at = iif(@retransmissions > 0, @nowMs, heard_at) WHERE id = @id`,
+      ),
+      countCommit: database.prepare<[number], Progress>(
+        'UPDATE progress SET commits = commits + 1, last_id = max(last_id, ?) RETURNING commits, last_id AS lastId',
+      ),
+      nextInSequence: database.prepare<[object], number>(NEXT_IN_SEQUENCE).pluck(),
       saveClock: database.prepare('UPDATE progress SET read_at = ?, read_on = ?'),
       pages: database.prepare<[], number>('PRAGMA page_count').pluck(),
       freePages: database.prepare<[], number>('PRAGMA freelist_count').pluck(),
@@ -66,19 +74,20 @@ export class Writer {
   }
 
   commit(changes: Steps[], { marks, tallies }: Omit<Batch, 'changes'>, moment: Moment): Receipt {
-    return this.transaction(moment, changes.length === 0 && marks.advice.size + marks.request.size === 0, () => {
+    const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
+    return this.transaction(moment, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
       const room = this.room();
       const verdicts = changes.map((change) => this.apply(change, room.advices));
       const droppedMarks =
         this.writeMarks('advice', marks.advice, room.advices) +
         this.writeMarks('request', marks.request, room.requestMarks);
-      for (const [id, count] of tallies) this.sql.tally.run(count, moment.nowMs, id);
+      for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: moment.nowMs });
       return { verdicts, droppedMarks };
     });
   }
 
   sweep(summaryLifetimeMs: number, moment: Moment): { lagMs: number; droppedMarks: number } {
-    const swept = this.transaction(moment, false, () =>
+    const swept = this.transaction(moment, 'plain', () =>
       this.sweeper.step(moment.nowMs, summaryLifetimeMs, !this.room().requestMarks),
     );
     if (walBytes(this.options.file) > WAL_LIMIT_BYTES) this.shrinkWal();
@@ -95,30 +104,31 @@ export class Writer {
       .immediate();
   }
 
-  nextInSequence(name: string): number {
-    const next = this.database
-      .prepare<[string], number>(
-        'INSERT INTO sequences VALUES (?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last',
-      )
-      .pluck();
-    // In a transaction of its own making, so that a failed commit throws rather than giving a number.
-    return this.database.transaction(() => Number(next.get(name))).immediate();
+  nextInSequence(name: string, moment: Moment): number {
+    return this.transaction(moment, 'noted', () => Number(this.sql.nextInSequence.get({ 1: name, 2: moment.wallMs })));
+  }
+
+  recordLoss(cause: string, moment: Moment): void {
+    this.transaction(moment, 'noted', () => recordLoss(this.database, cause, moment));
   }
 
   close(): void {
     this.database.close();
+    this.note.close();
   }
 
-  /** `probe` makes sure that something is written, so that success proves the disk. */
-  private transaction<T>(moment: Moment, probe: boolean, work: () => T): T {
+  /** A `probe` writes something, so that success proves the disk. The loss of a `noted` commit is noticed (S5). */
+  private transaction<T>(moment: Moment, kind: 'plain' | 'probe' | 'noted', work: () => T): T {
     const elapsedMs = moment.nowMs - this.saved.nowMs;
     const jumped = Math.abs(moment.wallMs - this.saved.wallMs - elapsedMs) > CLOCK_JUMP_MS;
-    const savesClock = this.options.keepsTime && (probe || jumped || elapsedMs > CLOCK_SAVE_MS);
+    const savesClock = this.options.keepsTime && (kind !== 'plain' || jumped || elapsedMs > CLOCK_SAVE_MS);
     this.sql.begin.run();
     try {
       const result = work();
       if (savesClock) this.sql.saveClock.run(moment.nowMs, moment.wallMs);
+      const progress = kind === 'noted' ? this.sql.countCommit.get(moment.lastId) : undefined;
       this.sql.commit.run();
+      if (progress) this.note.write(progress);
       if (savesClock) this.saved = moment;
       return result;
     } finally {
@@ -126,23 +136,11 @@ export class Writer {
     }
   }
 
-  private apply([keys, revisions, lastAttempt, takesRoom, steps]: Steps, hasRoom: boolean): Verdict {
+  private apply([keys, version, takesRoom, steps]: Steps, hasRoom: boolean): Verdict {
     if (takesRoom && !hasRoom) return 'full';
-    // Only the proxy adds entries, so a match that it found empty still is.
-    if (lastAttempt > 0 && this.isStale(keys, revisions, lastAttempt)) return 'stale';
+    if (this.sql.version.get(JSON.stringify(keys))?.join() !== version.join()) return 'stale';
     for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);
     return 'committed';
-  }
-
-  private isStale(keys: Keys, revisionsRead: number, lastAttemptRead: number): boolean {
-    let revisions = 0;
-    let lastAttempt = 0;
-    for (const key of keys) {
-      const [sum, highest] = this.sql.revisions.get(key) ?? [0, 0];
-      revisions += sum;
-      lastAttempt = Math.max(lastAttempt, highest);
-    }
-    return revisions !== revisionsRead || lastAttempt !== lastAttemptRead;
   }
 
   private writeMarks(owner: MarkOwner, marks: Marks, hasRoom: boolean): number {

@@ -1,0 +1,50 @@
+import type { Backend } from './backend.ts';
+import type { StoreKeyring } from './keyring.ts';
+
+export interface StoreLocation {
+  dataDir: string;
+  /** Of a PostgreSQL database, which is then used in place of `dataDir`. */
+  url: string | undefined;
+  /** How long a replica owns its tries without a sign of life. */
+  leaseMs: number;
+  keyFile: string | undefined;
+  maxBytes: number;
+}
+
+export interface Opened {
+  backend: Backend;
+  /** Frees what the backend does not own. Call it after closing the store. */
+  release: () => void;
+}
+
+export interface ProxyStart {
+  /** Nothing is served yet, so the thread may wait for a lock. */
+  mayBlock: boolean;
+  observes: boolean;
+  /** Called as a migration begins, which may take long. */
+  onUpgrade?: () => void;
+}
+
+/** What `check` found in a store that is fit for use. */
+export interface Finding {
+  text: string;
+  isOlder?: boolean;
+  /** One that the next start will record. */
+  loss?: { cause: string; on: number; ageMs: number } | undefined;
+  /** For the rest of the checks, if the store has this release's format. The caller closes it. */
+  backend?: Backend;
+}
+
+/**
+ * The ways into one kind of store. Nothing that exists is ever replaced. An empty volume looks like a first start,
+ * so with a key file only `init` or a start in observe mode makes a store (S4).
+ */
+export interface Opener {
+  forProxy(start: ProxyStart): Promise<Opened & { keyring: StoreKeyring }>;
+  /** Beside a running proxy or without one. It needs no key. `create` makes the store where a first start would. */
+  forCommand(create: boolean): Promise<Opened>;
+  /** True if it made the store. */
+  init(afterLoss: boolean): Promise<boolean>;
+  /** Changes no record. */
+  inspect(observes: boolean): Promise<Finding>;
+}

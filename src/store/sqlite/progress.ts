@@ -1,0 +1,46 @@
+import type { Database } from 'better-sqlite3';
+import { LOSS_CAUSES, idAfterLoss } from '../loss.ts';
+import { readCommitNote } from './commit-note.ts';
+
+/** How far a store has come in time, ids and commits, and whether it has been set back. */
+
+/** Only the date can tell for how long no proxy ran, and the date may be wrong (H5). */
+const LONGEST_GAP_MS = 3_600_000;
+
+/** A table that only a backup has, whatever its format. */
+export const BACKUP_MARK = 'backup_mark';
+
+/** The store's clock, the date and the highest id given out, read together. */
+export interface Moment {
+  nowMs: number;
+  wallMs: number;
+  lastId: number;
+}
+
+export function momentIn(database: Database, wallMs: number): Moment {
+  const moment = `SELECT read_at + max(0, min(@wallMs - read_on, ${LONGEST_GAP_MS})) AS nowMs, @wallMs AS wallMs,
+    max(last_id, ifnull((SELECT max(id) FROM entries), 0)) AS lastId FROM progress`;
+  return database.prepare(moment).get({ wallMs }) as Moment;
+}
+
+export function recordLoss(database: Database, cause: string, moment: Moment): void {
+  database.prepare('INSERT INTO losses VALUES (NULL, @nowMs, @wallMs, @cause)').run({ ...moment, cause });
+  database.prepare(`UPDATE progress SET last_id = max(last_id, @lastId, ${idAfterLoss('@wallMs')})`).run(moment);
+}
+
+/** The cause of a loss that the store does not know of yet (S5). */
+export function unrecordedLoss(database: Database): string | undefined {
+  if (database.prepare('SELECT 1 FROM sqlite_schema WHERE name = ?').get(BACKUP_MARK)) return LOSS_CAUSES.restored;
+  // The note is read first, since a running proxy writes it last. Format 1 counted no commits.
+  const note = readCommitNote(database.name);
+  const { commits = 0 } = database.prepare('SELECT * FROM progress').get() as { commits?: number };
+  return note && note.commits > commits ? LOSS_CAUSES.behind : undefined;
+}
+
+/** Records a loss, and takes the store past the note, so that the same loss is not found again. */
+export function catchUp(database: Database, storeFile: string, cause: string, wallMs: number): void {
+  recordLoss(database, cause, momentIn(database, wallMs));
+  database
+    .prepare('UPDATE progress SET commits = max(commits, @commits), last_id = max(last_id, @lastId)')
+    .run(readCommitNote(storeFile) ?? { commits: 0, lastId: 0 });
+}
