@@ -23,18 +23,9 @@ export function cli(args, { env, cwd, input } = {}) {
 
 /** The built program as a process of its own. `wrapper` is a command to run it under. */
 export async function serve(t, args, { env, wrapper = [], bin = BIN } = {}) {
-  const [command, ...rest] = [
-    ...wrapper,
-    process.execPath,
-    bin,
-    'serve',
-    '--listen',
-    'http://127.0.0.1:0',
-    '--admin',
-    '127.0.0.1:0',
-    ...args,
-  ];
-  const child = spawn(command, rest, { env: environment(env), stdio: ['ignore', 'pipe', 'inherit'] });
+  const [command, ...rest] = [...wrapper, process.execPath, bin, 'serve', ...args];
+  const ports = { NEXO_ONCE_LISTEN: 'http://127.0.0.1:0', NEXO_ONCE_ADMIN: '127.0.0.1:0' };
+  const child = spawn(command, rest, { env: environment({ ...ports, ...env }), stdio: ['ignore', 'pipe', 'inherit'] });
   const exited = once(child, 'close');
   t.teardown(() => void child.kill('SIGKILL'));
   const lines = [];

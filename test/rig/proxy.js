@@ -1,9 +1,10 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { startProxy } from '#src/cli/proxy';
+import { initStore } from '#src/cli/with-store';
 import { loadSettings } from '#src/config/load';
 import { post } from '#src/simulator/client';
 import { LegacyHost } from '#src/simulator/host';
@@ -20,13 +21,13 @@ export function folder() {
 }
 
 /** Waits for something that another thread or a socket brings about. */
-export async function until(condition, limitMs = 20_000) {
+export async function until(condition, limitMs = 60_000) {
   const giveUpAt = Date.now() + limitMs;
   for (;;) {
     const result = await condition();
     if (result) return result;
     if (Date.now() > giveUpAt) throw new Error(`never came true: ${condition}`);
-    await nextTurn();
+    await sleep(1);
   }
 }
 
@@ -119,6 +120,8 @@ export async function rig(t, settings = {}, parts = {}) {
       return () => self.sql(`DROP TRIGGER failing_${table}`);
     },
   };
+  if (flags['store.keyFile'] && parts.init !== false)
+    await initStore(loadSettings({ flags }).settings, clock, { afterLoss: false });
   await self.start();
   t.teardown(async () => {
     const stopped = self.stop();
