@@ -107,6 +107,7 @@ for (const name of ['example', 'standalone', 'postgres']) {
     if (name === 'postgres') {
       t.ok(settings.store.url);
       t.notOk(one('PersistentVolumeClaim'));
+      t.ok(volumeOf(settings.dataDir).emptyDir, 'U1 advices that are turned away can be noted');
       t.equal(workload.spec.strategy.rollingUpdate.maxUnavailable, 0);
       const budget = one('PodDisruptionBudget').spec;
       t.ok(selects(budget.selector.matchLabels, labels) && budget.maxUnavailable < workload.spec.replicas);

@@ -37,6 +37,13 @@ spec:
                 secretKeyRef: { name: nexo-once, key: store.url }
             # The other replicas serve meanwhile, so one that stops can wait out the whole hold.
             - { name: NEXO_ONCE_LIMITS_DRAIN, value: 3m }
+            - { name: NEXO_ONCE_DATA_DIR, value: /var/lib/nexo-once }
+          volumeMounts:
+            - { name: nexo-once-data, mountPath: /var/lib/nexo-once }
+      volumes:
+        # Holds only the notes of advices that were turned away while the database was failing.
+        - name: nexo-once-data
+          emptyDir: {}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
