@@ -4,6 +4,7 @@ import { CONFIG_VARIABLE, type Loaded, type Sources, loadSettings } from '../con
 import { LEAVES } from '../config/schema.ts';
 import { KINDS } from '../ledger/entry.ts';
 import type { FormatOptions, ResolveOptions } from './commands/operator.ts';
+import { refuseDoubtfulValues } from './strict-options.ts';
 import { VERSION } from './version.ts';
 
 const program = new Command('nexo-once')
@@ -24,9 +25,11 @@ const flags = LEAVES.map((leaf) => {
   return { name: leaf.name, option };
 });
 
+const isSetting = (option: Option): boolean => flags.some((flag) => flag.option === option);
+
 function sourcesOf(options: Record<string, string | undefined>): Sources {
   return {
-    file: options.config ?? (process.env[CONFIG_VARIABLE] || undefined),
+    file: options.config ?? process.env[CONFIG_VARIABLE],
     environment: process.env,
     flags: Object.fromEntries(flags.map(({ name, option }) => [name, options[option.attributeName()]])),
   };
@@ -40,9 +43,9 @@ function run<Options>(
 ): void {
   // Every command takes them, but only one help page needs to list them all.
   for (const { option } of flags) target.addOption(option);
+  refuseDoubtfulValues(target, isSetting);
   if (target.name() !== 'serve') {
-    const visibleOptions = (shown: Command): Option[] =>
-      shown.options.filter((own) => !flags.some(({ option }) => option === own));
+    const visibleOptions = (shown: Command): Option[] => shown.options.filter((option) => !isSetting(option));
     target
       .configureHelp({ visibleOptions })
       .addHelpText('after', '\nIt also takes every setting that `nexo-once serve --help` lists.');

@@ -61,6 +61,22 @@ t.test('a start that cannot work says why', async (t) => {
   t.match(await cli(['serve', ...args, '--hlod', '1s']), { status: 1, stderr: /unknown option '--hlod'/ });
 });
 
+t.test('a flag that is given twice, or has lost its value, is refused by every command', async (t) => {
+  const { args } = await stage(t);
+  for (const [line, stderr] of [
+    [['check', '--mode', 'observe', '--mode=enforce'], /--mode: given twice/],
+    [['find', '--poi', '1', '--poi', '2'], /--poi: given twice/],
+    [['unresolved', 'list', '--kind', 'unknown', '--kind', 'doubled'], /--kind: given twice/],
+    [['find', '--poi', ''], /--poi: expected a value/],
+    [['unresolved', 'resolve', '1', '--processed', '--reason', '--dry-run'], /--reason: expected a value/],
+    [['check', '--mode='], /mode: empty in --mode/],
+  ]) {
+    t.match(await cli([...line, ...args]), { status: 1, stderr });
+  }
+  t.match(await cli(['check', ...args], { env: { NEXO_ONCE_CONFIG: '' } }), { status: 1, stderr: /CONFIG: empty/ });
+  t.match(await cli(['check', ...args, ...args]), { status: 0 }, 'the same value twice is no conflict');
+});
+
 t.test('check prints the settings in force, and makes no store', async (t) => {
   const { args } = await stage(t);
   const checked = await cli(['check', ...args], { env: { NEXO_ONCE_HOLD: '90s' } });

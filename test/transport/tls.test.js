@@ -115,7 +115,8 @@ t.test('certificates on both sides are reloaded when their files change, and a b
 });
 
 t.test('TLS settings that would do nothing, or cannot work, stop the start', async (t) => {
-  const check = (...args) => cli(['check', '--data-dir', folder(), '--upstream', 'http://127.0.0.1:9', ...args]);
+  const env = { NEXO_ONCE_UPSTREAM: 'http://127.0.0.1:9' };
+  const check = (...args) => cli(['check', '--data-dir', folder(), ...args], { env });
   const own = ['--tls-cert-file', server.certFile, '--tls-key-file'];
   t.match(await check('--listen', 'https://127.0.0.1:0'), { status: 1, stderr: /tls: expected certFile and keyFile/ });
   t.match(await check(...own, server.keyFile), { status: 1, stderr: /listen: expected https or tls/ });
