@@ -13,19 +13,19 @@ const LOOK_EVERY_MS = 1000;
  * It compares contents, since Kubernetes swaps a link and leaves the file that a watcher would hold as it was.
  */
 export class Reloader {
-  private seen: Promise<string>;
   private readonly timer: NodeJS.Timeout;
   /** The files of settings that were refused, since one of them may be put right next. */
   private refusedFiles: string[] = [];
   private looking = false;
 
+  /** `seen` is the digest from before the proxy read its files, so that a change during a long start counts too. */
   constructor(
+    private seen: string,
     private readonly sources: Sources,
     private settings: Settings,
     private readonly apply: (settings: Settings) => void,
     private readonly monitor: Monitor,
   ) {
-    this.seen = this.digest();
     this.timer = setInterval(() => void this.look(), LOOK_EVERY_MS).unref();
   }
 
@@ -71,17 +71,17 @@ export class Reloader {
   private async look(): Promise<void> {
     if (this.looking) return;
     this.looking = true;
-    const [before, now] = await Promise.all([this.seen, this.digest()]);
-    if (now !== before) {
-      this.seen = Promise.resolve(now);
+    const now = await digestOf(this.sources, this.settings, this.refusedFiles);
+    if (now !== this.seen) {
+      this.seen = now;
       this.reload();
     }
     this.looking = false;
   }
+}
 
-  private async digest(): Promise<string> {
-    const files = new Set([this.sources.file ?? [], filesOf(this.settings), this.refusedFiles].flat());
-    const contents = await Promise.all([...files].sort().map((path) => readFile(path, 'latin1').catch(causeOf)));
-    return hash('sha256', JSON.stringify(contents));
-  }
+export async function digestOf({ file }: Sources, settings: Settings, otherFiles: string[] = []): Promise<string> {
+  const files = new Set([file ?? [], filesOf(settings), otherFiles].flat());
+  const contents = await Promise.all([...files].sort().map((path) => readFile(path, 'latin1').catch(causeOf)));
+  return hash('sha256', JSON.stringify(contents));
 }

@@ -2,7 +2,7 @@ import { createLog } from '../../admin/log.ts';
 import type { Loaded } from '../../config/load.ts';
 import { systemClock } from '../../ledger/clock.ts';
 import { withSmallHeap } from '../heap.ts';
-import { Reloader } from '../reloader.ts';
+import { Reloader, digestOf } from '../reloader.ts';
 import { DRAIN_SIGNAL, stopSignal } from '../signals.ts';
 
 export async function serve({ settings, sources }: Loaded): Promise<void> {
@@ -12,8 +12,13 @@ export async function serve({ settings, sources }: Loaded): Promise<void> {
     .removeAllListeners('warning')
     .on('warning', ({ message }) => log.debug({ cause: message }, 'warning from Node'));
   const stopped = stopSignal();
-  const starting = withSmallHeap(async () => (await import('../proxy.ts')).startProxy(settings, systemClock, log));
-  const watching = starting.then((proxy) => new Reloader(sources, settings, proxy.reload, proxy.monitor));
+  const digest = digestOf(sources, settings);
+  const starting = digest.then(() =>
+    withSmallHeap(async () => (await import('../proxy.ts')).startProxy(settings, systemClock, log)),
+  );
+  const watching = starting.then(
+    async (proxy) => new Reloader(await digest, sources, settings, proxy.reload, proxy.monitor),
+  );
   // Listened for at once, since by default these signals end the process.
   process.on('SIGHUP', () => void watching.then((reloader) => reloader.reload()));
   process.on(DRAIN_SIGNAL, () => void starting.then((proxy) => proxy.drain()));
