@@ -36,7 +36,12 @@ export async function drain({ settings }: Loaded, after: string | undefined): Pr
   const [, pid, machine] = /^([1-9]\d*)@(.*)$/.exec(owner) ?? [];
   if (machine !== hostname()) throw new Error('admin: expected the address of a proxy on this machine');
   process.kill(Number(pid), DRAIN_SIGNAL);
-  // A proxy that has gone meanwhile has drained too.
-  while ((await probe().catch(() => undefined))?.phase.match(/^(?!drained)/)) await sleep(LOOK_EVERY_MS);
+  // A proxy that has gone meanwhile has drained too. One that is too busy to answer has not.
+  const hasDrained = (): Promise<boolean> =>
+    probe().then(
+      ({ phase }) => phase.startsWith('drained'),
+      (error: unknown) => causeOf(error) === 'ECONNREFUSED',
+    );
+  while (!(await hasDrained())) await sleep(LOOK_EVERY_MS);
   console.log('The proxy has drained.');
 }
