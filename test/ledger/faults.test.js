@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import t from 'tap';
 import { SECOND } from '../rig/clock.js';
 import { field, rig, until } from '../rig/proxy.js';
@@ -49,7 +50,7 @@ t.test('I3 D4 a full store refuses new advices, evicts none, and drops the marks
   const usually = host.usually;
   host.usually = (process) => ({
     ...process(),
-    body: `<AccptrCmpltnAdvcRspn><CmpltnAdvcRspn>${'x'.repeat(20_000)}</CmpltnAdvcRspn></AccptrCmpltnAdvcRspn>`,
+    body: `<AccptrCmpltnAdvcRspn><CmpltnAdvcRspn>${randomBytes(20_000).toString('hex')}</CmpltnAdvcRspn></AccptrCmpltnAdvcRspn>`,
   });
   await until(async () => (await code(terminal.begin()())) === '503');
   host.usually = usually;

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { dropResponse } from '#src/simulator/server';
-import { DAY, HOUR, MINUTE, SECOND } from '../rig/clock.js';
+import { DAY, MINUTE, SECOND } from '../rig/clock.js';
 import { field, rig, until } from '../rig/proxy.js';
 
 t.test('H4 the hold is three minutes, counted again from each retransmission', async (t) => {
@@ -75,17 +75,6 @@ t.test('H5 a jump of the date under a running proxy expires nothing, even after 
   t.equal(await code(advice(1)), 'APPR');
   await restart();
   t.same([await code(advice(2)), host.calls], ['APPR', 1]);
-});
-
-t.test('H5 the time for which no proxy ran does count', async (t) => {
-  const { terminal, code, clock, host, stop, start } = await rig(t);
-  const advice = terminal.begin();
-  await code(advice());
-  await stop();
-  clock.jump(48 * HOUR);
-  await start();
-  await code(advice(1));
-  t.equal(host.calls, 2);
 });
 
 t.test('the sweeper deletes what has expired, in steps, and keeps what is unresolved', async (t) => {

@@ -121,9 +121,14 @@ for (const url of ['http://127.0.0.1:0', `unix:${join(folder(), 'signer')}`]) {
     async (t) => {
       const key = newKey();
       const signer = await startHost(t, new ReferenceSigner().add(key.id, key.secret, 'bdk'), { url });
-      const { terminal, checked, host, metric, sql } = await signedRig(t, key, [{ id: key.id, signer: signer.url }], {
-        signerTimeout: '1s',
-      });
+      const { terminal, checked, host, metric, sql, restart } = await signedRig(
+        t,
+        key,
+        [{ id: key.id, signer: signer.url }],
+        {
+          signerTimeout: '1h',
+        },
+      );
       const advice = terminal.begin();
       await checked(advice());
       await until(() => sql('SELECT credential FROM entries')[0].credential.includes('verified'));
@@ -135,6 +140,8 @@ for (const url of ['http://127.0.0.1:0', `unix:${join(folder(), 'signer')}`]) {
       const during = terminal.begin();
       t.equal(await checked(during(1)), 'APPR signed', 'what goes to the host does not wait');
       t.equal(await metric('signer_errors_total'), 0, 'not even for the time-out');
+      // The time-out runs on real time, so it is short only while no call is meant to succeed.
+      await restart({ signerTimeout: '50ms' });
       const retransmission = during(2);
       t.equal(await checked(retransmission), '503');
       await signer.down();
@@ -143,6 +150,7 @@ for (const url of ['http://127.0.0.1:0', `unix:${join(folder(), 'signer')}`]) {
 
       signer.usually = (process) => process();
       await signer.up();
+      await restart({ signerTimeout: '1h' });
       t.equal(await checked(retransmission), 'APPR signed');
     },
   );
