@@ -96,6 +96,7 @@ const SECTIONS = {
       stat('Sweeper lag', 'Red after an hour.', `max(${of('sweeper_lag_seconds')})`, { unit: 's', redFrom: 3600 }),
     ],
     [
+      graph('Proxies degraded, by cause', 'short', { '{{cause}}': `sum by (cause) (${of('store_fault')})` }),
       graph('Messages by decision', 'ops', { '{{decision}}': `sum by (decision) (${rate('messages_total')})` }),
       graph('Time added by the proxy', 's', quantiles('added_duration_seconds')),
       graph('Time for a commit', 's', quantiles('commit_duration_seconds')),
