@@ -29,6 +29,17 @@ export function isFinal(outcome: Outcome): outcome is Extract<Outcome, { kind: '
   return outcome.kind === 'answered' || outcome.kind === 'refused';
 }
 
+/** Redirects that ask for the same request again, and each 4xx that an RFC defines but 408 and 409. */
+const REFUSAL_STATUSES = new Set([
+  307, 308, 400, 401, 402, 403, 404, 405, 406, 407, 410, 411, 412, 413, 414, 415, 416, 417, 418, 421, 422, 423, 424,
+  425, 426, 428, 429, 431, 451,
+]);
+
+/** Whether a status proves that the request was not processed. A balancer's own, such as 499, does not. */
+export function isRefusalStatus(status: number): boolean {
+  return REFUSAL_STATUSES.has(status);
+}
+
 export function failureOf(delivery: Exclude<Delivery, { kind: 'replied' }>): Extract<Outcome, { cause: string }> {
   return delivery.kind === 'unsent' ? delivery : { kind: 'unknown', cause: delivery.cause };
 }

@@ -2,17 +2,19 @@ const MOST_TOKENS = 10_000;
 
 /** What this process knows of the merchant's applications: whose tokens QOSPAY has taken, and who is waiting. */
 export class Callers {
-  private readonly acceptedTokens = new Set<string>();
+  /** Whether QOSPAY took each token when it was last shown it. */
+  private readonly tokens = new Map<string, boolean>();
   private readonly waiting = new Map<number, Set<() => void>>();
 
   /** `credential` is a keyed hash of the merchant and the token. */
-  accept(credential: string): void {
-    if (this.acceptedTokens.size >= MOST_TOKENS && !this.acceptedTokens.has(credential)) this.acceptedTokens.clear();
-    this.acceptedTokens.add(credential);
+  noteToken(credential: string, isAccepted: boolean): void {
+    if (this.tokens.size >= MOST_TOKENS && !this.tokens.has(credential)) this.tokens.clear();
+    this.tokens.set(credential, isAccepted);
   }
 
-  isAccepted(credential: string): boolean {
-    return this.acceptedTokens.has(credential);
+  /** Undefined for a token that QOSPAY has not been seen to judge. */
+  isAccepted(credential: string): boolean | undefined {
+    return this.tokens.get(credential);
   }
 
   /** Calls `wake` at each finding about an entry, until the result is called. */

@@ -1,4 +1,4 @@
-import { type Entry, hasResponse } from '../ledger/entry.ts';
+import { type Entry, hasResponse, isHeld, reachedHost } from '../ledger/entry.ts';
 import { notesOf } from '../ledger/poller.ts';
 import { leading } from '../ledger/transitions.ts';
 
@@ -19,16 +19,19 @@ export type Ruling =
   | { kind: 'conflict' }
   | { kind: 'check_token' }
   | { kind: 'replay'; entry: Entry }
+  /** Answered, and past its retention, so that only QOSPAY can say how. */
+  | { kind: 'ask_status'; entry: Entry }
   | { kind: 'join'; entry: Entry }
   | { kind: 'poll'; entry: Entry }
   | { kind: 'resend'; entry: Entry };
 
-/** Rules Q2 to Q6, given what is held under a reference. */
-export function decide(held: readonly Entry[], caller: Caller): Ruling {
-  const entry = leading(held);
+/** Rules Q2 to Q6, given the entries of a reference. It is remembered for as long as one is kept. */
+export function decide(entries: readonly Entry[], nowMs: number, caller: Caller): Ruling {
+  const entry = leading(entries.filter((each) => isHeld(each, nowMs))) ?? entries.findLast(reachedHost);
   if (!entry) return { kind: 'send' };
   if (!caller.fingerprints.includes(entry.fingerprint ?? '') || (entry.state === 'unknown' && entry.code === CONFLICT))
     return { kind: 'conflict' };
+  if (!isHeld(entry, nowMs)) return { kind: 'ask_status', entry };
   if (!caller.isTrusted(entry)) return { kind: 'check_token' };
   if (hasResponse(entry)) return { kind: 'replay', entry };
   if (entry.state === 'sent') return { kind: 'join', entry };

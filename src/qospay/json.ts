@@ -1,4 +1,4 @@
-import { LosslessNumber, parse } from 'lossless-json';
+import { LosslessNumber, compareNumber, isNumber, parse } from 'lossless-json';
 
 const MAX_DEPTH = 64;
 
@@ -14,6 +14,15 @@ export function readObject(content: Buffer): JsonObject | string {
     if (!(error instanceof SyntaxError)) return 'the body is not UTF-8 JSON';
     const place = /at position \d+$/.exec(error.message)?.[0] ?? '';
     return `the body ${error.message.startsWith('Duplicate key') ? 'gives a JSON key two values' : 'is not valid JSON'} ${place}`.trim();
+  }
+}
+
+export function isJson(content: Buffer): boolean {
+  try {
+    JSON.parse(new TextDecoder().decode(content));
+    return true;
+  } catch {
+    return false;
   }
 }
 
@@ -46,4 +55,10 @@ export function decimal(text: string): string {
   if (whole === undefined) return text;
   const digits = fraction.replace(/0+$/, '');
   return whole.replace(/^0+(?=\d)/, '') + (digits === '' ? '' : `.${digits}`);
+}
+
+/** As decimals, in any spelling that JSON allows: `1500.00` is `1.5e3` (Q6). */
+export function isSameAmount(one: string, other: string): boolean {
+  const [first, second] = [decimal(one).trim(), decimal(other).trim()];
+  return isNumber(first) && isNumber(second) ? compareNumber(first, second) === 0 : first === second;
 }

@@ -1,7 +1,7 @@
-import type { Outcome } from '../ledger/outcome.ts';
+import { type Outcome, isRefusalStatus } from '../ledger/outcome.ts';
 import type { HeldResponse } from '../ledger/store.ts';
 import type { HostReply } from '../ledger/wire.ts';
-import { decimal, isObject, readObject, textOf } from './json.ts';
+import { isJson, isObject, isSameAmount, readObject, textOf } from './json.ts';
 import type { Payment } from './payment.ts';
 import { keep } from './replies.ts';
 import type { QospaySettings } from './settings.ts';
@@ -17,14 +17,16 @@ export function judgePaymentReply(reply: HostReply, isResend: boolean): Outcome 
       ? { kind: 'unknown', cause: 'the first send did arrive', exists: true }
       : { kind: 'refused', reply };
   }
-  if (status >= 400 && status < 500) return { kind: 'refused', reply };
+  if (isRefusalStatus(status)) return { kind: 'refused', reply };
   if (status >= 300 || reply.cut) return { kind: 'unknown', cause: `HTTP ${status}` };
+  if (!isJson(reply.content)) return { kind: 'unknown', cause: `HTTP ${status} with no JSON` };
   return { kind: 'answered', reply, code: null, keep: keep('response', status, reply) };
 }
 
-/** What a status call says of a payment. Only `silent` leaves it open whether the host took the token. */
+/** What a status call says of a payment. All but the first two show that QOSPAY took the token. */
 export type Status =
   | { kind: 'silent' }
+  | { kind: 'token_refused' }
   | { kind: 'absent' }
   | { kind: 'pending' }
   | { kind: 'conflict' }
@@ -35,6 +37,8 @@ export function readStatus(
   payment: Pick<Payment, 'reference' | 'amount'>,
   settings: QospaySettings,
 ): Status {
+  if ((reply.status === 401 || reply.status === 403) && reply.status !== settings.absentStatus)
+    return { kind: 'token_refused' };
   const document = reply.cut ? undefined : readObject(reply.content);
   if (!isObject(document)) return { kind: 'silent' };
   if (reply.status === settings.absentStatus && document.success === false) {
@@ -45,7 +49,7 @@ export function readStatus(
   if (reply.status !== 200 || !isObject(data) || typeof data.status !== 'string') return { kind: 'silent' };
   if ((textOf(data.transRef) ?? payment.reference) !== payment.reference) return { kind: 'silent' };
   const requested = textOf(data.requestedAmount);
-  if (requested !== undefined && payment.amount !== undefined && decimal(requested) !== payment.amount)
+  if (requested !== undefined && payment.amount !== undefined && !isSameAmount(requested, payment.amount))
     return { kind: 'conflict' };
 
   const code = data.status.toUpperCase();

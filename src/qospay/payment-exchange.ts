@@ -1,5 +1,6 @@
 import type { Candidate, Claim, TurnedAway } from '../ledger/claim.ts';
 import type { Entry } from '../ledger/entry.ts';
+import type { Folio } from '../ledger/folio.ts';
 import { type Handled, RETRY_AFTER_SECONDS, unavailable } from '../ledger/handling.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Outcome, isFinal } from '../ledger/outcome.ts';
@@ -18,7 +19,7 @@ import { StatusCall } from './status-call.ts';
 const LOOK_AGAIN_MS = 1000;
 const STILL_UNKNOWN = 'The outcome is not known yet. Send the same request again, with the same transRef';
 
-type Step = Exclude<Ruling, { kind: 'send' | 'resend' }> | Claim | TurnedAway;
+type Step = Exclude<Ruling, { kind: 'send' | 'resend' }> | Claim | TurnedAway | { kind: 'refused'; handled: Handled };
 
 /** Takes one financial POST to a final answer, or to the end of its caller's wait (Q5). */
 export class PaymentExchange {
@@ -32,6 +33,8 @@ export class PaymentExchange {
   private pollingFor: number | undefined;
   private wake: (() => void) | undefined;
   private hostReply: HostReply | undefined;
+  /** QOSPAY's refusal of a resend, which may hide a first send that was paid (Q3). */
+  private refusal: Handled | undefined;
 
   constructor(
     private readonly context: QospayContext,
@@ -48,6 +51,9 @@ export class PaymentExchange {
     this.candidate = {
       label: 'payment',
       identity,
+      ownKeys: identity.keys,
+      keys: identity.keys,
+      retransmissionTime: null,
       summary,
       fingerprint: this.fingerprints[0],
       credential: this.credentials[0],
@@ -95,19 +101,24 @@ export class PaymentExchange {
 
   private decide(): Promise<Step> {
     return this.ledger.decide(this.candidate, (folio, pen) => {
-      const ruling = this.rule(folio.held(), folio.nowMs);
+      const ruling = this.rule(folio);
       if (ruling.kind === 'send') return pen.claim();
       if (ruling.kind !== 'resend') return ruling;
+      if (this.refusal) return { kind: 'refused', handled: this.refusal };
       // No money moves that the merchant may have given up on.
       return this.isWaiting ? pen.reclaim(ruling.entry) : { kind: 'poll', entry: ruling.entry };
     });
   }
 
-  private rule(held: Entry[], nowMs: number): Ruling {
+  private rule({ entries, nowMs }: Folio): Ruling {
     const { fingerprints, credentials, callers } = this;
-    const isTrusted = ({ credential }: Entry): boolean =>
-      credentials.includes(credential ?? '') || callers.isAccepted(credentials[0]);
-    return decide(held, { fingerprints, isTrusted, waitingSince: (this.waitingSince ??= nowMs) });
+    const isTrusted = ({ credential, state }: Entry): boolean => {
+      const isAccepted = callers.isAccepted(credentials[0]);
+      // A 401 would tell a caller whose own POST left that nothing was paid (Q5).
+      if (this.hasSent || isAccepted) return true;
+      return credentials.includes(credential ?? '') && (state !== 'unknown' || isAccepted !== false);
+    };
+    return decide(entries, nowMs, { fingerprints, isTrusted, waitingSince: (this.waitingSince ??= nowMs) });
   }
 
   /** Undefined means: decide afresh. */
@@ -123,8 +134,11 @@ export class PaymentExchange {
         return unavailable(step.status, `The payment was not sent: ${step.cause}`);
       case 'conflict':
         return { decision: 'duplicate', reply: envelope(409, ALREADY_EXISTS) };
+      case 'refused':
+        return step.handled;
       case 'check_token':
-        return this.checkToken();
+      case 'ask_status':
+        return this.askStatus(step.kind);
       case 'replay':
         return this.replay(step.entry);
       case 'join':
@@ -144,7 +158,12 @@ export class PaymentExchange {
       this.pollingFor = undefined;
       this.poll(claim.entry);
     }
-    if (isFinal(outcome)) return { decision: 'forwarded', reply: outcome.reply, hostMs, outcome: outcome.kind };
+    if (isFinal(outcome)) {
+      const handled = { decision: 'forwarded', reply: outcome.reply, hostMs, outcome: outcome.kind } as const;
+      if (outcome.kind === 'answered' || !claim.isResend) return handled;
+      this.refusal = handled;
+      return undefined;
+    }
     if (outcome.kind === 'unknown' || claim.isResend) return undefined;
     return { ...unavailable(502, `The payment was not sent: ${outcome.cause}`), hostMs, outcome: outcome.kind };
   }
@@ -152,31 +171,30 @@ export class PaymentExchange {
   private judge(reply: HostReply, isResend: boolean): Outcome {
     this.hostReply = reply;
     const outcome = judgePaymentReply(reply, isResend);
-    if (outcome.kind === 'answered') this.callers.accept(this.credentials[0]);
+    if (outcome.kind === 'answered') this.callers.noteToken(this.credentials[0], true);
     return outcome;
   }
 
-  /** Knowing a reference must not be enough to read its response (Q2). */
-  private async checkToken(): Promise<Handled | undefined> {
+  /** Knowing a reference must not be enough to read its response (Q2), and an old response is no longer held (Q3). */
+  private async askStatus(purpose: 'check_token' | 'ask_status'): Promise<Handled | undefined> {
     const { relayed, status } = await new StatusCall(this.context, this.payment, this.request.headers).ask();
-    if (status.kind !== 'silent') {
-      this.callers.accept(this.credentials[0]);
-      return undefined;
+    if (status.kind === 'silent') {
+      return unavailable(502, 'QOSPAY gave no status. Send the same request again, with the same transRef');
     }
-    const { reply } = relayed;
-    if (reply.status === 401 || reply.status === 403)
-      return { decision: 'invalid', reply, cause: 'QOSPAY does not take the token' };
-    return unavailable(
-      502,
-      'The token could not be checked with QOSPAY. Send the same request again, with the same transRef',
-    );
+    this.callers.noteToken(this.credentials[0], status.kind !== 'token_refused');
+    if (status.kind === 'token_refused')
+      return { decision: 'invalid', reply: relayed.reply, cause: 'QOSPAY does not take the token' };
+    if (purpose === 'check_token') return undefined;
+    if (status.kind === 'conflict') return { decision: 'duplicate', reply: envelope(409, ALREADY_EXISTS) };
+    return status.kind === 'final' ? { decision: 'replayed', reply: kept(status.keep) } : this.stillUnknown();
   }
 
-  private replay({ key, response, code }: Entry): Handled {
+  private replay({ key, response, made, code }: Entry): Handled {
     const { payment, context, candidate, hasSent } = this;
-    const reply = response
-      ? kept(candidate.identity.unseal(key, response))
-      : resolved(payment.reference, code ?? '', isAmong(context.settings.succeeded, code ?? ''));
+    const reply =
+      response && !made
+        ? kept(candidate.identity.unseal(key, response))
+        : resolved(payment.reference, code ?? '', isAmong(context.settings.succeeded, code ?? ''));
     if (!hasSent) reply.headers.push('Idempotent-Replayed', 'true');
     return { decision: hasSent ? 'forwarded' : 'replayed', reply };
   }
@@ -188,7 +206,7 @@ export class PaymentExchange {
       this.ledger,
       this.candidate,
       entry,
-      this.callers.waker(entry.id),
+      this.callers,
     );
   }
 
@@ -213,9 +231,10 @@ export class PaymentExchange {
 
   /** Forwards whatever the ruling, and records a first send (R1). */
   private async observe(): Promise<Handled> {
-    const deciding = this.ledger.decide(this.candidate, (folio, pen) =>
-      folio.held().length === 0 ? pen.claim(true) : this.rule(folio.held(), folio.nowMs),
-    );
+    const deciding = this.ledger.decide(this.candidate, (folio, pen) => {
+      const ruling = this.rule(folio);
+      return ruling.kind === 'send' ? pen.claim(true) : ruling;
+    });
     const step = await deciding.catch((error: unknown) =>
       error instanceof StoreError ? undefined : Promise.reject(error),
     );
@@ -224,7 +243,7 @@ export class PaymentExchange {
         ? 'unavailable'
         : step.kind === 'conflict'
           ? 'duplicate'
-          : step.kind === 'replay'
+          : step.kind === 'replay' || step.kind === 'ask_status'
             ? 'replayed'
             : 'pending';
       return { ...(await relay(this.context, this.request)), decision };

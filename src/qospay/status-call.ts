@@ -5,6 +5,7 @@ import { type Finding, STATUS_CALL_MS } from '../ledger/poller.ts';
 import { type Relayed, relay } from '../ledger/relay.ts';
 import { answer } from '../ledger/transitions.ts';
 import type { HeaderList, Outbound } from '../ledger/wire.ts';
+import type { Callers } from './callers.ts';
 import { CONFLICT } from './decide.ts';
 import { type Status, readStatus } from './judge.ts';
 import type { Payment } from './payment.ts';
@@ -38,10 +39,13 @@ export class StatusCall {
   }
 
   /** Has the poller ask from now on, with this token in place of any earlier one (Q4, Q5). */
-  poll(ledger: Ledger, { identity }: Candidate, { id }: Entry, onFinding: () => void): void {
+  poll(ledger: Ledger, { identity, credential }: Candidate, { id }: Entry, callers: Callers): void {
+    const onFinding = callers.waker(id);
     const ask = async (): Promise<Finding> => {
       const { status } = await this.ask();
       this.context.monitor.log.info({ txRef: this.payment.reference, found: status.kind }, 'status call');
+      if (status.kind !== 'silent') callers.noteToken(credential ?? '', status.kind !== 'token_refused');
+      if (status.kind === 'token_refused') return { kind: 'silent' };
       if (status.kind === 'conflict')
         return { kind: 'final', record: (folio, entry) => folio.change(entry, { code: CONFLICT }) };
       if (status.kind !== 'final') return { kind: status.kind === 'pending' ? 'exists' : status.kind };

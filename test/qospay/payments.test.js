@@ -1,6 +1,7 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { isSameAmount } from '#src/qospay/json';
 import { COLLECT, SimulatedQospay, TRANSFER, paymentBody } from '#src/simulator/qospay';
 import { dropRequest, dropResponse } from '#src/simulator/server';
 import { authority, upstreamFlags } from '../rig/certificates.js';
@@ -216,27 +217,82 @@ t.test(
   },
 );
 
-t.test(
-  'Q3 Q6 a 4xx on a resend leaves the reference unknown, and "already exists" means that ours arrived',
-  async (t) => {
-    const { pay, poll, host, qospay, operate, posts, notes } = await shop(t);
-    qospay.statusLag = 6;
-    host.next(dropResponse);
-    const refused = pay();
-    await poll();
-    await poll((process) => (host.next(json(401, { success: false })), process()));
-    t.same([(await refused).status, await operate.kinds()], [401, ['unknown']]);
+/** Loses a first send, lets two status calls deny it, and has the resend answered by `mishap`. */
+async function resent({ pay, poll, host, notes, posts }, first, mishap) {
+  host.next(first);
+  const paying = pay();
+  await poll();
+  await poll((process) => (host.next(mishap), process()));
+  await until(() => posts() === 2 && notes()?.absences === 0);
+  return { paying };
+}
+
+t.test('Q3 a refusal of a resend is not passed on while it may hide a first send that was paid', async (t) => {
+  const proxy = await shop(t);
+  proxy.qospay.statusLag = 3;
+  const { paying } = await resent(proxy, dropResponse, json(400, { success: false }));
+  for (const _ of [1, 2]) await proxy.poll();
+  t.match(await paying, { status: 200, headers: { 'nexo-once-source': 'status' } });
+});
+
+t.test('Q3 it is passed on after two more absent answers, and the reference stays unknown', async (t) => {
+  const proxy = await shop(t);
+  const { paying } = await resent(proxy, dropRequest, json(400, { success: false }));
+  for (const _ of [1, 2]) await proxy.poll();
+  t.equal((await paying).status, 400);
+  t.equal(proxy.posts(), 2);
+  t.same(await proxy.operate.kinds(), ['unknown']);
+});
+
+t.test('Q6 "already exists" on a resend means that ours arrived, whatever the status says', async (t) => {
+  const proxy = await shop(t);
+  proxy.qospay.statusLag = 5;
+  const { paying } = await resent(proxy, dropResponse, usual);
+  for (const _ of [1, 2, 3, 4]) await proxy.poll();
+  t.match(await paying, { status: 200, headers: { 'nexo-once-source': 'status' } });
+  t.equal(proxy.posts(), 2);
+});
+
+for (const [status, body] of [
+  [200, '<html>Back soon</html>'],
+  [408, ''],
+  [409, '{}'],
+  [499, ''],
+]) {
+  t.test(`Q3 ${status} ${body} is unknown, so the status is asked`, async (t) => {
+    const { pay, poll, host } = await shop(t);
+    host.next(sends(status, body));
     const paying = pay();
-    await until(() => operate.find().then(([{ retransmissions }]) => retransmissions === 1));
-    for (const _ of [1, 2]) await poll();
-    await until(() => notes()?.exists);
-    for (const _ of [1, 2, 3]) await poll();
-    t.match(
-      [await paying, posts(), qospay.charges],
-      [{ status: 200, headers: { 'nexo-once-source': 'status' } }, 3, 1],
-    );
-  },
-);
+    await poll();
+    t.match(await paying, { status: 200, headers: { 'nexo-once-source': 'status' } });
+  });
+}
+
+t.test('Q3 past its retention, the same request gets the status and another gets 409', async (t) => {
+  const { pay, clock, posts } = await shop(t);
+  await pay();
+  clock.advance(3 * DAY);
+  t.equal((await pay(paymentBody('R1').replace('22900000001', '22900000002'))).status, 409);
+  t.match(await pay(), { status: 200, text: /"SUCCESSFUL"/, headers: { 'nexo-once-source': 'status' } });
+  t.equal(posts(), 1);
+});
+
+t.test('Q5 when its token expires, the caller whose POST left gets 504, and a retry gets the refusal', async (t) => {
+  const { pay, poll, host, qospay, clock } = await shop(t, { 'qospay.wait': '10s' });
+  host.next((process) => (process(), qospay.expireTokens(), 'drop'));
+  const paying = pay();
+  await poll();
+  clock.advance(6 * SECOND);
+  t.equal((await paying).status, 504);
+  t.equal((await pay()).status, 401);
+});
+
+t.test('Q6 amounts are compared as decimals, in any spelling that JSON allows', async (t) => {
+  for (const same of ['1500.00', '1.5e3', '15E+2', '150000e-2', '01500']) t.ok(isSameAmount('1500', same), same);
+  for (const other of ['1500.01', '1.5e4', '-1500', '', '1e999999999']) t.notOk(isSameAmount('1500', other), other);
+  t.ok(isSameAmount('0', '0.0e5'));
+  t.notOk(isSameAmount('0', '0.05'));
+});
 
 t.test('Q6 a status with another amount is a conflict, for a person to look at', async (t) => {
   const { pay, poll, host, qospay, operate } = await shop(t);
