@@ -1,3 +1,6 @@
+import Database from 'better-sqlite3';
+import { versionOf } from '#src/store/backend';
+import { momentIn } from '#src/store/sqlite/progress';
 import { never } from './world.js';
 
 /** A database in memory, which outlives the processes that use it. It holds only what was committed. */
@@ -6,11 +9,42 @@ export class Disk {
   #byKey = new Map();
   #marks = new Map();
   #lastId = 0;
+  #loss;
+  /** How far the store's clock is ahead of the world's, and its last reading. */
+  #aheadMs = 0;
+  #saved;
   /** Told of each committed write. */
   onWrite = () => {};
 
   constructor(world) {
     this.world = world;
+    this.#saved = [0, world.clock.wallMs()];
+  }
+
+  /** Sets the store's clock as SQLite's is set when a proxy starts with none running. */
+  resumeClock() {
+    const database = new Database(':memory:');
+    database.exec('CREATE TABLE progress (read_at, read_on, last_id); CREATE TABLE entries (id)');
+    database.prepare('INSERT INTO progress VALUES (?, ?, 0)').run(...this.#saved);
+    this.#aheadMs = Math.max(this.#aheadMs, momentIn(database, this.world.clock.wallMs()).nowMs - this.world.now);
+    database.close();
+  }
+
+  backUp() {
+    return [...this.rows.values()].map((row) => ({ ...row, entry: { ...row.entry } }));
+  }
+
+  /** Puts a backup in place, which knows that it is one. */
+  restore(backup) {
+    this.rows.clear();
+    this.#byKey.clear();
+    this.#marks.clear();
+    this.#loss = { at: this.#nowMs(), on: this.world.trueDateMs(), cause: 'restored' };
+    for (const row of backup) this.#put(undefined, { ...row, entry: { ...row.entry } });
+  }
+
+  #nowMs() {
+    return this.world.now + this.#aheadMs;
   }
 
   /** The store's backend, for one process. Each of its reads and commits may be slow, fail, or be cut by a crash. */
@@ -26,18 +60,19 @@ export class Disk {
       );
     };
     return {
-      nowMs: () => world.now,
+      nowMs: () => this.#nowMs(),
+      lastLoss: () => this.#loss,
       nextId: () => ++this.#lastId,
       readEntries: (keys) => read(() => this.#under(keys).map(({ entry }) => ({ ...entry }))),
-      hasMark: (keys) => read(() => keys.some((key) => this.#marks.get(key) > world.now)),
+      hasMark: (keys) => read(() => keys.some((key) => this.#marks.get(key) > this.#nowMs())),
       commit: (batch) => (process.mayCrash() ? never() : this.#commit(batch, process)),
       abandoned: async () =>
         [...this.rows.values()]
           .filter(({ entry, owner }) => entry.state === 'sent' && !owner.alive)
           .map(({ entry }) => entry),
-      summaries: ({ listed }) =>
+      summaries: ({ listed, txRef }) =>
         [...this.rows.values()]
-          .filter(({ entry }) => entry.listed & listed)
+          .filter(({ entry, summary }) => (listed ? entry.listed & listed : summary.txRef === txRef))
           .map(({ entry, summary }) => ({ ...entry, ...summary })),
       sweep: async () => ({ lagMs: 0, droppedMarks: 0 }),
       status: async () => ({ listed: { undelivered: 0 } }),
@@ -50,37 +85,42 @@ export class Disk {
       ...change,
       writes: change.writes.map((write) => ({ ...write, entry: { ...write.entry } })),
     }));
+    const loss = this.#loss;
     await world.pause(world.fault('stalled commits', 0.002) ? 7000 : world.between(1, 4));
+    if (loss !== this.#loss) return process.alive ? Promise.reject(new Error('the store was replaced')) : never();
     if (world.fault('failed commits', 0.01) || (!process.alive && world.chance(0.5)))
       return process.alive ? Promise.reject(new Error('write error')) : never();
     const verdicts = snapshot.map((change) => this.#apply(change, process));
     for (const [key, expiresAt] of [...batch.marks.advice, ...batch.marks.request]) this.#marks.set(key, expiresAt);
-    for (const id of batch.tallies.keys()) if (this.rows.has(id)) this.rows.get(id).entry.heardAt = world.now;
+    for (const id of batch.tallies.keys()) if (this.rows.has(id)) this.rows.get(id).entry.heardAt = this.#nowMs();
+    this.#saved = [this.#nowMs(), world.clock.wallMs()];
     if (process.mayCrash()) return never();
     if (world.fault('commits reported as failed', 0.01)) throw new Error('connection lost');
     return { verdicts, droppedMarks: 0 };
   }
 
-  #apply({ keys, revisions, lastAttempt, writes }, process) {
-    const current = this.#under(keys).map(({ entry }) => entry);
-    const isStale =
-      current.reduce((sum, entry) => sum + entry.revision, 0) !== revisions ||
-      Math.max(0, ...current.map((entry) => entry.attempt)) !== lastAttempt;
-    if (isStale) return this.world.count('stale commits') && 'stale';
+  #apply({ keys, version, writes }, process) {
+    if (versionOf(this.#under(keys).map(({ entry }) => entry)).join() !== version.join())
+      return this.world.count('stale commits') && 'stale';
     for (const { entry, summary, changedResponse } of writes) {
-      const before = this.rows.get(entry.id);
-      const row = before ?? { summary };
-      if (before?.entry.attempt !== entry.attempt) row.owner = process;
+      const before = this.rows.get(entry.id)?.entry;
+      const row = this.rows.get(entry.id) ?? { summary };
+      if (before?.attempt !== entry.attempt) row.owner = process;
       row.entry = {
         ...entry,
-        heardAt: before?.entry.heardAt ?? 0,
-        response: changedResponse || !before ? entry.response : before.entry.response,
+        heardAt: before?.heardAt ?? 0,
+        response: changedResponse || !before ? entry.response : before.response,
       };
-      this.rows.set(entry.id, row);
-      if (!before) this.#byKey.set(entry.key, [...(this.#byKey.get(entry.key) ?? []), row]);
+      this.#put(before, row);
       this.onWrite(row);
     }
     return 'committed';
+  }
+
+  #put(before, row) {
+    const { id, key } = row.entry;
+    this.rows.set(id, row);
+    if (before?.key !== key) this.#byKey.set(key, [...(this.#byKey.get(key) ?? []), row]);
   }
 
   #under(keys) {

@@ -1,6 +1,7 @@
 import { Housekeeper } from '#src/ledger/housekeeper';
 import { Ledger } from '#src/ledger/ledger';
 import { resolve } from '#src/ledger/resolution';
+import { agrees } from '#src/ledger/wire';
 import { BatchingStore } from '#src/store/batching-store';
 import { StoreKeyring } from '#src/store/keyring';
 import { DAY, HOUR, SECOND } from '../rig/clock.js';
@@ -20,25 +21,27 @@ class Process {
     this.readsRemotely = world.chance(0.5);
     this.clock = { ...world.clock, after: (ms, run) => world.clock.after(ms, () => this.alive && run()) };
     this.mayCrash = () => {
-      if (this.alive && world.fault('crashes', crashChance)) {
-        this.alive = false;
-        for (const cut of this.waiting) cut();
-        onCrash();
-      }
+      if (this.alive && world.fault('crashes', crashChance)) this.kill();
       return !this.alive;
+    };
+    this.kill = () => {
+      if (!this.alive) return;
+      this.alive = false;
+      for (const cut of this.waiting) cut();
+      onCrash();
     };
   }
 }
 
 /** One to three replicas of the real protocol, ledger and batching store, on a simulated disk and network. */
 export class Fleet {
-  logged = [];
+  /** The notes of advices that were turned away, which outlive each replica's processes. */
+  #notes = [[], [], []];
 
-  /** `host(request)` decides each request's fate. `protocolFor(context)` makes a replica's protocol. */
+  /** `host(request)` decides each request's fate. `protocolFor(context, notes)` makes a replica's protocol. */
   constructor(world, host, protocolFor) {
     Object.assign(this, { world, host, protocolFor, disk: new Disk(world) });
-    const keep = (fields) => fields.decision === 'unavailable' && this.logged.push(fields);
-    const log = { debug: ignore, info: ignore, warn: keep, error: ignore, isLevelEnabled: () => false };
+    const log = { debug: ignore, info: ignore, warn: ignore, error: ignore, isLevelEnabled: () => false };
     this.monitor = {
       log,
       decided: (_, decision) => world.count(decision),
@@ -66,6 +69,12 @@ export class Fleet {
     });
   }
 
+  /** Stops every replica, and puts a backup in the store's place. */
+  restore(backup) {
+    for (const { process } of this.replicas) process.kill();
+    this.disk.restore(backup);
+  }
+
   /** An operator who checks the host's books, and then resolves whatever is listed, whatever else is going on. */
   async operate(resolutionFor) {
     const listed = [...this.disk.rows.values()].filter(({ entry }) => entry.listed & 1);
@@ -76,7 +85,7 @@ export class Fleet {
     } = this.world.pick(listed);
     const work = this.operatorStore.update([key], (folio) => {
       const resolution = resolutionFor(summary.txRef);
-      if (resolution && folio.find(id).listed & 1)
+      if (resolution && folio.find(id)?.listed & 1)
         resolve(folio, folio.find(id), { retentionMs: 2 * DAY, ...resolution }, { by: 'operator', reason: 'books' });
     });
     await work.then(() => this.world.count('resolutions'), ignore);
@@ -92,11 +101,14 @@ export class Fleet {
 
   #start(index) {
     const { world, monitor } = this;
-    const process = new Process(world, this.crashChance, () =>
-      world.clock.after(world.between(10, 3000), () => (this.replicas[index] = this.#start(index))),
-    );
+    const restart = () => {
+      if (world.fault('starts with a wrong date', 0.1)) world.clock.jump(world.between(-30, 30) * DAY);
+      if (this.replicas.length === 1) this.disk.resumeClock();
+      this.replicas[index] = this.#start(index);
+    };
+    const process = new Process(world, this.crashChance, () => world.clock.after(world.between(10, 3000), restart));
     const { clock } = process;
-    const upstream = { send: (request) => this.#call(process, request) };
+    const upstream = { send: (request) => this.#call(process, protocol, request) };
     const store = new BatchingStore(this.disk.backendFor(process), clock, monitor);
     const keyring = new StoreKeyring([Buffer.alloc(32, 7)]);
     const { random } = world;
@@ -111,20 +123,28 @@ export class Fleet {
       poll: POLL,
       random,
     });
-    return {
-      process,
-      upstream,
-      housekeeper: new Housekeeper(ledger, clock, monitor, DAY),
-      protocol: this.protocolFor({ ledger, upstream, clock, monitor, holdMs: HOLD_MS, observes: false, random }),
+    const noted = this.#notes[index];
+    const notes = {
+      read: async () => [...noted],
+      append: async (note) => process.alive && noted.push(note),
+      clear: async () => process.alive && noted.splice(0),
     };
+    const context = { ledger, upstream, clock, monitor, holdMs: HOLD_MS, observes: false, random };
+    const protocol = this.protocolFor(context, notes);
+    protocol.useLedger?.(ledger);
+    return { process, upstream, protocol, housekeeper: new Housekeeper(ledger, clock, monitor, DAY) };
   }
 
-  #call(process, request) {
+  #call(process, protocol, request) {
     if (process.mayCrash()) return { delivery: never(), contacted: false, end: ignore };
     const { contacted, ending } = this.host(request);
     let deliver;
     const delivery = new Promise((done) => (deliver = (result) => process.mayCrash() || done(result)));
-    ending.then(deliver);
+    // Every connection here has carried other exchanges, so each reply must agree with its request.
+    ending.then((result) => {
+      const answered = result.reply && protocol.exchangeOf(result.reply.content);
+      deliver(answered && !agrees(request.exchange, answered) ? { kind: 'lost', cause: 'stray' } : result);
+    });
     process.mayCrash();
     return { delivery, contacted, end: () => deliver({ kind: contacted ? 'lost' : 'unsent', cause: 'given up' }) };
   }
@@ -132,9 +152,10 @@ export class Fleet {
 
 /**
  * The network and the host's moods, for one request. `process` runs if and when the request arrives.
- * `fate` says what happens; `refusal` is what the host sends when it declines to process a message.
+ * `fate` says what happens; `refusal` is what the host sends when it declines to process a message, and `strays` are
+ * replies that it may send in place of the right one, by the fault's name.
  */
-export function journey(world, process, refusal) {
+export function journey(world, process, refusal, strays = {}) {
   const replied = ({ status, body }) => ({
     kind: 'replied',
     reply: { status, headers: [], body: Buffer.from(body), content: Buffer.from(body) },
@@ -153,6 +174,7 @@ export function journey(world, process, refusal) {
     'late responses': () =>
       ((sent) => world.pause(world.between(HOLD_MS / 2, HOLD_MS * 4)).then(() => replied(sent)))(process()),
   };
+  for (const [name, stray] of Object.entries(strays)) if (stray) endings[name] = () => (process(), replied(stray));
   const fate = Object.keys(endings).find((name) => world.fault(name, 0.025));
   const ending = world
     .pause(world.between(1, world.chance(0.1) ? 2000 : 30))

@@ -10,13 +10,19 @@ const REFUSAL = {
   status: 400,
   body: '<Document><AccptrRjctn><Hdr/><Rjct><RjctRsn>UNPR</RjctRsn></Rjct></AccptrRjctn></Document>',
 };
-const POLICY = { retransmissionLimit: 5, whenPending: 'auto', repeatedOriginal: 'forward' };
+const POLICY = { retransmissionLimit: 5, whenPending: 'auto', repeatedOriginal: 'auto' };
 const text = (xml, name) => new RegExp(`<${name}>([^<]*)`).exec(xml)?.[1];
 
 /** Terminals, a network and a host that misbehave, and the promises that must hold all the same. */
 export async function simulateNexo(world, count) {
   const books = new LegacyHost();
   const sales = new Map();
+  const sent = [];
+  const book = (body) => sent[sent.push(books.process({ body })) - 1];
+  const straysFor = ({ reference }) => {
+    const others = sent.slice(-20).filter(({ body }) => text(String(body), 'TxRef') !== reference);
+    return { 'repeated replies': others.at(-1), 'stray replies': others[0] };
+  };
 
   function host({ body }) {
     const xml = body.toString();
@@ -24,15 +30,18 @@ export async function simulateNexo(world, count) {
     if (xml.includes('AuthstnReq'))
       return Object.assign(
         sale,
-        journey(world, () => books.process({ body }), REFUSAL),
+        journey(world, () => book(body), REFUSAL, straysFor(sale)),
       );
-    const trip = journey(world, () => ((sale.booked = true), books.process({ body })), REFUSAL);
+    const trip = journey(world, () => ((sale.booked = true), book(body)), REFUSAL, straysFor(sale));
     if (!trip.contacted) return trip;
     world.check(
-      !(sale.mayBeWithHost && text(xml, 'ReTrnsmssnCntr')),
+      !(sale.mayBeWithHost && text(xml, 'ReTrnsmssnCntr')) || sale.looksNew,
       'no retransmission of a held advice reaches the host',
       sale.reference,
     );
+    const isOriginal = !text(xml, 'ReTrnsmssnCntr');
+    const isLate = isOriginal && sale.first === xml && sale.originals === 1 && sale.mayBeWithHost;
+    world.check(!isLate || sale.isForgotten, 'no late original reaches the host', sale.reference);
     sale.mayBeWithHost ||= trip.fate !== 'refusals';
     sale.left = true;
     return trip;
@@ -41,7 +50,7 @@ export async function simulateNexo(world, count) {
   const fleet = new Fleet(
     world,
     host,
-    (context) => new NexoProtocol({ ...context, macKeys: new MacKeys([], 0), policyFor: () => POLICY }),
+    (context, notes) => new NexoProtocol({ ...context, macKeys: new MacKeys([], 0), policyFor: () => POLICY }, notes),
   );
   const released = new Set();
   fleet.disk.onWrite = ({ entry, summary }) => {
@@ -53,15 +62,31 @@ export async function simulateNexo(world, count) {
   };
   const post = (xml) => fleet.send({ method: 'POST', path: '/', headers: [], body: Buffer.from(xml) });
 
+  const checkOwn = (answer, { reference }) =>
+    world.check((text(answer, 'TxRef') ?? reference) === reference, "no terminal gets another's reply", reference);
+
+  function restore(backup) {
+    fleet.restore(backup);
+    // What the backup lacks is for the host's books to show, unless its terminal is heard from again.
+    for (const sale of sales.values())
+      Object.assign(sale, { isForgotten: true, left: false, replied: false, replay: undefined });
+  }
+
   async function transmit(sale, xml) {
     if (world.fault('transmissions lost', 0.05)) return;
     await world.pause(
       world.fault('transmissions delayed', 0.05) ? world.between(SECOND, 15 * SECOND) : world.between(1, 20),
     );
+    const isOriginal = !text(xml, 'ReTrnsmssnCntr');
+    if (isOriginal && sale.first === xml && world.fault('late originals', 0.05)) await world.pause(13 * SECOND);
+    sale.originals += Number(isOriginal);
+    // No proxy can tell an original that it has forgotten from a new one.
+    sale.looksNew ||= isOriginal && sale.isForgotten;
     const reply = await post(xml);
     if (!reply) return;
     const answer = reply.body.toString();
     sale.replied = true;
+    checkOwn(answer, sale);
     if (reply.headers.includes('Idempotent-Replayed')) {
       const body = answer.split('</Hdr>')[1];
       world.check(body === (sale.replay ??= body), "one advice's replays never differ", sale.reference);
@@ -73,7 +98,7 @@ export async function simulateNexo(world, count) {
   }
 
   async function advise(terminal, reference) {
-    const sale = { reference };
+    const sale = { reference, originals: 0 };
     sales.set(reference, sale);
     const advice = terminal.begin({
       reference,
@@ -83,6 +108,7 @@ export async function simulateNexo(world, count) {
     const transmissions = [];
     for (let counter = 0; counter <= 6 && !sale.done; counter++) {
       const xml = advice(counter === 0 || world.fault('second originals', 0.02) ? undefined : counter);
+      sale.first ??= xml;
       transmissions.push(transmit(sale, xml));
       if (world.fault('copies', 0.05)) transmissions.push(transmit(sale, xml));
       await world.pause(world.pick([30, 2 * SECOND, 12 * SECOND]));
@@ -94,13 +120,15 @@ export async function simulateNexo(world, count) {
     const request = { reference, isRequest: true };
     sales.set(reference, request);
     const reply = await post(terminal.begin({ reference, kind: 'authorisation' })());
+    if (reply) checkOwn(reply.body.toString(), request);
     const isWell = request.fate === undefined;
     world.check(!reply || !isWell || reply.status === 200, 'no authorisation fails while the host is well', reference);
   }
 
   const work = [];
+  let backup = [];
   for (let index = 0; index < count; index++) {
-    const terminal = new Terminal(`P${index % 7}`, world.clock.wallMs);
+    const terminal = new Terminal(`P${index % 7}`, world.trueDateMs);
     work.push(advise(terminal, `A${index}`));
     if (world.chance(0.3)) work.push(authorise(terminal, `Q${index}`));
     if (world.chance(0.15))
@@ -110,6 +138,8 @@ export async function simulateNexo(world, count) {
         ),
       );
     if (world.fault('jumps of the date', 0.01)) world.clock.jump(world.between(-30, 30) * DAY);
+    if (world.chance(0.02)) backup = fleet.disk.backUp();
+    if (world.fault('restores', 0.002)) restore(backup);
     await world.pause(world.between(0, 600));
   }
   await Promise.all(work);
@@ -117,17 +147,11 @@ export async function simulateNexo(world, count) {
   await world.pause(5 * HOLD_MS);
 
   const stored = fleet.entriesByReference();
-  const loggedAsRefused = new Set(fleet.logged.map(({ txRef }) => txRef));
   for (const { reference, isRequest, left, replied } of sales.values()) {
     if (isRequest || (!left && !replied)) continue;
     const entries = stored.get(reference) ?? [];
     const isAccounted = entries.some((entry) => hasResponse(entry) || entry.listed !== 0);
-    // What a failing store never took, and a crash then wiped from memory, is in the log.
-    world.check(
-      isAccounted || (entries.length === 0 && !left && loggedAsRefused.has(reference)),
-      'every advice is answered or listed',
-      reference,
-    );
+    world.check(isAccounted, 'every advice is answered or listed', reference);
     world.check(entries.filter(({ listed }) => listed & 3).length <= 1, 'an advice is listed once', reference);
   }
   world.count('advices', count);

@@ -9,6 +9,7 @@ export class World {
   violations = [];
   counts = {};
   #state;
+  #startDateMs = this.clock.wallMs();
 
   constructor(seed) {
     this.#state = Math.imul(seed, 0x9e3779b9) || 1;
@@ -27,6 +28,9 @@ export class World {
   get now() {
     return this.clock.monotonicMs();
   }
+
+  /** What terminals go by, whatever the proxy's machine says. */
+  trueDateMs = () => this.#startDateMs + this.now;
 
   chance = (probability) => this.random() < probability;
   between = (least, most) => least + Math.floor(this.random() * (most - least + 1));
