@@ -1,11 +1,22 @@
 import { parse } from 'csv-parse/sync';
+import { SUMMARY_FIELDS, type Summary } from '../ledger/entry.ts';
+
+/** The columns that say which advice a row is about. Others, such as times, a spreadsheet rewrites at will. */
+const COMPARED = SUMMARY_FIELDS.filter((field) => ['txRef', 'poi', 'function', 'xchgId'].includes(field));
+
+export interface IdRow {
+  id: number;
+  line: number;
+  /** What the row says of its entry. */
+  says: Partial<Summary>;
+}
 
 export function parseId(text: string): number | undefined {
   return /^\d{1,15}$/.test(text.trim()) ? Number(text) : undefined;
 }
 
-/** The ids in a file from the back office: one a line, or a CSV with an `id` column. Throws on anything doubtful. */
-export function idsIn(text: string, name: string): number[] {
+/** The ids in a file from the back office: one a line, or a CSV with `id` and `txRef`. Throws on anything doubtful. */
+export function idsIn(text: string, name: string): IdRow[] {
   if (text.includes('\0')) throw new Error(`${name}: expected UTF-8 text or CSV; save it in that form`);
   const readings = [',', ';', '\t'].map((delimiter) => {
     const options = {
@@ -18,24 +29,47 @@ export function idsIn(text: string, name: string): number[] {
     };
     const all = parse(text, options) as unknown as { record: string[]; info: { lines: number } }[];
     const rows = all.filter(({ record }) => record.some((cell) => cell.trim() !== ''));
-    const headerAt = rows.findIndex(({ record }) => record.some(isIdHeading));
-    return { header: rows[headerAt]?.record ?? [], rows: rows.slice(headerAt + 1) };
+    const headerAt = rows.findIndex(({ record }) => record.some((cell) => headingOf(cell) === 'id'));
+    return { header: rows[headerAt]?.record.map(headingOf) ?? [], rows: rows.slice(headerAt + 1) };
   });
   // The right delimiter is the one that splits the heading into the most columns.
   const { header, rows } = readings.reduce((best, reading) =>
     reading.header.length > best.header.length ? reading : best,
   );
-  if (header.filter(isIdHeading).length > 1) throw new Error(`${name}: there are two columns named id`);
-  const column = Math.max(0, header.findIndex(isIdHeading));
+  if (header.indexOf('id') !== header.lastIndexOf('id')) throw new Error(`${name}: there are two columns named id`);
+  const column = Math.max(0, header.indexOf('id'));
+  const hasOtherColumns = header.filter(Boolean).length > 1;
+  if (hasOtherColumns && !header.includes('txref')) {
+    throw new Error(
+      `${name}: expected a txRef column beside id, to show that these are the worklist's ids and not another system's`,
+    );
+  }
+  const compared = COMPARED.filter((field) => header.includes(field.toLowerCase()));
   return rows.map(({ record, info }) => {
-    const fits = record.slice(Math.max(1, header.length)).every((cell) => cell.trim() === '');
+    const fits = record.every(
+      (cell, index) => index === column || cell.trim() === '' || (hasOtherColumns && index < header.length),
+    );
     const id = fits ? parseId(record[column] ?? '') : undefined;
     if (id === undefined)
-      throw new Error(`${name}, line ${info.lines}: expected one id a line, or a CSV with a column named id`);
-    return id;
+      throw new Error(`${name}, line ${info.lines}: expected one id a line, or a CSV with columns named id and txRef`);
+    const says = compared.map((field) => [field, record[header.indexOf(field.toLowerCase())] ?? '']);
+    return { id, line: info.lines, says: Object.fromEntries(says) as IdRow['says'] };
   });
 }
 
-function isIdHeading(cell: string): boolean {
-  return cell.trim().toLowerCase() === 'id';
+/** The first field in which a row is about another advice than its entry. */
+export function disagreement({ says }: IdRow, entry: Summary): keyof Summary | undefined {
+  return COMPARED.find((field) => says[field] !== undefined && plain(says[field]) !== plain(entry[field]));
+}
+
+/** Without what a spreadsheet drops (leading zeros) and what our own CSV adds for its sake (a leading quote). */
+function plain(cell: string | null): string {
+  return (cell ?? '')
+    .replace(/^'/, '')
+    .trim()
+    .replace(/^0+(?=\d+$)/, '');
+}
+
+function headingOf(cell: string): string {
+  return cell.toLowerCase().replace(/[\s_-]/g, '');
 }

@@ -1,6 +1,14 @@
-import { type AuditNote, type Kind, Listed } from '../ledger/entry.ts';
-import { type Resolution, objectionTo, resolve } from '../ledger/resolution.ts';
+import { type Kind, Listed } from '../ledger/entry.ts';
+import {
+  type Meanwhile,
+  type Resolution,
+  type Signature,
+  objectionTo,
+  resolve,
+  sinceResolution,
+} from '../ledger/resolution.ts';
 import type { Store, SummaryFilter, SummaryRow } from '../ledger/store.ts';
+import { Totals } from './totals.ts';
 import { type Line, kindsOf, lineOf } from './report.ts';
 
 /** The operator's calls. They go to the store itself, so they work whether or not a proxy is running. */
@@ -21,7 +29,7 @@ export async function* found(store: Store, filter: SummaryFilter): AsyncGenerato
 
 export interface Order {
   resolution: Resolution;
-  signature: Omit<AuditNote, 'action'>;
+  signature: Signature;
   dryRun: boolean;
 }
 
@@ -29,6 +37,27 @@ export interface Result {
   id: number;
   row: SummaryRow | undefined;
   objection: string | undefined;
+  /** For `reopen`. */
+  meanwhile?: Meanwhile | undefined;
+}
+
+/** What a resolution is about to change. */
+export interface Plan {
+  count: number;
+  /** By currency. */
+  amounts: Record<string, string>;
+}
+
+export async function planOf(store: Store, ids: readonly number[], resolution: Resolution): Promise<Plan> {
+  const totals = new Totals();
+  let count = 0;
+  const order = { resolution, signature: { by: '', reason: '' }, dryRun: true };
+  for await (const { row, objection } of resolveAll(store, ids, order)) {
+    if (!row || objection !== undefined) continue;
+    count += 1;
+    totals.add(row);
+  }
+  return { count, amounts: totals.byCurrency() };
 }
 
 export async function* resolveAll(store: Store, ids: readonly number[], order: Order): AsyncGenerator<Result> {
@@ -37,15 +66,20 @@ export async function* resolveAll(store: Store, ids: readonly number[], order: O
   }
 }
 
+export async function summaryById(store: Store, id: number): Promise<SummaryRow | undefined> {
+  for await (const row of store.summaries({ id })) return row;
+  return undefined;
+}
+
 async function resolveOne(store: Store, id: number, { resolution, signature, dryRun }: Order): Promise<Result> {
-  let row: SummaryRow | undefined;
-  for await (row of store.summaries({ id })) break;
+  const row = await summaryById(store, id);
   if (!row?.key) return { id, row, objection: objectionTo(resolution, undefined) };
-  const objection = await store.update([row.key], (folio) => {
+  return store.update([row.key], (folio) => {
     const entry = folio.find(id);
-    const why = objectionTo(resolution, entry);
-    if (entry && why === undefined && !dryRun) resolve(folio, entry, resolution, signature);
-    return why;
+    const objection = objectionTo(resolution, entry);
+    if (!entry || objection !== undefined) return { id, row, objection };
+    const meanwhile = resolution.action === 'reopen' ? sinceResolution(folio, entry, row.retransmissions) : undefined;
+    if (!dryRun) resolve(folio, entry, resolution, signature, row.retransmissions);
+    return { id, row, objection, meanwhile };
   });
-  return { id, row, objection };
 }

@@ -6,6 +6,7 @@ import type { Protocol } from '../ledger/wire.ts';
 import type { NexoContext } from '../nexo/context.ts';
 import { NexoProtocol } from '../nexo/protocol.ts';
 import { StatusInquirer } from '../nexo/status.ts';
+import { NoteFile } from '../store/note-file.ts';
 import { Dialer } from '../transport/dialer.ts';
 import type { LiveSettings } from './live-settings.ts';
 import { upstreamOver } from './transports.ts';
@@ -23,7 +24,7 @@ export function wireProtocol(settings: Settings, live: LiveSettings, shared: Con
 }
 
 function wireNexo(
-  { statusUrl, nothingToReverse, upstream, upstreamTls }: Settings,
+  { dataDir, statusUrl, nothingToReverse, upstream, upstreamTls }: Settings,
   live: LiveSettings,
   shared: Context,
 ): Wiring {
@@ -40,7 +41,7 @@ function wireNexo(
   const showLookUp = (certificates: SecureContext | undefined): void =>
     certificates && lookUp?.useCertificates(certificates);
   showLookUp(live.upstreamTls);
-  const protocol = new NexoProtocol(context);
+  const protocol = new NexoProtocol(context, new NoteFile(dataDir));
   return {
     protocol,
     onStoreOpen(ledger) {

@@ -2,9 +2,6 @@ import type { Clock, Timer } from './clock.ts';
 
 const RETRY_MS = 250;
 
-/** How many messages that the store could not take are remembered for the worklist. */
-export const MOST_UNWRITTEN = 10_000;
-
 /** Writes that the store failed to take, tried again until it does (H3). */
 export class Backlog {
   private readonly writes = new Set<() => Promise<unknown>>();

@@ -1,19 +1,29 @@
 import type { Entry, Summary } from './entry.ts';
 import type { MessageLabel } from './monitor.ts';
-import type { Identity } from './store.ts';
+import type { Identity, Keys } from './store.ts';
 
-/** A message that a protocol wants recorded. */
-export interface Candidate {
-  label: MessageLabel;
-  identity: Identity;
+/** What an entry records of a message. */
+export interface Arrival {
+  /** Those of its own entry, newest first. */
+  ownKeys: Keys;
+  /** Its own, and then those of other entries that may be about the same message (U1). */
+  keys: Keys;
   summary: Summary;
   fingerprint: string | null;
   credential: string | null;
+  /** Null for an original. */
+  retransmissionTime: string | null;
   /**
    * Its sender is a program that sees every refusal and may correct the message, not a terminal that gives up.
    * So it is never undelivered or held back from a sick host, and while it is unknown it does not expire.
    */
   attended?: true;
+}
+
+/** A message that a protocol wants recorded and sent. */
+export interface Candidate extends Arrival {
+  label: MessageLabel;
+  identity: Identity;
 }
 
 /** The steps that a protocol's rules may take while they decide, inside the store's atomic step. */

@@ -63,11 +63,11 @@ export interface Entry {
   /** The poller's notes, so that any replica can carry on. */
   poll: string | null;
   /** The `CreDtTm` of the retransmission that opened it, empty if that had none. Null if an original did (A12). */
-  retransmissionTime?: string | null;
+  retransmissionTime: string | null;
   /** The fingerprint of the original that came behind that retransmission, once one has. */
-  lateOriginal?: string | null;
+  lateOriginal: string | null;
   /** What each resolution changed, as JSON, so that it can be undone (U2). */
-  resolutions?: string | null;
+  resolutions: string | null;
   /** When it was last retransmitted, or zero. Only `Store.tally` changes it. */
   readonly heardAt: number;
 }
@@ -98,6 +98,28 @@ export interface AuditNote {
   action: string;
   by: string;
   reason: string;
+}
+
+/** A resolution, with the entry as it was before. */
+export interface PastResolution extends Pick<Entry, 'state' | 'listed' | 'code' | 'made' | 'expiresAt'> {
+  action: 'processed' | 'not_processed' | 'close';
+  resolvedAt: number;
+  retransmissions: number;
+}
+
+/** Oldest first. */
+export function resolutionsOf({ resolutions }: Entry): PastResolution[] {
+  return resolutions ? (JSON.parse(resolutions) as PastResolution[]) : [];
+}
+
+/** The host answered that a technical fault kept it from processing the advice. */
+export function isTech(entry: Entry): boolean {
+  return hasResponse(entry) && entry.code === 'TECH';
+}
+
+/** The host has said what it made of the message. */
+export function isDelivered(entry: Entry): boolean {
+  return hasResponse(entry) && !isTech(entry);
 }
 
 export function hasResponse(entry: Entry): boolean {

@@ -1,7 +1,7 @@
-import { Backlog, MOST_UNWRITTEN } from './backlog.ts';
+import { Backlog } from './backlog.ts';
 import { Breaker } from './breaker.ts';
 import { causeOf } from './cause.ts';
-import type { Candidate, Claim, Pen, TurnedAway } from './claim.ts';
+import type { Arrival, Candidate, Claim, Pen, TurnedAway } from './claim.ts';
 import { type Clock, pause } from './clock.ts';
 import type { Entry } from './entry.ts';
 import { Flight } from './flight.ts';
@@ -15,7 +15,7 @@ import { type Keyring, type Store, StoreError } from './store.ts';
 import { type MayList, claim, reclaim, turnAway } from './transitions.ts';
 import type { Call, Delivery, Inbound } from './wire.ts';
 
-const MOST_UNDELIVERED = 100_000;
+export const MOST_UNDELIVERED = 100_000;
 /** How often to look whether another replica's try has ended. */
 const WATCH_MS = 50;
 
@@ -64,7 +64,7 @@ export class Ledger {
       return (claimed = { kind: 'claimed', candidate, entry, isResend, isSole: folio.entries.length === 1 });
     };
     try {
-      return await this.store.update(candidate.identity.keys, (folio) => {
+      return await this.store.update(candidate.keys, (folio) => {
         // The rules run again if another process changed the match first.
         if (claimed) this.inFlight -= 1;
         claimed = undefined;
@@ -79,7 +79,7 @@ export class Ledger {
       });
     } catch (error) {
       if (claimed) this.inFlight -= 1;
-      if (error instanceof StoreError) this.listUnsent(candidate, claimed);
+      if (claimed && error instanceof StoreError) this.takeBack(claimed);
       throw error;
     }
   }
@@ -106,20 +106,14 @@ export class Ledger {
     return { outcome, hostMs };
   }
 
-  /** Puts a message that the store failed to record on the worklist, once the store is back (U1). */
-  listUnsent(message: Candidate, failed?: Claim): void {
-    if (this.backlog.size >= MOST_UNWRITTEN) return this.options.monitor.count('unlisted_undelivered');
-    // A copy, since the summary's strings keep the whole message alive.
-    const candidate = { ...message, summary: structuredClone(message.summary) };
-    const claimed = failed && { ...failed, candidate };
-    this.backlog.add(() =>
-      this.store.update(candidate.identity.keys, (folio) => {
-        // A commit that was reported as failed may have been made all the same.
-        if (claimed && folio.sameTry(claimed.entry))
-          this.record(folio, claimed, { kind: 'unsent', cause: 'the claim failed' });
-        else this.turnAway(folio, candidate, 'unsent');
-      }),
-    );
+  /** Puts a message that was turned away on the worklist, unless its match is accounted for (U1). */
+  list(arrival: Arrival, state: 'unsent' | 'unreadable'): Promise<void> {
+    return this.store.update(arrival.keys, (folio) => this.turnAway(folio, arrival, state));
+  }
+
+  /** Runs `write` again and again, until the store takes it. */
+  retryLater(write: () => Promise<void>): void {
+    this.backlog.add(write);
   }
 
   /** Records what has been learnt of a claim's sender since it left. Nothing waits for it, or needs it for safety. */
@@ -127,7 +121,7 @@ export class Ledger {
     const { candidate, entry } = claimed;
     claimed.isSole = false;
     this.store
-      .update(candidate.identity.keys, (folio) => {
+      .update(candidate.keys, (folio) => {
         const current = folio.sameTry(entry);
         if (current) folio.change(current, { credential });
       })
@@ -160,6 +154,17 @@ export class Ledger {
     if (undone > 0) this.options.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
   }
 
+  /** A commit that was reported as failed may have been made all the same. */
+  private takeBack(failed: Claim): void {
+    if (this.backlog.size >= MOST_UNDELIVERED) return;
+    // A copy, since the summary's strings keep the whole message alive.
+    const candidate = { ...failed.candidate, summary: structuredClone(failed.candidate.summary) };
+    const unsent = { kind: 'unsent', cause: 'the claim failed' } as const;
+    this.backlog.add(() =>
+      this.store.update(candidate.keys, (folio) => this.record(folio, { ...failed, candidate }, unsent)),
+    );
+  }
+
   private refusal(folio: Folio, candidate: Candidate): TurnedAway | undefined {
     const isCrowded = this.inFlight >= this.options.mostInFlight;
     if (!isCrowded && (candidate.attended || this.breaker.admits())) return undefined;
@@ -169,7 +174,7 @@ export class Ledger {
       : { kind: 'turned_away', status: 502, cause: 'the host has been losing responses' };
   }
 
-  private turnAway(folio: Folio, candidate: Candidate, state: 'unsent' | 'over_limit'): void {
+  private turnAway(folio: Folio, candidate: Arrival, state: 'unsent' | 'over_limit' | 'unreadable'): void {
     if (!candidate.attended) turnAway(folio, candidate, this.retentionMs, state, this.mayList);
   }
 
@@ -178,7 +183,7 @@ export class Ledger {
     const write = async (): Promise<void> => {
       const sole = claimed.isSole ? entry : undefined;
       claimed.isSole = false;
-      await this.store.update(candidate.identity.keys, (folio) => this.record(folio, claimed, outcome), sole);
+      await this.store.update(candidate.keys, (folio) => this.record(folio, claimed, outcome), sole);
       delete this.flights[entry.attempt];
     };
     try {
@@ -210,7 +215,7 @@ export class Ledger {
 
   private silenceOf({ candidate, entry }: Claim): Promise<number> {
     return this.store
-      .update(candidate.identity.keys, (folio) => folio.nowMs - (folio.sameTry(entry)?.heardAt || -Infinity))
+      .update(candidate.keys, (folio) => folio.nowMs - (folio.sameTry(entry)?.heardAt || -Infinity))
       .catch(() => Infinity);
   }
 

@@ -1,42 +1,123 @@
-import { type AuditNote, type Entry, KINDS, Listed, NEVER, isListed } from './entry.ts';
+import { maskCardNumbers } from './card-numbers.ts';
+import {
+  type AuditNote,
+  type Entry,
+  Listed,
+  type PastResolution,
+  hasResponse,
+  isListed,
+  isTech,
+  reachedHost,
+  resolutionsOf,
+} from './entry.ts';
 import type { Folio } from './folio.ts';
-import { answer, forget } from './transitions.ts';
+import { answer, forget, listIfUndelivered, listIfUnknown } from './transitions.ts';
 
-/** What an operator, or a status call, says of an entry on the worklist (U2). */
+/** What an operator, or a status call, says of an entry (U2). */
 export type Resolution =
-  { action: 'processed'; code: string; retentionMs: number } | { action: 'not_processed' } | { action: 'close' };
+  | { action: 'processed'; code: string; retentionMs: number }
+  | { action: 'not_processed' }
+  | { action: 'close' }
+  | { action: 'reopen' };
+
+export type Signature = Omit<AuditNote, 'action'>;
+
+/** How many resolutions of one entry can be undone. */
+const MOST_REMEMBERED = 8;
+
+const always = (): boolean => true;
 
 /** Why the resolution does not fit the entry, if it does not. */
 export function objectionTo({ action }: Resolution, entry: Entry | undefined): string | undefined {
+  if (action === 'reopen') return entry?.resolutions ? undefined : 'has no resolution that can be undone';
   if (!entry || entry.listed === 0) return 'is not on the worklist';
-  const kinds = KINDS.filter((kind) => isListed(entry, kind)).join(' and ');
-  if (action === 'close')
-    return entry.listed === Listed.unknown
-      ? 'is unknown, so it must be resolved as processed or not processed'
-      : undefined;
-  return isListed(entry, 'unknown') ? undefined : `is ${kinds}, so it can only be closed`;
+  if (action !== 'close') return entry.listed === Listed.doubled ? 'is doubled, so it can only be closed' : undefined;
+  return entry.listed === Listed.unknown
+    ? 'is unknown, so it must be resolved as processed or not processed'
+    : undefined;
 }
 
-/** One line of the worklist stands for every unknown try of its match, so all of them are resolved together. */
+/** `retransmissions` is the entry's count so far, from which `reopen` tells how many came afterwards. */
 export function resolve(
   folio: Folio,
   entry: Entry,
   resolution: Resolution,
-  signature: Omit<AuditNote, 'action'>,
+  signature: Signature,
+  retransmissions = 0,
 ): void {
-  folio.note(entry, { action: resolution.action, ...signature });
-  if (resolution.action === 'close') return folio.change(entry, { listed: entry.listed & Listed.unknown });
+  const { action } = resolution;
+  folio.note(entry, { action, by: maskCardNumbers(signature.by), reason: maskCardNumbers(signature.reason) });
+  if (action === 'reopen') return reopen(folio, entry);
 
-  // The listed entry last, so that it is the one that stays in view if it is now undelivered.
-  const others = folio.entries.filter((other) => other !== entry && other.state === 'unknown');
-  for (const unknown of [...others, entry]) {
-    const hasNoEnd = unknown.expiresAt === NEVER;
-    if (resolution.action === 'not_processed') forget(folio, unknown, 'released', () => true);
-    else
-      answer(folio, unknown, {
-        code: resolution.code,
-        response: null,
-        expiresAt: hasNoEnd ? folio.nowMs + resolution.retentionMs : undefined,
-      });
+  // One line of the worklist stands for every open try of its match. The listed one is last, and so stays in view.
+  const others = folio.entries.filter((other) => other !== entry && (other.state === 'unknown' || isTech(other)));
+  const resolved = action === 'close' ? [entry] : [...others, entry];
+  for (const each of resolved) {
+    const { state, listed, code, made, expiresAt } = each;
+    const past = { action, resolvedAt: folio.nowMs, retransmissions, state, listed, code, made, expiresAt };
+    setResolutions(folio, each, [...resolutionsOf(each), past].slice(-MOST_REMEMBERED));
   }
+
+  if (action === 'close') return folio.change(entry, { listed: entry.listed & Listed.unknown });
+  for (const each of resolved.filter((open) => action === 'processed' || reachedHost(open)))
+    folio.change(each, { state: 'unknown', code: null, made: false });
+  for (const each of resolved) {
+    if (action === 'processed')
+      answer(folio, each, { code: resolution.code, response: null, expiresAt: folio.nowMs + resolution.retentionMs });
+    else if (reachedHost(each)) forget(folio, each, 'released', always);
+  }
+}
+
+/** What the match has met since the entry's last resolution. */
+export interface Meanwhile {
+  undone: PastResolution['action'];
+  /** What retransmissions were told, if it was resolved as processed. */
+  code: string | null;
+  answered: number;
+  /** The tries that may have reached the host. */
+  forwarded: Entry[];
+}
+
+export function sinceResolution(folio: Folio, entry: Entry, retransmissions: number): Meanwhile | undefined {
+  const past = resolutionsOf(entry).at(-1);
+  return (
+    past && {
+      undone: past.action,
+      code: entry.code,
+      answered: past.action === 'processed' ? retransmissions - past.retransmissions : 0,
+      forwarded: triesSince(folio, entry, past),
+    }
+  );
+}
+
+function reopen(folio: Folio, entry: Entry): void {
+  const past = resolutionsOf(entry).at(-1);
+  if (!past) return;
+  const wasForwarded = triesSince(folio, entry, past).length > 0;
+  for (const each of folio.entries) {
+    const earlier = resolutionsOf(each);
+    const own = earlier.pop();
+    if (own?.resolvedAt !== past.resolvedAt || own.action !== past.action) continue;
+    const { state, code, made, expiresAt } = own;
+    setResolutions(folio, each, earlier);
+    if (own.action !== 'close') folio.change(each, { state, code, made, expiresAt });
+  }
+
+  if (past.action !== 'close') folio.unlist('undelivered');
+  if (past.listed & Listed.doubled && past.action === 'close') folio.list(entry, 'doubled');
+  if (past.listed & Listed.undelivered) listIfUndelivered(folio, entry, always);
+  if (past.action === 'close' || entry.state !== 'unknown') return;
+  listIfUnknown(folio, entry);
+  // With a response to a later try it is no longer in doubt that the host has it, only how often.
+  if (wasForwarded || (!isListed(entry, 'unknown') && folio.entries.some(hasResponse))) folio.list(entry, 'doubled');
+}
+
+function triesSince(folio: Folio, entry: Entry, { resolvedAt }: PastResolution): Entry[] {
+  return folio.entries.filter(
+    (other) => other.id > entry.id && other.sentAt >= resolvedAt && (other.state === 'sent' || reachedHost(other)),
+  );
+}
+
+function setResolutions(folio: Folio, entry: Entry, resolutions: PastResolution[]): void {
+  folio.change(entry, { resolutions: resolutions.length > 0 ? JSON.stringify(resolutions) : null });
 }

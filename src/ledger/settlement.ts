@@ -1,9 +1,9 @@
 import type { Claim } from './claim.ts';
-import { hasResponse } from './entry.ts';
+import { isTech } from './entry.ts';
 import type { Folio } from './folio.ts';
-import type { Outcome } from './outcome.ts';
+import { type Outcome, isFinal } from './outcome.ts';
 import { KNOWN_TO_EXIST } from './poller.ts';
-import { type MayList, answer, forget, leaveUnknown } from './transitions.ts';
+import { type MayList, answer, forget, leaveUnknown, listIfUndelivered } from './transitions.ts';
 
 export interface Terms {
   retentionMs: number;
@@ -18,19 +18,21 @@ export function settle(folio: Folio, claim: Claim, outcome: Outcome, terms: Term
   const { candidate, isResend } = claim;
   const entry = folio.sameTry(claim.entry);
   if (!entry) return undefined;
+  if (entry.made && entry.resolutions && isFinal(outcome)) {
+    // It was resolved meanwhile, and what the sender may have been told must stand.
+    const said = outcome.kind === 'answered' ? outcome.code : 'a refusal';
+    folio.note(entry, { action: 'late_response', by: 'the host', reason: `it answered ${said}` });
+    return said === entry.code ? undefined : entry.code;
+  }
   if (outcome.kind === 'answered') {
     const { code } = outcome;
-    if (hasResponse(entry) && entry.made && outcome.keep) {
-      // It was resolved meanwhile, and what the sender may have been told must stand.
-      folio.note(entry, { action: 'late_response', by: 'the host', reason: `it answered ${code}` });
-      return code === entry.code ? undefined : entry.code;
-    }
     const expiresAt = candidate.attended ? folio.nowMs + terms.retentionMs : undefined;
     answer(folio, entry, {
       code,
       response: outcome.keep && candidate.identity.seal(entry.key, outcome.keep),
       expiresAt,
     });
+    if (isTech(entry)) listIfUndelivered(folio, entry, terms.mayList);
   } else if (outcome.kind === 'unknown' || isResend) {
     // A resend that fails says nothing of the first try.
     leaveUnknown(folio, entry);

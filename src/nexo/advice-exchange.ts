@@ -1,19 +1,21 @@
 import type { Candidate, Claim, TurnedAway } from '../ledger/claim.ts';
-import { type Entry, hasResponse } from '../ledger/entry.ts';
+import { type Entry, isDelivered } from '../ledger/entry.ts';
 import type { Folio } from '../ledger/folio.ts';
 import { type Handled, RETRY_AFTER_SECONDS, unavailable } from '../ledger/handling.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import { relay } from '../ledger/relay.ts';
 import { type Keys, StoreError } from '../ledger/store.ts';
+import { holdIfForgotten } from '../ledger/transitions.ts';
 import { type HostReply, type Inbound, type Reply, noAnswer } from '../ledger/wire.ts';
 import { type Advice, candidateOf } from './advice.ts';
 import type { NexoContext } from './context.ts';
-import { type Policy, type Ruling, decide } from './decide.ts';
+import { type Policy, type Ruling, decide, overtakenBy } from './decide.ts';
 import { judgeAdviceReply } from './judge.ts';
 import { ALREADY_RECEIVED, made, rejected, replayed } from './replies.ts';
 import { Guard } from './trailer/guard.ts';
 import { SignerError } from './trailer/signer.ts';
+import type { Unrecorded } from './unrecorded.ts';
 
 const DECISION_FOR = {
   duplicate: 'duplicate',
@@ -35,6 +37,7 @@ export class AdviceExchange {
   /** Set while this transmission's duplicate mark is ours to take back. */
   private mark: Keys | undefined;
   private answeredBefore = false;
+  private isLateOriginal = false;
   private hostReply: HostReply | undefined;
   private approvesReversal = false;
   private giveUpAt: number | undefined;
@@ -42,6 +45,7 @@ export class AdviceExchange {
   constructor(
     private readonly context: NexoContext,
     private readonly ledger: Ledger,
+    private readonly unrecorded: Unrecorded,
     private readonly advice: Advice,
     private readonly request: Inbound,
   ) {
@@ -67,6 +71,8 @@ export class AdviceExchange {
       if (!(error instanceof StoreError)) throw error;
       if (this.context.observes)
         return { ...(await relay(this.context, this.request)), decision: 'unavailable', cause: error.message };
+      const { summary, retransmissionTime, ownKeys: keys } = this.candidate;
+      await this.unrecorded.keep(this.advice.match, { state: 'unsent', summary, retransmissionTime, keys });
       return {
         ...unavailable(503, 'the advice cannot be recorded, and was not sent to the host'),
         cause: error.message,
@@ -93,6 +99,7 @@ export class AdviceExchange {
 
   private decide(): Promise<Step> {
     return this.ledger.decide(this.candidate, (folio, pen) => {
+      holdIfForgotten(folio, this.candidate, this.ledger.retentionMs);
       const ruling = this.rule(folio);
       if (ruling.kind === 'over_limit') pen.overLimit();
       return ruling.kind === 'forward' ? pen.claim() : ruling;
@@ -103,8 +110,14 @@ export class AdviceExchange {
     const { counter, fingerprint, knowsSusp } = this.advice;
     // A mark with no entry at all is that of a copy which a crash cut short, and DPMG would then lose the advice.
     const answeredBefore = this.answeredBefore && folio.entries.length > 0;
-    const ruling = decide(folio.held(), { counter, fingerprint, answeredBefore, knowsSusp }, this.policy);
-    if (ruling.kind === 'forward' || this.context.observes) this.candidate.credential = this.guard.credential;
+    const held = folio.held();
+    const overtaker =
+      counter === 0 && this.policy.repeatedOriginal === 'auto' ? overtakenBy(held, this.advice.createdAt) : undefined;
+    // A copy with a bad MAC must not use up the real one's place.
+    if (overtaker && !this.guard.hasFailed) folio.change(overtaker, { lateOriginal: fingerprint ?? '' });
+    const isLateOriginal = (this.isLateOriginal ||= overtaker !== undefined);
+    const ruling = decide(held, { counter, fingerprint, answeredBefore, isLateOriginal, knowsSusp }, this.policy);
+    if (!('entry' in ruling) || this.context.observes) this.candidate.credential = this.guard.credential;
     return ruling;
   }
 
@@ -112,7 +125,7 @@ export class AdviceExchange {
   private async observe(): Promise<Handled> {
     const { ruling, step } = await this.ledger.decide(this.candidate, (folio, pen) => {
       const wouldBe = this.rule(folio);
-      const records = wouldBe.kind === 'forward' || !folio.held().some(hasResponse);
+      const records = wouldBe.kind === 'forward' || !folio.held().some(isDelivered);
       return { ruling: wouldBe, step: records ? pen.claim(true) : undefined };
     });
     if ('entry' in ruling) {
@@ -171,11 +184,17 @@ export class AdviceExchange {
     const { nothingToReverse, observes, monitor } = this.context;
     this.hostReply = reply;
     const outcome = judgeAdviceReply(this.advice, reply, (response) => this.guard.compareWithHost(response));
-    if (outcome.kind !== 'answered' || outcome.code !== nothingToReverse || !this.advice.isReversal || observes)
-      return outcome;
-    monitor.count('approved_reversals');
-    this.approvesReversal = true;
-    return { ...outcome, code: 'APPR', keep: null };
+    if (outcome.kind !== 'answered') return outcome;
+    if (outcome.code === nothingToReverse && this.advice.isReversal && !observes) {
+      monitor.count('approved_reversals');
+      this.approvesReversal = true;
+      return { ...outcome, code: 'APPR', keep: null };
+    }
+    if (outcome.code === 'TECH') {
+      monitor.count('tech_responses');
+      monitor.log.warn({ ...this.advice.summary }, 'the host answered TECH, so this advice is undelivered');
+    }
+    return outcome;
   }
 
   /** For a reversal that the host declined because it had nothing to reverse (D5). */
@@ -211,8 +230,8 @@ export class AdviceExchange {
     return { decision: DECISION_FOR[kind], reply };
   }
 
-  private replay({ key, code, response }: Entry): Reply {
-    if (!response) return this.made(code ?? 'APPR');
+  private replay({ key, code, made, response }: Entry): Reply {
+    if (made || !response) return this.made(code ?? 'APPR');
     return replayed(this.context.clock, this.advice, this.candidate.identity.unseal(key, response));
   }
 

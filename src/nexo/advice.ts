@@ -1,9 +1,11 @@
 import { hash } from 'node:crypto';
 import type { Candidate } from '../ledger/claim.ts';
-import { type Summary, summaryField } from '../ledger/entry.ts';
+import type { Summary } from '../ledger/entry.ts';
 import { type Keyring, matchOf } from '../ledger/store.ts';
+import { parseTime } from '../ledger/time.ts';
 import { canonical } from './match.ts';
 import { type AdviceType, type Message, plainNumber } from './message.ts';
+import { summaryKeys, summaryOf } from './summary.ts';
 import { type Trailer, trailerOf } from './trailer/trailer.ts';
 import { Release } from './versions.ts';
 import { type Element, child, value } from './xml.ts';
@@ -30,9 +32,6 @@ export interface Advice {
   trailer: Trailer | undefined;
 }
 
-/** The part of an advice that is recorded. */
-export type AdviceOutline = Pick<Advice, 'type' | 'match' | 'fingerprint' | 'summary'>;
-
 /** The advice, or why it cannot be read (I2). */
 export function readAdvice(message: Message, type: AdviceType): Advice | string {
   const fault = message.readRest();
@@ -44,8 +43,6 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
   const counter = Number(header.counter ?? 0);
   const initiator = value(header.initiator, 'Id');
   const transaction = child(body, 'Tx');
-  const transactionId = child(transaction, 'TxId');
-  const details = child(transaction, 'TxDtls');
   return {
     type,
     counter,
@@ -59,24 +56,31 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
       `nexo\0${initiator ?? ''}\0${header.function ?? ''}\0${plainNumber(exchangeId ?? '')}\0${canonical(body, message.xml)}`,
     ),
     fingerprint: createdAt === undefined ? null : shortHash(`${counter} ${createdAt}`),
-    summary: {
-      poi: summaryField(value(poiIdOf(body), 'Id') ?? initiator),
-      initiator: summaryField(initiator),
-      function: summaryField(header.function),
-      xchgId: summaryField(exchangeId),
-      txRef: summaryField(value(transactionId, 'TxRef')),
-      txTime: summaryField(value(transactionId, 'TxDtTm')),
-      amount: summaryField(value(details, 'TtlAmt')),
-      currency: summaryField(value(details, 'Ccy')),
-      merchant: summaryField(value(child(child(child(body, 'Envt'), 'Mrchnt'), 'Id'), 'Id')),
-    },
+    summary: summaryOf(message),
     trailer: trailerOf(message),
   };
 }
 
-export function candidateOf({ type, match, fingerprint, summary }: AdviceOutline, keyring: Keyring): Candidate {
+export function candidateOf(advice: Advice, keyring: Keyring): Candidate {
+  const { type, match, fingerprint, summary } = advice;
   const identity = keyring.identify(match, summary.txTime ?? undefined);
-  return { label: type.label, identity, summary, fingerprint, credential: null };
+  return {
+    label: type.label,
+    identity,
+    ownKeys: identity.keys,
+    keys: [...identity.keys, ...(summaryKeys(summary, keyring) ?? [])],
+    summary,
+    fingerprint,
+    credential: null,
+    retransmissionTime: retransmissionTimeOf(advice),
+  };
+}
+
+/** Written afresh, so that no text of the sender's is stored. */
+export function retransmissionTimeOf({ counter, createdAt }: Advice): string | null {
+  if (counter === 0) return null;
+  const time = parseTime(createdAt);
+  return time ? new Date(time.ms).toISOString() : '';
 }
 
 export function poiIdOf(body: Element | undefined): Element | undefined {

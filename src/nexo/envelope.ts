@@ -1,4 +1,4 @@
-import { type Element, type XmlReader, child, escape, namespaceOf } from './xml.ts';
+import { type Element, XmlReader, child, escape, localName, namespaceOf, value } from './xml.ts';
 
 /** Where a document keeps its messages: as its root, under `Document`, or anywhere in the body of a SOAP envelope. */
 
@@ -39,6 +39,16 @@ export function enveloped(reply: string, requestRoot: Element | undefined): stri
   return namespace === undefined
     ? `<Envelope><Body>${reply}</Body></Envelope>`
     : `<soap:Envelope xmlns:soap="${escape(namespace)}"><soap:Body>${reply}</soap:Body></soap:Envelope>`;
+}
+
+/** Whether this is a SOAP fault with the code `Client` (SOAP 1.1) or `Sender` (1.2). */
+export function blamesSender(content: Buffer): boolean {
+  if (!content.includes('Fault')) return false;
+  const xml = new XmlReader(content);
+  xml.readAll();
+  const fault = xml.root?.name === 'Envelope' ? child(child(xml.root, 'Body'), 'Fault') : undefined;
+  const code = value(fault, 'faultcode') ?? value(child(fault, 'Code'), 'Value') ?? '';
+  return xml.fault === undefined && /^(?:Client|Sender)(?:\.|$)/.test(localName(code));
 }
 
 /** An operation may be named after the message that it wraps, but has no header. */

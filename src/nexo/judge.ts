@@ -1,6 +1,7 @@
-import type { Outcome } from '../ledger/outcome.ts';
+import { type Outcome, isRefusalStatus } from '../ledger/outcome.ts';
 import { type HostReply, headerValue } from '../ledger/wire.ts';
 import type { Advice } from './advice.ts';
+import { blamesSender } from './envelope.ts';
 import { Message, REJECTION, findMessage, narrowed, plainNumber } from './message.ts';
 import { oncePerShape } from './stencil.ts';
 import { type Element, child, value } from './xml.ts';
@@ -25,7 +26,7 @@ const REJECTION_NAME = Buffer.from(REJECTION.slice('Accptr'.length));
 export function judgeAdviceReply(advice: Advice, reply: HostReply, onAnswer: (response: Message) => void): Outcome {
   const response = findMessage(reply.content);
   if (!(response instanceof Message)) {
-    return refusesByStatus(reply)
+    return refusesWithoutMessage(reply)
       ? { kind: 'refused', reply }
       : unknown(`HTTP ${reply.status} with no nexo message`, reply);
   }
@@ -60,14 +61,14 @@ export function judgeRequestReply(reply: HostReply): Outcome['kind'] {
 }
 
 function refusesRequest(reply: HostReply): boolean {
-  if (reply.status < 400 && !reply.content.includes(REJECTION_NAME)) return false;
+  if (reply.status < 300 && !reply.content.includes(REJECTION_NAME)) return false;
   const response = findMessage(reply.content);
-  if (!(response instanceof Message)) return refusesByStatus(reply);
+  if (!(response instanceof Message)) return refusesWithoutMessage(reply);
   return response.name === REJECTION && response.readRest() === undefined && !saysDuplicate(response);
 }
 
-function refusesByStatus({ status, content, cut }: HostReply): boolean {
-  if (status < 400 || status >= 500 || status === 408 || status === 409) return false;
+function refusesWithoutMessage({ status, content, cut }: HostReply): boolean {
+  if (!isRefusalStatus(status)) return !cut && blamesSender(content);
   // A body that cannot be read here may be a nexo answer all the same.
   const wide = narrowed(content);
   return cut !== 'corrupt' && !(wide && findMessage(wide) instanceof Message);

@@ -3,13 +3,14 @@ import { type Handled, STORE_NOT_OPEN, invalid, report, unavailable, withhold } 
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Exchange, type Inbound, MAX_MESSAGE_BYTES, type Protocol, type Reply } from '../ledger/wire.ts';
 import { AdviceExchange } from './advice-exchange.ts';
-import { type Advice, readAdvice } from './advice.ts';
+import { type Advice, readAdvice, retransmissionTimeOf } from './advice.ts';
 import type { NexoContext } from './context.ts';
 import { exchangeOf } from './exchange.ts';
 import { type AdviceType, Message, adviceTypeOf, findMessage, narrowed } from './message.ts';
 import { rejected } from './replies.ts';
 import { copyOf, exchangeRequest, isCheckedRequest } from './request-exchange.ts';
-import { Unrecorded } from './unrecorded.ts';
+import { salvagedCounter, salvagedSummary } from './summary.ts';
+import { type Notes, Unrecorded } from './unrecorded.ts';
 import { value } from './xml.ts';
 
 const TOO_LARGE = `an advice may be at most ${MAX_MESSAGE_BYTES} bytes, once inflated; this one was not sent`;
@@ -20,13 +21,16 @@ export class NexoProtocol implements Protocol {
   readonly role = 'gateway';
   private readonly unrecorded: Unrecorded;
 
-  constructor(private readonly context: NexoContext) {
-    this.unrecorded = new Unrecorded(context.monitor);
+  constructor(
+    private readonly context: NexoContext,
+    notes: Notes,
+  ) {
+    this.unrecorded = new Unrecorded(notes, context.clock, context.monitor);
   }
 
   useLedger(ledger: Ledger): void {
     this.context.ledger = ledger;
-    this.unrecorded.listIn(ledger);
+    void this.unrecorded.useLedger(ledger);
   }
 
   ignores(_request: unknown, start: Buffer): boolean {
@@ -64,17 +68,50 @@ export class NexoProtocol implements Protocol {
     if (!type) return wide || request.cut ? undefined : this.handleRequest(message, request, startedAt);
     const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
     return 'reply' in advice
-      ? withhold(context, { message: type.label, fields: headerFields(message), startedAt }, advice)
+      ? this.handleUnreadable(message, type, advice, startedAt)
       : this.handleAdvice(advice, request, startedAt);
+  }
+
+  private handleUnreadable(
+    message: Message,
+    type: AdviceType,
+    refusal: Handled,
+    startedAt: number,
+  ): Promise<Reply> | undefined {
+    const { context } = this;
+    const summary = salvagedSummary(message);
+    const subject = { message: type.label, fields: summary, startedAt };
+    if (context.observes) return withhold(context, subject, refusal);
+    const retransmissionTime = Number(salvagedCounter(message) ?? 0) === 0 ? null : '';
+    const listing = this.unrecorded.list({ state: 'unreadable', summary, retransmissionTime }, context.ledger);
+    return report(
+      context,
+      subject,
+      listing.then(() => refusal),
+    );
   }
 
   private handleAdvice(advice: Advice, request: Inbound, startedAt: number): Promise<Reply> | undefined {
     const { context } = this;
     const subject = { message: advice.type.label, fields: advice.summary, startedAt };
     if (context.ledger)
-      return report(context, subject, new AdviceExchange(context, context.ledger, advice, request).run());
-    if (!context.observes) this.unrecorded.add(advice);
-    return withhold(context, subject, unavailable(503, STORE_NOT_OPEN));
+      return report(
+        context,
+        subject,
+        new AdviceExchange(context, context.ledger, this.unrecorded, advice, request).run(),
+      );
+    const refusal = unavailable(503, STORE_NOT_OPEN);
+    if (context.observes) return withhold(context, subject, refusal);
+    const note = {
+      state: 'unsent',
+      summary: advice.summary,
+      retransmissionTime: retransmissionTimeOf(advice),
+    } as const;
+    return report(
+      context,
+      subject,
+      this.unrecorded.keep(advice.match, note).then(() => refusal),
+    );
   }
 
   private handleRequest(message: Message, request: Inbound, startedAt: number): Promise<Reply> | undefined {

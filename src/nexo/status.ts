@@ -5,6 +5,7 @@ import type { Monitor } from '../ledger/monitor.ts';
 import { type Finding, STATUS_CALL_MS } from '../ledger/poller.ts';
 import { type Route, relay } from '../ledger/relay.ts';
 import { resolve } from '../ledger/resolution.ts';
+import { listIfUndelivered } from '../ledger/transitions.ts';
 import { type StatusTemplate, pathFor } from './status-url.ts';
 
 const LOOK_FOR_UNKNOWNS_MS = 2000;
@@ -76,7 +77,10 @@ export class StatusInquirer {
     const resolution = { action: 'processed', code, retentionMs: this.ledger.retentionMs } as const;
     return {
       kind: 'final',
-      record: (folio, entry) => resolve(folio, entry, resolution, { by: 'statusUrl', reason: `processed, ${code}` }),
+      record(folio, entry) {
+        resolve(folio, entry, resolution, { by: 'statusUrl', reason: `processed, ${code}` });
+        listIfUndelivered(folio, entry, () => true);
+      },
     };
   }
 }

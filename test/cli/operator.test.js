@@ -122,17 +122,45 @@ t.test('a command on a folder with no store says so, and makes none', async (t) 
 });
 
 t.test('a file of ids as a back office saves it', async (t) => {
+  const ids = (text) => idsIn(text, 'f').map(({ id }) => id);
   for (const text of [
     '7\n12\n',
     '\uFEFF 7 \r\n\r\n12',
-    'Open items\n\namount;ID;note\n4,50;7;"a;\nb"\n;;\n1,00;12;\n',
-    'id\tx\r7\t1\r12\t2',
-    '"Id",x,\n"7",1,\n12,2,',
+    'id,\n7,\n12,',
+    'Open items\n\namount;ID;Tx Ref\n4,50;7;"a;\nb"\n;;\n1,00;12;\n',
+    'id\ttxRef\r7\t1\r12\t2',
+    '"Id",TX_REF,\n"7",1,\n12,2,',
   ]) {
-    t.same(idsIn(text, 'f'), [7, 12]);
+    t.same(ids(text), [7, 12]);
   }
-  for (const text of ['7,12', 'ref,amount\n7,12', 'id\n1.2E+3', 'x,id\n1,5,7', 'id,id\n1,2', '7\0'])
-    t.throws(() => idsIn(text, 'f'), { message: /^f(, line \d)?: / });
+  for (const text of ['7,12', 'ref,amount\n7,12', 'id\n1.2E+3', 'txRef,id\n1,5,7', 'id,id\n1,2', 'id,\n1,2', '7\0'])
+    t.throws(() => ids(text), { message: /^f(, line \d)?: / });
+});
+
+t.test("U2 a file of another system's ids changes nothing, and a resolution can be undone", async (t) => {
+  const { host, start, run, json, dataDir } = await office(t);
+  const proxy = await start();
+  const terminal = new Terminal();
+  host.usually = dropResponse;
+  for (const reference of ['000123', 'B']) await proxy.send(terminal.begin({ reference })());
+  const file = join(dataDir, 'ids.csv');
+  const resolve = (text) => {
+    writeFileSync(file, text);
+    return run('unresolved', 'resolve', '--file', file, '--processed', '--reason', 'card 4111111111111111');
+  };
+  t.match(await resolve('ID;Terminal;Total\n1;7;3,20'), { status: 1, stderr: /expected a txRef column/ });
+  t.match(await resolve('id,txRef\n1,000123\n2,C'), { status: 1, stderr: /line 3: the txRef of entry 2 is B/ });
+  t.match(await resolve('id,txRef\n1,000123\n9,B'), { status: 1, stderr: /line 3: there is no entry 9/ });
+  t.equal((await json('unresolved', 'list')).length, 2);
+
+  t.match(await resolve('id,txRef\n1,123\n2,B'), { status: 0, stderr: /2 entries, for 85.00 EUR. Retr.* get APPR/ });
+  t.match(await run('unresolved', 'reopen', '2', '--reason', 'wrong day'), {
+    status: 0,
+    stdout: /^2 .* is reopened. Since it was resolved as processed, nothing was answered or forwarded/,
+  });
+  t.match(await json('unresolved', 'list'), [
+    { id: 2, kind: 'unknown', audit: [{ reason: 'card 411111******1111' }, { action: 'reopen' }] },
+  ]);
 });
 
 t.test('--since takes only times that can be read one way', async (t) => {

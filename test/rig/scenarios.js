@@ -15,6 +15,12 @@ const changed =
   (from, to) =>
   ({ transmit }) =>
     transmit(1).replace(from, to);
+/** An original that was written before every other transmission, and is only now delivered. */
+const lateOriginal =
+  (seconds = 0) =>
+  ({ transmit }) =>
+    transmit().replace(/(?<=<CreDtTm>)[^<]*/, `2020-01-01T00:00:0${seconds}+02:00`);
+const undated = ({ transmit }) => transmit().replace(/<CreDtTm>.*<\/CreDtTm>/, '');
 const after = (ms, sent) => (state) => (state.rig.clock.advance(ms), sent(state));
 const restarted = (sent) => async (state) => (await state.rig.restart(), sent(state));
 
@@ -121,6 +127,25 @@ const SCENARIOS = [
     [original,       nothing,    'DECL',   1],
     [retransmit(1),  nothing,    'DECL',   1],
     [copy,           nothing,    'DPMG',   1],
+  ]],
+  ['A12 one original that arrives behind its own retransmission is replayed', {}, [
+    [retransmit(1),  answers('PART'), 'PART', 1],
+    [restarted(lateOriginal()), nothing, 'PART', 1],
+    [copy,           nothing,    'DPMG',   1],
+    [lateOriginal(1), approves,  'APPR',   2],
+  ]],
+  ['A12 so is one with no CreDtTm, and it gets SUSP while the outcome is unknown', {}, [
+    [retransmit(1),  dropResponse, '502',  1],
+    [undated,        nothing,    'SUSP',   1],
+  ]],
+  ['A12 an original that was written later is another', {}, [
+    [retransmit(1),  answers('PART'), 'PART', 1],
+    [original,       approves,   'APPR',   2],
+    [lateOriginal(), approves,   'APPR',   3],
+  ]],
+  ['A11 repeatedOriginal: forward is A2 to the letter', { settings: { repeatedOriginal: 'forward' } }, [
+    [retransmit(1),  answers('PART'), 'PART', 1],
+    [lateOriginal(), approves,   'APPR',   2],
   ]],
   ['D1 an exact copy is a duplicate, across a restart too', {}, [
     [original,       approves,   'APPR',   1],

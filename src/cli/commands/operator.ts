@@ -1,15 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { pipeline } from 'node:stream/promises';
-import { idsIn, parseId } from '../../admin/id-list.ts';
+import { type IdRow, disagreement, idsIn, parseId } from '../../admin/id-list.ts';
 import { type Line, printable, render } from '../../admin/report.ts';
-import { found, resolveAll, worklist } from '../../admin/worklist.ts';
+import { type Plan, found, planOf, resolveAll, summaryById, worklist } from '../../admin/worklist.ts';
 import type { Loaded } from '../../config/load.ts';
 import type { Settings } from '../../config/schema.ts';
 import { parseMoment } from '../../config/values.ts';
 import { causeOf } from '../../ledger/cause.ts';
 import type { Kind } from '../../ledger/entry.ts';
-import type { Resolution } from '../../ledger/resolution.ts';
+import type { Meanwhile, Resolution } from '../../ledger/resolution.ts';
+import type { Store } from '../../ledger/store.ts';
 import { FINAL_CODES } from '../../nexo/status.ts';
 import { withStore } from '../with-store.ts';
 
@@ -47,27 +48,89 @@ export interface ResolveOptions {
   dryRun?: true;
 }
 
-export async function resolve({ settings }: Loaded, options: ResolveOptions, operands: string[]): Promise<void> {
-  const resolution = resolutionOf(options, settings);
-  const ids = [...new Set([...operands.map(idOf), ...(options.file === undefined ? [] : idsInFile(options.file))])];
+const DONE = {
+  processed: 'resolved as processed',
+  not_processed: 'resolved as not processed',
+  close: 'closed',
+  reopen: 'reopened',
+};
+
+export function resolve({ settings }: Loaded, options: ResolveOptions, operands: string[]): Promise<void> {
+  return carryOut(settings, resolutionOf(options, settings), options, operands);
+}
+
+export function reopen({ settings }: Loaded, options: ResolveOptions, operands: string[]): Promise<void> {
+  return carryOut(settings, { action: 'reopen' }, options, operands);
+}
+
+async function carryOut(
+  settings: Settings,
+  resolution: Resolution,
+  options: ResolveOptions,
+  operands: string[],
+): Promise<void> {
+  const { file } = options;
+  const rows = file === undefined ? [] : idsIn(readFileSync(file === '-' ? 0 : file, 'utf8'), file);
+  const ids = [...new Set([...operands.map(idOf), ...rows.map(({ id }) => id)])];
   if (ids.length === 0) throw new Error('expected at least one id, as an argument or in --file');
   if (options.reason.trim() === '') throw new Error('--reason: expected some text, for the audit trail');
   const signature = { by: options.by?.trim() || whoAmI(), reason: options.reason.trim() };
   const dryRun = options.dryRun === true;
-  const verb = { processed: 'resolved as processed', not_processed: 'resolved as not processed', close: 'closed' }[
-    resolution.action
-  ];
 
   let failures = 0;
   await withStore(settings, async (store) => {
-    for await (const { id, row, objection } of resolveAll(store, ids, { resolution, signature, dryRun })) {
+    await checkRows(store, rows, file ?? '');
+    console.error(describePlan(await planOf(store, ids, resolution), resolution));
+    for await (const { id, row, objection, meanwhile } of resolveAll(store, ids, { resolution, signature, dryRun })) {
       const about = printable([row?.poi, row?.txRef, row?.amount, row?.currency].filter(Boolean).join(' '));
-      if (objection === undefined) console.log(`${id} (${about}) ${dryRun ? 'would be' : 'is'} ${verb}`);
+      const done = `${id} (${about}) ${dryRun ? 'would be' : 'is'} ${DONE[resolution.action]}`;
+      if (objection === undefined) console.log(meanwhile ? `${done}. ${describeMeanwhile(meanwhile)}` : done);
       else console.error(`nexo-once: ${id} ${objection}`);
       failures += Number(objection !== undefined);
     }
   });
   if (failures > 0) throw new Error(`${failures} of ${ids.length} ${dryRun ? 'would be' : 'were'} left as they are`);
+}
+
+/** Another system's numbers can look like ours, so one row that disagrees stops them all (U2). */
+async function checkRows(store: Store, rows: IdRow[], file: string): Promise<void> {
+  const faults: string[] = [];
+  for (const row of rows.filter(({ says }) => says.txRef !== undefined)) {
+    const entry = await summaryById(store, row.id);
+    const field = entry && disagreement(row, entry);
+    if (!entry) faults.push(`line ${row.line}: there is no entry ${row.id}`);
+    else if (field)
+      faults.push(`line ${row.line}: the ${field} of entry ${row.id} is ${printable(entry[field] ?? 'empty')}`);
+  }
+  if (faults.length === 0) return;
+  const shown = faults.slice(0, 10).map((fault) => `${file}, ${fault}`);
+  throw new Error(
+    [...shown, `${faults.length} of ${rows.length} rows disagree with their entries, so nothing was changed`].join(
+      '\n',
+    ),
+  );
+}
+
+function describePlan({ count, amounts }: Plan, resolution: Resolution): string {
+  const effect = {
+    processed: `Retransmissions get ${'code' in resolution ? resolution.code : ''}, and do not reach the host.`,
+    not_processed: 'The next retransmission of each goes to the host.',
+    close: 'They leave the worklist, and messages match as before.',
+    reopen: 'Each is put back as it was before its last resolution.',
+  }[resolution.action];
+  const totals = Object.entries(amounts).map(([currency, total]) => printable(`${total} ${currency}`));
+  const money = totals.length > 0 ? `, for ${totals.join(' and ')}` : '';
+  return `To be ${DONE[resolution.action]}: ${count} ${count === 1 ? 'entry' : 'entries'}${money}. ${effect}`;
+}
+
+function describeMeanwhile({ undone, code, answered, forwarded }: Meanwhile): string {
+  const events = [
+    ...(answered > 0
+      ? [`${answered} ${answered === 1 ? 'retransmission was' : 'retransmissions were'} answered ${code}`]
+      : []),
+    ...forwarded.map(({ id }) => `it was forwarded again, as entry ${id}`),
+  ];
+  return `Since it was ${DONE[undone]}, ${events.join(', and ') || 'nothing was answered or forwarded'}.`;
 }
 
 function resolutionOf({ processed, notProcessed, close, rspn }: ResolveOptions, settings: Settings): Resolution {
@@ -90,10 +153,6 @@ function idOf(text: string): number {
   return id;
 }
 
-function idsInFile(path: string): number[] {
-  return idsIn(readFileSync(path === '-' ? 0 : path, 'utf8'), path);
-}
-
 function whoAmI(): string {
   try {
     return process.env.SUDO_USER ?? userInfo().username;
@@ -111,5 +170,3 @@ async function print(lines: AsyncIterable<Line>, { json, csv }: FormatOptions, w
     if (causeOf(error) !== 'EPIPE') throw error;
   }
 }
-
-export const reopen = resolve;

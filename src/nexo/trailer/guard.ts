@@ -74,6 +74,9 @@ export class Guard {
 
   /** Whether this retransmission may be answered about `held`. Rejects if it needs a signer that is away. */
   clear(held: Entry): Clearance | Promise<Clearance> {
+    // An advice that was booked by hand may have left no word of its trailer.
+    if (held.made && held.credential === null && this.key)
+      return this.isVerified().then((isVerified) => (isVerified ? 'signed' : 'as_held'));
     const original = readCredential(held.credential);
     if (original.standing === 'unverified' || !this.keys.find(original)) return 'as_held';
     return this.objection(original.strength).then((refused) => {

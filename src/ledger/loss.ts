@@ -1,0 +1,21 @@
+import type { Arrival } from './claim.ts';
+import { type Entry, reachedHost, resolutionsOf } from './entry.ts';
+import type { Folio } from './folio.ts';
+import { parseTime } from './time.ts';
+
+const HOUR_MS = 3_600_000;
+
+/** Whether this is a retransmission whose original the host may have, though the store has forgotten it (S5). */
+export function mayBeForgotten(folio: Folio, { retransmissionTime, summary }: Arrival, retentionMs: number): boolean {
+  const loss = folio.lastLoss;
+  if (!loss || retransmissionTime === null || folio.nowMs >= loss.at + retentionMs) return false;
+  if (folio.held().length > 0) return false;
+  if (folio.entries.some((entry) => !reachedHost(entry) && knownUndeliveredAt(entry) >= loss.at)) return false;
+  // The terminal's clock may be an hour out, and a time with no zone 14 hours more.
+  const sale = parseTime(summary.txTime);
+  return !sale || sale.ms <= loss.on + (sale.hasZone ? 1 : 15) * HOUR_MS;
+}
+
+function knownUndeliveredAt(entry: Entry): number {
+  return resolutionsOf(entry).findLast(({ action }) => action === 'not_processed')?.resolvedAt ?? entry.sentAt;
+}

@@ -1,0 +1,187 @@
+import { initStore } from '#src/cli/with-store';
+import { dropResponse } from '#src/simulator/server';
+import { Terminal } from '#src/simulator/terminal';
+import { DAY, HOUR, SECOND } from './clock.js';
+import { operator } from './operator.js';
+import { answers, rejects, until } from './proxy.js';
+
+const withBareAmpersand = (xml) => xml.replace('<Envt>', '<Envt><Mrchnt><CmonNm>Fish & Chips</CmonNm></Mrchnt>');
+
+/** The ways in which an advice could be booked twice or lost unseen, for running over each store. */
+export function runLostAdvices(t, start) {
+  const test = (title, body, settings = {}) =>
+    t.test(title, async (t) => {
+      const proxy = await start(t, settings);
+      const lose = () => initStore(proxy.settings, proxy.clock, { afterLoss: true });
+      await body(t, { ...proxy, lose, operate: operator(proxy), advice: proxy.terminal.begin() });
+    });
+
+  test('U1 TECH is listed, logged and counted, and replayed until it is released', async (t, proxy) => {
+    const { advice, code, host, operate, metric, logged } = proxy;
+    host.next(answers('TECH'));
+    await code(advice());
+    await logged({ level: 'warn', txRef: 'TX000001' });
+    t.match(await operate.list(), [{ kind: 'undelivered', rspn: 'TECH' }]);
+    t.equal(await metric('tech_responses_total'), 1);
+    t.equal(await code(advice(1)), 'TECH');
+    await operate.resolve('not_processed');
+    t.equal(await code(advice(2)), 'APPR');
+    t.same(await operate.kinds(), []);
+  });
+
+  test('U1 TECH stays listed through a second original that is refused', async (t, { advice, code, host, operate }) => {
+    host.next(answers('TECH'));
+    host.next(rejects('SECU'));
+    for (const _ of [1, 2]) await code(advice());
+    t.same(await operate.kinds(), ['undelivered']);
+  });
+
+  test('U1 an advice that comes again after its retention is doubled', async (t, { advice, code, clock, operate }) => {
+    await code(advice());
+    clock.advance(49 * HOUR);
+    await code(advice(1));
+    t.same(await operate.kinds(), ['doubled']);
+  });
+
+  test('U1 an unreadable advice is listed once, until a readable one is answered', async (t, proxy) => {
+    const { advice, code, operate, logged } = proxy;
+    for (const counter of [0, 1]) t.equal(await code(withBareAmpersand(advice(counter))), 'PARS');
+    await logged({ decision: 'invalid', txRef: 'TX000001' });
+    const summary = { poi: 'POI-0001', function: 'FCMV', xchgId: '1', txRef: 'TX000001', amount: '42.50' };
+    t.match(await operate.list(), { length: 1, 0: { kind: 'undelivered', outcome: 'unreadable', ...summary } });
+    t.equal(await code(advice(2)), 'APPR');
+    t.same(await operate.kinds(), []);
+  });
+
+  test('U1 a damaged copy of an advice that the host has is not listed', async (t, { advice, code, operate }) => {
+    await code(advice());
+    await code(withBareAmpersand(advice(1)));
+    t.same(await operate.kinds(), []);
+  });
+
+  test('U1 advices that are too large, in UTF-16 or cut short are listed', async (t, { terminal, code, operate }) => {
+    await code(
+      terminal
+        .begin()()
+        .replace('</Tx>', `$&${' '.repeat(2 ** 20)}`),
+    );
+    await code(Buffer.from(`\uFEFF${terminal.begin()()}`, 'utf16le'));
+    await code(terminal.begin()().split('00004')[0]);
+    t.same(
+      (await operate.list()).map(({ xchgId, txRef }) => [xchgId, txRef]),
+      [
+        ['2', 'TX000002'],
+        ['3', 'TX000003'],
+        ['4', null],
+      ],
+    );
+  });
+
+  test('U2 processed holds for the retention time from then on', async (t, { advice, code, host, clock, operate }) => {
+    host.next(dropResponse);
+    await code(advice());
+    clock.advance(3 * DAY);
+    await operate.resolve('processed');
+    clock.advance(2 * DAY - SECOND);
+    t.equal(await code(advice(1)), 'APPR');
+    t.equal(host.calls, 1);
+  });
+
+  for (const [title, turnAway] of [
+    ['was past the limit', ({ advice, code }) => code(advice(6))],
+    ['was refused', ({ advice, code, host }) => (host.next(rejects('SECU')), code(advice()))],
+    ['was answered TECH', ({ advice, code, host }) => (host.next(answers('TECH')), code(advice()))],
+    ['could not be read', ({ advice, code }) => code(withBareAmpersand(advice()))],
+  ]) {
+    test(`U2 an advice that ${title} is booked by hand, and then never forwarded`, async (t, proxy) => {
+      const { advice, code, host, operate } = proxy;
+      await turnAway(proxy);
+      const { calls } = host;
+      const [{ id }] = await operate.resolve('processed');
+      t.equal(await code(advice(1)), 'APPR');
+      t.equal(host.calls, calls);
+      t.same(await operate.kinds(), []);
+      await operate.reopen(id);
+      t.same(await operate.kinds(), ['undelivered'], 'and is listed again if that is undone');
+    });
+  }
+
+  test('U2 reopen undoes processed, and tells what was answered', async (t, { advice, code, host, operate }) => {
+    host.next(dropResponse);
+    await code(advice());
+    const [{ id }] = await operate.resolve('processed', 'DECL');
+    await code(advice(1));
+    await until(async () => (await operate.find())[0].retransmissions === 1);
+    t.match(await operate.reopen(id), { meanwhile: { answered: 1, code: 'DECL' } });
+    t.equal(await code(advice(2)), 'SUSP');
+    t.same(await operate.kinds(), ['unknown']);
+    t.match(await operate.reopen(id), { objection: /no resolution/ });
+  });
+
+  test('U2 reopen undoes a close and then a release, one by one', async (t, { advice, code, host, operate }) => {
+    host.next(dropResponse);
+    await code(advice());
+    const [{ id }] = await operate.resolve('not_processed');
+    await operate.resolve('close');
+    await operate.reopen(id);
+    t.same(await operate.kinds(), ['undelivered']);
+    await operate.reopen(id);
+    t.same(await operate.kinds(), ['unknown']);
+    t.equal(await code(advice(1)), 'SUSP');
+  });
+
+  test('U2 a release that is undone after a second send is doubled', async (t, { advice, code, host, operate }) => {
+    host.next(dropResponse);
+    await code(advice());
+    const [{ id }] = await operate.resolve('not_processed');
+    await code(advice(1));
+    t.equal((await operate.reopen(id)).meanwhile.forwarded.length, 1);
+    t.same(await operate.kinds(), ['doubled']);
+  });
+
+  test('S5 after a loss, a retransmission with no match is unknown', async (t, proxy) => {
+    const { advice, code, host, operate, lose } = proxy;
+    await lose();
+    t.equal(await code(advice(1)), 'SUSP');
+    t.equal(host.calls, 0);
+    t.same(await operate.kinds(), ['unknown']);
+    await operate.resolve('not_processed');
+    t.equal(await code(advice(2)), 'APPR', 'until an operator releases it');
+  });
+
+  test('S5 a retransmission that is turned away after a loss does not pass for undelivered', async (t, proxy) => {
+    const { terminal, code, host, lose } = proxy;
+    const [overLimit, unreadable] = [terminal.begin(), terminal.begin()];
+    await lose();
+    await code(overLimit(6));
+    await code(withBareAmpersand(unreadable(1)));
+    t.same([await code(overLimit(2)), await code(unreadable(2))], ['SUSP', 'SUSP']);
+    t.equal(host.calls, 0);
+  });
+
+  test('S5 what was undelivered counts only if that was since the loss', async (t, proxy) => {
+    const { terminal, code, host, clock, lose } = proxy;
+    const [before, since] = [terminal.begin(), terminal.begin()];
+    host.next(rejects('SECU'));
+    host.next(rejects('SECU'));
+    await code(before());
+    clock.advance(SECOND);
+    await lose();
+    await code(since());
+    t.equal(await code(before(1)), 'SUSP');
+    t.equal(await code(since(1)), 'APPR');
+  });
+
+  test('S5 a sale from well after the loss is forwarded, as is any once retention has passed', async (t, proxy) => {
+    const { advice, code, clock, lose } = proxy;
+    await lose();
+    const soldAfter = (ms) => new Terminal(`P${ms}`, () => clock.wallMs() + ms).begin()(1);
+    const withNoZone = (xml) => xml.replace('Z</TxDtTm>', '</TxDtTm>');
+    t.equal(await code(soldAfter(HOUR - SECOND)), 'SUSP');
+    t.equal(await code(soldAfter(HOUR + SECOND)), 'APPR');
+    t.equal(await code(withNoZone(soldAfter(15 * HOUR - SECOND))), 'SUSP');
+    t.equal(await code(withNoZone(soldAfter(15 * HOUR + SECOND))), 'APPR');
+    clock.advance(2 * DAY + SECOND);
+    t.equal(await code(advice(1)), 'APPR');
+  });
+}
