@@ -16,7 +16,7 @@ import { locationOf } from './with-store.ts';
 const REOPEN_MS = 2000;
 /** How long the start waits for a migration, which is enough for a small store to serve from its first message. */
 const UPGRADE_WAIT_MS = 1000;
-const LOSS_WATCH_MS = 5000;
+const LOSS_WATCH_MS = 10_000;
 
 /** Opens the store for the proxy. While it cannot, the proxy runs degraded and this keeps trying (S4). */
 export class StoreKeeper {
@@ -119,7 +119,7 @@ export class StoreKeeper {
   /** A command or another replica may mark one at any time. */
   private async watchForLoss(): Promise<void> {
     await this.status();
-    if (!this.closed) this.timer = this.clock.after(LOSS_WATCH_MS, () => (this.work = this.watchForLoss()));
+    if (!this.closed) this.timer = this.clock.after(LOSS_WATCH_MS, () => void (this.work = this.watchForLoss()));
   }
 
   private degrade(error: unknown): void {

@@ -20,6 +20,8 @@ const WRITE_BEHIND_MS = 40;
 const RETRY_WRITE_BEHIND_MS = 1000;
 /** A commit that takes longer is reported as failed to all who wait for it. */
 const STALL_MS = 5000;
+/** For this long after entries could not be written, only a write of entries shows that the fault is over. */
+const DISTRUST_MS = 60_000;
 
 interface Update {
   keys: Keys;
@@ -52,6 +54,7 @@ export class BatchingStore implements Store {
   private behindTimer: Timer | undefined;
   private behindIsDue = false;
   private fault: string | undefined;
+  private distrustedUntilMs = -Infinity;
   private closed = false;
 
   constructor(
@@ -231,8 +234,11 @@ export class BatchingStore implements Store {
       this.behind.committed();
       this.monitor.committed(this.clock.monotonicMs() - startedAt);
       this.monitor.count('dropped_marks', receipt.droppedMarks);
-      if (this.fault !== undefined) this.monitor.log.info({}, 'the store works again');
-      this.fault = undefined;
+      if (staged.length > 0) this.distrustedUntilMs = -Infinity;
+      if (this.fault !== undefined && startedAt >= this.distrustedUntilMs) {
+        this.monitor.log.info({}, 'the store works again');
+        this.fault = undefined;
+      }
       staged.forEach(({ update, finish }, index) => {
         const verdict = receipt.verdicts[index];
         if (verdict === 'stale' && !update.givenUp) return this.begin(update);
@@ -242,6 +248,7 @@ export class BatchingStore implements Store {
       });
     } catch (error) {
       this.stalled = false;
+      if (staged.length > 0) this.distrustedUntilMs = this.clock.monotonicMs() + DISTRUST_MS;
       const failure = this.failed(error);
       this.monitor.count('dropped_marks', this.behind.putBack());
       if (!this.behind.isEmpty) this.writeBehindIn(RETRY_WRITE_BEHIND_MS);

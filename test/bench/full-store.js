@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
+import { momentIn } from '#src/store/sqlite/progress';
 import { metricAt } from '../rig/proxy.js';
 import { latenciesOf, newIds, rateOf, transmissions } from './driver.js';
 import { ADVICE, AUTHORISATION, RESPONSE, fill as filled } from './messages.js';
@@ -34,7 +35,7 @@ function fill(storeFile, count) {
 /** From now on the oldest responses and summaries fall due at this rate, for a minute. */
 function expireAt(storeFile, rate) {
   const database = new Database(storeFile);
-  const dueAt = `${Date.now() + 5000} + id * 1000 / ${Math.ceil(rate)}`;
+  const dueAt = `${momentIn(database, Date.now()).nowMs + 5000} + id * 1000 / ${Math.ceil(rate)}`;
   const oldest = `WHERE id < ${Math.ceil(rate) * 60}`;
   database.exec(
     `UPDATE responses SET expires_at = ${dueAt} ${oldest}; UPDATE entries SET expires_at = ${dueAt} - ${SUMMARY_RETENTION_MS} ${oldest}`,

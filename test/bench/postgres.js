@@ -13,6 +13,7 @@ async function startDatabase() {
 /** One replica and its database, with default settings, share the core that the peer shares with its Redis. */
 export async function startReplica(upstream) {
   const database = await startDatabase();
+  await database.init();
   const proxy = await startProxy(upstream, { flags: database.args });
   return { ...proxy, stop: () => proxy.stop().finally(database.stop) };
 }

@@ -2,21 +2,37 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, chownSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  chownSync,
+  existsSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
+import { initStore } from '#src/cli/with-store';
+import { loadSettings } from '#src/config/load';
+import { systemClock } from '#src/ledger/clock';
 import { BRISK, Connection } from '#src/store/postgres/connection';
 import { migrate } from '#src/store/postgres/schema';
 import { freePort } from './port.js';
 import { ManualClock } from './clock.js';
+import { until } from './proxy.js';
 
 const BIN = process.env.NEXO_TEST_POSTGRES_BIN;
 
 /** Options for a test that needs the server. */
 export const needsPostgres = { skip: BIN ? false : "needs NEXO_TEST_POSTGRES_BIN, the folder of PostgreSQL's initdb" };
+
+const PGBOUNCER = '/usr/sbin/pgbouncer';
+export const needsPgBouncer = { skip: existsSync(PGBOUNCER) ? false : `needs ${PGBOUNCER}` };
 
 export const PASSWORD = 'pw-0f-the-database';
 
@@ -27,8 +43,11 @@ function serverAccount() {
   return { uid: id('-u'), gid: id('-g') };
 }
 
-async function query(url, text, values) {
-  const client = new pg.Client({ connectionString: url, options: '-c search_path=nexo_once' }).on('error', () => {});
+const query = (url, text, values) => plainQuery(url, text, values, '-c search_path=nexo_once');
+
+/** On a connection of its own, with no settings but `options`. */
+export async function plainQuery(url, text, values, options) {
+  const client = new pg.Client({ connectionString: url, options }).on('error', () => {});
   client.setTypeParser(pg.types.builtins.INT8, Number);
   await client.connect();
   return (await client.query(text, values).finally(() => client.end())).rows;
@@ -77,6 +96,37 @@ export async function startPostgres({ bin = BIN, settings = {}, wrapper = [] } =
       abort();
       await exited;
     },
+    /** Crashes, and gives a function that crashes again and comes back as of now, as a lagging standby would. */
+    async snapshot() {
+      const copy = join(home, 'snapshot');
+      await server.crash();
+      execFileSync('cp', ['-a', data, copy]);
+      await server.start();
+      return async () => {
+        await server.crash();
+        rmSync(data, { recursive: true, maxRetries: 5 });
+        renameSync(copy, data);
+        await server.start();
+      };
+    },
+    /** PgBouncer in transaction mode, with one connection to the database for all its clients. Gives the URL. */
+    async pooler(t, name) {
+      const listenPort = await freePort();
+      const settings = publish(
+        `${name}.ini`,
+        `[databases]\n${name} = host=127.0.0.1 port=${port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n` +
+          `listen_port = ${listenPort}\nunix_socket_dir =\npool_mode = transaction\ndefault_pool_size = 1\n` +
+          `auth_type = scram-sha-256\nauth_file = ${publish('users', `"nexo" "${PASSWORD}"\n`)}\n`,
+      );
+      const pooler = spawn(PGBOUNCER, [settings], { ...options, stdio: 'ignore' });
+      t.teardown(() => void pooler.kill('SIGKILL'));
+      const url = Object.assign(new URL(urlOf(name)), { port: listenPort }).href;
+      while (!(await plainQuery(url, 'SELECT').catch(() => false))) {
+        if (pooler.exitCode !== null) throw new Error('PgBouncer ended at its start');
+        await sleep(25);
+      }
+      return url;
+    },
     async stop() {
       await server.crash();
       process.off('exit', abort);
@@ -96,6 +146,11 @@ export async function startPostgres({ bin = BIN, settings = {}, wrapper = [] } =
         flags: { 'store.url': url, 'store.keyFile': keyFile },
         args: ['--store-url', url, '--store-key-file', keyFile],
         sql: (text, values) => query(url, text, values),
+        /** Makes the store, as an operator does before the first start. */
+        async init() {
+          await initStore(loadSettings({ flags: this.flags }).settings, systemClock);
+          return this;
+        },
         /** Makes the store, and gives a clock that the database then takes its time from. Leases keep real time. */
         async manualClock() {
           const clock = new PublishedClock((nowMs) => publish(`${name}.time`, String(nowMs)));
@@ -177,4 +232,11 @@ export async function faultyLink(t, url) {
     },
   };
   return link;
+}
+
+/** A proxy that found its database slow starts degraded, and tries again only when its clock says so. */
+export async function whenOpen(starting) {
+  const proxy = await starting;
+  await until(async () => (await proxy.metric('degraded')) === 0 || void proxy.clock.advance?.(2000));
+  return proxy;
 }

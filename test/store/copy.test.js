@@ -47,7 +47,13 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
       folio.change(folio.entries[0], { poll: JSON.stringify({ at: folio.nowMs + 5, asked: 2 }) });
       for (const reason of ['z', 'a']) folio.note(folio.entries[0], { action: 'asked', by: 'Ann', reason });
     });
-    await old.store.nextInSequence('COL');
+    await old.claim('exists', { attended: true }).then(() => old.lose('exists'));
+    await old.update('exists', (folio) => {
+      const resolutions = JSON.stringify([{ resolvedAt: folio.nowMs, expiresAt: NEVER, listed: 1 }]);
+      folio.change(folio.entries[0], { poll: 'exists', resolutions });
+    });
+    await old.backend.recordLoss('a test');
+    const number = await old.store.nextInSequence('COL');
     const summaries = await old.summaries();
     await old.close();
 
@@ -61,9 +67,13 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     t.hasStrict(last, { sentAt: nowMs, expiresAt: nowMs + HOUR, heardAt: 0, response: Buffer.from('2099') });
     const [polled] = await replica.entries('polled');
     t.same([polled.expiresAt, JSON.parse(polled.poll)], [NEVER, { at: nowMs + 5, asked: 2 }]);
+    const [exists] = await replica.entries('exists');
+    t.equal(exists.poll, 'exists');
+    t.same(JSON.parse(exists.resolutions), [{ resolvedAt: nowMs, expiresAt: NEVER, listed: 1 }]);
+    t.same((await replica.store.status()).lastLoss, { at: nowMs, on: clock.wallMs(), cause: 'a test' });
     t.match(await replica.store.abandoned(), [{ id: 1 }]);
     t.ok((await replica.claim('new')).id > polled.id);
-    t.equal(await replica.store.nextInSequence('COL'), 2);
+    t.equal(await replica.store.nextInSequence('COL'), number + 1);
   });
 
   t.test('a copy that is refused or fails leaves nothing', async (t) => {
@@ -85,6 +95,17 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     t.same(await sql('SELECT FROM entries'), []);
     await sql('ALTER TABLE sequences DROP CONSTRAINT trouble');
     t.match(await copy(), { entries: 1, sequences: 1, store_keys: 1 });
+  });
+
+  t.test('S4 a copy that fails leaves no empty store for a replica to take up', async (t) => {
+    const { url, keyFile, sql } = await server.database();
+    const dataDir = folder();
+    const old = await openStore(t, { dataDir, keyFile }, systemClock);
+    await old.claim('a');
+    await old.update('a', (folio) => folio.change(folio.entries[0], { resolutions: '[broken' }));
+    await old.close();
+    await t.rejects(copyToPostgres({ dataDir, url, keyFile }, systemClock), /JSON/);
+    t.same(await sql("SELECT FROM pg_namespace WHERE nspname = 'nexo_once'"), []);
   });
 
   t.test('a transaction does not go on over a new connection', async (t) => {

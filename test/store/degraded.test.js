@@ -94,7 +94,10 @@ t.test(
     writeFileSync(keyFile, newer);
     await restart();
     t.equal(await code(before(2)), '503');
+    writeFileSync(keyFile, `${newer}\n${older}`);
+    await restart();
     clock.advance(DAY);
+    writeFileSync(keyFile, newer);
     await restart();
     t.same([await code(since(1)), host.calls], ['APPR', 3]);
   },

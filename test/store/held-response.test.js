@@ -23,7 +23,7 @@ t.test('A4 any bytes come back from the stored form exactly', async (t) => {
   t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: SEEDED.numRuns * 50 }));
 });
 
-t.test('a usual message takes under three quarters of its size', async (t) => {
+t.test('a usual message takes under half of its size', async (t) => {
   const content = Buffer.from(new Terminal().begin()());
-  t.ok(packResponse({ label: '', content }).length < content.length * 0.75);
+  t.ok(packResponse({ label: '', content }).length < content.length * 0.5);
 });

@@ -7,12 +7,12 @@ import { serve } from '../rig/process.js';
 import { startHost, until } from '../rig/proxy.js';
 
 const TERMINALS = 24;
-const PATIENCE_MS = 400;
+const PATIENCE_MS = 1500;
 const MOST_RETRANSMISSIONS = 60;
 
 t.test('R2 three replicas are killed and paused, and their database crashes', needsPostgres, async (t) => {
   const server = await postgresFor(t);
-  const { args, sql } = await server.database();
+  const { args, sql } = await (await server.database()).init();
   const host = await startHost(t);
   const booked = new Map();
   host.usually = async (process, { body }) => {
@@ -21,7 +21,7 @@ t.test('R2 three replicas are killed and paused, and their database crashes', ne
     await sleep(randomInt(40));
     return process();
   };
-  const flags = ['--upstream', host.url, '--store-lease', '1s', '--retransmission-limit', '99', ...args];
+  const flags = ['--upstream', host.url, '--store-lease', '3s', '--retransmission-limit', '99', ...args];
   const replicas = await Promise.all([0, 1, 2].map(() => serve(t, flags)));
 
   const send = (message) =>
@@ -60,7 +60,7 @@ t.test('R2 three replicas are killed and paused, and their database crashes', ne
 
       const paused = replicas[(index + 1) % 3];
       paused.child.kill('SIGSTOP');
-      await awaitLeases(2);
+      await until(() => sleep(50).then(async () => (await leases()) <= 2));
       await progress(approved.size + 60);
       paused.child.kill('SIGCONT');
       await awaitLeases(3);

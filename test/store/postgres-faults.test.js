@@ -1,6 +1,7 @@
+import pg from 'pg';
 import t from 'tap';
 import { systemClock } from '#src/ledger/clock';
-import { PASSWORD, faultyLink, needsPostgres, postgresFor } from '../rig/postgres.js';
+import { PASSWORD, faultyLink, needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
 import { rig, until } from '../rig/proxy.js';
 import { openStore } from './suite.js';
 
@@ -12,10 +13,11 @@ t.test('R2 a database that fails', needsPostgres, async (t) => {
   const server = await postgresFor(t, { settings: { synchronous_commit: 'off', wal_writer_delay: '10s' } });
 
   async function behindLink(t, prepare) {
-    const database = await server.database();
+    const database = await (await server.database()).init();
     const link = await faultyLink(t, database.url);
     prepare?.(link);
-    const proxy = await rig(t, { ...database.flags, 'store.url': link.url }, { clock: systemClock });
+    const proxy = await rig(t, { ...database.flags, 'store.url': link.url }, { clock: systemClock, init: false });
+    if (!prepare) await whenOpen(proxy);
     return { ...proxy, link, sql: database.sql };
   }
   const authorisation = (terminal) => terminal.begin({ kind: 'authorisation' })();
@@ -50,10 +52,8 @@ t.test('R2 a database that fails', needsPostgres, async (t) => {
     t.equal(await metric('unchecked_requests_total'), 1);
   });
 
-  t.test('S4 a database that is silent at the start delays it by two seconds', async (t) => {
-    let startedAt;
-    const { terminal, code, link } = await behindLink(t, (link) => (link.cut(), (startedAt = performance.now())));
-    t.ok(performance.now() - startedAt < 3500);
+  t.test('S4 a database that is silent at the start leaves the proxy degraded, not waiting', async (t) => {
+    const { terminal, code, link } = await behindLink(t, (link) => link.cut());
     t.same([await code(terminal.begin()()), await code(authorisation(terminal))], ['503', 'APPR']);
     link.mend();
     await until(async () => (await code(terminal.begin()())) === 'APPR');
@@ -87,18 +87,29 @@ t.test('R2 a database that fails', needsPostgres, async (t) => {
     const link = await faultyLink(t, database.url);
     const { claim, entries } = await openStore(t, { ...database, url: link.url }, systemClock);
     await database.sql(`CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$
-      BEGIN PERFORM pg_sleep(1.5); RETURN NULL; END $$;
+      BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$;
       CREATE TRIGGER slow AFTER INSERT ON entries FOR EACH ROW EXECUTE FUNCTION slow()`);
+    const obstacle = new pg.Client(database.url);
+    await obstacle.connect();
+    await obstacle.query('SELECT pg_advisory_lock(1)');
     const failure = t.rejects(claim('a'));
-    await until(async () => (await database.sql("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'")).length);
+    await until(async () => (await database.sql("SELECT FROM pg_stat_activity WHERE wait_event = 'advisory'")).length);
     link.hangUp();
     await failure;
-    t.match(await until(() => entries('a').catch(() => false)), [{ state: 'sent' }]);
+    const reading = until(() => entries('a').catch(() => false));
+    // The read's turn comes only after the claim's.
+    await until(async () => (await database.sql('SELECT FROM pg_locks WHERE NOT granted')).length === 2);
+    await obstacle.end();
+    t.match(await reading, [{ state: 'sent' }]);
   });
 
   t.test('a wrong password is named as the cause, and is not shown', async (t) => {
     const { flags, url } = await server.database();
-    const { terminal, code, lines } = await rig(t, { ...flags, 'store.url': url.replace(PASSWORD, 'wr0ng-secret') });
+    const { terminal, code, lines } = await rig(
+      t,
+      { ...flags, 'store.url': url.replace(PASSWORD, 'wr0ng-secret') },
+      { init: false },
+    );
     t.equal(await code(terminal.begin()()), '503');
     t.match(JSON.stringify(lines), /password authentication failed/);
     t.notMatch(JSON.stringify(lines), 'wr0ng-secret');

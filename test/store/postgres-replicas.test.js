@@ -10,7 +10,7 @@ import { Terminal } from '#src/simulator/terminal';
 import { BRISK, Connection } from '#src/store/postgres/connection';
 import { MIGRATIONS, migrate, formatOf } from '#src/store/postgres/schema';
 import { DAY, MINUTE, SECOND } from '../rig/clock.js';
-import { needsPostgres, postgresFor } from '../rig/postgres.js';
+import { needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
 import { cli, serve } from '../rig/process.js';
 import { folder, rig, startHost, until } from '../rig/proxy.js';
 import { openStore } from './suite.js';
@@ -27,7 +27,7 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
   async function pair(t) {
     const database = await server.database();
     const parts = { clock: await database.manualClock(), host: await startHost(t) };
-    const [a, b] = [await rig(t, database.flags, parts), await rig(t, database.flags, parts)];
+    const [a, b] = [await whenOpen(rig(t, database.flags, parts)), await whenOpen(rig(t, database.flags, parts))];
     return { ...parts, ...database, a, b, terminal: a.terminal };
   }
 
@@ -82,9 +82,9 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
   });
 
   t.test("the end of a lease makes a try unknown, and another's start does not", async (t) => {
-    const { args, sql } = await server.database();
+    const { args, sql } = await (await server.database()).init();
     const host = await startHost(t);
-    const start = () => serve(t, ['--upstream', host.url, '--store-lease', '2s', ...args]);
+    const start = () => serve(t, ['--upstream', host.url, '--store-lease', '10s', ...args]);
     const terminal = new Terminal();
     const advice = terminal.begin();
     const owner = await start();
@@ -191,9 +191,9 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     t.same([await entries('a'), await entries('b')], [[first], []]);
   });
 
-  t.test('statements that were planned for a small store stay quick in a large one', async (t) => {
+  t.test('statements that were planned for a small store do not scan a large one', async (t) => {
     const database = await server.database();
-    const { store, claim, answer, summaries } = await openStore(t, database, systemClock);
+    const { store, claim, answer, summaries, close } = await openStore(t, database, systemClock);
     const work = async (round) => {
       const names = Array.from({ length: round === 0 ? 1 : 300 }, (_, index) => `${round} ${index}`);
       await Promise.all(
@@ -206,9 +206,15 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     await work(1);
     await database.sql(`INSERT INTO entries (id, key, poi, attempt, sent_at, expires_at, changed_on, arrived_on, revision, listed, made, state)
       SELECT -n, int8send(n), n, 0, 0, now_ms(), 0, 0, 1, 0, false, 'answered' FROM generate_series(1, 100000) AS n`);
-    // A scan for each row would outlast the statement's deadline.
     await work(2);
     t.match(await summaries({ poi: 'POI-1', txRef: '2 299' }), [{ state: 'answered' }]);
+    // A session reports what it has read when it ends.
+    await close();
+    const others = 'SELECT FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()';
+    await until(async () => (await database.sql(others)).length === 0);
+    const [{ rows }] = await database.sql(`SELECT (seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes
+      WHERE relname = 'entries'))::bigint AS rows FROM pg_stat_user_tables WHERE relname = 'entries'`);
+    t.ok(rows < 100_000, `${rows} rows were read`);
   });
 
   t.test('S4 keys rotate in three rolling updates with no refusal', async (t) => {

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { needsPostgres, postgresFor } from '../rig/postgres.js';
+import { needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
 import { rig } from '../rig/proxy.js';
 import { runScenarios } from '../rig/scenarios.js';
 
@@ -7,6 +7,6 @@ t.test('R2 the scenario tables, on PostgreSQL', needsPostgres, async (t) => {
   const server = await postgresFor(t);
   runScenarios(t, async (t, settings) => {
     const database = await server.database();
-    return rig(t, { ...settings, ...database.flags }, { clock: await database.manualClock() });
+    return whenOpen(rig(t, { ...settings, ...database.flags }, { clock: await database.manualClock() }));
   });
 });

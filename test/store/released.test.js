@@ -7,7 +7,7 @@ import { MIGRATIONS } from '#src/store/sqlite/schema';
 import { HOUR } from '../rig/clock.js';
 import { operator } from '../rig/operator.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';
-import { folder, rig } from '../rig/proxy.js';
+import { folder, rig, until } from '../rig/proxy.js';
 import { fixtureFlags } from './released/fixture.js';
 
 const RELEASED = fileURLToPath(new URL('released', import.meta.url));
@@ -15,6 +15,8 @@ const RELEASED = fileURLToPath(new URL('released', import.meta.url));
 async function opensWhole(t, fixture, name, flags, clock) {
   const { probes, summaries } = JSON.parse(readFileSync(join(fixture, `${name}.json`), 'utf8'));
   const proxy = await rig(t, { ...fixtureFlags(fixture), ...flags }, { clock });
+  await until(async () => (await proxy.metric('degraded')) === 0);
+  t.equal(await proxy.metric('store_forgot'), 0);
   proxy.clock.advance(HOUR);
   t.match(await operator(proxy).find(), { ...summaries, length: summaries.length });
   for (const { protocol = 'nexo', body, pattern, ...options } of probes) {

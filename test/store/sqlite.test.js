@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import Database from 'better-sqlite3';
 import t from 'tap';
 import { DataFolder } from '#src/store/sqlite/folder';
@@ -29,9 +30,21 @@ t.test('the WAL grows behind an open reader, a gauge shows it, and it shrinks af
   const { terminal, code, host, storeFile, metric, clock } = await rig(t);
   const reader = new Database(storeFile, { readonly: true });
   reader.exec('BEGIN; SELECT count(*) FROM entries');
-  host.usually = rewrites((body) => body.replace('<Envt>', `<Envt>${'x'.repeat(900_000)}`));
+  host.usually = rewrites((body) => body.replace('<Envt>', `<Envt>${randomBytes(450_000).toString('hex')}`));
   for (let sent = 0; sent < 30; sent++) t.equal(await code(terminal.begin()()), 'APPR');
-  t.ok((await metric('store_wal_size_bytes')) > 25e6);
+  t.ok((await metric('store_wal_size_bytes')) > 12e6);
   reader.close();
   await until(async () => (clock.advance(SECOND), (await metric('store_wal_size_bytes')) < 1e6));
+});
+
+t.test('S4 a store that takes marks but no entries stays degraded', async (t) => {
+  const { terminal, code, failWrites, metric, sql } = await rig(t);
+  failWrites('entries');
+  t.equal(await code(terminal.begin()()), '503');
+  // The second mark is committed only once the first commit has been dealt with.
+  for (const count of [1, 2]) {
+    await code(terminal.begin({ kind: 'authorisation' })());
+    await until(() => sql('SELECT id FROM request_marks').length === count);
+  }
+  t.equal(await metric('degraded'), 1);
 });

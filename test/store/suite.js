@@ -4,6 +4,7 @@ import { systemClock } from '#src/ledger/clock';
 import { recover } from '#src/ledger/housekeeper';
 import { answer, claim, forget, leaveUnknown } from '#src/ledger/transitions';
 import { BatchingStore } from '#src/store/batching-store';
+import { LOSS_CAUSES } from '#src/store/loss';
 import { inspect, openerOf } from '#src/store/open';
 import { DAY, HOUR } from '../rig/clock.js';
 import { until } from '../rig/proxy.js';
@@ -125,6 +126,59 @@ export function runStoreSuite(t, place) {
     t.equal(await store.update(keysOf('a'), stateOf, guess), 'unknown');
     await store.update(keysOf('a'), (folio) => folio.change(folio.entries[0], { poll: stateOf(folio) }), guess);
     t.match(await entries('a'), [{ state: 'unknown', poll: 'unknown', revision: 3 }]);
+  });
+
+  test('matches that share a key see each other there, even when both were read as empty', async (t, proxy) => {
+    const { store, keysOf, arrival, entries } = proxy;
+    const [shared] = keysOf('shared');
+    const addOnce = (name) =>
+      store.update([...keysOf(name), shared], (folio) => {
+        if (folio.entries.length === 0) claim(folio, arrival('shared'), HOUR);
+      });
+    await Promise.all(names(10).map(addOnce));
+    t.equal((await entries('shared')).length, 1);
+  });
+
+  test('a response that is taken away is gone', async (t, { claim, answer, update, entries }) => {
+    await claim('a').then(() => answer('a'));
+    await update('a', (folio) => folio.change(folio.entries[0], { response: null }));
+    t.equal((await entries('a'))[0].response, null);
+  });
+
+  test('H11 an advice that waits its turn is in flight', async (t, first, { open, clock }) => {
+    const { id, key } = await first.claim('a');
+    await first.update('a', (folio) => folio.change(folio.entries[0], { state: 'waiting' }));
+    clock.advance(DAY);
+    await first.sweep(0);
+    t.same(await first.store.abandoned(), [], 'it has an owner');
+    await first.close();
+    t.same(await (await open()).store.abandoned(), [{ id, key }]);
+  });
+
+  test('U2 entries that a resolution keeps longer do not hold up the sweep', async (t, proxy, { clock }) => {
+    const { claim, answer, update, sweep, summaries } = proxy;
+    const extend = (folio) => folio.change(folio.entries[0], { expiresAt: folio.nowMs + 9 * DAY, resolutions: '[]' });
+    await Promise.all(names(600).map((name) => claim(name).then(() => answer(name))));
+    await Promise.all(names(300).map((name) => update(name, extend)));
+    clock.advance(2 * DAY);
+    await sweep(DAY);
+    t.same(references(await summaries()), names(300));
+  });
+
+  test('S5 a loss that a command marks counts at once, and no id or number comes again', async (t, proxy, place) => {
+    const { clock, location } = place;
+    const lastLoss = () => proxy.update('any', (folio) => folio.lastLoss);
+    await proxy.claim('before');
+    t.equal(await lastLoss(), undefined);
+    t.equal(await (await openerOf({ ...DEFAULTS, ...location }, clock)).init(true), false, 'nothing is replaced');
+    const loss = { at: clock.wallMs(), on: clock.wallMs(), cause: LOSS_CAUSES.declared };
+    t.same(await lastLoss(), loss);
+    t.same((await proxy.store.status()).lastLoss, loss);
+    t.match(String((await proxy.claim('after')).id), /^\d{13,14}$/);
+    t.equal(await proxy.store.nextInSequence('today'), 432_001, 'ten for each second until noon');
+    t.equal(await proxy.store.nextInSequence('today'), 432_002);
+    clock.advance(DAY);
+    t.equal(await proxy.store.nextInSequence('tomorrow'), 1);
   });
 
   test('U2 a proxy and a command never overwrite each other', async (t, proxy, { open }) => {

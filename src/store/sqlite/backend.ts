@@ -178,6 +178,9 @@ export class SqliteBackend implements Backend {
   }
 
   async close(): Promise<void> {
+    // If this fails, the next start counts a little less time than has passed, which is safe.
+    if (this.options.keepsTime)
+      await this.writing(() => this.writer.call('saveClock', this.moment())).catch(() => undefined);
     this.reader.close();
     await this.writer.close();
   }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { closeSync, constants, existsSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { giveToOwner } from './owner.ts';
 
 export interface Progress {
@@ -7,7 +8,8 @@ export interface Progress {
   lastId: number;
 }
 
-export const noteFileOf = (storeFile: string): string => `${storeFile}-last-commit`;
+/** Not named after the store, so that `rm store.db-*` leaves it. */
+export const noteFileOf = (storeFile: string): string => join(dirname(storeFile), 'last-commit');
 
 /**
  * A note of the store's last commit, in a file beside it (S5). It is written after the commit is durable and is never

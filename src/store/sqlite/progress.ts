@@ -24,7 +24,10 @@ export function momentIn(database: Database, wallMs: number): Moment {
 }
 
 export function recordLoss(database: Database, cause: string, moment: Moment): void {
-  database.prepare('INSERT INTO losses VALUES (NULL, @nowMs, @wallMs, @cause)').run({ ...moment, cause });
+  // Too early a date would let forgotten advices pass for new ones.
+  database
+    .prepare('INSERT INTO losses SELECT NULL, @nowMs, max(@wallMs, read_on), @cause FROM progress')
+    .run({ ...moment, cause });
   database.prepare(`UPDATE progress SET last_id = max(last_id, @lastId, ${idAfterLoss('@wallMs')})`).run(moment);
 }
 

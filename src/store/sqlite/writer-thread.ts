@@ -2,7 +2,7 @@ import { Worker, isMainThread, parentPort, workerData } from 'node:worker_thread
 import { causeOf } from '../../ledger/cause.ts';
 import { Writer, type WriterOptions } from './writer.ts';
 
-type Method = 'commit' | 'sweep' | 'register' | 'nextInSequence' | 'recordLoss' | 'close';
+type Method = 'commit' | 'sweep' | 'register' | 'nextInSequence' | 'recordLoss' | 'saveClock' | 'close';
 type Answer = { result: unknown } | { message: string; code: unknown };
 
 /** Runs a `Writer` in a worker thread, so that no sync ever holds up an authorisation. */

@@ -112,6 +112,10 @@ export class Writer {
     this.transaction(moment, 'noted', () => recordLoss(this.database, cause, moment));
   }
 
+  saveClock({ nowMs, wallMs }: Moment): void {
+    this.sql.saveClock.run(nowMs, wallMs);
+  }
+
   close(): void {
     this.database.close();
     this.note.close();

@@ -1,0 +1,138 @@
+import { copyFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { systemClock } from '#src/ledger/clock';
+import { Terminal } from '#src/simulator/terminal';
+import { DAY } from '../rig/clock.js';
+import { needsPostgres, postgresFor } from '../rig/postgres.js';
+import { cli, serve } from '../rig/process.js';
+import { folder, rig, startHost, until } from '../rig/proxy.js';
+import { openStore } from './suite.js';
+
+/** A proxy that answered an advice, was copied and backed up, answered 20 more, and was killed. */
+async function killed(t) {
+  const host = await startHost(t);
+  const [dataDir, elsewhere] = [folder(), folder()];
+  const args = ['--upstream', host.url, '--data-dir', dataDir];
+  const terminal = new Terminal();
+  const first = await serve(t, args);
+  await first.code(terminal.begin()());
+  await first.end('SIGTERM');
+  const path = (name) => join(dataDir, name);
+  const [copy, backup] = [join(elsewhere, 'copy'), join(elsewhere, 'backup')];
+  copyFileSync(path('store.db'), copy);
+  const second = await serve(t, args);
+  await cli(['backup', backup, ...args]);
+  const advices = Array.from({ length: 20 }, () => terminal.begin());
+  for (const advice of advices) await second.code(advice());
+  await second.end('SIGKILL');
+  return { host, args, terminal, advices, path, copy, backup };
+}
+
+function flipBit(file) {
+  const bytes = readFileSync(file);
+  bytes[bytes.length >> 1] ^= 1;
+  writeFileSync(file, bytes);
+}
+
+const removeAll = (path, ...names) => names.forEach((name) => rmSync(path(name)));
+
+for (const [title, spoil, cause] of [
+  ['its write-ahead log is lost', ({ path }) => removeAll(path, 'store.db-wal'), /behind its last commit/],
+  ['its write-ahead log has a flipped bit', ({ path }) => flipBit(path('store.db-wal')), /behind its last commit/],
+  [
+    'an older copy is put in its place',
+    ({ path, copy }) => (removeAll(path, 'store.db-wal', 'store.db-shm'), copyFileSync(copy, path('store.db'))),
+    /behind its last commit/,
+  ],
+  [
+    'a backup is restored on a new disk',
+    ({ path, backup }) => {
+      removeAll(path, 'store.db-wal', 'store.db-shm', 'last-commit');
+      copyFileSync(backup, path('store.db'));
+    },
+    /restored from a backup/,
+  ],
+  [
+    "a backup is restored beside the old store's write-ahead log",
+    ({ path, backup }) => copyFileSync(backup, path('store.db')),
+    /restored from a backup/,
+  ],
+  [
+    'the disk is lost, and an operator says so',
+    async ({ path, args }) => (rmSync(path(''), { recursive: true }), cli(['init', '--after-loss', ...args])),
+    /an operator said so/,
+  ],
+]) {
+  t.test(`S5 a store knows that it has forgotten when ${title}`, async (t) => {
+    const scene = await killed(t);
+    const { args, terminal } = scene;
+    await spoil(scene);
+    t.match(await cli(['check', ...args]), { status: 0, stdout: cause });
+    const proxy = await serve(t, args);
+    t.equal(await proxy.metric('store_forgot'), 1);
+    t.match(
+      proxy.lines.find(({ msg }) => msg.includes('has forgotten')),
+      { cause },
+    );
+    t.equal(await proxy.code(terminal.begin({ reference: 'NEW' })()), 'APPR');
+    const [{ id }] = JSON.parse((await cli(['find', '--json', '--tx-ref', 'NEW', ...args])).stdout);
+    t.match(String(id), /^\d{13,14}$/, 'U2 no id is used again');
+  });
+}
+
+for (const [title, spoil] of [
+  ['a kill', () => {}],
+  ['a power cut that left the note empty', (note) => truncateSync(note)],
+  ['a power cut that left the note half written', (note) => writeFileSync(note, '9'.repeat(8), { flag: 'r+' })],
+  ['a power cut that left no note', (note) => rmSync(note)],
+]) {
+  t.test(`S5 no alarm is raised after ${title}`, async (t) => {
+    const { args, path } = await killed(t);
+    spoil(path('last-commit'));
+    t.equal(await (await serve(t, args)).metric('store_forgot'), 0);
+  });
+}
+
+t.test('S5 a backup is one loss, which counts for the retention time', async (t) => {
+  const { flags, storeFile, stop, start, restart, metric, clock } = await rig(t);
+  const backup = join(folder(), 'backup');
+  await cli(['backup', backup, '--data-dir', flags.dataDir]);
+  t.equal(await metric('store_forgot'), 0, 'taking it is none');
+  await stop();
+  copyFileSync(backup, storeFile);
+  await start();
+  clock.advance(2 * DAY - 1);
+  t.equal(await metric('store_forgot'), 1);
+  clock.advance(1);
+  t.equal(await metric('store_forgot'), 0);
+  await restart();
+  t.equal(await metric('store_forgot'), 0);
+});
+
+t.test('Q8 a reference is not given again after a restore', async (t) => {
+  const [dataDir, backup] = [folder(), join(folder(), 'backup')];
+  const next = async () => (await cli(['reference', 'COL', '--data-dir', dataDir])).stdout;
+  const given = [await next()];
+  await cli(['backup', backup, '--data-dir', dataDir]);
+  given.push(await next());
+  copyFileSync(backup, join(dataDir, 'store.db'));
+  given.push(await next(), await next());
+  t.equal(new Set(given).size, 4);
+});
+
+t.test('S5 replicas notice a database that has gone back, but not one that has crashed', needsPostgres, async (t) => {
+  const server = await postgresFor(t);
+  const database = await server.database();
+  const [writer, other] = [await openStore(t, database, systemClock), await openStore(t, database, systemClock)];
+  const read = ({ update }) => until(() => update('lost', (folio) => folio).catch(() => false));
+  await writer.claim('kept');
+  const goBack = await server.snapshot();
+  t.equal((await read(writer)).lastLoss, undefined);
+  const lost = await until(() => writer.claim('lost').catch(() => false));
+  await goBack();
+  t.match(await read(writer), { entries: { length: 0 }, lastLoss: { cause: /went back/ } });
+  t.match((await read(other)).lastLoss, { cause: /went back/ });
+  t.ok((await until(() => other.claim('new').catch(() => false))).id > lost.id + 1000);
+  t.equal((await database.sql('SELECT FROM losses')).length, 1);
+});
