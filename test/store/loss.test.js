@@ -66,7 +66,7 @@ for (const [title, spoil, cause] of [
 ]) {
   t.test(`S5 a store knows that it has forgotten when ${title}`, async (t) => {
     const scene = await killed(t);
-    const { args, terminal } = scene;
+    const { args, terminal, advices, host } = scene;
     await spoil(scene);
     t.match(await cli(['check', ...args]), { status: 0, stdout: cause });
     const proxy = await serve(t, args);
@@ -75,6 +75,8 @@ for (const [title, spoil, cause] of [
       proxy.lines.find(({ msg }) => msg.includes('has forgotten')),
       { cause },
     );
+    for (const advice of advices) await proxy.code(advice(1));
+    t.equal(host.application.doubles, 0);
     t.equal(await proxy.code(terminal.begin({ reference: 'NEW' })()), 'APPR');
     const [{ id }] = JSON.parse((await cli(['find', '--json', '--tx-ref', 'NEW', ...args])).stdout);
     t.match(String(id), /^\d{13,14}$/, 'U2 no id is used again');

@@ -26,7 +26,8 @@ export async function openStore(t, place, clock, { command = false } = {}) {
   const keysOf = (name) => keyring.identify(name, undefined).keys;
   const update = (name, change) => store.update(keysOf(name), change);
   const arrival = (name, { summary, attended } = {}) => ({
-    identity: keyring.identify(name, undefined),
+    ownKeys: keysOf(name),
+    retransmissionTime: null,
     summary: { ...summaryOf(name), ...summary },
     fingerprint: 'print',
     credential: null,

@@ -31,7 +31,7 @@ export function stepsOf(change: Change, wallMs: number): Steps {
 function addSteps(steps: Step[], { entry, summary, changedKey, changedResponse, notes }: Write, wallMs: number): void {
   const { id, key, expiresAt } = entry;
   const row: Parameter[] = ENTRY_FIELDS.map((field) => {
-    const value = entry[field] ?? null;
+    const value = entry[field];
     return typeof value === 'boolean' ? Number(value) : value;
   });
   row.push(wallMs, id);
