@@ -104,7 +104,9 @@ export interface AuditNote {
 export interface PastResolution extends Pick<Entry, 'state' | 'listed' | 'code' | 'made' | 'expiresAt'> {
   action: 'processed' | 'not_processed' | 'close';
   resolvedAt: number;
+  /** The entry's count of them, and the match's latest try, at that time. */
   retransmissions: number;
+  lastAttempt: number;
 }
 
 /** Oldest first. */

@@ -52,9 +52,20 @@ export function resolve(
   // One line of the worklist stands for every open try of its match. The listed one is last, and so stays in view.
   const others = folio.entries.filter((other) => other !== entry && (other.state === 'unknown' || isTech(other)));
   const resolved = action === 'close' ? [entry] : [...others, entry];
+  const lastAttempt = Math.max(...folio.entries.map(({ attempt }) => attempt));
   for (const each of resolved) {
     const { state, listed, code, made, expiresAt } = each;
-    const past = { action, resolvedAt: folio.nowMs, retransmissions, state, listed, code, made, expiresAt };
+    const past = {
+      action,
+      resolvedAt: folio.nowMs,
+      retransmissions,
+      lastAttempt,
+      state,
+      listed,
+      code,
+      made,
+      expiresAt,
+    };
     setResolutions(folio, each, [...resolutionsOf(each), past].slice(-MOST_REMEMBERED));
   }
 
@@ -85,7 +96,7 @@ export function sinceResolution(folio: Folio, entry: Entry, retransmissions: num
       undone: past.action,
       code: entry.code,
       answered: past.action === 'processed' ? retransmissions - past.retransmissions : 0,
-      forwarded: triesSince(folio, entry, past),
+      forwarded: triesSince(folio, past),
     }
   );
 }
@@ -93,7 +104,7 @@ export function sinceResolution(folio: Folio, entry: Entry, retransmissions: num
 function reopen(folio: Folio, entry: Entry): void {
   const past = resolutionsOf(entry).at(-1);
   if (!past) return;
-  const wasForwarded = triesSince(folio, entry, past).length > 0;
+  const wasForwarded = triesSince(folio, past).length > 0;
   for (const each of folio.entries) {
     const earlier = resolutionsOf(each);
     const own = earlier.pop();
@@ -112,10 +123,8 @@ function reopen(folio: Folio, entry: Entry): void {
   if (wasForwarded || (!isListed(entry, 'unknown') && folio.entries.some(hasResponse))) folio.list(entry, 'doubled');
 }
 
-function triesSince(folio: Folio, entry: Entry, { resolvedAt }: PastResolution): Entry[] {
-  return folio.entries.filter(
-    (other) => other.id > entry.id && other.sentAt >= resolvedAt && (other.state === 'sent' || reachedHost(other)),
-  );
+function triesSince(folio: Folio, { lastAttempt }: PastResolution): Entry[] {
+  return folio.entries.filter((entry) => entry.attempt > lastAttempt && (entry.state === 'sent' || reachedHost(entry)));
 }
 
 function setResolutions(folio: Folio, entry: Entry, resolutions: PastResolution[]): void {

@@ -103,7 +103,7 @@ export class Unrecorded {
 async function record(ledger: Ledger, { state, summary, retransmissionTime, keys }: Note): Promise<void> {
   const bySummary = summaryKeys(summary, ledger.keyring);
   const ownKeys = keys ?? bySummary ?? ledger.keyring.identify(randomUUID(), undefined).keys;
-  const related = new Set([...(bySummary ?? [])]);
+  const related = new Set(bySummary);
   // With no match to go by, an advice that the host has could be listed as undelivered, and then booked by hand.
   if (!keys && summary.txRef !== null) {
     for await (const row of ledger.store.summaries({ txRef: summary.txRef, poi: summary.poi ?? undefined }))

@@ -77,14 +77,17 @@ export function runLostAdvices(t, start) {
     );
   });
 
-  test('U2 processed holds for the retention time from then on', async (t, { advice, code, host, clock, operate }) => {
+  test('U2 processed holds for the retention time from then on', async (t, proxy) => {
+    const { terminal, advice, code, host, clock, operate } = proxy;
     host.next(dropResponse);
     await code(advice());
     clock.advance(3 * DAY);
+    // A commit shows the command what time the proxy's clock has reached.
+    await code(terminal.begin()());
     await operate.resolve('processed');
     clock.advance(2 * DAY - SECOND);
     t.equal(await code(advice(1)), 'APPR');
-    t.equal(host.calls, 1);
+    t.equal(host.calls, 2);
   });
 
   for (const [title, turnAway] of [

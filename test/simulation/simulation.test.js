@@ -62,7 +62,7 @@ const SABOTAGE = [
   ['replay the latest response',      'nexo',   'ledger/transitions.js',    'held.find(', 'held.findLast(', /replays never differ/],
   ['fail requests with the store',    'nexo',   'nexo/request-exchange.js', 'isNew === false', '!isNew', /no authorisation fails/],
   ["deliver another sale's reply",    'nexo',   'ledger/wire.js',           'fits(request.txRef, reply.txRef)', 'true', /another's reply/],
-  ['forward a late original',         'nexo',   'nexo/decide.js',           '|| isLateOriginal', '', /no late original/],
+  ['forward a late original',         'nexo',   'nexo/decide.js',           'entry.retransmissionTime === null', 'true', /no late original/],
   ['trust a restored store',          'nexo',   'ledger/loss.js',           'folio.lastLoss', 'undefined', /no retransmission/],
   ['trust the date at a start',       'nexo',   'store/sqlite/progress.js', '3_600_000', '1e15', /no retransmission/],
   ['keep no note of the turned away', 'nexo',   'nexo/unrecorded.js',       'this.notes.append(note)', 'Promise.resolve()', /answered or listed/],
