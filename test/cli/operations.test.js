@@ -1,11 +1,18 @@
 import { copyFileSync, mkdirSync, renameSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
+import { PROCESS_HEADER } from '#src/admin/probe';
+import { Reloader, digestOf } from '#src/cli/reloader';
+import { DRAIN_SIGNAL } from '#src/cli/signals';
+import { loadSettings } from '#src/config/load';
 import { SecurityModule } from '#src/simulator/security';
 import { Terminal } from '#src/simulator/terminal';
 import { keySetting, newKey } from '../rig/macs.js';
 import { cli, serve } from '../rig/process.js';
 import { folder, startHost, until } from '../rig/proxy.js';
+import { listening } from '../rig/wire.js';
 
 t.test(
   'settings and keys reload when a ConfigMap is swapped or on SIGHUP, and a bad file changes nothing',
@@ -51,7 +58,19 @@ t.test(
   },
 );
 
-t.test('a backup made under traffic opens whole, and knows nothing newer', async (t) => {
+t.test('a file that changes while the proxy starts is reloaded', async (t) => {
+  const file = join(folder(), 'settings.yaml');
+  writeFileSync(file, 'retransmissionLimit: 1');
+  const { settings, sources } = loadSettings({ file });
+  const seen = await digestOf(sources, settings);
+  writeFileSync(file, 'retransmissionLimit: 2');
+  let applied;
+  const reloader = new Reloader(seen, sources, settings, (next) => (applied = next), { log: { info() {} } });
+  t.teardown(() => reloader.stop());
+  t.equal((await until(() => applied)).retransmissionLimit, 2);
+});
+
+t.test('S5 a backup made under traffic opens whole, and forwards nothing newer again', async (t) => {
   const host = await startHost(t);
   const [dataDir, restored] = [folder(), folder()];
   const proxy = await serve(t, ['--upstream', host.url, '--data-dir', dataDir]);
@@ -70,7 +89,8 @@ t.test('a backup made under traffic opens whole, and knows nothing newer', async
   copyFileSync(join(dataDir, 'store.key'), join(restored, 'store.key'));
   const again = await serve(t, ['--upstream', host.url, '--data-dir', restored]);
   t.ok((await again.send(before(1))).headers['idempotent-replayed']);
-  t.notOk((await again.send(after(1))).headers['idempotent-replayed']);
+  t.equal(await again.code(after(1)), 'SUSP');
+  t.equal(host.application.doubles, 0);
 });
 
 t.test('drain waits for what is in flight, and leaves the proxy up for SIGTERM', async (t) => {
@@ -94,6 +114,18 @@ t.test('drain waits for what is in flight, and leaves the proxy up for SIGTERM',
   t.same([await reply, (await draining).status, await proxy.metric('unresolved')], ['APPR', 0, 0]);
   t.equal(await proxy.end('SIGTERM'), 0);
   t.match(await cli(['drain', '--admin', proxy.adminUrl]), { status: 1, stderr: /no proxy answers/ });
+});
+
+t.test('drain does not take a probe that fails for the end of the drain', async (t) => {
+  const phases = ['ready', 'no answer', 'draining', 'drained'];
+  const admin = createServer((_, response) => {
+    const phase = phases.shift();
+    if (phase === 'no answer') response.destroy();
+    else response.setHeader(PROCESS_HEADER, `${process.pid}@${hostname()}`).end(phase);
+  });
+  process.on(DRAIN_SIGNAL, () => {});
+  t.match(await cli(['drain', '--admin', (await listening(t, admin)).url]), { status: 0 });
+  t.same(phases, []);
 });
 
 t.test('explicitStorage refuses the default folder and a key of its own making, but not the demo', async (t) => {
