@@ -4,15 +4,15 @@ import { SECOND } from '../rig/clock.js';
 import { field, rig, until } from '../rig/proxy.js';
 
 t.test('H3 an advice that cannot be recorded is not sent, and recovery needs no restart', async (t) => {
-  const { terminal, code, send, host, failWrites, metric, clock } = await rig(t);
+  const { terminal, code, send, host, failWrites, metric, clock, sql } = await rig(t);
   const [advice, givenUp] = [terminal.begin(), terminal.begin()];
   const repair = failWrites('entries');
-  // With no CreDtTm it has no duplicate mark, whose write would succeed here at a time of its own.
-  t.equal(await code(givenUp().replace(/<CreDtTm>.*<\/CreDtTm>/, '')), '503');
-  t.equal(await metric('degraded'), 1);
+  t.equal(await code(givenUp()), '503');
   const retransmission = advice(1);
   t.match(await send(retransmission), { status: 503, headers: { 'retry-after': '5' } });
   t.equal(await code(terminal.begin({ kind: 'authorisation' })()), 'APPR');
+  await until(() => sql('SELECT * FROM request_marks').length === 1);
+  t.equal(await metric('degraded'), 1, 'a mark that is written meanwhile does not end the fault');
   t.equal(host.calls, 1);
   repair();
   t.equal(await code(retransmission), 'APPR');
