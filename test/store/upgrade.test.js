@@ -123,7 +123,7 @@ t.test('PostgreSQL', needsPostgres, async (t) => {
     const { url, sql } = await oldDatabase();
     const obstacle = new pg.Client(url);
     await obstacle.connect();
-    await obstacle.query('BEGIN; LOCK nexo_once.replicas IN ROW EXCLUSIVE MODE');
+    await obstacle.query('BEGIN; LOCK nexo_once.entries IN ROW EXCLUSIVE MODE');
     const failure = t.rejects(openStore(t, { url, keyFile }, systemClock));
     const end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'";
     await until(async () => (await sql(end)).length > 0);

@@ -40,9 +40,8 @@ const LOSS = `
 
   CREATE OR REPLACE FUNCTION notice_loss(replica uuid, confirmed bigint) RETURNS void LANGUAGE plpgsql AS $$
   BEGIN
-    IF confirmed <= coalesce((SELECT last_commit FROM replicas WHERE id = replica), 0) THEN RETURN; END IF;
-    INSERT INTO replicas VALUES (replica, 0, '', clock_timestamp(), confirmed)
-      ON CONFLICT (id) DO UPDATE SET last_commit = confirmed WHERE replicas.last_commit < confirmed;
+    IF confirmed = 0 OR EXISTS (SELECT FROM commits WHERE replica_id = replica AND number >= confirmed) THEN RETURN; END IF;
+    INSERT INTO commits VALUES (replica, confirmed) ON CONFLICT DO NOTHING;
     IF FOUND THEN PERFORM record_loss('${LOSS_CAUSES.wentBack}'); END IF;
   END $$;
 `;
@@ -94,9 +93,9 @@ const RENEW = `
       END IF;
     END IF;
     PERFORM notice_loss(replica, confirmed);
+    DELETE FROM commits WHERE replica_id = replica AND number < confirmed;
     INSERT INTO replicas VALUES (replica, new_epoch, ours[1], clock_timestamp() + lease_ms * interval '1 millisecond')
-      ON CONFLICT (id) DO UPDATE
-      SET epoch = greatest(replicas.epoch, new_epoch), writes_under = ours[1], leased_until = excluded.leased_until;
+      ON CONFLICT (id) DO UPDATE SET epoch = greatest(replicas.epoch, new_epoch), leased_until = excluded.leased_until;
     RETURN keys_fit(ours);
   END $$;
 `;
@@ -137,7 +136,7 @@ const commitOf = (format: number): string => `
     );
 
     PERFORM notice_loss(replica, confirmed);
-    IF its_number IS NOT NULL THEN UPDATE replicas SET last_commit = its_number WHERE id = replica; END IF;
+    IF its_number IS NOT NULL THEN INSERT INTO commits VALUES (replica, its_number); END IF;
 
     IF writes IS NOT NULL THEN
       WITH w AS (
@@ -252,9 +251,13 @@ const SWEEP = `
     )
     SELECT count(*) INTO dropped_marks FROM deleted WHERE expires_at > moment;
 
-    DELETE FROM replicas WHERE id = ANY (ARRAY(
-      SELECT id FROM replicas WHERE leased_until < clock_timestamp() - interval '30 days' FOR UPDATE SKIP LOCKED
-    ));
+    -- Not sooner, or a replica that was only cut off would take the absence of its commits for a loss.
+    WITH gone AS (
+      DELETE FROM replicas WHERE id = ANY (ARRAY(
+        SELECT id FROM replicas WHERE leased_until < clock_timestamp() - interval '30 days' FOR UPDATE SKIP LOCKED
+      )) RETURNING id
+    )
+    DELETE FROM commits WHERE replica_id = ANY (ARRAY(SELECT id FROM gone));
     IF (SELECT count(*) FROM usage) > 1 THEN
       WITH folded AS (DELETE FROM usage RETURNING bytes) INSERT INTO usage SELECT sum(bytes) FROM folded;
     END IF;

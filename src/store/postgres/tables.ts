@@ -122,7 +122,8 @@ export const FORMAT_2 = `
   );
 
   -- Each replica numbers its commits, and so notices a database that has lost one.
-  ALTER TABLE replicas ADD last_commit bigint NOT NULL DEFAULT 0;
+  -- They are appended: a row that each commit updated would be slow to find during a long dump.
+  CREATE TABLE commits (replica_id uuid, number bigint, PRIMARY KEY (replica_id, number)) WITH (vacuum_truncate = off);
 
   -- The trail that outlives entries. Each record's hash covers the one before.
   CREATE TABLE audit_trail (
