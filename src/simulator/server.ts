@@ -13,7 +13,7 @@ import { type TlsOptions, createServer as createTlsServer } from 'node:tls';
 import { addressOf, usesFrames } from '../transport/dialer.ts';
 import { FrameReader, frame } from '../transport/frames/framing.ts';
 
-const MOST_REMEMBERED = 1000;
+const MAX_REMEMBERED = 1000;
 
 export interface Received {
   method: string;
@@ -136,7 +136,7 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
     for await (const chunk of socket as AsyncIterable<Buffer>) {
       reader.push(chunk);
       for (let body = reader.next(); body !== undefined; body = reader.next()) {
-        const sent = body === 'absurd' ? 'drop' : await this.exchange({ method: '', path: '', headers: {}, body });
+        const sent = body === 'too_large' ? 'drop' : await this.exchange({ method: '', path: '', headers: {}, body });
         if (sent === 'drop') return;
         if (sent) socket.write(frame(Buffer.from(sent.body)));
       }
@@ -145,7 +145,7 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
 
   private async exchange(received: Received): Promise<Sent | undefined | 'drop'> {
     this.calls += 1;
-    if (this.received.push(received) > MOST_REMEMBERED) this.received.shift();
+    if (this.received.push(received) > MAX_REMEMBERED) this.received.shift();
     return (this.mishaps.shift() ?? this.usually)(() => this.application.process(received), received);
   }
 }

@@ -3,7 +3,7 @@ import { type Socket, connect, isIP } from 'node:net';
 import { type SecureContext, type TLSSocket, connect as connectTls } from 'node:tls';
 
 const CONNECT_TIMEOUT_MS = 10_000;
-const SHORTEST_TRIAL_MS = 150;
+const MIN_REFUSAL_WAIT_MS = 150;
 
 export interface Address {
   host: string;
@@ -35,11 +35,11 @@ export class Dialer {
   /** For new connections. */
   useCertificates(secureContext: SecureContext): void {
     this.secureContext = secureContext;
-    this.doubt();
+    this.forgetSession();
   }
 
   /** Reports that a new connection ended with no reply. */
-  doubt(): void {
+  forgetSession(): void {
     this.accepted = false;
     this.session = undefined;
   }
@@ -52,7 +52,7 @@ export class Dialer {
     try {
       await once(socket, usesTls(this.url) ? 'secureConnect' : 'connect', { signal });
       socket.setTimeout(0).setNoDelay().setKeepAlive(true, 30_000);
-      if (usesTls(this.url) && !this.accepted) await this.trial(socket, performance.now() - startedAt);
+      if (usesTls(this.url) && !this.accepted) await this.awaitRefusal(socket, performance.now() - startedAt);
       return socket;
     } catch (error) {
       socket.destroy();
@@ -73,7 +73,7 @@ export class Dialer {
    * In TLS 1.3 the host judges our certificate after our side of the handshake is over. Writing at once would
    * turn its refusal into an unknown outcome, so until it is known to accept us we wait for it to object.
    */
-  private trial(socket: Socket, handshakeMs: number): Promise<void> {
+  private awaitRefusal(socket: Socket, handshakeMs: number): Promise<void> {
     return new Promise((resolve, reject) => {
       const refused = (): void => {
         clearTimeout(timer);
@@ -87,7 +87,7 @@ export class Dialer {
             this.accepted = true;
             resolve();
           }),
-        Math.max(SHORTEST_TRIAL_MS, handshakeMs),
+        Math.max(MIN_REFUSAL_WAIT_MS, handshakeMs),
       );
       socket.once('close', refused);
     });

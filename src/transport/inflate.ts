@@ -17,7 +17,7 @@ const ZSTD_WINDOW_LOG_MAX = 100;
 if (createZstdDecompress) DECODERS.set('zstd', () => createZstdDecompress({ params: { [ZSTD_WINDOW_LOG_MAX]: 23 } }));
 
 /** A kilobyte can inflate to the size limit before anything counts it, so only a few bodies are inflated at once. */
-const inTurn = pLimit(4);
+const limited = pLimit(4);
 
 function decoderFor(contentEncoding: string | undefined): ((body: Buffer) => Transform) | undefined {
   if (contentEncoding === undefined) return undefined;
@@ -32,7 +32,7 @@ export function isCompressed(contentEncoding: string | undefined): boolean {
 /** A body with its content, of which no more than the size limit is ever inflated. */
 export function payloadOf(body: Buffer, contentEncoding: string | undefined): Payload | Promise<Payload> {
   const createDecoder = decoderFor(contentEncoding);
-  return createDecoder && body.length > 0 ? inTurn(() => inflate(body, createDecoder(body))) : plain(body);
+  return createDecoder && body.length > 0 ? limited(() => inflate(body, createDecoder(body))) : plain(body);
 }
 
 export function plain(body: Buffer): Payload {

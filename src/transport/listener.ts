@@ -4,7 +4,7 @@ import { type TlsOptions, Server as TlsServer } from 'node:tls';
 import { causeOf } from '../ledger/cause.ts';
 import type { Monitor } from '../ledger/monitor.ts';
 import type { Protocol, Upstream } from '../ledger/wire.ts';
-import { Crowd, type Limits } from './crowd.ts';
+import { ConnectionTracker, type Limits } from './connection-tracker.ts';
 import type { Address } from './dialer.ts';
 import { connectionsThatFit } from './open-files.ts';
 
@@ -18,7 +18,7 @@ export interface ListenerOptions {
 
 /** What every listener does with connections, whatever is said over them. */
 export class Listener {
-  readonly crowd: Crowd;
+  readonly tracker: ConnectionTracker;
   /** Beneath TLS, so that those still in their handshake can be cut too. */
   private readonly transports = new Set<Socket>();
 
@@ -28,14 +28,14 @@ export class Listener {
     on: { admitted?(socket: Socket): unknown; refused(socket: Socket): unknown },
   ) {
     const connections = Math.min(limits.connections, connectionsThatFit());
-    this.crowd = new Crowd(connections);
+    this.tracker = new ConnectionTracker(connections);
     server.once('listening', () => {
       if (connections < limits.connections)
         monitor.log.info({ connections }, 'the limit on open files allows fewer connections than limits.connections');
       server.on('error', (error) => monitor.log.warn({ cause: causeOf(error) }, 'a connection could not be accepted'));
     });
     server.on(server instanceof TlsServer ? 'secureConnection' : 'connection', (socket: Socket) => {
-      if (this.crowd.admit(socket)) return void on.admitted?.(socket);
+      if (this.tracker.admit(socket)) return void on.admitted?.(socket);
       monitor.decided('other', 'unavailable');
       on.refused(socket.on('error', () => undefined));
     });
@@ -61,12 +61,12 @@ export class Listener {
   /** Stops accepting, and resolves once every exchange in flight has ended. */
   drain(): Promise<void> {
     if (this.server.listening) this.server.close();
-    return this.crowd.drain();
+    return this.tracker.drain();
   }
 
   /** Cuts whatever is still connected. */
   close(): void {
-    this.crowd.disconnectAll();
+    this.tracker.disconnectAll();
     for (const socket of this.transports) socket.destroy();
   }
 }

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 /** Hosts may close a connection that has been idle for a second, so ours are used only for half of that (H6). */
 const FRESH_MS = 500;
 const CHECK_MS = 100;
-const MOST_ON_TRIAL = 2;
+const MAX_PROBES = 2;
 
 /**
  * Idle connections to the host. A host that closes after each reply without saying so would lose whatever is
@@ -21,7 +21,7 @@ export class Pool<Link extends { socket: Socket }> {
       const index = this.idle.findIndex((entry) => entry.link === link);
       if (index < 0) return;
       this.idle.splice(index, 1);
-      this.distrust();
+      this.stopReusing();
     };
     link.socket.once('end', onClose).once('close', onClose);
   }
@@ -36,7 +36,7 @@ export class Pool<Link extends { socket: Socket }> {
   give(link: Link): void {
     const { socket } = link;
     if (socket.destroyed) return;
-    if (this.closed || socket.readableEnded || (!this.hostKeepsAlive && this.idle.length >= MOST_ON_TRIAL)) {
+    if (this.closed || socket.readableEnded || (!this.hostKeepsAlive && this.idle.length >= MAX_PROBES)) {
       socket.destroy();
       return;
     }
@@ -45,14 +45,14 @@ export class Pool<Link extends { socket: Socket }> {
     this.checks ??= setInterval(() => setImmediate(() => this.retire()), CHECK_MS).unref();
   }
 
-  distrust(): void {
+  stopReusing(): void {
     this.hostKeepsAlive = false;
     for (const { link } of this.idle.splice(0)) link.socket.destroy();
   }
 
   close(): void {
     this.closed = true;
-    this.distrust();
+    this.stopReusing();
     this.retire();
   }
 

@@ -12,13 +12,13 @@ import {
 } from '../ledger/wire.ts';
 import type { Dialer } from './dialer.ts';
 import { Pool } from './pool.ts';
-import { atEndOfTurn } from './turn.ts';
+import { runBatched } from './batch.ts';
 
 /** The host's own word that the handshake failed, which in TLS 1.3 can come after we have written. */
 const HANDSHAKE_REFUSED = /^ERR_SSL_.*ALERT_.*(?:CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/;
 
 /** A connection that has carried messages of this many POIs is not used again, which bounds what it remembers. */
-const MOST_POIS = 1000;
+const MAX_POIS = 1000;
 
 export interface ExchangeEvents {
   /** Must be called before the first byte is written. */
@@ -81,15 +81,15 @@ class HostCall implements Call, ExchangeEvents {
 
   replied(reply: HostReply): void {
     this.hasReply = true;
-    atEndOfTurn(() => this.deliver(this.checked(reply)));
+    runBatched(() => this.deliver(this.checked(reply)));
   }
 
   failed(error: unknown): void {
     if (this.ended) return;
     this.link?.socket.destroy();
     const wasReused = !this.dialing;
-    if (wasReused) this.upstream.pool.distrust();
-    else this.upstream.dialer.doubt();
+    if (wasReused) this.upstream.pool.stopReusing();
+    else this.upstream.dialer.forgetSession();
     if (!wasReused && HANDSHAKE_REFUSED.test(String((error as { code?: unknown }).code))) this.contacted = false;
     if (this.contacted) this.deliver({ kind: 'lost', cause: causeOf(error) });
     else if (wasReused) void this.dial();
@@ -120,7 +120,7 @@ class HostCall implements Call, ExchangeEvents {
     }
     const pois = (earlier ?? new Set()).add(asked?.poi && detached(asked.poi));
     if (link) carried.set(link, pois);
-    this.isReusable = isAgreed && pois.size < MOST_POIS;
+    this.isReusable = isAgreed && pois.size < MAX_POIS;
     return { kind: 'replied', reply };
   }
 

@@ -5,7 +5,7 @@ import { systemClock } from '#src/ledger/clock';
 import { noAnswer } from '#src/ledger/wire';
 import { frameListener } from '#src/transport/frames/listener';
 import { FrameReader, frame } from '#src/transport/frames/framing';
-import { Gathering } from '#src/transport/gathering';
+import { BufferList } from '#src/transport/buffer-list';
 import { httpListener } from '#src/transport/http/listener';
 import { bind } from '#src/transport/listener';
 import { rig, until } from '../rig/proxy.js';
@@ -33,18 +33,18 @@ t.test('I3 gathered bytes are the same however they are split, and take few piec
   fc.assert(
     fc.property(fc.array(fc.nat(3000), { maxLength: 300, size: 'max' }), fc.nat(), (lengths, cut) => {
       const pieces = lengths.map((length, index) => Buffer.alloc(length % (cut % 2 ? 3 : 3000), index));
-      const gathering = new Gathering();
-      for (const piece of pieces) gathering.push(piece);
-      const dropped = cut % (gathering.length + 1);
-      gathering.drop(dropped);
-      for (const piece of pieces) gathering.push(piece);
-      return gathering.whole().equals(Buffer.concat([...pieces, ...pieces]).subarray(dropped));
+      const list = new BufferList();
+      for (const piece of pieces) list.push(piece);
+      const dropped = cut % (list.length + 1);
+      list.drop(dropped);
+      for (const piece of pieces) list.push(piece);
+      return list.whole().equals(Buffer.concat([...pieces, ...pieces]).subarray(dropped));
     }),
     { ...SEEDED, numRuns: 60 },
   );
-  const gathering = new Gathering();
-  for (let count = 0; count < 64_000; count += 1) gathering.push(Buffer.from('x'));
-  t.equal(gathering.pieces.length, 1000);
+  const list = new BufferList();
+  for (let count = 0; count < 64_000; count += 1) list.push(Buffer.from('x'));
+  t.equal(list.pieces.length, 1000);
 });
 
 t.test('I3 the start of the next frame does not keep a large one in memory', async (t) => {
@@ -66,8 +66,8 @@ t.test('I3 every byte that was counted is freed, however a connection ends', asy
     for (const bytes of inputs) {
       const line = await dial(t, url);
       line.socket.end(bytes);
-      await until(() => line.closed && listener.crowd.connections.size === 0 && listener.crowd.inFlight === 0);
-      t.equal(listener.crowd.bufferedBytes, 0);
+      await until(() => line.closed && listener.tracker.connections.size === 0 && listener.tracker.inFlight === 0);
+      t.equal(listener.tracker.bufferedBytes, 0);
     }
   }
 });
@@ -77,7 +77,7 @@ t.test('I3 one HTTP connection cannot have more than 128 exchanges at once', asy
   const { url, listener } = await bare(t, httpListener, { handle: () => new Promise((end) => waiting.push(end)) });
   const line = await dial(t, url);
   line.socket.write(Buffer.concat(Array(200).fill(httpPost('x'))));
-  await until(() => listener.crowd.inFlight === 200 && waiting.length > 0);
+  await until(() => listener.tracker.inFlight === 200 && waiting.length > 0);
   t.equal(waiting.length, 128);
   for (const end of waiting) end({ status: 200, headers: [], body: Buffer.alloc(0) });
   await until(() => line.text.match(/HTTP\/1.1 503/g)?.length === 72);

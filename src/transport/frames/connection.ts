@@ -1,17 +1,17 @@
 import type { Socket } from 'node:net';
 import { type Route, relay } from '../../ledger/relay.ts';
 import type { HeaderList, HostReply, Inbound, Reply } from '../../ledger/wire.ts';
-import { type Crowd, MOST_PIPELINED } from '../crowd.ts';
+import { type ConnectionTracker, MAX_PIPELINED } from '../connection-tracker.ts';
 import { forwarded } from '../headers.ts';
 import { plain } from '../inflate.ts';
 import { type ListenerOptions, logBug } from '../listener.ts';
-import { atEndOfTurn } from '../turn.ts';
+import { runBatched } from '../batch.ts';
 import { FrameReader, frame } from './framing.ts';
 
-const GOODBYE_MS = 2000;
+const LINGER_MS = 2000;
 
 export interface FrameContext extends ListenerOptions {
-  crowd: Crowd;
+  tracker: ConnectionTracker;
   route: Route;
   /** Where an HTTP host takes messages. */
   path: string;
@@ -59,14 +59,14 @@ export class FrameConnection {
   private receive(chunk: Buffer): void {
     if (this.closing) return;
     this.reader.push(chunk);
-    if (this.context.crowd.buffer(chunk.length, this.reader.buffered)) this.takeSoon();
+    if (this.context.tracker.buffer(chunk.length, this.reader.buffered)) this.takeSoon();
     else this.refuse('unavailable', 'too many large messages at once');
   }
 
   private takeSoon(): void {
     if (this.takeIsDue) return;
     this.takeIsDue = true;
-    atEndOfTurn(() => {
+    runBatched(() => {
       this.takeIsDue = false;
       this.take();
     });
@@ -75,15 +75,15 @@ export class FrameConnection {
   private take(): void {
     const { socket } = this;
     while (!this.closing) {
-      if (this.active >= MOST_PIPELINED || this.slots.length >= MOST_PIPELINED || socket.writableNeedDrain)
+      if (this.active >= MAX_PIPELINED || this.slots.length >= MAX_PIPELINED || socket.writableNeedDrain)
         return void socket.pause();
       const before = this.reader.buffered;
       const message = this.reader.next();
       if (message === undefined) break;
-      if (message === 'absurd' || message.length === 0) {
-        this.context.crowd.free(before - this.reader.buffered);
+      if (message === 'too_large' || message.length === 0) {
+        this.context.tracker.free(before - this.reader.buffered);
         this.refuse('invalid', 'a frame of absurd length');
-        if (message === 'absurd' && this.slots.length === 0) socket.destroy();
+        if (message === 'too_large' && this.slots.length === 0) socket.destroy();
         return;
       }
       clearTimeout(this.slowSender);
@@ -91,7 +91,7 @@ export class FrameConnection {
       void this.exchange(message, before - this.reader.buffered);
     }
     socket.resume();
-    if (this.senderIsDone || this.context.crowd.draining) this.stopTaking();
+    if (this.senderIsDone || this.context.tracker.draining) this.stopTaking();
     if (this.reader.buffered === 0) return;
     this.slowSender ??= setTimeout(
       () => this.refuse('invalid', 'a frame took too long to arrive'),
@@ -100,7 +100,7 @@ export class FrameConnection {
   }
 
   private async exchange(message: Buffer, bufferedBytes: number): Promise<void> {
-    const { protocol, crowd, route, monitor, path, upstream } = this.context;
+    const { protocol, tracker, route, monitor, path, upstream } = this.context;
     const slot: Slot = { done: false };
     const { content, cut } = plain(message);
     const onHangUp = (listener: () => void): void => void (slot.onHangUp = listener);
@@ -116,7 +116,7 @@ export class FrameConnection {
     };
     let wantsReply = true;
     this.active += 1;
-    crowd.begin(this.socket);
+    tracker.begin(this.socket);
     try {
       let replying = protocol.handle(request);
       if (!replying) {
@@ -131,12 +131,12 @@ export class FrameConnection {
     }
     slot.done = true;
     this.active -= 1;
-    crowd.free(bufferedBytes);
+    tracker.free(bufferedBytes);
     if (wantsReply && !slot.reply) this.stopTaking();
     this.flush();
     if (this.socket.isPaused()) this.takeSoon();
-    if (this.socket.writableLength === 0 || !this.socket.writable) crowd.end(this.socket);
-    else this.socket.write('', () => crowd.end(this.socket));
+    if (this.socket.writableLength === 0 || !this.socket.writable) tracker.end(this.socket);
+    else this.socket.write('', () => tracker.end(this.socket));
   }
 
   /** A frame has no status, so an HTTP error that holds no message of the protocol is no answer. */
@@ -154,11 +154,11 @@ export class FrameConnection {
     }
     if (!this.closing || slots.length > 0 || !socket.writable) return;
     // What still arrives is read and dropped meanwhile: closing on unread bytes could discard the last replies.
-    const goodbye = setTimeout(() => socket.destroy(), GOODBYE_MS).unref();
+    const linger = setTimeout(() => socket.destroy(), LINGER_MS).unref();
     socket
       .end()
       .resume()
-      .once('close', () => clearTimeout(goodbye));
+      .once('close', () => clearTimeout(linger));
   }
 
   private refuse(decision: 'invalid' | 'unavailable', cause: string): void {
@@ -171,7 +171,7 @@ export class FrameConnection {
     if (this.closing) return;
     this.closing = true;
     clearTimeout(this.slowSender);
-    this.context.crowd.free(this.reader.buffered);
+    this.context.tracker.free(this.reader.buffered);
     this.reader = new FrameReader();
     this.flush();
   }

@@ -1,4 +1,4 @@
-import { Gathering } from '../gathering.ts';
+import { BufferList } from '../buffer-list.ts';
 
 /** The largest frame, or reply of the host, that is held in memory (I3). */
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
@@ -15,7 +15,7 @@ export function frame(message: Buffer): Buffer {
 
 /** Gathers frames from bytes that may be split anywhere. */
 export class FrameReader {
-  private readonly bytes = new Gathering();
+  private readonly bytes = new BufferList();
   private expected: number | undefined;
 
   /** Bytes pushed and not yet given out. */
@@ -28,11 +28,11 @@ export class FrameReader {
   }
 
   /** The next whole message, if there is one. `absurd` as soon as a length is past the limit. */
-  next(): Buffer | 'absurd' | undefined {
+  next(): Buffer | 'too_large' | undefined {
     const { bytes } = this;
     if (bytes.length < LENGTH_BYTES) return undefined;
     this.expected ??= bytes.whole().readUInt32BE(0);
-    if (this.expected > MAX_FRAME_BYTES) return 'absurd';
+    if (this.expected > MAX_FRAME_BYTES) return 'too_large';
     const end = LENGTH_BYTES + this.expected;
     if (bytes.length < end) return undefined;
     const message = bytes.whole().subarray(LENGTH_BYTES, end);

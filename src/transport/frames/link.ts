@@ -43,7 +43,7 @@ export class FrameLink implements Link {
     // An empty frame is a keep-alive, not a reply.
     while (message?.length === 0) message = reader.next();
     if (message === undefined) return;
-    if (message === 'absurd') return void socket.destroy(new Error('the host sent a frame of absurd length'));
+    if (message === 'too_large') return void socket.destroy(new Error('the host sent a frame of absurd length'));
     this.events = undefined;
     socket.destroy();
     const { content, cut } = plain(message);

@@ -13,6 +13,6 @@ export function frameListener(options: ListenerOptions, route: Route, path: stri
     admitted: (socket) => new FrameConnection(context, socket),
     refused: (socket) => socket.destroy(),
   });
-  const context = { ...options, crowd: listener.crowd, route, path };
+  const context = { ...options, tracker: listener.tracker, route, path };
   return listener;
 }

@@ -8,8 +8,8 @@ import {
   headerValue,
   noAnswer,
 } from '../../ledger/wire.ts';
-import { type Crowd, MOST_PIPELINED } from '../crowd.ts';
-import { Gathering } from '../gathering.ts';
+import { type ConnectionTracker, MAX_PIPELINED } from '../connection-tracker.ts';
+import { BufferList } from '../buffer-list.ts';
 import { endToEnd, forwarded, take } from '../headers.ts';
 import { isCompressed, payloadOf } from '../inflate.ts';
 import { type ListenerOptions, logBug } from '../listener.ts';
@@ -19,7 +19,7 @@ const EMPTY = Buffer.alloc(0);
 const NO_ROOM = 'too many large messages at once';
 
 export interface HttpContext extends ListenerOptions {
-  crowd: Crowd;
+  tracker: ConnectionTracker;
   passThrough: PassThrough;
 }
 
@@ -50,7 +50,7 @@ export class HttpExchange {
     response.on('close', () => this.close());
     if (response.socket) return;
     this.watchWhileQueued();
-    this.isOneTooMany = context.crowd.exchangesOn(this.socket) > MOST_PIPELINED;
+    this.isOneTooMany = context.tracker.exchangesOn(this.socket) > MAX_PIPELINED;
   }
 
   start(): void {
@@ -85,18 +85,18 @@ export class HttpExchange {
 
   private collect(): void {
     const { request } = this;
-    const { crowd, limits } = this.context;
-    const chunks = new Gathering();
+    const { tracker, limits } = this.context;
+    const chunks = new BufferList();
     let shownBytes = 0;
     const deadline = setTimeout(() => refuse(408, 'the message took too long to arrive'), limits.slowSenderMs);
     const stop = (): Buffer => {
       clearTimeout(deadline);
-      crowd.slowSenders.delete(this.socket);
+      tracker.slowSenders.delete(this.socket);
       request.off('data', onData).off('end', onEnd).pause();
       const body = chunks.whole();
       // The closures here outlive a refusal, for as long as the sender stays.
       chunks.drop(body.length);
-      crowd.free(this.bufferedBytes);
+      tracker.free(this.bufferedBytes);
       this.bufferedBytes = 0;
       this.onClose = undefined;
       return body;
@@ -109,7 +109,7 @@ export class HttpExchange {
     const onData = (chunk: Buffer): void => {
       chunks.push(chunk);
       const total = (this.bufferedBytes += chunk.length);
-      if (!crowd.buffer(chunk.length, total)) return refuse(503, NO_ROOM);
+      if (!tracker.buffer(chunk.length, total)) return refuse(503, NO_ROOM);
       if (total > MAX_MESSAGE_BYTES) return this.inspect(stop(), false);
       // Looking again only as the body doubles keeps the work linear however it is split.
       if ((total > 256 && total < shownBytes * 2) || isCompressed(this.contentEncoding)) return;
@@ -119,7 +119,7 @@ export class HttpExchange {
       this.pass(undefined);
     };
     this.onClose = stop;
-    crowd.slowSenders.add(this.socket);
+    tracker.slowSenders.add(this.socket);
     request.on('data', onData).on('end', onEnd);
   }
 
@@ -177,7 +177,7 @@ export class HttpExchange {
 
   /** If there is no room, refuses the message and ends its handling. */
   private makeRoom(bytes: number): boolean {
-    if (this.context.crowd.buffer(bytes, (this.bufferedBytes += bytes))) return true;
+    if (this.context.tracker.buffer(bytes, (this.bufferedBytes += bytes))) return true;
     this.refuse(503, NO_ROOM);
     this.release();
     return false;
@@ -190,11 +190,11 @@ export class HttpExchange {
 
   private pass(body: Buffer | undefined, upgraded?: () => void): void {
     const { request, response, headers } = this;
-    const { passThrough, monitor, limits, crowd } = this.context;
+    const { passThrough, monitor, limits, tracker } = this.context;
     monitor.decided('other', 'passed');
     if (!upgraded) response.setTimeout(limits.idleMs, () => response.destroy());
     const reply = (answer: Reply): void => this.reply(answer);
-    const buffer = (bytes: number): boolean => !this.closed && crowd.buffer(bytes, (this.bufferedBytes += bytes));
+    const buffer = (bytes: number): boolean => !this.closed && tracker.buffer(bytes, (this.bufferedBytes += bytes));
     passThrough({
       request,
       response,
@@ -230,7 +230,7 @@ export class HttpExchange {
   }
 
   private ownHeaders(): HeaderList {
-    return this.context.crowd.draining ? ['Connection', 'close'] : [];
+    return this.context.tracker.draining ? ['Connection', 'close'] : [];
   }
 
   private close(): void {
@@ -242,13 +242,13 @@ export class HttpExchange {
   }
 
   private hold(): void {
-    if (this.holds++ === 0) this.context.crowd.begin(this.socket);
+    if (this.holds++ === 0) this.context.tracker.begin(this.socket);
   }
 
   private release(): void {
     if (--this.holds > 0) return;
-    this.context.crowd.free(this.bufferedBytes);
+    this.context.tracker.free(this.bufferedBytes);
     this.bufferedBytes = 0;
-    this.context.crowd.end(this.socket);
+    this.context.tracker.end(this.socket);
   }
 }

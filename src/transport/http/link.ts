@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import type { Client, Dispatcher } from 'undici';
 import { type HeaderList, type Outbound, headerValue } from '../../ledger/wire.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
-import { Gathering } from '../gathering.ts';
+import { BufferList } from '../buffer-list.ts';
 import { endToEnd } from '../headers.ts';
 import { payloadOf } from '../inflate.ts';
 import type { ExchangeEvents, Link } from '../upstream.ts';
@@ -69,7 +69,7 @@ export class HttpLink implements Link {
 class ReplyReader implements Dispatcher.DispatchHandler {
   private status = 0;
   private headers: HeaderList = [];
-  private readonly chunks = new Gathering();
+  private readonly chunks = new BufferList();
 
   constructor(private readonly events: ExchangeEvents) {}
 

@@ -3,7 +3,7 @@ import { createServer as createTlsServer } from 'node:https';
 import type { Socket } from 'node:net';
 import { headerValue } from '../../ledger/wire.ts';
 import { Listener, type ListenerOptions } from '../listener.ts';
-import { atEndOfTurn } from '../turn.ts';
+import { runBatched } from '../batch.ts';
 import { type HttpContext, HttpExchange } from './exchange.ts';
 import type { PassThrough } from './pass-through.ts';
 
@@ -50,11 +50,11 @@ export function httpListener(options: ListenerOptions, passThrough: PassThrough)
   const listener = new Listener(server, options, {
     refused: (socket) => socket.end(TOO_MANY_CONNECTIONS, () => socket.destroy()),
   });
-  const context = { ...options, crowd: listener.crowd, passThrough };
+  const context = { ...options, tracker: listener.tracker, passThrough };
   server.on('request', (request, response) => {
     const exchange = new HttpExchange(context, request, response);
     // By then most bodies are whole.
-    atEndOfTurn(() => exchange.start());
+    runBatched(() => exchange.start());
   });
   server.on('upgrade', (request, socket, early) => upgrade(context, request, socket as Socket, early));
   return listener;

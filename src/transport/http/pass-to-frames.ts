@@ -1,7 +1,7 @@
 import { type Route, relay } from '../../ledger/relay.ts';
 import { headerValue, noAnswer } from '../../ledger/wire.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
-import { Gathering } from '../gathering.ts';
+import { BufferList } from '../buffer-list.ts';
 import { isCompressed, payloadOf } from '../inflate.ts';
 import type { Passage, PassThrough } from './pass-through.ts';
 
@@ -29,7 +29,7 @@ export function passToFrames(route: Route): PassThrough {
 }
 
 async function wholeBody({ request, buffer }: Passage): Promise<Buffer | ReturnType<typeof noAnswer>> {
-  const chunks = new Gathering();
+  const chunks = new BufferList();
   try {
     for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
       chunks.push(chunk);

@@ -2,10 +2,10 @@ import type { Socket } from 'node:net';
 
 /** Bodies up to this size are never refused for want of memory, so that large ones cannot crowd out authorisations. */
 const USUAL_MESSAGE_BYTES = 16 * 1024;
-const MOST_BUFFERED_BYTES = 96 * 1024 * 1024;
+const MAX_BUFFERED_BYTES = 96 * 1024 * 1024;
 
 /** The most exchanges that one connection may have at once. Each can take a connection to the host. */
-export const MOST_PIPELINED = 128;
+export const MAX_PIPELINED = 128;
 
 export interface Limits {
   connections: number;
@@ -16,7 +16,7 @@ export interface Limits {
 }
 
 /** Keeps a listener's connections and their messages within bounds (I3), and knows when nothing is in flight. */
-export class Crowd {
+export class ConnectionTracker {
   draining = false;
   /** Each connection with its number of exchanges in flight, oldest first. */
   private readonly connections = new Map<Socket, number>();
@@ -27,11 +27,11 @@ export class Crowd {
   private onQuiet: (() => void) | undefined;
   private quiet: Promise<void> | undefined;
 
-  constructor(private readonly mostConnections: number) {}
+  constructor(private readonly maxConnections: number) {}
 
   /** At the limit an idle connection makes way, or else a slow sender. False if all are waiting for replies. */
   admit(socket: Socket): boolean {
-    if (this.connections.size >= this.mostConnections && !this.evictOne()) return false;
+    if (this.connections.size >= this.maxConnections && !this.evictOne()) return false;
     this.connections.set(socket, 0);
     socket.once('close', () => this.connections.delete(socket));
     return true;
@@ -55,7 +55,7 @@ export class Crowd {
   /** Counts `bytes` more of a message that then has `total`. False if there is no room for it. Always `free` them. */
   buffer(bytes: number, total: number): boolean {
     this.bufferedBytes += bytes;
-    return total <= USUAL_MESSAGE_BYTES || this.bufferedBytes <= MOST_BUFFERED_BYTES;
+    return total <= USUAL_MESSAGE_BYTES || this.bufferedBytes <= MAX_BUFFERED_BYTES;
   }
 
   free(bytes: number): void {

@@ -4,7 +4,7 @@ let tasks: (() => void)[] = [];
  * Runs `task` at the end of this turn of the event loop, in a row with the others of that turn.
  * Like work done together stays in the processor's caches, which is worth a quarter of the throughput.
  */
-export function atEndOfTurn(task: () => void): void {
+export function runBatched(task: () => void): void {
   if (tasks.push(task) === 1) setImmediate(runTasks);
 }
 

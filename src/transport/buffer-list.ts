@@ -3,7 +3,7 @@ const RUN = 64;
 const SHORT_RUN_BYTES = RUN * 1024;
 
 /** Bytes that arrive in pieces, kept in memory proportional to their length however they are split (I3). */
-export class Gathering {
+export class BufferList {
   length = 0;
   private pieces: Buffer[] = [];
   private runPieces = 0;
