@@ -5,7 +5,7 @@ import { LEAVES } from '../config/schema.ts';
 import { KINDS } from '../ledger/entry.ts';
 import type { FormatOptions, ResolveOptions } from './commands/operator.ts';
 import { refuseDoubtfulValues } from './strict-options.ts';
-import { VERSION } from './version.ts';
+import { VERSION } from '../proxy/version.ts';
 
 const program = new Command('nexo-once')
   .description("Keeps retransmitted nexo advices from reaching an acquirer's host twice.")

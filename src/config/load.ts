@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { getDotPath, safeParse } from 'valibot';
-import { causeOf } from '../ledger/cause.ts';
+import { causeOf } from '../runtime/cause.ts';
 import { LEAVES, type Settings, schema } from './schema.ts';
 import { type Leaf, isTree } from './setting.ts';
 

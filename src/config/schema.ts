@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { parseStatusUrl } from '../nexo/status-url.ts';
+import { parseStatusUrl } from '../protocols/nexo/status-url.ts';
 import { group, leavesOf, optional, setting, table } from './setting.ts';
 import {
   databaseUrl,

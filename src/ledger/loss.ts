@@ -1,6 +1,6 @@
-import type { Arrival } from './claim.ts';
+import type { Arrival } from './incoming-record.ts';
 import { type Entry, reachedHost, resolutionsOf } from './entry.ts';
-import type { Folio } from './folio.ts';
+import type { Folio } from './match-transaction.ts';
 import { parseTime } from './time.ts';
 
 const HOUR_MS = 3_600_000;

@@ -10,7 +10,7 @@ import {
   reachedHost,
   resolutionsOf,
 } from './entry.ts';
-import type { Folio } from './folio.ts';
+import type { Folio } from './match-transaction.ts';
 import { answer, forget, listIfUndelivered, listIfUnknown } from './transitions.ts';
 
 /** What an operator, or a status call, says of an entry (U2). */

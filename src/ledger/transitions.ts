@@ -1,4 +1,4 @@
-import type { Arrival } from './claim.ts';
+import type { Arrival } from './incoming-record.ts';
 import {
   type Entry,
   NEVER,
@@ -10,7 +10,7 @@ import {
   isTech,
   reachedHost,
 } from './entry.ts';
-import type { Folio } from './folio.ts';
+import type { Folio } from './match-transaction.ts';
 import { mayBeForgotten } from './loss.ts';
 
 /** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */

@@ -1,7 +1,7 @@
-import { poiIdOf, readAdvice } from '../nexo/advice.ts';
-import { composeRejection, composeResponse } from '../nexo/compose.ts';
-import { Message, REJECTION, adviceTypeOf, findMessage } from '../nexo/message.ts';
-import { child, leaf, value } from '../nexo/xml.ts';
+import { poiIdOf, readAdvice } from '../protocols/nexo/advice.ts';
+import { composeRejection, composeResponse } from '../protocols/nexo/compose.ts';
+import { Message, REJECTION, adviceTypeOf, findMessage } from '../protocols/nexo/message.ts';
+import { child, leaf, value } from '../protocols/nexo/xml/reader.ts';
 import type { SecurityModule } from './security.ts';
 import { type Application, type Received, type Sent } from './server.ts';
 

@@ -1,8 +1,8 @@
-import { type Message, reread } from '../nexo/message.ts';
-import { type Conventions, orderFor } from '../nexo/trailer/algorithms.ts';
-import { KeyFileSigner } from '../nexo/trailer/key-file-signer.ts';
-import { type Trailer, bytesOf, coveredIn, trailerOf, withTrailer } from '../nexo/trailer/trailer.ts';
-import { leaf } from '../nexo/xml.ts';
+import { type Message, reread } from '../protocols/nexo/message.ts';
+import { type Conventions, orderFor } from '../protocols/nexo/mac/algorithms.ts';
+import { KeyFileSigner } from '../protocols/nexo/mac/key-file-signer.ts';
+import { type Trailer, bytesOf, coveredIn, trailerOf, withTrailer } from '../protocols/nexo/mac/trailer.ts';
+import { leaf } from '../protocols/nexo/xml/reader.ts';
 
 export interface SimulatedKey extends Conventions {
   id: string;

@@ -1,4 +1,4 @@
-import { leaf } from '../nexo/xml.ts';
+import { leaf } from '../protocols/nexo/xml/reader.ts';
 import type { SecurityModule } from './security.ts';
 
 export interface TransactionOptions {

@@ -1,6 +1,6 @@
 import { type Counter, type Entry, type Loss } from '../ledger/entry.ts';
-import type { Write } from '../ledger/folio.ts';
-import type { Keys, MarkOwner, Store, StoreStatus } from '../ledger/store.ts';
+import type { Write } from '../ledger/match-transaction.ts';
+import type { Keys, MarkOwner, Store, StoreStatus } from './store.ts';
 import { IN_FLIGHT_STATES } from './rows.ts';
 
 /** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */

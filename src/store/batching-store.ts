@@ -1,8 +1,8 @@
-import { causeOf } from '../ledger/cause.ts';
-import type { Clock, Timer } from '../ledger/clock.ts';
+import { causeOf } from '../runtime/cause.ts';
+import type { Clock, Timer } from '../runtime/clock.ts';
 import type { Counter, Entry } from '../ledger/entry.ts';
-import { Folio } from '../ledger/folio.ts';
-import type { Monitor } from '../ledger/monitor.ts';
+import { Folio } from '../ledger/match-transaction.ts';
+import type { Monitor } from '../monitoring/monitor.ts';
 import {
   type EntryRef,
   type Keys,
@@ -12,7 +12,7 @@ import {
   type StoreStatus,
   type SummaryFilter,
   type SummaryRow,
-} from '../ledger/store.ts';
+} from './store.ts';
 import { type Backend, type Change, STORE_FULL, versionOf } from './backend.ts';
 import { WriteBehind } from './write-behind.ts';
 

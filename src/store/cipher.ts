@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, randomFillSync } from 'node:crypto';
-import { StoreError } from '../ledger/store.ts';
+import { StoreError } from './store.ts';
 
 /** AES-256-GCM. The sealed form is the nonce, the ciphertext and the tag. */
 

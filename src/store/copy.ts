@@ -1,7 +1,7 @@
 import Database from 'better-sqlite3';
-import type { Clock } from '../ledger/clock.ts';
+import type { Clock } from '../runtime/clock.ts';
 import { NEVER } from '../ledger/entry.ts';
-import { StoreError } from '../ledger/store.ts';
+import { StoreError } from './store.ts';
 import type { StoreLocation } from './opener.ts';
 import { Connection, PATIENT, type Query } from './postgres/connection.ts';
 import { jsonParameter } from './postgres/json.ts';

@@ -1,4 +1,4 @@
-import { StoreError } from '../ledger/store.ts';
+import { StoreError } from './store.ts';
 
 /** Why a proxy is degraded, as the label of a metric. */
 export const FAULT_KINDS = ['absent', 'upgrading', 'key', 'damaged', 'newer', 'unwritable', 'full', 'other'] as const;

@@ -1,5 +1,5 @@
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
-import { type HeldResponse, StoreError } from '../ledger/store.ts';
+import { type HeldResponse, StoreError } from './store.ts';
 import { restoreEndTags } from './end-tags.ts';
 
 /** The stored form is one of these bytes, the content's length in 4 bytes, the label, a line feed, and the content. */

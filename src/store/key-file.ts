@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { causeOf } from '../ledger/cause.ts';
+import { causeOf } from '../runtime/cause.ts';
 import { StoreFault } from './faults.ts';
 
 /** One key a line, as 32 bytes of hex, newest first. */

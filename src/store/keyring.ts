@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { memoised } from '../ledger/memo.ts';
-import { type HeldResponse, type Identity, type Keyring, type Keys } from '../ledger/store.ts';
+import { memoised } from '../runtime/memo.ts';
+import { type HeldResponse, type Identity, type Keyring, type Keys } from './store.ts';
 import type { KeyRegister } from './backend.ts';
 import { seal, unseal } from './cipher.ts';
 import { StoreFault } from './faults.ts';

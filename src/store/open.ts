@@ -1,5 +1,5 @@
-import { type Clock, isoTime } from '../ledger/clock.ts';
-import { StoreError } from '../ledger/store.ts';
+import { type Clock, isoTime } from '../runtime/clock.ts';
+import { StoreError } from './store.ts';
 import { FORGOT } from './loss.ts';
 import type { Finding, Opener, StoreLocation } from './opener.ts';
 import { SqliteOpener } from './sqlite/open.ts';

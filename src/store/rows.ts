@@ -1,5 +1,5 @@
 import { type Kind, KINDS, Listed, type State } from '../ledger/entry.ts';
-import type { StoreStatus, SummaryFilter, SummaryRow } from '../ledger/store.ts';
+import type { StoreStatus, SummaryFilter, SummaryRow } from './store.ts';
 
 /** SQL that both databases take as it stands. */
 

@@ -1,5 +1,5 @@
 import { COUNTERS } from '../ledger/entry.ts';
-import type { Keys, MarkOwner } from '../ledger/store.ts';
+import type { Keys, MarkOwner } from './store.ts';
 import { type Backend, type Batch, type Counts, REMOVED } from './backend.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import type { HeaderList } from '../ledger/wire.ts';
+import type { HeaderList } from './wire.ts';
 import { clientCertificateOf } from './tls.ts';
 
 const CERTIFICATE = 'x-forwarded-client-cert';

@@ -1,7 +1,7 @@
 import type { Transform } from 'node:stream';
 import zlib, { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
 import pLimit from 'p-limit';
-import { MAX_MESSAGE_BYTES, type Payload } from '../ledger/wire.ts';
+import { MAX_MESSAGE_BYTES, type Payload } from './wire.ts';
 
 const DECODERS = new Map<string, (body: Buffer) => Transform>([
   ['gzip', () => createUnzip()],

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { type TlsOptions, Server as TlsServer } from 'node:tls';
-import { causeOf } from '../ledger/cause.ts';
-import type { Monitor } from '../ledger/monitor.ts';
-import type { Protocol, Upstream } from '../ledger/wire.ts';
+import { causeOf } from '../runtime/cause.ts';
+import type { Monitor } from '../monitoring/monitor.ts';
+import type { Protocol, Upstream } from './wire.ts';
 import { ConnectionTracker, type Limits } from './connection-tracker.ts';
 import type { Address } from './dialer.ts';
 import { connectionsThatFit } from './open-files.ts';

@@ -2,7 +2,7 @@ import { X509Certificate, createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { type SecureContext, TLSSocket, type TlsOptions, createSecureContext } from 'node:tls';
-import { causeOf } from '../ledger/cause.ts';
+import { causeOf } from '../runtime/cause.ts';
 
 const HANDSHAKE_TIMEOUT_MS = 30_000;
 

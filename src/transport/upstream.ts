@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
-import { causeOf } from '../ledger/cause.ts';
-import type { Monitor } from '../ledger/monitor.ts';
+import { causeOf } from '../runtime/cause.ts';
+import type { Monitor } from '../monitoring/monitor.ts';
 import {
   type Call,
   type Delivery,
@@ -9,7 +9,7 @@ import {
   type Protocol,
   type Upstream,
   agrees,
-} from '../ledger/wire.ts';
+} from './wire.ts';
 import type { Dialer } from './dialer.ts';
 import { Pool } from './pool.ts';
 import { runBatched } from './batch.ts';

@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import t from 'tap';
-import { idsIn } from '#src/admin/id-list';
+import { idsIn } from '#src/operations/id-list';
 import { parseMoment } from '#src/config/values';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';

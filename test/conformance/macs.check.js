@@ -1,17 +1,17 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
-import { reread } from '#src/nexo/message';
+import { reread } from '#src/protocols/nexo/message';
 import {
   aesInitialKey,
   aesMacKey,
   aesTransactionKey,
   tdesInitialKey,
   tdesTransactionKey,
-} from '#src/nexo/trailer/dukpt';
-import { KeyFileSigner } from '#src/nexo/trailer/key-file-signer';
-import { MacKey } from '#src/nexo/trailer/mac-keys';
-import { cmac, pad, retailMac } from '#src/nexo/trailer/primitives';
-import { trailerOf } from '#src/nexo/trailer/trailer';
+} from '#src/protocols/nexo/mac/dukpt';
+import { KeyFileSigner } from '#src/protocols/nexo/mac/key-file-signer';
+import { MacKey } from '#src/protocols/nexo/mac/mac-keys';
+import { cmac, pad, retailMac } from '#src/protocols/nexo/mac/primitives';
+import { trailerOf } from '#src/protocols/nexo/mac/trailer';
 import { dropResponse } from '#src/simulator/server';
 import { newKey, signedRig } from '../rig/macs.js';
 import { rewrites } from '../rig/proxy.js';

@@ -1,4 +1,4 @@
-import { initStore } from '#src/cli/with-store';
+import { initStore } from '#src/operations/with-store';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { DAY, HOUR, SECOND } from './clock.js';

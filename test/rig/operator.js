@@ -1,5 +1,5 @@
-import { found, resolveAll, worklist } from '#src/admin/worklist';
-import { withStore } from '#src/cli/with-store';
+import { found, resolveAll, worklist } from '#src/operations/worklist';
+import { withStore } from '#src/operations/with-store';
 
 async function collected(rig, open) {
   const items = [];

@@ -1,7 +1,7 @@
-import { Housekeeper } from '#src/ledger/housekeeper';
-import { Ledger } from '#src/ledger/ledger';
+import { Housekeeper } from '#src/pipeline/housekeeper';
+import { Ledger } from '#src/pipeline/recorder';
 import { resolve } from '#src/ledger/resolution';
-import { agrees } from '#src/ledger/wire';
+import { agrees } from '#src/transport/wire';
 import { BatchingStore } from '#src/store/batching-store';
 import { StoreKeyring } from '#src/store/keyring';
 import { DAY, HOUR, SECOND } from '../rig/clock.js';

@@ -1,6 +1,6 @@
 import { hasResponse } from '#src/ledger/entry';
-import { NexoProtocol } from '#src/nexo/protocol';
-import { MacKeys } from '#src/nexo/trailer/mac-keys';
+import { NexoProtocol } from '#src/protocols/nexo/protocol';
+import { MacKeys } from '#src/protocols/nexo/mac/mac-keys';
 import { LegacyHost } from '#src/simulator/host';
 import { Terminal } from '#src/simulator/terminal';
 import { DAY, SECOND } from '../rig/clock.js';

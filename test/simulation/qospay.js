@@ -1,7 +1,7 @@
 import { loadSettings } from '#src/config/load';
 import { hasResponse } from '#src/ledger/entry';
-import { headerValue } from '#src/ledger/wire';
-import { QospayProtocol } from '#src/qospay/protocol';
+import { headerValue } from '#src/transport/wire';
+import { QospayProtocol } from '#src/protocols/qospay/protocol';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { SECOND } from '../rig/clock.js';
 import { Fleet, HOLD_MS, journey } from './fleet.js';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { copyStore } from '#src/cli/commands/copy-store';
 import { loadSettings } from '#src/config/load';
-import { systemClock } from '#src/ledger/clock';
+import { systemClock } from '#src/runtime/clock';
 import { NEVER } from '#src/ledger/entry';
 import { copyToPostgres } from '#src/store/copy';
 import { BRISK, Connection } from '#src/store/postgres/connection';

@@ -93,7 +93,7 @@ function asUser(dataDir, method, argument) {
   // The program is loaded first, since that user may not be able to read it.
   const script = `
     import Database from 'better-sqlite3';
-    import { systemClock } from '#src/ledger/clock';
+    import { systemClock } from '#src/runtime/clock';
     import { openerOf } from '#src/store/open';
     new Database().close();
     if (${isRoot}) process.setgid(${NOBODY}), process.setuid(${NOBODY});

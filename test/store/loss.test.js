@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { systemClock } from '#src/ledger/clock';
+import { systemClock } from '#src/runtime/clock';
 import { Terminal } from '#src/simulator/terminal';
 import { DAY } from '../rig/clock.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import t from 'tap';
-import { systemClock } from '#src/ledger/clock';
+import { systemClock } from '#src/runtime/clock';
 import { PASSWORD, faultyLink, needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
 import { rig, until } from '../rig/proxy.js';
 import { openStore } from './suite.js';

@@ -1,7 +1,7 @@
 // What managed databases put around PostgreSQL.
 import { readFileSync } from 'node:fs';
 import t from 'tap';
-import { systemClock } from '#src/ledger/clock';
+import { systemClock } from '#src/runtime/clock';
 import { BRISK, Connection } from '#src/store/postgres/connection';
 import { DAY, HOUR } from '../rig/clock.js';
 import { needsPgBouncer, needsPostgres, plainQuery, postgresFor } from '../rig/postgres.js';

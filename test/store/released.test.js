@@ -2,7 +2,7 @@ import { copyFileSync, existsSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
-import { withStore } from '#src/cli/with-store';
+import { withStore } from '#src/operations/with-store';
 import { MIGRATIONS } from '#src/store/sqlite/schema';
 import { HOUR } from '../rig/clock.js';
 import { operator } from '../rig/operator.js';

@@ -1,7 +1,7 @@
 // What every store must do.
 import { NEVER } from '#src/ledger/entry';
-import { systemClock } from '#src/ledger/clock';
-import { recover } from '#src/ledger/housekeeper';
+import { systemClock } from '#src/runtime/clock';
+import { recover } from '#src/pipeline/housekeeper';
 import { answer, claim, forget, leaveUnknown } from '#src/ledger/transitions';
 import { BatchingStore } from '#src/store/batching-store';
 import { LOSS_CAUSES } from '#src/store/loss';

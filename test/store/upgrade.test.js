@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import Database from 'better-sqlite3';
 import pg from 'pg';
 import t from 'tap';
-import { systemClock } from '#src/ledger/clock';
+import { systemClock } from '#src/runtime/clock';
 import { DataFolder } from '#src/store/sqlite/folder';
 import { MIGRATIONS } from '#src/store/sqlite/schema';
 import { SECOND } from '../rig/clock.js';

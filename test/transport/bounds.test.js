@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
-import { systemClock } from '#src/ledger/clock';
-import { noAnswer } from '#src/ledger/wire';
+import { systemClock } from '#src/runtime/clock';
+import { noAnswer } from '#src/transport/wire';
 import { frameListener } from '#src/transport/frames/listener';
 import { FrameReader, frame } from '#src/transport/frames/framing';
 import { BufferList } from '#src/transport/buffer-list';

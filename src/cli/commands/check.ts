@@ -1,9 +1,9 @@
 import type { Loaded } from '../../config/load.ts';
 import { describeSettings } from '../../config/reference.ts';
-import { systemClock } from '../../ledger/clock.ts';
+import { systemClock } from '../../runtime/clock.ts';
 import { inspect, openerOf } from '../../store/open.ts';
-import { liveSettingsOf } from '../live-settings.ts';
-import { locationOf } from '../with-store.ts';
+import { liveSettingsOf } from '../../proxy/live-settings.ts';
+import { locationOf } from '../../operations/with-store.ts';
 
 export async function check(loaded: Loaded): Promise<void> {
   process.stdout.write(describeSettings(loaded));

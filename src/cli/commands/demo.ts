@@ -1,13 +1,13 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createLog } from '../../admin/log.ts';
+import { createLog } from '../../monitoring/log.ts';
 import { type Loaded, loadSettings } from '../../config/load.ts';
 import { LEAVES } from '../../config/schema.ts';
-import { systemClock } from '../../ledger/clock.ts';
+import { systemClock } from '../../runtime/clock.ts';
 import { nexoStory } from '../../simulator/nexo-story.ts';
 import { qospayStory } from '../../simulator/qospay-story.ts';
-import { startProxy } from '../proxy.ts';
+import { startProxy } from '../../proxy/proxy.ts';
 import { stopSignal } from '../signals.ts';
 
 /** The only settings that the demo takes from the user. It must never touch a real store or host. */

@@ -3,10 +3,10 @@ import { type IncomingMessage, get } from 'node:http';
 import { hostname } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PROCESS_HEADER } from '../../admin/probe.ts';
+import { PROCESS_HEADER } from '../../monitoring/probe.ts';
 import type { Loaded } from '../../config/load.ts';
 import { parseDuration } from '../../config/values.ts';
-import { causeOf } from '../../ledger/cause.ts';
+import { causeOf } from '../../runtime/cause.ts';
 import { addressOf } from '../../transport/dialer.ts';
 import { DRAIN_SIGNAL } from '../signals.ts';
 

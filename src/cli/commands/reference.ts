@@ -1,6 +1,6 @@
 import type { Loaded } from '../../config/load.ts';
-import { nextReference } from '../../qospay/reference.ts';
-import { withStore } from '../with-store.ts';
+import { nextReference } from '../../operations/reference.ts';
+import { withStore } from '../../operations/with-store.ts';
 
 export async function reference({ settings }: Loaded, operation: string): Promise<void> {
   if (!/^[a-z\d]{1,16}$/i.test(operation))

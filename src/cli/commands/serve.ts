@@ -1,8 +1,8 @@
-import { createLog } from '../../admin/log.ts';
+import { createLog } from '../../monitoring/log.ts';
 import type { Loaded } from '../../config/load.ts';
-import { systemClock } from '../../ledger/clock.ts';
+import { systemClock } from '../../runtime/clock.ts';
 import { withSmallHeap } from '../heap.ts';
-import { Reloader, digestOf } from '../reloader.ts';
+import { Reloader, digestOf } from '../../proxy/reloader.ts';
 import { DRAIN_SIGNAL, stopSignal } from '../signals.ts';
 
 export async function serve({ settings, sources }: Loaded): Promise<void> {
@@ -14,7 +14,7 @@ export async function serve({ settings, sources }: Loaded): Promise<void> {
   const stopped = stopSignal();
   const digest = digestOf(sources, settings);
   const starting = digest.then(() =>
-    withSmallHeap(async () => (await import('../proxy.ts')).startProxy(settings, systemClock, log)),
+    withSmallHeap(async () => (await import('../../proxy/proxy.ts')).startProxy(settings, systemClock, log)),
   );
   const watching = starting.then(
     async (proxy) => new Reloader(await digest, sources, settings, proxy.reload, proxy.monitor),

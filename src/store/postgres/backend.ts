@@ -1,4 +1,4 @@
-import type { Clock } from '../../ledger/clock.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import type { Entry, Loss } from '../../ledger/entry.ts';
 import {
   type EntryRef,
@@ -8,7 +8,7 @@ import {
   type StoreStatus,
   type SummaryFilter,
   type SummaryRow,
-} from '../../ledger/store.ts';
+} from '../store.ts';
 import { type Backend, type Batch, type KeyRegister, type Receipt, STORE_FULL, roomFor } from '../backend.ts';
 import { SUMMARY_COLUMNS } from '../columns.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';

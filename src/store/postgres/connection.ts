@@ -1,7 +1,7 @@
 import pg from 'pg';
-import { causeOf } from '../../ledger/cause.ts';
-import { systemClock, within } from '../../ledger/clock.ts';
-import { StoreError } from '../../ledger/store.ts';
+import { causeOf } from '../../runtime/cause.ts';
+import { systemClock, within } from '../../runtime/clock.ts';
+import { StoreError } from '../store.ts';
 
 const CONNECT_MS = 2000;
 /** After a failed attempt, calls fail at once for this long, so that traffic does not become a storm of connections. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Timer, systemClock } from '../../ledger/clock.ts';
+import { type Timer, systemClock } from '../../runtime/clock.ts';
 import { StoreFault } from '../faults.ts';
 import type { Connection } from './connection.ts';
 

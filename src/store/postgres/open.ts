@@ -1,5 +1,5 @@
-import type { Clock } from '../../ledger/clock.ts';
-import { StoreError } from '../../ledger/store.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { StoreError } from '../store.ts';
 import { OLDER_FORMAT, StoreFault, absentStore } from '../faults.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';

@@ -1,4 +1,4 @@
-import type { Write } from '../../ledger/folio.ts';
+import type { Write } from '../../ledger/match-transaction.ts';
 import { type Batch, type Change, REMOVED, type Receipt, type Verdict, type roomFor, takesRoom } from '../backend.ts';
 import { ENTRY_FIELDS, columnOf } from '../columns.ts';
 import { IN_FLIGHT_STATES } from '../rows.ts';

@@ -1,6 +1,6 @@
-import type { Clock } from '../../ledger/clock.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import type { Entry, Loss } from '../../ledger/entry.ts';
-import { type Keys, type MarkOwner, StoreError } from '../../ledger/store.ts';
+import { type Keys, type MarkOwner, StoreError } from '../store.ts';
 import type { Connection } from './connection.ts';
 import { KEY_IS_MISSING, type Lease } from './lease.ts';
 

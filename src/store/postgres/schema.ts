@@ -1,4 +1,4 @@
-import { StoreError } from '../../ledger/store.ts';
+import { StoreError } from '../store.ts';
 import { newerStore } from '../faults.ts';
 import type { Query } from './connection.ts';
 import { Lock } from './locks.ts';

@@ -1,5 +1,5 @@
 import Database, { type Statement } from 'better-sqlite3';
-import type { Clock } from '../../ledger/clock.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import { type Entry, type Loss } from '../../ledger/entry.ts';
 import {
   type EntryRef,
@@ -9,7 +9,7 @@ import {
   type StoreStatus,
   type SummaryFilter,
   type SummaryRow,
-} from '../../ledger/store.ts';
+} from '../store.ts';
 import { type Backend, type Batch, type Receipt, STORE_FULL } from '../backend.ts';
 import { READ_COLUMNS, READ_FIELDS, SUMMARY_COLUMNS } from '../columns.ts';
 import { OLDER_FORMAT, StoreFault } from '../faults.ts';

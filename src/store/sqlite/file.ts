@@ -1,6 +1,6 @@
 import Database from 'better-sqlite3';
-import { causeOf } from '../../ledger/cause.ts';
-import { StoreError } from '../../ledger/store.ts';
+import { causeOf } from '../../runtime/cause.ts';
+import { StoreError } from '../store.ts';
 import type { KeyRegister } from '../backend.ts';
 import { damagedStore } from '../faults.ts';
 import { MAY_BE_HELD } from '../rows.ts';

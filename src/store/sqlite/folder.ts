@@ -13,8 +13,8 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
-import { causeOf } from '../../ledger/cause.ts';
-import { StoreError } from '../../ledger/store.ts';
+import { causeOf } from '../../runtime/cause.ts';
+import { StoreError } from '../store.ts';
 import { StoreFault } from '../faults.ts';
 import { publish } from '../key-file.ts';
 import { noteFileOf } from './commit-note.ts';

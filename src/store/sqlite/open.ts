@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import type { Clock } from '../../ledger/clock.ts';
-import { StoreError } from '../../ledger/store.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { StoreError } from '../store.ts';
 import { StoreFault, absentStore } from '../faults.ts';
 import { createKeyFile, readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Worker, workerData } from 'node:worker_threads';
-import { causeOf } from '../../ledger/cause.ts';
-import { StoreError } from '../../ledger/store.ts';
+import { causeOf } from '../../runtime/cause.ts';
+import { StoreError } from '../store.ts';
 import { using } from './file.ts';
 import { formatOf, migrate } from './schema.ts';
 

@@ -1,5 +1,5 @@
 import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
-import { causeOf } from '../../ledger/cause.ts';
+import { causeOf } from '../../runtime/cause.ts';
 import { Writer, type WriterOptions } from './writer.ts';
 
 type Method = 'commit' | 'sweep' | 'register' | 'nextInSequence' | 'recordLoss' | 'saveClock' | 'close';

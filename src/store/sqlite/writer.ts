@@ -1,7 +1,7 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
 import { COUNTERS } from '../../ledger/entry.ts';
-import type { MarkOwner } from '../../ledger/store.ts';
+import type { MarkOwner } from '../store.ts';
 import { type Batch, type Marks, type MatchVersion, REMOVED, type Receipt, type Verdict, roomFor } from '../backend.ts';
 import { listOf } from '../columns.ts';
 import { NEXT_IN_SEQUENCE } from '../loss.ts';

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
-import { type Route, relay } from '../../ledger/relay.ts';
-import type { HeaderList, HostReply, Inbound, Reply } from '../../ledger/wire.ts';
+import { type Route, relay } from '../relay.ts';
+import type { HeaderList, HostReply, Inbound, Reply } from '../wire.ts';
 import { type ConnectionTracker, MAX_PIPELINED } from '../connection-tracker.ts';
 import { forwarded } from '../headers.ts';
 import { plain } from '../inflate.ts';

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import type { Outbound } from '../../ledger/wire.ts';
+import type { Outbound } from '../wire.ts';
 import { plain } from '../inflate.ts';
 import type { ExchangeEvents, Link } from '../upstream.ts';
 import { FrameReader, frame } from './framing.ts';

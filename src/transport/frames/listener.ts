@@ -1,6 +1,6 @@
 import { type Server, createServer } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
-import type { Route } from '../../ledger/relay.ts';
+import type { Route } from '../relay.ts';
 import { Listener, type ListenerOptions } from '../listener.ts';
 import { FrameConnection } from './connection.ts';
 

@@ -1,13 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import {
-  type HeaderList,
-  MAX_MESSAGE_BYTES,
-  type Payload,
-  type Reply,
-  headerValue,
-  noAnswer,
-} from '../../ledger/wire.ts';
+import { type HeaderList, MAX_MESSAGE_BYTES, type Payload, type Reply, headerValue, noAnswer } from '../wire.ts';
 import { type ConnectionTracker, MAX_PIPELINED } from '../connection-tracker.ts';
 import { BufferList } from '../buffer-list.ts';
 import { endToEnd, forwarded, take } from '../headers.ts';

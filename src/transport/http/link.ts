@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import type { Client, Dispatcher } from 'undici';
-import { type HeaderList, type Outbound, headerValue } from '../../ledger/wire.ts';
+import { type HeaderList, type Outbound, headerValue } from '../wire.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
 import { BufferList } from '../buffer-list.ts';
 import { endToEnd } from '../headers.ts';

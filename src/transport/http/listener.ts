@@ -1,7 +1,7 @@
 import { IncomingMessage, type Server, ServerResponse, createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { Socket } from 'node:net';
-import { headerValue } from '../../ledger/wire.ts';
+import { headerValue } from '../wire.ts';
 import { Listener, type ListenerOptions } from '../listener.ts';
 import { runBatched } from '../batch.ts';
 import { type HttpContext, HttpExchange } from './exchange.ts';

@@ -2,8 +2,8 @@ import { Agent, type ClientRequest, type IncomingMessage, type ServerResponse } 
 import type { Socket } from 'node:net';
 import { Readable, pipeline } from 'node:stream';
 import type HttpProxy from 'http-proxy';
-import { causeOf } from '../../ledger/cause.ts';
-import { type HeaderList, type Reply, noAnswer } from '../../ledger/wire.ts';
+import { causeOf } from '../../runtime/cause.ts';
+import { type HeaderList, type Reply, noAnswer } from '../wire.ts';
 import type { Dialer } from '../dialer.ts';
 import { endToEnd } from '../headers.ts';
 

@@ -1,5 +1,5 @@
-import { type Route, relay } from '../../ledger/relay.ts';
-import { headerValue, noAnswer } from '../../ledger/wire.ts';
+import { type Route, relay } from '../relay.ts';
+import { headerValue, noAnswer } from '../wire.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
 import { BufferList } from '../buffer-list.ts';
 import { isCompressed, payloadOf } from '../inflate.ts';

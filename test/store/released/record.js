@@ -7,7 +7,7 @@ import { SecurityModule } from '#src/simulator/security';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
-import { withStore } from '#src/cli/with-store';
+import { withStore } from '#src/operations/with-store';
 import { operator } from '../../rig/operator.js';
 import { startPostgres } from '../../rig/postgres.js';
 import { answers, folder, rewrites, rig, startHost, until } from '../../rig/proxy.js';

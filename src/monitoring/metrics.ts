@@ -1,0 +1,179 @@
+import { Counter, Gauge, Histogram, type HistogramConfiguration, Registry } from 'prom-client';
+import { KINDS } from '../ledger/entry.ts';
+import {
+  DECISIONS,
+  type Decision,
+  INCIDENTS,
+  type Incident,
+  MESSAGES,
+  type MessageLabel,
+  type Monitor,
+} from './monitor.ts';
+import type { Outcome } from '../protocols/outcome.ts';
+import type { StoreStatus } from '../store/store.ts';
+import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
+import { STORE_FULL } from '../store/backend.ts';
+
+const OUTCOMES: readonly Outcome['kind'][] = ['answered', 'refused', 'unsent', 'unknown'];
+
+/** What the gauges show, read when Prometheus asks. */
+export interface Snapshot {
+  /** Undefined while the store cannot be read. */
+  store: StoreStatus | undefined;
+  /** Why the store is not open. */
+  faultKind: FaultKind | undefined;
+  forgot: boolean;
+  wallMs: number;
+  sweeperLagMs: number;
+  hostIsSick: boolean;
+}
+
+type Tally<Second extends string> = Record<MessageLabel, Record<Second, number>>;
+
+/** Every label's values are fixed here, so no sender can add a series, and every series starts at zero. */
+export class Metrics implements Monitor {
+  readonly registry = new Registry();
+  private readonly decisions = zeroes(DECISIONS);
+  private readonly outcomes = zeroes(OUTCOMES);
+  private readonly incidents: Record<Incident, Counter>;
+  private readonly hostSeconds = this.histogram(
+    'host_duration_seconds',
+    'Time from sending a message to the end of its try at the host.',
+    [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 180],
+  );
+  private readonly addedSeconds = this.histogram(
+    'added_duration_seconds',
+    'Time that a message spends in the proxy, the host left out.',
+    [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 5],
+  );
+  private readonly commitSeconds = this.histogram(
+    'commit_duration_seconds',
+    'Time for one durable commit of the store.',
+    [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 5],
+  );
+  private readonly unresolved = this.gauge('unresolved', 'Entries on the worklist, of all kinds.');
+  private readonly byKind = this.gauge('worklist_entries', 'Entries on the worklist, by kind.', ['kind']);
+  private readonly oldest = this.gauge('worklist_oldest_age_seconds', 'Age of the oldest entry on the worklist.');
+  private readonly degraded = this.gauge('degraded', '1 while the store cannot record advices.');
+  private readonly fault = this.gauge('store_fault', '1 for the cause of being degraded. The log has the cure.', [
+    'cause',
+  ]);
+  private readonly forgot = this.gauge('store_forgot', '1 within the retention time after the store has lost records.');
+  private readonly storeBytes = this.gauge('store_size_bytes', 'Size of the store.');
+  private readonly walBytes = this.gauge('store_wal_size_bytes', "Size of SQLite's write-ahead log.");
+
+  private readonly sweeperLag = this.gauge(
+    'sweeper_lag_seconds',
+    'How long the oldest expired row has been waiting to be deleted.',
+  );
+  private readonly hostSick = this.gauge(
+    'host_sick',
+    '1 while advices are held back after ten unknown outcomes in a row.',
+  );
+  private readonly memory = this.gauge('resident_memory_bytes', 'Resident memory of the process.');
+
+  constructor(
+    readonly log: Monitor['log'],
+    build: Record<'version' | 'node' | 'protocol' | 'mode' | 'store', string>,
+  ) {
+    this.gauge('build_info', 'Always 1. The labels say what is running.', Object.keys(build)).set(build, 1);
+    this.tally('messages_total', 'Messages, by what the proxy decided.', 'decision', this.decisions);
+    this.tally('host_outcomes_total', 'Tries at the host, by how they ended.', 'outcome', this.outcomes);
+    this.incidents = Object.fromEntries(
+      Object.entries(INCIDENTS).map(([name, help]) => [name, new Counter(this.options(`${name}_total`, help))]),
+    ) as Record<Incident, Counter>;
+    for (const kind of KINDS) this.byKind.set({ kind }, 0);
+  }
+
+  decided(message: MessageLabel, decision: Decision, addedMs?: number): void {
+    this.decisions[message][decision] += 1;
+    if (addedMs !== undefined) this.addedSeconds.observe(addedMs);
+  }
+
+  hostEnded(message: MessageLabel, outcome: Outcome['kind'], elapsedMs: number): void {
+    this.outcomes[message][outcome] += 1;
+    this.hostSeconds.observe(elapsedMs);
+  }
+
+  committed(elapsedMs: number): void {
+    this.commitSeconds.observe(elapsedMs);
+  }
+
+  count(incident: Incident, amount = 1): void {
+    if (amount > 0) this.incidents[incident].inc(amount);
+  }
+
+  render({ store, faultKind, forgot, wallMs, sweeperLagMs, hostIsSick }: Snapshot): Promise<string> {
+    this.sweeperLag.set(sweeperLagMs / 1000);
+    this.hostSick.set(Number(hostIsSick));
+    this.memory.set(process.memoryUsage.rss());
+    const isDegraded = !store || store.fault !== undefined;
+    this.degraded.set(Number(isDegraded));
+    const present = faultKind ?? (store?.fault === STORE_FULL ? 'full' : 'other');
+    for (const cause of FAULT_KINDS) this.fault.set({ cause }, Number(isDegraded && cause === present));
+    this.forgot.set(Number(forgot));
+    // The last known figures stay up while the store is away, so that no alert clears for that reason.
+    if (store) {
+      for (const kind of KINDS) this.byKind.set({ kind }, store.listed[kind]);
+      this.unresolved.set(KINDS.reduce((sum, kind) => sum + store.listed[kind], 0));
+      this.oldest.set(Math.max(0, wallMs - (store.oldestListedAt ?? wallMs)) / 1000);
+      this.storeBytes.set(store.bytes);
+      this.walBytes.set(store.walBytes);
+    }
+    return this.registry.metrics();
+  }
+
+  /** Counted in plain numbers and copied when asked, which keeps label hashing out of each message's way. */
+  private tally<Second extends string>(name: string, help: string, label: string, counts: Tally<Second>): Counter {
+    return new Counter({
+      ...this.options(name, help),
+      labelNames: ['message', label],
+      collect(): void {
+        this.reset();
+        for (const message of MESSAGES) {
+          for (const [value, count] of Object.entries<number>(counts[message]))
+            this.inc({ message, [label]: value }, count);
+        }
+      },
+    });
+  }
+
+  private gauge(name: string, help: string, labelNames: string[] = []): Gauge {
+    return new Gauge({ ...this.options(name, help), labelNames });
+  }
+
+  private histogram(name: string, help: string, buckets: number[]): Timings {
+    return new Timings({ ...this.options(name, help), buckets });
+  }
+
+  private options(name: string, help: string): { name: string; help: string; registers: Registry[] } {
+    return { name: `nexo_once_${name}`, help, registers: [this.registry] };
+  }
+}
+
+/** A histogram that takes milliseconds and files them many at a time, which is several times cheaper. */
+class Timings {
+  private readonly histogram: Histogram;
+  private readonly unfiled = new Float64Array(1024);
+  private length = 0;
+
+  constructor(options: HistogramConfiguration<string>) {
+    this.histogram = new Histogram({ ...options, collect: () => this.file() });
+  }
+
+  observe(elapsedMs: number): void {
+    this.unfiled[this.length] = elapsedMs / 1000;
+    if (++this.length === this.unfiled.length) this.file();
+  }
+
+  private file(): void {
+    for (const seconds of this.unfiled.subarray(0, this.length)) this.histogram.observe(seconds);
+    this.length = 0;
+  }
+}
+
+function zeroes<Second extends string>(values: readonly Second[]): Tally<Second> {
+  return Object.fromEntries(
+    MESSAGES.map((message) => [message, Object.fromEntries(values.map((value) => [value, 0]))]),
+  ) as Tally<Second>;
+}

@@ -1,0 +1,57 @@
+import type { Outcome } from '../protocols/outcome.ts';
+
+export const MESSAGES = [
+  'completion_advice',
+  'cancellation_advice',
+  'authorisation',
+  'request',
+  'payment',
+  'other',
+] as const;
+export type MessageLabel = (typeof MESSAGES)[number];
+
+export const DECISIONS = [
+  'forwarded',
+  'replayed',
+  'pending',
+  'duplicate',
+  'over_limit',
+  'invalid',
+  'unavailable',
+  'passed',
+] as const;
+export type Decision = (typeof DECISIONS)[number];
+
+/** Events with a counter each, named `nexo_once_<name>_total`. */
+export const INCIDENTS = {
+  store_errors: 'Reads and writes of the store that failed.',
+  unchecked_requests: 'Requests that passed with no duplicate check, because the store was failing or slow.',
+  dropped_marks:
+    'Duplicate marks that were not written, or were deleted early, for want of room or of a working store.',
+  unlisted_undelivered:
+    'Undelivered advices that are only in the log, because the worklist was full or the store was failing.',
+  stale_trailers: "Replays whose trailer was made for another KSN than the retransmission's.",
+  unverified_originals: 'Advices that went to the host though their MAC did not verify under the configured key.',
+  host_mac_matches: "Responses of the host whose MAC equals the proxy's own computation.",
+  host_mac_mismatches: "Responses of the host whose MAC differs from the proxy's own computation.",
+  signer_errors: 'Calls to the signer that failed or took too long.',
+  approved_reversals: 'Declined reversals that were approved under `nothingToReverse`.',
+  stray_replies: 'Replies of the host that belonged to another exchange, and were not delivered.',
+  tech_responses: 'Advices that the host answered TECH, which are listed as undelivered.',
+  status_polls: 'Status calls made for unknown outcomes.',
+  reload_failures: 'Changes of settings, keys or certificates that were refused.',
+} as const;
+export type Incident = keyof typeof INCIDENTS;
+
+type Level = 'debug' | 'info' | 'warn' | 'error';
+type LogMethod = (fields: object, text: string) => void;
+
+/** Where the proxy reports what it does. Nothing given to it may hold card data. */
+export interface Monitor {
+  readonly log: Record<Level, LogMethod> & { isLevelEnabled(level: Level): boolean };
+  /** `addedMs` is the time that the message spent in the proxy and not with the host. */
+  decided(message: MessageLabel, decision: Decision, addedMs?: number): void;
+  hostEnded(message: MessageLabel, outcome: Outcome['kind'], elapsedMs: number): void;
+  committed(elapsedMs: number): void;
+  count(incident: Incident, amount?: number): void;
+}

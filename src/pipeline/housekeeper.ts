@@ -1,0 +1,74 @@
+import { causeOf } from '../runtime/cause.ts';
+import type { Clock, Timer } from '../runtime/clock.ts';
+import type { Ledger } from './recorder.ts';
+import type { Monitor } from '../monitoring/monitor.ts';
+import type { Store } from '../store/store.ts';
+import { leaveUnknown } from '../ledger/transitions.ts';
+
+const IDLE_PAUSE_MS = 1000;
+/** Between steps while rows are overdue, so that claims get their turn at the store. */
+const BUSY_PAUSE_MS = 5;
+const RECOUNT_MS = 10_000;
+
+/** Sweeps the store in small steps, and looks for tries that a dead proxy left in flight. */
+export class Housekeeper {
+  /** How long the oldest expired row has been waiting. Answers never depend on it. */
+  lagMs = 0;
+  private timer: Timer | undefined;
+  private step: Promise<void> | undefined;
+  private countedAt = -Infinity;
+  private stopped = false;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly clock: Clock,
+    private readonly monitor: Monitor,
+    private readonly summaryLifetimeMs: number,
+  ) {
+    this.schedule(0);
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.timer?.cancel();
+    await this.step;
+  }
+
+  private schedule(delayMs: number): void {
+    if (!this.stopped)
+      this.timer = this.clock.after(delayMs, () => {
+        this.step = this.run();
+      });
+  }
+
+  private async run(): Promise<void> {
+    const { store } = this.ledger;
+    try {
+      const recovered = await recover(store);
+      if (recovered > 0) this.monitor.log.warn({ recovered }, 'tries of a proxy that is gone are now unknown');
+      if (this.clock.monotonicMs() - this.countedAt >= RECOUNT_MS) {
+        this.countedAt = this.clock.monotonicMs();
+        this.ledger.undelivered = (await store.status()).listed.undelivered;
+      }
+      ({ lagMs: this.lagMs } = await store.sweep(this.summaryLifetimeMs));
+      this.schedule(this.lagMs > 0 ? BUSY_PAUSE_MS : IDLE_PAUSE_MS);
+    } catch (error) {
+      this.monitor.log.debug({ cause: causeOf(error) }, 'the sweep failed');
+      this.schedule(IDLE_PAUSE_MS);
+    }
+  }
+}
+
+/** Makes unknown every try whose proxy died while it was in flight. */
+export async function recover(store: Store): Promise<number> {
+  const abandoned = await store.abandoned();
+  await Promise.all(
+    abandoned.map(({ id, key }) =>
+      store.update([key], (folio) => {
+        const entry = folio.find(id);
+        if (entry) leaveUnknown(folio, entry);
+      }),
+    ),
+  );
+  return abandoned.length;
+}

@@ -1,0 +1,139 @@
+import type { Entry } from '../../../ledger/entry.ts';
+import type { Monitor } from '../../../monitoring/monitor.ts';
+import { type Message, reread } from '../message.ts';
+import { strengthOf } from './algorithms.ts';
+import { type Standing, keyDataOf, readCredential, writeCredential } from './credential.ts';
+import type { MacKey, MacKeys } from './mac-keys.ts';
+import { SignerError } from './signer.ts';
+import { type Trailer, coveredIn, trailerOf, withTrailer } from './trailer.ts';
+
+/** `signed` and `as_held` say how the answer goes out (S1, S2). Anything else is the cause of a SECU. */
+export type Clearance = 'signed' | 'as_held' | { refused: string };
+
+/** Rules S1 and S2, for the trailer of one advice. */
+export class Guard {
+  private readonly key: MacKey | undefined;
+  private standing: Standing;
+
+  constructor(
+    private readonly keys: MacKeys,
+    private readonly monitor: Monitor,
+    private readonly trailer: Trailer | undefined,
+  ) {
+    this.key = keys.find(trailer);
+    this.standing = this.key ? 'open' : 'unverified';
+  }
+
+  get credential(): string | null {
+    return writeCredential(this.trailer, this.standing);
+  }
+
+  /** Whether the MAC is known to be wrong under a key that we have. */
+  get hasFailed(): boolean {
+    return this.key !== undefined && this.standing === 'unverified';
+  }
+
+  /** Verifies now if that takes no I/O. What goes to the host never waits for an external signer. */
+  verifyIfLocal(): Promise<void> | undefined {
+    return this.key?.signer.isLocal ? this.verify() : undefined;
+  }
+
+  /** Judges an advice that has gone to the host. `revise` gets its credential if that has changed since the claim. */
+  forwarded(revise: (credential: string | null) => void): void {
+    if (!this.key) return;
+    const wasOpen = this.standing === 'open';
+    this.verify().then(
+      () => {
+        if (wasOpen) revise(this.credential);
+        if (this.hasFailed)
+          this.report(
+            'unverified_originals',
+            "an advice's MAC does not verify; if the host takes it, check this key's settings",
+          );
+      },
+      () => undefined,
+    );
+  }
+
+  /** Compares the host's MAC with ours, so that a wrong key or variant shows before the first retransmission. */
+  compareWithHost(response: Message): void {
+    const theirs = this.key && trailerOf(response);
+    const key = this.keys.find(theirs);
+    if (!theirs || !key) return;
+    this.counted(key.verifies(theirs, 'response')).then(
+      (matches) =>
+        matches
+          ? this.monitor.count('host_mac_matches')
+          : this.report(
+              'host_mac_mismatches',
+              "the host's MAC is not what the proxy would make; check this key and its responseKey",
+            ),
+      () => undefined,
+    );
+  }
+
+  /** Whether this retransmission may be answered about `held`. Rejects if it needs a signer that is away. */
+  clear(held: Entry): Clearance | Promise<Clearance> {
+    // An advice that was booked by hand may have left no word of its trailer.
+    if (held.made && held.credential === null && this.key)
+      return this.isVerified().then((isVerified) => (isVerified ? 'signed' : 'as_held'));
+    const original = readCredential(held.credential);
+    if (original.standing === 'unverified' || !this.keys.find(original)) return 'as_held';
+    return this.objection(original.strength).then((refused) => {
+      if (refused === undefined) return 'signed';
+      // Unless the original is known to have verified, it may be our key that is wrong.
+      return original.standing === 'verified' ? { refused } : 'as_held';
+    });
+  }
+
+  async isVerified(): Promise<boolean> {
+    await this.verify();
+    return this.standing === 'verified';
+  }
+
+  async sign(response: Buffer): Promise<Buffer> {
+    const answer = reread(response);
+    answer.xml.readAll();
+    const mac = this.key && this.trailer && (await this.counted(this.key.sign(this.trailer, coveredIn(answer))));
+    if (!mac) throw new SignerError('the signer would not make the MAC of the response');
+    return withTrailer(answer, this.trailer, mac);
+  }
+
+  /** Reports a replay whose trailer was made for another KSN. */
+  replayingAsHeld(held: Entry, response: Buffer): void {
+    if (readCredential(held.credential).keyData === keyDataOf(this.trailer) || !response.includes('SctyTrlr')) return;
+    this.report(
+      'stale_trailers',
+      "the replay's MAC is for the original's KSN, and the POI may refuse it; add this key to macKeys",
+    );
+  }
+
+  private async objection(originalStrength: number[]): Promise<string | undefined> {
+    if (!this.trailer) return 'the original had a security trailer, and this has none';
+    if (!this.key) return "the trailer's key is not known";
+    if (strengthOf(this.trailer).some((strength, index) => strength < (originalStrength[index] ?? 0))) {
+      return "the trailer is weaker than the original's";
+    }
+    return (await this.isVerified()) ? undefined : 'the MAC does not verify';
+  }
+
+  private async verify(): Promise<void> {
+    if (this.standing !== 'open' || !this.key || !this.trailer) return;
+    this.standing = (await this.counted(this.key.verifies(this.trailer, 'request'))) ? 'verified' : 'unverified';
+  }
+
+  private counted<T>(call: Promise<T>): Promise<T> {
+    return call.catch((error: unknown) => {
+      this.monitor.count('signer_errors');
+      throw error;
+    });
+  }
+
+  private report(incident: 'unverified_originals' | 'host_mac_mismatches' | 'stale_trailers', text: string): void {
+    this.monitor.count(incident);
+    this.monitor.log.warn(
+      { keyId: this.trailer?.keyId?.slice(0, 140), keyVersion: this.trailer?.keyVersion?.slice(0, 140) },
+      text,
+    );
+  }
+}

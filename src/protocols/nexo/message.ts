@@ -1,0 +1,146 @@
+import { type Lineage, firstMessageIn, messagesIn } from './envelope.ts';
+import { Stencils, oncePerShape } from './xml/templates.ts';
+import { type Element, XmlReader, child, namespaceOf, value } from './xml/reader.ts';
+
+/** The message elements that the rules name. */
+export const ADVICES = {
+  AccptrCmpltnAdvc: {
+    label: 'completion_advice',
+    body: 'CmpltnAdvc',
+    response: 'AccptrCmpltnAdvcRspn',
+    responseBody: 'CmpltnAdvcRspn',
+    responseNumber: '004',
+    usualReply: 'CMPK',
+  },
+  AccptrCxlAdvc: {
+    label: 'cancellation_advice',
+    body: 'CxlAdvc',
+    response: 'AccptrCxlAdvcRspn',
+    responseBody: 'CxlAdvcRspn',
+    responseNumber: '008',
+    usualReply: 'CCAK',
+  },
+} as const;
+export type AdviceType = (typeof ADVICES)[keyof typeof ADVICES];
+export const REJECTION = 'AccptrRjctn';
+
+const stencils = new Stencils();
+
+export interface Header {
+  function: string | undefined;
+  protocolVersion: string | undefined;
+  exchangeId: string | undefined;
+  /** As written. Empty if the element is. */
+  counter: string | undefined;
+  createdAt: string | undefined;
+  initiator: Element | undefined;
+  recipient: Element | undefined;
+}
+
+/** A nexo message, read as far as the start of its body. */
+export class Message {
+  readonly element: Element;
+  readonly name: string;
+  readonly headerElement: Element | undefined;
+  readonly header: Header;
+  private knownBody: Element | undefined;
+
+  constructor(
+    readonly xml: XmlReader,
+    private readonly lineage: Lineage,
+  ) {
+    const [element] = lineage;
+    this.element = element;
+    this.name = element.name;
+    xml.readUntil(() => element.end >= 0 || (this.body !== undefined && (child(element, 'Hdr')?.end ?? -1) >= 0));
+    const header = child(element, 'Hdr');
+    this.headerElement = header;
+    this.header = {
+      function: value(header, 'MsgFctn'),
+      protocolVersion: value(header, 'PrtcolVrsn'),
+      exchangeId: value(header, 'XchgId'),
+      counter: child(header, 'ReTrnsmssnCntr')?.text.trim(),
+      createdAt: value(header, 'CreDtTm'),
+      initiator: child(header, 'InitgPty'),
+      recipient: child(header, 'RcptPty'),
+    };
+  }
+
+  get namespace(): string | undefined {
+    return namespaceOf(this.lineage);
+  }
+
+  get body(): Element | undefined {
+    return (this.knownBody ??= this.element.children.find((part) => isBodyOf(this.name, part)));
+  }
+
+  get trailer(): Element | undefined {
+    return child(this.element, 'SctyTrlr');
+  }
+
+  /** Reads the rest, and gives the reason why the whole is not one clear message, if there is one. */
+  readRest(): string | undefined {
+    const { xml, element } = this;
+    xml.readAll();
+    return xml.fault ?? ambiguityIn(element, this);
+  }
+}
+
+const ambiguityIn = oncePerShape((element, { xml, headerElement }: Message): string | undefined => {
+  if (messagesIn(xml.root ?? element).length > 1) return 'the document holds two messages';
+  const bodies = count(element, (part) => isBodyOf(element.name, part));
+  if (bodies !== 1) return bodies === 0 ? 'the message has no body' : 'the message has two bodies';
+  if (count(element, ({ name }) => name === 'Hdr') > 1) return 'the message has two headers';
+  for (const field of ['MsgFctn', 'XchgId', 'ReTrnsmssnCntr', 'CreDtTm', 'InitgPty']) {
+    if (count(headerElement, ({ name }) => name === field) > 1) return `the header has ${field} twice`;
+  }
+  return undefined;
+});
+
+/** A body is named as its message is, with or without `Accptr`. Only a rejection's is not. */
+function isBodyOf(message: string, { name }: Element): boolean {
+  if (message === REJECTION) return name === 'Rjct';
+  return name.length >= message.length - 'Accptr'.length && message.endsWith(name);
+}
+
+/**
+ * Finds the message in some bytes, by its element's local name alone (A1).
+ * `undecided` is a nexo-like document that ends before showing what it holds; `foreign` is anything else.
+ */
+export function findMessage(content: Buffer, moreMayCome = false): Message | 'foreign' | 'undecided' {
+  const xml = new XmlReader(content, stencils.trace);
+  if (!xml.looksLikeXml) return 'foreign';
+  xml.readUntil(() => xml.root !== undefined);
+  const lineage = xml.root ? firstMessageIn(xml, xml.root, moreMayCome) : 'undecided';
+  if (typeof lineage === 'string') return lineage;
+  if (!xml.traced) stencils.missed(content);
+  return new Message(xml, lineage);
+}
+
+/** For bytes in which `findMessage` has found one before. */
+export function reread(content: Buffer): Message {
+  const message = findMessage(content);
+  if (message instanceof Message) return message;
+  throw new Error('a message that was read once cannot be read again');
+}
+
+/** The ASCII characters of UTF-16 or UTF-32 text, or undefined if the text is neither. */
+export function narrowed(content: Buffer): Buffer | undefined {
+  if (content[0] !== 0 && content[1] !== 0 && content[2] !== 0 && content[3] !== 0) return undefined;
+  return Buffer.from(content.filter((byte) => byte !== 0 && byte < 0x80));
+}
+
+export function adviceTypeOf({ name }: Message): AdviceType | undefined {
+  return name === 'AccptrCmpltnAdvc' || name === 'AccptrCxlAdvc' ? ADVICES[name] : undefined;
+}
+
+/** Hosts that keep a number as a number give it back without its leading zeros. */
+export function plainNumber(text: string): string {
+  return /^\+?\d+$/.test(text) ? text.replace(/^\+?0*(?=\d)/, '') : text;
+}
+
+function count(parent: Element | undefined, test: (element: Element) => boolean): number {
+  let found = 0;
+  if (parent) for (const element of parent.children) if (test(element)) found += 1;
+  return found;
+}

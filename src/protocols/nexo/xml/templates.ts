@@ -1,0 +1,215 @@
+import { type Element, XmlReader } from './reader.ts';
+
+/** Text that cannot be markup, a reference or a forbidden character, and that XML does not normalise. */
+const PLAIN_TEXT = String.raw`[ -%'-;=?-~\u00A0-\uD7FF]*`;
+const IS_PLAIN_TEXT = new RegExp(`^${PLAIN_TEXT}$`);
+
+const LONGEST_SOURCE = 12 * 1024;
+/** V8 compiles a pattern recursively, and gives up on one with thousands of parts. */
+const MOST_TAGS = 400;
+const MOST_STENCILS = 64;
+const MOST_WITH_ONE_TAG_COUNT = 4;
+/** Cutting a stencil costs as much as reading dozens of documents, so only one miss in this many leads to one. */
+const MISSES_PER_STENCIL = 200;
+
+/** An element of a stencil. Its positions are in the document with its values cut out. */
+interface Shape extends Omit<Element, 'children' | 'child'> {
+  readonly children: readonly Shape[];
+  /** How many values come before its content, and how many before its end. */
+  readonly valuesBefore: number;
+  readonly valuesThrough: number;
+}
+
+/**
+ * A well-formed document with its values cut out. Another that differs from it only in plain text inside those
+ * values is well-formed too and has the same tree, which one regular expression can establish.
+ */
+export class Stencil {
+  private readonly pattern: RegExp;
+  private readonly root: Shape;
+  /** Where each value was cut out. */
+  private readonly cuts: number[] = [];
+
+  /** `xml` must have been read whole, with no fault. */
+  constructor({ source }: XmlReader, root: Element) {
+    const { cuts } = this;
+    let pattern = '';
+    let position = 0;
+    let cutLength = 0;
+    const cut = ({ name, qualifiedName, attributes, children, lead, text, contentStart, end }: Element): Shape => {
+      const valuesBefore = cuts.length;
+      const start = contentStart - cutLength;
+      const isValue =
+        children.length === 0 &&
+        end > contentStart &&
+        IS_PLAIN_TEXT.test(text) &&
+        source.startsWith(`${text}</`, contentStart);
+      if (isValue) {
+        pattern += literal(source.slice(position, contentStart)) + PLAIN_TEXT;
+        position = contentStart + text.length;
+        cutLength += text.length;
+        cuts.push(start);
+      }
+      const parts = children.map(cut);
+      return {
+        name: interned(name),
+        // Copies, since the strings of a tree keep its whole source alive, card data included.
+        ...structuredClone({ qualifiedName, attributes, lead, text: isValue ? '' : text }),
+        children: parts,
+        contentStart: start,
+        end: end - cutLength,
+        valuesBefore,
+        valuesThrough: cuts.length,
+      };
+    };
+    this.root = cut(root);
+    this.pattern = new RegExp(`^${pattern}${literal(source.slice(position))}$`);
+  }
+
+  /** The tree that the parser would build, if the source fits. */
+  trace(source: string): Element | undefined {
+    return this.pattern.test(source) ? new TracedElement(this.root, new Values(source, this.cuts)) : undefined;
+  }
+}
+
+/** The values of one document that fits a stencil, measured no further than they are asked for. */
+class Values {
+  private readonly totals = [0];
+
+  constructor(
+    readonly source: string,
+    private readonly cuts: readonly number[],
+  ) {}
+
+  /** The length of the first `count` values together. */
+  lengthOf(count: number): number {
+    const { totals, cuts, source } = this;
+    for (let known = totals.length - 1; known < count; known++) {
+      const cut = cuts[known] ?? 0;
+      totals.push(source.indexOf('<', cut + (totals[known] ?? 0)) - cut);
+    }
+    return totals[count] ?? 0;
+  }
+}
+
+/** Made only when something asks for it: the rules read a small part of a message. */
+class TracedElement implements Element {
+  readonly name: string;
+  private parts: readonly Element[] | undefined;
+
+  constructor(
+    readonly shape: Shape,
+    private readonly values: Values,
+  ) {
+    this.name = shape.name;
+  }
+
+  get qualifiedName(): string {
+    return this.shape.qualifiedName;
+  }
+
+  get attributes(): Element['attributes'] {
+    return this.shape.attributes;
+  }
+
+  get lead(): string {
+    return this.shape.lead;
+  }
+
+  get children(): readonly Element[] {
+    return (this.parts ??= this.shape.children.map((shape) => new TracedElement(shape, this.values)));
+  }
+
+  get text(): string {
+    const { shape, values } = this;
+    if (shape.children.length > 0 || shape.valuesThrough === shape.valuesBefore) return shape.text;
+    return values.source.slice(this.contentStart, shape.contentStart + values.lengthOf(shape.valuesThrough));
+  }
+
+  get contentStart(): number {
+    return this.shape.contentStart + this.values.lengthOf(this.shape.valuesBefore);
+  }
+
+  get end(): number {
+    return this.shape.end + this.values.lengthOf(this.shape.valuesThrough);
+  }
+
+  child(name: string): Element | undefined {
+    const shape = this.shape.children.find((part) => part.name === name);
+    return shape && new TracedElement(shape, this.values);
+  }
+}
+
+/** Remembers the answer for each shape. `ask` must give the same one whatever plain text the values hold. */
+export function oncePerShape<Answer, With = void>(
+  ask: (element: Element, extra: With) => Answer,
+): (element: Element, extra: With) => Answer {
+  const answers = new WeakMap<Shape, { answer: Answer }>();
+  return (element, extra) => {
+    if (!(element instanceof TracedElement)) return ask(element, extra);
+    let known = answers.get(element.shape);
+    if (!known) answers.set(element.shape, (known = { answer: ask(element, extra) }));
+    return known.answer;
+  };
+}
+
+/** The shapes of recent messages. A fleet of terminals sends few, and reading by shape is several times faster. */
+export class Stencils {
+  private readonly byTagCount = new Map<number, Stencil[]>();
+  private lastHit: Stencil | undefined;
+  private hitBefore: Stencil | undefined;
+  private size = 0;
+  private misses = 0;
+
+  readonly trace = (source: string): Element | undefined => {
+    if (this.size === 0 || source.length > LONGEST_SOURCE) return undefined;
+    // A request and its response differ within their first tag, so trying the last two hits costs little.
+    const guessed = this.lastHit?.trace(source) ?? this.hitBefore?.trace(source);
+    if (guessed) return guessed;
+    for (const stencil of this.byTagCount.get(tagCount(source)) ?? []) {
+      const root = stencil.trace(source);
+      if (!root) continue;
+      this.hitBefore = this.lastHit;
+      this.lastHit = stencil;
+      return root;
+    }
+    return undefined;
+  };
+
+  /** Reports a message that no stencil fitted. */
+  missed(bytes: Buffer): void {
+    if (bytes.length > LONGEST_SOURCE || ++this.misses % MISSES_PER_STENCIL !== 0) return;
+    const xml = new XmlReader(bytes);
+    xml.readAll();
+    const count = tagCount(xml.source);
+    if (xml.fault !== undefined || !xml.root || count > MOST_TAGS) return;
+    if (this.size >= MOST_STENCILS) this.forgetOldest();
+    const others = this.byTagCount.get(count) ?? [];
+    const kept = others.slice(0, MOST_WITH_ONE_TAG_COUNT - 1);
+    this.size += 1 + kept.length - others.length;
+    this.byTagCount.delete(count);
+    this.byTagCount.set(count, [new Stencil(xml, xml.root), ...kept]);
+  }
+
+  private forgetOldest(): void {
+    for (const [count, stencils] of this.byTagCount) {
+      this.size -= stencils.length;
+      return void this.byTagCount.delete(count);
+    }
+  }
+}
+
+function tagCount(source: string): number {
+  let count = 0;
+  for (let at = source.indexOf('</'); at >= 0; at = source.indexOf('</', at + 3)) count += 1;
+  return count;
+}
+
+function literal(text: string): string {
+  return text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
+}
+
+/** A copy that V8 compares with a name in the code by address, as it does every property key. */
+function interned(name: string): string {
+  return Object.keys({ [name]: true })[0] ?? name;
+}

@@ -1,0 +1,64 @@
+import { type Outcome, isRefusalStatus } from '../outcome.ts';
+import type { HeldResponse } from '../../store/store.ts';
+import type { HostReply } from '../../transport/wire.ts';
+import { isJson, isObject, isSameAmount, readObject, textOf } from './json.ts';
+import type { Payment } from './payment.ts';
+import { keep } from './replies.ts';
+import type { QospaySettings } from './settings.ts';
+
+const REUSED_REFERENCE =
+  /payment reference already exists|transaction exists? with the specified transaction reference/i;
+
+/** Reads QOSPAY's reply to a payment (Q3, Q6). */
+export function judgePaymentReply(reply: HostReply, isResend: boolean): Outcome {
+  const { status } = reply;
+  if (REUSED_REFERENCE.test(reply.content.toString('latin1'))) {
+    return isResend
+      ? { kind: 'unknown', cause: 'the first send did arrive', exists: true }
+      : { kind: 'refused', reply };
+  }
+  if (isRefusalStatus(status)) return { kind: 'refused', reply };
+  if (status >= 300 || reply.cut) return { kind: 'unknown', cause: `HTTP ${status}` };
+  if (!isJson(reply.content)) return { kind: 'unknown', cause: `HTTP ${status} with no JSON` };
+  return { kind: 'answered', reply, code: null, keep: keep('response', status, reply) };
+}
+
+/** What a status call says of a payment. All but the first two show that QOSPAY took the token. */
+export type Status =
+  | { kind: 'silent' }
+  | { kind: 'token_refused' }
+  | { kind: 'absent' }
+  | { kind: 'pending' }
+  | { kind: 'conflict' }
+  | { kind: 'final'; code: string; keep: HeldResponse };
+
+export function readStatus(
+  reply: HostReply,
+  payment: Pick<Payment, 'reference' | 'amount'>,
+  settings: QospaySettings,
+): Status {
+  if ((reply.status === 401 || reply.status === 403) && reply.status !== settings.absentStatus)
+    return { kind: 'token_refused' };
+  const document = reply.cut ? undefined : readObject(reply.content);
+  if (!isObject(document)) return { kind: 'silent' };
+  if (reply.status === settings.absentStatus && document.success === false) {
+    const says = (textOf(document.message) ?? '').toLowerCase().includes(settings.absentText?.toLowerCase() ?? '');
+    if (says) return { kind: 'absent' };
+  }
+  const { data } = document;
+  if (reply.status !== 200 || !isObject(data) || typeof data.status !== 'string') return { kind: 'silent' };
+  if ((textOf(data.transRef) ?? payment.reference) !== payment.reference) return { kind: 'silent' };
+  const requested = textOf(data.requestedAmount);
+  if (requested !== undefined && payment.amount !== undefined && !isSameAmount(requested, payment.amount))
+    return { kind: 'conflict' };
+
+  const code = data.status.toUpperCase();
+  if (isAmong(settings.succeeded, code)) return { kind: 'final', code, keep: keep('status', 200, reply) };
+  return isAmong(settings.failed, code)
+    ? { kind: 'final', code, keep: keep('status', 422, reply) }
+    : { kind: 'pending' };
+}
+
+export function isAmong(statuses: string[], code: string): boolean {
+  return statuses.some((status) => status.toUpperCase() === code.toUpperCase());
+}

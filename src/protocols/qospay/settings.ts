@@ -1,0 +1,18 @@
+import type { Context } from '../protocol.ts';
+
+export interface QospaySettings {
+  wait: number;
+  paymentPaths: string[];
+  safePaths: string[];
+  statusPath: string;
+  merchantHeader?: string | undefined;
+  absentStatus: number;
+  absentText?: string | undefined;
+  succeeded: string[];
+  failed: string[];
+}
+
+export interface QospayContext extends Context {
+  readonly settings: QospaySettings;
+  readonly random: () => number;
+}

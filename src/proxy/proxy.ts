@@ -1,0 +1,119 @@
+import type { Server } from 'node:net';
+import { Metrics } from '../monitoring/metrics.ts';
+import type { Phase } from '../monitoring/probe.ts';
+import { createAdminServer } from '../monitoring/server.ts';
+import { checkForServing } from '../config/consistency.ts';
+import { ConfigError } from '../config/load.ts';
+import type { Settings } from '../config/schema.ts';
+import { causeOf } from '../runtime/cause.ts';
+import { type Clock, within } from '../runtime/clock.ts';
+import type { Monitor } from '../monitoring/monitor.ts';
+import { Dialer, addressOf } from '../transport/dialer.ts';
+import { bind } from '../transport/listener.ts';
+import { liveSettingsOf } from './live-settings.ts';
+import { type Wiring, wireProtocol } from './protocols.ts';
+import { StoreKeeper } from './store-keeper.ts';
+import { listenerFor, upstreamOver } from './transports.ts';
+import { VERSION } from './version.ts';
+
+export interface RunningProxy {
+  url: string;
+  adminUrl: string;
+  monitor: Monitor;
+  /** Takes up per-POI settings, MAC keys and certificates. Throws, and changes nothing, if any is wrong. */
+  reload: (settings: Settings) => void;
+  /** Stops accepting, and waits for the messages in flight. The probes stay up. */
+  drain(): Promise<void>;
+  /** Drains, then closes everything. */
+  stop(): Promise<void>;
+}
+
+/** Wires the parts together, from the terminals' socket to the host's. */
+export async function startProxy(settings: Settings, clock: Clock, log: Monitor['log']): Promise<RunningProxy> {
+  const live = liveSettingsOf(settings);
+  const store = settings.store.url === undefined ? 'sqlite' : 'postgres';
+  const monitor = new Metrics(log, {
+    version: VERSION,
+    node: process.versions.node,
+    protocol: settings.protocol,
+    mode: settings.mode,
+    store,
+  });
+  const dialer = new Dialer(checkForServing(settings), settings.upstreamTls.serverName);
+  if (live.upstreamTls) dialer.useCertificates(live.upstreamTls);
+  const upstream = upstreamOver(dialer, (content) => wiring.protocol.exchangeOf(content), monitor);
+  const context = {
+    ledger: undefined,
+    upstream,
+    clock,
+    monitor,
+    holdMs: settings.hold,
+    observes: settings.mode === 'observe',
+  };
+  const wiring: Wiring = await wireProtocol(settings, live, context);
+  const keeper = new StoreKeeper(settings, clock, monitor, (ledger) => wiring.onStoreOpen(ledger));
+  const listener = listenerFor(settings, dialer, context, { protocol: wiring.protocol, monitor, tls: live.tls });
+
+  let phase: Phase = 'starting';
+  const admin = createAdminServer({
+    phase: () => phase,
+    metrics: async () =>
+      monitor.render({
+        store: await keeper.status(),
+        faultKind: keeper.faultKind,
+        forgot: keeper.forgot,
+        wallMs: clock.wallMs(),
+        sweeperLagMs: keeper.housekeeper?.lagMs ?? 0,
+        hostIsSick: keeper.ledger?.breaker.isOpen ?? false,
+      }),
+  });
+
+  const reload = (changed: Settings): void => {
+    const fresh = liveSettingsOf(changed);
+    wiring.reload?.(fresh);
+    if (fresh.tls) listener.useCertificates(fresh.tls);
+    if (fresh.upstreamTls) dialer.useCertificates(fresh.upstreamTls);
+  };
+  const drain = onlyOnce(async () => {
+    phase = 'draining';
+    const drained = await within(
+      clock,
+      settings.limits.drain,
+      listener.drain().then(() => true),
+    );
+    if (!drained) log.warn({}, 'stopping with messages still in flight');
+    listener.close();
+    phase = 'drained';
+  });
+  const stop = onlyOnce(async () => {
+    await drain();
+    await keeper.close();
+    wiring.stop?.();
+    upstream.close();
+    admin.close().closeAllConnections();
+  });
+  const open = async (name: string, server: Server, url: URL): Promise<string> => {
+    const address = await bind(server, addressOf(url)).catch((error: unknown) => {
+      throw new ConfigError(`${name}: cannot listen there (${causeOf(error)})`);
+    });
+    server.on('error', (error) => log.error({ cause: causeOf(error) }, 'accepting a connection failed'));
+    return address;
+  };
+
+  try {
+    await keeper.start();
+    const adminUrl = `http://${await open('admin', admin, settings.admin)}`;
+    const url = `${settings.listen.protocol}//${await open('listen', listener.server, settings.listen)}`;
+    phase = 'ready';
+    log.info({ listen: url, admin: adminUrl, upstream: dialer.url.href }, 'listening');
+    return { url, adminUrl, monitor, reload, drain, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function onlyOnce(work: () => Promise<void>): () => Promise<void> {
+  let working: Promise<void> | undefined;
+  return () => (working ??= work());
+}

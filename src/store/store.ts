@@ -1,0 +1,107 @@
+import { hash } from 'node:crypto';
+import type { AuditNote, Counter, Entry, Kind, Loss, State, Summary } from '../ledger/entry.ts';
+import type { Folio } from '../ledger/match-transaction.ts';
+
+/** The keyed hashes of one thing, under the newest store key first. */
+export type Keys = readonly [string, ...string[]];
+
+/** The host's response as it is kept for replays. */
+export interface HeldResponse {
+  /** One line of what the protocol needs besides the content, such as its type. */
+  label: string;
+  content: Buffer;
+}
+
+/** Stands for the text that two messages share if they match. It is not keyed, so it must never be stored. */
+export function matchOf(text: string): string {
+  return hash('sha256', text);
+}
+
+/** What only the holder of both a message and the store key can derive (S3). */
+export interface Identity {
+  readonly keys: Keys;
+  /** Encrypts for an entry stored under `key`. */
+  seal(key: string | null, response: HeldResponse): Buffer;
+  unseal(key: string | null, sealed: Buffer): HeldResponse;
+  /** The duplicate mark of one transmission of this match. */
+  markKeys(fingerprint: string, time: string | undefined): Keys;
+}
+
+export interface Keyring {
+  /** `match` is from `matchOf`, and `time` is a date and time inside its text. That keeps messages of one moment together on disk. */
+  identify(match: string, time: string | undefined): Identity;
+  markKeys(copy: string, time: string | undefined): Keys;
+}
+
+/** Marks of requests give way when room is short; those of advices do not (D4). */
+export type MarkOwner = 'advice' | 'request';
+
+export interface StoreStatus {
+  listed: Record<Kind, number>;
+  /** The date on which the oldest entry on the worklist arrived. */
+  oldestListedAt: number | undefined;
+  bytes: number;
+  walBytes: number;
+  lastLoss: Loss | undefined;
+  /** Why advices cannot be recorded, if they cannot. */
+  fault: string | undefined;
+}
+
+export interface EntryRef {
+  id: number;
+  key: string;
+}
+
+/** An entry as people see it. Times are dates. */
+export interface SummaryRow extends Summary {
+  id: number;
+  key: string | null;
+  state: State;
+  listed: number;
+  code: string | null;
+  made: boolean;
+  arrivedAt: number;
+  changedAt: number;
+  retransmissions: number;
+  /** These three are null for an entry of format 1, which did not count them. */
+  stopped: number | null;
+  wouldStop: number | null;
+  extraForwards: number | null;
+  audit: (AuditNote & { at: number })[];
+}
+
+export interface SummaryFilter {
+  id?: number;
+  /** Bits of `Listed`, of which an entry must have one. */
+  listed?: number;
+  poi?: string;
+  txRef?: string;
+  sinceMs?: number;
+}
+
+export interface Store {
+  /**
+   * Runs `change` on the entries under `keys` and commits its writes durably, as one atomic step.
+   * The first key names the match. Later ones may be shared with other matches.
+   * `change` may run more than once. After a rejection the writes may or may not have been committed.
+   * `sole` is the match's only entry as the caller last wrote it. If that is still so, it saves a read.
+   */
+  update<T>(keys: Keys, change: (folio: Folio) => T, sole?: Entry): Promise<T>;
+  /** False if the mark was there already. It counts at once and is written behind. */
+  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean>;
+  removeMark(keys: Keys, owner: MarkOwner): void;
+  /** Adds one to each counter, written behind. */
+  tally(entry: Entry, counters: readonly Counter[]): void;
+  /** Entries in flight whose proxy is gone. */
+  abandoned(): Promise<EntryRef[]>;
+  /** Deletes a small number of expired rows, and gives the age of the oldest that is overdue. */
+  sweep(summaryLifetimeMs: number): Promise<{ lagMs: number }>;
+  status(): Promise<StoreStatus>;
+  summaries(filter: SummaryFilter): AsyncIterable<SummaryRow>;
+  /** The next number of a named sequence, from 1. It is durable, and no process gets it again. */
+  nextInSequence(name: string): Promise<number>;
+  close(): Promise<void>;
+}
+
+/** The store cannot do what was asked. Its message names the cause, and holds no message data. */
+export class StoreError extends Error {}
