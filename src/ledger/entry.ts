@@ -141,8 +141,8 @@ export function isListed(entry: Entry, kind: Kind): boolean {
   return (entry.listed & Listed[kind]) !== 0;
 }
 
-export const LONGEST_SUMMARY_FIELD = 140;
+export const MAX_SUMMARY_FIELD = 140;
 
 export function summaryField(text: string | undefined): string | null {
-  return text === undefined ? null : text.slice(0, LONGEST_SUMMARY_FIELD);
+  return text === undefined ? null : text.slice(0, MAX_SUMMARY_FIELD);
 }

@@ -1,16 +1,20 @@
 import type { Arrival } from './incoming-record.ts';
 import { type Entry, reachedHost, resolutionsOf } from './entry.ts';
-import type { Folio } from './match-transaction.ts';
+import type { MatchTransaction } from './match-transaction.ts';
 import { parseTime } from './time.ts';
 
 const HOUR_MS = 3_600_000;
 
 /** Whether this is a retransmission whose original the host may have, though the store has forgotten it (S5). */
-export function mayBeForgotten(folio: Folio, { retransmissionTime, summary }: Arrival, retentionMs: number): boolean {
-  const loss = folio.lastLoss;
-  if (!loss || retransmissionTime === null || folio.nowMs >= loss.at + retentionMs) return false;
-  if (folio.held().length > 0) return false;
-  if (folio.entries.some((entry) => !reachedHost(entry) && knownUndeliveredAt(entry) >= loss.at)) return false;
+export function mayBeForgotten(
+  match: MatchTransaction,
+  { retransmissionTime, summary }: Arrival,
+  retentionMs: number,
+): boolean {
+  const loss = match.lastLoss;
+  if (!loss || retransmissionTime === null || match.nowMs >= loss.at + retentionMs) return false;
+  if (match.held().length > 0) return false;
+  if (match.entries.some((entry) => !reachedHost(entry) && knownUndeliveredAt(entry) >= loss.at)) return false;
   // The terminal's clock may be an hour out, and a time with no zone 14 hours more.
   const sale = parseTime(summary.txTime);
   return !sale || sale.ms <= loss.on + (sale.hasZone ? 1 : 15) * HOUR_MS;

@@ -14,9 +14,9 @@ type Patch = Partial<Omit<Entry, 'id' | 'revision'>>;
 
 /**
  * The ledger's page for one match: its entries, oldest first, and the changes made to them.
- * Rules work on a folio synchronously, and the store commits all of its writes or none.
+ * Rules work on a match synchronously, and the store commits all of its writes or none.
  */
-export class Folio {
+export class MatchTransaction {
   readonly writes: Write[] = [];
 
   constructor(

@@ -1,6 +1,6 @@
 import type { Claim } from './incoming-record.ts';
 import { isTech } from './entry.ts';
-import type { Folio } from './match-transaction.ts';
+import type { MatchTransaction } from './match-transaction.ts';
 import { type Outcome, isFinal } from '../protocols/outcome.ts';
 import { KNOWN_TO_EXIST } from '../pipeline/poller.ts';
 import { type MayList, answer, forget, leaveUnknown, listIfUndelivered } from './transitions.ts';
@@ -14,30 +14,35 @@ export interface Terms {
  * Writes the outcome of one try into its entry, unless a newer try has taken that over.
  * Gives the code of a resolution that the outcome contradicts, if there is one.
  */
-export function settle(folio: Folio, claim: Claim, outcome: Outcome, terms: Terms): string | null | undefined {
+export function settle(
+  match: MatchTransaction,
+  claim: Claim,
+  outcome: Outcome,
+  terms: Terms,
+): string | null | undefined {
   const { candidate, isResend } = claim;
-  const entry = folio.sameTry(claim.entry);
+  const entry = match.sameTry(claim.entry);
   if (!entry) return undefined;
   if (entry.made && entry.resolutions && isFinal(outcome)) {
     // It was resolved meanwhile, and what the sender may have been told must stand.
     const said = outcome.kind === 'answered' ? outcome.code : 'a refusal';
-    folio.note(entry, { action: 'late_response', by: 'the host', reason: `it answered ${said}` });
+    match.note(entry, { action: 'late_response', by: 'the host', reason: `it answered ${said}` });
     return said === entry.code ? undefined : entry.code;
   }
   if (outcome.kind === 'answered') {
     const { code } = outcome;
-    const expiresAt = candidate.attended ? folio.nowMs + terms.retentionMs : undefined;
-    answer(folio, entry, {
+    const expiresAt = candidate.attended ? match.nowMs + terms.retentionMs : undefined;
+    answer(match, entry, {
       code,
       response: outcome.keep && candidate.identity.seal(entry.key, outcome.keep),
       expiresAt,
     });
-    if (isTech(entry)) listIfUndelivered(folio, entry, terms.mayList);
+    if (isTech(entry)) listIfUndelivered(match, entry, terms.mayList);
   } else if (outcome.kind === 'unknown' || isResend) {
     // A resend that fails says nothing of the first try.
-    leaveUnknown(folio, entry);
+    leaveUnknown(match, entry);
     if (outcome.kind === 'unknown' && outcome.exists && entry.state === 'unknown')
-      folio.change(entry, { poll: KNOWN_TO_EXIST });
-  } else if (entry.state === 'sent' || entry.state === 'unknown') forget(folio, entry, outcome.kind, terms.mayList);
+      match.change(entry, { poll: KNOWN_TO_EXIST });
+  } else if (entry.state === 'sent' || entry.state === 'unknown') forget(match, entry, outcome.kind, terms.mayList);
   return undefined;
 }

@@ -10,7 +10,7 @@ import {
   reachedHost,
   resolutionsOf,
 } from './entry.ts';
-import type { Folio } from './match-transaction.ts';
+import type { MatchTransaction } from './match-transaction.ts';
 import { answer, forget, listIfUndelivered, listIfUnknown } from './transitions.ts';
 
 /** What an operator, or a status call, says of an entry (U2). */
@@ -23,7 +23,7 @@ export type Resolution =
 export type Signature = Omit<AuditNote, 'action'>;
 
 /** How many resolutions of one entry can be undone. */
-const MOST_REMEMBERED = 8;
+const MAX_REMEMBERED = 8;
 
 const always = (): boolean => true;
 
@@ -39,25 +39,25 @@ export function objectionTo({ action }: Resolution, entry: Entry | undefined): s
 
 /** `retransmissions` is the entry's count so far, from which `reopen` tells how many came afterwards. */
 export function resolve(
-  folio: Folio,
+  match: MatchTransaction,
   entry: Entry,
   resolution: Resolution,
   signature: Signature,
   retransmissions = 0,
 ): void {
   const { action } = resolution;
-  folio.note(entry, { action, by: maskCardNumbers(signature.by), reason: maskCardNumbers(signature.reason) });
-  if (action === 'reopen') return reopen(folio, entry);
+  match.note(entry, { action, by: maskCardNumbers(signature.by), reason: maskCardNumbers(signature.reason) });
+  if (action === 'reopen') return reopen(match, entry);
 
   // One line of the worklist stands for every open try of its match. The listed one is last, and so stays in view.
-  const others = folio.entries.filter((other) => other !== entry && (other.state === 'unknown' || isTech(other)));
+  const others = match.entries.filter((other) => other !== entry && (other.state === 'unknown' || isTech(other)));
   const resolved = action === 'close' ? [entry] : [...others, entry];
-  const lastAttempt = Math.max(...folio.entries.map(({ attempt }) => attempt));
+  const lastAttempt = Math.max(...match.entries.map(({ attempt }) => attempt));
   for (const each of resolved) {
     const { state, listed, code, made, expiresAt } = each;
     const past = {
       action,
-      resolvedAt: folio.nowMs,
+      resolvedAt: match.nowMs,
       retransmissions,
       lastAttempt,
       state,
@@ -66,16 +66,16 @@ export function resolve(
       made,
       expiresAt,
     };
-    setResolutions(folio, each, [...resolutionsOf(each), past].slice(-MOST_REMEMBERED));
+    setResolutions(match, each, [...resolutionsOf(each), past].slice(-MAX_REMEMBERED));
   }
 
-  if (action === 'close') return folio.change(entry, { listed: entry.listed & Listed.unknown });
+  if (action === 'close') return match.change(entry, { listed: entry.listed & Listed.unknown });
   for (const each of resolved.filter((open) => action === 'processed' || reachedHost(open)))
-    folio.change(each, { state: 'unknown', code: null, made: false });
+    match.change(each, { state: 'unknown', code: null, made: false });
   for (const each of resolved) {
     if (action === 'processed')
-      answer(folio, each, { code: resolution.code, response: null, expiresAt: folio.nowMs + resolution.retentionMs });
-    else if (reachedHost(each)) forget(folio, each, 'released', always);
+      answer(match, each, { code: resolution.code, response: null, expiresAt: match.nowMs + resolution.retentionMs });
+    else if (reachedHost(each)) forget(match, each, 'released', always);
   }
 }
 
@@ -89,44 +89,44 @@ export interface Meanwhile {
   forwarded: Entry[];
 }
 
-export function sinceResolution(folio: Folio, entry: Entry, retransmissions: number): Meanwhile | undefined {
+export function sinceResolution(match: MatchTransaction, entry: Entry, retransmissions: number): Meanwhile | undefined {
   const past = resolutionsOf(entry).at(-1);
   return (
     past && {
       undone: past.action,
       code: entry.code,
       answered: past.action === 'processed' ? retransmissions - past.retransmissions : 0,
-      forwarded: triesSince(folio, past),
+      forwarded: triesSince(match, past),
     }
   );
 }
 
-function reopen(folio: Folio, entry: Entry): void {
+function reopen(match: MatchTransaction, entry: Entry): void {
   const past = resolutionsOf(entry).at(-1);
   if (!past) return;
-  const wasForwarded = triesSince(folio, past).length > 0;
-  for (const each of folio.entries) {
+  const wasForwarded = triesSince(match, past).length > 0;
+  for (const each of match.entries) {
     const earlier = resolutionsOf(each);
     const own = earlier.pop();
     if (own?.resolvedAt !== past.resolvedAt || own.action !== past.action) continue;
     const { state, code, made, expiresAt } = own;
-    setResolutions(folio, each, earlier);
-    if (own.action !== 'close') folio.change(each, { state, code, made, expiresAt });
+    setResolutions(match, each, earlier);
+    if (own.action !== 'close') match.change(each, { state, code, made, expiresAt });
   }
 
-  if (past.action !== 'close') folio.unlist('undelivered');
-  if (past.listed & Listed.doubled && past.action === 'close') folio.list(entry, 'doubled');
-  if (past.listed & Listed.undelivered) listIfUndelivered(folio, entry, always);
+  if (past.action !== 'close') match.unlist('undelivered');
+  if (past.listed & Listed.doubled && past.action === 'close') match.list(entry, 'doubled');
+  if (past.listed & Listed.undelivered) listIfUndelivered(match, entry, always);
   if (past.action === 'close' || entry.state !== 'unknown') return;
-  listIfUnknown(folio, entry);
+  listIfUnknown(match, entry);
   // With a response to a later try it is no longer in doubt that the host has it, only how often.
-  if (wasForwarded || (!isListed(entry, 'unknown') && folio.entries.some(hasResponse))) folio.list(entry, 'doubled');
+  if (wasForwarded || (!isListed(entry, 'unknown') && match.entries.some(hasResponse))) match.list(entry, 'doubled');
 }
 
-function triesSince(folio: Folio, { lastAttempt }: PastResolution): Entry[] {
-  return folio.entries.filter((entry) => entry.attempt > lastAttempt && (entry.state === 'sent' || reachedHost(entry)));
+function triesSince(match: MatchTransaction, { lastAttempt }: PastResolution): Entry[] {
+  return match.entries.filter((entry) => entry.attempt > lastAttempt && (entry.state === 'sent' || reachedHost(entry)));
 }
 
-function setResolutions(folio: Folio, entry: Entry, resolutions: PastResolution[]): void {
-  folio.change(entry, { resolutions: resolutions.length > 0 ? JSON.stringify(resolutions) : null });
+function setResolutions(match: MatchTransaction, entry: Entry, resolutions: PastResolution[]): void {
+  match.change(entry, { resolutions: resolutions.length > 0 ? JSON.stringify(resolutions) : null });
 }

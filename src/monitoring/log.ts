@@ -3,7 +3,7 @@ import pino, { type Logger } from 'pino';
 import { isoTime } from '../runtime/clock.ts';
 
 /** Lines past this are dropped rather than queued, if nothing reads the log. */
-const MOST_QUEUED_BYTES = 8 * 1024 * 1024;
+const MAX_QUEUED_BYTES = 8 * 1024 * 1024;
 const RETRY_MS = 20;
 /** How long a log that takes nothing may delay the exit. */
 const PATIENCE_MS = 2000;
@@ -27,7 +27,7 @@ class Output {
   }
 
   write(line: string): void {
-    if (this.queuedBytes + line.length > MOST_QUEUED_BYTES) return;
+    if (this.queuedBytes + line.length > MAX_QUEUED_BYTES) return;
     this.lines.push(line);
     this.queuedBytes += line.length;
     if (!this.busy) this.next();

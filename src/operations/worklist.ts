@@ -74,12 +74,12 @@ export async function summaryById(store: Store, id: number): Promise<SummaryRow 
 async function resolveOne(store: Store, id: number, { resolution, signature, dryRun }: Order): Promise<Result> {
   const row = await summaryById(store, id);
   if (!row?.key) return { id, row, objection: objectionTo(resolution, undefined) };
-  return store.update([row.key], (folio) => {
-    const entry = folio.find(id);
+  return store.update([row.key], (match) => {
+    const entry = match.find(id);
     const objection = objectionTo(resolution, entry);
     if (!entry || objection !== undefined) return { id, row, objection };
-    const meanwhile = resolution.action === 'reopen' ? sinceResolution(folio, entry, row.retransmissions) : undefined;
-    if (!dryRun) resolve(folio, entry, resolution, signature, row.retransmissions);
+    const meanwhile = resolution.action === 'reopen' ? sinceResolution(match, entry, row.retransmissions) : undefined;
+    if (!dryRun) resolve(match, entry, resolution, signature, row.retransmissions);
     return { id, row, objection, meanwhile };
   });
 }

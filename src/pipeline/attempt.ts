@@ -4,7 +4,7 @@ import type { Outcome } from '../protocols/outcome.ts';
 import type { Delivery } from '../transport/wire.ts';
 
 /** One try that this proxy owns, from its claim until its outcome is stored. */
-export class Flight {
+export class Attempt {
   /** Known before it is stored, which matters while the store is failing (H3). */
   outcome: Outcome | undefined;
   private heardAt: number;

@@ -5,7 +5,7 @@ const UNKNOWNS_TO_OPEN = 10;
 const PROBE_EVERY_MS = 5000;
 
 /** Keeps a sick host from turning every advice unknown: one that is not sent is merely retransmitted (H8). */
-export class Breaker {
+export class CircuitBreaker {
   private unknownsInARow = 0;
   private nextProbeAt = 0;
 

@@ -64,9 +64,9 @@ export async function recover(store: Store): Promise<number> {
   const abandoned = await store.abandoned();
   await Promise.all(
     abandoned.map(({ id, key }) =>
-      store.update([key], (folio) => {
-        const entry = folio.find(id);
-        if (entry) leaveUnknown(folio, entry);
+      store.update([key], (match) => {
+        const entry = match.find(id);
+        if (entry) leaveUnknown(match, entry);
       }),
     ),
   );

@@ -2,10 +2,10 @@ import type { Clock } from '../runtime/clock.ts';
 import type { Call, HostReply } from '../transport/wire.ts';
 
 const LINGER_MS = 10 * 60_000;
-const MOST_LINGERING = 64;
+const MAX_LINGERING = 64;
 
 /** Calls whose hold is over. Their tries are unknown, but their connections stay open in case a response still comes (H4). */
-export class Lingering {
+export class LateResponseWatcher {
   /** Oldest first. */
   private readonly stops = new Set<() => void>();
   private closed = false;
@@ -21,7 +21,7 @@ export class Lingering {
     };
     const timer = this.clock.after(LINGER_MS, stop);
     this.stops.add(stop);
-    if (this.stops.size > MOST_LINGERING) this.stops.values().next().value?.();
+    if (this.stops.size > MAX_LINGERING) this.stops.values().next().value?.();
     void call.delivery.then((delivery) => {
       stop();
       if (delivery.kind === 'replied') onReply(delivery.reply);

@@ -1,12 +1,12 @@
 import type { Clock, Timer } from '../runtime/clock.ts';
 import type { Entry } from '../ledger/entry.ts';
-import type { Folio } from '../ledger/match-transaction.ts';
+import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import type { Keys, Store } from '../store/store.ts';
 
 /** How long one status call may take. */
 export const STATUS_CALL_MS = 10_000;
-const MOST_AT_ONCE = 8;
+const MAX_AT_ONCE = 8;
 const JITTER = 0.1;
 
 export interface PollSettings {
@@ -18,21 +18,21 @@ export interface PollSettings {
 }
 
 /** What one status call showed. `silent` proves nothing. */
-export type Finding =
+export type StatusResult =
   | { kind: 'absent' }
   | { kind: 'exists' }
   | { kind: 'silent' }
-  | { kind: 'final'; record(folio: Folio, entry: Entry): void };
+  | { kind: 'final'; record(match: MatchTransaction, entry: Entry): void };
 
 /** How a protocol asks about one unknown entry. */
 export interface Inquiry {
   id: number;
   keys: Keys;
-  ask(): Promise<Finding>;
+  ask(): Promise<StatusResult>;
   /** *Absent* counts only this long after the message was sent. */
   absentAfterMs: number;
   /** Runs in the same atomic step as the second *absent* in a row, and each one after it. */
-  onAbsent?(folio: Folio, entry: Entry): void;
+  onAbsent?(match: MatchTransaction, entry: Entry): void;
   /** Runs once each finding is stored. */
   onFinding?(): void;
   onEnd?(): void;
@@ -111,7 +111,7 @@ export class Poller {
   }
 
   private startDue(): void {
-    while (this.running.size < MOST_AT_ONCE && !this.stopped) {
+    while (this.running.size < MAX_AT_ONCE && !this.stopped) {
       const watch = this.due.shift();
       if (!watch) return;
       const step: Promise<void> = this.step(watch)
@@ -141,18 +141,18 @@ export class Poller {
     const { id, keys } = watch.inquiry;
     const { urged } = watch;
     watch.urged = false;
-    const turn = await this.store.update(keys, (folio) => this.takeTurn(folio, id, urged));
+    const turn = await this.store.update(keys, (match) => this.takeTurn(match, id, urged));
     if (typeof turn !== 'object') return turn;
 
     const { inquiry } = watch;
     const finding = this.stopped ? undefined : await this.ask(watch);
-    if (!finding) return this.store.update(keys, (folio) => giveBack(folio, turn));
-    const dueAt = await this.store.update(keys, (folio) => this.record(folio, turn, finding, inquiry));
+    if (!finding) return this.store.update(keys, (match) => giveBack(match, turn));
+    const dueAt = await this.store.update(keys, (match) => this.record(match, turn, finding, inquiry));
     watch.inquiry.onFinding?.();
     return dueAt;
   }
 
-  private ask(watch: Watch): Promise<Finding | undefined> {
+  private ask(watch: Watch): Promise<StatusResult | undefined> {
     this.monitor.count('status_polls');
     return new Promise((resolve, reject) => {
       watch.interrupt = resolve;
@@ -161,10 +161,10 @@ export class Poller {
   }
 
   /** If a call is due, books it so that no other replica makes it too. Otherwise gives the time when it is. */
-  private takeTurn(folio: Folio, id: number, urged: boolean): Turn | number | undefined {
-    const { nowMs } = folio;
+  private takeTurn(match: MatchTransaction, id: number, urged: boolean): Turn | number | undefined {
+    const { nowMs } = match;
     const { after, giveUp, recheck } = this.settings;
-    const entry = folio.find(id);
+    const entry = match.find(id);
     if (entry?.state !== 'unknown') return undefined;
     let notes =
       notesOf(entry) ??
@@ -180,16 +180,16 @@ export class Poller {
 
     const isDue = notes.at <= nowMs;
     const poll = JSON.stringify(isDue ? { ...notes, at: nowMs + STATUS_CALL_MS + recheck, absences: 0 } : notes);
-    if (poll !== entry.poll) folio.change(entry, { poll });
+    if (poll !== entry.poll) match.change(entry, { poll });
     return isDue ? { id, notes, poll, askedAt: nowMs } : this.dueIn(notes.at - nowMs);
   }
 
-  private record(folio: Folio, turn: Turn, finding: Finding, inquiry: Inquiry): number | undefined {
+  private record(match: MatchTransaction, turn: Turn, finding: StatusResult, inquiry: Inquiry): number | undefined {
     const { after, recheck } = this.settings;
-    const entry = folio.find(turn.id);
+    const entry = match.find(turn.id);
     if (entry?.state !== 'unknown') return undefined;
     if (finding.kind === 'final') {
-      finding.record(folio, entry);
+      finding.record(match, entry);
       return undefined;
     }
     // Another replica has taken over, or the message has been sent again since the question was asked.
@@ -200,10 +200,10 @@ export class Poller {
     const absences = isAbsent ? turn.notes.absences + 1 : 0;
     const calls = turn.notes.calls + Number(absences !== 1);
     const pauseMs = absences === 1 ? recheck : (after[Math.min(calls, after.length - 1)] ?? recheck);
-    const notes = this.later({ ...turn.notes, calls, absences, exists, answeredAt: folio.nowMs }, folio.nowMs, pauseMs);
-    folio.change(entry, { poll: JSON.stringify(notes) });
-    if (absences >= 2) inquiry.onAbsent?.(folio, entry);
-    return entry.state === 'unknown' && notes.leftMs >= 0 ? this.dueIn(notes.at - folio.nowMs) : undefined;
+    const notes = this.later({ ...turn.notes, calls, absences, exists, answeredAt: match.nowMs }, match.nowMs, pauseMs);
+    match.change(entry, { poll: JSON.stringify(notes) });
+    if (absences >= 2) inquiry.onAbsent?.(match, entry);
+    return entry.state === 'unknown' && notes.leftMs >= 0 ? this.dueIn(notes.at - match.nowMs) : undefined;
   }
 
   private dueIn(pauseMs: number): number {
@@ -217,9 +217,9 @@ export class Poller {
 }
 
 /** The call may have had a finding that nobody saw, so no *absent* before it counts. */
-function giveBack(folio: Folio, turn: Turn): undefined {
-  const entry = folio.find(turn.id);
-  if (entry?.poll === turn.poll) folio.change(entry, { poll: JSON.stringify({ ...turn.notes, absences: 0 }) });
+function giveBack(match: MatchTransaction, turn: Turn): undefined {
+  const entry = match.find(turn.id);
+  if (entry?.poll === turn.poll) match.change(entry, { poll: JSON.stringify({ ...turn.notes, absences: 0 }) });
 }
 
 interface Turn {

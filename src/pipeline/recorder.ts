@@ -1,12 +1,12 @@
-import { Backlog } from './write-retry-queue.ts';
-import { Breaker } from './circuit-breaker.ts';
+import { WriteRetryQueue } from './write-retry-queue.ts';
+import { CircuitBreaker } from './circuit-breaker.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Arrival, Candidate, Claim, Pen, TurnedAway } from '../ledger/incoming-record.ts';
 import { type Clock, pause } from '../runtime/clock.ts';
 import type { Entry } from '../ledger/entry.ts';
-import { Flight } from './attempt.ts';
-import type { Folio } from '../ledger/match-transaction.ts';
-import { Lingering } from './late-response-watcher.ts';
+import { Attempt } from './attempt.ts';
+import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import { LateResponseWatcher } from './late-response-watcher.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { type Judge, type Outcome, failureOf, isFinal } from '../protocols/outcome.ts';
 import { type PollSettings, Poller } from './poller.ts';
@@ -15,7 +15,7 @@ import { type Keyring, type Store, StoreError } from '../store/store.ts';
 import { type MayList, claim, reclaim, turnAway } from '../ledger/transitions.ts';
 import type { Call, Delivery, Inbound } from '../transport/wire.ts';
 
-export const MOST_UNDELIVERED = 100_000;
+export const MAX_UNDELIVERED = 100_000;
 /** How often to look whether another replica's try has ended. */
 const WATCH_MS = 50;
 
@@ -35,46 +35,46 @@ export interface LedgerOptions {
 export class Ledger {
   readonly store: Store;
   readonly keyring: Keyring;
-  readonly breaker: Breaker;
+  readonly breaker: CircuitBreaker;
   readonly poller: Poller;
   readonly retentionMs: number;
   /** The number of undelivered advices on the worklist, corrected by each look at the store. */
   undelivered = 0;
   private inFlight = 0;
   /** By attempt. A Map links each table that it outgrows to the next, which keeps ended flights until a full GC. */
-  private readonly flights: Record<number, Flight> = {};
-  private readonly lingering: Lingering;
-  private readonly backlog: Backlog;
+  private readonly flights: Record<number, Attempt> = {};
+  private readonly lingering: LateResponseWatcher;
+  private readonly retries: WriteRetryQueue;
 
   constructor(private readonly options: LedgerOptions) {
     this.store = options.store;
     this.keyring = options.keyring;
     this.retentionMs = options.retentionMs;
-    this.breaker = new Breaker(options.clock);
+    this.breaker = new CircuitBreaker(options.clock);
     this.poller = new Poller(options.store, options.clock, options.monitor, options.poll, options.random);
-    this.backlog = new Backlog(options.clock);
-    this.lingering = new Lingering(options.clock);
+    this.retries = new WriteRetryQueue(options.clock);
+    this.lingering = new LateResponseWatcher(options.clock);
   }
 
   /** Runs `rules` on the candidate's match. If they claim it, the caller must `send` the claim. */
-  async decide<T>(candidate: Candidate, rules: (folio: Folio, pen: Pen) => T): Promise<T> {
+  async decide<T>(candidate: Candidate, rules: (match: MatchTransaction, pen: Pen) => T): Promise<T> {
     let claimed: Claim | undefined;
-    const taken = (folio: Folio, entry: Entry, isResend: boolean): Claim => {
+    const taken = (match: MatchTransaction, entry: Entry, isResend: boolean): Claim => {
       this.inFlight += 1;
-      return (claimed = { kind: 'claimed', candidate, entry, isResend, isSole: folio.entries.length === 1 });
+      return (claimed = { kind: 'claimed', candidate, entry, isResend, isSole: match.entries.length === 1 });
     };
     try {
-      return await this.store.update(candidate.keys, (folio) => {
+      return await this.store.update(candidate.keys, (match) => {
         // The rules run again if another process changed the match first.
         if (claimed) this.inFlight -= 1;
         claimed = undefined;
-        if (this.backlog.size > 0) this.catchUp(folio);
-        return rules(folio, {
+        if (this.retries.size > 0) this.catchUp(match);
+        return rules(match, {
           claim: (regardless) =>
-            (regardless ? undefined : this.refusal(folio, candidate)) ??
-            taken(folio, claim(folio, candidate, this.retentionMs), false),
-          reclaim: (entry) => taken(folio, reclaim(folio, entry, candidate), true),
-          overLimit: () => this.turnAway(folio, candidate, 'over_limit'),
+            (regardless ? undefined : this.refusal(match, candidate)) ??
+            taken(match, claim(match, candidate, this.retentionMs), false),
+          reclaim: (entry) => taken(match, reclaim(match, entry, candidate), true),
+          overLimit: () => this.turnAway(match, candidate, 'over_limit'),
         });
       });
     } catch (error) {
@@ -87,7 +87,7 @@ export class Ledger {
   /** Resolves once the outcome is stored, or the store has failed to take it. */
   async send(claimed: Claim, request: Inbound, judge: Judge): Promise<{ outcome: Outcome; hostMs: number }> {
     const { clock, monitor, holdMs } = this.options;
-    const flight = new Flight(claimed, clock, holdMs);
+    const flight = new Attempt(claimed, clock, holdMs);
     this.flights[claimed.entry.attempt] = flight;
     const startedAt = clock.monotonicMs();
     const call = request.upstream.send(request);
@@ -108,12 +108,12 @@ export class Ledger {
 
   /** Puts a message that was turned away on the worklist, unless its match is accounted for (U1). */
   list(arrival: Arrival, state: 'unsent' | 'unreadable'): Promise<void> {
-    return this.store.update(arrival.keys, (folio) => this.turnAway(folio, arrival, state));
+    return this.store.update(arrival.keys, (match) => this.turnAway(match, arrival, state));
   }
 
   /** Runs `write` again and again, until the store takes it. */
   retryLater(write: () => Promise<void>): void {
-    this.backlog.add(write);
+    this.retries.add(write);
   }
 
   /** Records what has been learnt of a claim's sender since it left. Nothing waits for it, or needs it for safety. */
@@ -121,9 +121,9 @@ export class Ledger {
     const { candidate, entry } = claimed;
     claimed.isSole = false;
     this.store
-      .update(candidate.keys, (folio) => {
-        const current = folio.sameTry(entry);
-        if (current) folio.change(current, { credential });
+      .update(candidate.keys, (match) => {
+        const current = match.sameTry(entry);
+        if (current) match.change(current, { credential });
       })
       .catch(() => undefined);
   }
@@ -150,32 +150,32 @@ export class Ledger {
         .map((flight) => flight.cutShort()),
     );
     await polling;
-    const undone = await this.backlog.close();
+    const undone = await this.retries.close();
     if (undone > 0) this.options.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
   }
 
   /** A commit that was reported as failed may have been made all the same. */
   private takeBack(failed: Claim): void {
-    if (this.backlog.size >= MOST_UNDELIVERED) return;
+    if (this.retries.size >= MAX_UNDELIVERED) return;
     // A copy, since the summary's strings keep the whole message alive.
     const candidate = { ...failed.candidate, summary: structuredClone(failed.candidate.summary) };
     const unsent = { kind: 'unsent', cause: 'the claim failed' } as const;
-    this.backlog.add(() =>
-      this.store.update(candidate.keys, (folio) => this.record(folio, { ...failed, candidate }, unsent)),
+    this.retries.add(() =>
+      this.store.update(candidate.keys, (match) => this.record(match, { ...failed, candidate }, unsent)),
     );
   }
 
-  private refusal(folio: Folio, candidate: Candidate): TurnedAway | undefined {
+  private refusal(match: MatchTransaction, candidate: Candidate): TurnedAway | undefined {
     const isCrowded = this.inFlight >= this.options.mostInFlight;
     if (!isCrowded && (candidate.attended || this.breaker.admits())) return undefined;
-    this.turnAway(folio, candidate, 'unsent');
+    this.turnAway(match, candidate, 'unsent');
     return isCrowded
       ? { kind: 'turned_away', status: 503, cause: `${this.inFlight} messages are waiting for the host already` }
       : { kind: 'turned_away', status: 502, cause: 'the host has been losing responses' };
   }
 
-  private turnAway(folio: Folio, candidate: Arrival, state: 'unsent' | 'over_limit' | 'unreadable'): void {
-    if (!candidate.attended) turnAway(folio, candidate, this.retentionMs, state, this.mayList);
+  private turnAway(match: MatchTransaction, candidate: Arrival, state: 'unsent' | 'over_limit' | 'unreadable'): void {
+    if (!candidate.attended) turnAway(match, candidate, this.retentionMs, state, this.mayList);
   }
 
   private async settle(claimed: Claim, outcome: Outcome): Promise<void> {
@@ -183,7 +183,7 @@ export class Ledger {
     const write = async (): Promise<void> => {
       const sole = claimed.isSole ? entry : undefined;
       claimed.isSole = false;
-      await this.store.update(candidate.keys, (folio) => this.record(folio, claimed, outcome), sole);
+      await this.store.update(candidate.keys, (match) => this.record(match, claimed, outcome), sole);
       delete this.flights[entry.attempt];
     };
     try {
@@ -191,21 +191,21 @@ export class Ledger {
     } catch (error) {
       const fields = { ...candidate.summary, outcome: outcome.kind, cause: causeOf(error) };
       this.options.monitor.log.error(fields, 'the outcome is not stored yet; the write will be tried again');
-      this.backlog.add(write);
+      this.retries.add(write);
     }
   }
 
   /** Stores now what the store failed to take before, so that the rules do not decide on an outdated entry. */
-  private catchUp(folio: Folio): void {
-    for (const entry of folio.entries) {
+  private catchUp(match: MatchTransaction): void {
+    for (const entry of match.entries) {
       const flight = this.flights[entry.attempt];
-      if (entry.state === 'sent' && flight?.outcome) this.record(folio, flight.claim, flight.outcome);
+      if (entry.state === 'sent' && flight?.outcome) this.record(match, flight.claim, flight.outcome);
     }
   }
 
-  private record(folio: Folio, claimed: Claim, outcome: Outcome): void {
+  private record(match: MatchTransaction, claimed: Claim, outcome: Outcome): void {
     const { summary, attended } = claimed.candidate;
-    const resolvedAs = settle(folio, claimed, outcome, {
+    const resolvedAs = settle(match, claimed, outcome, {
       retentionMs: this.retentionMs,
       mayList: attended ? never : this.mayList,
     });
@@ -215,7 +215,7 @@ export class Ledger {
 
   private silenceOf({ candidate, entry }: Claim): Promise<number> {
     return this.store
-      .update(candidate.keys, (folio) => folio.nowMs - (folio.sameTry(entry)?.heardAt || -Infinity))
+      .update(candidate.keys, (match) => match.nowMs - (match.sameTry(entry)?.heardAt || -Infinity))
       .catch(() => Infinity);
   }
 
@@ -226,7 +226,7 @@ export class Ledger {
   }
 
   private readonly mayList: MayList = () => {
-    const hasRoom = this.undelivered < MOST_UNDELIVERED;
+    const hasRoom = this.undelivered < MAX_UNDELIVERED;
     if (hasRoom) this.undelivered += 1;
     else this.options.monitor.count('unlisted_undelivered');
     return hasRoom;

@@ -3,7 +3,7 @@ import { causeOf } from '../runtime/cause.ts';
 import type { Arrival } from '../ledger/incoming-record.ts';
 import { type Clock, within } from '../runtime/clock.ts';
 import type { Summary } from '../ledger/entry.ts';
-import { type Ledger, MOST_UNDELIVERED } from './recorder.ts';
+import { type Ledger, MAX_UNDELIVERED } from './recorder.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { type Keys, StoreError } from '../store/store.ts';
 import { isSameAdvice, summaryKeys } from '../protocols/nexo/summary.ts';
@@ -67,7 +67,7 @@ export class Unrecorded {
 
   async keep(id: string, { summary, ...rest }: Note): Promise<void> {
     if (this.waiting.has(id)) return;
-    if (this.waiting.size >= MOST_UNDELIVERED) return this.monitor.count('unlisted_undelivered');
+    if (this.waiting.size >= MAX_UNDELIVERED) return this.monitor.count('unlisted_undelivered');
     // A copy, since the summary's strings keep the whole message alive.
     const note = { ...rest, summary: structuredClone(summary) };
     this.waiting.set(id, note);

@@ -3,7 +3,7 @@ import type { Clock, Timer } from '../runtime/clock.ts';
 const RETRY_MS = 250;
 
 /** Writes that the store failed to take, tried again until it does (H3). */
-export class Backlog {
+export class WriteRetryQueue {
   private readonly writes = new Set<() => Promise<unknown>>();
   private timer: Timer | undefined;
   private closed = false;

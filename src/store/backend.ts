@@ -40,11 +40,11 @@ export interface Batch {
   tallies: Map<number, Counts>;
 }
 
-export type Verdict = 'committed' | 'stale' | 'full';
+export type CommitResult = 'committed' | 'stale' | 'full';
 
 export interface Receipt {
   /** One for each change, in order. */
-  verdicts: Verdict[];
+  results: CommitResult[];
   droppedMarks: number;
 }
 

@@ -1,7 +1,7 @@
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
 import type { Counter, Entry } from '../ledger/entry.ts';
-import { Folio } from '../ledger/match-transaction.ts';
+import { MatchTransaction } from '../ledger/match-transaction.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import {
   type EntryRef,
@@ -26,7 +26,7 @@ const DISTRUST_MS = 60_000;
 interface Update {
   keys: Keys;
   /** Runs the rules, and gives what is to be done once their writes are committed. */
-  run(folio: Folio): () => void;
+  run(match: MatchTransaction): () => void;
   reject(error: unknown): void;
   /** Stands in for the first read. The commit finds out if it is wrong. */
   guess: Entry | undefined;
@@ -65,10 +65,10 @@ export class BatchingStore implements Store {
     this.behind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
   }
 
-  update<T>(keys: Keys, change: (folio: Folio) => T, sole?: Entry): Promise<T> {
+  update<T>(keys: Keys, change: (match: MatchTransaction) => T, sole?: Entry): Promise<T> {
     return new Promise((resolve, reject) => {
-      const run = (folio: Folio): (() => void) => {
-        const result = change(folio);
+      const run = (match: MatchTransaction): (() => void) => {
+        const result = change(match);
         return () => resolve(result);
       };
       const waiting = this.turns.get(keys[0]);
@@ -176,15 +176,15 @@ export class BatchingStore implements Store {
     const version = versionOf(entries);
     if (entries.length > 1) entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
     try {
-      const folio = new Folio(entries, this.backend.nowMs(), this.nextId, this.backend.lastLoss());
-      const finish = update.run(folio);
-      if (folio.writes.length === 0 && isGuess) return this.read(update);
-      if (folio.writes.length === 0) finish();
+      const match = new MatchTransaction(entries, this.backend.nowMs(), this.nextId, this.backend.lastLoss());
+      const finish = update.run(match);
+      if (match.writes.length === 0 && isGuess) return this.read(update);
+      if (match.writes.length === 0) finish();
       else if (this.stalled) update.reject(this.stallError());
       else {
         this.staged.push({
           update,
-          change: { keys: update.keys, version, writes: folio.writes },
+          change: { keys: update.keys, version, writes: match.writes },
           finish,
         });
         this.flush();
@@ -240,9 +240,9 @@ export class BatchingStore implements Store {
         this.fault = undefined;
       }
       staged.forEach(({ update, finish }, index) => {
-        const verdict = receipt.verdicts[index];
-        if (verdict === 'stale' && !update.givenUp) return this.begin(update);
-        if (verdict !== 'committed') return this.reject(update, new StoreError(STORE_FULL));
+        const result = receipt.results[index];
+        if (result === 'stale' && !update.givenUp) return this.begin(update);
+        if (result !== 'committed') return this.reject(update, new StoreError(STORE_FULL));
         finish();
         this.end(update);
       });

@@ -3,7 +3,7 @@ import type { Clock } from '../runtime/clock.ts';
 import { NEVER } from '../ledger/entry.ts';
 import { StoreError } from './store.ts';
 import type { StoreLocation } from './opener.ts';
-import { Connection, PATIENT, type Query } from './postgres/connection.ts';
+import { Connection, LONG_QUERY, type Query } from './postgres/connection.ts';
 import { jsonParameter } from './postgres/json.ts';
 import { Lock } from './postgres/locks.ts';
 import { migrate } from './postgres/schema.ts';
@@ -45,7 +45,7 @@ export async function copyToPostgres(location: StoreLocation, clock: Clock): Pro
   if (!folder.hasStore) throw new StoreError(`there is no store in ${folder.path}; is dataDir right?`);
   const lock = folder.tryLock(0);
   if (!lock) throw new StoreError(`a proxy is using the store in ${folder.path}; stop it first`);
-  const target = new Connection(location.url, PATIENT);
+  const target = new Connection(location.url, LONG_QUERY);
   let source: Database.Database | undefined;
   try {
     await opener.prepareForCommand();

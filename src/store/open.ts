@@ -1,7 +1,7 @@
 import { type Clock, isoTime } from '../runtime/clock.ts';
 import { StoreError } from './store.ts';
 import { FORGOT } from './loss.ts';
-import type { Finding, Opener, StoreLocation } from './opener.ts';
+import type { StatusResult, Opener, StoreLocation } from './opener.ts';
 import { SqliteOpener } from './sqlite/open.ts';
 
 export async function openerOf(location: StoreLocation, clock: Clock): Promise<Opener> {
@@ -26,7 +26,7 @@ export async function inspect(opener: Opener, observes: boolean, retentionMs: nu
   return parts.join('; ');
 }
 
-async function recordedLoss({ backend }: Finding): Promise<Finding['loss']> {
+async function recordedLoss({ backend }: StatusResult): Promise<StatusResult['loss']> {
   if (!backend) return undefined;
   const { fault, lastLoss } = await backend.status().finally(() => backend.close());
   if (fault !== undefined) throw new StoreError(fault);

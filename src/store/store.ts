@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { AuditNote, Counter, Entry, Kind, Loss, State, Summary } from '../ledger/entry.ts';
-import type { Folio } from '../ledger/match-transaction.ts';
+import type { MatchTransaction } from '../ledger/match-transaction.ts';
 
 /** The keyed hashes of one thing, under the newest store key first. */
 export type Keys = readonly [string, ...string[]];
@@ -86,7 +86,7 @@ export interface Store {
    * `change` may run more than once. After a rejection the writes may or may not have been committed.
    * `sole` is the match's only entry as the caller last wrote it. If that is still so, it saves a read.
    */
-  update<T>(keys: Keys, change: (folio: Folio) => T, sole?: Entry): Promise<T>;
+  update<T>(keys: Keys, change: (match: MatchTransaction) => T, sole?: Entry): Promise<T>;
   /** False if the mark was there already. It counts at once and is written behind. */
   addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean>;
   removeMark(keys: Keys, owner: MarkOwner): void;

@@ -3,7 +3,7 @@ import type { Keys, MarkOwner } from './store.ts';
 import { type Backend, type Batch, type Counts, REMOVED } from './backend.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */
-const MOST_UNWRITTEN = 50_000;
+const MAX_UNWRITTEN = 50_000;
 
 type Unwritten = Pick<Batch, 'marks' | 'tallies'>;
 
@@ -89,9 +89,9 @@ export class WriteBehind {
   /** Drops the oldest marks past the limit, and gives their number. */
   trim(owner: MarkOwner): number {
     const marks = this.waiting.marks[owner];
-    const excess = Math.max(0, marks.size - MOST_UNWRITTEN);
+    const excess = Math.max(0, marks.size - MAX_UNWRITTEN);
     for (const key of marks.keys()) {
-      if (marks.size <= MOST_UNWRITTEN) break;
+      if (marks.size <= MAX_UNWRITTEN) break;
       marks.delete(key);
     }
     return excess;

@@ -84,7 +84,7 @@ export interface Protocol {
   /** A `gateway` stands in for its host, which gets the sender's Host and address. A `client` calls a remote service in its own name. */
   readonly role: 'gateway' | 'client';
   /** Puts an error of the proxy's own into the form that senders expect. */
-  dress(noAnswer: Reply): Reply;
+  formatError(noAnswer: Reply): Reply;
   /** True if the start of a request's content proves that `handle` would leave it alone. */
   ignores(request: Pick<Outbound, 'method' | 'path'>, start: Buffer): boolean;
   /** Undefined for a request that is to pass untouched. */

@@ -20,7 +20,7 @@ import pg from 'pg';
 import { initStore } from '#src/operations/with-store';
 import { loadSettings } from '#src/config/load';
 import { systemClock } from '#src/runtime/clock';
-import { BRISK, Connection } from '#src/store/postgres/connection';
+import { HOT_PATH, Connection } from '#src/store/postgres/connection';
 import { migrate } from '#src/store/postgres/schema';
 import { freePort } from './port.js';
 import { ManualClock } from './clock.js';
@@ -154,7 +154,7 @@ export async function startPostgres({ bin = BIN, settings = {}, wrapper = [] } =
         /** Makes the store, and gives a clock that the database then takes its time from. Leases keep real time. */
         async manualClock() {
           const clock = new PublishedClock((nowMs) => publish(`${name}.time`, String(nowMs)));
-          const connection = new Connection(url, BRISK);
+          const connection = new Connection(url, HOT_PATH);
           await migrate(connection.query).finally(() => connection.close());
           const time = `SELECT pg_read_file('${join(home, `${name}.time`)}')::bigint`;
           await query(url, `CREATE OR REPLACE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE AS $$ ${time} $$`);

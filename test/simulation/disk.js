@@ -90,13 +90,13 @@ export class Disk {
     if (loss !== this.#loss) return process.alive ? Promise.reject(new Error('the store was replaced')) : never();
     if (world.fault('failed commits', 0.01) || (!process.alive && world.chance(0.5)))
       return process.alive ? Promise.reject(new Error('write error')) : never();
-    const verdicts = snapshot.map((change) => this.#apply(change, process));
+    const results = snapshot.map((change) => this.#apply(change, process));
     for (const [key, expiresAt] of [...batch.marks.advice, ...batch.marks.request]) this.#marks.set(key, expiresAt);
     for (const id of batch.tallies.keys()) if (this.rows.has(id)) this.rows.get(id).entry.heardAt = this.#nowMs();
     this.#saved = [this.#nowMs(), world.clock.wallMs()];
     if (process.mayCrash()) return never();
     if (world.fault('commits reported as failed', 0.01)) throw new Error('connection lost');
-    return { verdicts, droppedMarks: 0 };
+    return { results, droppedMarks: 0 };
   }
 
   #apply({ keys, version, writes }, process) {

@@ -83,10 +83,10 @@ export class Fleet {
       entry: { id, key },
       summary,
     } = this.world.pick(listed);
-    const work = this.operatorStore.update([key], (folio) => {
+    const work = this.operatorStore.update([key], (match) => {
       const resolution = resolutionFor(summary.txRef);
-      if (resolution && folio.find(id)?.listed & 1)
-        resolve(folio, folio.find(id), { retentionMs: 2 * DAY, ...resolution }, { by: 'operator', reason: 'books' });
+      if (resolution && match.find(id)?.listed & 1)
+        resolve(match, match.find(id), { retentionMs: 2 * DAY, ...resolution }, { by: 'operator', reason: 'books' });
     });
     await work.then(() => this.world.count('resolutions'), ignore);
   }

@@ -5,7 +5,7 @@ import { loadSettings } from '#src/config/load';
 import { systemClock } from '#src/runtime/clock';
 import { NEVER } from '#src/ledger/entry';
 import { copyToPostgres } from '#src/store/copy';
-import { BRISK, Connection } from '#src/store/postgres/connection';
+import { HOT_PATH, Connection } from '#src/store/postgres/connection';
 import { DAY, HOUR, ManualClock } from '../rig/clock.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';
 import { folder, rig } from '../rig/proxy.js';
@@ -43,14 +43,14 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     const many = Array.from({ length: 2100 }, (_, index) => `${index}`);
     await Promise.all(many.map((name) => old.claim(name).then(() => old.answer(name))));
     await old.claim('polled', { attended: true }).then(() => old.lose('polled'));
-    await old.update('polled', (folio) => {
-      folio.change(folio.entries[0], { poll: JSON.stringify({ at: folio.nowMs + 5, asked: 2 }) });
-      for (const reason of ['z', 'a']) folio.note(folio.entries[0], { action: 'asked', by: 'Ann', reason });
+    await old.update('polled', (match) => {
+      match.change(match.entries[0], { poll: JSON.stringify({ at: match.nowMs + 5, asked: 2 }) });
+      for (const reason of ['z', 'a']) match.note(match.entries[0], { action: 'asked', by: 'Ann', reason });
     });
     await old.claim('exists', { attended: true }).then(() => old.lose('exists'));
-    await old.update('exists', (folio) => {
-      const resolutions = JSON.stringify([{ resolvedAt: folio.nowMs, expiresAt: NEVER, listed: 1 }]);
-      folio.change(folio.entries[0], { poll: 'exists', resolutions });
+    await old.update('exists', (match) => {
+      const resolutions = JSON.stringify([{ resolvedAt: match.nowMs, expiresAt: NEVER, listed: 1 }]);
+      match.change(match.entries[0], { poll: 'exists', resolutions });
     });
     await old.backend.recordLoss('a test');
     const number = await old.store.nextInSequence('COL');
@@ -102,7 +102,7 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     const dataDir = folder();
     const old = await openStore(t, { dataDir, keyFile }, systemClock);
     await old.claim('a');
-    await old.update('a', (folio) => folio.change(folio.entries[0], { resolutions: '[broken' }));
+    await old.update('a', (match) => match.change(match.entries[0], { resolutions: '[broken' }));
     await old.close();
     await t.rejects(copyToPostgres({ dataDir, url, keyFile }, systemClock), /JSON/);
     t.same(await sql("SELECT FROM pg_namespace WHERE nspname = 'nexo_once'"), []);
@@ -110,7 +110,7 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
 
   t.test('a transaction does not go on over a new connection', async (t) => {
     const { url, sql } = await server.database();
-    const connection = new Connection(url, BRISK);
+    const connection = new Connection(url, HOT_PATH);
     t.teardown(() => connection.close());
     const interrupted = connection.transaction(async (query) => {
       const [{ pid }] = await query('SELECT pg_backend_pid() AS pid');

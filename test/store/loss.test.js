@@ -127,7 +127,7 @@ t.test('S5 replicas notice a database that has gone back, but not one that has c
   const server = await postgresFor(t);
   const database = await server.database();
   const [writer, other] = [await openStore(t, database, systemClock), await openStore(t, database, systemClock)];
-  const read = ({ update }) => until(() => update('lost', (folio) => folio).catch(() => false));
+  const read = ({ update }) => until(() => update('lost', (match) => match).catch(() => false));
   await writer.claim('kept');
   const goBack = await server.snapshot();
   t.equal((await read(writer)).lastLoss, undefined);

@@ -8,7 +8,7 @@ import { startHost, until } from '../rig/proxy.js';
 
 const TERMINALS = 24;
 const PATIENCE_MS = 1500;
-const MOST_RETRANSMISSIONS = 60;
+const MAX_RETRANSMISSIONS = 60;
 
 t.test('R2 three replicas are killed and paused, and their database crashes', needsPostgres, async (t) => {
   const server = await postgresFor(t);
@@ -36,7 +36,7 @@ t.test('R2 three replicas are killed and paused, and their database crashes', ne
       begun.push(reference);
       const advice = terminal.begin({ reference });
       // An original that comes after its own retransmission is forwarded too (A2), so each transmission has a counter.
-      for (let counter = 1; counter <= MOST_RETRANSMISSIONS && !approved.has(reference); counter += 2) {
+      for (let counter = 1; counter <= MAX_RETRANSMISSIONS && !approved.has(reference); counter += 2) {
         const got = await Promise.all([send(advice(counter)), send(advice(counter + 1))]);
         for (const code of got) codes.add(code);
         if (got.includes('APPR')) approved.add(reference);

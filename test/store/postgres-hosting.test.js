@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
 import { systemClock } from '#src/runtime/clock';
-import { BRISK, Connection } from '#src/store/postgres/connection';
+import { HOT_PATH, Connection } from '#src/store/postgres/connection';
 import { DAY, HOUR } from '../rig/clock.js';
 import { needsPgBouncer, needsPostgres, plainQuery, postgresFor } from '../rig/postgres.js';
 import { openStore } from './suite.js';
@@ -52,7 +52,7 @@ t.test('R2 PostgreSQL as it is hosted', needsPostgres, async (t) => {
   });
 
   t.test('an idle connection is kept alive', { skip: process.platform !== 'linux' && 'needs /proc' }, async (t) => {
-    const connection = new Connection((await server.database()).url, BRISK);
+    const connection = new Connection((await server.database()).url, HOT_PATH);
     t.teardown(() => connection.close());
     const { port } = await connection.row('SELECT inet_client_port() AS port');
     const hex = (number) => number.toString(16).toUpperCase().padStart(4, '0');

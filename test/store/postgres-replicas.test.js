@@ -7,7 +7,7 @@ import { Poller } from '#src/pipeline/poller';
 import { leaveUnknown } from '#src/ledger/transitions';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
-import { BRISK, Connection } from '#src/store/postgres/connection';
+import { HOT_PATH, Connection } from '#src/store/postgres/connection';
 import { MIGRATIONS, migrate, formatOf } from '#src/store/postgres/schema';
 import { DAY, MINUTE, SECOND } from '../rig/clock.js';
 import { needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
@@ -164,9 +164,9 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     const names = Array.from({ length: 60 }, (_, index) => `${index}`);
     await Promise.all(names.map((name) => replicas[0].claim(name)));
     const work = async ({ update, store, keyring }, name) => {
-      await update(name, (folio) => {
-        store.tally(folio.entries[0], ['retransmissions']);
-        folio.change(folio.entries[0], { poll: String(Number(folio.entries[0].poll) + 1) });
+      await update(name, (match) => {
+        store.tally(match.entries[0], ['retransmissions']);
+        match.change(match.entries[0], { poll: String(Number(match.entries[0].poll) + 1) });
       });
       await store.addMark(keyring.markKeys(name, undefined), 'request', 1);
     };
@@ -266,13 +266,13 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     const entry = await first.claim('a');
     const rotated = { url, keyFile: keyFileOf(randomBytes(32).toString('hex'), key) };
     const { store, answer, entries } = await openStore(t, rotated, systemClock);
-    await Promise.all([answer('a'), store.update([entry.key], (folio) => leaveUnknown(folio, folio.entries[0]))]);
+    await Promise.all([answer('a'), store.update([entry.key], (match) => leaveUnknown(match, match.entries[0]))]);
     t.match(await entries('a'), [{ state: 'answered', listed: 0 }]);
   });
 
   t.test('replicas that start together migrate once, whole or not at all, and refuse a newer store', async (t) => {
     const database = await server.database();
-    const connections = Array.from({ length: 6 }, () => new Connection(database.url, BRISK));
+    const connections = Array.from({ length: 6 }, () => new Connection(database.url, HOT_PATH));
     t.teardown(() => Promise.all(connections.map((connection) => connection.close())));
     await Promise.all(connections.map((connection) => migrate(connection.query)));
     const step = 'ALTER TABLE entries ADD later text';

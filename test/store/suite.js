@@ -41,14 +41,14 @@ export async function openStore(t, place, clock, { command = false } = {}) {
     keysOf,
     update,
     arrival,
-    claim: (name, options) => update(name, (folio) => claim(folio, arrival(name, options), HOUR)),
+    claim: (name, options) => update(name, (match) => claim(match, arrival(name, options), HOUR)),
     /** Claims as a retransmission does, and says whether it did. */
     claimFirst: (name) =>
-      update(name, (folio) => folio.held().length === 0 && Boolean(claim(folio, arrival(name), HOUR))),
+      update(name, (match) => match.held().length === 0 && Boolean(claim(match, arrival(name), HOUR))),
     answer: (name, response = Buffer.from(name)) =>
-      update(name, (folio) => answer(folio, folio.entries.at(-1), { code: 'APPR', response })),
-    lose: (name) => update(name, (folio) => leaveUnknown(folio, folio.entries.at(-1))),
-    entries: (name) => update(name, (folio) => folio.entries),
+      update(name, (match) => answer(match, match.entries.at(-1), { code: 'APPR', response })),
+    lose: (name) => update(name, (match) => leaveUnknown(match, match.entries.at(-1))),
+    entries: (name) => update(name, (match) => match.entries),
     async summaries(filter = {}) {
       const rows = [];
       for await (const row of store.summaries(filter)) rows.push(row);
@@ -93,7 +93,7 @@ export function runStoreSuite(t, place) {
       lateOriginal: "$1'",
       resolutions: '[]',
     };
-    await first.update('a', (folio) => folio.change(folio.entries[0], texts));
+    await first.update('a', (match) => match.change(match.entries[0], texts));
     await first.close();
     t.match(await inspect(await openerOf({ ...DEFAULTS, ...location }, clock), false, HOUR), /store key fits/);
     const changes = { revision: 3, state: 'answered', code: 'APPR', response, ...texts };
@@ -112,8 +112,8 @@ export function runStoreSuite(t, place) {
   });
 
   test('a rule that throws writes nothing', async (t, { update, arrival, entries }) => {
-    const failing = update('a', (folio) => {
-      claim(folio, arrival('a'), HOUR);
+    const failing = update('a', (match) => {
+      claim(match, arrival('a'), HOUR);
       throw new Error('a mistake');
     });
     await t.rejects(failing, /a mistake/);
@@ -123,9 +123,9 @@ export function runStoreSuite(t, place) {
   test('a wrong guess at what a match holds changes no result', async (t, { store, keysOf, claim, lose, entries }) => {
     const guess = await claim('a');
     await lose('a');
-    const stateOf = (folio) => folio.entries[0].state;
+    const stateOf = (match) => match.entries[0].state;
     t.equal(await store.update(keysOf('a'), stateOf, guess), 'unknown');
-    await store.update(keysOf('a'), (folio) => folio.change(folio.entries[0], { poll: stateOf(folio) }), guess);
+    await store.update(keysOf('a'), (match) => match.change(match.entries[0], { poll: stateOf(match) }), guess);
     t.match(await entries('a'), [{ state: 'unknown', poll: 'unknown', revision: 3 }]);
   });
 
@@ -133,8 +133,8 @@ export function runStoreSuite(t, place) {
     const { store, keysOf, arrival, entries } = proxy;
     const [shared] = keysOf('shared');
     const addOnce = (name) =>
-      store.update([...keysOf(name), shared], (folio) => {
-        if (folio.entries.length === 0) claim(folio, arrival('shared'), HOUR);
+      store.update([...keysOf(name), shared], (match) => {
+        if (match.entries.length === 0) claim(match, arrival('shared'), HOUR);
       });
     await Promise.all(names(10).map(addOnce));
     t.equal((await entries('shared')).length, 1);
@@ -142,13 +142,13 @@ export function runStoreSuite(t, place) {
 
   test('a response that is taken away is gone', async (t, { claim, answer, update, entries }) => {
     await claim('a').then(() => answer('a'));
-    await update('a', (folio) => folio.change(folio.entries[0], { response: null }));
+    await update('a', (match) => match.change(match.entries[0], { response: null }));
     t.equal((await entries('a'))[0].response, null);
   });
 
   test('H11 an advice that waits its turn is in flight', async (t, first, { open, clock }) => {
     const { id, key } = await first.claim('a');
-    await first.update('a', (folio) => folio.change(folio.entries[0], { state: 'waiting' }));
+    await first.update('a', (match) => match.change(match.entries[0], { state: 'waiting' }));
     clock.advance(DAY);
     await first.sweep(0);
     t.same(await first.store.abandoned(), [], 'it has an owner');
@@ -158,7 +158,7 @@ export function runStoreSuite(t, place) {
 
   test('U2 entries that a resolution keeps longer do not hold up the sweep', async (t, proxy, { clock }) => {
     const { claim, answer, update, sweep, summaries } = proxy;
-    const extend = (folio) => folio.change(folio.entries[0], { expiresAt: folio.nowMs + 9 * DAY, resolutions: '[]' });
+    const extend = (match) => match.change(match.entries[0], { expiresAt: match.nowMs + 9 * DAY, resolutions: '[]' });
     await Promise.all(names(600).map((name) => claim(name).then(() => answer(name))));
     await Promise.all(names(300).map((name) => update(name, extend)));
     clock.advance(2 * DAY);
@@ -168,7 +168,7 @@ export function runStoreSuite(t, place) {
 
   test('S5 a loss that a command marks counts at once, and no id or number comes again', async (t, proxy, place) => {
     const { clock, location } = place;
-    const lastLoss = () => proxy.update('any', (folio) => folio.lastLoss);
+    const lastLoss = () => proxy.update('any', (match) => match.lastLoss);
     await proxy.claim('before');
     t.equal(await lastLoss(), undefined);
     t.equal(await (await openerOf({ ...DEFAULTS, ...location }, clock)).init(true), false, 'nothing is replaced');
@@ -185,7 +185,7 @@ export function runStoreSuite(t, place) {
   test('U2 a proxy and a command never overwrite each other', async (t, proxy, { open }) => {
     await proxy.claim('a');
     const command = await open({ command: true });
-    const count = (folio) => folio.change(folio.entries[0], { poll: String(Number(folio.entries[0].poll) + 1) });
+    const count = (match) => match.change(match.entries[0], { poll: String(Number(match.entries[0].poll) + 1) });
     await Promise.all(
       names(40).map((_, index) => (index % 2 ? proxy : command).store.update(proxy.keysOf('a'), count)),
     );
@@ -228,9 +228,9 @@ export function runStoreSuite(t, place) {
     await claim('fine', { summary: { poi: odd } });
     await answer('fine');
     await claim('refused');
-    await update('refused', (folio) => forget(folio, folio.entries[0], 'refused', () => true));
+    await update('refused', (match) => forget(match, match.entries[0], 'refused', () => true));
     const notes = ['z', 'a'].map((reason) => ({ action: 'asked', by: 'Ann', reason }));
-    await update('lost', (folio) => notes.forEach((note) => folio.note(folio.entries[0], note)));
+    await update('lost', (match) => notes.forEach((note) => match.note(match.entries[0], note)));
     store.tally(lost, ['retransmissions', 'stopped']);
     store.tally(lost, ['retransmissions', 'wouldStop']);
     store.tally(lost, ['stopped']);

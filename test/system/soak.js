@@ -11,7 +11,7 @@ const SECONDS = Number(process.env.SOAK_MINUTES ?? 30) * 60;
 const SAMPLES = 30;
 const TICK_MS = 50;
 const PER_TICK = 9;
-const MOST_IN_FLIGHT = 500;
+const MAX_IN_FLIGHT = 500;
 const RETENTION = `${Math.max(5, Math.round(SECONDS / 24))}s`;
 /** How far the mean of the last third may be above that of the middle third. The first third is the warm-up. */
 const LEVEL = {
@@ -70,7 +70,7 @@ async function transaction(index) {
 let begun = 0;
 let inFlight = 0;
 const load = setInterval(() => {
-  for (let step = 0; step < PER_TICK && inFlight < MOST_IN_FLIGHT; step += 1) {
+  for (let step = 0; step < PER_TICK && inFlight < MAX_IN_FLIGHT; step += 1) {
     inFlight += 1;
     transaction(begun++).finally(() => (inFlight -= 1));
   }
@@ -98,15 +98,15 @@ for (let waited = 0; inFlight > 0 && waited < 300; waited += 1) await sleep(100)
 const mean = (name, third) =>
   samples.slice((third * SAMPLES) / 3, ((third + 1) * SAMPLES) / 3).reduce((sum, sample) => sum + sample[name], 0) /
   (SAMPLES / 3);
-const verdicts = Object.entries(LEVEL).map(([name, { ratio, slack }]) => [
+const results = Object.entries(LEVEL).map(([name, { ratio, slack }]) => [
   mean(name, 2) <= mean(name, 1) * ratio + slack,
   `${name} levels off: ${mean(name, 1).toFixed(2)}, then ${mean(name, 2).toFixed(2)}`,
 ]);
-verdicts.push(
+results.push(
   [totals.unexpected === 0 && inFlight === 0, `each of ${totals.messages} messages got the expected answer`],
   [host.advices === totals.advices, `the host got ${host.advices} advices of ${totals.advices}`],
   [(await proxy.metric('unresolved')) === totals.lostResponses, `${totals.lostResponses} lost responses are listed`],
   [(await proxy.end('SIGTERM')) === 0, 'the proxy exits with 0'],
 );
-for (const [holds, claim] of verdicts) console.log(`${holds ? 'ok' : 'FAILED'}: ${claim}`);
-process.exit(verdicts.every(([holds]) => holds) ? 0 : 1);
+for (const [holds, claim] of results) console.log(`${holds ? 'ok' : 'FAILED'}: ${claim}`);
+process.exit(results.every(([holds]) => holds) ? 0 : 1);

@@ -18,7 +18,7 @@ async function bare(t, create, protocol) {
   const record = (fields, msg) => logged.push({ msg, ...fields });
   const listener = create(
     {
-      protocol: { role: 'gateway', dress: (reply) => reply, ignores: () => false, ...protocol },
+      protocol: { role: 'gateway', formatError: (reply) => reply, ignores: () => false, ...protocol },
       limits: { connections: 10, idleMs: 60_000, slowSenderMs: 60_000 },
       monitor: { decided() {}, log: { warn: record, error: record } },
     },

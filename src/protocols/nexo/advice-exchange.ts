@@ -1,6 +1,6 @@
 import type { Candidate, Claim, TurnedAway } from '../../ledger/incoming-record.ts';
 import { type Entry, isDelivered } from '../../ledger/entry.ts';
-import type { Folio } from '../../ledger/match-transaction.ts';
+import type { MatchTransaction } from '../../ledger/match-transaction.ts';
 import { type Handled, RETRY_AFTER_SECONDS, unavailable } from '../protocol.ts';
 import type { Ledger } from '../../pipeline/recorder.ts';
 import type { Outcome } from '../outcome.ts';
@@ -11,9 +11,9 @@ import { type HostReply, type Inbound, type Reply, noAnswer } from '../../transp
 import { type Advice, candidateOf } from './advice.ts';
 import type { NexoContext } from './context.ts';
 import { type Policy, type Ruling, decide, overtakenBy } from './decide.ts';
-import { judgeAdviceReply } from './classify.ts';
+import { classifyResponse } from './classify.ts';
 import { ALREADY_RECEIVED, made, rejected, replayed } from './replies.ts';
-import { Guard } from './mac/verifier.ts';
+import { MacVerifier } from './mac/verifier.ts';
 import { SignerError } from './mac/signer.ts';
 import type { Unrecorded } from '../../pipeline/unrecorded.ts';
 
@@ -33,7 +33,7 @@ type Matched = Extract<Ruling, { entry: Entry }>;
 export class AdviceExchange {
   private readonly candidate: Candidate;
   private readonly policy: Policy;
-  private readonly guard: Guard;
+  private readonly guard: MacVerifier;
   /** Set while this transmission's duplicate mark is ours to take back. */
   private mark: Keys | undefined;
   private answeredBefore = false;
@@ -51,7 +51,7 @@ export class AdviceExchange {
   ) {
     this.candidate = candidateOf(advice, ledger.keyring);
     this.policy = context.policyFor(advice.summary.poi);
-    this.guard = new Guard(context.macKeys, context.monitor, advice.trailer);
+    this.guard = new MacVerifier(context.macKeys, context.monitor, advice.trailer);
   }
 
   async run(): Promise<Handled> {
@@ -98,23 +98,23 @@ export class AdviceExchange {
   }
 
   private decide(): Promise<Step> {
-    return this.ledger.decide(this.candidate, (folio, pen) => {
-      holdIfForgotten(folio, this.candidate, this.ledger.retentionMs);
-      const ruling = this.rule(folio);
+    return this.ledger.decide(this.candidate, (match, pen) => {
+      holdIfForgotten(match, this.candidate, this.ledger.retentionMs);
+      const ruling = this.rule(match);
       if (ruling.kind === 'over_limit') pen.overLimit();
       return ruling.kind === 'forward' ? pen.claim() : ruling;
     });
   }
 
-  private rule(folio: Folio): Ruling {
+  private rule(match: MatchTransaction): Ruling {
     const { counter, fingerprint, knowsSusp } = this.advice;
     // A mark with no entry at all is that of a copy which a crash cut short, and DPMG would then lose the advice.
-    const answeredBefore = this.answeredBefore && folio.entries.length > 0;
-    const held = folio.held();
+    const answeredBefore = this.answeredBefore && match.entries.length > 0;
+    const held = match.held();
     const overtaker =
       counter === 0 && this.policy.repeatedOriginal === 'auto' ? overtakenBy(held, this.advice.createdAt) : undefined;
     // A copy with a bad MAC must not use up the real one's place.
-    if (overtaker && !this.guard.hasFailed) folio.change(overtaker, { lateOriginal: fingerprint ?? '' });
+    if (overtaker && !this.guard.hasFailed) match.change(overtaker, { lateOriginal: fingerprint ?? '' });
     const isLateOriginal = (this.isLateOriginal ||= overtaker !== undefined);
     const ruling = decide(held, { counter, fingerprint, answeredBefore, isLateOriginal, knowsSusp }, this.policy);
     if (!('entry' in ruling) || this.context.observes) this.candidate.credential = this.guard.credential;
@@ -123,9 +123,9 @@ export class AdviceExchange {
 
   /** Forwards whatever the ruling, and records the try unless a response is held already (R1). */
   private async observe(): Promise<Handled> {
-    const { ruling, step } = await this.ledger.decide(this.candidate, (folio, pen) => {
-      const wouldBe = this.rule(folio);
-      const records = wouldBe.kind === 'forward' || !folio.held().some(isDelivered);
+    const { ruling, step } = await this.ledger.decide(this.candidate, (match, pen) => {
+      const wouldBe = this.rule(match);
+      const records = wouldBe.kind === 'forward' || !match.held().some(isDelivered);
       return { ruling: wouldBe, step: records ? pen.claim(true) : undefined };
     });
     if ('entry' in ruling) {
@@ -183,7 +183,7 @@ export class AdviceExchange {
   private judge(reply: HostReply): Outcome {
     const { nothingToReverse, observes, monitor } = this.context;
     this.hostReply = reply;
-    const outcome = judgeAdviceReply(this.advice, reply, (response) => this.guard.compareWithHost(response));
+    const outcome = classifyResponse(this.advice, reply, (response) => this.guard.compareWithHost(response));
     if (outcome.kind !== 'answered') return outcome;
     if (outcome.code === nothingToReverse && this.advice.isReversal && !observes) {
       monitor.count('approved_reversals');

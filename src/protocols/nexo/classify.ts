@@ -2,7 +2,7 @@ import { type Outcome, isRefusalStatus } from '../outcome.ts';
 import { type HostReply, headerValue } from '../../transport/wire.ts';
 import type { Advice } from './advice.ts';
 import { blamesSender } from './envelope.ts';
-import { Message, REJECTION, findMessage, narrowed, plainNumber } from './message.ts';
+import { Message, REJECTION, findMessage, asciiFromUtf16, plainNumber } from './message.ts';
 import { oncePerShape } from './xml/templates.ts';
 import { type Element, child, value } from './xml/reader.ts';
 
@@ -23,7 +23,7 @@ const SENSITIVE = new Set([
 const REJECTION_NAME = Buffer.from(REJECTION.slice('Accptr'.length));
 
 /** `onAnswer` is shown the response, if it answers the advice. */
-export function judgeAdviceReply(advice: Advice, reply: HostReply, onAnswer: (response: Message) => void): Outcome {
+export function classifyResponse(advice: Advice, reply: HostReply, onAnswer: (response: Message) => void): Outcome {
   const response = findMessage(reply.content);
   if (!(response instanceof Message)) {
     return refusesWithoutMessage(reply)
@@ -55,7 +55,7 @@ export function judgeAdviceReply(advice: Advice, reply: HostReply, onAnswer: (re
 }
 
 /** For a message other than an advice. A usual response is not parsed at all. */
-export function judgeRequestReply(reply: HostReply): Outcome['kind'] {
+export function classifyRequestReply(reply: HostReply): Outcome['kind'] {
   if (refusesRequest(reply)) return 'refused';
   return reply.status < 500 ? 'answered' : 'unknown';
 }
@@ -70,7 +70,7 @@ function refusesRequest(reply: HostReply): boolean {
 function refusesWithoutMessage({ status, content, cut }: HostReply): boolean {
   if (!isRefusalStatus(status)) return !cut && blamesSender(content);
   // A body that cannot be read here may be a nexo answer all the same.
-  const wide = narrowed(content);
+  const wide = asciiFromUtf16(content);
   return cut !== 'corrupt' && !(wide && findMessage(wide) instanceof Message);
 }
 

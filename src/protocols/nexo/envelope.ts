@@ -8,10 +8,14 @@ const SEARCHED_CHARACTERS = 64 * 1024;
 const MESSAGE_NAME = /^(?:Accptr|TxAdvc)/;
 
 /** A message's element, and then its ancestors. */
-export type Lineage = [Element, ...Element[]];
+export type ElementPath = [Element, ...Element[]];
 
 /** Reads as far as the first message. `undecided` is a document that ends before showing what it holds. */
-export function firstMessageIn(xml: XmlReader, root: Element, moreMayCome: boolean): Lineage | 'foreign' | 'undecided' {
+export function firstMessageIn(
+  xml: XmlReader,
+  root: Element,
+  moreMayCome: boolean,
+): ElementPath | 'foreign' | 'undecided' {
   const isSoap = root.name === 'Envelope';
   if (!isSoap && root.name !== 'Document') return isMessage(root) ? [root] : 'foreign';
   xml.readUntil(() => root.end >= 0 || messagesIn(root).length > 0, isSoap ? SEARCHED_CHARACTERS : Infinity);
@@ -25,7 +29,7 @@ export function firstMessageIn(xml: XmlReader, root: Element, moreMayCome: boole
 }
 
 /** Those of the part that has been read. */
-export function messagesIn(root: Element): Lineage[] {
+export function messagesIn(root: Element): ElementPath[] {
   if (root.name === 'Document') return root.children.filter(isMessage).map((message) => [message, root]);
   if (root.name !== 'Envelope') return [[root]];
   const body = child(root, 'Body');
@@ -52,10 +56,10 @@ export function blamesSender(content: Buffer): boolean {
 }
 
 /** An operation may be named after the message that it wraps, but has no header. */
-function messagesUnder(lineage: Lineage): Lineage[] {
-  return lineage[0].children.flatMap((element) => {
+function messagesUnder(elementPath: ElementPath): ElementPath[] {
+  return elementPath[0].children.flatMap((element) => {
     if (element.children.length === 0) return [];
-    const own: Lineage = [element, ...lineage];
+    const own: ElementPath = [element, ...elementPath];
     return isMessage(element) && child(element, 'Hdr') ? [own] : messagesUnder(own);
   });
 }

@@ -1,5 +1,5 @@
-import { type Lineage, firstMessageIn, messagesIn } from './envelope.ts';
-import { Stencils, oncePerShape } from './xml/templates.ts';
+import { type ElementPath, firstMessageIn, messagesIn } from './envelope.ts';
+import { XmlTemplates, oncePerShape } from './xml/templates.ts';
 import { type Element, XmlReader, child, namespaceOf, value } from './xml/reader.ts';
 
 /** The message elements that the rules name. */
@@ -24,7 +24,7 @@ export const ADVICES = {
 export type AdviceType = (typeof ADVICES)[keyof typeof ADVICES];
 export const REJECTION = 'AccptrRjctn';
 
-const stencils = new Stencils();
+const templates = new XmlTemplates();
 
 export interface Header {
   function: string | undefined;
@@ -47,9 +47,9 @@ export class Message {
 
   constructor(
     readonly xml: XmlReader,
-    private readonly lineage: Lineage,
+    private readonly elementPath: ElementPath,
   ) {
-    const [element] = lineage;
+    const [element] = elementPath;
     this.element = element;
     this.name = element.name;
     xml.readUntil(() => element.end >= 0 || (this.body !== undefined && (child(element, 'Hdr')?.end ?? -1) >= 0));
@@ -67,7 +67,7 @@ export class Message {
   }
 
   get namespace(): string | undefined {
-    return namespaceOf(this.lineage);
+    return namespaceOf(this.elementPath);
   }
 
   get body(): Element | undefined {
@@ -108,13 +108,13 @@ function isBodyOf(message: string, { name }: Element): boolean {
  * `undecided` is a nexo-like document that ends before showing what it holds; `foreign` is anything else.
  */
 export function findMessage(content: Buffer, moreMayCome = false): Message | 'foreign' | 'undecided' {
-  const xml = new XmlReader(content, stencils.trace);
+  const xml = new XmlReader(content, templates.trace);
   if (!xml.looksLikeXml) return 'foreign';
   xml.readUntil(() => xml.root !== undefined);
-  const lineage = xml.root ? firstMessageIn(xml, xml.root, moreMayCome) : 'undecided';
-  if (typeof lineage === 'string') return lineage;
-  if (!xml.traced) stencils.missed(content);
-  return new Message(xml, lineage);
+  const elementPath = xml.root ? firstMessageIn(xml, xml.root, moreMayCome) : 'undecided';
+  if (typeof elementPath === 'string') return elementPath;
+  if (!xml.traced) templates.missed(content);
+  return new Message(xml, elementPath);
 }
 
 /** For bytes in which `findMessage` has found one before. */
@@ -125,7 +125,7 @@ export function reread(content: Buffer): Message {
 }
 
 /** The ASCII characters of UTF-16 or UTF-32 text, or undefined if the text is neither. */
-export function narrowed(content: Buffer): Buffer | undefined {
+export function asciiFromUtf16(content: Buffer): Buffer | undefined {
   if (content[0] !== 0 && content[1] !== 0 && content[2] !== 0 && content[3] !== 0) return undefined;
   return Buffer.from(content.filter((byte) => byte !== 0 && byte < 0x80));
 }

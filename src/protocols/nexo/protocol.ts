@@ -6,7 +6,7 @@ import { AdviceExchange } from './advice-exchange.ts';
 import { type Advice, readAdvice, retransmissionTimeOf } from './advice.ts';
 import type { NexoContext } from './context.ts';
 import { exchangeOf } from './exchange.ts';
-import { type AdviceType, Message, adviceTypeOf, findMessage, narrowed } from './message.ts';
+import { type AdviceType, Message, adviceTypeOf, findMessage, asciiFromUtf16 } from './message.ts';
 import { rejected } from './replies.ts';
 import { copyOf, exchangeRequest, isCheckedRequest } from './request-exchange.ts';
 import { salvagedCounter, salvagedSummary } from './summary.ts';
@@ -38,23 +38,23 @@ export class NexoProtocol implements Protocol {
     if (start.length < 4) return false;
     // A character that is cut in two would make all of it read as ISO-8859-1.
     const uncut = start.subarray(0, start.findLastIndex((byte) => byte < 0x80) + 1);
-    const message = findMessage(narrowed(start) ?? uncut, true);
+    const message = findMessage(asciiFromUtf16(start) ?? uncut, true);
     return message instanceof Message ? !adviceTypeOf(message) && !isCheckedRequest(message) : message === 'foreign';
   }
 
   exchangeOf(content: Buffer): Exchange | undefined {
-    const message = findMessage(narrowed(content) ?? content);
+    const message = findMessage(asciiFromUtf16(content) ?? content);
     return message instanceof Message ? exchangeOf(message) : undefined;
   }
 
-  dress(noAnswer: Reply): Reply {
+  formatError(noAnswer: Reply): Reply {
     return noAnswer;
   }
 
   handle(request: Inbound): Promise<Reply> | undefined {
     const { context } = this;
     const startedAt = context.clock.monotonicMs();
-    const wide = narrowed(request.content);
+    const wide = asciiFromUtf16(request.content);
     const message = findMessage(wide ?? request.content);
     if (!(message instanceof Message)) {
       // So much padding that an advice could be hiding behind it.

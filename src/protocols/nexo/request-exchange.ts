@@ -6,7 +6,7 @@ import { relay } from '../../transport/relay.ts';
 import type { Keys } from '../../store/store.ts';
 import type { Inbound } from '../../transport/wire.ts';
 import type { NexoContext } from './context.ts';
-import { judgeRequestReply } from './classify.ts';
+import { classifyRequestReply } from './classify.ts';
 import { type Message, plainNumber } from './message.ts';
 import { ALREADY_RECEIVED, rejected } from './replies.ts';
 import { value } from './xml/reader.ts';
@@ -48,7 +48,7 @@ export async function exchangeRequest(
 
   const relayed = await relay(context, request);
   const { reply, hostMs } = relayed;
-  const outcome = relayed.kind === 'replied' ? judgeRequestReply(relayed.reply) : relayed.kind;
+  const outcome = relayed.kind === 'replied' ? classifyRequestReply(relayed.reply) : relayed.kind;
   monitor.hostEnded(label, outcome, hostMs);
   if (mark && (outcome === 'unsent' || outcome === 'refused')) ledger?.store.removeMark(mark, 'request');
   const cause = relayed.kind === 'replied' ? undefined : relayed.cause;

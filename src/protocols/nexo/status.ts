@@ -2,7 +2,7 @@ import type { Timer } from '../../runtime/clock.ts';
 import { Listed, type Summary } from '../../ledger/entry.ts';
 import type { Ledger } from '../../pipeline/recorder.ts';
 import type { Monitor } from '../../monitoring/monitor.ts';
-import { type Finding, STATUS_CALL_MS } from '../../pipeline/poller.ts';
+import { type StatusResult, STATUS_CALL_MS } from '../../pipeline/poller.ts';
 import { type Route, relay } from '../../transport/relay.ts';
 import { resolve } from '../../ledger/resolution.ts';
 import { listIfUndelivered } from '../../ledger/transitions.ts';
@@ -42,8 +42,8 @@ export class StatusInquirer {
       keys: [key],
       ask: () => this.ask(path, summary),
       absentAfterMs: this.route.holdMs,
-      onAbsent: (folio, entry) =>
-        resolve(folio, entry, { action: 'not_processed' }, { by: 'statusUrl', reason: 'absent twice in a row' }),
+      onAbsent: (match, entry) =>
+        resolve(match, entry, { action: 'not_processed' }, { by: 'statusUrl', reason: 'absent twice in a row' }),
     });
   }
 
@@ -62,7 +62,7 @@ export class StatusInquirer {
     if (!this.stopped) this.timer = this.route.clock.after(LOOK_FOR_UNKNOWNS_MS, () => void this.look());
   }
 
-  private async ask(path: string, summary: Summary): Promise<Finding> {
+  private async ask(path: string, summary: Summary): Promise<StatusResult> {
     const request = { method: 'GET', path, headers: ['Accept', 'application/json'], body: Buffer.alloc(0) };
     const relayed = await relay(this.route, request, STATUS_CALL_MS);
     const { reply } = relayed;
@@ -77,9 +77,9 @@ export class StatusInquirer {
     const resolution = { action: 'processed', code, retentionMs: this.ledger.retentionMs } as const;
     return {
       kind: 'final',
-      record(folio, entry) {
-        resolve(folio, entry, resolution, { by: 'statusUrl', reason: `processed, ${code}` });
-        listIfUndelivered(folio, entry, () => true);
+      record(match, entry) {
+        resolve(match, entry, resolution, { by: 'statusUrl', reason: `processed, ${code}` });
+        listIfUndelivered(match, entry, () => true);
       },
     };
   }

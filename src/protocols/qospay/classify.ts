@@ -10,7 +10,7 @@ const REUSED_REFERENCE =
   /payment reference already exists|transaction exists? with the specified transaction reference/i;
 
 /** Reads QOSPAY's reply to a payment (Q3, Q6). */
-export function judgePaymentReply(reply: HostReply, isResend: boolean): Outcome {
+export function classifyPaymentReply(reply: HostReply, isResend: boolean): Outcome {
   const { status } = reply;
   if (REUSED_REFERENCE.test(reply.content.toString('latin1'))) {
     return isResend

@@ -1,6 +1,6 @@
 import type { Candidate, Claim, TurnedAway } from '../../ledger/incoming-record.ts';
 import type { Entry } from '../../ledger/entry.ts';
-import type { Folio } from '../../ledger/match-transaction.ts';
+import type { MatchTransaction } from '../../ledger/match-transaction.ts';
 import { type Handled, RETRY_AFTER_SECONDS, unavailable } from '../protocol.ts';
 import type { Ledger } from '../../pipeline/recorder.ts';
 import { type Outcome, isFinal } from '../outcome.ts';
@@ -9,7 +9,7 @@ import { type Keys, StoreError, matchOf } from '../../store/store.ts';
 import { type HostReply, type Inbound, noAnswer } from '../../transport/wire.ts';
 import type { Callers } from './tokens.ts';
 import { type Ruling, decide } from './decide.ts';
-import { isAmong, judgePaymentReply } from './classify.ts';
+import { isAmong, classifyPaymentReply } from './classify.ts';
 import type { Payment } from './payment.ts';
 import { ALREADY_EXISTS, envelope, kept, resolved } from './replies.ts';
 import type { QospayContext } from './settings.ts';
@@ -100,8 +100,8 @@ export class PaymentExchange {
   }
 
   private decide(): Promise<Step> {
-    return this.ledger.decide(this.candidate, (folio, pen) => {
-      const ruling = this.rule(folio);
+    return this.ledger.decide(this.candidate, (match, pen) => {
+      const ruling = this.rule(match);
       if (ruling.kind === 'send') return pen.claim();
       if (ruling.kind !== 'resend') return ruling;
       if (this.refusal) return { kind: 'refused', handled: this.refusal };
@@ -110,7 +110,7 @@ export class PaymentExchange {
     });
   }
 
-  private rule({ entries, nowMs }: Folio): Ruling {
+  private rule({ entries, nowMs }: MatchTransaction): Ruling {
     const { fingerprints, credentials, callers } = this;
     const isTrusted = ({ credential, state }: Entry): boolean => {
       const isAccepted = callers.isAccepted(credentials[0]);
@@ -170,7 +170,7 @@ export class PaymentExchange {
 
   private judge(reply: HostReply, isResend: boolean): Outcome {
     this.hostReply = reply;
-    const outcome = judgePaymentReply(reply, isResend);
+    const outcome = classifyPaymentReply(reply, isResend);
     if (outcome.kind === 'answered') this.callers.noteToken(this.credentials[0], true);
     return outcome;
   }
@@ -231,8 +231,8 @@ export class PaymentExchange {
 
   /** Forwards whatever the ruling, and records a first send (R1). */
   private async observe(): Promise<Handled> {
-    const deciding = this.ledger.decide(this.candidate, (folio, pen) => {
-      const ruling = this.rule(folio);
+    const deciding = this.ledger.decide(this.candidate, (match, pen) => {
+      const ruling = this.rule(match);
       return ruling.kind === 'send' ? pen.claim(true) : ruling;
     });
     const step = await deciding.catch((error: unknown) =>

@@ -1,4 +1,4 @@
-import { LONGEST_SUMMARY_FIELD, type Summary, summaryField } from '../../ledger/entry.ts';
+import { MAX_SUMMARY_FIELD, type Summary, summaryField } from '../../ledger/entry.ts';
 import { type Handled, invalid } from '../protocol.ts';
 import { type Inbound, MAX_MESSAGE_BYTES, headerValue } from '../../transport/wire.ts';
 import { TOO_DEEP, canonical, decimal, readObject, textOf } from './json.ts';
@@ -42,11 +42,8 @@ export function readPayment(
   if (typeof reference !== 'string')
     return invalid(400, `transRef ${reference === undefined ? 'is missing' : 'must be a JSON string'}`);
   // The status call could not name such a reference in its path.
-  if (/^\s*$|^\.\.?$|\p{Cs}/u.test(reference) || reference.length > LONGEST_SUMMARY_FIELD) {
-    return invalid(
-      400,
-      `transRef must be text of 1 to ${LONGEST_SUMMARY_FIELD} characters, and not just spaces or dots`,
-    );
+  if (/^\s*$|^\.\.?$|\p{Cs}/u.test(reference) || reference.length > MAX_SUMMARY_FIELD) {
+    return invalid(400, `transRef must be text of 1 to ${MAX_SUMMARY_FIELD} characters, and not just spaces or dots`);
   }
   const merchant = merchantHeader === undefined ? '' : headerValue(headers, merchantHeader.toLowerCase());
   if (merchantHeader !== undefined && !merchant) return invalid(400, `the header ${merchantHeader} is missing`);

@@ -31,7 +31,7 @@ export class QospayProtocol implements Protocol {
     return undefined;
   }
 
-  dress({ status, headers, body }: Reply): Reply {
+  formatError({ status, headers, body }: Reply): Reply {
     const retryAfter = headerValue(headers, 'retry-after');
     return envelope(status, body.toString().trim(), retryAfter === undefined ? [] : ['Retry-After', retryAfter]);
   }

@@ -1,7 +1,7 @@
 import type { Candidate } from '../../ledger/incoming-record.ts';
 import type { Entry } from '../../ledger/entry.ts';
 import type { Ledger } from '../../pipeline/recorder.ts';
-import { type Finding, STATUS_CALL_MS } from '../../pipeline/poller.ts';
+import { type StatusResult, STATUS_CALL_MS } from '../../pipeline/poller.ts';
 import { type Relayed, relay } from '../../transport/relay.ts';
 import { answer } from '../../ledger/transitions.ts';
 import type { HeaderList, Outbound } from '../../transport/wire.ts';
@@ -41,21 +41,21 @@ export class StatusCall {
   /** Has the poller ask from now on, with this token in place of any earlier one (Q4, Q5). */
   poll(ledger: Ledger, { identity, credential }: Candidate, { id }: Entry, callers: Callers): void {
     const onFinding = callers.waker(id);
-    const ask = async (): Promise<Finding> => {
+    const ask = async (): Promise<StatusResult> => {
       const { status } = await this.ask();
       this.context.monitor.log.info({ txRef: this.payment.reference, found: status.kind }, 'status call');
       if (status.kind !== 'silent') callers.noteToken(credential ?? '', status.kind !== 'token_refused');
       if (status.kind === 'token_refused') return { kind: 'silent' };
       if (status.kind === 'conflict')
-        return { kind: 'final', record: (folio, entry) => folio.change(entry, { code: CONFLICT }) };
+        return { kind: 'final', record: (match, entry) => match.change(entry, { code: CONFLICT }) };
       if (status.kind !== 'final') return { kind: status.kind === 'pending' ? 'exists' : status.kind };
       return {
         kind: 'final',
-        record: (folio, entry) =>
-          answer(folio, entry, {
+        record: (match, entry) =>
+          answer(match, entry, {
             code: status.code,
             response: identity.seal(entry.key, status.keep),
-            expiresAt: folio.nowMs + ledger.retentionMs,
+            expiresAt: match.nowMs + ledger.retentionMs,
           }),
       };
     };

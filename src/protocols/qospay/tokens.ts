@@ -1,4 +1,4 @@
-const MOST_TOKENS = 10_000;
+const MAX_TOKENS = 10_000;
 
 /** What this process knows of the merchant's applications: whose tokens QOSPAY has taken, and who is waiting. */
 export class Callers {
@@ -8,7 +8,7 @@ export class Callers {
 
   /** `credential` is a keyed hash of the merchant and the token. */
   noteToken(credential: string, isAccepted: boolean): void {
-    if (this.tokens.size >= MOST_TOKENS && !this.tokens.has(credential)) this.tokens.clear();
+    if (this.tokens.size >= MAX_TOKENS && !this.tokens.has(credential)) this.tokens.clear();
     this.tokens.set(credential, isAccepted);
   }
 

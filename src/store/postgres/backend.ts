@@ -13,7 +13,7 @@ import { type Backend, type Batch, type KeyRegister, type Receipt, STORE_FULL, r
 import { SUMMARY_COLUMNS } from '../columns.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, pagedSummaries, worklistOf } from '../rows.ts';
-import { BRISK, Connection, PATIENT } from './connection.ts';
+import { HOT_PATH, Connection, LONG_QUERY } from './connection.ts';
 import { KEY_IS_MISSING, Lease } from './lease.ts';
 import { PackedBatch } from './packed-batch.ts';
 import { Reader } from './reader.ts';
@@ -64,7 +64,7 @@ export class PostgresBackend implements Backend {
   private commits = 0;
 
   static async open(options: PostgresOptions, clock: Clock): Promise<PostgresBackend> {
-    const chores = new Connection(options.url, BRISK);
+    const chores = new Connection(options.url, HOT_PATH);
     try {
       const start = await chores.row<{ nowMs: number; usedBytes: number }>(
         'SELECT now_ms() AS "nowMs", used_bytes() AS "usedBytes"',
@@ -83,10 +83,10 @@ export class PostgresBackend implements Backend {
     start: { nowMs: number; usedBytes: number },
   ) {
     const { url, leaseMs } = options;
-    this.lease = new Lease(new Connection(url, BRISK), leaseMs);
-    this.reader = new Reader(new Connection(url, BRISK), this.lease, clock, start.nowMs);
-    this.writer = new Connection(url, BRISK);
-    this.searches = new Connection(url, PATIENT);
+    this.lease = new Lease(new Connection(url, HOT_PATH), leaseMs);
+    this.reader = new Reader(new Connection(url, HOT_PATH), this.lease, clock, start.nowMs);
+    this.writer = new Connection(url, HOT_PATH);
+    this.searches = new Connection(url, LONG_QUERY);
     this.usedBytes = start.usedBytes;
   }
 

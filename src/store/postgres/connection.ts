@@ -19,7 +19,7 @@ export interface Profile {
 }
 
 /** On the path of messages. A plan made while a table was small must still use its index when it has grown. */
-export const BRISK: Profile = {
+export const HOT_PATH: Profile = {
   deadlineMs: 4000,
   settings: [
     'plan_cache_mode = force_generic_plan',
@@ -28,7 +28,7 @@ export const BRISK: Profile = {
 };
 
 /** For operators' searches, copies and migrations, which take as long as the store is large. */
-export const PATIENT: Profile = { deadlineMs: 86_400_000, settings: [] };
+export const LONG_QUERY: Profile = { deadlineMs: 86_400_000, settings: [] };
 
 export type Value = string | number | boolean | Buffer | readonly string[] | null | undefined;
 export type Query = <Row>(statement: string, values?: Value[]) => Promise<Row[]>;

@@ -4,9 +4,9 @@ import { OLDER_FORMAT, StoreFault, absentStore } from '../faults.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
-import type { Finding, Opened, Opener, ProxyStart } from '../opener.ts';
+import type { StatusResult, Opened, Opener, ProxyStart } from '../opener.ts';
 import { PostgresBackend, type PostgresOptions, keyRegisterOf } from './backend.ts';
-import { BRISK, Connection, PATIENT, type Profile } from './connection.ts';
+import { HOT_PATH, Connection, LONG_QUERY, type Profile } from './connection.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
 const release = (): undefined => undefined;
@@ -27,7 +27,7 @@ export class PostgresOpener implements Opener {
     if (format === 0 && !observes) throw absence();
     if (format < MIGRATIONS.length) {
       if (format > 0) onUpgrade?.();
-      await this.using(PATIENT, ({ query }) => migrate(query));
+      await this.using(LONG_QUERY, ({ query }) => migrate(query));
     }
     const backend = await PostgresBackend.open(this.location, this.clock);
     try {
@@ -41,7 +41,7 @@ export class PostgresOpener implements Opener {
 
   /** A command never upgrades a store, since replicas of the older release may be using it. */
   async forCommand(): Promise<Opened> {
-    const format = await this.using(BRISK, ({ query }) => formatOf(query));
+    const format = await this.using(HOT_PATH, ({ query }) => formatOf(query));
     if (format === 0) throw absence();
     if (format < MIGRATIONS.length) throw new StoreError(OLDER_FORMAT);
     return { backend: await PostgresBackend.open(this.location, this.clock), release };
@@ -52,7 +52,7 @@ export class PostgresOpener implements Opener {
     const makes = (await this.formatUnder(keyring)) === 0;
     if (!makes && !afterLoss) return false;
     // One transaction, so that no replica finds the store without the mark of its loss.
-    await this.using(PATIENT, (connection) =>
+    await this.using(LONG_QUERY, (connection) =>
       connection.transaction(async (query) => {
         await migrate(query);
         const firstKey =
@@ -64,11 +64,13 @@ export class PostgresOpener implements Opener {
     return makes;
   }
 
-  async inspect(observes: boolean): Promise<Finding> {
+  async inspect(observes: boolean): Promise<StatusResult> {
     const format = await this.formatUnder(this.keyring());
     if (format === 0 && !observes) throw absence();
     if (format === 0) return { text: 'none yet; the first start makes the schema nexo_once in the database' };
-    const { unwritable } = await this.using(BRISK, (connection) => connection.row<{ unwritable: boolean }>(UNWRITABLE));
+    const { unwritable } = await this.using(HOT_PATH, (connection) =>
+      connection.row<{ unwritable: boolean }>(UNWRITABLE),
+    );
     if (unwritable)
       throw new StoreFault('unwritable', 'this role cannot write the store; connect to the primary, as its owner');
     const text = 'the PostgreSQL store answers, and the store key fits';
@@ -78,7 +80,7 @@ export class PostgresOpener implements Opener {
 
   /** The store's format, or zero. Throws unless the keys open all that it holds. */
   private formatUnder(keyring: StoreKeyring): Promise<number> {
-    return this.using(BRISK, async (connection) => {
+    return this.using(HOT_PATH, async (connection) => {
       const format = await formatOf(connection.query);
       if (format > 0) await keyring.verify(keyRegisterOf(connection));
       return format;

@@ -1,5 +1,13 @@
 import type { Write } from '../../ledger/match-transaction.ts';
-import { type Batch, type Change, REMOVED, type Receipt, type Verdict, type roomFor, takesRoom } from '../backend.ts';
+import {
+  type Batch,
+  type Change,
+  REMOVED,
+  type Receipt,
+  type CommitResult,
+  type roomFor,
+  takesRoom,
+} from '../backend.ts';
 import { ENTRY_FIELDS, columnOf } from '../columns.ts';
 import { IN_FLIGHT_STATES } from '../rows.ts';
 import { jsonParameter } from './json.ts';
@@ -10,7 +18,7 @@ const COLUMNS = ENTRY_FIELDS.map((field) => [field, columnOf(field)] as const);
 export class PackedBatch {
   /** Whether it leaves any try in flight. */
   hasClaims = false;
-  private readonly verdicts: Verdict[];
+  private readonly results: CommitResult[];
   private droppedMarks = 0;
   private readonly keys = new Set<string>();
   private readonly seen: object[] = [];
@@ -23,7 +31,7 @@ export class PackedBatch {
   private sealedBytes = 0;
 
   constructor({ changes, marks, tallies }: Batch, room: ReturnType<typeof roomFor>) {
-    this.verdicts = changes.map((change, index) =>
+    this.results = changes.map((change, index) =>
       !room.advices && takesRoom(change) ? 'full' : this.addChange(change, index),
     );
     this.addMarks(marks.advice, false, room.advices);
@@ -43,11 +51,11 @@ export class PackedBatch {
   }
 
   receipt(stale: number[]): Receipt {
-    for (const index of stale) this.verdicts[index] = 'stale';
-    return { verdicts: this.verdicts, droppedMarks: this.droppedMarks };
+    for (const index of stale) this.results[index] = 'stale';
+    return { results: this.results, droppedMarks: this.droppedMarks };
   }
 
-  private addChange({ keys, version, writes }: Change, change: number): Verdict {
+  private addChange({ keys, version, writes }: Change, change: number): CommitResult {
     // All changes are checked before any is made, so two that reach one match by different keys must not go together.
     if (keys.some((key) => this.keys.has(key))) return 'stale';
     for (const key of keys) this.keys.add(key);

@@ -7,7 +7,7 @@ import { KEY_IS_MISSING, type Lease } from './lease.ts';
 /** Each read brings one id. These are for a rule that takes more. */
 const SPARE_IDS = 32;
 /** Bounds the size of one result. */
-const MOST_MATCHES_A_READ = 1024;
+const MAX_MATCHES_A_READ = 1024;
 
 /** A read writes nothing that it must wait for: the commit that uses an id makes the sequence durable. */
 const READ = 'SET LOCAL synchronous_commit = off; SELECT read_batch($1, $2, $3, $4, $5, $6, $7) AS reading';
@@ -90,7 +90,7 @@ export class Reader {
   }
 
   private async answerWaiting(): Promise<void> {
-    const matches = this.matches.splice(0, MOST_MATCHES_A_READ);
+    const matches = this.matches.splice(0, MAX_MATCHES_A_READ);
     const marks = this.marks.splice(0);
     try {
       if (matches.length > 0) await this.lease.confirm();

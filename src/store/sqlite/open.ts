@@ -5,7 +5,7 @@ import { StoreFault, absentStore } from '../faults.ts';
 import { createKeyFile, readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
-import type { Finding, Opened, Opener, ProxyStart, StoreLocation } from '../opener.ts';
+import type { StatusResult, Opened, Opener, ProxyStart, StoreLocation } from '../opener.ts';
 import { SqliteBackend } from './backend.ts';
 import { keyRegisterOf, using, verify } from './file.ts';
 import { DataFolder, type Lock, UnsafeFolderError } from './folder.ts';
@@ -89,7 +89,7 @@ export class SqliteOpener implements Opener {
     return false;
   }
 
-  async inspect(observes: boolean): Promise<Finding> {
+  async inspect(observes: boolean): Promise<StatusResult> {
     const { folder, location } = this;
     if (!folder.hasStore) {
       if (!observes && location.keyFile !== undefined) throw this.absence();

@@ -2,7 +2,15 @@ import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
 import { COUNTERS } from '../../ledger/entry.ts';
 import type { MarkOwner } from '../store.ts';
-import { type Batch, type Marks, type MatchVersion, REMOVED, type Receipt, type Verdict, roomFor } from '../backend.ts';
+import {
+  type Batch,
+  type Marks,
+  type MatchVersion,
+  REMOVED,
+  type Receipt,
+  type CommitResult,
+  roomFor,
+} from '../backend.ts';
 import { listOf } from '../columns.ts';
 import { NEXT_IN_SEQUENCE } from '../loss.ts';
 import { MATCH_VERSION } from '../rows.ts';
@@ -77,12 +85,12 @@ export class Writer {
     const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
     return this.transaction(moment, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
       const room = this.room();
-      const verdicts = changes.map((change) => this.apply(change, room.advices));
+      const results = changes.map((change) => this.apply(change, room.advices));
       const droppedMarks =
         this.writeMarks('advice', marks.advice, room.advices) +
         this.writeMarks('request', marks.request, room.requestMarks);
       for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: moment.nowMs });
-      return { verdicts, droppedMarks };
+      return { results, droppedMarks };
     });
   }
 
@@ -140,7 +148,7 @@ export class Writer {
     }
   }
 
-  private apply([keys, version, takesRoom, steps]: Steps, hasRoom: boolean): Verdict {
+  private apply([keys, version, takesRoom, steps]: Steps, hasRoom: boolean): CommitResult {
     if (takesRoom && !hasRoom) return 'full';
     if (this.sql.version.get(JSON.stringify(keys))?.join() !== version.join()) return 'stale';
     for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);

@@ -204,7 +204,7 @@ export class HttpExchange {
   }
 
   private reply(reply: Reply): void {
-    const { status, headers, body } = reply.noAnswer ? this.context.protocol.dress(reply) : reply;
+    const { status, headers, body } = reply.noAnswer ? this.context.protocol.formatError(reply) : reply;
     const { request, response, socket } = this;
     if (this.closed) return;
     try {

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { causeOf } from '../../../runtime/cause.ts';
 import { type MacOrder, type Signer, SignerError } from './signer.ts';
 
-const MOST_CALLS = 1024;
+const MAX_CALLS = 1024;
 const UNUSABLE_KEY = 422;
 
 /** Asks another process for each MAC, so that keys can stay in an HSM. docs/terminals.md has the protocol. */
@@ -19,7 +19,7 @@ export class ExternalSigner implements Signer {
   ) {}
 
   async mac({ keyId, keyVersion, dukpt, primitive, keyBytes, data }: MacOrder): Promise<Buffer | undefined> {
-    if (this.calls >= MOST_CALLS) throw new SignerError('too many calls are waiting for the signer');
+    if (this.calls >= MAX_CALLS) throw new SignerError('too many calls are waiting for the signer');
     const derivation = dukpt && { ...dukpt, ksn: dukpt.ksn.toString('hex') };
     const body = JSON.stringify({
       keyId,

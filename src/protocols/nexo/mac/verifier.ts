@@ -2,18 +2,18 @@ import type { Entry } from '../../../ledger/entry.ts';
 import type { Monitor } from '../../../monitoring/monitor.ts';
 import { type Message, reread } from '../message.ts';
 import { strengthOf } from './algorithms.ts';
-import { type Standing, keyDataOf, readCredential, writeCredential } from './credential.ts';
+import { type MacStatus, keyDataOf, readCredential, writeCredential } from './credential.ts';
 import type { MacKey, MacKeys } from './mac-keys.ts';
 import { SignerError } from './signer.ts';
 import { type Trailer, coveredIn, trailerOf, withTrailer } from './trailer.ts';
 
 /** `signed` and `as_held` say how the answer goes out (S1, S2). Anything else is the cause of a SECU. */
-export type Clearance = 'signed' | 'as_held' | { refused: string };
+export type MacDecision = 'signed' | 'as_held' | { refused: string };
 
 /** Rules S1 and S2, for the trailer of one advice. */
-export class Guard {
+export class MacVerifier {
   private readonly key: MacKey | undefined;
-  private standing: Standing;
+  private status: MacStatus;
 
   constructor(
     private readonly keys: MacKeys,
@@ -21,16 +21,16 @@ export class Guard {
     private readonly trailer: Trailer | undefined,
   ) {
     this.key = keys.find(trailer);
-    this.standing = this.key ? 'open' : 'unverified';
+    this.status = this.key ? 'open' : 'unverified';
   }
 
   get credential(): string | null {
-    return writeCredential(this.trailer, this.standing);
+    return writeCredential(this.trailer, this.status);
   }
 
   /** Whether the MAC is known to be wrong under a key that we have. */
   get hasFailed(): boolean {
-    return this.key !== undefined && this.standing === 'unverified';
+    return this.key !== undefined && this.status === 'unverified';
   }
 
   /** Verifies now if that takes no I/O. What goes to the host never waits for an external signer. */
@@ -41,7 +41,7 @@ export class Guard {
   /** Judges an advice that has gone to the host. `revise` gets its credential if that has changed since the claim. */
   forwarded(revise: (credential: string | null) => void): void {
     if (!this.key) return;
-    const wasOpen = this.standing === 'open';
+    const wasOpen = this.status === 'open';
     this.verify().then(
       () => {
         if (wasOpen) revise(this.credential);
@@ -73,22 +73,22 @@ export class Guard {
   }
 
   /** Whether this retransmission may be answered about `held`. Rejects if it needs a signer that is away. */
-  clear(held: Entry): Clearance | Promise<Clearance> {
+  clear(held: Entry): MacDecision | Promise<MacDecision> {
     // An advice that was booked by hand may have left no word of its trailer.
     if (held.made && held.credential === null && this.key)
       return this.isVerified().then((isVerified) => (isVerified ? 'signed' : 'as_held'));
     const original = readCredential(held.credential);
-    if (original.standing === 'unverified' || !this.keys.find(original)) return 'as_held';
+    if (original.status === 'unverified' || !this.keys.find(original)) return 'as_held';
     return this.objection(original.strength).then((refused) => {
       if (refused === undefined) return 'signed';
       // Unless the original is known to have verified, it may be our key that is wrong.
-      return original.standing === 'verified' ? { refused } : 'as_held';
+      return original.status === 'verified' ? { refused } : 'as_held';
     });
   }
 
   async isVerified(): Promise<boolean> {
     await this.verify();
-    return this.standing === 'verified';
+    return this.status === 'verified';
   }
 
   async sign(response: Buffer): Promise<Buffer> {
@@ -118,8 +118,8 @@ export class Guard {
   }
 
   private async verify(): Promise<void> {
-    if (this.standing !== 'open' || !this.key || !this.trailer) return;
-    this.standing = (await this.counted(this.key.verifies(this.trailer, 'request'))) ? 'verified' : 'unverified';
+    if (this.status !== 'open' || !this.key || !this.trailer) return;
+    this.status = (await this.counted(this.key.verifies(this.trailer, 'request'))) ? 'verified' : 'unverified';
   }
 
   private counted<T>(call: Promise<T>): Promise<T> {

@@ -7,7 +7,7 @@ import { type Element, type XmlReader, localName } from './reader.ts';
  */
 export function canonical(element: Element, xml: XmlReader): string {
   const written = xml.source.slice(xml.startOf(element), element.end);
-  return isCanonical(element, written) ? written : respell(element);
+  return isCanonical(element, written) ? written : canonicalise(element);
 }
 
 /** Most terminals write this spelling themselves. Any other is longer, but for `<a/>` and line breaks. */
@@ -27,12 +27,12 @@ function plainLength({ name, children, text }: Element): number {
   return length;
 }
 
-function respell(element: Element): string {
+function canonicalise(element: Element): string {
   const { name, attributes, children } = element;
   let xml = attributes ? `<${name}${canonicalAttributes(attributes)}>` : `<${name}>`;
   if (children.length === 0) return `${xml}${canonicalText(withoutIndentation(element.text))}</${name}>`;
   for (const part of children)
-    xml += part.lead === '' ? respell(part) : canonicalText(part.lead.trim()) + respell(part);
+    xml += part.lead === '' ? canonicalise(part) : canonicalText(part.lead.trim()) + canonicalise(part);
   return `${xml}${canonicalText(element.text.trim())}</${name}>`;
 }
 

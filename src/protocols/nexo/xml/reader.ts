@@ -186,10 +186,10 @@ export function declarationsOf({ attributes = [] }: Element): string {
 }
 
 /** The namespace of the first element, given with its ancestors after it. */
-export function namespaceOf(lineage: [Element, ...Element[]]): string | undefined {
-  const prefix = prefixOf(lineage[0]);
+export function namespaceOf(elementPath: [Element, ...Element[]]): string | undefined {
+  const prefix = prefixOf(elementPath[0]);
   const declaration = prefix === '' ? 'xmlns' : `xmlns:${prefix.slice(0, -1)}`;
-  for (const { attributes } of lineage) {
+  for (const { attributes } of elementPath) {
     const found = attributes?.find(({ name }) => name === declaration);
     if (found) return found.value.trim() || undefined;
   }

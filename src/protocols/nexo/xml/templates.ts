@@ -6,13 +6,13 @@ const IS_PLAIN_TEXT = new RegExp(`^${PLAIN_TEXT}$`);
 
 const LONGEST_SOURCE = 12 * 1024;
 /** V8 compiles a pattern recursively, and gives up on one with thousands of parts. */
-const MOST_TAGS = 400;
-const MOST_STENCILS = 64;
-const MOST_WITH_ONE_TAG_COUNT = 4;
-/** Cutting a stencil costs as much as reading dozens of documents, so only one miss in this many leads to one. */
-const MISSES_PER_STENCIL = 200;
+const MAX_TAGS = 400;
+const MAX_TEMPLATES = 64;
+const MAX_WITH_ONE_TAG_COUNT = 4;
+/** Cutting a template costs as much as reading dozens of documents, so only one miss in this many leads to one. */
+const MISSES_PER_TEMPLATE = 200;
 
-/** An element of a stencil. Its positions are in the document with its values cut out. */
+/** An element of a template. Its positions are in the document with its values cut out. */
 interface Shape extends Omit<Element, 'children' | 'child'> {
   readonly children: readonly Shape[];
   /** How many values come before its content, and how many before its end. */
@@ -24,7 +24,7 @@ interface Shape extends Omit<Element, 'children' | 'child'> {
  * A well-formed document with its values cut out. Another that differs from it only in plain text inside those
  * values is well-formed too and has the same tree, which one regular expression can establish.
  */
-export class Stencil {
+export class XmlTemplate {
   private readonly pattern: RegExp;
   private readonly root: Shape;
   /** Where each value was cut out. */
@@ -72,7 +72,7 @@ export class Stencil {
   }
 }
 
-/** The values of one document that fits a stencil, measured no further than they are asked for. */
+/** The values of one document that fits a template, measured no further than they are asked for. */
 class Values {
   private readonly totals = [0];
 
@@ -154,10 +154,10 @@ export function oncePerShape<Answer, With = void>(
 }
 
 /** The shapes of recent messages. A fleet of terminals sends few, and reading by shape is several times faster. */
-export class Stencils {
-  private readonly byTagCount = new Map<number, Stencil[]>();
-  private lastHit: Stencil | undefined;
-  private hitBefore: Stencil | undefined;
+export class XmlTemplates {
+  private readonly byTagCount = new Map<number, XmlTemplate[]>();
+  private lastHit: XmlTemplate | undefined;
+  private hitBefore: XmlTemplate | undefined;
   private size = 0;
   private misses = 0;
 
@@ -166,34 +166,34 @@ export class Stencils {
     // A request and its response differ within their first tag, so trying the last two hits costs little.
     const guessed = this.lastHit?.trace(source) ?? this.hitBefore?.trace(source);
     if (guessed) return guessed;
-    for (const stencil of this.byTagCount.get(tagCount(source)) ?? []) {
-      const root = stencil.trace(source);
+    for (const template of this.byTagCount.get(tagCount(source)) ?? []) {
+      const root = template.trace(source);
       if (!root) continue;
       this.hitBefore = this.lastHit;
-      this.lastHit = stencil;
+      this.lastHit = template;
       return root;
     }
     return undefined;
   };
 
-  /** Reports a message that no stencil fitted. */
+  /** Reports a message that no template fitted. */
   missed(bytes: Buffer): void {
-    if (bytes.length > LONGEST_SOURCE || ++this.misses % MISSES_PER_STENCIL !== 0) return;
+    if (bytes.length > LONGEST_SOURCE || ++this.misses % MISSES_PER_TEMPLATE !== 0) return;
     const xml = new XmlReader(bytes);
     xml.readAll();
     const count = tagCount(xml.source);
-    if (xml.fault !== undefined || !xml.root || count > MOST_TAGS) return;
-    if (this.size >= MOST_STENCILS) this.forgetOldest();
+    if (xml.fault !== undefined || !xml.root || count > MAX_TAGS) return;
+    if (this.size >= MAX_TEMPLATES) this.forgetOldest();
     const others = this.byTagCount.get(count) ?? [];
-    const kept = others.slice(0, MOST_WITH_ONE_TAG_COUNT - 1);
+    const kept = others.slice(0, MAX_WITH_ONE_TAG_COUNT - 1);
     this.size += 1 + kept.length - others.length;
     this.byTagCount.delete(count);
-    this.byTagCount.set(count, [new Stencil(xml, xml.root), ...kept]);
+    this.byTagCount.set(count, [new XmlTemplate(xml, xml.root), ...kept]);
   }
 
   private forgetOldest(): void {
-    for (const [count, stencils] of this.byTagCount) {
-      this.size -= stencils.length;
+    for (const [count, templates] of this.byTagCount) {
+      this.size -= templates.length;
       return void this.byTagCount.delete(count);
     }
   }

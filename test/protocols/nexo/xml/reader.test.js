@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { systemClock } from '#src/runtime/clock';
 import { readAdvice } from '#src/protocols/nexo/advice';
-import { Message, adviceTypeOf, findMessage, narrowed } from '#src/protocols/nexo/message';
+import { Message, adviceTypeOf, findMessage, asciiFromUtf16 } from '#src/protocols/nexo/message';
 import { NexoProtocol } from '#src/protocols/nexo/protocol';
 import { TEST_PAN, Terminal } from '#src/simulator/terminal';
 import { rig } from '../../../rig/proxy.js';
@@ -44,7 +44,7 @@ const mutated = fc.tuple(whole, fc.array(fc.noBias(edit), { minLength: 1, maxLen
 
 /** The advice, the reason why it cannot be read, or undefined if the bytes hold none. */
 function read(bytes) {
-  const message = findMessage(narrowed(bytes) ?? bytes);
+  const message = findMessage(asciiFromUtf16(bytes) ?? bytes);
   const type = message instanceof Message ? adviceTypeOf(message) : undefined;
   return type && readAdvice(message, type);
 }

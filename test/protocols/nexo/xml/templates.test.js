@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { canonical } from '#src/protocols/nexo/xml/canonical';
-import { Stencil, Stencils } from '#src/protocols/nexo/xml/templates';
+import { XmlTemplate, XmlTemplates } from '#src/protocols/nexo/xml/templates';
 import { XmlReader } from '#src/protocols/nexo/xml/reader';
 import { Terminal } from '#src/simulator/terminal';
 import { PLAINLY, SEEDED, choices, text, tree, write } from '../../../rig/trees.js';
@@ -20,7 +20,7 @@ function told(element) {
   return { name, qualifiedName, attributes, lead, text, contentStart, end, byName, children: children.map(told) };
 }
 
-t.test('whatever fits a stencil is well-formed, and has the tree that the parser gives', async (t) => {
+t.test('whatever fits a template is well-formed, and has the tree that the parser gives', async (t) => {
   let fitted = 0;
   const insertion = fc.oneof(
     text,
@@ -32,15 +32,15 @@ t.test('whatever fits a stencil is well-formed, and has the tree that the parser
     fc.array(fc.tuple(fc.nat(), insertion), { minLength: 1, maxLength: 2 }),
     (node, stream, edits) => {
       const model = parsed(write(node, stream));
-      const stencil = new Stencil(model, model.root);
-      assert.deepEqual(told(stencil.trace(model.source)), told(model.root));
+      const template = new XmlTemplate(model, model.root);
+      assert.deepEqual(told(template.trace(model.source)), told(model.root));
 
       // This answer is remembered for the shape, and must be right for the changed document too.
-      canonical(stencil.trace(model.source), model);
+      canonical(template.trace(model.source), model);
 
       const pieces = model.source.split(/(?=<\/)/);
       for (const [place, inserted] of edits) pieces[place % pieces.length] += inserted;
-      const traced = stencil.trace(pieces.join(''));
+      const traced = template.trace(pieces.join(''));
       if (!traced) return;
       fitted += Number(pieces.join('') !== model.source);
       const reference = parsed(pieces.join(''));
@@ -55,13 +55,13 @@ t.test('whatever fits a stencil is well-formed, and has the tree that the parser
 
 t.test('a shape that keeps coming is learnt, and a broken one never is', async (t) => {
   const terminal = new Terminal();
-  const stencils = new Stencils();
+  const templates = new XmlTemplates();
   const broken = terminal.begin()(1).replace('</Tx>', '');
   for (const message of [terminal.begin()(), broken])
-    for (let count = 0; count < 200; count++) stencils.missed(Buffer.from(message));
+    for (let count = 0; count < 200; count++) templates.missed(Buffer.from(message));
   const next = terminal.begin({ amount: '1234567.00', reference: 'é' })();
-  t.strictSame(told(stencils.trace(next)), told(parsed(next).root));
-  t.equal(stencils.trace(broken), undefined);
+  t.strictSame(told(templates.trace(next)), told(parsed(next).root));
+  t.equal(templates.trace(broken), undefined);
 });
 
 t.test('a document of very many values is left to the parser', async (t) => {
@@ -70,9 +70,9 @@ t.test('a document of very many values is left to the parser', async (t) => {
     [1700, false],
   ]) {
     const source = `<r>${'<a></a>'.repeat(values)}</r>`;
-    const stencils = new Stencils();
-    for (let count = 0; count < 200; count++) stencils.missed(Buffer.from(source));
-    const traced = stencils.trace(source);
+    const templates = new XmlTemplates();
+    for (let count = 0; count < 200; count++) templates.missed(Buffer.from(source));
+    const traced = templates.trace(source);
     t.strictSame(traced && told(traced), isLearnt ? told(parsed(source).root) : undefined);
   }
 });
