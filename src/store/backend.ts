@@ -42,7 +42,7 @@ export interface Batch {
 
 export type CommitResult = 'committed' | 'stale' | 'full';
 
-export interface Receipt {
+export interface BatchResult {
   /** One for each change, in order. */
   results: CommitResult[];
   droppedMarks: number;
@@ -66,7 +66,7 @@ export interface Backend extends Pick<Store, 'abandoned' | 'summaries' | 'nextIn
   readEntries(keys: Keys): Entry[] | Promise<Entry[]>;
   hasMark(keys: Keys, owner: MarkOwner): boolean | Promise<boolean>;
   /** One durable transaction. */
-  commit(batch: Batch): Promise<Receipt>;
+  commit(batch: Batch): Promise<BatchResult>;
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }>;
   status(): Promise<StoreStatus>;
 }

@@ -21,7 +21,7 @@ const RETRY_WRITE_BEHIND_MS = 1000;
 /** A commit that takes longer is reported as failed to all who wait for it. */
 const STALL_MS = 5000;
 /** For this long after entries could not be written, only a write of entries shows that the fault is over. */
-const DISTRUST_MS = 60_000;
+const ENTRY_FAULT_MS = 60_000;
 
 interface Update {
   keys: Keys;
@@ -29,9 +29,9 @@ interface Update {
   run(match: MatchTransaction): () => void;
   reject(error: unknown): void;
   /** Stands in for the first read. The commit finds out if it is wrong. */
-  guess: Entry | undefined;
+  lastWritten: Entry | undefined;
   /** Its caller has been told that it failed, so it must not run again. */
-  givenUp?: true;
+  timedOut?: true;
 }
 
 interface Staged {
@@ -41,20 +41,20 @@ interface Staged {
 }
 
 /**
- * Makes a store of a backend. Updates of one match take turns, so that each sees only what is durable.
+ * Makes a store of a backend. Updates of one match run in order, so that each sees only what is durable.
  * Updates of different matches share one commit, and so one sync.
  */
 export class BatchingStore implements Store {
   /** For each match with an update under way, those that wait for it. */
-  private readonly turns = new Map<string, Update[]>();
-  private readonly behind: WriteBehind;
+  private readonly queues = new Map<string, Update[]>();
+  private readonly writeBehind: WriteBehind;
   private staged: Staged[] = [];
   private commit: Promise<void> | undefined;
   private stalled = false;
   private behindTimer: Timer | undefined;
   private behindIsDue = false;
   private fault: string | undefined;
-  private distrustedUntilMs = -Infinity;
+  private faultLastsUntilMs = -Infinity;
   private closed = false;
 
   constructor(
@@ -62,19 +62,19 @@ export class BatchingStore implements Store {
     private readonly clock: Clock,
     private readonly monitor: Pick<Monitor, 'log' | 'committed' | 'count'>,
   ) {
-    this.behind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
+    this.writeBehind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
   }
 
-  update<T>(keys: Keys, change: (match: MatchTransaction) => T, sole?: Entry): Promise<T> {
+  update<T>(keys: Keys, change: (match: MatchTransaction) => T, lastWritten?: Entry): Promise<T> {
     return new Promise((resolve, reject) => {
       const run = (match: MatchTransaction): (() => void) => {
         const result = change(match);
         return () => resolve(result);
       };
-      const waiting = this.turns.get(keys[0]);
-      const update = { keys, run, reject, guess: waiting ? undefined : sole };
+      const waiting = this.queues.get(keys[0]);
+      const update = { keys, run, reject, lastWritten: waiting ? undefined : lastWritten };
       if (!waiting) {
-        this.turns.set(keys[0], []);
+        this.queues.set(keys[0], []);
         this.begin(update);
       } else if (this.stalled) reject(this.stallError());
       else waiting.push(update);
@@ -83,7 +83,7 @@ export class BatchingStore implements Store {
 
   addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean> {
     try {
-      const added = this.behind.addMark(keys, owner, lifetimeMs);
+      const added = this.writeBehind.addMark(keys, owner, lifetimeMs);
       return typeof added === 'boolean' ? added : added.catch((error: unknown) => Promise.reject(this.failed(error)));
     } catch (error) {
       throw this.failed(error);
@@ -91,11 +91,11 @@ export class BatchingStore implements Store {
   }
 
   removeMark(keys: Keys, owner: MarkOwner): void {
-    this.behind.removeMark(keys, owner);
+    this.writeBehind.removeMark(keys, owner);
   }
 
   tally(entry: Entry, counters: readonly Counter[]): void {
-    this.behind.tally(entry.id, Object.fromEntries(counters.map((counter) => [counter, 1])));
+    this.writeBehind.tally(entry.id, Object.fromEntries(counters.map((counter) => [counter, 1])));
   }
 
   abandoned(): Promise<EntryRef[]> {
@@ -130,7 +130,7 @@ export class BatchingStore implements Store {
   async close(): Promise<void> {
     this.closed = true;
     this.behindTimer?.cancel();
-    this.behindIsDue = !this.behind.isEmpty;
+    this.behindIsDue = !this.writeBehind.isEmpty;
     if (this.behindIsDue) this.flush();
     while (this.commit) await this.commit;
     await this.backend.close();
@@ -147,16 +147,16 @@ export class BatchingStore implements Store {
   }
 
   private nextAfter({ keys }: Update): Update | undefined {
-    const next = this.turns.get(keys[0])?.shift();
-    if (!next) this.turns.delete(keys[0]);
+    const next = this.queues.get(keys[0])?.shift();
+    if (!next) this.queues.delete(keys[0]);
     return next;
   }
 
   /** True if the update is over already. */
   private read(update: Update): boolean {
-    const { guess } = update;
-    update.guess = undefined;
-    if (guess) return this.decide(update, [{ ...guess }], true);
+    const { lastWritten } = update;
+    update.lastWritten = undefined;
+    if (lastWritten) return this.runRules(update, [{ ...lastWritten }], true);
     let entries: Entry[] | Promise<Entry[]>;
     try {
       entries = this.backend.readEntries(update.keys);
@@ -164,21 +164,21 @@ export class BatchingStore implements Store {
       update.reject(this.failed(error));
       return true;
     }
-    if (Array.isArray(entries)) return this.decide(update, entries);
+    if (Array.isArray(entries)) return this.runRules(update, entries);
     entries.then(
-      (found) => this.decide(update, found) && this.end(update),
+      (found) => this.runRules(update, found) && this.end(update),
       (error: unknown) => this.reject(update, this.failed(error)),
     );
     return false;
   }
 
-  private decide(update: Update, entries: Entry[], isGuess = false): boolean {
+  private runRules(update: Update, entries: Entry[], isUnread = false): boolean {
     const version = versionOf(entries);
     if (entries.length > 1) entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
     try {
       const match = new MatchTransaction(entries, this.backend.nowMs(), this.nextId, this.backend.lastLoss());
       const finish = update.run(match);
-      if (match.writes.length === 0 && isGuess) return this.read(update);
+      if (match.writes.length === 0 && isUnread) return this.read(update);
       if (match.writes.length === 0) finish();
       else if (this.stalled) update.reject(this.stallError());
       else {
@@ -208,17 +208,18 @@ export class BatchingStore implements Store {
     this.behindTimer = this.clock.after(this.fault === undefined ? delayMs : RETRY_WRITE_BEHIND_MS, () => {
       this.behindTimer = undefined;
       this.behindIsDue = true;
-      if (this.stalled) this.monitor.count('dropped_marks', this.behind.trim('advice') + this.behind.trim('request'));
-      if (!this.behind.isEmpty) this.flush();
+      if (this.stalled)
+        this.monitor.count('dropped_marks', this.writeBehind.trim('advice') + this.writeBehind.trim('request'));
+      if (!this.writeBehind.isEmpty) this.flush();
     });
   }
 
-  /** Commits at the end of this turn of the event loop, or as soon as the commit under way is over. */
+  /** Commits at the end of this iteration of the event loop, or as soon as the commit under way is over. */
   private flush(): void {
     this.commit ??= new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
       await this.commitStaged();
       this.commit = undefined;
-      if (this.staged.length > 0 || (this.behindIsDue && !this.behind.isEmpty)) this.flush();
+      if (this.staged.length > 0 || (this.behindIsDue && !this.writeBehind.isEmpty)) this.flush();
     });
   }
 
@@ -229,43 +230,46 @@ export class BatchingStore implements Store {
     const startedAt = this.clock.monotonicMs();
     const watchdog = this.clock.after(STALL_MS, () => this.stall(staged));
     try {
-      const receipt = await this.backend.commit({ changes: staged.map(({ change }) => change), ...this.behind.take() });
+      const batchResult = await this.backend.commit({
+        changes: staged.map(({ change }) => change),
+        ...this.writeBehind.take(),
+      });
       this.stalled = false;
-      this.behind.committed();
+      this.writeBehind.committed();
       this.monitor.committed(this.clock.monotonicMs() - startedAt);
-      this.monitor.count('dropped_marks', receipt.droppedMarks);
-      if (staged.length > 0) this.distrustedUntilMs = -Infinity;
-      if (this.fault !== undefined && startedAt >= this.distrustedUntilMs) {
+      this.monitor.count('dropped_marks', batchResult.droppedMarks);
+      if (staged.length > 0) this.faultLastsUntilMs = -Infinity;
+      if (this.fault !== undefined && startedAt >= this.faultLastsUntilMs) {
         this.monitor.log.info({}, 'the store works again');
         this.fault = undefined;
       }
       staged.forEach(({ update, finish }, index) => {
-        const result = receipt.results[index];
-        if (result === 'stale' && !update.givenUp) return this.begin(update);
+        const result = batchResult.results[index];
+        if (result === 'stale' && !update.timedOut) return this.begin(update);
         if (result !== 'committed') return this.reject(update, new StoreError(STORE_FULL));
         finish();
         this.end(update);
       });
     } catch (error) {
       this.stalled = false;
-      if (staged.length > 0) this.distrustedUntilMs = this.clock.monotonicMs() + DISTRUST_MS;
+      if (staged.length > 0) this.faultLastsUntilMs = this.clock.monotonicMs() + ENTRY_FAULT_MS;
       const failure = this.failed(error);
-      this.monitor.count('dropped_marks', this.behind.putBack());
-      if (!this.behind.isEmpty) this.writeBehindIn(RETRY_WRITE_BEHIND_MS);
+      this.monitor.count('dropped_marks', this.writeBehind.putBack());
+      if (!this.writeBehind.isEmpty) this.writeBehindIn(RETRY_WRITE_BEHIND_MS);
       for (const { update } of staged) this.reject(update, failure);
     } finally {
       watchdog.cancel();
     }
   }
 
-  /** The matches in the slow commit keep their turn until it ends, since it may yet succeed. */
+  /** The matches in the slow commit stay queued until it ends, since it may yet succeed. */
   private stall(committing: Staged[]): void {
     this.stalled = true;
     const failure = this.failed(this.stallError());
-    for (const waiting of this.turns.values()) for (const update of waiting.splice(0)) update.reject(failure);
+    for (const waiting of this.queues.values()) for (const update of waiting.splice(0)) update.reject(failure);
     for (const { update } of this.staged.splice(0)) this.reject(update, failure);
     for (const { update } of committing) {
-      update.givenUp = true;
+      update.timedOut = true;
       update.reject(failure);
     }
   }

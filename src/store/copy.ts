@@ -7,7 +7,7 @@ import { Connection, LONG_QUERY, type Query } from './postgres/connection.ts';
 import { jsonParameter } from './postgres/json.ts';
 import { Lock } from './postgres/locks.ts';
 import { migrate } from './postgres/schema.ts';
-import { using, verify } from './sqlite/file.ts';
+import { withDatabase, verify } from './sqlite/file.ts';
 import { SqliteOpener } from './sqlite/open.ts';
 import { momentIn } from './sqlite/progress.ts';
 
@@ -49,7 +49,7 @@ export async function copyToPostgres(location: StoreLocation, clock: Clock): Pro
   let source: Database.Database | undefined;
   try {
     await opener.prepareForCommand();
-    using(folder.storeFile, verify);
+    withDatabase(folder.storeFile, verify);
     if (location.keyFile !== undefined) await opener.keyring(false);
     const snapshot = (source = new Database(folder.storeFile, { fileMustExist: true }).exec('BEGIN'));
     // The store is made in the same transaction, so that a failed copy leaves no empty one for a replica to take up.

@@ -8,7 +8,7 @@ const WITHOUT_END_TAGS = 2;
 const DEFLATED = 3;
 const LABEL_START = 5;
 
-/** Text that most responses hold. It is part of the form DEFLATED, so other text needs another form. */
+/** Text that most responses contain. It is part of the form DEFLATED, so other text needs another form. */
 const dictionary = Buffer.from(
   '<AccptrCxlAdvcRspn><CxlAdvcRspn></CxlAdvcRspn></AccptrCxlAdvcRspn><SctyTrlr><CnttTp>AUTH</CnttTp><AuthntcdData>' +
     '<Rcpt><KEK><KEKId><KeyId></KeyId><KeyVrsn></KeyVrsn><DerivtnId></DerivtnId></KEKId><KeyNcrptnAlgo><Algo>DKP9' +

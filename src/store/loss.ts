@@ -24,7 +24,7 @@ export function idAfterLoss(wallMs: string): string {
 const DAY_MS = 86_400_000;
 
 /**
- * Takes a name and the date. A reference holds its date, so only the day of a loss can repeat one. That day goes on
+ * Takes a name and the date. A reference contains its date, so only the day of a loss can repeat one. That day goes on
  * from ten for each second that had passed, which is more than commands can take and still has six digits.
  */
 export const NEXT_IN_SEQUENCE = `INSERT INTO sequences

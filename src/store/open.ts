@@ -1,7 +1,7 @@
 import { type Clock, isoTime } from '../runtime/clock.ts';
 import { StoreError } from './store.ts';
 import { FORGOT } from './loss.ts';
-import type { StatusResult, Opener, StoreLocation } from './opener.ts';
+import type { Inspection, Opener, StoreLocation } from './opener.ts';
 import { SqliteOpener } from './sqlite/open.ts';
 
 export async function openerOf(location: StoreLocation, clock: Clock): Promise<Opener> {
@@ -14,11 +14,11 @@ export async function openerOf(location: StoreLocation, clock: Clock): Promise<O
 
 /** Checks the store and its keys, and says what it found. Throws if a proxy would run degraded. */
 export async function inspect(opener: Opener, observes: boolean, retentionMs: number): Promise<string> {
-  const finding = await opener.inspect(observes);
-  const recorded = await recordedLoss(finding);
-  const loss = finding.loss ?? recorded;
-  const parts = [finding.text];
-  if (finding.isOlder) parts.push('it has an older format, which the next start upgrades');
+  const inspection = await opener.inspect(observes);
+  const recorded = await recordedLoss(inspection);
+  const loss = inspection.loss ?? recorded;
+  const parts = [inspection.text];
+  if (inspection.isOlder) parts.push('it has an older format, which the next start upgrades');
   if (loss && loss.ageMs < retentionMs) {
     const hours = Math.ceil((retentionMs - loss.ageMs) / 3_600_000);
     parts.push(`as of ${isoTime(loss.on)} ${FORGOT} (${hours} h more), because ${loss.cause}`);
@@ -26,7 +26,7 @@ export async function inspect(opener: Opener, observes: boolean, retentionMs: nu
   return parts.join('; ');
 }
 
-async function recordedLoss({ backend }: StatusResult): Promise<StatusResult['loss']> {
+async function recordedLoss({ backend }: Inspection): Promise<Inspection['loss']> {
   if (!backend) return undefined;
   const { fault, lastLoss } = await backend.status().finally(() => backend.close());
   if (fault !== undefined) throw new StoreError(fault);

@@ -26,7 +26,7 @@ export interface ProxyStart {
 }
 
 /** What `check` found in a store that is fit for use. */
-export interface StatusResult {
+export interface Inspection {
   text: string;
   isOlder?: boolean;
   /** One that the next start will record. */
@@ -46,5 +46,5 @@ export interface Opener {
   /** True if it made the store. */
   init(afterLoss: boolean): Promise<boolean>;
   /** Changes no record. */
-  inspect(observes: boolean): Promise<StatusResult>;
+  inspect(observes: boolean): Promise<Inspection>;
 }

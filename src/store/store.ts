@@ -84,9 +84,9 @@ export interface Store {
    * Runs `change` on the entries under `keys` and commits its writes durably, as one atomic step.
    * The first key names the match. Later ones may be shared with other matches.
    * `change` may run more than once. After a rejection the writes may or may not have been committed.
-   * `sole` is the match's only entry as the caller last wrote it. If that is still so, it saves a read.
+   * `lastWritten` is the match's only entry as the caller last wrote it. If that is still so, it saves a read.
    */
-  update<T>(keys: Keys, change: (match: MatchTransaction) => T, sole?: Entry): Promise<T>;
+  update<T>(keys: Keys, change: (match: MatchTransaction) => T, lastWritten?: Entry): Promise<T>;
   /** False if the mark was there already. It counts at once and is written behind. */
   addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean>;
   removeMark(keys: Keys, owner: MarkOwner): void;
@@ -103,5 +103,5 @@ export interface Store {
   close(): Promise<void>;
 }
 
-/** The store cannot do what was asked. Its message names the cause, and holds no message data. */
+/** The store cannot do what was asked. Its message names the cause, and contains no message data. */
 export class StoreError extends Error {}

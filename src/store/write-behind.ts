@@ -14,7 +14,7 @@ export class WriteBehind {
   private waiting = nothing();
   private committing = nothing();
   /** Marks that the database is being asked about. */
-  private readonly asking = new Set<string>();
+  private readonly lookingUp = new Set<string>();
 
   constructor(
     private readonly backend: Backend,
@@ -33,26 +33,26 @@ export class WriteBehind {
       const expiresAt = this.waiting.marks[owner].get(key) ?? this.committing.marks[owner].get(key);
       if (expiresAt !== undefined) return expiresAt <= nowMs && this.set(newest, owner, nowMs + lifetimeMs);
     }
-    if (this.asking.has(newest)) return false;
+    if (this.lookingUp.has(newest)) return false;
     const found = this.backend.hasMark(keys, owner);
     if (typeof found === 'boolean') return !found && this.set(newest, owner, nowMs + lifetimeMs);
 
-    this.asking.add(newest);
+    this.lookingUp.add(newest);
     return found.then(
       (isMarked) => {
-        if (this.asking.delete(newest) && !isMarked) this.set(newest, owner, nowMs + lifetimeMs);
+        if (this.lookingUp.delete(newest) && !isMarked) this.set(newest, owner, nowMs + lifetimeMs);
         return !isMarked;
       },
       (error: unknown) => {
         // A request goes to the host all the same, so its copy is still a duplicate.
-        if (this.asking.delete(newest) && owner === 'request') this.set(newest, owner, nowMs + lifetimeMs);
+        if (this.lookingUp.delete(newest) && owner === 'request') this.set(newest, owner, nowMs + lifetimeMs);
         throw error;
       },
     );
   }
 
   removeMark([newest]: Keys, owner: MarkOwner): void {
-    if (!this.asking.delete(newest)) this.set(newest, owner, REMOVED);
+    if (!this.lookingUp.delete(newest)) this.set(newest, owner, REMOVED);
   }
 
   tally(id: number, more: Partial<Counts>): void {
@@ -72,7 +72,7 @@ export class WriteBehind {
     this.committing = nothing();
   }
 
-  /** Keeps what a failed commit held for the next one, and gives the number of marks that did not fit. */
+  /** Keeps what a failed commit contained for the next one, and gives the number of marks that did not fit. */
   putBack(): number {
     const newer = this.waiting;
     this.waiting = this.committing;

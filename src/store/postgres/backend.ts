@@ -9,7 +9,7 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from '../store.ts';
-import { type Backend, type Batch, type KeyRegister, type Receipt, STORE_FULL, roomFor } from '../backend.ts';
+import { type Backend, type Batch, type KeyRegister, type BatchResult, STORE_FULL, roomFor } from '../backend.ts';
 import { SUMMARY_COLUMNS } from '../columns.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, pagedSummaries, worklistOf } from '../rows.ts';
@@ -53,7 +53,7 @@ export function keyRegisterOf(connection: Connection): KeyRegister {
   };
 }
 
-/** Reads, commits, the lease, chores and searches each have a connection, so that none waits behind another. */
+/** Reads, commits, the lease, maintenance and searches each have a connection, so that none waits behind another. */
 export class PostgresBackend implements Backend {
   private readonly lease: Lease;
   private readonly reader: Reader;
@@ -64,14 +64,14 @@ export class PostgresBackend implements Backend {
   private commits = 0;
 
   static async open(options: PostgresOptions, clock: Clock): Promise<PostgresBackend> {
-    const chores = new Connection(options.url, HOT_PATH);
+    const maintenance = new Connection(options.url, HOT_PATH);
     try {
-      const start = await chores.row<{ nowMs: number; usedBytes: number }>(
+      const start = await maintenance.row<{ nowMs: number; usedBytes: number }>(
         'SELECT now_ms() AS "nowMs", used_bytes() AS "usedBytes"',
       );
-      return new PostgresBackend(options, clock, chores, start);
+      return new PostgresBackend(options, clock, maintenance, start);
     } catch (error) {
-      await chores.close();
+      await maintenance.close();
       throw error;
     }
   }
@@ -79,7 +79,7 @@ export class PostgresBackend implements Backend {
   private constructor(
     private readonly options: PostgresOptions,
     private readonly clock: Clock,
-    private readonly chores: Connection,
+    private readonly maintenance: Connection,
     start: { nowMs: number; usedBytes: number },
   ) {
     const { url, leaseMs } = options;
@@ -110,7 +110,7 @@ export class PostgresBackend implements Backend {
     return this.reader.hasMark(keys, owner);
   }
 
-  async commit(batch: Batch): Promise<Receipt> {
+  async commit(batch: Batch): Promise<BatchResult> {
     const { lease } = this;
     const packed = new PackedBatch(batch, this.room());
     const number = lease.fingerprints && batch.changes.length > 0 ? ++this.commits : undefined;
@@ -122,24 +122,28 @@ export class PostgresBackend implements Backend {
     lease.lastCommit = number ?? lease.lastCommit;
     // After a pause of this process, its claims may have been listed as unknown and released already.
     if (packed.hasClaims && lease.hasLapsed) throw new StoreError('the lease of this replica has expired');
-    return packed.receipt(stale);
+    return packed.batchResult(stale);
   }
 
   async sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }> {
-    const { usedBytes, ...swept } = await this.chores.row<{ lagMs: number; droppedMarks: number; usedBytes: number }>(
-      'SELECT lag_ms AS "lagMs", dropped_marks AS "droppedMarks", used AS "usedBytes" FROM sweep($1, $2)',
-      [Math.ceil(summaryLifetimeMs), !this.room().requestMarks],
-    );
+    const { usedBytes, ...swept } = await this.maintenance.row<{
+      lagMs: number;
+      droppedMarks: number;
+      usedBytes: number;
+    }>('SELECT lag_ms AS "lagMs", dropped_marks AS "droppedMarks", used AS "usedBytes" FROM sweep($1, $2)', [
+      Math.ceil(summaryLifetimeMs),
+      !this.room().requestMarks,
+    ]);
     this.usedBytes = usedBytes;
     return swept;
   }
 
   abandoned(): Promise<EntryRef[]> {
-    return this.chores.query(ABANDONED);
+    return this.maintenance.query(ABANDONED);
   }
 
   async status(): Promise<StoreStatus> {
-    const { counts, bytes, usedBytes, keysFit, lastLoss } = await this.chores.row<{
+    const { counts, bytes, usedBytes, keysFit, lastLoss } = await this.maintenance.row<{
       counts: ListedCount[];
       bytes: number;
       usedBytes: number;
@@ -160,7 +164,7 @@ export class PostgresBackend implements Backend {
 
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
     // Messages wait for a look-up by reference, so it must not hang with the database.
-    const connection = filter.txRef === undefined ? this.searches : this.chores;
+    const connection = filter.txRef === undefined ? this.searches : this.maintenance;
     return pagedSummaries(filter, (where, values) => connection.query(`${SUMMARIES} ${where}`, values));
   }
 
@@ -170,12 +174,12 @@ export class PostgresBackend implements Backend {
   }
 
   async nextInSequence(name: string): Promise<number> {
-    return (await this.chores.row<{ last: number }>(NEXT_IN_SEQUENCE, [name, this.clock.wallMs()])).last;
+    return (await this.maintenance.row<{ last: number }>(NEXT_IN_SEQUENCE, [name, this.clock.wallMs()])).last;
   }
 
   async close(): Promise<void> {
-    const { reader, writer, chores, searches, lease } = this;
-    await Promise.all([reader.close(), writer.close(), chores.close(), searches.close(), lease.release()]);
+    const { reader, writer, maintenance, searches, lease } = this;
+    await Promise.all([reader.close(), writer.close(), maintenance.close(), searches.close(), lease.release()]);
   }
 
   /** The database does not tell how much of its disk is free, so only `maxBytes` counts. */

@@ -34,7 +34,7 @@ export type Value = string | number | boolean | Buffer | readonly string[] | nul
 export type Query = <Row>(statement: string, values?: Value[]) => Promise<Row[]>;
 
 /**
- * One connection, made when needed and dropped at any failure. Calls take turns, and throw only `StoreError`.
+ * One connection, made when needed and dropped at any failure. Calls run in order, and throw only `StoreError`.
  * Each call is one message that brings its own settings, so nothing is kept in a session that a pooler may share.
  */
 export class Connection {
@@ -105,7 +105,7 @@ export class Connection {
         const client = this.client ?? (await this.connect(endsAt));
         return await this.bounded(client, endsAt, () => call(client));
       } catch (error) {
-        throw new StoreError(`PostgreSQL: ${explain(error)}`);
+        throw new StoreError(`PostgreSQL: ${toStoreError(error)}`);
       }
     });
     this.lastCall = result.catch(() => undefined);
@@ -178,6 +178,6 @@ function literalOf(value: Value): string {
 }
 
 /** Only the message is kept: an error's other fields can quote rows or the URL. */
-function explain(error: unknown): string {
+function toStoreError(error: unknown): string {
   return causeOf(error instanceof AggregateError ? error.errors[0] : error);
 }

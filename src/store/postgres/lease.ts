@@ -3,7 +3,7 @@ import { type Timer, systemClock } from '../../runtime/clock.ts';
 import { StoreFault } from '../faults.ts';
 import type { Connection } from './connection.ts';
 
-const LONGEST_BEAT_MS = 1000;
+const MAX_RENEWAL_INTERVAL_MS = 1000;
 
 export const KEY_IS_MISSING = 'the store is written under a key that is missing from the key file; add it and restart';
 
@@ -35,7 +35,7 @@ export class Lease {
   async take(fingerprints: string[]): Promise<void> {
     this.fingerprints = fingerprints;
     if (!(await this.renew())) throw new StoreFault('key', KEY_IS_MISSING);
-    this.beat();
+    this.scheduleRenewal();
   }
 
   /** A commit that was reported as failed may still be running on the server, or on its way there. */
@@ -59,10 +59,10 @@ export class Lease {
     await this.connection.close();
   }
 
-  private beat(): void {
+  private scheduleRenewal(): void {
     if (this.released) return;
-    const again = (): void => this.beat();
-    this.timer = systemClock.after(Math.min(this.leaseMs / 4, LONGEST_BEAT_MS), () => {
+    const again = (): void => this.scheduleRenewal();
+    this.timer = systemClock.after(Math.min(this.leaseMs / 4, MAX_RENEWAL_INTERVAL_MS), () => {
       void this.renew().then(again, again);
     });
   }

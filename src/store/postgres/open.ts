@@ -4,7 +4,7 @@ import { OLDER_FORMAT, StoreFault, absentStore } from '../faults.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
-import type { StatusResult, Opened, Opener, ProxyStart } from '../opener.ts';
+import type { Inspection, Opened, Opener, ProxyStart } from '../opener.ts';
 import { PostgresBackend, type PostgresOptions, keyRegisterOf } from './backend.ts';
 import { HOT_PATH, Connection, LONG_QUERY, type Profile } from './connection.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
@@ -27,7 +27,7 @@ export class PostgresOpener implements Opener {
     if (format === 0 && !observes) throw absence();
     if (format < MIGRATIONS.length) {
       if (format > 0) onUpgrade?.();
-      await this.using(LONG_QUERY, ({ query }) => migrate(query));
+      await this.withConnection(LONG_QUERY, ({ query }) => migrate(query));
     }
     const backend = await PostgresBackend.open(this.location, this.clock);
     try {
@@ -41,7 +41,7 @@ export class PostgresOpener implements Opener {
 
   /** A command never upgrades a store, since replicas of the older release may be using it. */
   async forCommand(): Promise<Opened> {
-    const format = await this.using(HOT_PATH, ({ query }) => formatOf(query));
+    const format = await this.withConnection(HOT_PATH, ({ query }) => formatOf(query));
     if (format === 0) throw absence();
     if (format < MIGRATIONS.length) throw new StoreError(OLDER_FORMAT);
     return { backend: await PostgresBackend.open(this.location, this.clock), release };
@@ -52,7 +52,7 @@ export class PostgresOpener implements Opener {
     const makes = (await this.formatUnder(keyring)) === 0;
     if (!makes && !afterLoss) return false;
     // One transaction, so that no replica finds the store without the mark of its loss.
-    await this.using(LONG_QUERY, (connection) =>
+    await this.withConnection(LONG_QUERY, (connection) =>
       connection.transaction(async (query) => {
         await migrate(query);
         const firstKey =
@@ -64,11 +64,11 @@ export class PostgresOpener implements Opener {
     return makes;
   }
 
-  async inspect(observes: boolean): Promise<StatusResult> {
+  async inspect(observes: boolean): Promise<Inspection> {
     const format = await this.formatUnder(this.keyring());
     if (format === 0 && !observes) throw absence();
     if (format === 0) return { text: 'none yet; the first start makes the schema nexo_once in the database' };
-    const { unwritable } = await this.using(HOT_PATH, (connection) =>
+    const { unwritable } = await this.withConnection(HOT_PATH, (connection) =>
       connection.row<{ unwritable: boolean }>(UNWRITABLE),
     );
     if (unwritable)
@@ -80,7 +80,7 @@ export class PostgresOpener implements Opener {
 
   /** The store's format, or zero. Throws unless the keys open all that it holds. */
   private formatUnder(keyring: StoreKeyring): Promise<number> {
-    return this.using(HOT_PATH, async (connection) => {
+    return this.withConnection(HOT_PATH, async (connection) => {
       const format = await formatOf(connection.query);
       if (format > 0) await keyring.verify(keyRegisterOf(connection));
       return format;
@@ -94,7 +94,7 @@ export class PostgresOpener implements Opener {
     return new StoreKeyring(readKeyFile(keyFile));
   }
 
-  private using<T>(profile: Profile, work: (connection: Connection) => Promise<T>): Promise<T> {
+  private withConnection<T>(profile: Profile, work: (connection: Connection) => Promise<T>): Promise<T> {
     const connection = new Connection(this.location.url, profile);
     return work(connection).finally(() => connection.close());
   }

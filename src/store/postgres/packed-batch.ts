@@ -3,7 +3,7 @@ import {
   type Batch,
   type Change,
   REMOVED,
-  type Receipt,
+  type BatchResult,
   type CommitResult,
   type roomFor,
   takesRoom,
@@ -50,7 +50,7 @@ export class PackedBatch {
     ];
   }
 
-  receipt(stale: number[]): Receipt {
+  batchResult(stale: number[]): BatchResult {
     for (const index of stale) this.results[index] = 'stale';
     return { results: this.results, droppedMarks: this.droppedMarks };
   }

@@ -33,7 +33,7 @@ interface Question<Answer> {
 
 type MarkQuestion = Question<boolean> & { owner: MarkOwner };
 
-/** Asks the questions of one turn of the event loop in one statement, which also brings the time and new ids. */
+/** Asks the questions of one iteration of the event loop in one statement, which also brings the time and new ids. */
 export class Reader {
   lastLoss: Loss | undefined;
   private readonly matches: Question<Entry[]>[] = [];

@@ -10,7 +10,7 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from '../store.ts';
-import { type Backend, type Batch, type Receipt, STORE_FULL } from '../backend.ts';
+import { type Backend, type Batch, type BatchResult, STORE_FULL } from '../backend.ts';
 import { READ_COLUMNS, READ_FIELDS, SUMMARY_COLUMNS } from '../columns.ts';
 import { OLDER_FORMAT, StoreFault } from '../faults.ts';
 import { LAST_LOSS } from '../loss.ts';
@@ -22,8 +22,8 @@ import {
   pagedSummaries,
   worklistOf,
 } from '../rows.ts';
-import { explain } from './file.ts';
-import { type Moment, momentIn } from './progress.ts';
+import { toStoreError } from './file.ts';
+import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
 import { stepsOf } from './steps.ts';
 import { WriterThread } from './writer-thread.ts';
@@ -36,8 +36,8 @@ const SUMMARIES = `SELECT ${SUMMARY_COLUMNS}, nullif(lower(hex(key)), '') AS key
 type StoredSummary = Omit<SummaryRow, 'audit'> & { audit: string };
 
 export interface SqliteOptions extends WriterOptions {
-  /** Whether this process holds the folder's lock, so that no proxy but itself can be running. */
-  alone: boolean;
+  /** Whether this process has the folder's lock, so that no proxy but itself can be running. */
+  hasLock: boolean;
 }
 
 /** Reads on the calling thread, where WAL mode never makes them wait for a sync, and writes on another. */
@@ -48,7 +48,7 @@ export class SqliteBackend implements Backend {
   private readonly clockOffsetMs: number;
   private lastId: number;
   /** Tries that were in flight when the last proxy ended. */
-  private orphans: EntryRef[];
+  private abandonedEntries: EntryRef[];
   private damage: StoreError | undefined;
   private loss: Loss | undefined;
   /** By their WHERE clause, of which there are few. */
@@ -85,12 +85,12 @@ export class SqliteBackend implements Backend {
       const { nowMs, lastId } = momentIn(reader, clock.wallMs());
       this.clockOffsetMs = nowMs - clock.monotonicMs();
       this.lastId = lastId;
-      this.orphans = options.alone
+      this.abandonedEntries = options.hasLock
         ? reader.prepare<[], EntryRef>(`SELECT id, lower(hex(key)) AS key FROM entries WHERE ${IS_IN_FLIGHT}`).all()
         : [];
     } catch (error) {
       reader.close();
-      throw this.explain(error);
+      throw this.toStoreError(error);
     }
     this.writer = new WriterThread(options);
   }
@@ -118,21 +118,21 @@ export class SqliteBackend implements Backend {
     return this.reading(() => keys.some((key) => (this.sql.markExpiry[owner].get(key) ?? 0) > this.nowMs()));
   }
 
-  commit({ changes, marks, tallies }: Batch): Promise<Receipt> {
-    const moment = this.moment();
-    const steps = changes.map((change) => stepsOf(change, moment.wallMs));
-    return this.writing(() => this.writer.call('commit', steps, { marks, tallies }, moment));
+  commit({ changes, marks, tallies }: Batch): Promise<BatchResult> {
+    const stamp = this.stamp();
+    const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
+    return this.writing(() => this.writer.call('commit', steps, { marks, tallies }, stamp));
   }
 
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }> {
-    return this.writing(() => this.writer.call('sweep', summaryLifetimeMs, this.moment()));
+    return this.writing(() => this.writer.call('sweep', summaryLifetimeMs, this.stamp()));
   }
 
   async abandoned(): Promise<EntryRef[]> {
-    this.orphans = this.orphans.filter(({ id, key }) =>
+    this.abandonedEntries = this.abandonedEntries.filter(({ id, key }) =>
       this.readEntries([key]).some((entry) => entry.id === id && IN_FLIGHT_STATES.includes(entry.state)),
     );
-    return this.orphans;
+    return this.abandonedEntries;
   }
 
   async status(): Promise<StoreStatus> {
@@ -170,22 +170,22 @@ export class SqliteBackend implements Backend {
   }
 
   nextInSequence(name: string): Promise<number> {
-    return this.writing(() => this.writer.call('nextInSequence', name, this.moment()));
+    return this.writing(() => this.writer.call('nextInSequence', name, this.stamp()));
   }
 
   recordLoss(cause: string): Promise<void> {
-    return this.writing(() => this.writer.call('recordLoss', cause, this.moment()));
+    return this.writing(() => this.writer.call('recordLoss', cause, this.stamp()));
   }
 
   async close(): Promise<void> {
     // If this fails, the next start counts a little less time than has passed, which is safe.
     if (this.options.keepsTime)
-      await this.writing(() => this.writer.call('saveClock', this.moment())).catch(() => undefined);
+      await this.writing(() => this.writer.call('saveClock', this.stamp())).catch(() => undefined);
     this.reader.close();
     await this.writer.close();
   }
 
-  private moment(): Moment {
+  private stamp(): Stamp {
     return { nowMs: this.nowMs(), wallMs: this.clock.wallMs(), lastId: this.lastId };
   }
 
@@ -196,7 +196,7 @@ export class SqliteBackend implements Backend {
     return this.loss;
   }
 
-  /** The reads of one turn of the event loop share a transaction, which saves taking the file's locks for each. */
+  /** The reads of one iteration of the event loop share a transaction, which saves taking the file's locks for each. */
   private reading<T>(read: () => T): T {
     if (this.damage) throw this.damage;
     try {
@@ -206,7 +206,7 @@ export class SqliteBackend implements Backend {
       }
       return read();
     } catch (error) {
-      throw this.explain(error);
+      throw this.toStoreError(error);
     }
   }
 
@@ -219,7 +219,7 @@ export class SqliteBackend implements Backend {
     try {
       return await write();
     } catch (error) {
-      throw this.explain(error);
+      throw this.toStoreError(error);
     } finally {
       // The next read must see this write.
       this.endSnapshot();
@@ -227,8 +227,8 @@ export class SqliteBackend implements Backend {
   }
 
   /** Damage anywhere could hide a held advice, so once seen it stops all use of the file. */
-  private explain(error: unknown): StoreError {
-    const explained = explain(error);
+  private toStoreError(error: unknown): StoreError {
+    const explained = toStoreError(error);
     if (explained instanceof StoreFault && explained.kind === 'damaged') this.damage = explained;
     return explained;
   }

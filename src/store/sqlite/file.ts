@@ -16,22 +16,22 @@ function connect(file: string): Database.Database {
     return database;
   } catch (error) {
     database.close();
-    throw explain(error);
+    throw toStoreError(error);
   }
 }
 
-export function using<T>(file: string, work: (database: Database.Database) => T): T {
+export function withDatabase<T>(file: string, work: (database: Database.Database) => T): T {
   const database = connect(file);
   try {
     return work(database);
   } catch (error) {
-    throw explain(error);
+    throw toStoreError(error);
   } finally {
     database.close();
   }
 }
 
-export function explain(error: unknown): StoreError {
+export function toStoreError(error: unknown): StoreError {
   if (error instanceof StoreError) return error;
   const isDamage = /^SQLITE_(CORRUPT|NOTADB)/.test(String((error as { code?: unknown }).code));
   return isDamage ? damagedStore(causeOf(error)) : new StoreError(causeOf(error));
@@ -45,7 +45,7 @@ export function verify(database: Database.Database): void {
 
 export function keyRegisterOf(file: string, wallMs: number): KeyRegister {
   const read = <T>(work: (database: Database.Database) => T): T =>
-    using(file, (database) => {
+    withDatabase(file, (database) => {
       formatOf(database);
       return work(database);
     });

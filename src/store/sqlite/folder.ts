@@ -18,7 +18,7 @@ import { StoreError } from '../store.ts';
 import { StoreFault } from '../faults.ts';
 import { publish } from '../key-file.ts';
 import { noteFileOf } from './commit-note.ts';
-import { using } from './file.ts';
+import { withDatabase } from './file.ts';
 import { giveToOwner } from './owner.ts';
 import { BACKUP_MARK } from './progress.ts';
 import { formatOf, migrate } from './schema.ts';
@@ -134,11 +134,11 @@ export class DataFolder {
     if (!this.hasStore) throw new StoreError(`there is no store in ${this.path}; is dataDir right?`);
     if (existsSync(file)) throw new StoreError(`${file} exists already`);
     build(file, (draft) => {
-      using(this.storeFile, (source) => {
+      withDatabase(this.storeFile, (source) => {
         formatOf(source);
         source.prepare('VACUUM INTO ?').run(draft);
       });
-      using(draft, (copy) => copy.exec(`CREATE TABLE IF NOT EXISTS ${BACKUP_MARK} (unused)`));
+      withDatabase(draft, (copy) => copy.exec(`CREATE TABLE IF NOT EXISTS ${BACKUP_MARK} (unused)`));
     });
   }
 
@@ -147,7 +147,7 @@ export class DataFolder {
     this.setAsideForeignLog();
     build(this.storeFile, (draft) => {
       giveToOwner(draft, this.storeFile);
-      using(draft, (database) => {
+      withDatabase(draft, (database) => {
         migrate(database, 0);
         database.prepare('UPDATE progress SET read_at = ?, read_on = ?').run(wallMs, wallMs);
         fill?.(database);

@@ -5,9 +5,9 @@ import { StoreFault, absentStore } from '../faults.ts';
 import { createKeyFile, readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
-import type { StatusResult, Opened, Opener, ProxyStart, StoreLocation } from '../opener.ts';
+import type { Inspection, Opened, Opener, ProxyStart, StoreLocation } from '../opener.ts';
 import { SqliteBackend } from './backend.ts';
-import { keyRegisterOf, using, verify } from './file.ts';
+import { keyRegisterOf, withDatabase, verify } from './file.ts';
 import { DataFolder, type Lock, UnsafeFolderError } from './folder.ts';
 import { giveToOwner } from './owner.ts';
 import { BACKUP_MARK, catchUp, unrecordedLoss } from './progress.ts';
@@ -32,7 +32,7 @@ export class SqliteOpener implements Opener {
   async forProxy({ mayBlock, observes, onUpgrade }: ProxyStart): Promise<Opened & { keyring: StoreKeyring }> {
     const { folder } = this;
     const mayMake = observes || this.location.keyFile === undefined;
-    this.enter(mayMake);
+    this.checkFolder(mayMake);
     const lock = folder.tryLock(mayBlock ? LOCK_WAIT_MS : 0);
     if (!lock && folder.isBeingUpgraded) throw new StoreFault('upgrading', 'a command is upgrading the store; wait');
     if (!lock) throw new UnsafeFolderError(`another proxy is using the store in ${folder.path}`);
@@ -44,8 +44,8 @@ export class SqliteOpener implements Opener {
       const keyring = await this.keyring(true);
       await this.prepare(onUpgrade);
       // Until a proxy serves from it, a backup that commands have read may yet be restored somewhere else.
-      using(folder.storeFile, (database) => database.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}`));
-      backend = this.backend({ keepsTime: true, alone: true });
+      withDatabase(folder.storeFile, (database) => database.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}`));
+      backend = this.backend({ keepsTime: true, hasLock: true });
       await backend.register(keyring.fingerprints);
       return { backend, keyring, release: () => lock.release() };
     } catch (error) {
@@ -57,11 +57,11 @@ export class SqliteOpener implements Opener {
 
   async forCommand(create: boolean): Promise<Opened & { backend: SqliteBackend }> {
     if (create && !this.folder.hasStore && this.location.keyFile === undefined) await this.init(false);
-    this.enter(false);
+    this.checkFolder(false);
     const lock = this.folder.tryLock(0);
     try {
       if (lock) await this.prepareForCommand();
-      return { backend: this.backend({ keepsTime: false, alone: lock !== undefined }), release: () => undefined };
+      return { backend: this.backend({ keepsTime: false, hasLock: lock !== undefined }), release: () => undefined };
     } finally {
       // By now the backend knows which tries were abandoned, so a proxy need not wait for the command.
       lock?.release();
@@ -89,7 +89,7 @@ export class SqliteOpener implements Opener {
     return false;
   }
 
-  async inspect(observes: boolean): Promise<StatusResult> {
+  async inspect(observes: boolean): Promise<Inspection> {
     const { folder, location } = this;
     if (!folder.hasStore) {
       if (!observes && location.keyFile !== undefined) throw this.absence();
@@ -99,14 +99,14 @@ export class SqliteOpener implements Opener {
       if (location.keyFile !== undefined) readKeyFile(location.keyFile);
       return { text: `none yet; the first start makes ${folder.storeFile}` };
     }
-    this.enter(false);
+    this.checkFolder(false);
     const lock = folder.tryLock(0);
     try {
       if (lock) folder.setAsideForeignLog();
     } finally {
       lock?.release();
     }
-    const { isCurrent, cause } = using(folder.storeFile, (database) => {
+    const { isCurrent, cause } = withDatabase(folder.storeFile, (database) => {
       const format = formatOf(database);
       verify(database);
       return { isCurrent: format === MIGRATIONS.length, cause: unrecordedLoss(database) };
@@ -115,7 +115,7 @@ export class SqliteOpener implements Opener {
     const text = `${folder.storeFile} is sound, and the store key fits`;
     const unrecorded = cause === undefined ? undefined : { cause, on: this.clock.wallMs(), ageMs: 0 };
     if (!isCurrent) return { text, isOlder: true, loss: unrecorded };
-    return { text, loss: unrecorded, backend: this.backend({ keepsTime: false, alone: false }) };
+    return { text, loss: unrecorded, backend: this.backend({ keepsTime: false, hasLock: false }) };
   }
 
   /** Brings the store up to date for a command that has the lock. A proxy that starts meanwhile runs degraded. */
@@ -144,7 +144,7 @@ export class SqliteOpener implements Opener {
   }
 
   /** Throws unless the folder is fit for a store, and has one or may get one. */
-  enter(mayMake: boolean): void {
+  checkFolder(mayMake: boolean): void {
     const { folder } = this;
     folder.refuseUnwritable();
     if (mayMake) folder.create();
@@ -154,7 +154,7 @@ export class SqliteOpener implements Opener {
 
   private async prepare(onUpgrade?: () => unknown): Promise<void> {
     const { storeFile } = this.folder;
-    const format = using(storeFile, (database) => {
+    const format = withDatabase(storeFile, (database) => {
       const found = formatOf(database);
       database.pragma('journal_mode = WAL');
       return found;
@@ -163,7 +163,7 @@ export class SqliteOpener implements Opener {
       onUpgrade?.();
       await upgrade(storeFile);
     }
-    using(storeFile, (database) => {
+    withDatabase(storeFile, (database) => {
       const cause = unrecordedLoss(database);
       if (cause !== undefined) database.transaction(catchUp).immediate(database, storeFile, cause, this.clock.wallMs());
     });
@@ -181,7 +181,7 @@ export class SqliteOpener implements Opener {
     });
   }
 
-  private backend(role: { keepsTime: boolean; alone: boolean }): SqliteBackend {
+  private backend(role: { keepsTime: boolean; hasLock: boolean }): SqliteBackend {
     return new SqliteBackend({ file: this.folder.storeFile, maxBytes: this.location.maxBytes, ...role }, this.clock);
   }
 

@@ -5,30 +5,30 @@ import { readCommitNote } from './commit-note.ts';
 /** How far a store has come in time, ids and commits, and whether it has been set back. */
 
 /** Only the date can tell for how long no proxy ran, and the date may be wrong (H5). */
-const LONGEST_GAP_MS = 3_600_000;
+const MAX_GAP_MS = 3_600_000;
 
 /** A table that only a backup has, whatever its format. */
 export const BACKUP_MARK = 'backup_mark';
 
 /** The store's clock, the date and the highest id given out, read together. */
-export interface Moment {
+export interface Stamp {
   nowMs: number;
   wallMs: number;
   lastId: number;
 }
 
-export function momentIn(database: Database, wallMs: number): Moment {
-  const moment = `SELECT read_at + max(0, min(@wallMs - read_on, ${LONGEST_GAP_MS})) AS nowMs, @wallMs AS wallMs,
+export function momentIn(database: Database, wallMs: number): Stamp {
+  const stamp = `SELECT read_at + max(0, min(@wallMs - read_on, ${MAX_GAP_MS})) AS nowMs, @wallMs AS wallMs,
     max(last_id, ifnull((SELECT max(id) FROM entries), 0)) AS lastId FROM progress`;
-  return database.prepare(moment).get({ wallMs }) as Moment;
+  return database.prepare(stamp).get({ wallMs }) as Stamp;
 }
 
-export function recordLoss(database: Database, cause: string, moment: Moment): void {
+export function recordLoss(database: Database, cause: string, stamp: Stamp): void {
   // Too early a date would let forgotten advices pass for new ones.
   database
     .prepare('INSERT INTO losses SELECT NULL, @nowMs, max(@wallMs, read_on), @cause FROM progress')
-    .run({ ...moment, cause });
-  database.prepare(`UPDATE progress SET last_id = max(last_id, @lastId, ${idAfterLoss('@wallMs')})`).run(moment);
+    .run({ ...stamp, cause });
+  database.prepare(`UPDATE progress SET last_id = max(last_id, @lastId, ${idAfterLoss('@wallMs')})`).run(stamp);
 }
 
 /** The cause of a loss that the store does not know of yet (S5). */

@@ -20,9 +20,9 @@ export const STATEMENTS = {
 
 type Parameter = string | number | Buffer | null;
 export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[]];
-export type Steps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
+export type ChangeSteps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
 
-export function stepsOf(change: Change, wallMs: number): Steps {
+export function stepsOf(change: Change, wallMs: number): ChangeSteps {
   const steps: Step[] = [];
   for (const write of change.writes) addSteps(steps, write, wallMs);
   return [change.keys, change.version, takesRoom(change), steps];

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Worker, workerData } from 'node:worker_threads';
 import { causeOf } from '../../runtime/cause.ts';
 import { StoreError } from '../store.ts';
-import { using } from './file.ts';
+import { withDatabase } from './file.ts';
 import { formatOf, migrate } from './schema.ts';
 
 /** Migrates in a thread of its own, so that authorisations pass while a large store's indexes are built. */
@@ -14,4 +14,4 @@ export async function upgrade(file: string): Promise<void> {
 }
 
 const file = (workerData as { upgrade?: string } | null)?.upgrade;
-if (file !== undefined) using(file, (database) => migrate(database, formatOf(database)));
+if (file !== undefined) withDatabase(file, (database) => migrate(database, formatOf(database)));

@@ -5,7 +5,7 @@ import { Writer, type WriterOptions } from './writer.ts';
 type Method = 'commit' | 'sweep' | 'register' | 'nextInSequence' | 'recordLoss' | 'saveClock' | 'close';
 type Answer = { result: unknown } | { message: string; code: unknown };
 
-/** Runs a `Writer` in a worker thread, so that no sync ever holds up an authorisation. */
+/** Runs a `Writer` in a worker thread, so that no sync ever delays an authorisation. */
 export class WriterThread {
   private worker: Worker | undefined;
   /** The worker answers in the order in which it was asked. */

@@ -7,7 +7,7 @@ import {
   type Marks,
   type MatchVersion,
   REMOVED,
-  type Receipt,
+  type BatchResult,
   type CommitResult,
   roomFor,
 } from '../backend.ts';
@@ -15,8 +15,8 @@ import { listOf } from '../columns.ts';
 import { NEXT_IN_SEQUENCE } from '../loss.ts';
 import { MATCH_VERSION } from '../rows.ts';
 import { CommitNote, type Progress } from './commit-note.ts';
-import { type Moment, recordLoss } from './progress.ts';
-import { STATEMENTS, type Step, type Steps } from './steps.ts';
+import { type Stamp, recordLoss } from './progress.ts';
+import { STATEMENTS, type Step, type ChangeSteps } from './steps.ts';
 import { Sweeper } from './sweeper.ts';
 
 const WAL_LIMIT_BYTES = 8 * 1024 * 1024;
@@ -81,22 +81,22 @@ export class Writer {
     };
   }
 
-  commit(changes: Steps[], { marks, tallies }: Omit<Batch, 'changes'>, moment: Moment): Receipt {
+  commit(changes: ChangeSteps[], { marks, tallies }: Omit<Batch, 'changes'>, stamp: Stamp): BatchResult {
     const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
-    return this.transaction(moment, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
+    return this.transaction(stamp, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
       const room = this.room();
       const results = changes.map((change) => this.apply(change, room.advices));
       const droppedMarks =
         this.writeMarks('advice', marks.advice, room.advices) +
         this.writeMarks('request', marks.request, room.requestMarks);
-      for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: moment.nowMs });
+      for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: stamp.nowMs });
       return { results, droppedMarks };
     });
   }
 
-  sweep(summaryLifetimeMs: number, moment: Moment): { lagMs: number; droppedMarks: number } {
-    const swept = this.transaction(moment, 'plain', () =>
-      this.sweeper.step(moment.nowMs, summaryLifetimeMs, !this.room().requestMarks),
+  sweep(summaryLifetimeMs: number, stamp: Stamp): { lagMs: number; droppedMarks: number } {
+    const swept = this.transaction(stamp, 'plain', () =>
+      this.sweeper.step(stamp.nowMs, summaryLifetimeMs, !this.room().requestMarks),
     );
     if (walBytes(this.options.file) > WAL_LIMIT_BYTES) this.shrinkWal();
     return swept;
@@ -112,15 +112,15 @@ export class Writer {
       .immediate();
   }
 
-  nextInSequence(name: string, moment: Moment): number {
-    return this.transaction(moment, 'noted', () => Number(this.sql.nextInSequence.get({ 1: name, 2: moment.wallMs })));
+  nextInSequence(name: string, stamp: Stamp): number {
+    return this.transaction(stamp, 'noted', () => Number(this.sql.nextInSequence.get({ 1: name, 2: stamp.wallMs })));
   }
 
-  recordLoss(cause: string, moment: Moment): void {
-    this.transaction(moment, 'noted', () => recordLoss(this.database, cause, moment));
+  recordLoss(cause: string, stamp: Stamp): void {
+    this.transaction(stamp, 'noted', () => recordLoss(this.database, cause, stamp));
   }
 
-  saveClock({ nowMs, wallMs }: Moment): void {
+  saveClock({ nowMs, wallMs }: Stamp): void {
     this.sql.saveClock.run(nowMs, wallMs);
   }
 
@@ -130,25 +130,25 @@ export class Writer {
   }
 
   /** A `probe` writes something, so that success proves the disk. The loss of a `noted` commit is noticed (S5). */
-  private transaction<T>(moment: Moment, kind: 'plain' | 'probe' | 'noted', work: () => T): T {
-    const elapsedMs = moment.nowMs - this.saved.nowMs;
-    const jumped = Math.abs(moment.wallMs - this.saved.wallMs - elapsedMs) > CLOCK_JUMP_MS;
+  private transaction<T>(stamp: Stamp, kind: 'plain' | 'probe' | 'noted', work: () => T): T {
+    const elapsedMs = stamp.nowMs - this.saved.nowMs;
+    const jumped = Math.abs(stamp.wallMs - this.saved.wallMs - elapsedMs) > CLOCK_JUMP_MS;
     const savesClock = this.options.keepsTime && (kind !== 'plain' || jumped || elapsedMs > CLOCK_SAVE_MS);
     this.sql.begin.run();
     try {
       const result = work();
-      if (savesClock) this.sql.saveClock.run(moment.nowMs, moment.wallMs);
-      const progress = kind === 'noted' ? this.sql.countCommit.get(moment.lastId) : undefined;
+      if (savesClock) this.sql.saveClock.run(stamp.nowMs, stamp.wallMs);
+      const progress = kind === 'noted' ? this.sql.countCommit.get(stamp.lastId) : undefined;
       this.sql.commit.run();
       if (progress) this.note.write(progress);
-      if (savesClock) this.saved = moment;
+      if (savesClock) this.saved = stamp;
       return result;
     } finally {
       if (this.database.inTransaction) this.database.exec('ROLLBACK');
     }
   }
 
-  private apply([keys, version, takesRoom, steps]: Steps, hasRoom: boolean): CommitResult {
+  private apply([keys, version, takesRoom, steps]: ChangeSteps, hasRoom: boolean): CommitResult {
     if (takesRoom && !hasRoom) return 'full';
     if (this.sql.version.get(JSON.stringify(keys))?.join() !== version.join()) return 'stale';
     for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);
