@@ -14,6 +14,9 @@ export function versionOf(entries: Entry[]): MatchVersion {
   ];
 }
 
+/** `versionOf` in SQL. Both databases refuse a change as stale if this is no longer its version. */
+export const MATCH_VERSION = 'count(*), coalesce(sum(revision), 0), coalesce(max(attempt), 0)';
+
 /** The writes to one match, to be made only if its entries are still as they were read. */
 export interface Change {
   keys: Keys;
@@ -63,8 +66,8 @@ export interface Backend extends Pick<Store, 'abandoned' | 'summaries' | 'nextIn
   nextId(): number;
   /** As of the last read of entries. */
   lastLoss(): Loss | undefined;
-  readEntries(keys: Keys): Entry[] | Promise<Entry[]>;
-  hasMark(keys: Keys, owner: MarkOwner): boolean | Promise<boolean>;
+  readEntries(keys: Keys): Promise<Entry[]>;
+  hasMark(keys: Keys, owner: MarkOwner): Promise<boolean>;
   /** One durable transaction. */
   commit(batch: Batch): Promise<BatchResult>;
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }>;

@@ -28,8 +28,6 @@ interface Update {
   /** Runs the rules, and gives what is to be done once their writes are committed. */
   run(match: MatchTransaction): () => void;
   reject(error: unknown): void;
-  /** Stands in for the first read. The commit finds out if it is wrong. */
-  lastWritten: Entry | undefined;
   /** Its caller has been told that it failed, so it must not run again. */
   timedOut?: true;
 }
@@ -72,22 +70,17 @@ export class BatchingStore implements Store {
         return () => resolve(result);
       };
       const waiting = this.queues.get(keys[0]);
-      const update = { keys, run, reject, lastWritten: waiting ? undefined : lastWritten };
+      const update = { keys, run, reject };
       if (!waiting) {
         this.queues.set(keys[0], []);
-        this.begin(update);
+        void this.begin(update, lastWritten);
       } else if (this.stalled) reject(this.stallError());
       else waiting.push(update);
     });
   }
 
-  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean> {
-    try {
-      const added = this.writeBehind.addMark(keys, owner, lifetimeMs);
-      return typeof added === 'boolean' ? added : added.catch((error: unknown) => Promise.reject(this.failed(error)));
-    } catch (error) {
-      throw this.failed(error);
-    }
+  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): Promise<boolean> {
+    return this.writeBehind.addMark(keys, owner, lifetimeMs).catch(this.readFailed);
   }
 
   removeMark(keys: Keys, owner: MarkOwner): void {
@@ -136,71 +129,56 @@ export class BatchingStore implements Store {
     await this.backend.close();
   }
 
-  private begin(first: Update): void {
-    let update: Update | undefined = first;
-    while (update && this.read(update)) update = this.nextAfter(update);
-  }
-
-  private end(update: Update): void {
-    const next = this.nextAfter(update);
-    if (next) this.begin(next);
-  }
-
-  private nextAfter({ keys }: Update): Update | undefined {
-    const next = this.queues.get(keys[0])?.shift();
-    if (!next) this.queues.delete(keys[0]);
-    return next;
-  }
-
-  /** True if the update is over already. */
-  private read(update: Update): boolean {
-    const { lastWritten } = update;
-    update.lastWritten = undefined;
-    if (lastWritten) return this.runRules(update, [{ ...lastWritten }], true);
-    let entries: Entry[] | Promise<Entry[]>;
+  /** `lastWritten` stands in for the first read. If it is out of date, the commit finds that out. */
+  private async begin(update: Update, lastWritten?: Entry): Promise<void> {
     try {
-      entries = this.backend.readEntries(update.keys);
+      let staged = lastWritten && this.runRules(update, [{ ...lastWritten }]);
+      if (!staged?.change.writes.length) staged = this.runRules(update, await this.read(update));
+      const { change, finish } = staged;
+      if (change.writes.length === 0) return this.resolve(staged);
+      if (this.stalled) throw this.stallError();
+      this.staged.push({ update, change, finish });
+      this.flush();
     } catch (error) {
-      update.reject(this.failed(error));
-      return true;
+      this.reject(update, error);
     }
-    if (Array.isArray(entries)) return this.runRules(update, entries);
-    entries.then(
-      (found) => this.runRules(update, found) && this.end(update),
-      (error: unknown) => this.reject(update, this.failed(error)),
-    );
-    return false;
   }
 
-  private runRules(update: Update, entries: Entry[], isUnread = false): boolean {
+  private async read({ keys }: Update): Promise<Entry[]> {
+    try {
+      return await this.backend.readEntries(keys);
+    } catch (error) {
+      return this.readFailed(error);
+    }
+  }
+
+  private runRules(update: Update, entries: Entry[]): Staged {
     const version = versionOf(entries);
-    if (entries.length > 1) entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
-    try {
-      const match = new MatchTransaction(entries, this.backend.nowMs(), this.nextId, this.backend.lastLoss());
-      const finish = update.run(match);
-      if (match.writes.length === 0 && isUnread) return this.read(update);
-      if (match.writes.length === 0) finish();
-      else if (this.stalled) update.reject(this.stallError());
-      else {
-        this.staged.push({
-          update,
-          change: { keys: update.keys, version, writes: match.writes },
-          finish,
-        });
-        this.flush();
-        return false;
-      }
-    } catch (error) {
-      update.reject(error);
-    }
-    return true;
+    entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
+    const match = new MatchTransaction(entries, this.backend.nowMs(), this.nextId, this.backend.lastLoss());
+    return { update, finish: update.run(match), change: { keys: update.keys, version, writes: match.writes } };
   }
 
   private readonly nextId = (): number => this.backend.nextId();
 
-  private reject(update: Update, error: StoreError): void {
+  private readonly readFailed = (error: unknown): never => {
+    throw this.failed(error);
+  };
+
+  private resolve({ update, finish }: Staged): void {
+    finish();
+    this.beginNext(update);
+  }
+
+  private reject(update: Update, error: unknown): void {
     update.reject(error);
-    this.end(update);
+    this.beginNext(update);
+  }
+
+  private beginNext({ keys: [match] }: Update): void {
+    const next = this.queues.get(match)?.shift();
+    if (next) void this.begin(next);
+    else this.queues.delete(match);
   }
 
   private writeBehindIn(delayMs: number): void {
@@ -230,25 +208,24 @@ export class BatchingStore implements Store {
     const startedAt = this.clock.monotonicMs();
     const watchdog = this.clock.after(STALL_MS, () => this.stall(staged));
     try {
-      const batchResult = await this.backend.commit({
+      const receipt = await this.backend.commit({
         changes: staged.map(({ change }) => change),
         ...this.writeBehind.take(),
       });
       this.stalled = false;
       this.writeBehind.committed();
       this.monitor.committed(this.clock.monotonicMs() - startedAt);
-      this.monitor.count('dropped_marks', batchResult.droppedMarks);
+      this.monitor.count('dropped_marks', receipt.droppedMarks);
       if (staged.length > 0) this.faultLastsUntilMs = -Infinity;
       if (this.fault !== undefined && startedAt >= this.faultLastsUntilMs) {
         this.monitor.log.info({}, 'the store works again');
         this.fault = undefined;
       }
-      staged.forEach(({ update, finish }, index) => {
-        const result = batchResult.results[index];
-        if (result === 'stale' && !update.timedOut) return this.begin(update);
-        if (result !== 'committed') return this.reject(update, new StoreError(STORE_FULL));
-        finish();
-        this.end(update);
+      staged.forEach((item, index) => {
+        const result = receipt.results[index];
+        if (result === 'committed') this.resolve(item);
+        else if (result === 'stale' && !item.update.timedOut) void this.begin(item.update);
+        else this.reject(item.update, new StoreError(STORE_FULL));
       });
     } catch (error) {
       this.stalled = false;

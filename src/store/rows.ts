@@ -13,9 +13,6 @@ const stateIn = (states: readonly State[]): string => `state IN (${states.map((s
 export const IS_IN_FLIGHT = stateIn(IN_FLIGHT_STATES);
 export const MAY_BE_HELD = stateIn([...IN_FLIGHT_STATES, 'unknown', 'answered', 'answered_late']);
 
-/** A match's version, as `versionOf` makes it of the entries that were read. */
-export const MATCH_VERSION = 'count(*), coalesce(sum(revision), 0), coalesce(max(attempt), 0)';
-
 export const LISTED_COUNTS =
   'SELECT listed, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE listed <> 0 GROUP BY listed';
 
@@ -34,7 +31,7 @@ export function worklistOf(rows: ListedCount[]): Pick<StoreStatus, 'listed' | 'o
 /** Reads page by page, so that no reader stays open while its output is consumed. */
 export async function* pagedSummaries(
   filter: SummaryFilter,
-  read: (where: string, values: (string | number)[]) => SummaryRow[] | Promise<SummaryRow[]>,
+  read: (where: string, values: (string | number)[]) => Promise<SummaryRow[]>,
 ): AsyncGenerator<SummaryRow> {
   const tests: [string, string | number | undefined][] = [
     ['id =', filter.id],

@@ -88,7 +88,7 @@ export interface Store {
    */
   update<T>(keys: Keys, change: (match: MatchTransaction) => T, lastWritten?: Entry): Promise<T>;
   /** False if the mark was there already. It counts at once and is written behind. */
-  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean>;
+  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): Promise<boolean>;
   removeMark(keys: Keys, owner: MarkOwner): void;
   /** Adds one to each counter, written behind. */
   tally(entry: Entry, counters: readonly Counter[]): void;

@@ -26,7 +26,7 @@ export class WriteBehind {
     return marks.advice.size + marks.request.size + tallies.size === 0;
   }
 
-  addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): boolean | Promise<boolean> {
+  async addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): Promise<boolean> {
     const nowMs = this.backend.nowMs();
     const [newest] = keys;
     for (const key of keys) {
@@ -34,21 +34,15 @@ export class WriteBehind {
       if (expiresAt !== undefined) return expiresAt <= nowMs && this.set(newest, owner, nowMs + lifetimeMs);
     }
     if (this.lookingUp.has(newest)) return false;
-    const found = this.backend.hasMark(keys, owner);
-    if (typeof found === 'boolean') return !found && this.set(newest, owner, nowMs + lifetimeMs);
-
     this.lookingUp.add(newest);
-    return found.then(
-      (isMarked) => {
-        if (this.lookingUp.delete(newest) && !isMarked) this.set(newest, owner, nowMs + lifetimeMs);
-        return !isMarked;
-      },
-      (error: unknown) => {
-        // A request goes to the host all the same, so its copy is still a duplicate.
-        if (this.lookingUp.delete(newest) && owner === 'request') this.set(newest, owner, nowMs + lifetimeMs);
-        throw error;
-      },
-    );
+    // If the read fails, a request goes to the host all the same, so its copy is still a duplicate.
+    let isNew = owner === 'request';
+    try {
+      isNew = !(await this.backend.hasMark(keys, owner));
+      return isNew;
+    } finally {
+      if (this.lookingUp.delete(newest) && isNew) this.set(newest, owner, nowMs + lifetimeMs);
+    }
   }
 
   removeMark([newest]: Keys, owner: MarkOwner): void {

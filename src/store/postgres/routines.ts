@@ -1,7 +1,8 @@
+import { MATCH_VERSION } from '../backend.ts';
 import { COUNTERS, SUMMARY_FIELDS } from '../../ledger/entry.ts';
 import { ENTRY_FIELDS, ENTRY_TYPES, READ_COLUMNS, listOf } from '../columns.ts';
 import { LAST_LOSS, LOSS_CAUSES, idAfterLoss } from '../loss.ts';
-import { IS_IN_FLIGHT, MATCH_VERSION, MAY_BE_HELD } from '../rows.ts';
+import { IS_IN_FLIGHT, MAY_BE_HELD } from '../rows.ts';
 import { Lock, MATCH_LOCKS } from './locks.ts';
 
 /**

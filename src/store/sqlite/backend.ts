@@ -107,14 +107,14 @@ export class SqliteBackend implements Backend {
     return this.loss;
   }
 
-  readEntries(keys: Keys): Entry[] {
+  async readEntries(keys: Keys): Promise<Entry[]> {
     return this.reading(() => {
       this.readLoss();
       return keys.flatMap((key) => this.sql.entries.all(key).map((row) => entryOf(key, row)));
     });
   }
 
-  hasMark(keys: Keys, owner: MarkOwner): boolean {
+  async hasMark(keys: Keys, owner: MarkOwner): Promise<boolean> {
     return this.reading(() => keys.some((key) => (this.sql.markExpiry[owner].get(key) ?? 0) > this.nowMs()));
   }
 
@@ -129,9 +129,9 @@ export class SqliteBackend implements Backend {
   }
 
   async abandoned(): Promise<EntryRef[]> {
-    this.abandonedEntries = this.abandonedEntries.filter(({ id, key }) =>
-      this.readEntries([key]).some((entry) => entry.id === id && IN_FLIGHT_STATES.includes(entry.state)),
-    );
+    const entries = await Promise.all(this.abandonedEntries.map(({ key }) => this.readEntries([key])));
+    const inFlight = new Set(entries.flat().flatMap(({ id, state }) => (IN_FLIGHT_STATES.includes(state) ? id : [])));
+    this.abandonedEntries = this.abandonedEntries.filter(({ id }) => inFlight.has(id));
     return this.abandonedEntries;
   }
 
@@ -151,7 +151,7 @@ export class SqliteBackend implements Backend {
   }
 
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
-    return pagedSummaries(filter, (where, values) => {
+    return pagedSummaries(filter, async (where, values) => {
       this.endSnapshot();
       const rows = this.reading(() => {
         const search =

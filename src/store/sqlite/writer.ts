@@ -4,6 +4,7 @@ import { COUNTERS } from '../../ledger/entry.ts';
 import type { MarkOwner } from '../store.ts';
 import {
   type Batch,
+  MATCH_VERSION,
   type Marks,
   type MatchVersion,
   REMOVED,
@@ -13,7 +14,6 @@ import {
 } from '../backend.ts';
 import { listOf } from '../columns.ts';
 import { NEXT_IN_SEQUENCE } from '../loss.ts';
-import { MATCH_VERSION } from '../rows.ts';
 import { CommitNote, type Progress } from './commit-note.ts';
 import { type Stamp, recordLoss } from './progress.ts';
 import { STATEMENTS, type Step, type ChangeSteps } from './steps.ts';
