@@ -1,11 +1,11 @@
-/** Where one try stands. From `sent` to `answered_late` the host may have the message; those after are forgotten. */
+/** Where one attempt stands. From `sent` to `answered_late` the host may have the message; those after are forgotten. */
 export type State =
-  /** In flight, and waiting for its turn at the host. */
+  /** In flight, and waiting for room at the host. */
   | 'waiting'
   | 'sent'
   | 'unknown'
   | 'answered'
-  /** Answered after another try of the same match, whose response keeps serving. */
+  /** Answered after another attempt of the same match, whose response keeps serving. */
   | 'answered_late'
   | 'unsent'
   | 'refused'
@@ -13,6 +13,12 @@ export type State =
   | 'unreadable'
   /** An operator or the status call found that the host did not process it. */
   | 'released';
+
+export const IN_FLIGHT_STATES: readonly State[] = ['waiting', 'sent'];
+export const REACHED_HOST_STATES: readonly State[] = ['unknown', 'answered', 'answered_late'];
+
+/** The code of an unknown entry whose reference the host has for another message. It stays on the worklist (Q6). */
+export const CONFLICT = 'CONFLICT';
 
 /** The worklist's kinds, as bits of `Entry.listed`. */
 export const Listed = { unknown: 1, undelivered: 2, doubled: 4 } as const;
@@ -37,14 +43,14 @@ export const SUMMARY_FIELDS = [
 /** What people need to find a message again. It holds no card data. */
 export type Summary = Record<(typeof SUMMARY_FIELDS)[number], string | null>;
 
-/** One try at the host. Times are the store's, which do not jump with the date. */
+/** One attempt at the host. Times are the store's, which do not jump with the date. */
 export interface Entry {
   readonly id: number;
   /** The keyed hash of the match. Null once only the summary is still wanted. */
   key: string | null;
   /** Counts writes, so that two processes never overwrite each other unseen. */
   revision: number;
-  /** Unique to one try: an entry that was never delivered is taken over by the next. */
+  /** Unique to one attempt: an entry that was never delivered is taken over by the next. */
   attempt: number;
   state: State;
   listed: number;
@@ -104,7 +110,7 @@ export interface AuditNote {
 export interface PastResolution extends Pick<Entry, 'state' | 'listed' | 'code' | 'made' | 'expiresAt'> {
   action: 'processed' | 'not_processed' | 'close';
   resolvedAt: number;
-  /** The entry's count of them, and the match's latest try, at that time. */
+  /** The entry's count of them, and the match's latest attempt, at that time. */
   retransmissions: number;
   lastAttempt: number;
 }
@@ -129,12 +135,16 @@ export function hasResponse(entry: Entry): boolean {
 }
 
 export function reachedHost(entry: Entry): boolean {
-  return hasResponse(entry) || entry.state === 'unknown';
+  return REACHED_HOST_STATES.includes(entry.state);
+}
+
+export function isInFlight(entry: Entry): boolean {
+  return IN_FLIGHT_STATES.includes(entry.state);
 }
 
 /** Whether later messages match this entry (H4, H5). */
 export function isHeld(entry: Entry, nowMs: number): boolean {
-  return entry.state === 'sent' || (reachedHost(entry) && nowMs < entry.expiresAt);
+  return isInFlight(entry) || (reachedHost(entry) && nowMs < entry.expiresAt);
 }
 
 export function isListed(entry: Entry, kind: Kind): boolean {

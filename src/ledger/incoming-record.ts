@@ -1,9 +1,40 @@
-import type { Entry, Summary } from './entry.ts';
-import type { MessageLabel } from '../monitoring/monitor.ts';
-import type { Identity, Keys } from '../store/store.ts';
+import type { Summary } from './entry.ts';
+import type { Keys } from './identity.ts';
 
-/** What an entry records of a message. */
-export interface Arrival {
+/** How a protocol's senders behave when they get no answer, and so what the proxy owes them. */
+export interface RetryPolicy {
+  /** The sender may give up unseen, so a message that was not delivered goes on the worklist (U1). */
+  listsUndelivered: boolean;
+  /** Otherwise an unknown entry is held until it is resolved, and its retention starts with its answer (Q3). */
+  expiresWhileUnknown: boolean;
+  /** A message is held back while the host is sick (H8). */
+  usesCircuitBreaker: boolean;
+  /** The sender's connection is held through an unknown outcome, for as long as the sender stays (Q5). */
+  waitsForOutcome: boolean;
+  /** In observe mode, a further copy gets an entry of its own while no response is held (R1). */
+  recordsObservedCopies: boolean;
+}
+
+/** A terminal retransmits a few times, and then drops its advice. */
+export const TERMINAL: RetryPolicy = {
+  listsUndelivered: true,
+  expiresWhileUnknown: true,
+  usesCircuitBreaker: true,
+  waitsForOutcome: false,
+  recordsObservedCopies: true,
+};
+
+/** A merchant's application sees every refusal, and may correct its request. */
+export const APPLICATION: RetryPolicy = {
+  listsUndelivered: false,
+  expiresWhileUnknown: false,
+  usesCircuitBreaker: false,
+  waitsForOutcome: true,
+  recordsObservedCopies: false,
+};
+
+/** What an entry records of a message that has arrived. */
+export interface IncomingRecord {
   /** Those of its own entry, newest first. */
   ownKeys: Keys;
   /** Its own, and then those of other entries that may be about the same message (U1). */
@@ -13,40 +44,5 @@ export interface Arrival {
   credential: string | null;
   /** Null for an original. */
   retransmissionTime: string | null;
-  /**
-   * Its sender is a program that sees every refusal and may correct the message, not a terminal that gives up.
-   * So it is never undelivered or held back from a sick host, and while it is unknown it does not expire.
-   */
-  attended?: true;
-}
-
-/** A message that a protocol wants recorded and sent. */
-export interface Candidate extends Arrival {
-  label: MessageLabel;
-  identity: Identity;
-}
-
-/** The steps that a protocol's rules may take while they decide, inside the store's atomic step. */
-export interface Pen {
-  /** `regardless` passes over the limit in flight and a sick host. */
-  claim(regardless?: boolean): Claim | TurnedAway;
-  /** Claims an unknown entry again, once the host has shown that it does not have the message (Q4). */
-  reclaim(entry: Entry): Claim;
-  /** Records a message past its limit that matches nothing (U1). */
-  overLimit(): void;
-}
-
-export interface TurnedAway {
-  readonly kind: 'turned_away';
-  readonly status: number;
-  readonly cause: string;
-}
-
-export interface Claim {
-  readonly kind: 'claimed';
-  readonly candidate: Candidate;
-  readonly entry: Entry;
-  readonly isResend: boolean;
-  /** Whether its entry is the match's only one, and unchanged, as far as this proxy knows. */
-  isSole: boolean;
+  policy: RetryPolicy;
 }

@@ -1,14 +1,14 @@
-import type { Arrival } from './incoming-record.ts';
 import { type Entry, reachedHost, resolutionsOf } from './entry.ts';
+import type { IncomingRecord } from './incoming-record.ts';
 import type { MatchTransaction } from './match-transaction.ts';
-import { parseTime } from './time.ts';
+import { parseTime } from './terminal-time.ts';
 
 const HOUR_MS = 3_600_000;
 
 /** Whether this is a retransmission whose original the host may have, though the store has forgotten it (S5). */
 export function mayBeForgotten(
   match: MatchTransaction,
-  { retransmissionTime, summary }: Arrival,
+  { retransmissionTime, summary }: IncomingRecord,
   retentionMs: number,
 ): boolean {
   const loss = match.lastLoss;

@@ -13,8 +13,8 @@ export interface Write {
 type Patch = Partial<Omit<Entry, 'id' | 'revision'>>;
 
 /**
- * The ledger's page for one match: its entries, oldest first, and the changes made to them.
- * Rules work on a match synchronously, and the store commits all of its writes or none.
+ * One match's entries, oldest first, and the changes made to them.
+ * Transitions work on it synchronously, and the store commits all of its writes or none.
  */
 export class MatchTransaction {
   readonly writes: Write[] = [];
@@ -34,8 +34,8 @@ export class MatchTransaction {
     return this.entries.find((entry) => entry.id === id);
   }
 
-  /** The entry of that very try, unless a newer try has taken it over. */
-  sameTry({ id, attempt }: Entry): Entry | undefined {
+  /** The entry of that very attempt, unless a newer attempt has taken it over. */
+  sameAttempt({ id, attempt }: Entry): Entry | undefined {
     return this.entries.find((entry) => entry.id === id && entry.attempt === attempt);
   }
 
@@ -58,8 +58,11 @@ export class MatchTransaction {
 
   /** A match is on the worklist at most once for each kind (U1). */
   list(entry: Entry, kind: Kind): void {
-    if (this.entries.some((other) => isListed(other, kind))) return;
-    this.change(entry, { listed: entry.listed | Listed[kind] });
+    if (!this.lists(kind)) this.change(entry, { listed: entry.listed | Listed[kind] });
+  }
+
+  lists(kind: Kind): boolean {
+    return this.entries.some((entry) => isListed(entry, kind));
   }
 
   unlist(kind: Kind): void {

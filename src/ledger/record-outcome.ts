@@ -1,27 +1,34 @@
-import type { Claim } from './incoming-record.ts';
-import { isTech } from './entry.ts';
+import { type Entry, isInFlight, isTech } from './entry.ts';
+import type { Identity } from './identity.ts';
+import type { IncomingRecord } from './incoming-record.ts';
 import type { MatchTransaction } from './match-transaction.ts';
-import { type Outcome, isFinal } from '../protocols/outcome.ts';
-import { KNOWN_TO_EXIST } from '../pipeline/poller.ts';
-import { type MayList, answer, forget, leaveUnknown, listIfUndelivered } from './transitions.ts';
+import { type Outcome, isFinal } from './outcome.ts';
+import { KNOWN_TO_EXIST } from './poll-schedule.ts';
+import { answer, forget, leaveUnknown, listIfUndelivered } from './transitions.ts';
 
-export interface Terms {
-  retentionMs: number;
-  mayList: MayList;
+/** The right to send one message once. It holds from the moment that its entry is committed. */
+export interface Claim {
+  readonly record: IncomingRecord;
+  readonly identity: Identity;
+  /** As it was committed. */
+  readonly entry: Entry;
+  readonly isResend: boolean;
+  /** Whether the match had no other entry. */
+  readonly isOnlyEntry: boolean;
 }
 
 /**
- * Writes the outcome of one try into its entry, unless a newer try has taken that over.
+ * Writes the outcome of one attempt into its entry, unless a newer attempt has taken that over.
  * Gives the code of a resolution that the outcome contradicts, if there is one.
  */
-export function settle(
+export function recordOutcome(
   match: MatchTransaction,
   claim: Claim,
   outcome: Outcome,
-  terms: Terms,
+  retentionMs: number,
 ): string | null | undefined {
-  const { candidate, isResend } = claim;
-  const entry = match.sameTry(claim.entry);
+  const { policy } = claim.record;
+  const entry = match.sameAttempt(claim.entry);
   if (!entry) return undefined;
   if (entry.made && entry.resolutions && isFinal(outcome)) {
     // It was resolved meanwhile, and what the sender may have been told must stand.
@@ -29,20 +36,20 @@ export function settle(
     match.note(entry, { action: 'late_response', by: 'the host', reason: `it answered ${said}` });
     return said === entry.code ? undefined : entry.code;
   }
+
   if (outcome.kind === 'answered') {
-    const { code } = outcome;
-    const expiresAt = candidate.attended ? match.nowMs + terms.retentionMs : undefined;
-    answer(match, entry, {
-      code,
-      response: outcome.keep && candidate.identity.seal(entry.key, outcome.keep),
-      expiresAt,
-    });
-    if (isTech(entry)) listIfUndelivered(match, entry, terms.mayList);
-  } else if (outcome.kind === 'unknown' || isResend) {
-    // A resend that fails says nothing of the first try.
+    const response = outcome.keep && claim.identity.seal(entry.key, outcome.keep);
+    const expiresAt = policy.expiresWhileUnknown ? undefined : match.nowMs + retentionMs;
+    answer(match, entry, { code: outcome.code, response, expiresAt });
+    if (isTech(entry)) listIfUndelivered(match, entry);
+  } else if (outcome.kind === 'unknown' || claim.isResend) {
+    // A resend that fails says nothing of the first attempt.
     leaveUnknown(match, entry);
     if (outcome.kind === 'unknown' && outcome.exists && entry.state === 'unknown')
       match.change(entry, { poll: KNOWN_TO_EXIST });
-  } else if (entry.state === 'sent' || entry.state === 'unknown') forget(match, entry, outcome.kind, terms.mayList);
+  } else if (isInFlight(entry) || entry.state === 'unknown') {
+    forget(match, entry, outcome.kind);
+    if (policy.listsUndelivered) listIfUndelivered(match, entry);
+  }
   return undefined;
 }

@@ -25,8 +25,6 @@ export type Signature = Omit<AuditNote, 'action'>;
 /** How many resolutions of one entry can be undone. */
 const MAX_REMEMBERED = 8;
 
-const always = (): boolean => true;
-
 /** Why the resolution does not fit the entry, if it does not. */
 export function objectionTo({ action }: Resolution, entry: Entry | undefined): string | undefined {
   if (action === 'reopen') return entry?.resolutions ? undefined : 'has no resolution that can be undone';
@@ -49,7 +47,7 @@ export function resolve(
   match.note(entry, { action, by: maskCardNumbers(signature.by), reason: maskCardNumbers(signature.reason) });
   if (action === 'reopen') return reopen(match, entry);
 
-  // One line of the worklist stands for every open try of its match. The listed one is last, and so stays in view.
+  // One line of the worklist stands for every open attempt of its match. The listed one is last, and so stays in view.
   const others = match.entries.filter((other) => other !== entry && (other.state === 'unknown' || isTech(other)));
   const resolved = action === 'close' ? [entry] : [...others, entry];
   const lastAttempt = Math.max(...match.entries.map(({ attempt }) => attempt));
@@ -75,8 +73,9 @@ export function resolve(
   for (const each of resolved) {
     if (action === 'processed')
       answer(match, each, { code: resolution.code, response: null, expiresAt: match.nowMs + resolution.retentionMs });
-    else if (reachedHost(each)) forget(match, each, 'released', always);
+    else if (reachedHost(each)) forget(match, each, 'released');
   }
+  if (action === 'not_processed') listIfUndelivered(match, entry);
 }
 
 /** What the match has met since the entry's last resolution. */
@@ -85,7 +84,7 @@ export interface Meanwhile {
   /** What retransmissions were told, if it was resolved as processed. */
   code: string | null;
   answered: number;
-  /** The tries that may have reached the host. */
+  /** The attempts that may have reached the host. */
   forwarded: Entry[];
 }
 
@@ -96,7 +95,7 @@ export function sinceResolution(match: MatchTransaction, entry: Entry, retransmi
       undone: past.action,
       code: entry.code,
       answered: past.action === 'processed' ? retransmissions - past.retransmissions : 0,
-      forwarded: triesSince(match, past),
+      forwarded: attemptsSince(match, past),
     }
   );
 }
@@ -104,7 +103,7 @@ export function sinceResolution(match: MatchTransaction, entry: Entry, retransmi
 function reopen(match: MatchTransaction, entry: Entry): void {
   const past = resolutionsOf(entry).at(-1);
   if (!past) return;
-  const wasForwarded = triesSince(match, past).length > 0;
+  const wasForwarded = attemptsSince(match, past).length > 0;
   for (const each of match.entries) {
     const earlier = resolutionsOf(each);
     const own = earlier.pop();
@@ -116,14 +115,14 @@ function reopen(match: MatchTransaction, entry: Entry): void {
 
   if (past.action !== 'close') match.unlist('undelivered');
   if (past.listed & Listed.doubled && past.action === 'close') match.list(entry, 'doubled');
-  if (past.listed & Listed.undelivered) listIfUndelivered(match, entry, always);
+  if (past.listed & Listed.undelivered) listIfUndelivered(match, entry);
   if (past.action === 'close' || entry.state !== 'unknown') return;
   listIfUnknown(match, entry);
-  // With a response to a later try it is no longer in doubt that the host has it, only how often.
+  // With a response to a later attempt it is no longer in doubt that the host has it, only how often.
   if (wasForwarded || (!isListed(entry, 'unknown') && match.entries.some(hasResponse))) match.list(entry, 'doubled');
 }
 
-function triesSince(match: MatchTransaction, { lastAttempt }: PastResolution): Entry[] {
+function attemptsSince(match: MatchTransaction, { lastAttempt }: PastResolution): Entry[] {
   return match.entries.filter((entry) => entry.attempt > lastAttempt && (entry.state === 'sent' || reachedHost(entry)));
 }
 

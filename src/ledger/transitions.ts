@@ -1,4 +1,3 @@
-import type { Arrival } from './incoming-record.ts';
 import {
   type Entry,
   NEVER,
@@ -6,12 +5,14 @@ import {
   hasResponse,
   isDelivered,
   isHeld,
+  isInFlight,
   isListed,
   isTech,
   reachedHost,
 } from './entry.ts';
-import type { MatchTransaction } from './match-transaction.ts';
+import type { IncomingRecord } from './incoming-record.ts';
 import { mayBeForgotten } from './loss.ts';
+import type { MatchTransaction } from './match-transaction.ts';
 
 /** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */
 const MAX_ENTRIES_OF_A_MATCH = 32;
@@ -23,46 +24,42 @@ export interface Answer {
   expiresAt?: number;
 }
 
-/** Whether the worklist has room for one more undelivered message. */
-export type MayList = () => boolean;
-
 /** Records that the message is about to leave. Once this is committed, nothing forwards its match again. */
-export function claim(match: MatchTransaction, candidate: Arrival, retentionMs: number): Entry {
-  // However this try ends, it lists the match again if need be.
+export function claim(match: MatchTransaction, record: IncomingRecord, retentionMs: number): Entry {
+  // However this attempt ends, it lists the match again if need be.
   match.unlist('undelivered');
-  // A late response that has begun to serve must not be overtaken by this newer try.
+  // A late response that has begun to serve must not be overtaken by this newer attempt.
   const serving = leading(match.held());
   if (serving?.state === 'answered_late') match.change(serving, { state: 'answered' });
-  return open(match, candidate, retentionMs, 'sent');
+  return open(match, record, retentionMs, 'sent');
 }
 
-export function reclaim(match: MatchTransaction, entry: Entry, { credential }: Arrival): Entry {
+export function reclaim(match: MatchTransaction, entry: Entry, { credential }: IncomingRecord): Entry {
   match.unlist('unknown');
   match.change(entry, { state: 'sent', attempt: match.nextId(), sentAt: match.nowMs, credential, poll: null });
   return entry;
 }
 
-/** Records a message that was turned away without a try. */
+/** Records a message that was turned away without an attempt. */
 export function turnAway(
   match: MatchTransaction,
-  candidate: Arrival,
+  record: IncomingRecord,
   retentionMs: number,
   state: 'unsent' | 'over_limit' | 'unreadable',
-  mayList: MayList,
 ): void {
-  holdIfForgotten(match, candidate, retentionMs);
+  if (!record.policy.listsUndelivered) return;
+  holdIfForgotten(match, record, retentionMs);
   const isAccountedFor = (entry: Entry): boolean =>
-    entry.state === 'sent' || reachedHost(entry) || (isListed(entry, 'undelivered') && !isReusable(entry, candidate));
-  if (!match.entries.some(isAccountedFor))
-    listIfUndelivered(match, open(match, candidate, retentionMs, state), mayList);
+    isInFlight(entry) || reachedHost(entry) || (isListed(entry, 'undelivered') && !isReusable(entry, record));
+  if (!match.entries.some(isAccountedFor)) listIfUndelivered(match, open(match, record, retentionMs, state));
 }
 
 /** Makes a retransmission unknown if the store may have forgotten its original (S5). */
-export function holdIfForgotten(match: MatchTransaction, candidate: Arrival, retentionMs: number): void {
-  if (!mayBeForgotten(match, candidate, retentionMs)) return;
+export function holdIfForgotten(match: MatchTransaction, record: IncomingRecord, retentionMs: number): void {
+  if (!mayBeForgotten(match, record, retentionMs)) return;
   match.unlist('undelivered');
   // The entry stands for the lost original, not for this transmission.
-  const entry = open(match, { ...candidate, fingerprint: null, retransmissionTime: null }, retentionMs, 'unknown');
+  const entry = open(match, { ...record, fingerprint: null, retransmissionTime: null }, retentionMs, 'unknown');
   match.list(entry, 'unknown');
   match.note(entry, {
     action: 'held_after_loss',
@@ -71,19 +68,18 @@ export function holdIfForgotten(match: MatchTransaction, candidate: Arrival, ret
   });
 }
 
-/** The host provably did not process this try (H2). */
-export function forget(
-  match: MatchTransaction,
-  entry: Entry,
-  state: 'unsent' | 'refused' | 'released',
-  mayList: MayList,
-): void {
+/** One original may come behind the retransmission of `entry`, and this is it (A12). */
+export function noteLateOriginal(match: MatchTransaction, entry: Entry, { fingerprint }: IncomingRecord): void {
+  match.change(entry, { lateOriginal: fingerprint ?? '' });
+}
+
+/** The host provably did not process this attempt (H2). */
+export function forget(match: MatchTransaction, entry: Entry, state: 'unsent' | 'refused' | 'released'): void {
   const wasListed = isListed(entry, 'unknown');
   if (wasListed) match.unlist('unknown');
   match.change(entry, { state, poll: null, expiresAt: entry.expiresAt === NEVER ? match.nowMs : entry.expiresAt });
   const otherUnknown = match.entries.find((other) => other.state === 'unknown');
   if (wasListed && otherUnknown) match.list(otherUnknown, 'unknown');
-  else listIfUndelivered(match, entry, mayList);
 }
 
 export function leaveUnknown(match: MatchTransaction, entry: Entry): void {
@@ -97,14 +93,13 @@ export function listIfUnknown(match: MatchTransaction, entry: Entry): void {
   if (!match.held().some(isDelivered)) match.list(entry, 'unknown');
 }
 
-/** Unless another try is in flight, or the host may have processed one. */
-export function listIfUndelivered(match: MatchTransaction, entry: Entry, mayList: MayList): void {
-  const mayBeProcessed = (other: Entry): boolean => other.state === 'sent' || (reachedHost(other) && !isTech(other));
-  if (match.entries.some((other) => mayBeProcessed(other) || isListed(other, 'undelivered'))) return;
-  if (mayList()) match.list(entry, 'undelivered');
+/** Unless another attempt is in flight, or the host may have processed one. */
+export function listIfUndelivered(match: MatchTransaction, entry: Entry): void {
+  const mayBeProcessed = (other: Entry): boolean => isInFlight(other) || (reachedHost(other) && !isTech(other));
+  if (!match.entries.some(mayBeProcessed)) match.list(entry, 'undelivered');
 }
 
-/** Holds the response to one try. It settles that try alone, and never replaces a response that may have been replayed. */
+/** Holds the response to one attempt. It never replaces a response that may have been replayed. */
 export function answer(match: MatchTransaction, entry: Entry, { code, response, expiresAt }: Answer): void {
   if (hasResponse(entry)) return;
   const onTime = entry.state === 'sent';
@@ -126,40 +121,38 @@ export function answer(match: MatchTransaction, entry: Entry, { code, response, 
 
 /** The held entry that decides what a retransmission gets: the first, unless its outcome is unknown (A10). */
 export function leading(held: readonly Entry[]): Entry | undefined {
-  return (
-    held.find((entry) => entry.state === 'sent' || entry.state === 'answered') ?? held.find(hasResponse) ?? held[0]
-  );
+  return held.find((entry) => isInFlight(entry) || entry.state === 'answered') ?? held.find(hasResponse) ?? held[0];
 }
 
 function listIfDoubled(match: MatchTransaction, entry: Entry): void {
   if (match.entries.some((other) => other !== entry && reachedHost(other))) match.list(entry, 'doubled');
 }
 
-/** An advice that takes several tries to deliver stays one line for the operator, until that line is resolved. */
-function isReusable(entry: Entry, { ownKeys, attended }: Arrival): boolean {
+/** An advice that takes several attempts to deliver stays one line for the operator, until that line is resolved. */
+function isReusable(entry: Entry, { ownKeys, policy }: IncomingRecord): boolean {
   return (
-    !attended &&
+    policy.listsUndelivered &&
     ['unsent', 'refused', 'over_limit', 'unreadable'].includes(entry.state) &&
     !entry.resolutions &&
     ownKeys.includes(entry.key ?? '')
   );
 }
 
-function open(match: MatchTransaction, candidate: Arrival, retentionMs: number, state: State): Entry {
-  const { ownKeys, fingerprint, credential, retransmissionTime, summary, attended } = candidate;
+function open(match: MatchTransaction, record: IncomingRecord, retentionMs: number, state: State): Entry {
+  const { ownKeys, fingerprint, credential, retransmissionTime, summary, policy } = record;
   const [key] = ownKeys;
   const attempt = match.nextId();
   const sentAt = match.nowMs;
-  const expiresAt = attended ? NEVER : sentAt + retentionMs;
-  // An operator sees the entries under one key, and must see every unknown try of the match.
+  const expiresAt = policy.expiresWhileUnknown ? sentAt + retentionMs : NEVER;
+  // An operator sees the entries under one key, and must see every unknown attempt of the match.
   for (const other of match.entries) if (other.state === 'unknown' && other.key !== key) match.change(other, { key });
   const last = match.entries.at(-1);
-  if (last && isReusable(last, candidate)) {
+  if (last && isReusable(last, record)) {
     const patch = { key, attempt, state, sentAt, expiresAt, fingerprint, credential, retransmissionTime };
     match.change(last, { ...patch, lateOriginal: null });
     return last;
   }
-  if (match.entries.length >= MAX_ENTRIES_OF_A_MATCH) shed(match);
+  if (match.entries.length >= MAX_ENTRIES_OF_A_MATCH) detachOldest(match);
   return match.add(
     {
       id: attempt,
@@ -185,9 +178,9 @@ function open(match: MatchTransaction, candidate: Arrival, retentionMs: number, 
   );
 }
 
-function shed(match: MatchTransaction): void {
+function detachOldest(match: MatchTransaction): void {
   const serving = leading(match.held());
-  const spare = match.entries.filter((entry) => entry !== serving && entry.listed === 0 && entry.state !== 'sent');
+  const spare = match.entries.filter((entry) => entry !== serving && entry.listed === 0 && !isInFlight(entry));
   const victim = spare.find((entry) => !isHeld(entry, match.nowMs)) ?? spare[0];
   if (victim) match.change(victim, { key: null });
 }

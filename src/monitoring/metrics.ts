@@ -1,5 +1,9 @@
 import { Counter, Gauge, Histogram, type HistogramConfiguration, Registry } from 'prom-client';
 import { KINDS } from '../ledger/entry.ts';
+import type { Outcome } from '../ledger/outcome.ts';
+import { STORE_FULL } from '../store/backend.ts';
+import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
+import type { StoreStatus } from '../store/store.ts';
 import {
   DECISIONS,
   type Decision,
@@ -9,10 +13,6 @@ import {
   type MessageLabel,
   type Monitor,
 } from './monitor.ts';
-import type { Outcome } from '../protocols/outcome.ts';
-import type { StoreStatus } from '../store/store.ts';
-import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
-import { STORE_FULL } from '../store/backend.ts';
 
 const OUTCOMES: readonly Outcome['kind'][] = ['answered', 'refused', 'unsent', 'unknown'];
 

@@ -1,4 +1,4 @@
-import type { Outcome } from '../protocols/outcome.ts';
+import type { Outcome } from '../ledger/outcome.ts';
 
 export const MESSAGES = [
   'completion_advice',

@@ -1,69 +1,83 @@
-import type { Claim } from '../ledger/incoming-record.ts';
+import { type Outcome, isFinal } from '../ledger/outcome.ts';
+import type { Claim } from '../ledger/record-outcome.ts';
+import type { Sent } from '../protocols/handled.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
-import type { Outcome } from '../protocols/outcome.ts';
-import type { Delivery } from '../transport/wire.ts';
+import type { Call, Delivery, HostReply, Inbound } from '../transport/wire.ts';
 
-/** One try that this proxy owns, from its claim until its outcome is stored. */
+/** What an attempt needs of the store. */
+export interface AttemptOwner {
+  /** For how long no replica has heard from the sender. */
+  silenceMs(attempt: Attempt): Promise<number>;
+  /** Takes over a call whose hold has ended, in case a response still comes. */
+  watchLate(attempt: Attempt, call: Call, classify: (reply: HostReply) => Outcome): void;
+}
+
+/** One claim that this proxy sends, from its commit until its outcome is stored. */
 export class Attempt {
   /** Known before it is stored, which matters while the store is failing (H3). */
   outcome: Outcome | undefined;
+  /** Whether its entry is still as it was claimed, and the match's only one, as far as this proxy knows. */
+  isUnchanged: boolean;
   private heardAt: number;
   private timer: Timer | undefined;
   private stopWaiting: ((delivery: undefined) => void) | undefined;
-  private waiting: (() => void)[] | undefined;
 
   constructor(
     readonly claim: Claim,
+    private readonly owner: AttemptOwner,
     private readonly clock: Clock,
     private readonly holdMs: number,
   ) {
     this.heardAt = clock.monotonicMs();
+    this.isUnchanged = claim.isOnlyEntry;
   }
 
-  /** Gives the delivery, or undefined once no replica has heard from the POI for a whole hold (H4). */
-  wait(delivery: Promise<Delivery>, silenceElsewhereMs: () => Promise<number>): Promise<Delivery | undefined> {
-    return new Promise((resolve) => {
+  /** Sends once, and waits until the host replies or no replica has heard from the sender for a whole hold (H4). */
+  async send(request: Inbound, classify: (reply: HostReply) => Outcome): Promise<Sent & { hostMs: number }> {
+    const startedAt = this.clock.monotonicMs();
+    const call = request.upstream.send(request);
+    const delivery = await new Promise<Delivery | undefined>((resolve) => {
       this.stopWaiting = resolve;
-      void delivery.then(resolve);
-      this.hold(silenceElsewhereMs);
+      void call.delivery.then(resolve);
+      this.hold();
     });
+    this.timer?.cancel();
+    const hostMs = this.clock.monotonicMs() - startedAt;
+
+    if (!delivery && call.contacted) {
+      this.outcome = { kind: 'unknown', cause: 'the host did not answer in time', timedOut: true };
+      this.owner.watchLate(this, call, classify);
+      return { outcome: this.outcome, hostMs };
+    }
+    const ending = delivery ?? { kind: 'unsent', cause: 'no connection to the host in time' };
+    const outcome: Outcome =
+      ending.kind === 'replied'
+        ? classify(ending.reply)
+        : { kind: ending.kind === 'lost' ? 'unknown' : 'unsent', cause: ending.cause };
+    this.outcome = outcome;
+    call.end(isFinal(outcome));
+    return { outcome, reply: ending.kind === 'replied' ? ending.reply : undefined, hostMs };
   }
 
-  extend(): void {
+  extendHold(): void {
     this.heardAt = this.clock.monotonicMs();
   }
 
-  /** Ends the hold now, and resolves as `landing` does. */
-  cutShort(): Promise<void> {
+  endHold(): void {
     this.stopWaiting?.(undefined);
-    return this.landing();
-  }
-
-  end(outcome: Outcome): void {
-    this.timer?.cancel();
-    this.outcome = outcome;
-  }
-
-  /** Resolves after the first attempt to store the outcome, whether or not it succeeds. */
-  landing(): Promise<void> {
-    return new Promise((resolve) => (this.waiting ??= []).push(resolve));
-  }
-
-  land(): void {
-    for (const resolve of this.waiting ?? []) resolve();
   }
 
   private get leftMs(): number {
     return this.heardAt + this.holdMs - this.clock.monotonicMs();
   }
 
-  private hold(silenceElsewhereMs: () => Promise<number>): void {
+  private hold(): void {
     this.timer = this.clock.after(this.leftMs, () => {
-      if (this.leftMs > 0) return this.hold(silenceElsewhereMs);
-      void silenceElsewhereMs().then((silenceMs) => {
+      if (this.leftMs > 0) return this.hold();
+      void this.owner.silenceMs(this).then((silenceMs) => {
         this.heardAt = Math.max(this.heardAt, this.clock.monotonicMs() - silenceMs);
-        if (this.leftMs <= 0) this.stopWaiting?.(undefined);
-        else if (!this.outcome) this.hold(silenceElsewhereMs);
+        if (this.leftMs <= 0) this.endHold();
+        else if (!this.outcome) this.hold();
       });
     });
   }

@@ -1,5 +1,5 @@
+import type { Outcome } from '../ledger/outcome.ts';
 import type { Clock } from '../runtime/clock.ts';
-import type { Outcome } from '../protocols/outcome.ts';
 
 const UNKNOWNS_TO_OPEN = 10;
 const PROBE_EVERY_MS = 5000;

@@ -1,16 +1,16 @@
+import { leaveUnknown } from '../ledger/transitions.ts';
+import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
-import type { Ledger } from './recorder.ts';
-import type { Monitor } from '../monitoring/monitor.ts';
 import type { Store } from '../store/store.ts';
-import { leaveUnknown } from '../ledger/transitions.ts';
+import type { Recorder } from './recorder.ts';
 
 const IDLE_PAUSE_MS = 1000;
-/** Between steps while rows are overdue, so that claims get their turn at the store. */
+/** Between steps while rows are overdue, so that claims are not kept waiting. */
 const BUSY_PAUSE_MS = 5;
 const RECOUNT_MS = 10_000;
 
-/** Sweeps the store in small steps, and looks for tries that a dead proxy left in flight. */
+/** Sweeps the store in small steps, and looks for attempts that a dead proxy left in flight. */
 export class Housekeeper {
   /** How long the oldest expired row has been waiting. Answers never depend on it. */
   lagMs = 0;
@@ -20,7 +20,7 @@ export class Housekeeper {
   private stopped = false;
 
   constructor(
-    private readonly ledger: Ledger,
+    private readonly recorder: Recorder,
     private readonly clock: Clock,
     private readonly monitor: Monitor,
     private readonly summaryLifetimeMs: number,
@@ -42,13 +42,13 @@ export class Housekeeper {
   }
 
   private async run(): Promise<void> {
-    const { store } = this.ledger;
+    const { store } = this.recorder;
     try {
       const recovered = await recover(store);
       if (recovered > 0) this.monitor.log.warn({ recovered }, 'tries of a proxy that is gone are now unknown');
       if (this.clock.monotonicMs() - this.countedAt >= RECOUNT_MS) {
         this.countedAt = this.clock.monotonicMs();
-        this.ledger.undelivered = (await store.status()).listed.undelivered;
+        this.recorder.undelivered = (await store.status()).listed.undelivered;
       }
       ({ lagMs: this.lagMs } = await store.sweep(this.summaryLifetimeMs));
       this.schedule(this.lagMs > 0 ? BUSY_PAUSE_MS : IDLE_PAUSE_MS);
@@ -59,7 +59,7 @@ export class Housekeeper {
   }
 }
 
-/** Makes unknown every try whose proxy died while it was in flight. */
+/** Makes unknown every attempt whose proxy died while it was in flight. */
 export async function recover(store: Store): Promise<number> {
   const abandoned = await store.abandoned();
   await Promise.all(

@@ -4,7 +4,7 @@ import type { Call, HostReply } from '../transport/wire.ts';
 const LINGER_MS = 10 * 60_000;
 const MAX_LINGERING = 64;
 
-/** Calls whose hold is over. Their tries are unknown, but their connections stay open in case a response still comes (H4). */
+/** Calls whose hold is over. Their attempts are unknown, but their connections stay open in case a response still comes (H4). */
 export class LateResponseWatcher {
   /** Oldest first. */
   private readonly stops = new Set<() => void>();

@@ -1,245 +1,186 @@
-import { WriteRetryQueue } from './write-retry-queue.ts';
-import { CircuitBreaker } from './circuit-breaker.ts';
-import { causeOf } from '../runtime/cause.ts';
-import type { Arrival, Candidate, Claim, Pen, TurnedAway } from '../ledger/incoming-record.ts';
-import { type Clock, pause } from '../runtime/clock.ts';
-import type { Entry } from '../ledger/entry.ts';
-import { Attempt } from './attempt.ts';
+import { type Entry, isInFlight } from '../ledger/entry.ts';
+import type { Keyring, Keys } from '../ledger/identity.ts';
+import type { IncomingRecord } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import { type Outcome, isFinal } from '../ledger/outcome.ts';
+import { type Claim, recordOutcome } from '../ledger/record-outcome.ts';
+import { turnAway } from '../ledger/transitions.ts';
+import { causeOf } from '../runtime/cause.ts';
+import { type Store, StoreError } from '../store/store.ts';
+import type { Call, HostReply } from '../transport/wire.ts';
+import { Attempt, type AttemptOwner } from './attempt.ts';
+import type { PipelineContext } from './context.ts';
 import { LateResponseWatcher } from './late-response-watcher.ts';
-import type { Monitor } from '../monitoring/monitor.ts';
-import { type Judge, type Outcome, failureOf, isFinal } from '../protocols/outcome.ts';
-import { type PollSettings, Poller } from './poller.ts';
-import { settle } from '../ledger/record-outcome.ts';
-import { type Keyring, type Store, StoreError } from '../store/store.ts';
-import { type MayList, claim, reclaim, turnAway } from '../ledger/transitions.ts';
-import type { Call, Delivery, Inbound } from '../transport/wire.ts';
+import { Poller } from './poller.ts';
+import { Waiters } from './waiters.ts';
+import { WriteRetryQueue } from './write-retry-queue.ts';
 
 export const MAX_UNDELIVERED = 100_000;
-/** How often to look whether another replica's try has ended. */
-const WATCH_MS = 50;
 
-export interface LedgerOptions {
-  store: Store;
-  keyring: Keyring;
-  clock: Clock;
-  monitor: Monitor;
-  holdMs: number;
-  retentionMs: number;
-  mostInFlight: number;
-  poll: PollSettings;
-  random?: () => number;
-}
-
-/** Claims, sends and settles. It never sends before the claim is durable, and never sends a claim twice. */
-export class Ledger {
-  readonly store: Store;
-  readonly keyring: Keyring;
-  readonly breaker: CircuitBreaker;
-  readonly poller: Poller;
+/** The pipeline's side of an open store. It writes claims and outcomes, and loses none to a store that is failing. */
+export class Recorder implements AttemptOwner {
   readonly retentionMs: number;
+  readonly waiters: Waiters;
+  readonly poller: Poller;
+  readonly retries: WriteRetryQueue;
   /** The number of undelivered advices on the worklist, corrected by each look at the store. */
   undelivered = 0;
-  private inFlight = 0;
-  /** By attempt. A Map links each table that it outgrows to the next, which keeps ended flights until a full GC. */
-  private readonly flights: Record<number, Attempt> = {};
-  private readonly lingering: LateResponseWatcher;
-  private readonly retries: WriteRetryQueue;
+  /** By number. A Map links each table that it outgrows to the next, which keeps ended attempts until a full GC. */
+  private readonly attempts: Record<number, Attempt> = {};
+  private readonly lateResponses: LateResponseWatcher;
+  /** Attempts whose outcome has not been offered to the store yet. */
+  private unfinished = 0;
+  private onFinished: (() => void) | undefined;
 
-  constructor(private readonly options: LedgerOptions) {
-    this.store = options.store;
-    this.keyring = options.keyring;
-    this.retentionMs = options.retentionMs;
-    this.breaker = new CircuitBreaker(options.clock);
-    this.poller = new Poller(options.store, options.clock, options.monitor, options.poll, options.random);
-    this.retries = new WriteRetryQueue(options.clock);
-    this.lingering = new LateResponseWatcher(options.clock);
+  constructor(
+    readonly store: Store,
+    readonly keyring: Keyring,
+    private readonly context: PipelineContext,
+  ) {
+    this.retentionMs = context.retentionMs;
+    this.waiters = new Waiters(context.clock);
+    this.poller = new Poller(store, this.waiters, context);
+    this.retries = new WriteRetryQueue(context.clock);
+    this.lateResponses = new LateResponseWatcher(context.clock);
   }
 
-  /** Runs `rules` on the candidate's match. If they claim it, the caller must `send` the claim. */
-  async decide<T>(candidate: Candidate, rules: (match: MatchTransaction, pen: Pen) => T): Promise<T> {
-    let claimed: Claim | undefined;
-    const taken = (match: MatchTransaction, entry: Entry, isResend: boolean): Claim => {
-      this.inFlight += 1;
-      return (claimed = { kind: 'claimed', candidate, entry, isResend, isSole: match.entries.length === 1 });
-    };
+  /** Resolves once what `step` wrote is durable. If that holds a claim, the caller must `begin` it. */
+  async decideAndClaim<Step extends { claim: Claim | undefined }>(
+    { keys }: IncomingRecord,
+    step: (match: MatchTransaction) => Step,
+  ): Promise<Step> {
+    let last: Step | undefined;
     try {
-      return await this.store.update(candidate.keys, (match) => {
-        // The rules run again if another process changed the match first.
-        if (claimed) this.inFlight -= 1;
-        claimed = undefined;
-        if (this.retries.size > 0) this.catchUp(match);
-        return rules(match, {
-          claim: (regardless) =>
-            (regardless ? undefined : this.refusal(match, candidate)) ??
-            taken(match, claim(match, candidate, this.retentionMs), false),
-          reclaim: (entry) => taken(match, reclaim(match, entry, candidate), true),
-          overLimit: () => this.turnAway(match, candidate, 'over_limit'),
-        });
-      });
+      return await this.update(keys, (match) => (last = step(match)));
     } catch (error) {
-      if (claimed) this.inFlight -= 1;
-      if (claimed && error instanceof StoreError) this.takeBack(claimed);
+      if (last?.claim && error instanceof StoreError) this.takeBack(last.claim);
       throw error;
     }
   }
 
-  /** Resolves once the outcome is stored, or the store has failed to take it. */
-  async send(claimed: Claim, request: Inbound, judge: Judge): Promise<{ outcome: Outcome; hostMs: number }> {
-    const { clock, monitor, holdMs } = this.options;
-    const flight = new Attempt(claimed, clock, holdMs);
-    this.flights[claimed.entry.attempt] = flight;
-    const startedAt = clock.monotonicMs();
-    const call = request.upstream.send(request);
-    const delivery = await flight.wait(call.delivery, () => this.silenceOf(claimed));
-    const hostMs = clock.monotonicMs() - startedAt;
-
-    const outcome = conclude(call, delivery, judge);
-    flight.end(outcome);
-    if (!claimed.candidate.attended) this.breaker.record(outcome.kind);
-    this.inFlight -= 1;
-    monitor.hostEnded(claimed.candidate.label, outcome.kind, hostMs);
-    if (!delivery && outcome.kind === 'unknown')
-      this.lingering.add(call, (reply) => void this.settleLate(claimed, judge(reply)));
-    await this.settle(claimed, outcome);
-    flight.land();
-    return { outcome, hostMs };
+  /** `credential` is what will be known of the sender later. Nothing waits for it, or needs it for safety. */
+  begin(claim: Claim, credential: Promise<string | null> | undefined): Attempt {
+    const attempt = new Attempt(claim, this, this.context.clock, this.context.holdMs);
+    this.attempts[claim.entry.attempt] = attempt;
+    this.unfinished += 1;
+    credential?.then((checked) => this.reviseCredential(attempt, checked)).catch(() => undefined);
+    return attempt;
   }
 
-  /** Puts a message that was turned away on the worklist, unless its match is accounted for (U1). */
-  list(arrival: Arrival, state: 'unsent' | 'unreadable'): Promise<void> {
-    return this.store.update(arrival.keys, (match) => this.turnAway(match, arrival, state));
+  /** Resolves once the outcome is stored, or the store has failed to take it and the write is queued (H3). */
+  async recordOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
+    await this.writeOutcome(attempt, outcome);
+    if (--this.unfinished === 0) this.onFinished?.();
   }
 
-  /** Runs `write` again and again, until the store takes it. */
-  retryLater(write: () => Promise<void>): void {
-    this.retries.add(write);
-  }
-
-  /** Records what has been learnt of a claim's sender since it left. Nothing waits for it, or needs it for safety. */
-  revise(claimed: Claim, credential: string | null): void {
-    const { candidate, entry } = claimed;
-    claimed.isSole = false;
-    this.store
-      .update(candidate.keys, (match) => {
-        const current = match.sameTry(entry);
-        if (current) match.change(current, { credential });
-      })
-      .catch(() => undefined);
+  /** Puts a message that was not sent on the worklist, unless its match is accounted for (U1). */
+  turnAway(record: IncomingRecord, state: 'unsent' | 'unreadable'): Promise<void> {
+    return this.update(record.keys, (match) => turnAway(match, record, this.retentionMs, state));
   }
 
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */
   retransmitted(entry: Entry): void {
-    this.flights[entry.attempt]?.extend();
+    this.attempts[entry.attempt]?.extendHold();
     this.store.tally(entry, ['retransmissions']);
   }
 
-  /** Resolves when it is worth deciding afresh about an entry in flight. */
-  landing(entry: Entry): Promise<void> {
-    const flight = this.flights[entry.attempt];
-    return flight && !flight.outcome ? flight.landing() : pause(this.options.clock, WATCH_MS);
+  /** Whether another replica has it in flight. */
+  isElsewhere(entry: Entry): boolean {
+    return isInFlight(entry) && !this.attempts[entry.attempt];
+  }
+
+  silenceMs({ claim: { record, entry } }: Attempt): Promise<number> {
+    return this.store
+      .update(record.keys, (match) => match.nowMs - (match.sameAttempt(entry)?.heardAt || -Infinity))
+      .catch(() => Infinity);
+  }
+
+  watchLate(attempt: Attempt, call: Call, classify: (reply: HostReply) => Outcome): void {
+    this.lateResponses.add(call, (reply) => {
+      const outcome = classify(reply);
+      if (!isFinal(outcome)) return;
+      this.context.monitor.log.info({ ...attempt.claim.record.summary, outcome: outcome.kind }, 'late response');
+      void this.writeOutcome(attempt, outcome);
+    });
   }
 
   /** Whatever is still in flight becomes unknown. */
   async close(): Promise<void> {
-    this.lingering.close();
+    this.lateResponses.close();
     const polling = this.poller.stop();
-    await Promise.all(
-      Object.values(this.flights)
-        .filter(({ outcome }) => !outcome)
-        .map((flight) => flight.cutShort()),
-    );
+    for (const attempt of Object.values(this.attempts)) attempt.endHold();
+    if (this.unfinished > 0) await new Promise<void>((resolve) => (this.onFinished = resolve));
     await polling;
     const undone = await this.retries.close();
-    if (undone > 0) this.options.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
+    if (undone > 0) this.context.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
+  }
+
+  private update<T>(keys: Keys, change: (match: MatchTransaction) => T, known?: Entry): Promise<T> {
+    const bounded = (match: MatchTransaction): T => {
+      const wasListed = match.lists('undelivered');
+      if (this.retries.size > 0) this.catchUp(match);
+      const result = change(match);
+      if (!wasListed && match.lists('undelivered') && ++this.undelivered > MAX_UNDELIVERED) {
+        match.unlist('undelivered');
+        this.context.monitor.count('unlisted_undelivered');
+      }
+      return result;
+    };
+    return this.store.update(keys, bounded, known);
+  }
+
+  private async writeOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
+    const { claim } = attempt;
+    const { keys, summary } = claim.record;
+    const write = async (): Promise<void> => {
+      const known = attempt.isUnchanged ? claim.entry : undefined;
+      attempt.isUnchanged = false;
+      await this.update(keys, (match) => this.apply(match, claim, outcome), known);
+      delete this.attempts[claim.entry.attempt];
+    };
+    try {
+      await write();
+    } catch (error) {
+      const fields = { ...summary, outcome: outcome.kind, cause: causeOf(error) };
+      this.context.monitor.log.error(fields, 'the outcome is not stored yet; the write will be tried again');
+      this.retries.add(write);
+    }
+    this.waiters.wake(keys[0]);
+  }
+
+  /** Stores now what the store failed to take before, so that the rules do not decide on an outdated entry. */
+  private catchUp(match: MatchTransaction): void {
+    for (const entry of match.entries) {
+      const attempt = this.attempts[entry.attempt];
+      if (isInFlight(entry) && attempt?.outcome) this.apply(match, attempt.claim, attempt.outcome);
+    }
+  }
+
+  private apply(match: MatchTransaction, claim: Claim, outcome: Outcome): void {
+    const resolvedAs = recordOutcome(match, claim, outcome, this.retentionMs);
+    if (resolvedAs !== undefined)
+      this.context.monitor.log.error(
+        { ...claim.record.summary, resolvedAs },
+        'a late response contradicts the resolution',
+      );
   }
 
   /** A commit that was reported as failed may have been made all the same. */
   private takeBack(failed: Claim): void {
     if (this.retries.size >= MAX_UNDELIVERED) return;
     // A copy, since the summary's strings keep the whole message alive.
-    const candidate = { ...failed.candidate, summary: structuredClone(failed.candidate.summary) };
+    const claim = { ...failed, record: { ...failed.record, summary: structuredClone(failed.record.summary) } };
     const unsent = { kind: 'unsent', cause: 'the claim failed' } as const;
-    this.retries.add(() =>
-      this.store.update(candidate.keys, (match) => this.record(match, { ...failed, candidate }, unsent)),
-    );
+    this.retries.add(() => this.update(claim.record.keys, (match) => this.apply(match, claim, unsent)));
   }
 
-  private refusal(match: MatchTransaction, candidate: Candidate): TurnedAway | undefined {
-    const isCrowded = this.inFlight >= this.options.mostInFlight;
-    if (!isCrowded && (candidate.attended || this.breaker.admits())) return undefined;
-    this.turnAway(match, candidate, 'unsent');
-    return isCrowded
-      ? { kind: 'turned_away', status: 503, cause: `${this.inFlight} messages are waiting for the host already` }
-      : { kind: 'turned_away', status: 502, cause: 'the host has been losing responses' };
-  }
-
-  private turnAway(match: MatchTransaction, candidate: Arrival, state: 'unsent' | 'over_limit' | 'unreadable'): void {
-    if (!candidate.attended) turnAway(match, candidate, this.retentionMs, state, this.mayList);
-  }
-
-  private async settle(claimed: Claim, outcome: Outcome): Promise<void> {
-    const { candidate, entry } = claimed;
-    const write = async (): Promise<void> => {
-      const sole = claimed.isSole ? entry : undefined;
-      claimed.isSole = false;
-      await this.store.update(candidate.keys, (match) => this.record(match, claimed, outcome), sole);
-      delete this.flights[entry.attempt];
-    };
-    try {
-      await write();
-    } catch (error) {
-      const fields = { ...candidate.summary, outcome: outcome.kind, cause: causeOf(error) };
-      this.options.monitor.log.error(fields, 'the outcome is not stored yet; the write will be tried again');
-      this.retries.add(write);
-    }
-  }
-
-  /** Stores now what the store failed to take before, so that the rules do not decide on an outdated entry. */
-  private catchUp(match: MatchTransaction): void {
-    for (const entry of match.entries) {
-      const flight = this.flights[entry.attempt];
-      if (entry.state === 'sent' && flight?.outcome) this.record(match, flight.claim, flight.outcome);
-    }
-  }
-
-  private record(match: MatchTransaction, claimed: Claim, outcome: Outcome): void {
-    const { summary, attended } = claimed.candidate;
-    const resolvedAs = settle(match, claimed, outcome, {
-      retentionMs: this.retentionMs,
-      mayList: attended ? never : this.mayList,
+  private async reviseCredential(attempt: Attempt, credential: string | null): Promise<void> {
+    const { record, entry } = attempt.claim;
+    if (credential === record.credential) return;
+    attempt.isUnchanged = false;
+    await this.store.update(record.keys, (match) => {
+      const current = match.sameAttempt(entry);
+      if (current) match.change(current, { credential });
     });
-    if (resolvedAs !== undefined)
-      this.options.monitor.log.error({ ...summary, resolvedAs }, 'a late response contradicts the resolution');
   }
-
-  private silenceOf({ candidate, entry }: Claim): Promise<number> {
-    return this.store
-      .update(candidate.keys, (match) => match.nowMs - (match.sameTry(entry)?.heardAt || -Infinity))
-      .catch(() => Infinity);
-  }
-
-  private async settleLate(claimed: Claim, outcome: Outcome): Promise<void> {
-    if (!isFinal(outcome)) return;
-    this.options.monitor.log.info({ ...claimed.candidate.summary, outcome: outcome.kind }, 'late response');
-    await this.settle(claimed, outcome);
-  }
-
-  private readonly mayList: MayList = () => {
-    const hasRoom = this.undelivered < MAX_UNDELIVERED;
-    if (hasRoom) this.undelivered += 1;
-    else this.options.monitor.count('unlisted_undelivered');
-    return hasRoom;
-  };
-}
-
-const never: MayList = () => false;
-
-/** Ends the call, unless its hold is over and a response may still come. */
-function conclude(call: Call, delivery: Delivery | undefined, judge: Judge): Outcome {
-  if (!delivery && call.contacted) return { kind: 'unknown', cause: 'the host did not answer in time', timedOut: true };
-  const ending = delivery ?? { kind: 'unsent', cause: 'no connection to the host in time' };
-  const outcome = ending.kind === 'replied' ? judge(ending.reply) : failureOf(ending);
-  call.end(isFinal(outcome));
-  return outcome;
 }

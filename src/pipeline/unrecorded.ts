@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { causeOf } from '../runtime/cause.ts';
-import type { Arrival } from '../ledger/incoming-record.ts';
-import { type Clock, within } from '../runtime/clock.ts';
 import type { Summary } from '../ledger/entry.ts';
-import { type Ledger, MAX_UNDELIVERED } from './recorder.ts';
-import type { Monitor } from '../monitoring/monitor.ts';
-import { type Keys, StoreError } from '../store/store.ts';
-import { isSameAdvice, summaryKeys } from '../protocols/nexo/summary.ts';
+import type { Keys } from '../ledger/identity.ts';
+import { type IncomingRecord, TERMINAL } from '../ledger/incoming-record.ts';
+import { isSameAdvice, summaryKeys } from '../ledger/summary.ts';
+import { causeOf } from '../runtime/cause.ts';
+import { within } from '../runtime/clock.ts';
+import { StoreError } from '../store/store.ts';
+import type { PipelineContext } from './context.ts';
+import { MAX_UNDELIVERED, type Recorder } from './recorder.ts';
 
 /** The longest that a reply waits for its note to reach the disk. */
 const NOTE_WAIT_MS = 1000;
@@ -31,91 +32,91 @@ export interface Notes {
 export class Unrecorded {
   /** By anything that a note's retransmissions share. */
   private readonly waiting = new Map<string, Note>();
-  private ledger: Ledger | undefined;
+  private recorder: Recorder | undefined;
   private isRetrying = false;
 
-  constructor(
-    private readonly notes: Notes,
-    private readonly clock: Clock,
-    private readonly monitor: Monitor,
-  ) {}
+  constructor(private readonly context: PipelineContext) {}
 
   /** Lists what earlier processes and this one have noted. */
-  async useLedger(ledger: Ledger): Promise<void> {
-    const earlier = await this.notes.read().catch((error: unknown) => {
-      this.monitor.log.error({ cause: causeOf(error) }, 'the notes of advices that were turned away cannot be read');
+  async useRecorder(recorder: Recorder): Promise<void> {
+    const earlier = await this.context.notes.read().catch((error: unknown) => {
+      this.context.monitor.log.error(
+        { cause: causeOf(error) },
+        'the notes of advices that were turned away cannot be read',
+      );
       return [];
     });
-    this.ledger = ledger;
+    this.recorder = recorder;
     // They are older, and what the first transmission was decides what a loss means for an advice (S5).
     const own = [...this.waiting];
     this.waiting.clear();
     for (const note of earlier) this.waiting.set(randomUUID(), note);
     for (const [id, note] of own) this.waiting.set(id, note);
-    if (this.waiting.size > 0) await this.listWaiting(ledger).catch(() => this.retryLater());
+    if (this.waiting.size > 0) await this.listWaiting(recorder).catch(() => this.retryLater());
   }
 
   /** Lists it now, or else keeps it. */
-  async list(note: Note, ledger: Ledger | undefined): Promise<void> {
+  async list(id: string, note: Note): Promise<void> {
     try {
-      if (ledger) return await record(ledger, note);
+      if (this.recorder) return await record(this.recorder, note);
     } catch (error) {
       if (!(error instanceof StoreError)) throw error;
     }
-    await this.keep(JSON.stringify(note.summary), note);
+    await this.keep(id, note);
   }
 
-  async keep(id: string, { summary, ...rest }: Note): Promise<void> {
+  async keep(id: string, { state, summary, retransmissionTime, keys }: Note): Promise<void> {
     if (this.waiting.has(id)) return;
-    if (this.waiting.size >= MAX_UNDELIVERED) return this.monitor.count('unlisted_undelivered');
+    if (this.waiting.size >= MAX_UNDELIVERED) return this.context.monitor.count('unlisted_undelivered');
     // A copy, since the summary's strings keep the whole message alive.
-    const note = { ...rest, summary: structuredClone(summary) };
+    const note = { state, summary: structuredClone(summary), retransmissionTime, keys };
     this.waiting.set(id, note);
     this.retryLater();
-    await within(this.clock, NOTE_WAIT_MS, this.notes.append(note)).catch((error: unknown) =>
-      this.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory'),
+    await within(this.context.clock, NOTE_WAIT_MS, this.context.notes.append(note)).catch((error: unknown) =>
+      this.context.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory'),
     );
   }
 
   private retryLater(): void {
-    const { ledger } = this;
-    if (!ledger || this.isRetrying) return;
+    const { recorder } = this;
+    if (!recorder || this.isRetrying) return;
     this.isRetrying = true;
-    ledger.retryLater(async () => {
-      await this.listWaiting(ledger);
+    recorder.retries.add(async () => {
+      await this.listWaiting(recorder);
       this.isRetrying = false;
     });
   }
 
-  private async listWaiting(ledger: Ledger): Promise<void> {
+  private async listWaiting(recorder: Recorder): Promise<void> {
     // One note tests the store, so that a long outage costs little.
     for (let count = 1; this.waiting.size > 0; count = LISTED_AT_ONCE) {
       const batch: Promise<unknown>[] = [];
       for (const [id, note] of this.waiting) {
-        if (batch.push(record(ledger, note).then(() => this.waiting.delete(id))) === count) break;
+        if (batch.push(record(recorder, note).then(() => this.waiting.delete(id))) === count) break;
       }
       await Promise.all(batch);
     }
-    this.notes.clear().catch(() => undefined);
+    this.context.notes.clear().catch(() => undefined);
   }
 }
 
-async function record(ledger: Ledger, { state, summary, retransmissionTime, keys }: Note): Promise<void> {
-  const bySummary = summaryKeys(summary, ledger.keyring);
-  const ownKeys = keys ?? bySummary ?? ledger.keyring.identify(randomUUID(), undefined).keys;
+async function record(recorder: Recorder, { state, summary, retransmissionTime, keys }: Note): Promise<void> {
+  const bySummary = summaryKeys(summary, recorder.keyring);
+  const ownKeys = keys ?? bySummary ?? recorder.keyring.identify(randomUUID(), undefined).keys;
   const related = new Set(bySummary);
   // With no match to go by, an advice that the host has could be listed as undelivered, and then booked by hand.
   if (!keys && summary.txRef !== null) {
-    for await (const row of ledger.store.summaries({ txRef: summary.txRef, poi: summary.poi ?? undefined }))
+    for await (const row of recorder.store.summaries({ txRef: summary.txRef, poi: summary.poi ?? undefined }))
       if (row.key !== null && isSameAdvice(row, summary)) related.add(row.key);
   }
-  const arrival: Arrival = {
+  const incoming: IncomingRecord = {
     ownKeys,
     keys: [...ownKeys, ...[...related].filter((key) => !ownKeys.includes(key))],
     summary,
     retransmissionTime,
     fingerprint: null,
     credential: null,
+    policy: TERMINAL,
   };
-  await ledger.list(arrival, state);
+  await recorder.turnAway(incoming, state);
 }

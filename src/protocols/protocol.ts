@@ -1,65 +1,112 @@
-import type { Summary } from '../ledger/entry.ts';
-import type { Ledger } from '../pipeline/recorder.ts';
-import type { Decision, MessageLabel, Monitor } from '../monitoring/monitor.ts';
-import type { Route } from '../transport/relay.ts';
-import { type Reply, noAnswer } from '../transport/wire.ts';
+import type { Entry, Summary } from '../ledger/entry.ts';
+import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.ts';
+import type { IncomingRecord } from '../ledger/incoming-record.ts';
+import type { Outcome } from '../ledger/outcome.ts';
+import type { Decision, MessageLabel } from '../monitoring/monitor.ts';
+import type { Handler, HostReply, Inbound, Outbound, Reply } from '../transport/wire.ts';
+import type { Handled, Sent } from './handled.ts';
 
-export const RETRY_AFTER_SECONDS = 5;
-
-/** What a protocol works with. */
-export interface Context extends Route {
-  /** Undefined while the store cannot be opened (S4). */
-  ledger: Ledger | undefined;
-  readonly monitor: Monitor;
-  /** Rule R1: record and count, but forward everything. */
-  readonly observes: boolean;
+/** All that the pipeline asks of nexo and of QOSPAY. A protocol changes no entry and sends nothing to the host. */
+export interface Protocol<Message extends RecordedMessage = RecordedMessage, Answer = unknown> extends Omit<
+  Handler,
+  'handle'
+> {
+  /** How long a sender is kept waiting for another attempt's outcome. */
+  readonly waitMs: number;
+  /** Undefined for what passes untouched. There is no keyring while the store cannot be opened (S4). */
+  read(request: Inbound, keyring: Keyring | undefined): Reading<Message> | undefined;
+  /** Pure. It runs inside the store's atomic step, and again whenever the match may have changed. */
+  decide(message: Message, match: MatchView, history: History): Action<Answer>;
+  classify(message: Message, reply: HostReply, isResend: boolean): Outcome;
+  reply(message: Message, ending: Ending<Answer>): Promise<Handled>;
+  /** How to ask about an unknown entry, if that can be done. After a restart there is no message. */
+  statusCall(summary: Summary, message?: Message): StatusCall | undefined;
 }
 
-/** What was done with a message. `cause` and `outcome` are for the log. */
-export interface Handled {
-  decision: Decision;
-  reply: Reply;
-  /** Time spent waiting for the host. */
-  hostMs?: number | undefined;
-  outcome?: string | undefined;
-  cause?: string | undefined;
+export type Reading<Message> =
+  { kind: 'recorded'; label: MessageLabel; message: Promise<Message | Refusal> } | UnrecordedRequest;
+
+/** An advice or a payment: a message that must reach the host at most once. */
+export interface RecordedMessage {
+  readonly record: IncomingRecord;
+  readonly identity: Identity;
+  /** The duplicate mark of this transmission, if it needs one (D1). */
+  readonly mark?: Keys | undefined;
+  /** Its credential once all checks are in. Those need not be over before it is sent. */
+  readonly checkedCredential?: (() => Promise<string | null>) | undefined;
 }
 
-/** A message on its way through, as the log and the metrics name it. */
-export interface Subject {
-  message: MessageLabel;
+/** A message that cannot be recorded, and so is not sent. */
+export interface Refusal {
+  handled: Handled;
+  summary?: Summary;
+  /** Set if it belongs on the worklist. `id` is the same for its retransmissions. */
+  note?: { id: string; state: 'unsent' | 'unreadable'; retransmissionTime: string | null };
+}
+
+/** A message that gets no entry, such as an authorisation. */
+export interface UnrecordedRequest {
+  kind: 'request';
+  label: MessageLabel;
   fields: Partial<Summary>;
-  startedAt: number;
+  /** Set if an exact copy is refused (D1). There is no mark while the store cannot be opened. */
+  copies?: { mark: Keys | undefined; refuse(): Handled };
+  /** How often it may be sent again after a network error (Q7). */
+  retries: number;
+  classify(reply: HostReply): Outcome['kind'];
 }
 
-/** For a recorded message that is safe to send again. */
-export function unavailable(status: number, cause: string): Handled {
-  return { decision: 'unavailable', reply: noAnswer(status, cause, RETRY_AFTER_SECONDS), cause };
+/** The entries of a message's match, oldest first. */
+export interface MatchView {
+  readonly entries: readonly Readonly<Entry>[];
+  readonly nowMs: number;
 }
 
-export function invalid(status: number, cause: string): Handled {
-  return { decision: 'invalid', reply: noAnswer(status, cause), cause };
+/** What has happened to a message since it arrived. */
+export interface History {
+  /** Its duplicate mark was there already. */
+  readonly isCopy: boolean;
+  readonly isWaiting: boolean;
+  /** When it was first decided, on the store's clock. */
+  readonly since?: number;
+  readonly lastAction?: Action<unknown>;
+  readonly lastSent?: Sent;
+  readonly status?: StatusResult;
 }
 
-export const STORE_NOT_OPEN = 'the store cannot be opened, so this was not sent to the host';
+/** What the rules want done. `entry` is the held one that the message is a further copy of. */
+export type Action<Answer> = { lateOriginalOf?: Entry } & (
+  | { kind: 'send'; entry?: undefined }
+  /** The host has shown that it does not have the message (Q4). */
+  | { kind: 'resend'; entry: Entry }
+  | { kind: 'wait'; entry: Entry }
+  /** Make the status call now, and decide again with its result. */
+  | { kind: 'ask_status'; entry: Entry }
+  | { kind: 'answer'; entry?: Entry | undefined; decision: Decision; answer: Answer }
+);
 
-/** Counts and logs a message once it has been handled. */
-export async function report(
-  { monitor, clock }: Context,
-  { message, fields, startedAt }: Subject,
-  handling: Handled | Promise<Handled>,
-): Promise<Reply> {
-  const { decision, reply, hostMs = 0, outcome, cause } = await handling;
-  monitor.decided(message, decision, clock.monotonicMs() - startedAt - hostMs);
-  const level = outcome === 'answered' ? 'debug' : decision === 'replayed' || decision === 'pending' ? 'info' : 'warn';
-  if (level !== 'debug' || monitor.log.isLevelEnabled(level)) {
-    monitor.log[level]({ message, decision, outcome, cause, status: reply.status, ...fields }, decision);
-  }
-  return reply;
+/** Why a message gets its reply now. */
+export type Ending<Answer> =
+  | { kind: 'answer'; answer: Answer }
+  | { kind: 'sent'; sent: Sent }
+  /** The sender's wait is over, and the outcome is not known. */
+  | { kind: 'still_open'; entry?: Entry }
+  | { kind: 'store_failed' };
+
+export interface StatusCall {
+  request: Outbound;
+  /** Set if two *absent* results in a row release the entry. Only those this long after it was sent count (U3). */
+  releasesAfterMs?: number;
+  /** There is no reply after a network error. */
+  classify(reply: HostReply | undefined): StatusResult;
 }
 
-/** Refuses a message unrecorded; or, when only observing, counts that and lets it pass (R1). */
-export function withhold(context: Context, subject: Subject, handled: Handled): Promise<Reply> | undefined {
-  const replying = report(context, subject, handled);
-  return context.observes ? undefined : replying;
-}
+export type StatusResult =
+  /** It proves nothing. `refusal` is the host's reply, if that was to refuse the sender's token. */
+  | { kind: 'silent'; refusal?: Reply }
+  | { kind: 'absent' }
+  | { kind: 'exists' }
+  /** The host has another message under this one's reference (Q6). */
+  | { kind: 'conflict' }
+  /** With no response to keep, the entry is resolved as an operator would resolve it. */
+  | { kind: 'final'; code: string; keep?: HeldResponse };

@@ -1,7 +1,7 @@
 import type { SecureContext, TlsOptions } from 'node:tls';
 import { checkForServing } from '../config/consistency.ts';
 import type { Settings } from '../config/schema.ts';
-import type { Policy } from '../protocols/nexo/decide.ts';
+import type { PoiSettings } from '../protocols/nexo/decide.ts';
 import { MacKeys } from '../protocols/nexo/mac/mac-keys.ts';
 import { usesTls } from '../transport/dialer.ts';
 import { clientTls, serverTls } from '../transport/tls.ts';
@@ -18,7 +18,7 @@ export const RELOADED = [
 
 /** What can change under a running proxy, with its files read. */
 export interface LiveSettings {
-  policyFor: (poi: string | null) => Policy;
+  forPoi: (poi: string | null) => PoiSettings;
   macKeys: MacKeys;
   tls: TlsOptions | undefined;
   upstreamTls: SecureContext | undefined;
@@ -29,9 +29,11 @@ export function liveSettingsOf(settings: Settings): LiveSettings {
   const upstream = checkForServing(settings);
   const { pois, retransmissionLimit, whenPending, repeatedOriginal } = settings;
   const usual = { retransmissionLimit, whenPending, repeatedOriginal };
-  const own = new Map<string | null, Policy>(Object.entries(pois).map(([id, policy]) => [id, { ...usual, ...policy }]));
+  const own = new Map<string | null, PoiSettings>(
+    Object.entries(pois).map(([id, policy]) => [id, { ...usual, ...policy }]),
+  );
   return {
-    policyFor: (poi) => own.get(poi) ?? usual,
+    forPoi: (poi) => own.get(poi) ?? usual,
     macKeys: new MacKeys(settings.macKeys, settings.signerTimeout),
     tls: usesTls(settings.listen) ? serverTls(settings.tls) : undefined,
     upstreamTls:

@@ -1,17 +1,21 @@
 import type { Server } from 'node:net';
-import { Metrics } from '../monitoring/metrics.ts';
-import type { Phase } from '../monitoring/probe.ts';
-import { createAdminServer } from '../monitoring/server.ts';
 import { checkForServing } from '../config/consistency.ts';
 import { ConfigError } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
+import { Metrics } from '../monitoring/metrics.ts';
+import type { Monitor } from '../monitoring/monitor.ts';
+import type { Phase } from '../monitoring/probe.ts';
+import { createAdminServer } from '../monitoring/server.ts';
+import type { PipelineContext } from '../pipeline/context.ts';
+import { Pipeline } from '../pipeline/pipeline.ts';
+import { UnknownScanner } from '../pipeline/unknown-scanner.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Clock, within } from '../runtime/clock.ts';
-import type { Monitor } from '../monitoring/monitor.ts';
+import { NoteFile } from '../store/note-file.ts';
 import { Dialer, addressOf } from '../transport/dialer.ts';
 import { bind } from '../transport/listener.ts';
 import { liveSettingsOf } from './live-settings.ts';
-import { type Wiring, wireProtocol } from './protocols.ts';
+import { protocolFor } from './protocols.ts';
 import { StoreKeeper } from './store-keeper.ts';
 import { listenerFor, upstreamOver } from './transports.ts';
 import { VERSION } from './version.ts';
@@ -41,18 +45,30 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   });
   const dialer = new Dialer(checkForServing(settings), settings.upstreamTls.serverName);
   if (live.upstreamTls) dialer.useCertificates(live.upstreamTls);
-  const upstream = upstreamOver(dialer, (content) => wiring.protocol.exchangeOf(content), monitor);
-  const context = {
-    ledger: undefined,
-    upstream,
+  const { protocol, reload: reloadProtocol } = await protocolFor(settings, live, clock, monitor);
+  const upstream = upstreamOver(dialer, (content) => protocol.exchangeOf(content), monitor);
+  const statusDialer = statusDialerFor(settings);
+  if (live.upstreamTls) statusDialer?.useCertificates(live.upstreamTls);
+  const context: PipelineContext = {
     clock,
+    random: Math.random,
     monitor,
-    holdMs: settings.hold,
+    notes: new NoteFile(settings.dataDir),
+    upstream: statusDialer ? upstreamOver(statusDialer, () => undefined, monitor) : upstream,
     observes: settings.mode === 'observe',
+    holdMs: settings.hold,
+    retentionMs: settings.retention,
+    maxInFlight: settings.limits.advicesInFlight,
+    poll: settings.poll,
   };
-  const wiring: Wiring = await wireProtocol(settings, live, context);
-  const keeper = new StoreKeeper(settings, clock, monitor, (ledger) => wiring.onStoreOpen(ledger));
-  const listener = listenerFor(settings, dialer, context, { protocol: wiring.protocol, monitor, tls: live.tls });
+  const pipeline = new Pipeline(protocol, context);
+  let scanner: UnknownScanner | undefined;
+  const keeper = new StoreKeeper(settings, context, (recorder) => {
+    pipeline.useRecorder(recorder);
+    if (settings.statusUrl) scanner = new UnknownScanner(protocol, recorder, clock);
+  });
+  const route = { upstream, clock, holdMs: settings.hold };
+  const listener = listenerFor(settings, dialer, route, { protocol: pipeline.handler, monitor, tls: live.tls });
 
   let phase: Phase = 'starting';
   const admin = createAdminServer({
@@ -64,15 +80,15 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
         forgot: keeper.forgot,
         wallMs: clock.wallMs(),
         sweeperLagMs: keeper.housekeeper?.lagMs ?? 0,
-        hostIsSick: keeper.ledger?.breaker.isOpen ?? false,
+        hostIsSick: pipeline.admission.breaker.isOpen,
       }),
   });
 
   const reload = (changed: Settings): void => {
     const fresh = liveSettingsOf(changed);
-    wiring.reload?.(fresh);
+    reloadProtocol(changed, fresh);
     if (fresh.tls) listener.useCertificates(fresh.tls);
-    if (fresh.upstreamTls) dialer.useCertificates(fresh.upstreamTls);
+    if (fresh.upstreamTls) for (const each of [dialer, statusDialer]) each?.useCertificates(fresh.upstreamTls);
   };
   const drain = onlyOnce(async () => {
     phase = 'draining';
@@ -88,7 +104,8 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   const stop = onlyOnce(async () => {
     await drain();
     await keeper.close();
-    wiring.stop?.();
+    scanner?.stop();
+    context.upstream.close();
     upstream.close();
     admin.close().closeAllConnections();
   });
@@ -111,6 +128,12 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     await stop();
     throw error;
   }
+}
+
+function statusDialerFor({ statusUrl, upstream, upstreamTls }: Settings): Dialer | undefined {
+  if (!statusUrl) return undefined;
+  const { origin } = statusUrl;
+  return new Dialer(origin, origin.hostname === upstream?.hostname ? upstreamTls.serverName : undefined);
 }
 
 function onlyOnce(work: () => Promise<void>): () => Promise<void> {

@@ -2,8 +2,8 @@ import { hash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { type Sources, loadSettings } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
-import { causeOf } from '../runtime/cause.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
+import { causeOf } from '../runtime/cause.ts';
 import { RELOADED, filesOf } from './live-settings.ts';
 
 const LOOK_EVERY_MS = 1000;

@@ -1,7 +1,8 @@
-import { type Counter, type Entry, type Loss } from '../ledger/entry.ts';
+import type { Counter, Entry, Loss } from '../ledger/entry.ts';
+import type { Keys } from '../ledger/identity.ts';
 import type { Write } from '../ledger/match-transaction.ts';
-import type { Keys, MarkOwner, Store, StoreStatus } from './store.ts';
 import { IN_FLIGHT_STATES } from './rows.ts';
+import type { MarkOwner, Store, StoreStatus } from './store.ts';
 
 /** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */
 export type MatchVersion = [entries: number, sumOfRevisions: number, highestAttempt: number];

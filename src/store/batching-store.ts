@@ -1,11 +1,12 @@
-import { causeOf } from '../runtime/cause.ts';
-import type { Clock, Timer } from '../runtime/clock.ts';
 import type { Counter, Entry } from '../ledger/entry.ts';
+import type { Keys } from '../ledger/identity.ts';
 import { MatchTransaction } from '../ledger/match-transaction.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
+import { causeOf } from '../runtime/cause.ts';
+import type { Clock, Timer } from '../runtime/clock.ts';
+import { type Backend, type Change, STORE_FULL, versionOf } from './backend.ts';
 import {
   type EntryRef,
-  type Keys,
   type MarkOwner,
   type Store,
   StoreError,
@@ -13,7 +14,6 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from './store.ts';
-import { type Backend, type Change, STORE_FULL, versionOf } from './backend.ts';
 import { WriteBehind } from './write-behind.ts';
 
 const WRITE_BEHIND_MS = 40;

@@ -1,6 +1,7 @@
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
-import { type HeldResponse, StoreError } from './store.ts';
+import type { HeldResponse } from '../ledger/identity.ts';
 import { restoreEndTags } from './end-tags.ts';
+import { StoreError } from './store.ts';
 
 /** The stored form is one of these bytes, the content's length in 4 bytes, the label, a line feed, and the content. */
 const AS_IT_CAME = 1;

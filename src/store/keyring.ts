@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
+import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.ts';
 import { memoised } from '../runtime/memo.ts';
-import { type HeldResponse, type Identity, type Keyring, type Keys } from './store.ts';
 import type { KeyRegister } from './backend.ts';
 import { seal, unseal } from './cipher.ts';
 import { StoreFault } from './faults.ts';

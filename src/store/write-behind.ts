@@ -1,6 +1,7 @@
 import { COUNTERS } from '../ledger/entry.ts';
-import type { Keys, MarkOwner } from './store.ts';
+import type { Keys } from '../ledger/identity.ts';
 import { type Backend, type Batch, type Counts, REMOVED } from './backend.ts';
+import type { MarkOwner } from './store.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */
 const MAX_UNWRITTEN = 50_000;

@@ -3,13 +3,13 @@ import type { AddressInfo, Server, Socket } from 'node:net';
 import { type TlsOptions, Server as TlsServer } from 'node:tls';
 import { causeOf } from '../runtime/cause.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
-import type { Protocol, Upstream } from './wire.ts';
+import type { Handler, Upstream } from './wire.ts';
 import { ConnectionTracker, type Limits } from './connection-tracker.ts';
 import type { Address } from './dialer.ts';
 import { connectionsThatFit } from './open-files.ts';
 
 export interface ListenerOptions {
-  protocol: Protocol;
+  protocol: Handler;
   upstream: Upstream;
   limits: Limits;
   monitor: Monitor;

@@ -6,7 +6,7 @@ import {
   type Delivery,
   type HostReply,
   type Outbound,
-  type Protocol,
+  type Handler,
   type Upstream,
   agrees,
 } from './wire.ts';
@@ -42,7 +42,7 @@ export class PooledUpstream implements Upstream {
   constructor(
     readonly dialer: Dialer,
     readonly linkOver: (socket: Socket) => Link,
-    readonly exchangeOf: Protocol['exchangeOf'],
+    readonly exchangeOf: Handler['exchangeOf'],
     readonly monitor: Monitor,
   ) {}
 

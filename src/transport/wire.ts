@@ -80,7 +80,7 @@ export interface Upstream {
 /** The largest message that a protocol is shown whole, after inflating (I3). */
 export const MAX_MESSAGE_BYTES = 1024 * 1024;
 
-export interface Protocol {
+export interface Handler {
   /** A `gateway` stands in for its host, which gets the sender's Host and address. A `client` calls a remote service in its own name. */
   readonly role: 'gateway' | 'client';
   /** Puts an error of the proxy's own into the form that senders expect. */

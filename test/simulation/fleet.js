@@ -1,5 +1,6 @@
 import { Housekeeper } from '#src/pipeline/housekeeper';
-import { Ledger } from '#src/pipeline/recorder';
+import { Pipeline } from '#src/pipeline/pipeline';
+import { Recorder } from '#src/pipeline/recorder';
 import { resolve } from '#src/ledger/resolution';
 import { agrees } from '#src/transport/wire';
 import { BatchingStore } from '#src/store/batching-store';
@@ -33,12 +34,12 @@ class Process {
   }
 }
 
-/** One to three replicas of the real protocol, ledger and batching store, on a simulated disk and network. */
+/** One to three replicas of the real protocol, pipeline and batching store, on a simulated disk and network. */
 export class Fleet {
   /** The notes of advices that were turned away, which outlive each replica's processes. */
   #notes = [[], [], []];
 
-  /** `host(request)` decides each request's fate. `protocolFor(context, notes)` makes a replica's protocol. */
+  /** `host(request)` decides each request's fate. `protocolFor(clock, monitor)` makes a replica's protocol. */
   constructor(world, host, protocolFor) {
     Object.assign(this, { world, host, protocolFor, disk: new Disk(world) });
     const log = { debug: ignore, info: ignore, warn: ignore, error: ignore, isLevelEnabled: () => false };
@@ -57,12 +58,12 @@ export class Fleet {
 
   /** Sends to any replica. Gives its reply, or undefined if it is down or dies first. */
   send(request) {
-    const { process, protocol, upstream } = this.world.pick(this.replicas);
+    const { process, pipeline, upstream } = this.world.pick(this.replicas);
     if (process.mayCrash()) return Promise.resolve(undefined);
     return new Promise((done, fail) => {
       const cut = () => done(undefined);
       process.waiting.add(cut);
-      protocol.handle({ onHangUp: ignore, upstream, ...request, content: request.body }).then((reply) => {
+      pipeline.handler.handle({ onHangUp: ignore, upstream, ...request, content: request.body }).then((reply) => {
         if (!process.mayCrash()) done(reply);
         process.waiting.delete(cut);
       }, fail);
@@ -109,30 +110,20 @@ export class Fleet {
     const process = new Process(world, this.crashChance, () => world.clock.after(world.between(10, 3000), restart));
     const { clock } = process;
     const upstream = { send: (request) => this.#call(process, protocol, request) };
-    const store = new BatchingStore(this.disk.backendFor(process), clock, monitor);
-    const keyring = new StoreKeyring([Buffer.alloc(32, 7)]);
-    const { random } = world;
-    const ledger = new Ledger({
-      store,
-      keyring,
-      clock,
-      monitor,
-      holdMs: HOLD_MS,
-      retentionMs: 2 * DAY,
-      mostInFlight: 40,
-      poll: POLL,
-      random,
-    });
     const noted = this.#notes[index];
     const notes = {
       read: async () => [...noted],
       append: async (note) => process.alive && noted.push(note),
       clear: async () => process.alive && noted.splice(0),
     };
-    const context = { ledger, upstream, clock, monitor, holdMs: HOLD_MS, observes: false, random };
-    const protocol = this.protocolFor(context, notes);
-    protocol.useLedger?.(ledger);
-    return { process, upstream, protocol, housekeeper: new Housekeeper(ledger, clock, monitor, DAY) };
+    const limits = { holdMs: HOLD_MS, retentionMs: 2 * DAY, maxInFlight: 40, poll: POLL };
+    const context = { clock, random: world.random, monitor, notes, upstream, observes: false, ...limits };
+    const protocol = this.protocolFor(clock, monitor);
+    const pipeline = new Pipeline(protocol, context);
+    const store = new BatchingStore(this.disk.backendFor(process), clock, monitor);
+    const recorder = new Recorder(store, new StoreKeyring([Buffer.alloc(32, 7)]), context);
+    pipeline.useRecorder(recorder);
+    return { process, upstream, pipeline, housekeeper: new Housekeeper(recorder, clock, monitor, DAY) };
   }
 
   #call(process, protocol, request) {

@@ -50,7 +50,8 @@ export async function simulateNexo(world, count) {
   const fleet = new Fleet(
     world,
     host,
-    (context, notes) => new NexoProtocol({ ...context, macKeys: new MacKeys([], 0), policyFor: () => POLICY }, notes),
+    (clock, monitor) =>
+      new NexoProtocol({ holdMs: HOLD_MS, macKeys: new MacKeys([], 0), forPoi: () => POLICY }, clock, monitor),
   );
   const released = new Set();
   fleet.disk.onWrite = ({ entry, summary }) => {

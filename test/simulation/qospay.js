@@ -38,7 +38,7 @@ export async function simulateQospay(world, count) {
     return journey(world, process, REFUSAL);
   }
 
-  const fleet = new Fleet(world, host, (context) => new QospayProtocol({ ...context, settings }));
+  const fleet = new Fleet(world, host, () => new QospayProtocol(settings));
 
   async function attempt(payment) {
     const { reference } = payment;

@@ -55,17 +55,17 @@ t.test('a seed always gives the same run', async (t) => {
 // prettier-ignore
 const SABOTAGE = [
   ['send before the sync',            'nexo',   'store/batching-store.js',  'this.staged.push(', 'finish(); this.staged.push(', /no retransmission|answered or listed|replays never differ/],
-  ['forget on a time-out',            'nexo',   'pipeline/recorder.js',         '!delivery && call.contacted', 'false', /no retransmission/],
+  ['forget on a time-out',            'nexo',   'pipeline/attempt.js',         '!delivery && call.contacted', 'false', /no retransmission/],
   ['forget what a crash left',        'nexo',   'pipeline/housekeeper.js',    'leaveUnknown(match, entry)', "match.change(entry, { state: 'unsent', listed: 2 })", /no retransmission/],
   ["ignore another replica's claim",  'nexo',   'store/batching-store.js',  'receipt.results[index]', "'committed'", /no retransmission|answered or listed/],
   ['list nothing as unknown',         'nexo',   'ledger/transitions.js',    "match.list(entry, 'unknown')", ';', /answered or listed/],
   ['replay the latest response',      'nexo',   'ledger/transitions.js',    'held.find(', 'held.findLast(', /replays never differ/],
-  ['fail requests with the store',    'nexo',   'protocols/nexo/request-exchange.js', 'isNew === false', '!isNew', /no authorisation fails/],
+  ['fail requests with the store',    'nexo',   'pipeline/requests.js', 'isNew === false', '!isNew', /no authorisation fails/],
   ["deliver another sale's reply",    'nexo',   'transport/wire.js',           'fits(request.txRef, reply.txRef)', 'true', /another's reply/],
   ['forward a late original',         'nexo',   'protocols/nexo/decide.js',           'entry.retransmissionTime === null', 'true', /no late original/],
   ['trust a restored store',          'nexo',   'ledger/loss.js',           'match.lastLoss', 'undefined', /no retransmission/],
   ['trust the date at a start',       'nexo',   'store/sqlite/progress.js', '3_600_000', '1e15', /no retransmission/],
-  ['keep no note of the turned away', 'nexo',   'pipeline/unrecorded.js',       'this.notes.append(note)', 'Promise.resolve()', /answered or listed/],
+  ['keep no note of the turned away', 'nexo',   'pipeline/unrecorded.js',       'this.context.notes.append(note)', 'Promise.resolve()', /answered or listed/],
   ['take a 500 for a refusal',        'qospay', 'protocols/qospay/classify.js',          'isRefusalStatus(status)', 'status >= 400', /made twice|answered or listed/],
   ['take any failed status as absent','qospay', 'protocols/qospay/classify.js',          "return { kind: 'silent' }", "return { kind: 'absent' }", /made twice/],
   ['report a failure as a success',   'qospay', 'protocols/qospay/classify.js',          "'status', 422", "'status', 200", /reported wrongly/],
@@ -79,6 +79,7 @@ t.test('the simulator catches a product that is broken on purpose', async (t) =>
   for (const [title, protocol, name, from, to, broken] of SABOTAGE) {
     const file = join(root, 'dist', name);
     const sound = readFileSync(file, 'utf8');
+    t.match(sound, from, `${title}: the place for the fault exists`);
     writeFileSync(file, sound.replaceAll(from, to));
     t.match(await run(root, protocol, '10000'), new RegExp(`(${broken.source}).*\nReplay it: `), title);
     writeFileSync(file, sound);

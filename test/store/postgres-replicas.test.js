@@ -135,8 +135,10 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
       after: (delayMs, run) => ((resting += 1), clock.after(delayMs, run)),
     };
     for (const { store } of replicas) {
-      const poller = new Poller(store, watched, { count() {} }, { after: [SECOND], recheck: SECOND, giveUp: DAY });
-      poller.watch({ id, keys: [key], ask, absentAfterMs: 0 });
+      const monitor = { count() {}, log: { info() {} } };
+      const poll = { after: [SECOND], recheck: SECOND, giveUp: DAY };
+      const poller = new Poller(store, { wake() {} }, { clock: watched, random: Math.random, monitor, poll });
+      Object.assign(poller, { ask }).watch({ id, keys: [key], summary: {}, call: {} });
     }
     await until(() => resting === 2);
     clock.advance(2 * SECOND);

@@ -1,8 +1,9 @@
 // What every store must do.
 import { NEVER } from '#src/ledger/entry';
+import { APPLICATION, TERMINAL } from '#src/ledger/incoming-record';
 import { systemClock } from '#src/runtime/clock';
 import { recover } from '#src/pipeline/housekeeper';
-import { answer, claim, forget, leaveUnknown } from '#src/ledger/transitions';
+import { answer, claim, forget, leaveUnknown, listIfUndelivered } from '#src/ledger/transitions';
 import { BatchingStore } from '#src/store/batching-store';
 import { LOSS_CAUSES } from '#src/store/loss';
 import { inspect, openerOf } from '#src/store/open';
@@ -25,13 +26,13 @@ export async function openStore(t, place, clock, { command = false } = {}) {
   t.teardown(close);
   const keysOf = (name) => keyring.identify(name, undefined).keys;
   const update = (name, change) => store.update(keysOf(name), change);
-  const arrival = (name, { summary, attended } = {}) => ({
+  const arrival = (name, { summary, policy = TERMINAL } = {}) => ({
     ownKeys: keysOf(name),
     retransmissionTime: null,
     summary: { ...summaryOf(name), ...summary },
     fingerprint: 'print',
     credential: null,
-    attended,
+    policy,
   });
   return {
     store,
@@ -84,7 +85,7 @@ export function runStoreSuite(t, place) {
 
   test('H3 an entry is read back whole after a restart', async (t, first, { open, location, clock }) => {
     const response = Buffer.from(Array.from({ length: 70_000 }, (_, index) => index % 256));
-    const claimed = await first.claim('a', { attended: true });
+    const claimed = await first.claim('a', { policy: APPLICATION });
     await first.answer('a', response);
     const texts = {
       poll: '{"at":1}',
@@ -228,7 +229,10 @@ export function runStoreSuite(t, place) {
     await claim('fine', { summary: { poi: odd } });
     await answer('fine');
     await claim('refused');
-    await update('refused', (match) => forget(match, match.entries[0], 'refused', () => true));
+    await update('refused', (match) => {
+      forget(match, match.entries[0], 'refused');
+      listIfUndelivered(match, match.entries[0]);
+    });
     const notes = ['z', 'a'].map((reason) => ({ action: 'asked', by: 'Ann', reason }));
     await update('lost', (match) => notes.forEach((note) => match.note(match.entries[0], note)));
     store.tally(lost, ['retransmissions', 'stopped']);

@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { pipeline } from 'node:stream/promises';
-import { type IdRow, disagreement, idsIn, parseId } from '../../operations/id-list.ts';
-import { type Line, printable, render } from '../../operations/listing.ts';
-import { type Plan, found, planOf, resolveAll, summaryById, worklist } from '../../operations/worklist.ts';
 import type { Loaded } from '../../config/load.ts';
 import type { Settings } from '../../config/schema.ts';
 import { parseMoment } from '../../config/values.ts';
-import { causeOf } from '../../runtime/cause.ts';
 import type { Kind } from '../../ledger/entry.ts';
 import type { Meanwhile, Resolution } from '../../ledger/resolution.ts';
-import type { Store } from '../../store/store.ts';
-import { FINAL_CODES } from '../../protocols/nexo/status.ts';
+import { type IdRow, disagreement, idsIn, parseId } from '../../operations/id-list.ts';
+import { type Line, printable, render } from '../../operations/listing.ts';
 import { withStore } from '../../operations/with-store.ts';
+import { type Plan, found, planOf, resolveAll, summaryById, worklist } from '../../operations/worklist.ts';
+import { FINAL_CODES } from '../../protocols/nexo/status-url.ts';
+import { causeOf } from '../../runtime/cause.ts';
+import type { Store } from '../../store/store.ts';
 
 export interface FormatOptions {
   json?: true;

@@ -1,7 +1,7 @@
 import { createLog } from '../../monitoring/log.ts';
 import type { Loaded } from '../../config/load.ts';
 import { systemClock } from '../../runtime/clock.ts';
-import { withSmallHeap } from '../heap.ts';
+import { startProxy } from '../../proxy/proxy.ts';
 import { Reloader, digestOf } from '../../proxy/reloader.ts';
 import { DRAIN_SIGNAL, stopSignal } from '../signals.ts';
 
@@ -13,9 +13,7 @@ export async function serve({ settings, sources }: Loaded): Promise<void> {
     .on('warning', ({ message }) => log.debug({ cause: message }, 'warning from Node'));
   const stopped = stopSignal();
   const digest = digestOf(sources, settings);
-  const starting = digest.then(() =>
-    withSmallHeap(async () => (await import('../../proxy/proxy.ts')).startProxy(settings, systemClock, log)),
-  );
+  const starting = digest.then(() => startProxy(settings, systemClock, log));
   const watching = starting.then(
     async (proxy) => new Reloader(await digest, sources, settings, proxy.reload, proxy.monitor),
   );

@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
-import type { Candidate } from '../../ledger/incoming-record.ts';
 import type { Summary } from '../../ledger/entry.ts';
-import { type Keyring, matchOf } from '../../store/store.ts';
-import { parseTime } from '../../ledger/time.ts';
-import { canonical } from './xml/canonical.ts';
-import { type AdviceType, type Message, plainNumber } from './message.ts';
-import { summaryKeys, summaryOf } from './summary.ts';
+import { matchOf } from '../../ledger/identity.ts';
+import { plainNumber } from '../../ledger/summary.ts';
+import { parseTime } from '../../ledger/terminal-time.ts';
 import { type Trailer, trailerOf } from './mac/trailer.ts';
+import type { AdviceType, Message } from './message.ts';
+import { summaryOf } from './summary.ts';
 import { Release } from './versions.ts';
+import { canonical } from './xml/canonical.ts';
 import { type Element, child, value } from './xml/reader.ts';
 
 /**
@@ -58,21 +58,6 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
     fingerprint: createdAt === undefined ? null : shortHash(`${counter} ${createdAt}`),
     summary: summaryOf(message),
     trailer: trailerOf(message),
-  };
-}
-
-export function candidateOf(advice: Advice, keyring: Keyring): Candidate {
-  const { type, match, fingerprint, summary } = advice;
-  const identity = keyring.identify(match, summary.txTime ?? undefined);
-  return {
-    label: type.label,
-    identity,
-    ownKeys: identity.keys,
-    keys: [...identity.keys, ...(summaryKeys(summary, keyring) ?? [])],
-    summary,
-    fingerprint,
-    credential: null,
-    retransmissionTime: retransmissionTimeOf(advice),
   };
 }
 

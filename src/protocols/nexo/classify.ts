@@ -1,56 +1,44 @@
-import { type Outcome, isRefusalStatus } from '../outcome.ts';
+import { type Outcome, isRefusalStatus } from '../../ledger/outcome.ts';
+import { plainNumber } from '../../ledger/summary.ts';
 import { type HostReply, headerValue } from '../../transport/wire.ts';
 import type { Advice } from './advice.ts';
 import { blamesSender } from './envelope.ts';
-import { Message, REJECTION, findMessage, asciiFromUtf16, plainNumber } from './message.ts';
-import { oncePerShape } from './xml/templates.ts';
-import { type Element, child, value } from './xml/reader.ts';
+import { Message, REJECTION, asciiFromUtf16, findMessage } from './message.ts';
+import { containsAny } from './xml/document.ts';
+import { child, value } from './xml/reader.ts';
 
 /** Reads the host's replies by table H. */
 
 /** PCI DSS forbids keeping these after authorisation, even encrypted (S3). */
-const SENSITIVE = new Set([
-  'Trck1',
-  'Trck2',
-  'Trck3',
-  'TrckVal',
-  'TrckData',
-  'CrdhldrOnLinePIN',
-  'NcrptdPINBlck',
-  'CardSctyCd',
-]);
+const SENSITIVE = ['Trck1', 'Trck2', 'Trck3', 'TrckVal', 'TrckData', 'CrdhldrOnLinePIN', 'NcrptdPINBlck', 'CardSctyCd'];
 
 const REJECTION_NAME = Buffer.from(REJECTION.slice('Accptr'.length));
 
-/** `onAnswer` is shown the response, if it answers the advice. */
-export function classifyResponse(advice: Advice, reply: HostReply, onAnswer: (response: Message) => void): Outcome {
+export function classifyResponse(advice: Advice, reply: HostReply): { outcome: Outcome; response?: Message } {
   const response = findMessage(reply.content);
-  if (!(response instanceof Message)) {
-    return refusesWithoutMessage(reply)
-      ? { kind: 'refused', reply }
-      : unknown(`HTTP ${reply.status} with no nexo message`, reply);
-  }
-  // The POI must never see an answer that was meant for another.
-  if (!isSameExchange(advice.exchangeId, response)) return unknown("the host sent another exchange's response");
-  if (response.name !== REJECTION && response.name !== advice.type.response) {
-    return unknown('the host sent a response of another kind');
-  }
+  if (response instanceof Message) return { outcome: outcomeOf(advice, reply, response), response };
+  return {
+    outcome: refusesWithoutMessage(reply) ? { kind: 'refused' } : unknown(`HTTP ${reply.status} with no nexo message`),
+  };
+}
+
+function outcomeOf(advice: Advice, reply: HostReply, response: Message): Outcome {
+  if (!isSameExchange(advice.exchangeId, response))
+    return { kind: 'unknown', cause: "the host sent another exchange's response", isAnothers: true };
+  if (response.name !== REJECTION && response.name !== advice.type.response)
+    return { kind: 'unknown', cause: 'the host sent a response of another kind', isAnothers: true };
   const fault = reply.cut ?? response.readRest();
-  if (fault !== undefined) return unknown(`the host's response cannot be read: ${fault}`, reply);
-  if (response.name === REJECTION) {
-    return saysDuplicate(response) ? unknown('the host rejected it as a duplicate', reply) : { kind: 'refused', reply };
-  }
+  if (fault !== undefined) return unknown(`the host's response cannot be read: ${fault}`);
+  if (response.name === REJECTION)
+    return saysDuplicate(response) ? unknown('the host rejected it as a duplicate') : { kind: 'refused' };
 
   const code = value(child(response.body, 'Tx'), 'Rspn');
-  if (code === 'SUSP') return unknown('the host answered SUSP', reply);
-  onAnswer(response);
+  if (code === 'SUSP') return unknown('the host answered SUSP');
   const label = headerValue(reply.headers, 'content-type') ?? '';
-  const keep = holdsSensitiveData(response.element) ? null : { label, content: reply.content };
   return {
     kind: 'answered',
-    reply,
     code: code !== undefined && /^[A-Za-z]{1,8}$/.test(code) ? code : null,
-    keep,
+    keep: containsAny(response.element, SENSITIVE) ? null : { label, content: reply.content },
   };
 }
 
@@ -86,10 +74,6 @@ function isSameExchange(asked: string | undefined, response: Message): boolean {
   );
 }
 
-const holdsSensitiveData = oncePerShape(function holds(element: Element): boolean {
-  return SENSITIVE.has(element.name) || element.children.some(holds);
-});
-
-function unknown(cause: string, reply?: HostReply): Outcome {
-  return { kind: 'unknown', cause, reply };
+function unknown(cause: string): Outcome {
+  return { kind: 'unknown', cause };
 }

@@ -1,9 +1,10 @@
-import type { Entry } from '../../ledger/entry.ts';
-import { parseTime } from '../../ledger/time.ts';
+import { type Entry, hasResponse, isHeld, isInFlight } from '../../ledger/entry.ts';
+import { parseTime } from '../../ledger/terminal-time.ts';
 import { leading } from '../../ledger/transitions.ts';
+import type { Action, History, MatchView } from '../protocol.ts';
 
 /** The settings that can differ from one POI to the next. */
-export interface Policy {
+export interface PoiSettings {
   retransmissionLimit: number;
   whenPending: 'auto' | 'susp' | 'wait';
   repeatedOriginal: 'auto' | 'forward' | 'replay';
@@ -11,48 +12,61 @@ export interface Policy {
 
 export interface Transmission {
   counter: number;
+  createdAt: string | undefined;
   fingerprint: string | null;
-  /** Whether the proxy itself has already answered a copy with this fingerprint. */
-  answeredBefore: boolean;
-  /** Whether it is an original that arrives behind its own retransmission (A12). */
-  isLateOriginal: boolean;
   knowsSusp: boolean;
+  hasBadMac: boolean;
 }
 
-export type Ruling =
-  | { kind: 'forward' }
+export type Answer =
   | { kind: 'duplicate' }
   | { kind: 'over_limit' }
-  | { kind: 'replay'; entry: Entry }
-  | { kind: 'suspend'; entry: Entry }
-  /** In flight, for a POI that cannot be told so. */
-  | { kind: 'wait'; entry: Entry }
-  /** Of unknown outcome, for a POI that cannot be told so. */
-  | { kind: 'withhold'; entry: Entry };
+  /** `withhold` is for a POI that cannot be told SUSP. */
+  | { kind: 'replay' | 'suspend' | 'withhold'; entry: Entry };
 
-/** Rules A2 to A12 and D1, given the held advices that match. */
-export function decide(held: readonly Entry[], transmission: Transmission, policy: Policy): Ruling {
-  const { counter, fingerprint, isLateOriginal } = transmission;
-  if (counter > policy.retransmissionLimit) return { kind: 'over_limit' };
+/** Rules A2 to A12 and D1. */
+export function decideAdvice(
+  { counter, createdAt, fingerprint, knowsSusp, hasBadMac }: Transmission,
+  { entries, nowMs }: MatchView,
+  history: Pick<History, 'isCopy' | 'lastAction'>,
+  settings: PoiSettings,
+): Action<Answer> {
+  const held = entries.filter((each) => isHeld(each, nowMs));
+  const entry = leading(held);
+  if (counter > settings.retransmissionLimit)
+    return { kind: 'answer', entry, decision: 'over_limit', answer: { kind: 'over_limit' } };
 
-  const isResentOriginal = counter === 0 && (policy.repeatedOriginal === 'replay' || isLateOriginal);
+  const overtaker = counter === 0 && settings.repeatedOriginal === 'auto' ? overtakenBy(held, createdAt) : undefined;
+  // Only a retransmission is ever made to wait, so an original that has waited was found to be one.
+  const isResentOriginal =
+    counter === 0 && (settings.repeatedOriginal === 'replay' || !!overtaker || history.lastAction?.kind === 'wait');
+  // A mark with no entry at all is that of a copy which a crash cut short, and DPMG would then lose the advice.
   const isCopy =
-    transmission.answeredBefore ||
-    (fingerprint !== null && held.some((entry) => [entry.fingerprint, entry.lateOriginal].includes(fingerprint)));
-  if (isCopy && !isResentOriginal) return { kind: 'duplicate' };
+    (history.isCopy && entries.length > 0) ||
+    (fingerprint !== null &&
+      held.some((each) => each.fingerprint === fingerprint || each.lateOriginal === fingerprint));
+  if (isCopy && !isResentOriginal)
+    return { kind: 'answer', entry, decision: 'duplicate', answer: { kind: 'duplicate' } };
+  if (!entry || (counter === 0 && !isResentOriginal)) return { kind: 'send' };
 
-  const entry = counter > 0 || isResentOriginal ? leading(held) : undefined;
-  if (!entry) return { kind: 'forward' };
-  if (entry.state !== 'sent' && entry.state !== 'unknown') return { kind: 'replay', entry };
-
-  const suspends = policy.whenPending === 'auto' ? transmission.knowsSusp : policy.whenPending === 'susp';
-  if (suspends) return { kind: 'suspend', entry };
-  return { kind: entry.state === 'sent' ? 'wait' : 'withhold', entry };
+  // A copy with a bad MAC must not use up the real original's place.
+  const matched = { entry, lateOriginalOf: hasBadMac ? undefined : overtaker };
+  if (hasResponse(entry))
+    return { kind: 'answer', ...matched, decision: 'replayed', answer: { kind: 'replay', entry } };
+  const suspends = settings.whenPending === 'auto' ? knowsSusp : settings.whenPending === 'susp';
+  if (!suspends && isInFlight(entry)) return { kind: 'wait', ...matched };
+  return {
+    kind: 'answer',
+    ...matched,
+    decision: 'pending',
+    answer: { kind: suspends ? 'suspend' : 'withhold', entry },
+  };
 }
 
 /** The entry of the retransmission that was processed in this original's place, if there is one (A12). */
-export function overtakenBy(held: readonly Entry[], createdAt: string | undefined): Entry | undefined {
-  if (held.some((entry) => entry.retransmissionTime === null || entry.lateOriginal !== null)) return undefined;
+function overtakenBy(held: readonly Entry[], createdAt: string | undefined): Entry | undefined {
+  if (held.length === 0 || held.some((entry) => entry.retransmissionTime === null || entry.lateOriginal !== null))
+    return undefined;
   // A time that is absent or cannot be read shows no second sale.
   const createdMs = parseTime(createdAt)?.ms ?? -Infinity;
   return held.find((entry) => createdMs <= (parseTime(entry.retransmissionTime)?.ms ?? Infinity));

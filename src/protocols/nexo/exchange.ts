@@ -1,6 +1,7 @@
+import { plainNumber } from '../../ledger/summary.ts';
 import type { Exchange } from '../../transport/wire.ts';
 import { poiIdOf } from './advice.ts';
-import { type Message, REJECTION, plainNumber } from './message.ts';
+import { type Message, REJECTION } from './message.ts';
 import { type Element, child, value } from './xml/reader.ts';
 
 /** What ties a message to the other half of its exchange (H10). It reads no further than the transaction's id. */

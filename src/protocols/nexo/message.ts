@@ -1,6 +1,6 @@
 import { type ElementPath, firstMessageIn, messagesIn } from './envelope.ts';
-import { XmlTemplates, oncePerShape } from './xml/templates.ts';
-import { type Element, XmlReader, child, namespaceOf, value } from './xml/reader.ts';
+import { readXml } from './xml/document.ts';
+import { type Element, type XmlReader, child, namespaceOf, value } from './xml/reader.ts';
 
 /** The message elements that the rules name. */
 export const ADVICES = {
@@ -23,8 +23,6 @@ export const ADVICES = {
 } as const;
 export type AdviceType = (typeof ADVICES)[keyof typeof ADVICES];
 export const REJECTION = 'AccptrRjctn';
-
-const templates = new XmlTemplates();
 
 export interface Header {
   function: string | undefined;
@@ -80,13 +78,12 @@ export class Message {
 
   /** Reads the rest, and gives the reason why the whole is not one clear message, if there is one. */
   readRest(): string | undefined {
-    const { xml, element } = this;
-    xml.readAll();
-    return xml.fault ?? ambiguityIn(element, this);
+    this.xml.readAll();
+    return this.xml.fault ?? ambiguityIn(this);
   }
 }
 
-const ambiguityIn = oncePerShape((element, { xml, headerElement }: Message): string | undefined => {
+function ambiguityIn({ xml, element, headerElement }: Message): string | undefined {
   if (messagesIn(xml.root ?? element).length > 1) return 'the document holds two messages';
   const bodies = count(element, (part) => isBodyOf(element.name, part));
   if (bodies !== 1) return bodies === 0 ? 'the message has no body' : 'the message has two bodies';
@@ -95,7 +92,7 @@ const ambiguityIn = oncePerShape((element, { xml, headerElement }: Message): str
     if (count(headerElement, ({ name }) => name === field) > 1) return `the header has ${field} twice`;
   }
   return undefined;
-});
+}
 
 /** A body is named as its message is, with or without `Accptr`. Only a rejection's is not. */
 function isBodyOf(message: string, { name }: Element): boolean {
@@ -108,12 +105,11 @@ function isBodyOf(message: string, { name }: Element): boolean {
  * `undecided` is a nexo-like document that ends before showing what it holds; `foreign` is anything else.
  */
 export function findMessage(content: Buffer, moreMayCome = false): Message | 'foreign' | 'undecided' {
-  const xml = new XmlReader(content, templates.trace);
+  const xml = readXml(content);
   if (!xml.looksLikeXml) return 'foreign';
   xml.readUntil(() => xml.root !== undefined);
   const elementPath = xml.root ? firstMessageIn(xml, xml.root, moreMayCome) : 'undecided';
   if (typeof elementPath === 'string') return elementPath;
-  if (!xml.traced) templates.missed(content);
   return new Message(xml, elementPath);
 }
 
@@ -132,11 +128,6 @@ export function asciiFromUtf16(content: Buffer): Buffer | undefined {
 
 export function adviceTypeOf({ name }: Message): AdviceType | undefined {
   return name === 'AccptrCmpltnAdvc' || name === 'AccptrCxlAdvc' ? ADVICES[name] : undefined;
-}
-
-/** Hosts that keep a number as a number give it back without its leading zeros. */
-export function plainNumber(text: string): string {
-  return /^\+?\d+$/.test(text) ? text.replace(/^\+?0*(?=\d)/, '') : text;
 }
 
 function count(parent: Element | undefined, test: (element: Element) => boolean): number {

@@ -1,36 +1,127 @@
-import type { Summary } from '../../ledger/entry.ts';
-import { type Handled, STORE_NOT_OPEN, invalid, report, unavailable, withhold } from '../protocol.ts';
-import type { Ledger } from '../../pipeline/recorder.ts';
-import { type Exchange, type Inbound, MAX_MESSAGE_BYTES, type Protocol, type Reply } from '../../transport/wire.ts';
-import { AdviceExchange } from './advice-exchange.ts';
+import type { Entry, Summary } from '../../ledger/entry.ts';
+import type { Keyring } from '../../ledger/identity.ts';
+import { TERMINAL } from '../../ledger/incoming-record.ts';
+import type { Outcome } from '../../ledger/outcome.ts';
+import { summaryKeys } from '../../ledger/summary.ts';
+import type { Monitor } from '../../monitoring/monitor.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { type Exchange, type HostReply, type Inbound, MAX_MESSAGE_BYTES, type Reply } from '../../transport/wire.ts';
+import { type Handled, STORE_NOT_OPEN, afterAttempt, invalid, unavailable } from '../handled.ts';
+import type {
+  Action,
+  Ending,
+  History,
+  MatchView,
+  Protocol,
+  Reading,
+  RecordedMessage,
+  Refusal,
+  StatusCall,
+  UnrecordedRequest,
+} from '../protocol.ts';
 import { type Advice, readAdvice, retransmissionTimeOf } from './advice.ts';
-import type { NexoContext } from './context.ts';
+import { classifyRequestReply, classifyResponse } from './classify.ts';
+import { type Answer, type PoiSettings, decideAdvice } from './decide.ts';
 import { exchangeOf } from './exchange.ts';
-import { type AdviceType, Message, adviceTypeOf, findMessage, asciiFromUtf16 } from './message.ts';
-import { rejected } from './replies.ts';
-import { copyOf, exchangeRequest, isCheckedRequest } from './request-exchange.ts';
-import { salvagedCounter, salvagedSummary } from './summary.ts';
-import { type Notes, Unrecorded } from '../../pipeline/unrecorded.ts';
-import { value } from './xml/reader.ts';
+import type { MacKeys } from './mac/mac-keys.ts';
+import { SignerError } from './mac/signer.ts';
+import { MacVerifier } from './mac/verifier.ts';
+import { type AdviceType, Message, adviceTypeOf, asciiFromUtf16, findMessage } from './message.ts';
+import { ALREADY_RECEIVED, made, rejected, replayed } from './replies.ts';
+import { copyOf, isCheckedRequest } from './request.ts';
+import { type StatusTemplate, statusCallFor } from './status-url.ts';
+import { headerSummary, salvagedCounter, salvagedSummary } from './summary.ts';
 
 const TOO_LARGE = `an advice may be at most ${MAX_MESSAGE_BYTES} bytes, once inflated; this one was not sent`;
 const TOO_WIDE = 'the advice is in UTF-16 or UTF-32, and was not sent; ISO 20022 messages must be UTF-8';
 
-/** Sorts what arrives into advices, checked requests, and all that passes untouched. */
-export class NexoProtocol implements Protocol {
+export interface NexoSettings {
+  holdMs: number;
+  macKeys: MacKeys;
+  nothingToReverse: string | undefined;
+  statusUrl: StatusTemplate | undefined;
+  forPoi: (poi: string | null) => PoiSettings;
+}
+
+interface AdviceMessage extends RecordedMessage {
+  request: Inbound;
+  advice: Advice;
+  mac: MacVerifier;
+  poi: PoiSettings;
+}
+
+/** Advices are recorded, requests are checked for copies, and all else passes untouched. */
+export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   readonly role = 'gateway';
-  private readonly unrecorded: Unrecorded;
 
   constructor(
-    private readonly context: NexoContext,
-    notes: Notes,
-  ) {
-    this.unrecorded = new Unrecorded(notes, context.clock, context.monitor);
+    /** A reload replaces them. */
+    public settings: NexoSettings,
+    private readonly clock: Clock,
+    private readonly monitor: Monitor,
+  ) {}
+
+  get waitMs(): number {
+    return this.settings.holdMs;
   }
 
-  useLedger(ledger: Ledger): void {
-    this.context.ledger = ledger;
-    void this.unrecorded.useLedger(ledger);
+  read(request: Inbound, keyring: Keyring | undefined): Reading<AdviceMessage> | undefined {
+    const wide = asciiFromUtf16(request.content);
+    const message = findMessage(wide ?? request.content);
+    // So much padding that an advice could be hiding behind it.
+    if (message === 'undecided' && request.cut === 'oversize')
+      return { kind: 'recorded', label: 'other', message: Promise.resolve({ handled: invalid(413, TOO_LARGE) }) };
+    if (!(message instanceof Message)) return undefined;
+
+    const type = adviceTypeOf(message);
+    if (!type) return wide || request.cut ? undefined : this.readRequest(message, request, keyring);
+    const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
+    const reading =
+      'reply' in advice ? Promise.resolve(unreadable(message, advice)) : this.identify(advice, request, keyring);
+    return { kind: 'recorded', label: type.label, message: reading };
+  }
+
+  decide({ advice, mac, poi }: AdviceMessage, match: MatchView, history: History): Action<Answer> {
+    const { counter, createdAt, fingerprint, knowsSusp } = advice;
+    return decideAdvice({ counter, createdAt, fingerprint, knowsSusp, hasBadMac: mac.hasFailed }, match, history, poi);
+  }
+
+  classify({ advice, mac }: AdviceMessage, reply: HostReply): Outcome {
+    const { outcome, response } = classifyResponse(advice, reply);
+    if (outcome.kind !== 'answered' || !response) return outcome;
+    mac.compareWithHost(response);
+    if (advice.isReversal && outcome.code === this.settings.nothingToReverse) {
+      this.monitor.count('approved_reversals');
+      return { kind: 'answered', code: 'APPR', keep: null, isOverruled: true };
+    }
+    if (outcome.code === 'TECH') {
+      this.monitor.count('tech_responses');
+      this.monitor.log.warn({ ...advice.summary }, 'the host answered TECH, so this advice is undelivered');
+    }
+    return outcome;
+  }
+
+  async reply(message: AdviceMessage, ending: Ending<Answer>): Promise<Handled> {
+    const { request, advice, mac } = message;
+    try {
+      if (ending.kind === 'store_failed')
+        return unavailable(503, 'the advice cannot be recorded, and was not sent to the host');
+      if (ending.kind === 'still_open') return await this.answerRetransmission(message, 'withhold', ending.entry);
+      if (ending.kind === 'answer') return await this.answer(message, ending.answer);
+      const handled = afterAttempt('the advice', ending.sent);
+      if (!('isOverruled' in ending.sent.outcome)) return handled;
+      const approval = made(this.clock, request, advice, 'APPR');
+      if (await mac.isVerified()) approval.body = await mac.sign(approval.body);
+      return { ...handled, reply: approval };
+    } catch (error) {
+      if (error instanceof SignerError) return unavailable(503, error.message);
+      throw error;
+    }
+  }
+
+  statusCall(summary: Summary): StatusCall | undefined {
+    const { statusUrl, holdMs } = this.settings;
+    return statusUrl && statusCallFor(statusUrl, summary, holdMs);
   }
 
   ignores(_request: unknown, start: Buffer): boolean {
@@ -51,92 +142,102 @@ export class NexoProtocol implements Protocol {
     return noAnswer;
   }
 
-  handle(request: Inbound): Promise<Reply> | undefined {
-    const { context } = this;
-    const startedAt = context.clock.monotonicMs();
-    const wide = asciiFromUtf16(request.content);
-    const message = findMessage(wide ?? request.content);
-    if (!(message instanceof Message)) {
-      // So much padding that an advice could be hiding behind it.
-      const couldHideAdvice = message === 'undecided' && request.cut === 'oversize';
-      return couldHideAdvice
-        ? withhold(context, { message: 'other', fields: {}, startedAt }, invalid(413, TOO_LARGE))
-        : undefined;
-    }
-
-    const type = adviceTypeOf(message);
-    if (!type) return wide || request.cut ? undefined : this.handleRequest(message, request, startedAt);
-    const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
-    return 'reply' in advice
-      ? this.handleUnreadable(message, type, advice, startedAt)
-      : this.handleAdvice(advice, request, startedAt);
-  }
-
-  private handleUnreadable(
-    message: Message,
-    type: AdviceType,
-    refusal: Handled,
-    startedAt: number,
-  ): Promise<Reply> | undefined {
-    const { context } = this;
-    const summary = salvagedSummary(message);
-    const subject = { message: type.label, fields: summary, startedAt };
-    if (context.observes) return withhold(context, subject, refusal);
-    const retransmissionTime = Number(salvagedCounter(message) ?? 0) === 0 ? null : '';
-    const listing = this.unrecorded.list({ state: 'unreadable', summary, retransmissionTime }, context.ledger);
-    return report(
-      context,
-      subject,
-      listing.then(() => refusal),
-    );
-  }
-
-  private handleAdvice(advice: Advice, request: Inbound, startedAt: number): Promise<Reply> | undefined {
-    const { context } = this;
-    const subject = { message: advice.type.label, fields: advice.summary, startedAt };
-    if (context.ledger)
-      return report(
-        context,
-        subject,
-        new AdviceExchange(context, context.ledger, this.unrecorded, advice, request).run(),
-      );
-    const refusal = unavailable(503, STORE_NOT_OPEN);
-    if (context.observes) return withhold(context, subject, refusal);
-    const note = {
-      state: 'unsent',
-      summary: advice.summary,
-      retransmissionTime: retransmissionTimeOf(advice),
-    } as const;
-    return report(
-      context,
-      subject,
-      this.unrecorded.keep(advice.match, note).then(() => refusal),
-    );
-  }
-
-  private handleRequest(message: Message, request: Inbound, startedAt: number): Promise<Reply> | undefined {
-    const { context } = this;
+  private readRequest(message: Message, request: Inbound, keyring: Keyring | undefined): UnrecordedRequest | undefined {
     const copy = isCheckedRequest(message) ? copyOf(message) : undefined;
     if (copy === undefined) return undefined;
     request.exchange = exchangeOf(message);
-    const mark = context.ledger?.keyring.markKeys(copy, message.header.createdAt);
-    const label = message.name === 'AccptrAuthstnReq' ? 'authorisation' : 'request';
-    const subject = { message: label, fields: headerFields(message), startedAt } as const;
-    return report(context, subject, exchangeRequest(context, label, mark, request));
+    return {
+      kind: 'request',
+      label: message.name === 'AccptrAuthstnReq' ? 'authorisation' : 'request',
+      fields: headerSummary(message),
+      copies: { mark: keyring?.markKeys(copy, message.header.createdAt), refuse: this.refuseCopy.bind(this, request) },
+      retries: 0,
+      classify: classifyRequestReply,
+    };
   }
 
   private adviceIn(message: Message, type: AdviceType, request: Inbound): Advice | Handled {
     if (request.cut === 'oversize') return invalid(413, TOO_LARGE);
     const advice = request.cut ? 'the compressed body is damaged' : readAdvice(message, type);
+    if (typeof advice === 'string') return rejected(this.clock, request, 'PARS', advice);
     request.exchange = exchangeOf(message);
-    return typeof advice === 'string' ? rejected(this.context.clock, request, 'PARS', advice) : advice;
+    return advice;
+  }
+
+  /** Derives the advice's keys, and checks its MAC if that takes no call to a signer. */
+  private async identify(
+    advice: Advice,
+    request: Inbound,
+    keyring: Keyring | undefined,
+  ): Promise<AdviceMessage | Refusal> {
+    const { match, summary, counter, fingerprint, createdAt } = advice;
+    const retransmissionTime = retransmissionTimeOf(advice);
+    if (!keyring)
+      return {
+        handled: unavailable(503, STORE_NOT_OPEN),
+        summary,
+        note: { id: match, state: 'unsent', retransmissionTime },
+      };
+
+    const poi = this.settings.forPoi(summary.poi);
+    const mac = new MacVerifier(this.settings.macKeys, this.monitor, advice.trailer);
+    if (mac.isLocal) await mac.isVerified();
+    const identity = keyring.identify(match, summary.txTime ?? undefined);
+    const ownKeys = identity.keys;
+    const keys = [...ownKeys, ...(summaryKeys(summary, keyring) ?? [])] as const;
+    // An original's mark is its entry. A copy with a bad MAC must not stand in the real one's way, even for a moment.
+    const needsMark = counter > 0 && counter <= poi.retransmissionLimit && fingerprint !== null;
+    return {
+      record: { ownKeys, keys, summary, fingerprint, credential: mac.credential, retransmissionTime, policy: TERMINAL },
+      identity,
+      mark: needsMark ? identity.markKeys(mac.hasFailed ? `${fingerprint}!` : fingerprint, createdAt) : undefined,
+      checkedCredential: mac.hasKey ? () => mac.checkForwarded() : undefined,
+      request,
+      advice,
+      mac,
+      poi,
+    };
+  }
+
+  private async answer(message: AdviceMessage, answer: Answer): Promise<Handled> {
+    const { request, poi } = message;
+    if (answer.kind === 'duplicate') return this.refuseCopy(request);
+    if (answer.kind === 'over_limit')
+      return rejected(this.clock, request, 'IMSG', `more than ${poi.retransmissionLimit} retransmissions`);
+    return this.answerRetransmission(message, answer.kind, answer.entry);
+  }
+
+  private async answerRetransmission(
+    { request, advice, identity, mac }: AdviceMessage,
+    kind: 'replay' | 'suspend' | 'withhold',
+    entry: Entry | undefined,
+  ): Promise<Handled> {
+    const { clock } = this;
+    const signing = entry && (await mac.decide(entry));
+    if (typeof signing === 'object') return rejected(clock, request, 'SECU', signing.refused);
+    if (kind === 'withhold' || !entry)
+      return {
+        ...unavailable(503, 'the host may have this advice, and its outcome is not known yet'),
+        decision: 'pending',
+      };
+
+    const reply =
+      kind === 'replay' && entry.response && !entry.made
+        ? replayed(clock, advice, identity.unseal(entry.key, entry.response))
+        : made(clock, request, advice, kind === 'replay' ? (entry.code ?? 'APPR') : 'SUSP');
+    if (signing === 'signed') reply.body = await mac.sign(reply.body);
+    else mac.replayingAsHeld(entry, reply.body);
+    if (kind === 'replay') reply.headers.push('Idempotent-Replayed', 'true');
+    return { decision: kind === 'replay' ? 'replayed' : 'pending', reply };
+  }
+
+  private refuseCopy(request: Inbound): Handled {
+    return rejected(this.clock, request, 'DPMG', ALREADY_RECEIVED);
   }
 }
 
-function headerFields({ header }: Message): Partial<Summary> {
-  return {
-    initiator: value(header.initiator, 'Id')?.slice(0, 35),
-    function: header.function?.slice(0, 4),
-    xchgId: header.exchangeId?.slice(0, 18),
-  };
+function unreadable(message: Message, handled: Handled): Refusal {
+  const summary = salvagedSummary(message);
+  const retransmissionTime = Number(salvagedCounter(message) ?? 0) === 0 ? null : '';
+  return { handled, summary, note: { id: JSON.stringify(summary), state: 'unreadable', retransmissionTime } };
 }

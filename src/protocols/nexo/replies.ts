@@ -1,8 +1,8 @@
-import { type Clock, isoTime } from '../../runtime/clock.ts';
-import type { Handled } from '../protocol.ts';
+import type { HeldResponse } from '../../ledger/identity.ts';
 import type { Decision } from '../../monitoring/monitor.ts';
-import type { HeldResponse } from '../../store/store.ts';
+import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { type Inbound, type Reply, headerValue } from '../../transport/wire.ts';
+import type { Handled } from '../handled.ts';
 import type { Advice } from './advice.ts';
 import { type RejectionReason, composeRejection, composeResponse } from './compose.ts';
 import { reread } from './message.ts';

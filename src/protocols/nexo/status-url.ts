@@ -1,4 +1,8 @@
 import { SUMMARY_FIELDS, type Summary } from '../../ledger/entry.ts';
+import type { HostReply } from '../../transport/wire.ts';
+import type { StatusCall, StatusResult } from '../protocol.ts';
+
+export const FINAL_CODES = ['APPR', 'DECL', 'PART', 'TECH'];
 
 const PLACEHOLDER = /\{(\w*)\}/g;
 
@@ -19,8 +23,28 @@ export function parseStatusUrl(text: string): StatusTemplate | undefined {
   return origin && isComplete ? { origin, path } : undefined;
 }
 
+/** Asks the acquirer's own look-up about an advice (U3). */
+export function statusCallFor(template: StatusTemplate, summary: Summary, holdMs: number): StatusCall | undefined {
+  const path = pathFor(template, summary);
+  if (path === undefined) return undefined;
+  const request = { method: 'GET', path, headers: ['Accept', 'application/json'], body: Buffer.alloc(0) };
+  return { request, releasesAfterMs: holdMs, classify: classifyStatus };
+}
+
+function classifyStatus(reply: HostReply | undefined): StatusResult {
+  try {
+    if (reply?.status !== 200) return { kind: 'silent' };
+    const { outcome, rspn } = JSON.parse(new TextDecoder().decode(reply.content)) as Record<string, unknown>;
+    const code = FINAL_CODES.find((known) => known === rspn);
+    if (outcome === 'processed' && code) return { kind: 'final', code };
+    return { kind: outcome === 'absent' ? 'absent' : 'silent' };
+  } catch {
+    return { kind: 'silent' };
+  }
+}
+
 /** Undefined if the advice lacks a field that the URL needs: a look-up of something else would prove nothing. */
-export function pathFor(template: StatusTemplate, summary: Summary): string | undefined {
+function pathFor(template: StatusTemplate, summary: Summary): string | undefined {
   let isWhole = true;
   const path = template.path.replace(PLACEHOLDER, (_, name: keyof Summary) => {
     const text = summary[name] ?? '';

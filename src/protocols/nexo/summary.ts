@@ -1,6 +1,5 @@
 import { type Summary, summaryField } from '../../ledger/entry.ts';
-import type { Keyring, Keys } from '../../store/store.ts';
-import { type Message, plainNumber } from './message.ts';
+import type { Message } from './message.ts';
 import { type Element, XmlReader, child, value } from './xml/reader.ts';
 
 type Path = readonly [string, ...string[]];
@@ -20,6 +19,15 @@ export function summaryOf({ headerElement, body }: Message): Summary {
   return summaryFrom((part, path) => textAt(part === 'header' ? headerElement : body, path));
 }
 
+/** For a request, whose body is not read. */
+export function headerSummary({ header }: Message): Partial<Summary> {
+  return {
+    initiator: value(header.initiator, 'Id')?.slice(0, 35),
+    function: header.function?.slice(0, 4),
+    xchgId: header.exchangeId?.slice(0, 18),
+  };
+}
+
 /** For XML that is broken or cut short: the fields are found by their tags alone (U1). */
 export function salvagedSummary({ xml }: Message): Summary {
   return summaryFrom((part, path) => textBetweenTags(xml.source, part === 'header' ? ['Hdr', ...path] : path));
@@ -27,27 +35,6 @@ export function salvagedSummary({ xml }: Message): Summary {
 
 export function salvagedCounter({ xml }: Message): string | undefined {
   return textBetweenTags(xml.source, ['Hdr', 'ReTrnsmssnCntr']);
-}
-
-/**
- * The keys of an entry whose match is not known, since its advice could not be read or the store key was away (U1).
- * None if the summary could be any advice's.
- */
-export function summaryKeys(summary: Summary, keyring: Keyring): Keys | undefined {
-  const { poi, xchgId, txRef, txTime, amount } = summary;
-  if (txRef === null && xchgId === null) return undefined;
-  const transaction = txRef ?? `\0${txTime}\0${amount}`;
-  const text = `summary\0${poi}\0${summary.function}\0${plainNumber(xchgId ?? '')}\0${transaction}`;
-  return keyring.identify(text, undefined).keys;
-}
-
-/** Whether two summaries may be of one advice. Exchange ids and references wrap, so the time and amount count too. */
-export function isSameAdvice(one: Summary, other: Summary): boolean {
-  return (
-    (['poi', 'function', 'txRef'] as const).every((field) => one[field] === other[field]) &&
-    plainNumber(one.xchgId ?? '') === plainNumber(other.xchgId ?? '') &&
-    (['txTime', 'amount'] as const).every((field) => !one[field] || !other[field] || one[field] === other[field])
-  );
 }
 
 function summaryFrom(read: (part: 'header' | 'body', path: Path) => string | undefined): Summary {

@@ -1,6 +1,6 @@
-import { type Outcome, isRefusalStatus } from '../outcome.ts';
-import type { HeldResponse } from '../../store/store.ts';
+import { type Outcome, isRefusalStatus } from '../../ledger/outcome.ts';
 import type { HostReply } from '../../transport/wire.ts';
+import type { StatusResult } from '../protocol.ts';
 import { isJson, isObject, isSameAmount, readObject, textOf } from './json.ts';
 import type { Payment } from './payment.ts';
 import { keep } from './replies.ts';
@@ -13,32 +13,22 @@ const REUSED_REFERENCE =
 export function classifyPaymentReply(reply: HostReply, isResend: boolean): Outcome {
   const { status } = reply;
   if (REUSED_REFERENCE.test(reply.content.toString('latin1'))) {
-    return isResend
-      ? { kind: 'unknown', cause: 'the first send did arrive', exists: true }
-      : { kind: 'refused', reply };
+    return isResend ? { kind: 'unknown', cause: 'the first send did arrive', exists: true } : { kind: 'refused' };
   }
-  if (isRefusalStatus(status)) return { kind: 'refused', reply };
+  if (isRefusalStatus(status)) return { kind: 'refused' };
   if (status >= 300 || reply.cut) return { kind: 'unknown', cause: `HTTP ${status}` };
   if (!isJson(reply.content)) return { kind: 'unknown', cause: `HTTP ${status} with no JSON` };
-  return { kind: 'answered', reply, code: null, keep: keep('response', status, reply) };
+  return { kind: 'answered', code: null, keep: keep('response', status, reply) };
 }
 
-/** What a status call says of a payment. All but the first two show that QOSPAY took the token. */
-export type Status =
-  | { kind: 'silent' }
-  | { kind: 'token_refused' }
-  | { kind: 'absent' }
-  | { kind: 'pending' }
-  | { kind: 'conflict' }
-  | { kind: 'final'; code: string; keep: HeldResponse };
-
-export function readStatus(
-  reply: HostReply,
+export function classifyStatus(
+  reply: HostReply | undefined,
   payment: Pick<Payment, 'reference' | 'amount'>,
   settings: QospaySettings,
-): Status {
+): StatusResult {
+  if (!reply) return { kind: 'silent' };
   if ((reply.status === 401 || reply.status === 403) && reply.status !== settings.absentStatus)
-    return { kind: 'token_refused' };
+    return { kind: 'silent', refusal: reply };
   const document = reply.cut ? undefined : readObject(reply.content);
   if (!isObject(document)) return { kind: 'silent' };
   if (reply.status === settings.absentStatus && document.success === false) {
@@ -56,7 +46,7 @@ export function readStatus(
   if (isAmong(settings.succeeded, code)) return { kind: 'final', code, keep: keep('status', 200, reply) };
   return isAmong(settings.failed, code)
     ? { kind: 'final', code, keep: keep('status', 422, reply) }
-    : { kind: 'pending' };
+    : { kind: 'exists' };
 }
 
 export function isAmong(statuses: string[], code: string): boolean {

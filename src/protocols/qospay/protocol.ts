@@ -1,26 +1,111 @@
-import { pause } from '../../runtime/clock.ts';
-import { type Handled, STORE_NOT_OPEN, report, unavailable, withhold } from '../protocol.ts';
-import { relay } from '../../transport/relay.ts';
-import { type Inbound, type Outbound, type Protocol, type Reply, headerValue } from '../../transport/wire.ts';
-import { Callers } from './tokens.ts';
-import { PaymentExchange } from './payment-exchange.ts';
-import { readPayment, routeOf } from './payment.ts';
-import { envelope } from './replies.ts';
-import type { QospayContext } from './settings.ts';
+import type { Summary } from '../../ledger/entry.ts';
+import { type Keyring, type Keys, matchOf } from '../../ledger/identity.ts';
+import { APPLICATION } from '../../ledger/incoming-record.ts';
+import type { Outcome } from '../../ledger/outcome.ts';
+import {
+  type HostReply,
+  type Inbound,
+  type Outbound,
+  type Reply,
+  headerValue,
+  noAnswer,
+} from '../../transport/wire.ts';
+import { type Handled, RETRY_AFTER_SECONDS, STORE_NOT_OPEN, afterAttempt, unavailable } from '../handled.ts';
+import type {
+  Action,
+  Ending,
+  History,
+  MatchView,
+  Protocol,
+  Reading,
+  RecordedMessage,
+  Refusal,
+  StatusCall,
+} from '../protocol.ts';
+import { classifyPaymentReply, classifyStatus, isAmong } from './classify.ts';
+import { type Answer, decidePayment } from './decide.ts';
+import { type Payment, readPayment, routeOf } from './payment.ts';
+import { ALREADY_EXISTS, envelope, kept, resolved } from './replies.ts';
+import type { QospaySettings } from './settings.ts';
 
 const RETRIES = 3;
-const FIRST_BACKOFF_MS = 200;
+const MAX_TOKENS = 10_000;
+const SEND_AGAIN = 'Send the same request again, with the same transRef';
 
-/** Sorts a merchant's requests into payments, those that are safe to retry, and those that pass once. */
-export class QospayProtocol implements Protocol {
+interface PaymentMessage extends RecordedMessage {
+  request: Inbound;
+  payment: Payment;
+  fingerprints: Keys;
+  credentials: Keys;
+}
+
+/** Payments are recorded, requests that move no money are retried, and all else passes once. */
+export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
   readonly role = 'client';
-  private readonly callers = new Callers();
+  readonly waitMs: number;
   private readonly paymentRoutes: Set<string>;
   private readonly safeRoutes: Set<string>;
+  /** Whether QOSPAY took each token when it was last shown it, by the token's keyed hash. */
+  private readonly tokens = new Map<string, boolean>();
 
-  constructor(private readonly context: QospayContext) {
-    this.paymentRoutes = new Set(context.settings.paymentPaths.map(routeOf));
-    this.safeRoutes = new Set(context.settings.safePaths.map(routeOf));
+  constructor(private readonly settings: QospaySettings) {
+    this.waitMs = settings.wait;
+    this.paymentRoutes = new Set(settings.paymentPaths.map(routeOf));
+    this.safeRoutes = new Set(settings.safePaths.map(routeOf));
+  }
+
+  read(request: Inbound, keyring: Keyring | undefined): Reading<PaymentMessage> | undefined {
+    const kind = this.sort(request);
+    if (kind === 'payment')
+      return { kind: 'recorded', label: 'payment', message: Promise.resolve(this.identify(request, keyring)) };
+    if (kind === 'other' || request.cut) return undefined;
+    return { kind: 'request', label: 'request', fields: {}, retries: RETRIES, classify: () => 'answered' };
+  }
+
+  decide({ fingerprints, credentials }: PaymentMessage, match: MatchView, history: History): Action<Answer> {
+    return decidePayment(
+      { fingerprints, credentials, isTokenAccepted: this.tokens.get(credentials[0]) },
+      match,
+      history,
+    );
+  }
+
+  classify({ credentials }: PaymentMessage, reply: HostReply, isResend: boolean): Outcome {
+    const outcome = classifyPaymentReply(reply, isResend);
+    if (outcome.kind === 'answered') this.noteToken(credentials[0], true);
+    return outcome;
+  }
+
+  async reply(message: PaymentMessage, ending: Ending<Answer>): Promise<Handled> {
+    switch (ending.kind) {
+      case 'answer':
+        return this.answer(message, ending.answer);
+      case 'sent':
+        return afterAttempt('The payment', ending.sent);
+      case 'still_open':
+        return stillUnknown();
+      case 'store_failed':
+        return unavailable(503, `The store is failing. ${SEND_AGAIN}`);
+    }
+  }
+
+  /** It needs the caller's token, which is kept in memory alone. */
+  statusCall(_summary: Summary, message?: PaymentMessage): StatusCall | undefined {
+    if (!message) return undefined;
+    const { reference, amount } = message.payment;
+    const [credential] = message.credentials;
+    const path = this.settings.statusPath.replace('{transRef}', () => encodeURIComponent(reference));
+    const headers = message.request.headers.filter(
+      (_, index, all) => !/^content-/i.test(all[index - (index % 2)] ?? ''),
+    );
+    return {
+      request: { method: 'GET', path, headers, body: Buffer.alloc(0) },
+      classify: (reply) => {
+        const result = classifyStatus(reply, { reference, amount }, this.settings);
+        if (result.kind !== 'silent' || result.refusal) this.noteToken(credential, result.kind !== 'silent');
+        return result;
+      },
+    };
   }
 
   ignores(request: Pick<Outbound, 'method' | 'path'>): boolean {
@@ -36,49 +121,68 @@ export class QospayProtocol implements Protocol {
     return envelope(status, body.toString().trim(), retryAfter === undefined ? [] : ['Retry-After', retryAfter]);
   }
 
-  handle(request: Inbound): Promise<Reply> | undefined {
-    const { context } = this;
-    const startedAt = context.clock.monotonicMs();
-    const kind = this.sort(request);
-    if (kind === 'other' || (kind === 'safe' && (request.cut || context.observes))) return undefined;
-    if (kind === 'safe') return report(context, { message: 'request', fields: {}, startedAt }, this.retried(request));
-
-    const payment = readPayment(request, context.settings.merchantHeader);
-    const subject = { message: 'payment', fields: 'reply' in payment ? {} : payment.summary, startedAt } as const;
-    if ('reply' in payment) return withhold(context, subject, payment);
-    if (!context.ledger) return withhold(context, subject, unavailable(503, STORE_NOT_OPEN));
-    return report(context, subject, new PaymentExchange(context, context.ledger, this.callers, payment, request).run());
-  }
-
   private sort({ method, path }: Pick<Outbound, 'method' | 'path'>): 'payment' | 'safe' | 'other' {
     if (method !== 'POST') return method === 'GET' ? 'safe' : 'other';
     const route = routeOf(path);
     return this.paymentRoutes.has(route) ? 'payment' : this.safeRoutes.has(route) ? 'safe' : 'other';
   }
 
-  /** Discovery, validation and reporting move no money, so a network error is worth another try (Q7). */
-  private async retried(request: Inbound): Promise<Handled> {
-    const { clock, random, monitor } = this.context;
-    const startedAt = clock.monotonicMs();
-    let hasLeft = false;
-    let giveUp: (() => void) | undefined;
-    request.onHangUp(() => {
-      hasLeft = true;
-      giveUp?.();
-    });
-    for (let retries = 0; ; retries++) {
-      const relayed = await relay(this.context, { ...request, onHangUp: (listener) => (giveUp = listener) });
-      const outcome = relayed.kind === 'replied' ? 'answered' : relayed.kind;
-      monitor.hostEnded('request', outcome, relayed.hostMs);
-      const isLast = relayed.kind === 'replied' || relayed.reply.status === 504 || retries === RETRIES;
-      if (!isLast && !hasLeft) await pause(clock, FIRST_BACKOFF_MS * 2 ** retries * (0.5 + random() / 2));
-      if (isLast || hasLeft)
-        return {
-          ...relayed,
-          decision: outcome === 'answered' ? 'passed' : 'unavailable',
-          outcome,
-          hostMs: clock.monotonicMs() - startedAt,
-        };
+  private identify(request: Inbound, keyring: Keyring | undefined): PaymentMessage | Refusal {
+    const payment = readPayment(request, this.settings.merchantHeader);
+    if ('reply' in payment) return { handled: payment };
+    const { merchant, reference, token, summary } = payment;
+    if (!keyring) return { handled: unavailable(503, STORE_NOT_OPEN), summary };
+
+    const fingerprints = keyring.markKeys(`request\0${payment.request}`, undefined);
+    const credentials = keyring.markKeys(`token\0${merchant}\0${token}`, undefined);
+    const identity = keyring.identify(matchOf(`qospay\0${merchant}\0${reference}`), undefined);
+    const record = {
+      ownKeys: identity.keys,
+      keys: identity.keys,
+      summary,
+      fingerprint: fingerprints[0],
+      credential: credentials[0],
+      retransmissionTime: null,
+      policy: APPLICATION,
+    };
+    return { record, identity, request, payment, fingerprints, credentials };
+  }
+
+  private answer({ identity, payment }: PaymentMessage, answer: Answer): Handled {
+    switch (answer.kind) {
+      case 'conflict':
+        return { decision: 'duplicate', reply: envelope(409, ALREADY_EXISTS) };
+      case 'no_status':
+        return unavailable(502, `QOSPAY gave no status. ${SEND_AGAIN}`);
+      case 'not_final':
+        return stillUnknown();
+      case 'status':
+        return { decision: 'replayed', reply: kept(answer.document) };
+      case 'token_refused':
+        return { decision: 'invalid', reply: answer.reply, cause: 'QOSPAY does not take the token' };
+      case 'resend_refused':
+        return afterAttempt('The payment', answer.sent);
+      case 'replay': {
+        const { key, response, made, code } = answer.entry;
+        const reply =
+          response && !made
+            ? kept(identity.unseal(key, response))
+            : resolved(payment.reference, code ?? '', isAmong(this.settings.succeeded, code ?? ''));
+        if (!answer.isOwn) reply.headers.push('Idempotent-Replayed', 'true');
+        return { decision: answer.isOwn ? 'forwarded' : 'replayed', reply };
+      }
     }
   }
+
+  private noteToken(credential: string, isAccepted: boolean): void {
+    if (this.tokens.size >= MAX_TOKENS && !this.tokens.has(credential)) this.tokens.clear();
+    this.tokens.set(credential, isAccepted);
+  }
+}
+
+function stillUnknown(): Handled {
+  return {
+    decision: 'pending',
+    reply: noAnswer(504, `The outcome is not known yet. ${SEND_AGAIN}`, RETRY_AFTER_SECONDS),
+  };
 }

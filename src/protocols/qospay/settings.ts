@@ -1,5 +1,3 @@
-import type { Context } from '../protocol.ts';
-
 export interface QospaySettings {
   wait: number;
   paymentPaths: string[];
@@ -10,9 +8,4 @@ export interface QospaySettings {
   absentText?: string | undefined;
   succeeded: string[];
   failed: string[];
-}
-
-export interface QospayContext extends Context {
-  readonly settings: QospaySettings;
-  readonly random: () => number;
 }

@@ -1,19 +1,19 @@
-import type { Clock } from '../../runtime/clock.ts';
 import type { Entry, Loss } from '../../ledger/entry.ts';
+import type { Keys } from '../../ledger/identity.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { type Backend, type Batch, type BatchResult, type KeyRegister, STORE_FULL, roomFor } from '../backend.ts';
+import { SUMMARY_COLUMNS } from '../columns.ts';
+import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
+import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, pagedSummaries, worklistOf } from '../rows.ts';
 import {
   type EntryRef,
-  type Keys,
   type MarkOwner,
   StoreError,
   type StoreStatus,
   type SummaryFilter,
   type SummaryRow,
 } from '../store.ts';
-import { type Backend, type Batch, type KeyRegister, type BatchResult, STORE_FULL, roomFor } from '../backend.ts';
-import { SUMMARY_COLUMNS } from '../columns.ts';
-import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
-import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, pagedSummaries, worklistOf } from '../rows.ts';
-import { HOT_PATH, Connection, LONG_QUERY } from './connection.ts';
+import { Connection, HOT_PATH, LONG_QUERY } from './connection.ts';
 import { KEY_IS_MISSING, Lease } from './lease.ts';
 import { PackedBatch } from './packed-batch.ts';
 import { Reader } from './reader.ts';

@@ -1,6 +1,7 @@
-import type { Clock } from '../../runtime/clock.ts';
 import type { Entry, Loss } from '../../ledger/entry.ts';
-import { type Keys, type MarkOwner, StoreError } from '../store.ts';
+import type { Keys } from '../../ledger/identity.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { type MarkOwner, StoreError } from '../store.ts';
 import type { Connection } from './connection.ts';
 import { KEY_IS_MISSING, type Lease } from './lease.ts';
 

@@ -1,15 +1,7 @@
 import Database, { type Statement } from 'better-sqlite3';
+import type { Entry, Loss } from '../../ledger/entry.ts';
+import type { Keys } from '../../ledger/identity.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import { type Entry, type Loss } from '../../ledger/entry.ts';
-import {
-  type EntryRef,
-  type Keys,
-  type MarkOwner,
-  StoreError,
-  type StoreStatus,
-  type SummaryFilter,
-  type SummaryRow,
-} from '../store.ts';
 import { type Backend, type Batch, type BatchResult, STORE_FULL } from '../backend.ts';
 import { READ_COLUMNS, READ_FIELDS, SUMMARY_COLUMNS } from '../columns.ts';
 import { OLDER_FORMAT, StoreFault } from '../faults.ts';
@@ -22,6 +14,14 @@ import {
   pagedSummaries,
   worklistOf,
 } from '../rows.ts';
+import {
+  type EntryRef,
+  type MarkOwner,
+  StoreError,
+  type StoreStatus,
+  type SummaryFilter,
+  type SummaryRow,
+} from '../store.ts';
 import { toStoreError } from './file.ts';
 import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';

@@ -1,6 +1,6 @@
 import { COUNTERS, SUMMARY_FIELDS } from '../../ledger/entry.ts';
+import type { Keys } from '../../ledger/identity.ts';
 import type { Write } from '../../ledger/match-transaction.ts';
-import type { Keys } from '../store.ts';
 import { type Change, type MatchVersion, takesRoom } from '../backend.ts';
 import { ENTRY_FIELDS, listOf } from '../columns.ts';
 

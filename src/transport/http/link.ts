@@ -1,17 +1,11 @@
-import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
-import type { Client, Dispatcher } from 'undici';
+import { Client, type Dispatcher } from 'undici';
 import { type HeaderList, type Outbound, headerValue } from '../wire.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
 import { BufferList } from '../buffer-list.ts';
 import { endToEnd } from '../headers.ts';
 import { payloadOf } from '../inflate.ts';
 import type { ExchangeEvents, Link } from '../upstream.ts';
-
-/** Loaded with the first link, and without undici's fetch, cache and WebSocket code, which would cost 5 MB more. */
-const loadClient = (): typeof Client =>
-  createRequire(import.meta.url)('undici/lib/dispatcher/client.js') as typeof Client;
-let HttpClient: typeof Client | undefined;
 
 const STATUS_CONTINUE = /^HTTP\/1\.\d 100/;
 const LAST_DIGIT_OF_STATUS = 11;
@@ -26,9 +20,8 @@ export class HttpLink implements Link {
     url: URL,
   ) {
     let unused: Socket | undefined = socket;
-    HttpClient ??= loadClient();
     // Always `http`: any TLS is the dialer's, and undici would take its server name from the Host header.
-    this.client = new HttpClient(`http://${url.host}`, {
+    this.client = new Client(`http://${url.host}`, {
       connect: (_options, connected) => {
         const given = unused;
         unused = undefined;

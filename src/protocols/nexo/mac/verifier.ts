@@ -33,26 +33,23 @@ export class MacVerifier {
     return this.key !== undefined && this.status === 'unverified';
   }
 
-  /** Verifies now if that takes no I/O. What goes to the host never waits for an external signer. */
-  verifyIfLocal(): Promise<void> | undefined {
-    return this.key?.signer.isLocal ? this.verify() : undefined;
+  get hasKey(): boolean {
+    return this.key !== undefined;
   }
 
-  /** Judges an advice that has gone to the host. `revise` gets its credential if that has changed since the claim. */
-  forwarded(revise: (credential: string | null) => void): void {
-    if (!this.key) return;
-    const wasOpen = this.status === 'open';
-    this.verify().then(
-      () => {
-        if (wasOpen) revise(this.credential);
-        if (this.hasFailed)
-          this.report(
-            'unverified_originals',
-            "an advice's MAC does not verify; if the host takes it, check this key's settings",
-          );
-      },
-      () => undefined,
-    );
+  /** Whether verifying takes no I/O. What goes to the host never waits for an external signer. */
+  get isLocal(): boolean {
+    return this.key?.signer.isLocal ?? false;
+  }
+
+  /** Verifies an advice that has gone to the host, and gives its credential. */
+  async checkForwarded(): Promise<string | null> {
+    if (!(await this.isVerified()))
+      this.report(
+        'unverified_originals',
+        "an advice's MAC does not verify; if the host takes it, check this key's settings",
+      );
+    return this.credential;
   }
 
   /** Compares the host's MAC with ours, so that a wrong key or variant shows before the first retransmission. */
@@ -73,21 +70,20 @@ export class MacVerifier {
   }
 
   /** Whether this retransmission may be answered about `held`. Rejects if it needs a signer that is away. */
-  clear(held: Entry): MacDecision | Promise<MacDecision> {
+  async decide(held: Entry): Promise<MacDecision> {
     // An advice that was booked by hand may have left no word of its trailer.
-    if (held.made && held.credential === null && this.key)
-      return this.isVerified().then((isVerified) => (isVerified ? 'signed' : 'as_held'));
+    if (held.made && held.credential === null) return (await this.isVerified()) ? 'signed' : 'as_held';
     const original = readCredential(held.credential);
     if (original.status === 'unverified' || !this.keys.find(original)) return 'as_held';
-    return this.objection(original.strength).then((refused) => {
-      if (refused === undefined) return 'signed';
-      // Unless the original is known to have verified, it may be our key that is wrong.
-      return original.status === 'verified' ? { refused } : 'as_held';
-    });
+    const refused = await this.objection(original.strength);
+    if (refused === undefined) return 'signed';
+    // Unless the original is known to have verified, it may be our key that is wrong.
+    return original.status === 'verified' ? { refused } : 'as_held';
   }
 
   async isVerified(): Promise<boolean> {
-    await this.verify();
+    if (this.status === 'open' && this.key && this.trailer)
+      this.status = (await this.counted(this.key.verifies(this.trailer, 'request'))) ? 'verified' : 'unverified';
     return this.status === 'verified';
   }
 
@@ -115,11 +111,6 @@ export class MacVerifier {
       return "the trailer is weaker than the original's";
     }
     return (await this.isVerified()) ? undefined : 'the MAC does not verify';
-  }
-
-  private async verify(): Promise<void> {
-    if (this.status !== 'open' || !this.key || !this.trailer) return;
-    this.status = (await this.counted(this.key.verifies(this.trailer, 'request'))) ? 'verified' : 'unverified';
   }
 
   private counted<T>(call: Promise<T>): Promise<T> {

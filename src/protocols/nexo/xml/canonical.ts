@@ -1,5 +1,5 @@
-import { oncePerShape } from './templates.ts';
 import { type Element, type XmlReader, localName } from './reader.ts';
+import { oncePerShape } from './templates.ts';
 
 /**
  * One spelling for every way of writing the same XML (A3): compact, with no prefixes, comments or CDATA.

@@ -61,7 +61,6 @@ class Parser extends SaxesParser<{ xmlns: false; fileName?: string }> {
 export class XmlReader {
   readonly source: string;
   readonly encoding: Encoding;
-  readonly traced: boolean;
   root: Element | undefined;
   /** Names the cause and the place, and quotes nothing from the document. */
   fault: string | undefined;
@@ -78,8 +77,8 @@ export class XmlReader {
     const source = bytes.toString(this.encoding);
     this.source = source;
     this.root = trace?.(source);
-    this.traced = this.closed = this.root !== undefined;
-    if (this.traced) return;
+    this.closed = this.root !== undefined;
+    if (this.closed) return;
     // A UTF-8 mark before ISO-8859-1 text, or before a message that is cut inside a character.
     const skipped = source.startsWith('\xEF\xBB\xBF') ? 3 : 0;
     this.first = skipped + (PREAMBLE.exec(skipped ? source.slice(skipped) : source)?.[0].length ?? 0);
@@ -92,7 +91,7 @@ export class XmlReader {
   }
 
   get looksLikeXml(): boolean {
-    return this.traced || /^\s*(?:<|$)/.test(this.source.slice(this.first));
+    return !this.parser || /^\s*(?:<|$)/.test(this.source.slice(this.first));
   }
 
   /** Reads in growing steps until `enough` says so, or the document ends, or `limit` is passed. */

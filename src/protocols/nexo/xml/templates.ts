@@ -9,8 +9,6 @@ const LONGEST_SOURCE = 12 * 1024;
 const MAX_TAGS = 400;
 const MAX_TEMPLATES = 64;
 const MAX_WITH_ONE_TAG_COUNT = 4;
-/** Cutting a template costs as much as reading dozens of documents, so only one miss in this many leads to one. */
-const MISSES_PER_TEMPLATE = 200;
 
 /** An element of a template. Its positions are in the document with its values cut out. */
 interface Shape extends Omit<Element, 'children' | 'child'> {
@@ -156,13 +154,26 @@ export function oncePerShape<Answer, With = void>(
 /** The shapes of recent messages. A fleet of terminals sends few, and reading by shape is several times faster. */
 export class XmlTemplates {
   private readonly byTagCount = new Map<number, XmlTemplate[]>();
+  /** Making a template costs as much as reading dozens of documents, so only one miss in this many leads to one. */
+  missesPerTemplate = 200;
+  /** How many documents have been read by a template. */
+  hits = 0;
   private lastHit: XmlTemplate | undefined;
   private hitBefore: XmlTemplate | undefined;
   private size = 0;
   private misses = 0;
 
-  readonly trace = (source: string): Element | undefined => {
-    if (this.size === 0 || source.length > LONGEST_SOURCE) return undefined;
+  /** The tree of a document whose shape is known, or is learnt now. */
+  treeOf(source: string, bytes: Buffer): Element | undefined {
+    if (source.length > LONGEST_SOURCE) return undefined;
+    let root = this.trace(source);
+    if (!root && ++this.misses % this.missesPerTemplate === 0) root = this.learn(bytes)?.trace(source);
+    if (root) this.hits += 1;
+    return root;
+  }
+
+  private trace(source: string): Element | undefined {
+    if (this.size === 0) return undefined;
     // A request and its response differ within their first tag, so trying the last two hits costs little.
     const guessed = this.lastHit?.trace(source) ?? this.hitBefore?.trace(source);
     if (guessed) return guessed;
@@ -174,21 +185,21 @@ export class XmlTemplates {
       return root;
     }
     return undefined;
-  };
+  }
 
-  /** Reports a message that no template fitted. */
-  missed(bytes: Buffer): void {
-    if (bytes.length > LONGEST_SOURCE || ++this.misses % MISSES_PER_TEMPLATE !== 0) return;
+  private learn(bytes: Buffer): XmlTemplate | undefined {
     const xml = new XmlReader(bytes);
     xml.readAll();
     const count = tagCount(xml.source);
-    if (xml.fault !== undefined || !xml.root || count > MAX_TAGS) return;
+    if (xml.fault !== undefined || !xml.root || count > MAX_TAGS) return undefined;
     if (this.size >= MAX_TEMPLATES) this.forgetOldest();
     const others = this.byTagCount.get(count) ?? [];
     const kept = others.slice(0, MAX_WITH_ONE_TAG_COUNT - 1);
     this.size += 1 + kept.length - others.length;
     this.byTagCount.delete(count);
-    this.byTagCount.set(count, [new XmlTemplate(xml, xml.root), ...kept]);
+    const template = new XmlTemplate(xml, xml.root);
+    this.byTagCount.set(count, [template, ...kept]);
+    return template;
   }
 
   private forgetOldest(): void {

@@ -93,7 +93,7 @@ t.test('I2 a damaged advice is either read or refused, and never passes unread',
 });
 
 t.test('I1 no start of an advice is ignored', async (t) => {
-  const protocol = new NexoProtocol({ clock: systemClock });
+  const protocol = new NexoProtocol({}, systemClock);
   const wide = whole.map((bytes) => Buffer.from(bytes.toString(), 'utf16le'));
   fc.assert(
     fc.property(fc.oneof(whole, mutated, wide), (bytes) => {

@@ -13,6 +13,8 @@ function parsed(source) {
   return xml;
 }
 
+const treeOf = (templates, source) => templates.treeOf(source, Buffer.from(source));
+
 /** Everything that can be asked of a tree. */
 function told(element) {
   const { name, qualifiedName, attributes, lead, text, contentStart, end, children } = element;
@@ -58,10 +60,10 @@ t.test('a shape that keeps coming is learnt, and a broken one never is', async (
   const templates = new XmlTemplates();
   const broken = terminal.begin()(1).replace('</Tx>', '');
   for (const message of [terminal.begin()(), broken])
-    for (let count = 0; count < 200; count++) templates.missed(Buffer.from(message));
+    for (let count = 0; count < 200; count++) treeOf(templates, message);
   const next = terminal.begin({ amount: '1234567.00', reference: 'é' })();
-  t.strictSame(told(templates.trace(next)), told(parsed(next).root));
-  t.equal(templates.trace(broken), undefined);
+  t.strictSame(told(treeOf(templates, next)), told(parsed(next).root));
+  t.equal(treeOf(templates, broken), undefined);
 });
 
 t.test('a document of very many values is left to the parser', async (t) => {
@@ -71,8 +73,8 @@ t.test('a document of very many values is left to the parser', async (t) => {
   ]) {
     const source = `<r>${'<a></a>'.repeat(values)}</r>`;
     const templates = new XmlTemplates();
-    for (let count = 0; count < 200; count++) templates.missed(Buffer.from(source));
-    const traced = templates.trace(source);
+    for (let count = 0; count < 200; count++) treeOf(templates, source);
+    const traced = treeOf(templates, source);
     t.strictSame(traced && told(traced), isLearnt ? told(parsed(source).root) : undefined);
   }
 });

@@ -1,28 +1,26 @@
-import type { HeldResponse } from '../store/store.ts';
-import type { Delivery, HostReply, Reply } from '../transport/wire.ts';
+import type { HeldResponse } from './identity.ts';
 
-/** How one try at the host ended. Only `unsent` and `refused` prove that nothing was processed. */
+/** How one attempt at the host ended. Only `unsent` and `refused` prove that nothing was processed. */
 export type Outcome =
   | {
       kind: 'answered';
-      reply: Reply;
       code: string | null;
       /** What to hold for replays. Null if they are to be made from `code`. */
       keep: HeldResponse | null;
+      /** The sender gets `code` in place of the host's own (D5). */
+      isOverruled?: true;
     }
-  | { kind: 'refused'; reply: Reply }
+  | { kind: 'refused' }
   | { kind: 'unsent'; cause: string }
   | {
       kind: 'unknown';
       cause: string;
-      reply?: Reply;
+      /** The host's reply was meant for another sender. */
+      isAnothers?: true;
       timedOut?: true;
       /** The host said that it has the message. */
       exists?: true;
     };
-
-/** A protocol's reading of a whole reply from the host. */
-export type Judge = (reply: HostReply) => Outcome;
 
 /** Whether the host has said what it did. */
 export function isFinal(outcome: Outcome): outcome is Extract<Outcome, { kind: 'answered' | 'refused' }> {
@@ -38,8 +36,4 @@ const REFUSAL_STATUSES = new Set([
 /** Whether a status proves that the request was not processed. A balancer's own, such as 499, does not. */
 export function isRefusalStatus(status: number): boolean {
   return REFUSAL_STATUSES.has(status);
-}
-
-export function failureOf(delivery: Exclude<Delivery, { kind: 'replied' }>): Extract<Outcome, { cause: string }> {
-  return delivery.kind === 'unsent' ? delivery : { kind: 'unknown', cause: delivery.cause };
 }

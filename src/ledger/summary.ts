@@ -1,0 +1,28 @@
+import type { Summary } from './entry.ts';
+import type { Keyring, Keys } from './identity.ts';
+
+/** Hosts that keep a number as a number give it back without its leading zeros. */
+export function plainNumber(text: string): string {
+  return /^\+?\d+$/.test(text) ? text.replace(/^\+?0*(?=\d)/, '') : text;
+}
+
+/**
+ * The keys of an entry whose match is not known, since its advice could not be read or the store key was away (U1).
+ * None if the summary could be any advice's.
+ */
+export function summaryKeys(summary: Summary, keyring: Keyring): Keys | undefined {
+  const { poi, xchgId, txRef, txTime, amount } = summary;
+  if (txRef === null && xchgId === null) return undefined;
+  const transaction = txRef ?? `\0${txTime}\0${amount}`;
+  const text = `summary\0${poi}\0${summary.function}\0${plainNumber(xchgId ?? '')}\0${transaction}`;
+  return keyring.identify(text, undefined).keys;
+}
+
+/** Whether two summaries may be of one advice. Exchange ids and references wrap, so the time and amount count too. */
+export function isSameAdvice(one: Summary, other: Summary): boolean {
+  return (
+    (['poi', 'function', 'txRef'] as const).every((field) => one[field] === other[field]) &&
+    plainNumber(one.xchgId ?? '') === plainNumber(other.xchgId ?? '') &&
+    (['txTime', 'amount'] as const).every((field) => !one[field] || !other[field] || one[field] === other[field])
+  );
+}

@@ -1,0 +1,47 @@
+import t from 'tap';
+import { KINDS } from '#src/ledger/entry';
+import { APPLICATION } from '#src/ledger/incoming-record';
+import { recordOutcome } from '#src/ledger/record-outcome';
+import { resolve } from '#src/ledger/resolution';
+import { claim, turnAway } from '#src/ledger/transitions';
+import { NOW, incoming, matchOf } from '../rig/entries.js';
+
+const attempt =
+  (kind, code = null, fields = {}) =>
+  (match) => {
+    const record = incoming(fields);
+    recordOutcome(match, { record, entry: claim(match, record, NOW) }, { kind, code, keep: null }, NOW);
+  };
+const order = (action) => (match) =>
+  resolve(match, match.entries[0], { action, code: 'APPR', retentionMs: NOW }, { by: 'test', reason: 'asked' });
+const overLimit = (match) => turnAway(match, incoming({ retransmissionTime: '' }), NOW, 'over_limit');
+const [answered, tech] = [attempt('answered', 'APPR'), attempt('answered', 'TECH')];
+const [unknown, refused, unsent] = [attempt('unknown'), attempt('refused'), attempt('unsent')];
+
+// prettier-ignore
+const RULES = [
+  // rule                                     steps                                            states                worklist
+  ['H an answer',                             [answered],                                      'answered',           ''],
+  ['H no answer',                             [unknown],                                       'unknown',            'unknown'],
+  ['H2 failed attempts share an entry',       [unsent, refused, overLimit],                    'over_limit',         'undelivered'],
+  ['H2 a refusal undoes only itself',         [answered, refused],                             'answered refused',   ''],
+  ['U1 a later answer ends undelivered',      [unsent, answered],                              'answered',           ''],
+  ['U1 TECH',                                 [tech],                                          'answered',           'undelivered'],
+  ['U1 a second original',                    [unknown, answered],                             'unknown answered',   'doubled'],
+  ['U2 processed',                            [unknown, order('processed')],                   'answered',           ''],
+  ['U2 not processed',                        [unknown, order('not_processed')],               'released',           'undelivered'],
+  ['U2 closed',                               [unsent, order('close')],                        'unsent',             ''],
+  ['U2 reopened',                             [unknown, order('processed'), order('reopen')],  'unknown',            'unknown'],
+  ['Q3 a refused payment is not listed',      [attempt('refused', null, { policy: APPLICATION })], 'refused',        ''],
+];
+
+for (const [rule, steps, states, worklist] of RULES) {
+  const match = matchOf();
+  for (const step of steps) step(match);
+  t.equal(match.entries.map(({ state }) => state).join(' '), states, `${rule}: states`);
+  t.equal(KINDS.filter((kind) => match.lists(kind)).join(' '), worklist, `${rule}: worklist`);
+}
+
+const afterLoss = matchOf([], { at: NOW, on: 0 });
+overLimit(afterLoss);
+t.ok(afterLoss.lists('unknown'), 'S5 a retransmission with no match is unknown after a loss');
