@@ -100,6 +100,7 @@ export const schema = group({
   hold: setting(duration, '3m', 'How long to wait for the host, counted again from each retransmission.'),
   retention: setting(duration, '48h', 'How long an advice is held from its arrival, and a duplicate mark kept.'),
   summaryRetention: setting(duration, '30d', "How long an advice's summary stays after that."),
+  auditRetention: setting(duration, '400d', 'How long a record of the audit trail is kept.'),
   retransmissionLimit: setting(retransmissionLimit, '5', 'The highest counter that is answered.'),
   whenPending: setting(
     whenPending,
@@ -177,6 +178,34 @@ export const schema = group({
     absentText: optional(text, 'If set, its `message` must also contain this.'),
     succeeded: setting(statuses, ['SUCCESSFUL'], 'The values of `data.status` that mean paid.', { structured: true }),
     failed: setting(statuses, ['FAILED'], 'Those that mean failed for good.', { structured: true }),
+  }),
+  reconcile: group({
+    columns: optional(text, "The headings in the host's booking file, such as `poi=Terminal,txRef=Ref,amount=Total`."),
+    reversalTypes: optional(
+      text,
+      'The values in its `type` column that mean a reversal or a cancellation, such as `REV,VOID`.',
+    ),
+  }),
+  console: group({
+    listen: setting(
+      hostAndPort,
+      '127.0.0.1:9465',
+      'Where `nexo-once console` serves. Any address but loopback needs `console.oidc`.',
+    ),
+    url: optional(
+      endpoint(['http', 'https']),
+      'The address that browsers use, if something stands in front of the console.',
+    ),
+    oidc: group({
+      issuer: optional(
+        endpoint(['http', 'https'], { withPath: true }),
+        'The OpenID Connect provider that signs people in.',
+      ),
+      clientId: optional(text, "The console's client id there."),
+      clientSecretFile: optional(path, 'A file with its client secret.'),
+      resolverGroup: optional(text, 'The group whose members may change anything. Everyone else can only read.'),
+      groupsClaim: setting(text, 'groups', "The claim that lists a person's groups."),
+    }),
   }),
   limits: group({
     connections: setting(
