@@ -71,10 +71,27 @@ export interface Call {
   end(expected: boolean): void;
 }
 
+/** An advice's call, which gets its connection first and sends nothing until it is told to (H3). */
+export interface PreparedCall extends Call {
+  /** True from the start if the advice must wait for room under a cap on the host's connections (H11). */
+  readonly isQueued: boolean;
+  /**
+   * True once there is a connection. False if no host took one, or after `end`: `delivery` is then `unsent`.
+   * It never rejects, and has no deadline while the call is queued.
+   */
+  readonly ready: Promise<boolean>;
+  /**
+   * Call it at most once, when the claim is on disk. If the connection has gone meanwhile, another is made, so
+   * `delivery` can still be `unsent`. `end` without `send` gives the place back.
+   */
+  send(): void;
+}
+
 export interface Upstream {
-  /** Sends at most once. */
+  /** Sends a request at most once, ahead of any advice that waits for a connection. */
   send(request: Outbound): Call;
-  close(): void;
+  /** For an advice. */
+  prepare(request: Outbound): PreparedCall;
 }
 
 /** The largest message that a protocol is shown whole, after inflating (I3). */
