@@ -1,37 +1,123 @@
-import type { Socket } from 'node:net';
+import type { SecureContext, TlsOptions } from 'node:tls';
 import type { Settings } from '../config/schema.ts';
+import { type Clock, systemClock } from '../runtime/clock.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import type { Route } from '../transport/relay.ts';
 import type { Protocol, Upstream } from '../transport/wire.ts';
-import { type Dialer, usesFrames } from '../transport/dialer.ts';
-import { FrameLink } from '../transport/frames/link.ts';
-import { frameListener } from '../transport/frames/listener.ts';
-import { HttpLink } from '../transport/http/link.ts';
-import { httpListener } from '../transport/http/listener.ts';
-import { streamTo } from '../transport/http/pass-through.ts';
-import { passToFrames } from '../transport/http/pass-to-frames.ts';
-import type { Listener, ListenerOptions } from '../transport/listener.ts';
-import { type Link, PooledUpstream } from '../transport/upstream.ts';
+import type { Limits } from '../transport/connection-tracker.ts';
+import { Dialer, addressOf, usesFrames } from '../transport/dialer.ts';
+import { FrameConnection } from '../transport/frames/connection.ts';
+import { type HostState, Hosts } from '../transport/hosts/hosts.ts';
+import { HttpConnection } from '../transport/http/connection.ts';
+import { Listener, type ListenerOptions, bind } from '../transport/listener.ts';
+import { type CertificateExpiry, expiriesOf } from '../transport/tls.ts';
+import { HostUpstream } from '../transport/upstream.ts';
 
-/** Picks each side's wire format from its URL. Any listener works with any upstream. */
+/** What can change under a running route. */
+export interface LiveRouteOptions {
+  /** A primary and its standbys: all HTTP, or all TCP. */
+  hosts: URL[];
+  /** To each host. */
+  maxConnections?: number | undefined;
+  /** From `serverTls`, for an `https` or `tls` listener. */
+  tls?: TlsOptions | undefined;
+  /** From `clientTls`. */
+  upstreamTls?: SecureContext | undefined;
+  serverName?: string | undefined;
+}
 
-export function upstreamOver(dialer: Dialer, exchangeOf: Protocol['exchangeOf'], monitor: Monitor): Upstream {
-  const linkOver = (socket: Socket): Link =>
-    usesFrames(dialer.url)
-      ? new FrameLink(socket, (message) => exchangeOf(message)?.role !== 'rejection')
-      : new HttpLink(socket, dialer.url);
-  return new PooledUpstream(dialer, linkOver, exchangeOf, monitor);
+export interface RouteOptions extends LiveRouteOptions {
+  listen: URL;
+  protocol: Protocol;
+  limits: Limits;
+  holdMs: number;
+  clock: Clock;
+  monitor: Monitor;
+}
+
+export interface RouteSnapshot {
+  terminalConnections: number;
+  hosts: HostState[];
+  certificates: CertificateExpiry[];
+}
+
+/** A listener and its hosts. To drain it (H13), call the last five in their order. */
+export interface RunningRoute {
+  /** For the proxy's own calls. A terminal's message comes with an upstream of its own. */
+  readonly upstream: Upstream;
+  /** At its address, or on an inherited socket. Gives its URL. */
+  listen(fd?: number): Promise<string>;
+  /** For new connections. Throws, and changes nothing, if the hosts change between HTTP and TCP. */
+  update(options: LiveRouteOptions): void;
+  snapshot(): RouteSnapshot;
+  /** Goes on serving, with `Connection: close`. */
+  startDraining(): void;
+  /** Resolves once the exchanges that are in flight now have ended. */
+  currentExchanges(): Promise<void>;
+  stopListening(): void;
+  /** Resolves once nothing is in flight. */
+  allExchanges(): Promise<void>;
+  /** Cuts the terminals' connections, and the idle ones to hosts. */
+  close(): void;
+}
+
+/** Each side's wire format follows from its URL, and any listener works with any host. */
+export function createRoute(options: RouteOptions): RunningRoute {
+  const { listen, protocol, limits, holdMs, clock, monitor, tls } = options;
+  let live: LiveRouteOptions = options;
+  let dialers = options.hosts.map((url) => new Dialer(url, options.serverName));
+  const hosts = new Hosts(dialers, (content) => protocol.exchangeOf(content), monitor, clock);
+  const upstream = new HostUpstream(hosts);
+  const listener = listenerAt(listen, { protocol, hosts, upstream, limits, holdMs, clock, monitor, tls });
+  const update = (changed: LiveRouteOptions): void => {
+    const fresh = changed.hosts.map(
+      (url) =>
+        dialers.find((dialer) => dialer.url.href === url.href && dialer.serverName === changed.serverName) ??
+        new Dialer(url, changed.serverName),
+    );
+    hosts.use(fresh, changed.maxConnections ?? Infinity);
+    [live, dialers] = [changed, fresh];
+    if (changed.upstreamTls) for (const dialer of dialers) dialer.useCertificates(changed.upstreamTls);
+    if (changed.tls) listener.useCertificates(changed.tls);
+  };
+  update(options);
+  return {
+    upstream,
+    listen: async (fd) =>
+      `${listen.protocol}//${await bind(listener.server, fd === undefined ? addressOf(listen) : { fd })}`,
+    update,
+    snapshot: () => ({
+      terminalConnections: listener.tracker.size,
+      hosts: hosts.states(),
+      certificates: [...expiriesOf(live.tls), ...expiriesOf(live.upstreamTls)],
+    }),
+    startDraining: () => listener.startDraining(),
+    currentExchanges: () => listener.tracker.currentExchanges(),
+    stopListening: () => listener.stopListening(),
+    allExchanges: () => listener.tracker.allExchanges(),
+    close() {
+      listener.close();
+      hosts.close();
+    },
+  };
+}
+
+/** One host with no listener, as for status calls. */
+export function upstreamOver(dialer: Dialer, exchangeOf: Protocol['exchangeOf'], monitor: Monitor): HostUpstream {
+  return new HostUpstream(new Hosts([dialer], exchangeOf, monitor, systemClock));
 }
 
 export function listenerFor(
   settings: Settings,
-  dialer: Dialer,
+  _dialer: Dialer,
   route: Route,
-  parts: Omit<ListenerOptions, 'limits' | 'upstream'>,
+  parts: Pick<ListenerOptions, 'protocol' | 'monitor' | 'tls'>,
 ): Listener {
   const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
-  const options = { ...parts, upstream: route.upstream, limits: { connections, idleMs, slowSenderMs } };
-  const { url } = dialer;
-  if (usesFrames(settings.listen)) return frameListener(options, route, (url.pathname || '/') + url.search);
-  return httpListener(options, usesFrames(url) ? passToFrames(route) : streamTo(dialer));
+  const { hosts } = route.upstream as HostUpstream;
+  return listenerAt(settings.listen, { ...route, ...parts, hosts, limits: { connections, idleMs, slowSenderMs } });
+}
+
+function listenerAt(url: URL, options: ListenerOptions): Listener {
+  return new Listener(options, usesFrames(url) ? FrameConnection : HttpConnection);
 }

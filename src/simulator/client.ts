@@ -20,6 +20,8 @@ export interface PostOptions {
   headers?: Record<string, string>;
   signal?: AbortSignal;
   tls?: SecureContextOptions;
+  /** Closes the sending side after a frame, so that no nexo answer shows at once as a close. */
+  halfCloses?: boolean;
 }
 
 function answerOf(status: number, headers: IncomingHttpHeaders, body: Buffer): Answer {
@@ -48,15 +50,16 @@ export function post(url: string, message: string | Buffer, options: PostOptions
   });
 }
 
-async function sendFrame(url: URL, message: Buffer, { tls, signal }: PostOptions): Promise<Answer> {
+async function sendFrame(url: URL, message: Buffer, { tls, signal, halfCloses }: PostOptions): Promise<Answer> {
   const options = { ...addressOf(url), ...tls, signal };
   const socket = usesTls(url) ? connectTls(options) : connect(options);
   socket.write(frame(message));
+  if (halfCloses) socket.end();
   const reader = new FrameReader();
   for await (const chunk of socket as AsyncIterable<Buffer>) {
     reader.push(chunk);
-    const reply = reader.next();
-    if (Buffer.isBuffer(reply)) return answerOf(200, {}, reply);
+    for (let reply = reader.next(); Buffer.isBuffer(reply); reply = reader.next())
+      if (reply.length > 0) return answerOf(200, {}, reply);
   }
   return answerOf(0, {}, Buffer.alloc(0));
 }

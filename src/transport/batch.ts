@@ -1,3 +1,5 @@
+import type { Socket } from 'node:net';
+
 let tasks: (() => void)[] = [];
 
 /**
@@ -6,6 +8,13 @@ let tasks: (() => void)[] = [];
  */
 export function runBatched(task: () => void): void {
   if (tasks.push(task) === 1) setImmediate(runTasks);
+}
+
+/** Holds back what is written to a socket until the current batch is over, and then sends it in one call. */
+export function batchWrites(socket: Socket): void {
+  if (socket.writableCorked > 0) return;
+  socket.cork();
+  process.nextTick(() => socket.uncork());
 }
 
 function runTasks(): void {

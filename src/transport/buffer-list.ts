@@ -1,6 +1,7 @@
 /** A piece costs some hundred bytes of memory however short it is, so short ones are joined this many at a time. */
 const RUN = 64;
 const SHORT_RUN_BYTES = RUN * 1024;
+const EMPTY = Buffer.alloc(0);
 
 /** Bytes that arrive in pieces, kept in memory proportional to their length however they are split (I3). */
 export class BufferList {
@@ -32,8 +33,18 @@ export class BufferList {
     return bytes;
   }
 
+  /** A copy of the first `count` bytes. */
+  start(count: number): Buffer {
+    return Buffer.concat(this.pieces, Math.min(count, this.length));
+  }
+
+  clear(): void {
+    this.replace(EMPTY);
+  }
+
   /** Forgets the first `count` bytes. */
   drop(count: number): void {
+    if (count === this.length) return this.clear();
     const rest = this.whole().subarray(count);
     // A short rest would keep the whole of a large message alive.
     this.replace(count > SHORT_RUN_BYTES && rest.length < count ? Buffer.from(rest) : rest);

@@ -1,11 +1,7 @@
 import type { Socket } from 'node:net';
 
-/** Bodies up to this size are never refused for want of memory, so that large ones cannot crowd out authorisations. */
-const USUAL_MESSAGE_BYTES = 16 * 1024;
-const MAX_BUFFERED_BYTES = 96 * 1024 * 1024;
-
-/** The most exchanges that one connection may have at once. Each can take a connection to the host. */
-export const MAX_PIPELINED = 128;
+/** What all unfinished headers and small messages may take together. Large messages have a budget of their own. */
+const MAX_ARRIVING_BYTES = 32 * 1024 * 1024;
 
 export interface Limits {
   connections: number;
@@ -15,59 +11,77 @@ export interface Limits {
   slowSenderMs: number;
 }
 
-/** Keeps a listener's connections and their messages within bounds (I3), and knows when nothing is in flight. */
+/** Keeps a listener's connections within bounds (I3), and knows what is in flight (H13). */
 export class ConnectionTracker {
-  draining = false;
+  /** Whether each HTTP reply is to say `Connection: close`. */
+  isDraining = false;
   /** Each connection with its number of exchanges in flight, oldest first. */
   private readonly connections = new Map<Socket, number>();
-  /** Connections whose message is still arriving, the longest first. */
-  readonly slowSenders = new Set<Socket>();
-  private inFlight = 0;
-  private bufferedBytes = 0;
-  private onQuiet: (() => void) | undefined;
-  private quiet: Promise<void> | undefined;
+  /** Each connection whose message is still arriving with the bytes that it holds, slowest first. */
+  private readonly slowSenders = new Map<Socket, number>();
+  private arrivingBytes = 0;
+  private readonly exchanges = new Set<object>();
+  private waiters: { exchanges: Set<object>; resolve: () => void }[] = [];
 
-  constructor(private readonly maxConnections: number) {}
+  constructor(
+    private readonly maxConnections: number,
+    private readonly onSlowSenderCut: (socket: Socket) => void,
+  ) {}
+
+  get size(): number {
+    return this.connections.size;
+  }
 
   /** At the limit an idle connection makes way, or else a slow sender. False if all are waiting for replies. */
   admit(socket: Socket): boolean {
-    if (this.connections.size >= this.maxConnections && !this.evictOne()) return false;
+    if (this.connections.size >= this.maxConnections) {
+      const victim = this.firstWith(this.connections.keys(), 0) ?? this.firstWith(this.slowSenders.keys(), 1);
+      if (!victim) return false;
+      this.evict(victim);
+    }
     this.connections.set(socket, 0);
-    socket.once('close', () => this.connections.delete(socket));
+    socket.on('close', () => this.forget(socket));
     return true;
   }
 
-  begin(socket: Socket): void {
-    this.inFlight += 1;
+  /** Notes the bytes of an unfinished message. Where all such take too much, the slowest senders make way. */
+  arriving(socket: Socket, bytes: number): void {
+    this.arrivingBytes += bytes - (this.slowSenders.get(socket) ?? 0);
+    this.slowSenders.set(socket, bytes);
+    for (const slowest of this.slowSenders.keys()) {
+      if (this.arrivingBytes <= MAX_ARRIVING_BYTES) break;
+      this.evict(slowest);
+    }
+  }
+
+  arrived(socket: Socket): void {
+    this.arrivingBytes -= this.slowSenders.get(socket) ?? 0;
+    this.slowSenders.delete(socket);
+  }
+
+  begin(socket: Socket, exchange: object): void {
+    this.exchanges.add(exchange);
     this.adjust(socket, 1);
   }
 
-  end(socket: Socket): void {
-    this.inFlight -= 1;
+  end(socket: Socket, exchange: object): void {
+    if (!this.exchanges.delete(exchange)) return;
     this.adjust(socket, -1);
-    if (this.inFlight === 0) this.onQuiet?.();
+    if (this.waiters.length === 0) return;
+    for (const waiter of this.waiters) waiter.exchanges.delete(exchange);
+    for (const waiter of this.waiters) if (waiter.exchanges.size === 0) waiter.resolve();
+    this.waiters = this.waiters.filter((waiter) => waiter.exchanges.size > 0);
   }
 
-  exchangesOn(socket: Socket): number {
-    return this.connections.get(socket) ?? 0;
-  }
-
-  /** Counts `bytes` more of a message that then has `total`. False if there is no room for it. Always `free` them. */
-  buffer(bytes: number, total: number): boolean {
-    this.bufferedBytes += bytes;
-    return total <= USUAL_MESSAGE_BYTES || this.bufferedBytes <= MAX_BUFFERED_BYTES;
-  }
-
-  free(bytes: number): void {
-    this.bufferedBytes -= bytes;
+  /** Resolves once the exchanges that are in flight now have ended. */
+  async currentExchanges(): Promise<void> {
+    if (this.exchanges.size > 0)
+      await new Promise<void>((resolve) => this.waiters.push({ exchanges: new Set(this.exchanges), resolve }));
   }
 
   /** Resolves once nothing is in flight. */
-  drain(): Promise<void> {
-    this.draining = true;
-    return this.inFlight === 0
-      ? Promise.resolve()
-      : (this.quiet ??= new Promise((resolve) => (this.onQuiet = resolve)));
+  async allExchanges(): Promise<void> {
+    while (this.exchanges.size > 0) await this.currentExchanges();
   }
 
   disconnectAll(): void {
@@ -79,12 +93,15 @@ export class ConnectionTracker {
     if (exchanges !== undefined) this.connections.set(socket, exchanges + change);
   }
 
-  private evictOne(): boolean {
-    const victim = this.firstWith(this.connections.keys(), 0) ?? this.firstWith(this.slowSenders, 1);
-    if (!victim) return false;
-    this.connections.delete(victim);
-    victim.destroy();
-    return true;
+  private evict(socket: Socket): void {
+    if (this.slowSenders.has(socket)) this.onSlowSenderCut(socket);
+    this.forget(socket);
+    socket.destroy();
+  }
+
+  private forget(socket: Socket): void {
+    this.connections.delete(socket);
+    this.arrived(socket);
   }
 
   private firstWith(sockets: Iterable<Socket>, exchanges: number): Socket | undefined {

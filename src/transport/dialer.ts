@@ -1,8 +1,6 @@
-import { once } from 'node:events';
 import { type Socket, connect, isIP } from 'node:net';
 import { type SecureContext, type TLSSocket, connect as connectTls } from 'node:tls';
 
-const CONNECT_TIMEOUT_MS = 10_000;
 const MIN_REFUSAL_WAIT_MS = 150;
 
 export interface Address {
@@ -22,6 +20,7 @@ export const usesFrames = ({ protocol }: URL): boolean => protocol === 'tcp:' ||
 
 /** Opens connections to the host. Whatever fails here has sent nothing. */
 export class Dialer {
+  private readonly address: Address;
   private secureContext: SecureContext | undefined;
   private session: Buffer | undefined;
   /** Whether the host has been seen to take our certificate. */
@@ -29,8 +28,10 @@ export class Dialer {
 
   constructor(
     readonly url: URL,
-    private readonly serverName?: string,
-  ) {}
+    readonly serverName?: string,
+  ) {
+    this.address = addressOf(url);
+  }
 
   /** For new connections. */
   useCertificates(secureContext: SecureContext): void {
@@ -44,25 +45,25 @@ export class Dialer {
     this.session = undefined;
   }
 
-  async dial(signal?: AbortSignal): Promise<Socket> {
+  /** Either `onReady` runs, or the socket closes. */
+  dial(timeoutMs: number, onReady: () => void): Socket {
     const startedAt = performance.now();
-    const socket = usesTls(this.url) ? this.connectTls() : connect(addressOf(this.url));
-    socket.on('error', () => undefined);
-    socket.setTimeout(CONNECT_TIMEOUT_MS, () => socket.destroy(new Error('connecting to the host timed out')));
-    try {
-      await once(socket, usesTls(this.url) ? 'secureConnect' : 'connect', { signal });
-      socket.setTimeout(0).setNoDelay().setKeepAlive(true, 30_000);
-      if (usesTls(this.url) && !this.accepted) await this.awaitRefusal(socket, performance.now() - startedAt);
-      return socket;
-    } catch (error) {
-      socket.destroy();
-      throw error;
-    }
+    const isSecure = usesTls(this.url);
+    const socket = isSecure ? this.connectTls() : connect(this.address);
+    const deadline = setTimeout(() => {
+      socket.destroy(Object.assign(new Error('connecting to the host timed out'), { code: 'ETIMEDOUT' }));
+    }, timeoutMs);
+    socket.on('close', () => clearTimeout(deadline));
+    return socket.on(isSecure ? 'secureConnect' : 'connect', () => {
+      clearTimeout(deadline);
+      socket.setNoDelay().setKeepAlive(true, 30_000);
+      if (isSecure && !this.accepted) this.awaitRefusal(socket, performance.now() - startedAt, onReady);
+      else onReady();
+    });
   }
 
   private connectTls(): TLSSocket {
-    const { secureContext, session } = this;
-    const address = addressOf(this.url);
+    const { secureContext, session, address } = this;
     const servername = this.serverName ?? (isIP(address.host) ? undefined : address.host);
     // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
     const socket = connectTls({ ...address, servername, secureContext, session, rejectUnauthorized: true });
@@ -73,23 +74,16 @@ export class Dialer {
    * In TLS 1.3 the host judges our certificate after our side of the handshake is over. Writing at once would
    * turn its refusal into an unknown outcome, so until it is known to accept us we wait for it to object.
    */
-  private awaitRefusal(socket: Socket, handshakeMs: number): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const refused = (): void => {
-        clearTimeout(timer);
-        reject(socket.errored ?? new Error('the host closed the connection during the handshake'));
-      };
-      const timer = setTimeout(
-        () =>
-          setImmediate(() => {
-            if (socket.destroyed || socket.readableEnded) return refused();
-            socket.off('close', refused);
-            this.accepted = true;
-            resolve();
-          }),
-        Math.max(MIN_REFUSAL_WAIT_MS, handshakeMs),
-      );
-      socket.once('close', refused);
+  private awaitRefusal(socket: Socket, handshakeMs: number, onReady: () => void): void {
+    afterReading(Math.max(MIN_REFUSAL_WAIT_MS, handshakeMs), () => {
+      if (socket.destroyed) return;
+      this.accepted = true;
+      onReady();
     });
   }
+}
+
+/** Runs `task` after a delay, once a close that has arrived meanwhile has been read. */
+export function afterReading(delayMs: number, task: () => void): void {
+  setTimeout(() => setImmediate(task), delayMs);
 }

@@ -4,10 +4,9 @@ import { clientCertificateOf } from './tls.ts';
 
 const CERTIFICATE = 'x-forwarded-client-cert';
 
-/** Headers about one connection, and those that each hop writes afresh. */
+/** Headers about one connection. */
 const HOP_BY_HOP = new Set([
   'connection',
-  'content-length',
   'expect',
   'keep-alive',
   'proxy-authenticate',
@@ -34,10 +33,14 @@ export function endToEnd(headers: HeaderList): HeaderList {
   return kept;
 }
 
+/** Ask while the socket is open: it forgets afterwards. */
+export function peerOf(socket: Socket): string {
+  return socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '') ?? 'unknown';
+}
+
 /** Adds who is calling. A certificate header that the sender wrote itself is dropped (H9). */
-export function forwarded(headers: HeaderList, socket: Socket): HeaderList {
+export function forwarded(headers: HeaderList, socket: Socket, address: string): HeaderList {
   const earlier = take(headers, 'x-forwarded-for');
-  const address = socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '') ?? 'unknown';
   headers.push('X-Forwarded-For', earlier.length === 0 ? address : [...earlier, address].join(', '));
   // CGI-style hosts read an underscore as a hyphen.
   for (let index = headers.length - 2; index >= 0; index -= 2) {

@@ -29,8 +29,8 @@ export function isCompressed(contentEncoding: string | undefined): boolean {
   return decoderFor(contentEncoding) !== undefined;
 }
 
-/** A body with its content, of which no more than the size limit is ever inflated. */
-export function payloadOf(body: Buffer, contentEncoding: string | undefined): Payload | Promise<Payload> {
+/** A compressed body with its content, of which no more than the size limit is ever inflated. */
+export async function inflated(body: Buffer, contentEncoding: string | undefined): Promise<Payload> {
   const createDecoder = decoderFor(contentEncoding);
   return createDecoder && body.length > 0 ? limited(() => inflate(body, createDecoder(body))) : plain(body);
 }

@@ -11,26 +11,43 @@ interface TlsFiles {
   keyFile?: string | undefined;
 }
 
+export interface CertificateExpiry {
+  /** Such as `tls.certFile`. */
+  setting: string;
+  expiresAtMs: number;
+}
+
+const loaded = new WeakMap<object, CertificateExpiry[]>();
+
 /** Throws, with the setting's name, unless the files can be used. */
 export function serverTls(files: TlsFiles & { clientCaFile?: string | undefined }): TlsOptions {
-  const { material } = load('tls', files, files.clientCaFile);
-  return {
+  const { material, expiries } = load('tls', files, files.clientCaFile);
+  const options = {
     ...material,
     requestCert: material.ca !== undefined,
     rejectUnauthorized: true,
     handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
   };
+  loaded.set(options, expiries);
+  return options;
 }
 
 export function clientTls(files: TlsFiles & { caFile?: string | undefined }): SecureContext {
-  return load('upstreamTls', files, files.caFile).context;
+  const { context, expiries } = load('upstreamTls', files, files.caFile);
+  loaded.set(context, expiries);
+  return context;
+}
+
+/** When the certificates in a result of `serverTls` or `clientTls` expire. */
+export function expiriesOf(tls: TlsOptions | SecureContext | undefined): CertificateExpiry[] {
+  return (tls && loaded.get(tls)) ?? [];
 }
 
 function load(
   name: string,
   { certFile, keyFile }: TlsFiles,
   caFile: string | undefined,
-): { material: TlsOptions; context: SecureContext } {
+): { material: TlsOptions; context: SecureContext; expiries: CertificateExpiry[] } {
   const read = (path: string | undefined): string | undefined => {
     try {
       return path && readFileSync(path, 'utf8').trim();
@@ -46,10 +63,22 @@ function load(
     );
     if (material.cert !== undefined && !certificates[0]?.checkPrivateKey(createPrivateKey(material.key ?? '')))
       throw new Error("the key is not the certificate's");
-    return { material, context: createSecureContext(material) };
+    const expiries = [
+      ...expiryIn(material.cert, `${name}.certFile`, Math.min),
+      ...expiryIn(material.ca, name === 'tls' ? 'tls.clientCaFile' : `${name}.caFile`, Math.max),
+    ];
+    return { material, context: createSecureContext(material), expiries };
   } catch (error) {
     throw new Error(`${name}: expected PEM certificates and a matching key (${causeOf(error)})`);
   }
+}
+
+/** A chain lasts as long as its first certificate to expire, and a bundle of authorities as long as its last. */
+function expiryIn(pem: string | undefined, setting: string, pick: typeof Math.min): CertificateExpiry[] {
+  const dates = pem
+    ?.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g)
+    ?.map((one) => Date.parse(new X509Certificate(one).validTo));
+  return dates ? [{ setting, expiresAtMs: pick(...dates) }] : [];
 }
 
 const subjects = new WeakMap<Socket, string | undefined>();

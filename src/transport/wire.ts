@@ -53,7 +53,11 @@ export interface Reply {
   status: number;
   headers: HeaderList;
   body: Buffer;
-  /** Set where the proxy has no answer in the protocol: a transport without status codes closes instead (H1). */
+  /** The host's own words for its status. */
+  reason?: string;
+  /** Whether the host marked the end of its reply by closing the connection. */
+  endsAtClose?: boolean;
+  /** Set where the proxy has no answer in the protocol: a transport without status codes stays silent (H1). */
   noAnswer?: true;
 }
 
@@ -81,7 +85,7 @@ export interface PreparedCall extends Call {
    */
   readonly ready: Promise<boolean>;
   /**
-   * Call it at most once, when the claim is on disk. If the connection has gone meanwhile, another is made, so
+   * Call it once the claim is on disk. If there is no connection yet, or no longer, it waits for one, so
    * `delivery` can still be `unsent`. `end` without `send` gives the place back.
    */
   send(): void;
@@ -92,6 +96,8 @@ export interface Upstream {
   send(request: Outbound): Call;
   /** For an advice. */
   prepare(request: Outbound): PreparedCall;
+  /** Only if an open connection is free for an advice now. It neither dials nor queues, and `end` puts it back. */
+  prepareIfConnected(request: Outbound): PreparedCall | undefined;
 }
 
 /** The largest message that a protocol is shown whole, after inflating (I3). */

@@ -1,178 +1,241 @@
 import type { Socket } from 'node:net';
-import { type Route, relay } from '../relay.ts';
-import type { HeaderList, HostReply, Inbound, Reply } from '../wire.ts';
-import { type ConnectionTracker, MAX_PIPELINED } from '../connection-tracker.ts';
-import { forwarded } from '../headers.ts';
-import { plain } from '../inflate.ts';
-import { type ListenerOptions, logBug } from '../listener.ts';
-import { runBatched } from '../batch.ts';
-import { FrameReader, frame } from './framing.ts';
+import type { Timer } from '../../runtime/clock.ts';
+import type { HeaderList } from '../wire.ts';
+import { batchWrites, runBatched } from '../batch.ts';
+import { REPLY_BUDGET, REQUEST_BUDGET, Reservation, SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
+import { forwarded, peerOf } from '../headers.ts';
+import { type ListenerContext, endGently } from '../listener.ts';
+import { logIncident } from '../incidents.ts';
+import { OrderedQueue, type Place } from '../ordered-queue.ts';
+import { Channel, type ChannelEvents } from './channel.ts';
+import { FrameExchange } from './exchange.ts';
+import { FrameReader, MAX_FRAME_BYTES, lengthOf } from './framing.ts';
 
-const LINGER_MS = 2000;
+/** Reading pauses at this many exchanges in flight. */
+const MAX_EXCHANGES = 4096;
+/** And at this many requests, where each takes a connection to an HTTP host, or where memory is short. */
+const MAX_REQUESTS = 128;
+/** How long a host's reply that waits for its sync holds up the next (H9). */
+const SYNC_HOLD_MS = 20;
+/** After a frame has gone unanswered, the connection closes once it has been quiet for this long (H1). */
+const QUIET_MS = 1000;
+/** How long a TCP host has to follow a terminal's FIN with its own, when no reply is due. */
+const FIN_WAIT_MS = 2000;
 
-export interface FrameContext extends ListenerOptions {
-  tracker: ConnectionTracker;
-  route: Route;
-  /** Where an HTTP host takes messages. */
-  path: string;
-}
+/** A TCP terminal's connection. Its frames are handled side by side. */
+export class FrameConnection implements ChannelEvents {
+  static readonly NO_ROOM = '';
 
-interface Slot {
-  done: boolean;
-  reply?: Buffer | undefined;
-  onHangUp?: () => void;
-}
-
-/** One terminal's connection. Its messages are handled side by side, and their replies leave in order (H9). */
-export class FrameConnection {
-  private reader = new FrameReader();
-  private readonly headers: HeaderList;
-  private readonly slots: Slot[] = [];
-  private active = 0;
-  /** No more messages are taken, and the connection closes once its exchanges have ended (H1). */
-  private closing = false;
-  private senderIsDone = false;
-  private takeIsDue = false;
+  readonly peer: string;
+  readonly headers: HeaderList;
+  /** Used only if the host takes frames. */
+  readonly channel: Channel;
+  readonly replies: OrderedQueue;
+  readonly hostReplies: OrderedQueue;
+  /** Whether the terminal has sent its FIN, or has gone. */
+  hasEnded = false;
+  /** Undefined once no more frames can be found in what arrives. */
+  private reader: FrameReader | undefined = new FrameReader();
+  private readonly unfinished = new Reservation(REQUEST_BUDGET);
+  /** Those whose replies have not been written, oldest first. */
+  private readonly exchanges = new Set<FrameExchange>();
+  private advices = 0;
+  private frames = 0;
+  /** Frames from this index on are not served, and the connection closes once the earlier ones have been. */
+  private closesAt = Infinity;
+  private wasSilent = false;
+  private isReadDue = false;
+  private quiet: Timer | undefined;
   private slowSender: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly context: FrameContext,
-    private readonly socket: Socket,
+    readonly context: ListenerContext,
+    readonly socket: Socket,
   ) {
-    this.headers = forwarded(['Content-Type', 'application/xml'], socket);
-    socket.on('data', (chunk: Buffer) => this.receive(chunk));
-    socket.on('drain', () => this.takeSoon());
-    socket.on('end', () => {
-      this.senderIsDone = true;
-      this.takeSoon();
+    this.peer = peerOf(socket);
+    this.headers = forwarded(['Content-Type', 'application/xml'], socket, this.peer);
+    this.channel = new Channel(context.hosts, this);
+    this.replies = new OrderedQueue(context.clock);
+    this.hostReplies = new OrderedQueue(context.clock);
+    socket.on('data', (bytes: Buffer) => {
+      this.quiet?.cancel();
+      this.reader?.push(bytes);
+      this.readSoon();
     });
-    socket.on('error', () => socket.destroy());
+    const resume = (): void => {
+      this.channel.setPaused(false);
+      this.readSoon();
+    };
+    socket.on('drain', resume).on('end', () => {
+      this.hasEnded = true;
+      this.readSoon();
+    });
     socket.on('close', () => {
-      // Advices that came whole are handled even though their sender has left.
-      this.take();
-      this.stopTaking();
-      for (const slot of this.slots) if (!slot.done) slot.onHangUp?.();
+      this.hasEnded = true;
+      for (const exchange of this.exchanges) exchange.hangUp();
+      // Frames that came whole are still handled: they may be advices.
+      resume();
     });
-    socket.setTimeout(context.limits.idleMs).on('timeout', () => this.slots.length === 0 && socket.destroy());
+    socket.setTimeout(context.limits.idleMs).on('timeout', () => this.exchanges.size === 0 && socket.destroy());
   }
 
-  private receive(chunk: Buffer): void {
-    if (this.closing) return;
-    this.reader.push(chunk);
-    if (this.context.tracker.buffer(chunk.length, this.reader.buffered)) this.takeSoon();
-    else this.refuse('unavailable', 'too many large messages at once');
-  }
-
-  private takeSoon(): void {
-    if (this.takeIsDue) return;
-    this.takeIsDue = true;
+  readSoon(): void {
+    if (this.isReadDue) return;
+    this.isReadDue = true;
     runBatched(() => {
-      this.takeIsDue = false;
-      this.take();
+      this.isReadDue = false;
+      if (this.read() && this.hasEnded) this.stopReading();
+      this.closeIfDue();
     });
   }
 
-  private take(): void {
-    const { socket } = this;
-    while (!this.closing) {
-      if (this.active >= MAX_PIPELINED || this.slots.length >= MAX_PIPELINED || socket.writableNeedDrain)
-        return void socket.pause();
-      const before = this.reader.buffered;
-      const message = this.reader.next();
-      if (message === undefined) break;
-      if (message === 'too_large' || message.length === 0) {
-        this.context.tracker.free(before - this.reader.buffered);
-        this.refuse('invalid', 'a frame of absurd length');
-        if (message === 'too_large' && this.slots.length === 0) socket.destroy();
-        return;
+  foundAdvice(exchange: FrameExchange): void {
+    if (!exchange.isAdvice) this.advices += 1;
+    exchange.isAdvice = true;
+    if (this.socket.isPaused()) this.readSoon();
+  }
+
+  reserveForHostReply(): Place {
+    return this.hostReplies.reserve(SYNC_HOLD_MS);
+  }
+
+  passed(message: Buffer): void {
+    this.hostReplies.fill(this.reserveForHostReply(), () => this.write(message, () => undefined));
+  }
+
+  disconnected(byHost: boolean): void {
+    if (byHost) this.closeFrom(this.frames);
+    else this.readSoon();
+  }
+
+  /** No nexo answer (H1). With no `XchgId`, the next reply would look like this frame's, so there is none. */
+  staySilent(exchange: FrameExchange, xchgId: string | undefined): void {
+    this.wasSilent = true;
+    if (xchgId === undefined) this.closeFrom(exchange.index);
+  }
+
+  finish(exchange: FrameExchange, reply: Buffer | undefined): void {
+    const end = (): void => this.context.tracker.end(this.socket, exchange);
+    if (reply && exchange.index < this.closesAt) this.write(reply, end);
+    else end();
+    this.exchanges.delete(exchange);
+    if (exchange.isAdvice) this.advices -= 1;
+    if (this.socket.isPaused() || this.hasEnded) this.readSoon();
+    this.closeIfDue();
+  }
+
+  /** Starts an exchange for each whole frame. False if some must wait. */
+  private read(): boolean {
+    const { reader, socket } = this;
+    if (!reader) return true;
+    for (;;) {
+      if (this.isBusy) {
+        this.stopAwaiting();
+        socket.pause();
+        return false;
       }
-      clearTimeout(this.slowSender);
-      this.slowSender = undefined;
-      void this.exchange(message, before - this.reader.buffered);
+      const message = reader.next();
+      if (message === undefined) break;
+      this.stopAwaiting();
+      if (message === 'too_large') {
+        this.refuse(`a frame may be at most ${MAX_FRAME_BYTES} bytes`);
+        return true;
+      }
+      this.unfinished.release();
+      if (message.length > 0 || this.context.hosts.usesFrames) this.begin(message, true);
     }
     socket.resume();
-    if (this.senderIsDone || this.context.tracker.draining) this.stopTaking();
-    if (this.reader.buffered === 0) return;
-    this.slowSender ??= setTimeout(
-      () => this.refuse('invalid', 'a frame took too long to arrive'),
-      this.context.limits.slowSenderMs,
+    // Its first bytes are the length, which is no part of the message.
+    if (!this.unfinished.resize(Math.max(0, reader.buffered - 4))) {
+      this.unfinished.release();
+      this.begin(reader.skip(), false);
+    }
+    if (reader.buffered > 0 || reader.isSkipping) this.awaitRest(reader.buffered);
+    else this.stopAwaiting();
+    return true;
+  }
+
+  private get isBusy(): boolean {
+    const { size } = this.exchanges;
+    const isScarce = !this.context.hosts.usesFrames || REQUEST_BUDGET.isSpent;
+    return size >= MAX_EXCHANGES || (isScarce && size - this.advices >= MAX_REQUESTS) || this.socket.writableNeedDrain;
+  }
+
+  private begin(message: Buffer, isWhole: boolean): void {
+    const reservation = new Reservation(REQUEST_BUDGET);
+    const fits = reservation.resize(message.length) && isWhole;
+    const closing = this.frames >= this.closesAt ? 'the connection is closing' : undefined;
+    const exchange = new FrameExchange(
+      this,
+      this.frames++,
+      reservation,
+      fits ? closing : 'too many large messages at once',
     );
+    this.exchanges.add(exchange);
+    this.context.tracker.begin(this.socket, exchange);
+    void exchange.run(message, isWhole);
   }
 
-  private async exchange(message: Buffer, bufferedBytes: number): Promise<void> {
-    const { protocol, tracker, route, monitor, path, upstream } = this.context;
-    const slot: Slot = { done: false };
-    const { content, cut } = plain(message);
-    const onHangUp = (listener: () => void): void => void (slot.onHangUp = listener);
-    const request: Inbound = {
-      method: 'POST',
-      path,
-      headers: this.headers,
-      body: message,
-      content,
-      cut,
-      upstream,
-      onHangUp,
-    };
-    let wantsReply = true;
-    this.active += 1;
-    tracker.begin(this.socket);
-    try {
-      let replying = protocol.handle(request);
-      if (!replying) {
-        monitor.decided('other', 'passed');
-        wantsReply = protocol.exchangeOf(content)?.role !== 'rejection';
-        replying = relay(route, request).then(({ reply }) => reply);
-      }
-      if (wantsReply) this.slots.push(slot);
-      slot.reply = this.messageIn(await replying);
-    } catch (error) {
-      logBug(monitor, error);
-    }
-    slot.done = true;
-    this.active -= 1;
-    tracker.free(bufferedBytes);
-    if (wantsReply && !slot.reply) this.stopTaking();
-    this.flush();
-    if (this.socket.isPaused()) this.takeSoon();
-    if (this.socket.writableLength === 0 || !this.socket.writable) tracker.end(this.socket);
-    else this.socket.write('', () => tracker.end(this.socket));
+  private write(message: Buffer, onWritten: () => void): void {
+    const { socket } = this;
+    if (!socket.writable) return onWritten();
+    const reservation = new Reservation(REPLY_BUDGET);
+    reservation.resize(message.length);
+    batchWrites(socket);
+    socket.write(lengthOf(message));
+    socket.write(message, () => {
+      reservation.release();
+      onWritten();
+    });
+    if (socket.writableNeedDrain) this.channel.setPaused(true);
   }
 
-  /** A frame has no status, so an HTTP error that holds no message of the protocol is no answer. */
-  private messageIn(reply: Reply & Partial<HostReply>): Buffer | undefined {
-    const message = reply.content && !reply.cut ? reply.content : reply.body;
-    if (reply.noAnswer || message.length === 0) return undefined;
-    return reply.status < 300 || this.context.protocol.exchangeOf(message) ? message : undefined;
+  private awaitRest(bytes: number): void {
+    const { tracker, limits } = this.context;
+    this.slowSender ??= setTimeout(() => this.refuse('a frame took too long to arrive'), limits.slowSenderMs);
+    // A connection that is getting replies is not cut to make way.
+    if (this.exchanges.size === 0) tracker.arriving(this.socket, Math.min(bytes, SMALL_MESSAGE_BYTES));
   }
 
-  private flush(): void {
-    const { slots, socket } = this;
-    while (slots[0]?.done) {
-      const reply = slots.shift()?.reply;
-      if (reply && socket.writable) socket.write(frame(reply));
-    }
-    if (!this.closing || slots.length > 0 || !socket.writable) return;
-    // What still arrives is read and dropped meanwhile: closing on unread bytes could discard the last replies.
-    const linger = setTimeout(() => socket.destroy(), LINGER_MS).unref();
-    socket
-      .end()
-      .resume()
-      .once('close', () => clearTimeout(linger));
-  }
-
-  private refuse(decision: 'invalid' | 'unavailable', cause: string): void {
-    this.context.monitor.decided('other', decision);
-    this.context.monitor.log.warn({ message: 'other', decision, cause }, decision);
-    this.stopTaking();
-  }
-
-  private stopTaking(): void {
-    if (this.closing) return;
-    this.closing = true;
+  private stopAwaiting(): void {
+    if (!this.slowSender) return;
     clearTimeout(this.slowSender);
-    this.context.tracker.free(this.reader.buffered);
-    this.reader = new FrameReader();
-    this.flush();
+    this.slowSender = undefined;
+    this.context.tracker.arrived(this.socket);
+  }
+
+  private refuse(cause: string): void {
+    this.context.monitor.decided('other', 'invalid');
+    logIncident(this.context.monitor, 'dropped_frames', this.peer, cause);
+    this.stopReading();
+    this.closeFrom(this.frames);
+  }
+
+  private stopReading(): void {
+    this.reader = undefined;
+    this.unfinished.release();
+    this.stopAwaiting();
+  }
+
+  private closeFrom(index: number): void {
+    this.closesAt = Math.min(this.closesAt, index);
+    this.closeIfDue();
+  }
+
+  private closeIfDue(): void {
+    const { socket, channel, exchanges, context } = this;
+    this.quiet?.cancel();
+    const [oldest] = exchanges;
+    const hasReadAll = this.hasEnded && !this.reader;
+    if (hasReadAll && ![...exchanges].some((exchange) => exchange.maySend))
+      channel.terminalEnded(socket.destroyed ? 'gone' : 'ended');
+    if (!socket.writable || (oldest && oldest.index < this.closesAt)) return;
+
+    if (this.closesAt < Infinity || (hasReadAll && (this.wasSilent || !channel.isConnected)))
+      // Behind any frame of the host that is still to be passed on.
+      this.hostReplies.fill(this.reserveForHostReply(), () => endGently(socket, context.limits));
+    else if (hasReadAll && channel.use === 'idle') socket.setTimeout(FIN_WAIT_MS);
+    else if (this.wasSilent && !this.slowSender)
+      this.quiet = context.clock.after(QUIET_MS, () => this.closeFrom(this.frames));
   }
 }

@@ -1,43 +1,82 @@
+import type { HostReply, Outbound } from '../wire.ts';
 import { BufferList } from '../buffer-list.ts';
+import { SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
+import { plain } from '../inflate.ts';
 
-/** The largest frame, or reply of the host, that is held in memory (I3). */
+/** The largest frame that a terminal may send (I3). */
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
 
 const LENGTH_BYTES = 4;
 
-/** A message behind its length, as 4 bytes, big-endian, that do not count themselves. */
-export function frame(message: Buffer): Buffer {
-  const framed = Buffer.allocUnsafe(LENGTH_BYTES + message.length);
-  framed.writeUInt32BE(message.length);
-  message.copy(framed, LENGTH_BYTES);
-  return framed;
+/** What goes before a message: its length, as 4 bytes, big-endian, that do not count themselves. */
+export function lengthOf(message: Buffer): Buffer {
+  const length = Buffer.allocUnsafe(LENGTH_BYTES);
+  length.writeUInt32BE(message.length);
+  return length;
 }
 
-/** Gathers frames from bytes that may be split anywhere. */
+export function frame(message: Buffer): Buffer {
+  return Buffer.concat([lengthOf(message), message]);
+}
+
+/** A frame has no way to say that it is compressed. */
+export function messageOf({ body, content, cut }: Pick<Outbound, 'body' | 'content' | 'cut'>): Buffer {
+  return content && !cut ? content : body;
+}
+
+/** A frame as the rules see a reply. An empty one stands for the reply to a message that gets none. */
+export function replyOf(message: Buffer): HostReply {
+  const { content, cut } = plain(message);
+  return message.length === 0
+    ? { status: 204, headers: [], body: message, content }
+    : { status: 200, headers: ['Content-Type', 'application/xml'], body: message, content, cut };
+}
+
+/** Collects frames from bytes that may be split anywhere. */
 export class FrameReader {
   private readonly bytes = new BufferList();
   private expected: number | undefined;
+  private skipping = 0;
+
+  constructor(private readonly maxBytes = MAX_FRAME_BYTES) {}
 
   /** Bytes pushed and not yet given out. */
   get buffered(): number {
     return this.bytes.length;
   }
 
-  push(chunk: Buffer): void {
-    this.bytes.push(chunk);
+  /** Whether some of a frame that was skipped is still to come. */
+  get isSkipping(): boolean {
+    return this.skipping > 0;
   }
 
-  /** The next whole message, if there is one. `absurd` as soon as a length is past the limit. */
+  push(chunk: Buffer): void {
+    const skipped = Math.min(this.skipping, chunk.length);
+    this.skipping -= skipped;
+    if (skipped < chunk.length) this.bytes.push(skipped > 0 ? chunk.subarray(skipped) : chunk);
+  }
+
+  /** The next whole message, if there is one. `too_large` as soon as a length is past the limit. */
   next(): Buffer | 'too_large' | undefined {
     const { bytes } = this;
     if (bytes.length < LENGTH_BYTES) return undefined;
     this.expected ??= bytes.whole().readUInt32BE(0);
-    if (this.expected > MAX_FRAME_BYTES) return 'too_large';
+    if (this.expected > this.maxBytes) return 'too_large';
     const end = LENGTH_BYTES + this.expected;
     if (bytes.length < end) return undefined;
     const message = bytes.whole().subarray(LENGTH_BYTES, end);
     bytes.drop(end);
     this.expected = undefined;
     return message;
+  }
+
+  /** Gives up the frame that `next` has found unfinished, and gives a copy of its start. */
+  skip(): Buffer {
+    const { bytes } = this;
+    const start = bytes.start(LENGTH_BYTES + SMALL_MESSAGE_BYTES).subarray(LENGTH_BYTES);
+    this.skipping = LENGTH_BYTES + (this.expected ?? 0) - bytes.length;
+    this.expected = undefined;
+    bytes.clear();
+    return start;
   }
 }

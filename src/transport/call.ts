@@ -1,0 +1,117 @@
+import type { Delivery, Exchange, HostReply, Outbound, PreparedCall } from './wire.ts';
+import type { Hosts } from './hosts/hosts.ts';
+import { Link, type LinkEnd, type LinkEvents } from './hosts/link.ts';
+
+/** What a call knows of the terminal whose message it carries. */
+export interface Sender {
+  /** False once it has its reply, has hung up, or has sent a FIN, which may be either a hang-up or a half-close. */
+  readonly isWaiting: boolean;
+  /** These two are an HTTP terminal's. */
+  readonly httpVersion?: string;
+  onFin?(listener: () => void): void;
+}
+
+/** One message on its way to the host. It is written at most once. */
+export abstract class HostCall implements PreparedCall {
+  readonly delivery: Promise<Delivery>;
+  contacted = false;
+  isQueued = false;
+  /** Whether it was prepared, and not sent outright. */
+  isAdvice = false;
+  ready!: Promise<boolean>;
+  protected isDelivered = false;
+  protected signalReady: ((isReady: boolean) => void) | undefined;
+  private read: { exchange: Exchange | undefined } | undefined;
+  private resolve!: (delivery: Delivery) => void;
+
+  constructor(
+    protected readonly hosts: Hosts,
+    readonly request: Outbound,
+    readonly sender: Sender,
+  ) {
+    this.delivery = new Promise((resolve) => (this.resolve = resolve));
+  }
+
+  get exchange(): Exchange | undefined {
+    const { exchange, content, body } = this.request;
+    this.read ??= { exchange: exchange ?? this.hosts.exchangeOf(content ?? body) };
+    return this.read.exchange;
+  }
+
+  prepare(): this {
+    this.isAdvice = true;
+    this.ready = new Promise((resolve) => (this.signalReady = resolve));
+    this.connect();
+    return this;
+  }
+
+  abstract send(): void;
+
+  end(expected: boolean): void {
+    this.fail('the exchange was given up');
+    this.release(expected);
+  }
+
+  replied(reply: HostReply): void {
+    this.deliver({ kind: 'replied', reply });
+  }
+
+  fail(cause: string): void {
+    this.deliver({ kind: this.contacted ? 'lost' : 'unsent', cause });
+  }
+
+  ended({ kind, cause }: LinkEnd): void {
+    if (kind === 'unsent') this.contacted = false;
+    this.fail(cause);
+  }
+
+  /** Gets a connection, signals that, and sets `isQueued`. */
+  protected abstract connect(): void;
+  /** Lets go of the connection. It may be called again. */
+  protected abstract release(expected: boolean): void;
+
+  private deliver(delivery: Delivery): void {
+    if (this.isDelivered) return;
+    this.isDelivered = true;
+    this.signalReady?.(false);
+    this.resolve(delivery);
+  }
+}
+
+/** A call that has a connection to itself. */
+export abstract class SoleCall extends HostCall implements LinkEvents {
+  protected readonly link = new Link(this.hosts, this, !this.hosts.usesFrames);
+  private isSending = false;
+  protected url: URL | undefined;
+
+  get use(): LinkEvents['use'] {
+    return this.sender.isWaiting || this.isDelivered ? 'needed' : 'abandoned';
+  }
+
+  send(): void {
+    if (this.isSending || this.isDelivered) return;
+    this.isSending = true;
+    if (this.link.isOpen) this.writeIfDue();
+    else this.link.open(this.isAdvice);
+  }
+
+  opened(url: URL): void {
+    this.url = url;
+    this.signalReady?.(true);
+    this.writeIfDue();
+  }
+
+  abstract received(bytes: Buffer): void;
+  protected abstract write(url: URL): void;
+
+  protected connect(): void {
+    this.link.open(true);
+    this.isQueued = this.link.isQueued;
+  }
+
+  private writeIfDue(): void {
+    if (!this.isSending || !this.url) return;
+    this.contacted = true;
+    this.write(this.url);
+  }
+}

@@ -1,0 +1,153 @@
+import { relay } from '../relay.ts';
+import type { Call, HostReply, Inbound, Outbound, PreparedCall, Reply, Upstream } from '../wire.ts';
+import type { Reservation } from '../byte-budget.ts';
+import { plain } from '../inflate.ts';
+import { logBug, logIncident } from '../incidents.ts';
+import type { Place } from '../ordered-queue.ts';
+import { HostUpstream } from '../upstream.ts';
+import { ChannelCall, type FrameSender } from './channel.ts';
+import type { FrameConnection } from './connection.ts';
+import { messageOf } from './framing.ts';
+
+/** How long an exchange with an `XchgId` holds up later replies, from its arrival (H9). */
+const EXCHANGE_HOLD_MS = 1000;
+
+/** One frame of a terminal: has the rules answer it or passes it on, and puts the reply in its place. */
+export class FrameExchange implements FrameSender, Upstream {
+  readonly place: Place;
+  mayBeAnswered = false;
+  isAdvice = false;
+  /** Whether it may still go to a TCP host. */
+  maySend = true;
+  private isDone = false;
+  /** Its places among all replies, and among the TCP host's. */
+  private replyPlace: Place | undefined;
+  private hostPlace: Place | undefined;
+  private hangUpListener: (() => void) | undefined;
+
+  /** A frame with a `refusal` is shown to the rules, so that an advice is listed, but is not sent. */
+  constructor(
+    private readonly terminal: FrameConnection,
+    readonly index: number,
+    private readonly reservation: Reservation,
+    private readonly refusal: string | undefined,
+  ) {
+    this.place = terminal.channel.order.reserve();
+  }
+
+  get isWaiting(): boolean {
+    return !this.isDone && !this.terminal.hasEnded;
+  }
+
+  async run(message: Buffer, isWhole: boolean): Promise<void> {
+    const { context, headers, replies, channel, peer } = this.terminal;
+    const { protocol, monitor } = context;
+    const { content, cut = isWhole ? undefined : 'oversize' } = plain(message);
+    const onHangUp = (listener: () => void): void => {
+      this.hangUpListener = listener;
+      if (this.terminal.socket.destroyed) queueMicrotask(listener);
+    };
+    const request: Inbound = {
+      method: 'POST',
+      path: '',
+      headers,
+      body: message,
+      content,
+      cut,
+      upstream: this,
+      onHangUp,
+    };
+    let wantsReply = message.length > 0;
+    let reply: Buffer | undefined;
+    if (this.refusal && wantsReply) logIncident(monitor, 'dropped_frames', peer, this.refusal);
+    try {
+      const handling = wantsReply ? protocol.handle(request) : undefined;
+      if (wantsReply && !handling) monitor.decided('other', this.refusal ? 'unavailable' : 'passed');
+      const exchange = (request.exchange ??= protocol.exchangeOf(content));
+      wantsReply &&= exchange === undefined || exchange.role === 'request';
+      if (wantsReply) this.replyPlace = replies.reserve(exchange?.xchgId === undefined ? Infinity : EXCHANGE_HOLD_MS);
+      reply = this.messageIn(await (handling ?? this.pass(request)));
+    } catch (error) {
+      logBug(monitor, error);
+    }
+    this.isDone = true;
+    this.reservation.release();
+    channel.order.leave(this.place);
+    this.sent();
+    if (wantsReply && !reply && !this.mayBeAnswered) this.terminal.staySilent(this, request.exchange?.xchgId);
+    this.deliver(wantsReply ? reply : undefined);
+  }
+
+  send(request: Outbound): Call {
+    if (this.refusal) return unsent(this.refusal);
+    const { context, channel } = this.terminal;
+    if (!context.hosts.usesFrames) return new HostUpstream(context.hosts, this).send(request);
+    const call = new ChannelCall(channel, request, this);
+    call.send();
+    return call;
+  }
+
+  prepare(request: Outbound): PreparedCall {
+    if (this.refusal) return unsent(this.refusal);
+    const { context, channel } = this.terminal;
+    this.terminal.foundAdvice(this);
+    return context.hosts.usesFrames
+      ? new ChannelCall(channel, request, this).prepare()
+      : new HostUpstream(context.hosts, this).prepare(request);
+  }
+
+  prepareIfConnected(request: Outbound): PreparedCall | undefined {
+    const { context, channel } = this.terminal;
+    return channel.isOpen || context.hosts.next([])?.hasFreeConnection ? this.prepare(request) : undefined;
+  }
+
+  sent(): void {
+    this.maySend = false;
+    if (this.terminal.hasEnded) this.terminal.readSoon();
+  }
+
+  hostReplied(message: Buffer): void {
+    // After the hold, the terminal gets a late response as it would with no proxy.
+    if (this.isDone) this.terminal.passed(message);
+    else this.hostPlace = this.terminal.reserveForHostReply();
+  }
+
+  hangUp(): void {
+    this.hangUpListener?.();
+  }
+
+  private async pass(request: Inbound): Promise<Reply> {
+    const { context, peer } = this.terminal;
+    const relayed = await relay(context, request);
+    if (relayed.kind === 'unsent' && !this.refusal && request.body.length > 0)
+      logIncident(context.monitor, 'dropped_frames', peer, relayed.cause);
+    // What a TCP host says to a frame that is no nexo message passes by itself.
+    if (relayed.kind === 'replied' && context.hosts.usesFrames) this.mayBeAnswered = true;
+    return relayed.reply;
+  }
+
+  /** A frame has no status, so an HTTP error that holds no message of the protocol is no answer. */
+  private messageIn(reply: Reply & Partial<HostReply>): Buffer | undefined {
+    const message = messageOf(reply);
+    if (reply.noAnswer || message.length === 0) return undefined;
+    return reply.status < 300 || this.terminal.context.protocol.exchangeOf(message) ? message : undefined;
+  }
+
+  /** A TCP host's reply leaves in the host's order, and any other in the order of the requests (H9). */
+  private deliver(reply: Buffer | undefined): void {
+    const { terminal, replyPlace, hostPlace } = this;
+    const finish = (): void => {
+      terminal.finish(this, reply);
+      if (replyPlace) terminal.replies.leave(replyPlace);
+    };
+    if (hostPlace) terminal.hostReplies.fill(hostPlace, finish);
+    else if (reply && replyPlace) terminal.replies.fill(replyPlace, finish);
+    else finish();
+  }
+}
+
+function unsent(cause: string): PreparedCall {
+  const delivery = Promise.resolve({ kind: 'unsent', cause } as const);
+  const nothing = (): void => undefined;
+  return { delivery, ready: Promise.resolve(false), contacted: false, isQueued: false, send: nothing, end: nothing };
+}

@@ -1,0 +1,207 @@
+import { causeOf } from '../../runtime/cause.ts';
+import type { Timer } from '../../runtime/clock.ts';
+import { batchWrites } from '../batch.ts';
+import { afterReading } from '../dialer.ts';
+import { logIncident } from '../incidents.ts';
+import { type ConnectionEvents, HostConnection } from './connection.ts';
+import type { Host, HostUser } from './host.ts';
+import type { Hosts } from './hosts.ts';
+
+const CONNECT_TIMEOUT_MS = 10_000;
+const CONNECT_TIMEOUT_WITH_STANDBY_MS = 1000;
+/** A host may close a connection on which nothing comes, just as we write (H3). */
+const MAX_UNUSED_MS = 200;
+/** How long an advice waits to see whether a host that may be full drops its connection. */
+const DROP_WAIT_MS = 100;
+
+/** The host's own word that the handshake failed, which in TLS 1.3 can come after we have written. */
+const HANDSHAKE_REFUSED = /^ERR_SSL_.*ALERT_.*(?:CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/;
+
+/** How a link ended. `closed` is the host's doing, in good order. After `unsent`, the host has nothing. */
+export interface LinkEnd {
+  kind: 'unsent' | 'closed' | 'broken' | 'given_up';
+  cause: string;
+}
+
+export interface LinkEvents {
+  readonly use: HostUser['use'];
+  /** It can be written to. If nothing is, it may cease to be open, and opens again when asked. */
+  opened(url: URL): void;
+  received(bytes: Buffer): void;
+  /** The last event. */
+  ended(end: LinkEnd): void;
+}
+
+/**
+ * Gets one connection, from the first host that has room and takes it (H11, H12). Until the first byte is written
+ * it may try any number of connections, and from then on it never tries another (H3).
+ */
+export class Link implements HostUser, ConnectionEvents {
+  isAdvice = true;
+  isQueued = false;
+  isOpen = false;
+  hasWritten = false;
+  connection: HostConnection | undefined;
+  private host: Host | undefined;
+  private readonly failedHosts: Host[] = [];
+  private connectionsAtDial = 0;
+  private hasSentFin = false;
+  private timer: Timer | undefined;
+
+  constructor(
+    private readonly hosts: Hosts,
+    private readonly events: LinkEvents,
+    private readonly mayReuse = false,
+  ) {}
+
+  get use(): HostUser['use'] {
+    return this.hasWritten ? this.events.use : 'needed';
+  }
+
+  /** Leads to `opened` or `ended`, unless it is open already. Once asked for a request, it has a request's priority. */
+  open(isAdvice: boolean): void {
+    const isPromoted = this.isAdvice && !isAdvice;
+    this.isAdvice &&= isAdvice;
+    if (!this.host || (this.isQueued && isPromoted)) this.enterNextHost('there is no host');
+    else if (!this.isQueued && !this.connection) this.admitted();
+  }
+
+  /** Only while it is open. */
+  write(head: string | Buffer, body: Buffer, onWritten?: (error?: Error | null) => void): void {
+    const socket = this.connection?.socket;
+    this.startUsing();
+    if (!socket) return;
+    batchWrites(socket);
+    socket.write(head, 'latin1');
+    socket.write(body, onWritten);
+  }
+
+  /** Call it before writing to the socket by other means. */
+  startUsing(): void {
+    this.hasWritten = true;
+    this.timer?.cancel();
+  }
+
+  /** No event follows. */
+  close(isReusable = false): void {
+    const { connection, host } = this;
+    if (connection && isReusable) host?.pool.give(connection);
+    else connection?.close();
+    this.timer?.cancel();
+    this.connection = this.host = undefined;
+    this.isOpen = this.isQueued = false;
+    host?.leave(this);
+  }
+
+  admitted(): void {
+    const { host } = this;
+    if (!host) return;
+    this.timer?.cancel();
+    this.isQueued = false;
+    this.connection = this.mayReuse ? host.pool.take() : undefined;
+    if (!this.connection) return this.dial(host);
+    this.connection.events = this;
+    this.ready(host, this.connection);
+  }
+
+  giveUp(): void {
+    if (this.isQueued) return this.enterNextHost('there is no host');
+    if (this.use === 'abandoned')
+      logIncident(
+        this.hosts.monitor,
+        'abandoned_exchanges',
+        this.host?.dialer.url.host ?? '',
+        'a request found no room',
+      );
+    this.end('given_up', 'the connection was given up to make room for a request');
+  }
+
+  received(bytes: Buffer): void {
+    // An HTTP host that speaks first is turning the connection away.
+    if (!this.hasWritten && !this.hosts.usesFrames) return this.closed(undefined);
+    if (!this.connection?.isAnswered) this.host?.served(this.connectionsAtDial);
+    this.events.received(bytes);
+  }
+
+  closed(error: (Error & { code?: unknown }) | undefined): void {
+    const { host, connection, isOpen } = this;
+    if (!host || !connection) return;
+    const cause = error ? causeOf(error) : 'the host closed the connection';
+    const code = String(error?.code);
+    if (this.mayReuse && connection.exchanges > 0) host.pool.stopReusing();
+    // After our own FIN, a close in good order says nothing about the host.
+    const isUnanswered = !connection.isAnswered && !(this.hasSentFin && !error) && this.use !== 'idle';
+    if (isUnanswered) host.dialer.forgetSession();
+    const isDropped = isUnanswered && (!error || code === 'ECONNRESET' || code === 'EPIPE');
+    const hasLearnt = isDropped && host.learnCap();
+    this.close();
+    const hasMadeRoom = !this.isAdvice && (isDropped || (!isOpen && code === 'ETIMEDOUT')) && host.makeRoom();
+
+    if (this.hasWritten && isUnanswered && HANDSHAKE_REFUSED.test(code)) {
+      this.noteFailure(host, cause);
+      this.end('unsent', cause);
+    } else if (this.hasWritten) this.end(error ? 'broken' : 'closed', cause);
+    else if (!isOpen) {
+      const isWorthAnotherTry = isDropped && (this.isAdvice ? hasLearnt : hasMadeRoom);
+      if (!isWorthAnotherTry) this.noteFailure(host, cause);
+      this.enterNextHost(cause);
+    }
+  }
+
+  /** Passes a terminal's FIN on. The reply can still come. */
+  sendFin(): void {
+    this.hasSentFin = true;
+    this.connection?.socket.end();
+  }
+
+  private enterNextHost(causeIfNone: string): void {
+    this.close();
+    this.host = this.hosts.next(this.failedHosts);
+    if (!this.host) return this.end('unsent', causeIfNone);
+    this.isQueued = true;
+    this.host.enter(this);
+    if (this.isQueued && !this.isAdvice)
+      this.timer = this.hosts.clock.after(CONNECT_TIMEOUT_MS, () => this.end('unsent', 'the host has no room'));
+  }
+
+  private dial(host: Host): void {
+    host.beforeDial(this);
+    this.connectionsAtDial = host.connections;
+    const isWary = this.isAdvice && host.mayBeFull;
+    const hasStandby = this.hosts.next([...this.failedHosts, host]) !== undefined;
+    const ready = (): void => {
+      if (this.connection === connection) this.ready(host, connection);
+    };
+    const socket = host.dialer.dial(hasStandby ? CONNECT_TIMEOUT_WITH_STANDBY_MS : CONNECT_TIMEOUT_MS, () => {
+      host.isUp = true;
+      if (isWary) afterReading(DROP_WAIT_MS, ready);
+      else ready();
+    });
+    const connection = (this.connection = new HostConnection(socket, this));
+  }
+
+  private ready(host: Host, connection: HostConnection): void {
+    this.isOpen = true;
+    this.events.opened(host.dialer.url);
+    if (this.hasWritten || !this.isOpen) return;
+    // Its room is kept, so that a slow disk does not send it to the back of the queue.
+    this.timer = this.hosts.clock.after(MAX_UNUSED_MS, () => {
+      connection.close();
+      this.connection = undefined;
+      this.isOpen = false;
+    });
+  }
+
+  private noteFailure(host: Host, cause: string): void {
+    const { monitor } = this.hosts;
+    monitor.count('failed_dials');
+    if (!host.hasJustFailed) monitor.log.warn({ peer: host.dialer.url.host, cause }, 'a host takes no connection');
+    host.failed();
+    this.failedHosts.push(host);
+  }
+
+  private end(kind: LinkEnd['kind'], cause: string): void {
+    this.close();
+    this.events.ended({ kind, cause });
+  }
+}

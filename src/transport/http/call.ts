@@ -1,0 +1,102 @@
+import { type HostReply, type Outbound, type Payload, agrees, headerValue } from '../wire.ts';
+import { runBatched } from '../batch.ts';
+import { BufferList } from '../buffer-list.ts';
+import { MAX_REPLY_BYTES, REPLY_BUDGET, Reservation } from '../byte-budget.ts';
+import { SoleCall } from '../call.ts';
+import type { HostConnection } from '../hosts/connection.ts';
+import type { LinkEnd } from '../hosts/link.ts';
+import { inflated, isCompressed, plain } from '../inflate.ts';
+import { logIncident } from '../incidents.ts';
+import { type ResponseHead, formatHead, readResponseHead } from './head.ts';
+import { type BodyLength, HttpError, HttpParser } from './parser.ts';
+
+/** The head of a request to the host at `url`. A message that came with no path, in a frame, takes the URL's. */
+export function formatRequestHead(
+  { method, path, headers }: Pick<Outbound, 'method' | 'path' | 'headers'>,
+  length: BodyLength,
+  url: URL,
+  version = '1.1',
+): string {
+  const startLine = `${method} ${path || url.pathname + url.search} HTTP/${version}`;
+  const all = headerValue(headers, 'host') === undefined ? ['Host', url.host, ...headers] : headers;
+  const statesLength = length !== 0 || method === 'POST' || headerValue(headers, 'content-length') !== undefined;
+  return formatHead(startLine, all, statesLength ? length : undefined, 'Connection: keep-alive\r\n');
+}
+
+/** One request to an HTTP host, and its whole reply. */
+export class HttpCall extends SoleCall {
+  private readonly parser = new HttpParser('responses');
+  private readonly body = new BufferList();
+  private readonly reservation = new Reservation(REPLY_BUDGET);
+  private connection: HostConnection | undefined;
+  private head: ResponseHead | undefined;
+  private isWhole = false;
+  private isReusable = false;
+
+  received(bytes: Buffer): void {
+    const { parser, body } = this;
+    // Bytes past the reply belong to no request.
+    if (this.isWhole) return this.link.close();
+    try {
+      parser.push(bytes);
+      this.head ??= readResponseHead(parser, this.request.method, this.connection?.exchanges === 0);
+      if (!this.head) return;
+      for (let piece = parser.readBody(); piece; piece = parser.readBody()) body.push(piece);
+      if (body.length > MAX_REPLY_BYTES || !this.reservation.resize(body.length))
+        throw new HttpError(502, "the host's reply is too large to hold");
+    } catch (error) {
+      if (!(error instanceof HttpError)) throw error;
+      this.link.close();
+      return this.fail(error.message);
+    }
+    if (!parser.isInBody) this.complete(this.head);
+  }
+
+  override ended(end: LinkEnd): void {
+    if (this.isWhole) return;
+    if (this.head && this.parser.endsAtClose && end.kind === 'closed') this.complete(this.head);
+    else super.ended(end);
+  }
+
+  protected write(url: URL): void {
+    const { request, link, sender } = this;
+    this.connection = link.connection;
+    link.write(formatRequestHead(request, request.body.length, url, sender.httpVersion), request.body);
+    // An advice's response is wanted even after its terminal has gone (H4).
+    if (!this.isAdvice) sender.onFin?.(() => link.sendFin());
+  }
+
+  protected release(expected: boolean): void {
+    this.reservation.release();
+    const { connection } = this.link;
+    // A host that answers before it has read the whole request would take the rest for the next one.
+    const isSound = expected && this.isReusable && connection?.socket.writableLength === 0;
+    const isUntouched = !this.contacted && (connection?.exchanges ?? 0) > 0;
+    this.link.close(isSound || isUntouched);
+  }
+
+  private complete(head: ResponseHead): void {
+    this.isWhole = true;
+    const body = this.body.whole();
+    const encoding = headerValue(head.headers, 'content-encoding');
+    if (isCompressed(encoding)) void inflated(body, encoding).then((payload) => this.check(head, payload));
+    else runBatched(() => this.check(head, plain(body)));
+  }
+
+  /** The first reply on a connection can only be its request's. A later one must show that it is (H10). */
+  private check({ status, reason, headers, length, keepsAlive }: ResponseHead, { body, content, cut }: Payload): void {
+    const { connection, hosts, exchange: asked } = this;
+    if (!connection) return;
+    const answered = hosts.exchangeOf(content);
+    const isAgreed =
+      asked && answered ? agrees(asked, answered) && !connection.isForEarlierPoi(asked, answered) : !asked && !answered;
+    if (connection.exchanges > 0 && answered && !isAgreed) {
+      logIncident(hosts.monitor, 'stray_replies', this.url?.host ?? '', 'it agrees with no request');
+      return this.fail("the host sent another exchange's reply");
+    }
+    connection.carried(asked);
+    this.isReusable = isAgreed && keepsAlive && !this.parser.hasMore && !connection.isFull;
+    const reply: HostReply = { status, reason, headers, body, content, cut, endsAtClose: length === 'until_close' };
+    this.replied(reply);
+  }
+}

@@ -1,0 +1,135 @@
+import type { Socket } from 'node:net';
+import { noAnswer } from '../wire.ts';
+import { runBatched } from '../batch.ts';
+import { SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
+import { peerOf } from '../headers.ts';
+import { type ListenerContext, endGently } from '../listener.ts';
+import { logIncident } from '../incidents.ts';
+import { HttpExchange } from './exchange.ts';
+import { type RequestHead, readRequestHead } from './head.ts';
+import { HttpError, HttpParser } from './parser.ts';
+import { HttpResponse } from './response.ts';
+import { tunnel } from './upgrade.ts';
+
+/** Headers take about twice their length in memory. */
+const HEAD_COST = 2;
+
+/** An HTTP terminal's connection. Its requests are served one after another, as a host would serve them. */
+export class HttpConnection {
+  static readonly NO_ROOM =
+    'HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: 21\r\n\r\ntoo many connections\n';
+
+  readonly parser = new HttpParser('requests');
+  readonly peer: string;
+  /** Whether the terminal has sent its FIN, or has gone. */
+  hasEnded = false;
+  private exchange: HttpExchange | undefined;
+  private isClosing = false;
+  private isReadDue = false;
+  private slowSender: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly context: ListenerContext,
+    readonly socket: Socket,
+  ) {
+    this.peer = peerOf(socket);
+    socket.on('data', (bytes: Buffer) => {
+      if (this.isClosing) return;
+      this.parser.push(bytes);
+      this.readSoon();
+    });
+    const ended = (): void => {
+      this.hasEnded = true;
+      this.readSoon();
+    };
+    socket.on('end', ended).on('close', ended);
+    socket.setTimeout(context.limits.idleMs).on('timeout', () => this.exchange?.isWithRules || socket.destroy());
+  }
+
+  readSoon(): void {
+    if (this.isReadDue || (this.isClosing && !this.exchange)) return;
+    this.isReadDue = true;
+    runBatched(() => {
+      this.isReadDue = false;
+      this.read();
+    });
+  }
+
+  /** The exchange has written its reply, or never will. */
+  finished(exchange: HttpExchange, keepsAlive: boolean): void {
+    if (exchange !== this.exchange) return;
+    this.exchange = undefined;
+    if (!keepsAlive) this.close();
+    else if (this.parser.buffered > 0 || this.hasEnded || this.socket.isPaused()) this.readSoon();
+  }
+
+  /** Answers a request that no rule will see, and ends the connection (I7). */
+  refuse(status: number, cause: string): void {
+    const { monitor } = this.context;
+    monitor.decided('other', status === 503 ? 'unavailable' : 'invalid');
+    logIncident(monitor, status === 503 ? 'refused_connections' : 'malformed_requests', this.peer, cause);
+    this.stopReading();
+    if (this.exchange) this.exchange.abort(noAnswer(status, cause));
+    else new HttpResponse(this, undefined, () => this.close()).send(noAnswer(status, cause));
+  }
+
+  read(): void {
+    const { parser, socket } = this;
+    try {
+      if (!this.exchange && !this.isClosing) this.readHead();
+      if (!this.isClosing) this.exchange?.readBody();
+    } catch (error) {
+      if (!(error instanceof HttpError)) throw error;
+      return this.refuse(error.status, error.message);
+    }
+    const { exchange } = this;
+    if (this.hasEnded) exchange?.terminalEnded();
+    if (this.isClosing) return;
+    if (this.hasEnded && !exchange) return this.close();
+    if (exchange ? exchange.isCollecting : parser.hasMore) this.awaitRest();
+    else this.stopAwaiting();
+    if (exchange && !exchange.takesBody && parser.buffered > SMALL_MESSAGE_BYTES) socket.pause();
+    else socket.resume();
+  }
+
+  private readHead(): void {
+    const head = readRequestHead(this.parser);
+    if (!head) return;
+    this.stopAwaiting();
+    if (head.upgrade === undefined) this.exchange = new HttpExchange(this, head);
+    else this.upgrade(head);
+  }
+
+  private upgrade(head: RequestHead): void {
+    const { socket, parser } = this;
+    socket.pause().removeAllListeners('data').unshift(parser.take(parser.buffered));
+    this.stopReading();
+    void tunnel(this, head, new HttpResponse(this, undefined, () => this.close()));
+  }
+
+  private awaitRest(): void {
+    const { parser, socket } = this;
+    const { tracker, limits } = this.context;
+    this.slowSender ??= setTimeout(() => this.refuse(408, 'the message took too long to arrive'), limits.slowSenderMs);
+    const bodyBytes = Math.min(this.exchange?.collectedBytes ?? 0, SMALL_MESSAGE_BYTES);
+    tracker.arriving(socket, parser.headBytes * HEAD_COST + parser.buffered + bodyBytes);
+  }
+
+  private stopAwaiting(): void {
+    if (!this.slowSender) return;
+    clearTimeout(this.slowSender);
+    this.slowSender = undefined;
+    this.context.tracker.arrived(this.socket);
+  }
+
+  private stopReading(): void {
+    this.isClosing = true;
+    this.stopAwaiting();
+    this.parser.take(this.parser.buffered);
+  }
+
+  private close(): void {
+    this.stopReading();
+    endGently(this.socket, this.context.limits);
+  }
+}

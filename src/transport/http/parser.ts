@@ -1,0 +1,175 @@
+import type { HeaderList } from '../wire.ts';
+
+/** A little more than nginx takes. It bounds a chunked body's trailer too. */
+const MAX_HEAD_BYTES = 34 * 1024;
+const MAX_HEADERS = 500;
+const CR = 13;
+const LF = 10;
+const EMPTY: Buffer = Buffer.alloc(0);
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const CHUNK_SIZE = /^0*([\da-f]{1,12})([ \t][^\r]*|;[^\r]*)?$/i;
+
+/** A message that cannot be read, or not in one way only. Its text never quotes the message. */
+export class HttpError extends Error {
+  constructor(
+    readonly status: number,
+    cause: string,
+  ) {
+    super(cause);
+  }
+}
+
+/** A number of bytes, or how else the body ends. */
+export type BodyLength = number | 'chunked' | 'until_close';
+
+/**
+ * Splits an HTTP/1 stream into heads and bodies, as tolerantly as nginx (I7). `head.ts` says what a head means.
+ * Node's parser refuses what old peers write, and the tolerant libraries let one stream be read in two ways.
+ */
+export class HttpParser {
+  /** Whether anything so far was outside the standard. */
+  neededTolerance = false;
+  /** The size of the latest head, or of as much of it as has been read. */
+  headBytes = 0;
+  private bytes = EMPTY;
+  private offset = 0;
+  private lines: string[] = [];
+  private state: 'head' | 'sized' | 'until_close' | 'chunk_size' | 'chunk' | 'chunk_end' | 'trailer' = 'head';
+  private remaining = 0;
+
+  constructor(private readonly reads: 'requests' | 'responses') {}
+
+  /** Bytes that have been pushed and not yet read. */
+  get buffered(): number {
+    return this.bytes.length - this.offset;
+  }
+
+  get isInBody(): boolean {
+    return this.state !== 'head';
+  }
+
+  get endsAtClose(): boolean {
+    return this.state === 'until_close';
+  }
+
+  /** Whether any of another message has come. */
+  get hasMore(): boolean {
+    return this.nextByte() !== undefined || this.lines.length > 0;
+  }
+
+  push(bytes: Buffer): void {
+    this.bytes = this.buffered === 0 ? bytes : Buffer.concat([this.take(this.buffered), bytes]);
+    this.offset = 0;
+  }
+
+  /** Gives out up to `count` bytes as they are. */
+  take(count: number): Buffer {
+    const taken = this.bytes.subarray(this.offset, this.offset + count);
+    this.advanceTo(this.offset + taken.length);
+    return taken;
+  }
+
+  /** The first byte of a head that has not been begun. Empty lines may come before it. */
+  nextByte(): number | undefined {
+    if (this.lines.length > 0 || this.isInBody) return undefined;
+    while (this.bytes[this.offset] === CR || this.bytes[this.offset] === LF) this.advanceTo(this.offset + 1);
+    return this.bytes[this.offset];
+  }
+
+  /** The next head, once it is whole. Call `startBody` next. */
+  readHead(): { startLine: string; headers: HeaderList } | undefined {
+    if (this.nextByte() !== undefined) this.headBytes = 0;
+    for (let line = this.readLine(); line !== ''; line = this.readLine()) {
+      if (line === undefined) return undefined;
+      if (this.lines.push(line) > MAX_HEADERS) throw new HttpError(431, 'too many headers');
+    }
+    const [startLine = '', ...lines] = this.lines;
+    this.lines = [];
+    const headers: HeaderList = [];
+    for (const line of lines) this.addHeader(headers, line);
+    return { startLine, headers };
+  }
+
+  startBody(length: BodyLength): void {
+    this.remaining = typeof length === 'number' ? length : Infinity;
+    if (typeof length === 'number') this.state = length > 0 ? 'sized' : 'head';
+    else this.state = length === 'chunked' ? 'chunk_size' : length;
+  }
+
+  /** The next piece of the body, not copied. After the last one, `isInBody` is false. */
+  readBody(): Buffer | undefined {
+    while (this.state === 'chunk_size' || this.state === 'chunk_end' || this.state === 'trailer') {
+      if (this.state !== 'trailer') this.headBytes = 0;
+      const line = this.readLine();
+      if (line === undefined) return undefined;
+      this.readChunkLine(line);
+    }
+    if (this.state === 'head' || this.buffered === 0) return undefined;
+    const piece = this.take(Math.min(this.remaining, this.buffered));
+    this.remaining -= piece.length;
+    if (this.remaining === 0) this.state = this.state === 'chunk' ? 'chunk_end' : 'head';
+    return piece;
+  }
+
+  private readChunkLine(line: string): void {
+    if (this.state === 'chunk_size') {
+      const [, size, extension] = CHUNK_SIZE.exec(line) ?? [];
+      if (size === undefined) throw new HttpError(400, "a chunk's size is no number");
+      if (extension !== undefined) this.neededTolerance = true;
+      this.remaining = parseInt(size, 16);
+      this.state = this.remaining > 0 ? 'chunk' : 'trailer';
+    } else if (this.state === 'chunk_end') {
+      if (line !== '') throw new HttpError(400, 'a chunk is longer than its size');
+      this.state = 'chunk_size';
+    } else if (line === '') this.state = 'head';
+    // Trailers are dropped unread, so nothing after them is trusted.
+    else this.neededTolerance = true;
+  }
+
+  private readLine(): string | undefined {
+    const { bytes, offset } = this;
+    const lineFeed = bytes.indexOf(LF, offset);
+    const length = lineFeed < 0 ? this.buffered : lineFeed + 1 - offset;
+    if (this.headBytes + length > MAX_HEAD_BYTES) throw new HttpError(431, 'the headers are too long');
+    if (lineFeed < 0) return undefined;
+    let end = lineFeed;
+    while (end > offset && bytes[end - 1] === CR) end -= 1;
+    if (end !== lineFeed - 1) this.neededTolerance = true;
+    this.headBytes += length;
+    this.advanceTo(lineFeed + 1);
+    return bytes.toString('latin1', offset, end);
+  }
+
+  private addHeader(headers: HeaderList, line: string): void {
+    if (line.includes('\r') || line.includes('\0')) throw new HttpError(400, 'a header has a bare CR or a NUL');
+    const colon = line.indexOf(':');
+    const name = colon < 0 ? line : line.slice(0, colon);
+    const value = colon < 0 ? '' : withoutSpaces(line.slice(colon + 1));
+    if (colon > 0 && HEADER_NAME.test(name)) return void headers.push(name, value);
+
+    // An odd line is mended or dropped, unless another reader could take it to say where a request ends.
+    this.neededTolerance = true;
+    const isFolded = isSpace(line[0]) && headers.length > 0;
+    const isAboutLength = /content-length|transfer-encoding/i.test(isFolded ? `${headers.at(-2)} ${name}` : name);
+    if (isAboutLength && this.reads === 'requests')
+      throw new HttpError(400, 'a header that gives the length is malformed');
+    if (isFolded) headers.push(withoutSpaces(`${headers.pop()} ${withoutSpaces(line)}`));
+    else if (HEADER_NAME.test(withoutSpaces(name))) headers.push(withoutSpaces(name), value);
+  }
+
+  /** Lets go of a buffer that has been read, which an idle connection would otherwise keep. */
+  private advanceTo(offset: number): void {
+    if (offset < this.bytes.length) this.offset = offset;
+    else [this.bytes, this.offset] = [EMPTY, 0];
+  }
+}
+
+const isSpace = (character: string | undefined): boolean => character === ' ' || character === '\t';
+
+/** `trim` would also take bytes that are part of a value. */
+function withoutSpaces(text: string): string {
+  let [start, end] = [0, text.length];
+  while (isSpace(text[start])) start += 1;
+  while (end > start && isSpace(text[end - 1])) end -= 1;
+  return text.slice(start, end);
+}
