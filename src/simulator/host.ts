@@ -1,4 +1,4 @@
-import { poiIdOf, readAdvice } from '../protocols/nexo/advice.ts';
+import { type Advice, poiIdOf, readAdvice } from '../protocols/nexo/advice.ts';
 import { composeRejection, composeResponse } from '../protocols/nexo/compose.ts';
 import { Message, REJECTION, adviceTypeOf, findMessage } from '../protocols/nexo/message.ts';
 import { child, leaf, value } from '../protocols/nexo/xml/reader.ts';
@@ -6,6 +6,12 @@ import type { SecurityModule } from './security.ts';
 import { type Application, type Received, type Sent } from './server.ts';
 
 const XML = { 'Content-Type': 'application/xml' };
+
+export interface Booking {
+  number: number;
+  isDouble: boolean;
+  summary: Advice['summary'];
+}
 
 /**
  * An acquirer's legacy host. It knows nothing of retransmissions, and books every advice that it gets.
@@ -18,7 +24,10 @@ export class LegacyHost implements Application {
   doubles = 0;
   private readonly seen = new Set<string>();
 
-  constructor(private readonly security?: SecurityModule) {}
+  constructor(
+    private readonly security?: SecurityModule,
+    private readonly onBooking?: (booking: Booking) => void,
+  ) {}
 
   process({ body }: Received): Sent | undefined {
     const now = new Date().toISOString();
@@ -33,8 +42,10 @@ export class LegacyHost implements Application {
       return { status: 400, headers: XML, body: composeRejection(message, 'PARS', advice, now) };
 
     this.booked += 1;
-    if (this.seen.has(advice.match)) this.doubles += 1;
+    const isDouble = this.seen.has(advice.match);
+    if (isDouble) this.doubles += 1;
     this.seen.add(advice.match);
+    this.onBooking?.({ number: this.booked, isDouble, summary: advice.summary });
     // The host's own booking number shows which response a replay came from.
     const response = composeResponse(message, type, 'APPR', now)
       .toString()

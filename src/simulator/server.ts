@@ -49,6 +49,20 @@ export const dropResponse: Mishap = (process) => {
 
 export const dropRequest: Mishap = () => 'drop';
 
+/** Habits of old hosts, which apply to every exchange. */
+export interface Quirks {
+  /** Connections past this many are accepted and dropped. */
+  maxConnections?: number | undefined;
+  /** Serves one message on each connection, and closes it without notice. */
+  oneMessage?: boolean | undefined;
+  /** Over HTTP, ends lines with LF alone. */
+  bareLf?: boolean | undefined;
+  /** Before each reply, sends an empty frame, or over HTTP a `100 Continue` that nobody asked for. */
+  interim?: boolean | undefined;
+  /** Over TCP, handles a connection's messages side by side, so that replies can pass each other. */
+  outOfOrder?: boolean | undefined;
+}
+
 /** Puts a simulated application on a local port, where it can be slow, lose a response or go down. */
 export class SimulatedServer<App extends Application> extends EventEmitter<{ connection: [] }> {
   /** The latest requests, oldest first. */
@@ -60,20 +74,23 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
   private readonly sockets = new Set<Socket>();
   private readonly server: Server;
   private readonly place: URL;
+  private readonly quirks: Quirks;
 
   /** `url` gives the scheme and address, or is `unix:PATH` for HTTP over a socket file. */
   constructor(
     readonly application: App,
-    { url = 'http://127.0.0.1:0', tls }: { url?: string; tls?: TlsOptions } = {},
+    { url = 'http://127.0.0.1:0', tls, quirks = {} }: { url?: string; tls?: TlsOptions; quirks?: Quirks } = {},
   ) {
     super();
     this.place = new URL(url);
+    this.quirks = quirks;
     const onRequest: RequestListener = (request, response) => this.answerHttp(request, response);
     const onConnection = (socket: Socket): void => void this.answerFrames(socket).catch(() => socket.destroy());
-    const options = { keepAliveTimeout: 60_000, noDelay: true, ...tls };
+    const options = { keepAliveTimeout: 60_000, noDelay: true, allowHalfOpen: true, ...tls };
     if (usesFrames(this.place))
       this.server = tls ? createTlsServer(options, onConnection) : createTcpServer(options, onConnection);
     else this.server = tls ? createHttpsServer(options, onRequest) : createServer(options, onRequest);
+    if (quirks.maxConnections) this.server.maxConnections = quirks.maxConnections;
     this.server.on('connection', (socket) => {
       this.sockets.add(socket.once('close', () => this.sockets.delete(socket)));
       this.emit('connection');
@@ -125,22 +142,46 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
     const { method = '', url: path = '', headers } = request;
     buffer(request)
       .then((body) => this.exchange({ method, path, headers, body }))
-      .then((sent) =>
-        sent === 'drop' ? response.destroy() : response.writeHead(sent?.status ?? 204, sent?.headers).end(sent?.body),
-      )
+      .then((sent) => (sent === 'drop' ? void response.destroy() : this.writeHttp(response, sent)))
       .catch(() => response.destroy());
   }
 
+  private writeHttp(response: ServerResponse, sent: Sent | undefined): void {
+    const { status, headers, body } = sent ?? { status: 204, headers: {}, body: '' };
+    const { bareLf, interim, oneMessage } = this.quirks;
+    const { socket } = response;
+    if (interim) response.writeContinue();
+    if (!bareLf) return void response.writeHead(status, headers).end(body, () => oneMessage && socket?.end());
+    const fields = Object.entries({ ...headers, 'Content-Length': Buffer.byteLength(body), Connection: 'close' });
+    socket?.write(`HTTP/1.1 ${status} \n${fields.map((field) => `${field.join(': ')}\n`).join('')}\n`);
+    socket?.end(body);
+  }
+
   private async answerFrames(socket: Socket): Promise<void> {
+    const { interim, oneMessage, outOfOrder } = this.quirks;
+    const answer = async (body: Buffer): Promise<void> => {
+      const sent = await this.exchange({ method: '', path: '', headers: {}, body });
+      if (sent === 'drop') return void socket.destroy();
+      if (interim) socket.write(frame(Buffer.alloc(0)));
+      if (sent) socket.write(frame(Buffer.from(sent.body)));
+    };
     const reader = new FrameReader();
-    for await (const chunk of socket as AsyncIterable<Buffer>) {
+    const answering = new Set<Promise<unknown>>();
+    socket.on('error', () => undefined);
+    for await (const chunk of socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
       reader.push(chunk);
-      for (let body = reader.next(); body !== undefined; body = reader.next()) {
-        const sent = body === 'too_large' ? 'drop' : await this.exchange({ method: '', path: '', headers: {}, body });
-        if (sent === 'drop') return;
-        if (sent) socket.write(frame(Buffer.from(sent.body)));
+      for (let body = reader.next(); body !== undefined && !socket.destroyed; body = reader.next()) {
+        if (body === 'too_large') return void socket.destroy();
+        // An empty frame is a keep-alive.
+        if (body.length === 0) continue;
+        const answered: Promise<unknown> = answer(body).then(() => answering.delete(answered));
+        answering.add(answered);
+        if (!outOfOrder || oneMessage) await answered;
+        if (oneMessage) return socket.destroySoon();
       }
     }
+    await Promise.all(answering);
+    socket.end();
   }
 
   private async exchange(received: Received): Promise<Sent | undefined | 'drop'> {

@@ -1,19 +1,68 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Loaded } from '../../config/load.ts';
-import { LegacyHost } from '../../simulator/host.ts';
+import { parseDuration } from '../../config/values.ts';
+import { type Booking, LegacyHost } from '../../simulator/host.ts';
 import { SimulatedServer } from '../../simulator/server.ts';
 import { usesTls } from '../../transport/dialer.ts';
 import { serverTls } from '../../transport/tls.ts';
 import { stopSignal } from '../signals.ts';
 
-export async function simulateHost({ settings: { listen, tls } }: Loaded): Promise<void> {
+/** The command's own options, as flags and their help. */
+export const SIMULATE_HOST_OPTIONS = [
+  ['--bookings', 'Print each advice that is booked, as a line of JSON'],
+  ['--delay <duration>', 'Take this long over each reply'],
+  ['--lose-every <n>', 'Process every nth message, and close the connection in place of its reply'],
+  ['--max-connections <n>', 'Accept and drop connections past this many'],
+  ['--one-message', 'Serve one message on each connection, and close it without notice'],
+  ['--bare-lf', 'End the lines of HTTP replies with LF alone'],
+  ['--interim', 'Send an empty frame, or "100 Continue", before each reply'],
+  ['--out-of-order', 'Over TCP, take a random part of --delay, so that replies pass each other'],
+] as const;
+
+export interface SimulateHostOptions {
+  bookings?: boolean;
+  delay?: string;
+  loseEvery?: string;
+  maxConnections?: string;
+  oneMessage?: boolean;
+  bareLf?: boolean;
+  interim?: boolean;
+  outOfOrder?: boolean;
+}
+
+export async function simulateHost({ settings }: Loaded, options: SimulateHostOptions = {}): Promise<void> {
+  const { listen, tls } = settings;
+  const { oneMessage, bareLf, interim, outOfOrder } = options;
+  const maxConnections = countIn('--max-connections', options.maxConnections);
+  const loseEvery = countIn('--lose-every', options.loseEvery);
+  const delayMs = options.delay === undefined ? 0 : parseDuration(options.delay);
+  if (delayMs === undefined) throw new Error('--delay: expected a duration such as 2s');
+
   const stopped = stopSignal();
-  const books = new LegacyHost();
-  const host = await new SimulatedServer(books, {
+  const books = new LegacyHost(undefined, options.bookings ? printBooking : undefined);
+  const host = new SimulatedServer(books, {
     url: listen.href,
     tls: usesTls(listen) ? serverTls(tls) : undefined,
-  }).up();
+    quirks: { maxConnections, oneMessage, bareLf, interim, outOfOrder },
+  });
+  host.usually = async (process) => {
+    const isLost = loseEvery !== undefined && host.calls % loseEvery === 0;
+    const sent = process();
+    if (delayMs > 0) await sleep(outOfOrder ? Math.random() * delayMs : delayMs, undefined, { ref: false });
+    return isLost ? 'drop' : sent;
+  };
+  await host.up();
   console.log(`A simulated host is listening on ${host.url}. It approves everything.`);
   await stopped;
   await host.down();
   console.log(`It booked ${books.booked} advices, ${books.doubles} of them twice.`);
+}
+
+function printBooking({ number, isDouble, summary }: Booking): void {
+  console.log(JSON.stringify({ booking: number, double: isDouble, ...summary }));
+}
+
+function countIn(flag: string, text: string | undefined): number | undefined {
+  if (text !== undefined && !/^[1-9]\d*$/.test(text)) throw new Error(`${flag}: expected a whole number from 1`);
+  return text === undefined ? undefined : Number(text);
 }
