@@ -18,5 +18,8 @@ export const over =
       ...(isSecure(listen) && listenerFlags(own, trusted)),
       ...(isSecure(upstream) && upstreamFlags(own, trusted)),
     };
-    return rig(t, { listen: `${listen}://127.0.0.1:0`, ...flags, ...settings }, { host, tls });
+    const started = await rig(t, { listen: `${listen}://127.0.0.1:0`, ...flags, ...settings }, { host, tls });
+    const { send } = started;
+    // The rig's clock stands still, so silence would never end in a close.
+    return Object.assign(started, { send: (message, options) => send(message, { halfCloses: true, ...options }) });
   };

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
+import { frame } from '#src/transport/frames/framing';
 import { until } from './proxy.js';
 
 /** A bare connection, for writing exact bytes. */
@@ -49,3 +50,51 @@ export function rawHost(t, onRequest) {
 
 export const httpResponse = (body, headers = '') =>
   `HTTP/1.1 200 OK\r\n${headers}Content-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
+
+export const framed = (...messages) => Buffer.concat(messages.map((message) => frame(Buffer.from(message))));
+
+/** Calls `onFrame` with the text of each frame that comes on a socket. */
+export function onFrames(socket, onFrame) {
+  let bytes = Buffer.alloc(0);
+  socket.on('data', (more) => {
+    bytes = Buffer.concat([bytes, more]);
+    while (bytes.length >= 4 && bytes.length >= 4 + bytes.readUInt32BE()) {
+      const message = bytes.subarray(4, 4 + bytes.readUInt32BE());
+      bytes = bytes.subarray(4 + message.length);
+      onFrame(String(message));
+    }
+  });
+}
+
+/** A TCP terminal's connection. `frames` are those that it has received. */
+export async function dialFrames(t, url, options) {
+  const line = await dial(t, url, options);
+  line.frames = [];
+  line.send = (...messages) => line.socket.write(framed(...messages));
+  line.has = (count) => until(() => line.frames.length >= count);
+  onFrames(line.socket, (message) => line.frames.push(message));
+  return line;
+}
+
+/** A TCP host that does only what a test tells it to. `got` has each frame, with its socket and a way to write. */
+export async function frameHost(t, onFrame = () => {}, options = {}) {
+  const got = [];
+  const server = createServer({ noDelay: true, ...options }, (socket) =>
+    onFrames(socket, (text) => {
+      got.push({ text, socket, send: (...messages) => socket.write(framed(...messages)) });
+      onFrame(got.at(-1));
+    }),
+  );
+  return Object.assign(await listening(t, server, 'tcp'), { got, has: (count) => until(() => got.length >= count) });
+}
+
+export const textOf = (name, xml) => new RegExp(`<${name}>([^<]*)<`).exec(xml)?.[1];
+
+/** A host's approval, which depends on nothing but the request. */
+export function approvalOf(request) {
+  const [, name] = /<Accptr(\w+?)(?:Req)?>/.exec(request);
+  const copy = (pattern) => pattern.exec(request)?.[0] ?? '';
+  const header = `${copy(/<XchgId>.*?<\/XchgId>/)}<CreDtTm>2027-01-01T00:00:00Z</CreDtTm>`;
+  const body = `<Envt>${copy(/<POI>.*?<\/POI>/)}</Envt><Tx>${copy(/<TxId>.*?<\/TxId>/)}<Rspn>APPR</Rspn></Tx>`;
+  return `<Document><Accptr${name}Rspn><Hdr>${header}</Hdr><${name}Rspn>${body}</${name}Rspn></Accptr${name}Rspn></Document>`;
+}

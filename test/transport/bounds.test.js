@@ -1,32 +1,21 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
-import { systemClock } from '#src/runtime/clock';
 import { noAnswer } from '#src/transport/wire';
-import { frameListener } from '#src/transport/frames/listener';
-import { FrameReader, frame } from '#src/transport/frames/framing';
 import { BufferList } from '#src/transport/buffer-list';
-import { httpListener } from '#src/transport/http/listener';
-import { bind } from '#src/transport/listener';
-import { rig, until } from '../rig/proxy.js';
+import { REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '#src/transport/byte-budget';
+import { FrameReader, frame } from '#src/transport/frames/framing';
+import { rig, startHost, until } from '../rig/proxy.js';
+import { route } from '../rig/route.js';
 import { SEEDED } from '../rig/trees.js';
-import { dial, httpPost, rawHost } from '../rig/wire.js';
+import { approvalOf, dial, dialFrames, frameHost, httpPost, httpResponse, rawHost } from '../rig/wire.js';
 
-/** A listener alone, in front of a protocol that the test writes. */
-async function bare(t, create, protocol) {
-  const logged = [];
-  const record = (fields, msg) => logged.push({ msg, ...fields });
-  const listener = create(
-    {
-      protocol: { role: 'gateway', formatError: (reply) => reply, ignores: () => false, ...protocol },
-      limits: { connections: 10, idleMs: 60_000, slowSenderMs: 60_000 },
-      monitor: { decided() {}, log: { warn: record, error: record } },
-    },
-    { clock: systemClock },
-  );
-  const url = `http://${await bind(listener.server, { host: '127.0.0.1', port: 0 })}`;
-  t.teardown(() => (listener.server.close(), listener.close()));
-  return { listener, url, logged };
+const MIB = 1024 * 1024;
+
+function spend(t, budget) {
+  const reservation = new Reservation(budget);
+  reservation.resize(budget.maxBytes + 1);
+  t.teardown(() => reservation.release());
 }
 
 t.test('I3 gathered bytes are the same however they are split, and take few pieces', async (t) => {
@@ -55,46 +44,78 @@ t.test('I3 the start of the next frame does not keep a large one in memory', asy
 });
 
 t.test('I3 every byte that was counted is freed, however a connection ends', async (t) => {
-  const handle = async () => ({ status: 200, headers: [], body: Buffer.from('done') });
   const message = Buffer.alloc(100_000, 'x');
   const gzipped = httpPost(gzipSync(message), 'Content-Encoding: gzip\r\n');
-  for (const [create, inputs] of [
-    [frameListener, [frame(Buffer.alloc(0)), Buffer.alloc(9, 255), frame(message), frame(message).subarray(0, -1)]],
-    [httpListener, [httpPost(message), httpPost(message).subarray(0, -1), gzipped, Buffer.concat([gzipped, gzipped])]],
+  for (const [listen, inputs] of [
+    ['tcp', [frame(Buffer.alloc(0)), Buffer.alloc(9, 255), frame(message), frame(message).subarray(0, -1)]],
+    ['http', [httpPost(message), httpPost(message).subarray(0, -1), gzipped, Buffer.concat([gzipped, gzipped])]],
   ]) {
-    const { listener, url } = await bare(t, create, { handle });
-    for (const bytes of inputs) {
-      const line = await dial(t, url);
-      line.socket.end(bytes);
-      await until(() => line.closed && listener.tracker.connections.size === 0 && listener.tracker.inFlight === 0);
-      t.equal(listener.tracker.bufferedBytes, 0);
+    for (const scheme of ['tcp', 'http']) {
+      const { url, running } = await route(t, await startHost(t, undefined, { url: `${scheme}://127.0.0.1:0` }), {
+        listen,
+      });
+      for (const bytes of inputs) {
+        const line = await dial(t, url);
+        line.socket.end(bytes);
+        await until(() => line.closed && running.snapshot().terminalConnections === 0);
+        await running.allExchanges();
+        t.equal(REQUEST_BUDGET.usedBytes + REPLY_BUDGET.usedBytes, 0);
+      }
     }
   }
 });
 
-t.test('I3 one HTTP connection cannot have more than 128 exchanges at once', async (t) => {
-  const waiting = [];
-  const { url, listener } = await bare(t, httpListener, { handle: () => new Promise((end) => waiting.push(end)) });
-  const line = await dial(t, url);
-  line.socket.write(Buffer.concat(Array(200).fill(httpPost('x'))));
-  await until(() => listener.tracker.inFlight === 200 && waiting.length > 0);
-  t.equal(waiting.length, 128);
-  for (const end of waiting) end({ status: 200, headers: [], body: Buffer.alloc(0) });
-  await until(() => line.text.match(/HTTP\/1.1 503/g)?.length === 72);
+t.test('I3 with no room for large messages, 100 small ones behind a large frame are all answered', async (t) => {
+  spend(t, REQUEST_BUDGET);
+  spend(t, REPLY_BUDGET);
+  const host = await frameHost(t, ({ text, send }) => send(approvalOf(text)));
+  const { url, terminal, counts, advices } = await route(t, host, { listen: 'tcp' });
+  const line = await dialFrames(t, url);
+  line.send(terminal.begin()() + ' '.repeat(MIB / 2));
+  line.send(...Array.from({ length: 100 }, () => terminal.begin({ kind: 'authorisation' })()));
+  await line.has(100);
+  t.equal(counts.dropped_frames, 1);
+  t.equal(advices[0].outcome, 'unsent', 'the rules have seen the large advice');
 });
 
-t.test('neither a failed accept nor a fault in a look at half a message ends the process', async (t) => {
-  const { url, listener, logged } = await bare(t, httpListener, {
-    ignores: () => JSON.parse('card data'),
-    handle: async () => noAnswer(400, 'read whole'),
-  });
-  listener.server.emit('error', Object.assign(new Error('accept'), { syscall: 'accept', code: 'ENOBUFS' }));
+t.test('I3 over HTTP the large message gets 503, and the small one its answer', async (t) => {
+  spend(t, REQUEST_BUDGET);
+  spend(t, REPLY_BUDGET);
+  const { code, terminal, authorise } = await route(t, await startHost(t));
+  t.equal(await code(terminal.begin()() + ' '.repeat(MIB / 2)), '503');
+  t.equal(await authorise(), 'APPR');
+});
+
+t.test("I3 a host's reply of over 16 MiB is not held", async (t) => {
+  const huge = 'x'.repeat(16 * MIB + 1);
+  for (const host of [
+    await rawHost(t, (socket) => socket.write(httpResponse(huge))),
+    await frameHost(t, ({ send }) => send(huge)),
+  ])
+    t.equal(await (await route(t, host)).authorise(), '502');
+});
+
+t.test('I3 where unfinished headers take too much memory, the slowest senders make way', async (t) => {
+  const { url, authorise, counts } = await route(t, await startHost(t));
+  const lines = [];
+  for (let count = 0; count < 520; count++) {
+    lines.push(await dial(t, url));
+    lines.at(-1).socket.write(`POST / HTTP/1.1\r\nX: ${'x'.repeat(33_000)}\r\n`);
+  }
+  await until(() => lines[0].closed);
+  t.equal(await authorise(), 'APPR');
+  t.ok(counts.refused_connections < 20);
+});
+
+t.test('a fault in a look at half a message does not end the process, nor reach the log', async (t) => {
+  const protocol = { ignores: () => JSON.parse('card data'), handle: async () => noAnswer(400, 'read whole') };
+  const { url, lines } = await route(t, await startHost(t), { protocol });
   const line = await dial(t, url);
   line.socket.write(httpPost('ab').subarray(0, -1));
-  await until(() => logged.length === 2);
+  await until(() => lines.length === 1);
   line.socket.write('b');
   await line.sees(/read whole/);
-  t.match(logged, [{ cause: 'ENOBUFS' }, { cause: 'SyntaxError' }]);
+  t.notMatch(JSON.stringify(lines), 'card data');
 });
 
 t.test('I1 `identity` beside a compression hides no advice', async (t) => {
@@ -110,6 +131,6 @@ t.test('a host that changes protocols unasked leaves no sender waiting', async (
     socket.write('HTTP/1.1 101 OK\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n'),
   );
   const { code } = await rig(t, {}, { host });
-  t.equal(await code('<Document></Document>', { signal: AbortSignal.timeout(10_000) }), '502');
+  t.equal(await code('<Document></Document>'), '502');
   await until(() => host.sockets.size === 0);
 });

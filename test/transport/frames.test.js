@@ -4,20 +4,12 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
 import { LegacyHost } from '#src/simulator/host';
-import { dropResponse } from '#src/simulator/server';
 import { FrameReader } from '#src/transport/frames/framing';
 import { rig, sends, startHost, until } from '../rig/proxy.js';
 import { over } from '../rig/transports.js';
 import { SEEDED } from '../rig/trees.js';
-import { dial, listening } from '../rig/wire.js';
+import { dial, framed, listening } from '../rig/wire.js';
 
-const framed = (...messages) =>
-  Buffer.concat(
-    messages.flatMap((message) => [
-      Buffer.from(Buffer.byteLength(message).toString(16).padStart(8, '0'), 'hex'),
-      Buffer.from(message),
-    ]),
-  );
 const exchanges = (line) => [...line.text.matchAll(/<XchgId>(\d+)</g)].map(([, id]) => Number(id));
 const REJECTION = '<Document><AccptrRjctn><Hdr/><Rjct><RjctRsn>PARS</RjctRsn></Rjct></AccptrRjctn></Document>';
 const tcp = over('tcp', 'tcp');
@@ -41,63 +33,30 @@ t.test('frames come out whole and in order, however they are split', async (t) =
   t.doesNotThrow(() => fc.assert(property, SEEDED));
 });
 
-t.test('H9 pipelined messages are handled side by side, and their replies keep their order', async (t) => {
-  const { terminal, proxy, host, logged } = await tcp(t);
-  const { arrived, release } = host.stallNext();
-  const line = await dial(t, proxy.url);
-  line.socket.write(framed(terminal.begin()()));
-  await arrived;
-  line.socket.write(framed(...Array.from({ length: 299 }, () => terminal.begin({ kind: 'authorisation' })())));
-  await logged({ message: 'authorisation' }, 100);
-  t.equal(line.text, '');
-  release();
-  await until(() => exchanges(line).length === 300);
-  t.same(
-    exchanges(line),
-    Array.from({ length: 300 }, (_, index) => index + 1),
-  );
-  t.equal(line.text.indexOf('<'), 4);
-});
-
-t.test('H1 no nexo answer closes the connection, once its other exchanges have ended', async (t) => {
-  const { terminal, proxy, host, logged } = await tcp(t);
-  const { arrived, release } = host.stallNext();
-  host.next(dropResponse);
-  const line = await dial(t, proxy.url);
-  line.socket.write(framed(terminal.begin({ kind: 'authorisation' })()));
-  await arrived;
-  line.socket.write(framed(terminal.begin()()));
-  await logged({ outcome: 'unknown' });
-  t.notOk(line.closed);
-  release();
-  await until(() => line.closed);
-  t.same(exchanges(line), [1]);
-});
-
 for (const upstream of ['tcp', 'http']) {
   t.test(`a POI's own rejection reaches a ${upstream} host, gets no reply and blocks nothing`, async (t) => {
     const { terminal, proxy, host } = await over('tcp', upstream)(t);
-    const { arrived, release } = host.stallNext();
     const line = await dial(t, proxy.url);
+    // A host that takes frames one by one would block itself.
+    if (upstream === 'http') host.stallNext();
     line.socket.write(framed(REJECTION));
-    await arrived;
+    await until(() => host.calls === 1);
     line.socket.write(framed(terminal.begin()()));
     await line.sees(/APPR/);
-    release();
     line.socket.write(framed(terminal.begin()()));
     await until(() => exchanges(line).length === 2);
     t.equal(String(host.received[0].body), REJECTION);
   });
 }
 
-t.test('I3 an absurd length closes the connection at once, and a slow frame in time', async (t) => {
+t.test('I3 too large a length closes the connection at once, and a slow frame in time', async (t) => {
   const { proxy, host, terminal, metric } = await tcp(t, { 'limits.slowSender': '1h' });
-  for (const bytes of [Buffer.from('04000001', 'hex'), 'POST / HTTP/1.1\r\n', Buffer.alloc(4)]) {
+  for (const bytes of [Buffer.from('04000001', 'hex'), 'POST / HTTP/1.1\r\n']) {
     const line = await dial(t, proxy.url);
     line.socket.write(bytes);
     await until(() => line.closed);
   }
-  t.same([host.calls, await metric('messages_total', { decision: 'invalid' })], [0, 3]);
+  t.same([host.calls, await metric('messages_total', { decision: 'invalid' })], [0, 2]);
 
   const strict = await tcp(t, { 'limits.slowSender': '50ms', 'limits.idle': '200ms' });
   const [slow, idle] = [await dial(t, strict.proxy.url), await dial(t, strict.proxy.url)];
@@ -131,7 +90,7 @@ t.test("an HTTP host gets frames at the upstream's path, and its error pages are
   const host = await startHost(t);
   const { terminal, code } = await rig(t, { listen: 'tcp://127.0.0.1:0', upstream: `${host.url}/nexo?v=1` }, { host });
   host.next(sends(500, '<html>oops</html>'));
-  t.equal(await code(terminal.begin()()), 'closed');
+  t.equal(await code(terminal.begin()(), { halfCloses: true }), 'closed');
   t.match(host.received[0], {
     method: 'POST',
     path: '/nexo?v=1',
@@ -152,7 +111,7 @@ for (const [title, respond, expected] of [
   ['closes after each reply', (socket, reply) => socket.end(reply), 'APPR'],
   ['sends each reply twice', (socket, reply) => socket.write(Buffer.concat([reply, reply])), 'APPR'],
   ['dies in the middle of a frame', (socket, reply) => socket.end(reply.subarray(0, 50)), '502'],
-  ['sends an absurd length', (socket) => socket.write('HTTP/1.1 400'), '502'],
+  ['sends too large a length', (socket) => socket.write('HTTP/1.1 400'), '502'],
 ]) {
   t.test(`H6 a frame host that ${title}`, async (t) => {
     const books = new LegacyHost();

@@ -8,9 +8,12 @@ for (const [listen, upstream] of [
   ['tls', 'https'],
   ['https', 'tls'],
 ]) {
-  t.test(`${listen} to ${upstream}`, async (t) =>
-    runScenarios(t, over(listen, upstream), { noAnswer: listen === 'https' ? undefined : 'closed' }),
-  );
+  t.test(`${listen} to ${upstream}`, async (t) => {
+    // On a terminal's own connection to the host, a stray reply passes (H10), as frames.test.js shows.
+    const applies = (title) => upstream !== 'tcp' || !/another (exchange's|kind)/.test(title);
+    const runner = { test: (title, run) => applies(title) && t.test(title, run) };
+    runScenarios(runner, over(listen, upstream), { noAnswer: listen === 'https' ? undefined : 'closed' });
+  });
 }
 
 t.test('any listener works with any upstream', async (t) => {

@@ -18,12 +18,13 @@ const refused = (sending) =>
 
 for (const scheme of ['https', 'tls']) {
   t.test(`H9 a ${scheme} listener takes only trusted certificates, and tells the host whose`, async (t) => {
-    const { terminal, send, host } = await rig(t, {
+    const { terminal, send, host, logged } = await rig(t, {
       listen: `${scheme}://127.0.0.1:0`,
       ...listenerFlags(server, trusted),
     });
     for (const client of [undefined, stranger.issue()]) t.ok(await refused(send(terminal.begin()(), as(client))));
     t.equal(host.calls, 0);
+    await logged({ msg: "a terminal's TLS handshake failed", peer: '127.0.0.1' }, 2);
     const headers = { 'X-Forwarded-Client-Cert': 'Subject="CN=forged"' };
     for (const message of [terminal.begin()(), 'not nexo']) {
       await send(message, { ...as(trusted.issue('/O=Café, "A";B/CN=POI 7')), headers });

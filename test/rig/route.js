@@ -1,0 +1,91 @@
+import { createRoute } from '#src/proxy/transports';
+import { noAnswer } from '#src/transport/wire';
+import { relay } from '#src/transport/relay';
+import { exchangeOf } from '#src/protocols/nexo/exchange';
+import { Message, findMessage } from '#src/protocols/nexo/message';
+import { post } from '#src/simulator/client';
+import { Terminal } from '#src/simulator/terminal';
+import { ManualClock } from './clock.js';
+
+/**
+ * A route alone, with rules that forward everything and keep no store. `advices` has each advice's call and how it
+ * ended. `sync` stands for the claim and `record` for storing the response, and a test may replace either.
+ */
+export async function route(t, hosts, { listen = 'http', protocol, limits, ...options } = {}) {
+  const clock = new ManualClock();
+  const terminal = new Terminal();
+  const self = { clock, terminal, advices: [], counts: {}, lines: [], async sync() {}, async record() {} };
+  const log = (fields, msg) => self.lines.push({ msg, ...fields });
+  const monitor = {
+    log: { info: log, warn: log, error: log },
+    decided() {},
+    count: (name) => (self.counts[name] = (self.counts[name] ?? 0) + 1),
+  };
+
+  async function forwardAdvice(request) {
+    const call = request.upstream.prepare(request);
+    const advice = { call, isReady: false };
+    self.advices.push(advice);
+    advice.isReady = await call.ready;
+    if (advice.isReady && (await self.sync(advice)) !== 'fails') call.send();
+    else call.end(false);
+    const { kind, reply } = await call.delivery;
+    call.end(kind === 'replied');
+    await self.record(advice);
+    advice.outcome = kind;
+    return reply ?? noAnswer(502, kind);
+  }
+
+  const rules = {
+    role: 'gateway',
+    formatError: (reply) => reply,
+    ignores: () => false,
+    exchangeOf(content) {
+      const message = findMessage(content);
+      return message instanceof Message ? exchangeOf(message) : undefined;
+    },
+    handle(request) {
+      if (request.content.includes('Advc>')) return forwardAdvice(request);
+      if (!request.content.includes('AuthstnReq>')) return undefined;
+      return relay({ clock, holdMs: 180_000 }, request).then(({ reply }) => reply);
+    },
+    ...protocol,
+  };
+  const urlsOf = (list) => [list].flat().map(({ url }) => new URL(url));
+  const running = createRoute({
+    listen: new URL(`${listen}://127.0.0.1:0`),
+    hosts: urlsOf(hosts),
+    protocol: rules,
+    limits: { connections: 10_000, idleMs: 60_000, slowSenderMs: 60_000, ...limits },
+    holdMs: 180_000,
+    clock,
+    monitor,
+    ...options,
+  });
+  t.teardown(() => {
+    running.close();
+    for (const { call } of self.advices) call.end(false);
+  });
+  const url = await running.listen();
+  const code = (message, more) =>
+    post(url, message, more).then(
+      (answer) => answer.code,
+      (error) => error.name,
+    );
+  return Object.assign(self, {
+    url,
+    running,
+    code,
+    advise: (more) => code(terminal.begin()(), more),
+    authorise: (more) => code(terminal.begin({ kind: 'authorisation' })(), more),
+    update: (list, more) => running.update({ hosts: urlsOf(list), ...more }),
+    state: (index = 0) => running.snapshot().hosts[index],
+    outcomes: (kind) => self.advices.filter(({ outcome }) => outcome === kind).length,
+  });
+}
+
+/** A promise, with the function that resolves it. */
+export function gate() {
+  let open;
+  return Object.assign(new Promise((resolve) => (open = resolve)), { open });
+}
