@@ -80,7 +80,9 @@ export abstract class HostCall implements PreparedCall {
 
 /** A call that has a connection to itself. */
 export abstract class SoleCall extends HostCall implements LinkEvents {
-  protected readonly link = new Link(this.hosts, this, !this.hosts.usesFrames);
+  /** A frame, which has no path, shares no connection if it cannot be read: its reply could not be checked (H10). */
+  private readonly mayReuse = !this.hosts.usesFrames && (this.request.path !== '' || this.exchange !== undefined);
+  protected readonly link = new Link(this.hosts, this, this.mayReuse);
   private isSending = false;
   protected url: URL | undefined;
 

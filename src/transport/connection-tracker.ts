@@ -60,6 +60,7 @@ export class ConnectionTracker {
   }
 
   begin(socket: Socket, exchange: object): void {
+    if (this.exchanges.has(exchange)) return;
     this.exchanges.add(exchange);
     this.adjust(socket, 1);
   }

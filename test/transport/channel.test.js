@@ -56,6 +56,19 @@ t.test('H6 empty frames, foreign frames and the messages of the host pass both w
   );
 });
 
+t.test('H13 a drain waits for the reply to a frame that is no nexo message', async (t) => {
+  const { host, line, running } = await connected(t);
+  line.send('{"json":1}');
+  await host.has(1);
+  const drained = running.allExchanges().then(() => running.close());
+  line.send('');
+  await host.has(2);
+  host.got[0].send('ok');
+  await drained;
+  await until(() => line.closed);
+  t.same(line.frames, ['ok']);
+});
+
 t.test('H6 when the host closes, the terminal gets its replies and then the close', async (t) => {
   const proxy = await connected(t, ({ text, socket }) => socket.end(framed(approvalOf(text))));
   proxy.record = () => until(() => proxy.state().connections === 0);

@@ -8,7 +8,7 @@ import { FrameReader } from '#src/transport/frames/framing';
 import { rig, sends, startHost, until } from '../rig/proxy.js';
 import { over } from '../rig/transports.js';
 import { SEEDED } from '../rig/trees.js';
-import { dial, framed, listening } from '../rig/wire.js';
+import { approvalOf, dial, framed, listening } from '../rig/wire.js';
 
 const exchanges = (line) => [...line.text.matchAll(/<XchgId>(\d+)</g)].map(([, id]) => Number(id));
 const REJECTION = '<Document><AccptrRjctn><Hdr/><Rjct><RjctRsn>PARS</RjctRsn></Rjct></AccptrRjctn></Document>';
@@ -96,6 +96,15 @@ t.test("an HTTP host gets frames at the upstream's path, and its error pages are
     path: '/nexo?v=1',
     headers: { 'content-type': 'application/xml', 'x-forwarded-for': '127.0.0.1' },
   });
+});
+
+t.test('H10 a frame that is no nexo message has a connection to an HTTP host to itself', async (t) => {
+  const { terminal, code, host } = await over('tcp', 'http')(t);
+  await code(terminal.begin()());
+  await until(() => host.openConnections === 0);
+  await code(terminal.begin()());
+  host.next(sends(200, approvalOf(terminal.begin()())));
+  t.equal(await code('wrapped in some way'), 'APPR');
 });
 
 t.test('a frame host gets compressed advices inflated, and nothing that is no message', async (t) => {

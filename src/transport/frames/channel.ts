@@ -25,6 +25,8 @@ export interface FrameSender extends Sender {
 export interface ChannelEvents {
   /** A frame of the host that is known to answer no exchange. */
   passed(message: Buffer): void;
+  /** A frame that is no nexo message counts as in flight until the host next says something. */
+  foreignExchange(isInFlight: boolean): void;
   /** The connection has ended, and `byHost` says that the terminal's should too. */
   disconnected(byHost: boolean): void;
 }
@@ -40,7 +42,7 @@ export class Channel implements LinkEvents {
   /** Whether the host may yet answer a frame that no call stands for. */
   private hasUntracked = false;
   /** Whether the last thing on the connection was a frame of the terminal's in a language that we do not know. */
-  private awaitsForeignReply = false;
+  awaitsForeignReply = false;
   private hostWritesOwnTxRef = false;
   private terminal: 'open' | 'ended' | 'gone' = 'open';
 
@@ -129,7 +131,10 @@ export class Channel implements LinkEvents {
   private write(call: ChannelCall): void {
     const { body } = call.request;
     call.contacted = true;
-    if (!call.exchange && body.length > 0) this.hasUntracked = this.awaitsForeignReply = true;
+    if (!call.exchange && body.length > 0) {
+      this.hasUntracked = true;
+      this.awaitForeignReply(true);
+    }
     this.link?.write(lengthOf(body), body, (error) => {
       if (!call.isTracked && !error) call.replied(replyOf(Buffer.alloc(0)));
     });
@@ -138,7 +143,7 @@ export class Channel implements LinkEvents {
 
   private dispatch(message: Buffer): void {
     if (message.length === 0) return this.events.passed(message);
-    this.awaitsForeignReply = false;
+    this.awaitForeignReply(false);
     const reply = replyOf(message);
     const answered = this.hosts.exchangeOf(reply.content);
     const candidates = answered ? this.candidatesFor(answered) : [];
@@ -194,7 +199,13 @@ export class Channel implements LinkEvents {
     this.waitingToOpen = [];
     this.reader.release();
     this.reader = new HostFrameReader();
-    this.hasUntracked = this.awaitsForeignReply = this.hostWritesOwnTxRef = false;
+    this.hasUntracked = this.hostWritesOwnTxRef = false;
+    this.awaitForeignReply(false);
+  }
+
+  private awaitForeignReply(isAwaited: boolean): void {
+    if (isAwaited !== this.awaitsForeignReply) this.events.foreignExchange(isAwaited);
+    this.awaitsForeignReply = isAwaited;
   }
 }
 

@@ -103,6 +103,13 @@ export class FrameConnection implements ChannelEvents {
     this.hostReplies.fill(this.reserveForHostReply(), () => this.write(message, () => undefined));
   }
 
+  foreignExchange(isInFlight: boolean): void {
+    const { tracker } = this.context;
+    if (isInFlight) tracker.begin(this.socket, this.channel);
+    // Once the host's frame has been written.
+    else runBatched(() => this.channel.awaitsForeignReply || tracker.end(this.socket, this.channel));
+  }
+
   disconnected(byHost: boolean): void {
     if (byHost) this.closeFrom(this.frames);
     else this.readSoon();
@@ -235,7 +242,7 @@ export class FrameConnection implements ChannelEvents {
       // Behind any frame of the host that is still to be passed on.
       this.hostReplies.fill(this.reserveForHostReply(), () => endGently(socket, context.limits));
     else if (hasReadAll && channel.use === 'idle') socket.setTimeout(FIN_WAIT_MS);
-    else if (this.wasSilent && !this.slowSender)
+    else if (this.wasSilent && (!this.slowSender || this.reader?.isSkipping))
       this.quiet = context.clock.after(QUIET_MS, () => this.closeFrom(this.frames));
   }
 }

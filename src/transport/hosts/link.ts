@@ -85,7 +85,7 @@ export class Link implements HostUser, ConnectionEvents {
   /** No event follows. */
   close(isReusable = false): void {
     const { connection, host } = this;
-    if (connection && isReusable) host?.pool.give(connection);
+    if (connection && isReusable && this.mayReuse) host?.pool.give(connection);
     else connection?.close();
     this.timer?.cancel();
     this.connection = this.host = undefined;

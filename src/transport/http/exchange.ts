@@ -14,6 +14,8 @@ import type { RequestHead } from './head.ts';
 import { PassThrough } from './pass-through.ts';
 import { HttpResponse } from './response.ts';
 
+/** Headers past this size count as part of the message. */
+const USUAL_HEAD_BYTES = 4096;
 const NO_ROOM = 'too many large messages at once';
 
 /** Makes a request's headers those that the host is to get. */
@@ -31,6 +33,7 @@ export class HttpExchange implements Sender {
   private readonly encoding: string | undefined;
   private readonly reservation = new Reservation(REQUEST_BUDGET);
   private readonly body = new BufferList();
+  private readonly extraHeadBytes: number;
   private shownBytes = 0;
   /** Whether the rules have left the request alone. */
   private isPassing = false;
@@ -45,6 +48,7 @@ export class HttpExchange implements Sender {
     const { context, socket, parser } = terminal;
     this.context = context;
     this.httpVersion = head.version;
+    this.extraHeadBytes = Math.max(0, parser.headBytes - USUAL_HEAD_BYTES);
     this.encoding = headerValue(head.headers, 'content-encoding');
     this.response = new HttpResponse(terminal, head, (keepsAlive) => this.finish(keepsAlive));
     addressToHost(terminal, head);
@@ -110,7 +114,7 @@ export class HttpExchange implements Sender {
 
   private collect(isWhole: boolean): void {
     const { body, terminal } = this;
-    if (!this.reservation.resize(body.length)) return terminal.refuse(503, NO_ROOM);
+    if (!this.reservation.resize(this.extraHeadBytes + body.length)) return terminal.refuse(503, NO_ROOM);
     if (body.length > MAX_FRAME_BYTES) return terminal.refuse(413, `a frame may be at most ${MAX_FRAME_BYTES} bytes`);
     if (isWhole || (!this.isPassing && body.length > MAX_MESSAGE_BYTES)) return this.inflate(body.whole());
     // Looking again only as the body doubles keeps the work linear however it is split.
