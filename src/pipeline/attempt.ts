@@ -35,7 +35,8 @@ export class Attempt {
   /** Sends once, and waits until the host replies or no replica has heard from the sender for a whole hold (H4). */
   async send(request: Inbound, classify: (reply: HostReply) => Outcome): Promise<Sent & { hostMs: number }> {
     const startedAt = this.clock.monotonicMs();
-    const call = request.upstream.send(request);
+    const call = request.upstream.prepare(request);
+    call.send();
     const delivery = await new Promise<Delivery | undefined>((resolve) => {
       this.stopWaiting = resolve;
       void call.delivery.then(resolve);

@@ -89,7 +89,7 @@ export class Pipeline {
       return report(context, { label, fields, startedAt, observes }, handled);
     });
     // Only the listener can forward a message of which the proxy has just the start.
-    return observes && request.cut ? undefined : replying;
+    return observes && request.truncated ? undefined : replying;
   }
 
   /** Runs the loop, and sees that the sender has a reply whatever the store and the host do. */
@@ -238,7 +238,9 @@ export class Pipeline {
   /** For a message that cannot be read, or comes while the store is not open. */
   private async refuse(request: Inbound, { handled, summary, note }: Refusal, observes: boolean): Promise<Handled> {
     if (observes)
-      return request.cut ? handled : { ...handled, ...(await relay(this.context, request)), cause: handled.cause };
+      return request.truncated
+        ? handled
+        : { ...handled, ...(await relay(this.context, request)), cause: handled.cause };
     if (summary && note) await this.unrecorded.list(note.id, { ...note, summary });
     return handled;
   }

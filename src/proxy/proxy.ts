@@ -1,4 +1,3 @@
-import type { Server } from 'node:net';
 import { checkForServing } from '../config/consistency.ts';
 import { ConfigError } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
@@ -14,10 +13,10 @@ import { type Clock, within } from '../runtime/clock.ts';
 import { NoteFile } from '../store/note-file.ts';
 import { Dialer, addressOf } from '../transport/dialer.ts';
 import { bind } from '../transport/listener.ts';
-import { liveSettingsOf } from './live-settings.ts';
+import { type LiveSettings, liveSettingsOf } from './live-settings.ts';
 import { protocolFor } from './protocols.ts';
+import { type LiveRouteOptions, type RunningRoute, createRoute, upstreamOver } from './route.ts';
 import { StoreKeeper } from './store-keeper.ts';
-import { listenerFor, upstreamOver } from './transports.ts';
 import { VERSION } from './version.ts';
 
 export interface RunningProxy {
@@ -43,18 +42,19 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     mode: settings.mode,
     store,
   });
-  const dialer = new Dialer(checkForServing(settings), settings.upstreamTls.serverName);
-  if (live.upstreamTls) dialer.useCertificates(live.upstreamTls);
+  const host = checkForServing(settings);
   const { protocol, reload: reloadProtocol } = await protocolFor(settings, live, clock, monitor);
-  const upstream = upstreamOver(dialer, (content) => protocol.exchangeOf(content), monitor);
   const statusDialer = statusDialerFor(settings);
   if (live.upstreamTls) statusDialer?.useCertificates(live.upstreamTls);
+  const statusUpstream = statusDialer && upstreamOver(statusDialer, monitor, clock);
   const context: PipelineContext = {
     clock,
     random: Math.random,
     monitor,
     notes: new NoteFile(settings.dataDir),
-    upstream: statusDialer ? upstreamOver(statusDialer, () => undefined, monitor) : upstream,
+    get upstream() {
+      return statusUpstream ?? route.upstream;
+    },
     observes: settings.mode === 'observe',
     holdMs: settings.hold,
     retentionMs: settings.retention,
@@ -67,8 +67,22 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     pipeline.useRecorder(recorder);
     if (settings.statusUrl) scanner = new UnknownScanner(protocol, recorder, clock);
   });
-  const route = { upstream, clock, holdMs: settings.hold };
-  const listener = listenerFor(settings, dialer, route, { protocol: pipeline.handler, monitor, tls: live.tls });
+  const routeOptions = ({ tls, upstreamTls }: LiveSettings): LiveRouteOptions => ({
+    hosts: [host],
+    serverName: settings.upstreamTls.serverName,
+    tls,
+    upstreamTls,
+  });
+  const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
+  const route: RunningRoute = createRoute({
+    ...routeOptions(live),
+    listen: settings.listen,
+    protocol: pipeline.handler,
+    limits: { connections, idleMs, slowSenderMs },
+    holdMs: settings.hold,
+    clock,
+    monitor,
+  });
 
   let phase: Phase = 'starting';
   const admin = createAdminServer({
@@ -87,42 +101,43 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   const reload = (changed: Settings): void => {
     const fresh = liveSettingsOf(changed);
     reloadProtocol(changed, fresh);
-    if (fresh.tls) listener.useCertificates(fresh.tls);
-    if (fresh.upstreamTls) for (const each of [dialer, statusDialer]) each?.useCertificates(fresh.upstreamTls);
+    route.update(routeOptions(fresh));
+    if (fresh.upstreamTls) statusDialer?.useCertificates(fresh.upstreamTls);
   };
   const drain = onlyOnce(async () => {
     phase = 'draining';
+    route.startDraining();
+    route.stopListening();
     const drained = await within(
       clock,
       settings.limits.drain,
-      listener.drain().then(() => true),
+      route.allExchanges().then(() => true),
     );
     if (!drained) log.warn({}, 'stopping with messages still in flight');
-    listener.close();
+    route.close();
     phase = 'drained';
   });
   const stop = onlyOnce(async () => {
     await drain();
     await keeper.close();
     scanner?.stop();
-    context.upstream.close();
-    upstream.close();
+    statusUpstream?.close();
     admin.close().closeAllConnections();
   });
-  const open = async (name: string, server: Server, url: URL): Promise<string> => {
-    const address = await bind(server, addressOf(url)).catch((error: unknown) => {
+  const open = async (name: string, listening: Promise<string>): Promise<string> => {
+    const address = await listening.catch((error: unknown) => {
       throw new ConfigError(`${name}: cannot listen there (${causeOf(error)})`);
     });
-    server.on('error', (error) => log.error({ cause: causeOf(error) }, 'accepting a connection failed'));
     return address;
   };
 
   try {
     await keeper.start();
-    const adminUrl = `http://${await open('admin', admin, settings.admin)}`;
-    const url = `${settings.listen.protocol}//${await open('listen', listener.server, settings.listen)}`;
+    const adminUrl = `http://${await open('admin', bind(admin, addressOf(settings.admin)))}`;
+    admin.on('error', (error) => log.error({ cause: causeOf(error) }, 'accepting a connection failed'));
+    const url = await open('listen', route.listen());
     phase = 'ready';
-    log.info({ listen: url, admin: adminUrl, upstream: dialer.url.href }, 'listening');
+    log.info({ listen: url, admin: adminUrl, upstream: host.href }, 'listening');
     return { url, adminUrl, monitor, reload, drain, stop };
   } catch (error) {
     await stop();

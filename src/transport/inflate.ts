@@ -29,15 +29,15 @@ export function isCompressed(contentEncoding: string | undefined): boolean {
   return decoderFor(contentEncoding) !== undefined;
 }
 
-/** A body with its content, of which no more than the size limit is ever inflated. */
-export function payloadOf(body: Buffer, contentEncoding: string | undefined): Payload | Promise<Payload> {
+/** A compressed body with its content, of which no more than the size limit is ever inflated. */
+export async function inflated(body: Buffer, contentEncoding: string | undefined): Promise<Payload> {
   const createDecoder = decoderFor(contentEncoding);
   return createDecoder && body.length > 0 ? limited(() => inflate(body, createDecoder(body))) : plain(body);
 }
 
 export function plain(body: Buffer): Payload {
   return body.length > MAX_MESSAGE_BYTES
-    ? { body, content: body.subarray(0, MAX_MESSAGE_BYTES), cut: 'oversize' }
+    ? { body, content: body.subarray(0, MAX_MESSAGE_BYTES), truncated: 'oversize' }
     : { body, content: body };
 }
 
@@ -45,9 +45,13 @@ function inflate(body: Buffer, decoder: Transform): Promise<Payload> {
   return new Promise((resolve) => {
     const chunks: Buffer[] = [];
     let length = 0;
-    const finish = (cut?: Payload['cut']): void => {
+    const finish = (truncated?: Payload['truncated']): void => {
       decoder.destroy();
-      resolve({ body, content: Buffer.concat(chunks), cut: body.length > MAX_MESSAGE_BYTES ? 'oversize' : cut });
+      resolve({
+        body,
+        content: Buffer.concat(chunks),
+        truncated: body.length > MAX_MESSAGE_BYTES ? 'oversize' : truncated,
+      });
     };
     decoder.on('data', (chunk: Buffer) => {
       chunks.push(chunk);

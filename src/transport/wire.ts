@@ -38,7 +38,7 @@ export interface Payload {
   body: Buffer;
   content: Buffer;
   /** Why `content` is only the start of the message. */
-  cut?: 'oversize' | 'corrupt';
+  truncated?: 'oversize' | 'corrupt';
 }
 
 export interface Inbound extends Outbound {
@@ -53,7 +53,11 @@ export interface Reply {
   status: number;
   headers: HeaderList;
   body: Buffer;
-  /** Set where the proxy has no answer in the protocol: a transport without status codes closes instead (H1). */
+  /** The host's own words for its status. */
+  reason?: string;
+  /** Whether the host marked the end of its reply by closing the connection. */
+  endsAtClose?: boolean;
+  /** Set where the proxy has no answer in the protocol: a transport without status codes stays silent (H1). */
   noAnswer?: true;
 }
 
@@ -71,10 +75,29 @@ export interface Call {
   end(expected: boolean): void;
 }
 
+/** An advice's call, which gets its connection first and sends nothing until it is told to (H3). */
+export interface PreparedCall extends Call {
+  /** True from the start if the advice must wait for room under a cap on the host's connections (H11). */
+  readonly isQueued: boolean;
+  /**
+   * True once there is a connection. False if no host took one, or after `end`: `delivery` is then `unsent`.
+   * It never rejects, and has no deadline while the call is queued.
+   */
+  readonly ready: Promise<boolean>;
+  /**
+   * Call it once the claim is on disk. If there is no connection yet, or no longer, it waits for one, so
+   * `delivery` can still be `unsent`. `end` without `send` gives the place back.
+   */
+  send(): void;
+}
+
 export interface Upstream {
-  /** Sends at most once. */
+  /** Sends a request at most once, ahead of any advice that waits for a connection. */
   send(request: Outbound): Call;
-  close(): void;
+  /** For an advice. */
+  prepare(request: Outbound): PreparedCall;
+  /** Only if an open connection is free for an advice now. It neither dials nor queues, and `end` puts it back. */
+  prepareIfConnected(request: Outbound): PreparedCall | undefined;
 }
 
 /** The largest message that a protocol is shown whole, after inflating (I3). */

@@ -109,7 +109,8 @@ export class Fleet {
     };
     const process = new Process(world, this.crashChance, () => world.clock.after(world.between(10, 3000), restart));
     const { clock } = process;
-    const upstream = { send: (request) => this.#call(process, protocol, request) };
+    const send = (request) => this.#call(process, protocol, request);
+    const upstream = { send, prepare: (request) => ({ ...send(request), send: ignore }) };
     const noted = this.#notes[index];
     const notes = {
       read: async () => [...noted],

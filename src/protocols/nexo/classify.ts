@@ -27,7 +27,7 @@ function outcomeOf(advice: Advice, reply: HostReply, response: Message): Outcome
     return { kind: 'unknown', cause: "the host sent another exchange's response", isAnothers: true };
   if (response.name !== REJECTION && response.name !== advice.type.response)
     return { kind: 'unknown', cause: 'the host sent a response of another kind', isAnothers: true };
-  const fault = reply.cut ?? response.readRest();
+  const fault = reply.truncated ?? response.readRest();
   if (fault !== undefined) return unknown(`the host's response cannot be read: ${fault}`);
   if (response.name === REJECTION)
     return saysDuplicate(response) ? unknown('the host rejected it as a duplicate') : { kind: 'refused' };
@@ -55,11 +55,11 @@ function refusesRequest(reply: HostReply): boolean {
   return response.name === REJECTION && response.readRest() === undefined && !saysDuplicate(response);
 }
 
-function refusesWithoutMessage({ status, content, cut }: HostReply): boolean {
-  if (!isRefusalStatus(status)) return !cut && blamesSender(content);
+function refusesWithoutMessage({ status, content, truncated }: HostReply): boolean {
+  if (!isRefusalStatus(status)) return !truncated && blamesSender(content);
   // A body that cannot be read here may be a nexo answer all the same.
   const wide = asciiFromUtf16(content);
-  return cut !== 'corrupt' && !(wide && findMessage(wide) instanceof Message);
+  return truncated !== 'corrupt' && !(wide && findMessage(wide) instanceof Message);
 }
 
 function saysDuplicate(rejection: Message): boolean {

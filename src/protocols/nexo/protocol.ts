@@ -69,12 +69,12 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     const wide = asciiFromUtf16(request.content);
     const message = findMessage(wide ?? request.content);
     // So much padding that an advice could be hiding behind it.
-    if (message === 'undecided' && request.cut === 'oversize')
+    if (message === 'undecided' && request.truncated === 'oversize')
       return { kind: 'recorded', label: 'other', message: Promise.resolve({ handled: invalid(413, TOO_LARGE) }) };
     if (!(message instanceof Message)) return undefined;
 
     const type = adviceTypeOf(message);
-    if (!type) return wide || request.cut ? undefined : this.readRequest(message, request, keyring);
+    if (!type) return wide || request.truncated ? undefined : this.readRequest(message, request, keyring);
     const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
     const reading =
       'reply' in advice ? Promise.resolve(unreadable(message, advice)) : this.identify(advice, request, keyring);
@@ -157,8 +157,8 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   }
 
   private adviceIn(message: Message, type: AdviceType, request: Inbound): Advice | Handled {
-    if (request.cut === 'oversize') return invalid(413, TOO_LARGE);
-    const advice = request.cut ? 'the compressed body is damaged' : readAdvice(message, type);
+    if (request.truncated === 'oversize') return invalid(413, TOO_LARGE);
+    const advice = request.truncated ? 'the compressed body is damaged' : readAdvice(message, type);
     if (typeof advice === 'string') return rejected(this.clock, request, 'PARS', advice);
     request.exchange = exchangeOf(message);
     return advice;

@@ -16,7 +16,7 @@ export function classifyPaymentReply(reply: HostReply, isResend: boolean): Outco
     return isResend ? { kind: 'unknown', cause: 'the first send did arrive', exists: true } : { kind: 'refused' };
   }
   if (isRefusalStatus(status)) return { kind: 'refused' };
-  if (status >= 300 || reply.cut) return { kind: 'unknown', cause: `HTTP ${status}` };
+  if (status >= 300 || reply.truncated) return { kind: 'unknown', cause: `HTTP ${status}` };
   if (!isJson(reply.content)) return { kind: 'unknown', cause: `HTTP ${status} with no JSON` };
   return { kind: 'answered', code: null, keep: keep('response', status, reply) };
 }
@@ -29,7 +29,7 @@ export function classifyStatus(
   if (!reply) return { kind: 'silent' };
   if ((reply.status === 401 || reply.status === 403) && reply.status !== settings.absentStatus)
     return { kind: 'silent', refusal: reply };
-  const document = reply.cut ? undefined : readObject(reply.content);
+  const document = reply.truncated ? undefined : readObject(reply.content);
   if (!isObject(document)) return { kind: 'silent' };
   if (reply.status === settings.absentStatus && document.success === false) {
     const says = (textOf(document.message) ?? '').toLowerCase().includes(settings.absentText?.toLowerCase() ?? '');

@@ -32,11 +32,11 @@ export function routeOf(target: string): string {
 
 /** The payment, or the reply to a request that is none (Q1, Q2). */
 export function readPayment(
-  { path, headers, content, cut }: Inbound,
+  { path, headers, content, truncated }: Inbound,
   merchantHeader: string | undefined,
 ): Payment | Handled {
-  if (cut === 'oversize') return invalid(413, `a payment may be at most ${MAX_MESSAGE_BYTES} bytes`);
-  const body = cut ? 'the compressed body is damaged' : readObject(content);
+  if (truncated === 'oversize') return invalid(413, `a payment may be at most ${MAX_MESSAGE_BYTES} bytes`);
+  const body = truncated ? 'the compressed body is damaged' : readObject(content);
   if (typeof body === 'string') return invalid(400, body);
   const { transRef: reference } = body;
   if (typeof reference !== 'string')

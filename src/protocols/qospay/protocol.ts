@@ -58,7 +58,7 @@ export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
     const kind = this.sort(request);
     if (kind === 'payment')
       return { kind: 'recorded', label: 'payment', message: Promise.resolve(this.identify(request, keyring)) };
-    if (kind === 'other' || request.cut) return undefined;
+    if (kind === 'other' || request.truncated) return undefined;
     return { kind: 'request', label: 'request', fields: {}, retries: RETRIES, classify: () => 'answered' };
   }
 
