@@ -19,6 +19,7 @@ export const DECISIONS = [
   'invalid',
   'unavailable',
   'passed',
+  'unprotected',
 ] as const;
 export type Decision = (typeof DECISIONS)[number];
 

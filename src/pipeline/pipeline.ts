@@ -9,7 +9,7 @@ import type { Action, History, Protocol, RecordedMessage, Refusal } from '../pro
 import { within } from '../runtime/clock.ts';
 import { StoreError } from '../store/store.ts';
 import { relay } from '../transport/relay.ts';
-import type { Handler, HostReply, Inbound, Reply } from '../transport/wire.ts';
+import type { HostReply, Inbound, Reply } from '../transport/wire.ts';
 import { Admission, type Slot } from './admission.ts';
 import type { PipelineContext } from './context.ts';
 import { CopyTally } from './copy-tally.ts';
@@ -43,22 +43,12 @@ export class Pipeline {
   /** Undefined while the store cannot be opened (S4). */
   private recorder: Recorder | undefined;
 
-  /** What the listeners call. */
-  readonly handler: Handler;
-
   constructor(
     private readonly protocol: Protocol,
     private readonly context: PipelineContext,
   ) {
     this.admission = new Admission(context);
     this.unrecorded = new Unrecorded(context);
-    this.handler = {
-      role: protocol.role,
-      handle: (request) => this.handle(request),
-      ignores: (request, start) => protocol.ignores(request, start),
-      exchangeOf: (content) => protocol.exchangeOf(content),
-      formatError: (noAnswer) => protocol.formatError(noAnswer),
-    };
   }
 
   useRecorder(recorder: Recorder): void {
@@ -67,7 +57,7 @@ export class Pipeline {
   }
 
   /** Read. Undefined lets the message pass untouched. */
-  private handle(request: Inbound): Promise<Reply> | undefined {
+  handle(request: Inbound): Promise<Reply> | undefined {
     const { context, recorder } = this;
     const { observes, clock } = context;
     const startedAt = clock.monotonicMs();

@@ -3,14 +3,11 @@ import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.t
 import type { IncomingRecord } from '../ledger/incoming-record.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import type { Decision, MessageLabel } from '../monitoring/monitor.ts';
-import type { Handler, HostReply, Inbound, Outbound, Reply } from '../transport/wire.ts';
+import type { MessageFormat, HostReply, Inbound, Outbound, Reply } from '../transport/wire.ts';
 import type { Handled, Sent } from './handled.ts';
 
 /** All that the pipeline asks of nexo and of QOSPAY. A protocol changes no entry and sends nothing to the host. */
-export interface Protocol<Message extends RecordedMessage = RecordedMessage, Answer = unknown> extends Omit<
-  Handler,
-  'handle'
-> {
+export interface Protocol<Message extends RecordedMessage = RecordedMessage, Answer = unknown> extends MessageFormat {
   /** How long a sender is kept waiting for another attempt's outcome. */
   readonly waitMs: number;
   /** Undefined for what passes untouched. There is no keyring while the store cannot be opened (S4). */

@@ -77,7 +77,8 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
   const route: RunningRoute = createRoute({
     ...routeOptions(live),
     listen: settings.listen,
-    protocol: pipeline.handler,
+    protocol,
+    handle: (request) => pipeline.handle(request),
     limits: { connections, idleMs, slowSenderMs },
     holdMs: settings.hold,
     clock,

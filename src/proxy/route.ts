@@ -9,7 +9,7 @@ import { HttpConnection } from '../transport/http/connection.ts';
 import { Listener, bind } from '../transport/listener.ts';
 import { type CertificateExpiry, expiriesOf } from '../transport/tls.ts';
 import { HostUpstream } from '../transport/upstream.ts';
-import type { Handler, Upstream } from '../transport/wire.ts';
+import type { Handler, MessageFormat, Upstream } from '../transport/wire.ts';
 
 /** What can change under a running route. */
 export interface LiveRouteOptions {
@@ -26,7 +26,8 @@ export interface LiveRouteOptions {
 
 export interface RouteOptions extends LiveRouteOptions {
   listen: URL;
-  protocol: Handler;
+  protocol: MessageFormat;
+  handle: Handler;
   limits: Limits;
   holdMs: number;
   clock: Clock;
@@ -61,13 +62,13 @@ export interface RunningRoute {
 
 /** Each side's wire format follows from its URL, and any listener works with any host. */
 export function createRoute(options: RouteOptions): RunningRoute {
-  const { listen, protocol, limits, holdMs, clock, monitor, tls } = options;
+  const { listen, protocol, handle, limits, holdMs, clock, monitor, tls } = options;
   let live: LiveRouteOptions = options;
   let dialers = options.hosts.map((url) => new Dialer(url, options.serverName));
   const hosts = new Hosts(dialers, (content) => protocol.exchangeOf(content), monitor, clock);
   const upstream = new HostUpstream(hosts);
   const listener = new Listener(
-    { protocol, hosts, upstream, limits, holdMs, clock, monitor, tls },
+    { protocol, handle, hosts, upstream, limits, holdMs, clock, monitor, tls },
     usesFrames(listen) ? FrameConnection : HttpConnection,
   );
   const update = (changed: LiveRouteOptions): void => {

@@ -10,14 +10,15 @@ import type { Hosts } from './hosts/hosts.ts';
 import { logIncident } from './incidents.ts';
 import { connectionsThatFit } from './open-files.ts';
 import type { Route } from './relay.ts';
-import type { Handler } from './wire.ts';
+import type { Handler, MessageFormat } from './wire.ts';
 
 const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true };
 /** How long a connection that we have ended may stay silent before it is cut. */
 const LINGER_MS = 2000;
 
 export interface ListenerOptions extends Route {
-  protocol: Handler;
+  protocol: MessageFormat;
+  handle: Handler;
   hosts: Hosts;
   limits: Limits;
   monitor: Monitor;

@@ -103,15 +103,17 @@ export interface Upstream {
 /** The largest message that a protocol is shown whole, after inflating (I3). */
 export const MAX_MESSAGE_BYTES = 1024 * 1024;
 
-export interface Handler {
+/** Gives the reply to a message, or undefined for one that is to pass untouched. */
+export type Handler = (request: Inbound) => Promise<Reply> | undefined;
+
+/** What a transport must know of a protocol's messages. */
+export interface MessageFormat {
   /** A `gateway` stands in for its host, which gets the sender's Host and address. A `client` calls a remote service in its own name. */
   readonly role: 'gateway' | 'client';
   /** Puts an error of the proxy's own into the form that senders expect. */
   formatError(noAnswer: Reply): Reply;
-  /** True if the start of a request's content proves that `handle` would leave it alone. */
+  /** True if the start of a request's content proves that the handler would leave it alone. */
   ignores(request: Pick<Outbound, 'method' | 'path'>, start: Buffer): boolean;
-  /** Undefined for a request that is to pass untouched. */
-  handle(request: Inbound): Promise<Reply> | undefined;
   /** Undefined if the content is no message of the protocol. */
   exchangeOf(content: Buffer): Exchange | undefined;
 }

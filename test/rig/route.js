@@ -56,6 +56,7 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
     listen: new URL(`${listen}://127.0.0.1:0`),
     hosts: urlsOf(hosts),
     protocol: rules,
+    handle: rules.handle,
     limits: { connections: 10_000, idleMs: 60_000, slowSenderMs: 60_000, ...limits },
     holdMs: 180_000,
     clock,

@@ -63,7 +63,7 @@ export class Fleet {
     return new Promise((done, fail) => {
       const cut = () => done(undefined);
       process.waiting.add(cut);
-      pipeline.handler.handle({ onHangUp: ignore, upstream, ...request, content: request.body }).then((reply) => {
+      pipeline.handle({ onHangUp: ignore, upstream, ...request, content: request.body }).then((reply) => {
         if (!process.mayCrash()) done(reply);
         process.waiting.delete(cut);
       }, fail);

@@ -20,11 +20,11 @@ function spend(t, budget) {
 
 t.test('I3 gathered bytes are the same however they are split, and take few pieces', async (t) => {
   fc.assert(
-    fc.property(fc.array(fc.nat(3000), { maxLength: 300, size: 'max' }), fc.nat(), (lengths, truncated) => {
-      const pieces = lengths.map((length, index) => Buffer.alloc(length % (truncated % 2 ? 3 : 3000), index));
+    fc.property(fc.array(fc.nat(3000), { maxLength: 300, size: 'max' }), fc.nat(), (lengths, cut) => {
+      const pieces = lengths.map((length, index) => Buffer.alloc(length % (cut % 2 ? 3 : 3000), index));
       const list = new BufferList();
       for (const piece of pieces) list.push(piece);
-      const dropped = truncated % (list.length + 1);
+      const dropped = cut % (list.length + 1);
       list.drop(dropped);
       for (const piece of pieces) list.push(piece);
       return list.whole().equals(Buffer.concat([...pieces, ...pieces]).subarray(dropped));

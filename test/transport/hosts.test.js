@@ -323,7 +323,7 @@ t.test('H13 a route listens on a socket that it inherits', async (t) => {
     const { systemClock: clock } = await import(${JSON.stringify(import.meta.resolve('#src/runtime/clock'))});
     console.log(await createRoute({
       listen: new URL('http://127.0.0.1:0'), hosts: [new URL('${host.url}')], clock, monitor: { decided() {} },
-      protocol: { handle() {} }, limits: { connections: 9, idleMs: 9000, slowSenderMs: 9000 },
+      protocol: {}, handle() {}, limits: { connections: 9, idleMs: 9000, slowSenderMs: 9000 },
     }).listen(3));`;
   const stdio = ['ignore', 'pipe', 'inherit', server._handle.fd];
   const child = spawn(process.execPath, ['--input-type=module', '-e', script], { stdio });

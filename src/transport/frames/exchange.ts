@@ -61,7 +61,7 @@ export class FrameExchange implements FrameSender, Upstream {
     let reply: Buffer | undefined;
     if (this.refusal && wantsReply) logIncident(monitor, 'dropped_frames', peer, this.refusal);
     try {
-      const handling = wantsReply ? protocol.handle(request) : undefined;
+      const handling = wantsReply ? context.handle(request) : undefined;
       if (wantsReply && !handling) monitor.decided('other', this.refusal ? 'unavailable' : 'passed');
       const exchange = (request.exchange ??= protocol.exchangeOf(content));
       wantsReply &&= exchange === undefined || exchange.role === 'request';

@@ -1,7 +1,7 @@
 import type { Monitor } from '../../monitoring/monitor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { type Dialer, usesFrames } from '../dialer.ts';
-import type { Handler } from '../wire.ts';
+import type { MessageFormat } from '../wire.ts';
 import { Host } from './host.ts';
 
 export interface HostState {
@@ -22,7 +22,7 @@ export class Hosts {
 
   constructor(
     dialers: Dialer[],
-    readonly exchangeOf: Handler['exchangeOf'],
+    readonly exchangeOf: MessageFormat['exchangeOf'],
     readonly monitor: Monitor,
     readonly clock: Clock,
   ) {

@@ -156,7 +156,7 @@ export class HttpExchange implements Sender {
       this.reply(noAnswer(500, 'the proxy failed'));
     };
     try {
-      const replying = this.isPassing ? undefined : context.protocol.handle(request);
+      const replying = this.isPassing ? undefined : context.handle(request);
       if (replying) replying.then((reply) => this.reply(reply), fail);
       else this.pass(request);
     } catch (error) {
