@@ -3,7 +3,8 @@ import { Command, Option } from 'commander';
 import { CONFIG_VARIABLE, type Loaded, type Sources, loadSettings } from '../config/load.ts';
 import { LEAVES } from '../config/schema.ts';
 import { KINDS } from '../ledger/entry.ts';
-import type { FormatOptions, ResolveOptions } from './commands/operator.ts';
+import type { ResolveOptions } from './commands/operator.ts';
+import type { FormatOptions } from './print.ts';
 import { refuseDoubtfulValues } from './strict-options.ts';
 import { VERSION } from '../proxy/version.ts';
 

@@ -1,5 +1,8 @@
 import { parse } from 'csv-parse/sync';
 import { SUMMARY_FIELDS, type Summary } from '../ledger/entry.ts';
+import type { Books } from './books.ts';
+import { printable } from './formats.ts';
+import { InputError } from './input-error.ts';
 
 /** The columns that say which advice a row is about. Others, such as times, a spreadsheet rewrites at will. */
 const COMPARED = SUMMARY_FIELDS.filter((field) => ['txRef', 'poi', 'function', 'xchgId'].includes(field));
@@ -11,13 +14,20 @@ export interface IdRow {
   says: Partial<Summary>;
 }
 
-export function parseId(text: string): number | undefined {
+export function idOf(text: string): number {
+  const id = parseId(text);
+  if (id === undefined)
+    throw new InputError(`${printable(text)} is not an id; expected a number from \`unresolved list\``);
+  return id;
+}
+
+function parseId(text: string): number | undefined {
   return /^\d{1,15}$/.test(text.trim()) ? Number(text) : undefined;
 }
 
 /** The ids in a file from the back office: one a line, or a CSV with `id` and `txRef`. Throws on anything doubtful. */
 export function idsIn(text: string, name: string): IdRow[] {
-  if (text.includes('\0')) throw new Error(`${name}: expected UTF-8 text or CSV; save it in that form`);
+  if (text.includes('\0')) throw new InputError(`${name}: expected UTF-8 text or CSV; save it in that form`);
   const readings = [',', ';', '\t'].map((delimiter) => {
     const options = {
       delimiter,
@@ -36,11 +46,12 @@ export function idsIn(text: string, name: string): IdRow[] {
   const { header, rows } = readings.reduce((best, reading) =>
     reading.header.length > best.header.length ? reading : best,
   );
-  if (header.indexOf('id') !== header.lastIndexOf('id')) throw new Error(`${name}: there are two columns named id`);
+  if (header.indexOf('id') !== header.lastIndexOf('id'))
+    throw new InputError(`${name}: there are two columns named id`);
   const column = Math.max(0, header.indexOf('id'));
   const hasOtherColumns = header.filter(Boolean).length > 1;
   if (hasOtherColumns && !header.includes('txref')) {
-    throw new Error(
+    throw new InputError(
       `${name}: expected a txRef column beside id, to show that these are the worklist's ids and not another system's`,
     );
   }
@@ -51,14 +62,32 @@ export function idsIn(text: string, name: string): IdRow[] {
     );
     const id = fits ? parseId(record[column] ?? '') : undefined;
     if (id === undefined)
-      throw new Error(`${name}, line ${info.lines}: expected one id a line, or a CSV with columns named id and txRef`);
+      throw new InputError(
+        `${name}, line ${info.lines}: expected one id a line, or a CSV with columns named id and txRef`,
+      );
     const says = compared.map((field) => [field, record[header.indexOf(field.toLowerCase())] ?? '']);
     return { id, line: info.lines, says: Object.fromEntries(says) as IdRow['says'] };
   });
 }
 
+/** Another system's numbers can look like ours, so one row that disagrees stops them all (U2). */
+export async function checkRows({ search }: Books, rows: IdRow[], file: string): Promise<void> {
+  const telling = rows.filter(({ says }) => says.txRef !== undefined);
+  const entries = new Map((await search.byIds(telling.map(({ id }) => id))).map((entry) => [entry.id, entry]));
+  const faults = telling.flatMap((row) => {
+    const entry = entries.get(row.id);
+    if (!entry) return `line ${row.line}: there is no entry ${row.id}`;
+    const field = disagreement(row, entry);
+    return field ? `line ${row.line}: the ${field} of entry ${row.id} is ${printable(entry[field] ?? 'empty')}` : [];
+  });
+  if (faults.length === 0) return;
+  const shown = faults.slice(0, 10).map((fault) => `${file}, ${fault}`);
+  const verdict = `${faults.length} of ${rows.length} rows disagree with their entries, so nothing was changed`;
+  throw new InputError([...shown, verdict].join('\n'));
+}
+
 /** The first field in which a row is about another advice than its entry. */
-export function disagreement({ says }: IdRow, entry: Summary): keyof Summary | undefined {
+function disagreement({ says }: IdRow, entry: Summary): keyof Summary | undefined {
   return COMPARED.find((field) => says[field] !== undefined && plain(says[field]) !== plain(entry[field]));
 }
 

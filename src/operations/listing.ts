@@ -1,137 +1,125 @@
-import { stringify } from 'csv-stringify/sync';
 import { isoTime } from '../runtime/clock.ts';
-import { KINDS, type Kind, Listed, SUMMARY_FIELDS } from '../ledger/entry.ts';
-import type { SummaryRow } from '../store/store.ts';
+import { KINDS, type Kind, Listed, type State, type Summary, type PastResolution } from '../ledger/entry.ts';
+import type { EntryRow, Search } from '../store/search.ts';
+import { type Rows, csv, table } from './formats.ts';
 
-/** Summaries as operators and their programs see them. The field names are a promise to users. */
+/** An advice as operators and their programs see it. The field names are a promise to users. */
+export interface Line extends Summary {
+  id: number;
+  kind: Kind | null;
+  outcome: Exclude<State, 'sent' | 'waiting' | 'answered_late'> | 'in_flight';
+  rspn: string | null;
+  madeByProxy: boolean;
+  retransmissions: number;
+  /** These three count the copies of the whole advice, over all its entries. Null where format 1 did not count (U4). */
+  forwarded: number | null;
+  stopped: number | null;
+  wouldStop: number | null;
+  arrivedAt: string;
+  changedAt: string;
+  audit: Note[];
+}
 
-export type Format = 'table' | 'json' | 'csv';
-
-const CSV_COLUMNS = [
-  'id',
-  'kind',
-  ...SUMMARY_FIELDS,
-  'outcome',
-  'rspn',
-  'madeByProxy',
-  'retransmissions',
-  'arrivedAt',
-  'changedAt',
-  'audit',
-] as const;
-const TABLE_COLUMNS = [
-  'id',
-  'kind',
-  'arrivedAt',
-  'poi',
-  'function',
-  'xchgId',
-  'txRef',
-  'amount',
-  'currency',
-  'outcome',
-  'rspn',
-  'madeByProxy',
-  'retransmissions',
-] as const;
-/** A table's columns are as wide as this many first rows need. */
-const MEASURED_ROWS = 500;
-
-interface AuditLine {
+interface Note {
   at: string;
   by: string;
   action: string;
   reason: string;
 }
 
-export type Line = Record<Exclude<(typeof CSV_COLUMNS)[number], 'audit'>, string | number | boolean | null> & {
-  audit: AuditLine[];
-};
+/** A new column goes at the end, since a program may read them by position. */
+const CSV_COLUMNS = [
+  ...(['id', 'kind', 'poi', 'initiator', 'function', 'xchgId', 'txRef', 'txTime', 'amount', 'currency'] as const),
+  ...(['outcome', 'rspn', 'madeByProxy', 'retransmissions', 'arrivedAt', 'changedAt', 'audit'] as const),
+  ...(['merchant', 'forwarded', 'stopped', 'wouldStop'] as const),
+];
+const TABLE_COLUMNS = [
+  ...(['id', 'kind', 'arrivedAt', 'txTime', 'poi', 'function', 'xchgId', 'txRef', 'amount', 'currency'] as const),
+  ...(['outcome', 'rspn', 'madeByProxy', 'forwarded', 'stopped'] as const),
+];
 
-export function kindsOf({ listed }: SummaryRow): Kind[] {
+/** A refusal proves that the host did not process a copy. An operator's word that it did not is no proof. */
+const FORWARDED_STATES: readonly State[] = ['sent', 'unknown', 'answered', 'answered_late', 'released'];
+
+export function kindsOf({ listed }: Pick<EntryRow, 'listed'>): Kind[] {
   return KINDS.filter((kind) => listed & Listed[kind]);
 }
 
-export function lineOf(row: SummaryRow, kind: Kind | undefined): Line {
-  const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, retransmissions } = row;
-  return {
-    id,
-    kind: kind ?? null,
-    poi,
-    initiator,
-    function: row.function,
-    xchgId,
-    txRef,
-    txTime,
-    amount,
-    currency,
-    merchant: row.merchant,
-    outcome: row.state === 'sent' ? 'in_flight' : row.state === 'answered_late' ? 'answered' : row.state,
-    rspn: row.code,
-    madeByProxy: row.made,
-    retransmissions,
-    arrivedAt: isoTime(row.arrivedAt),
-    changedAt: isoTime(row.changedAt),
-    audit: row.audit.map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
-  };
+/** For each of the rows, the other entries of its advice. */
+export async function relatedTo(search: Search, rows: { id: number }[]): Promise<(id: number) => EntryRow[]> {
+  const pairs = await search.related(rows.map(({ id }) => id));
+  const others = await search.byIds([...new Set(pairs.map(({ otherId }) => otherId))]);
+  const othersById = new Map(others.map((row) => [row.id, row]));
+  const pairsById = groupedById(pairs);
+  return (id) => (pairsById.get(id) ?? []).flatMap(({ otherId }) => othersById.get(otherId) ?? []);
 }
 
-export function render(lines: AsyncIterable<Line>, format: Format, whenEmpty: string): AsyncGenerator<string> {
-  return format === 'json' ? json(lines) : format === 'csv' ? csv(lines) : table(lines, whenEmpty);
+/** One line for each row, in their order. */
+export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]> {
+  const othersOf = await relatedTo(search, rows);
+  const notes = groupedById(await search.notes(rows.map(({ id }) => id)));
+  return rows.map((row) => {
+    const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, merchant, state } = row;
+    const advice = [row, ...othersOf(id)];
+    const total = (countOf: (entry: EntryRow) => number | null): number | null =>
+      advice.some(({ stopped }) => stopped === null) ? null : advice.reduce((sum, it) => sum + (countOf(it) ?? 0), 0);
+    return {
+      id,
+      kind: kindsOf(row)[0] ?? null,
+      poi,
+      initiator,
+      function: row.function,
+      xchgId,
+      txRef,
+      txTime,
+      amount,
+      currency,
+      merchant,
+      outcome: state === 'sent' || state === 'waiting' ? 'in_flight' : state === 'answered_late' ? 'answered' : state,
+      rspn: row.code,
+      madeByProxy: row.made,
+      retransmissions: row.retransmissions,
+      forwarded: total((entry) => Number(wasForwarded(entry)) + (entry.extraForwards ?? 0)),
+      stopped: total(({ stopped }) => stopped),
+      wouldStop: total(({ wouldStop }) => wouldStop),
+      arrivedAt: isoTime(row.arrivedAt),
+      changedAt: isoTime(row.changedAt),
+      audit: (notes.get(id) ?? []).map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
+    };
+  });
 }
 
-async function* json(lines: AsyncIterable<Line>): AsyncGenerator<string> {
-  let before = '[\n';
-  for await (const line of lines) {
-    yield before + JSON.stringify(line);
-    before = ',\n';
-  }
-  yield before === '[\n' ? '[]\n' : '\n]\n';
+/** One that was booked by hand counts as answered, though it never left. */
+export function wasForwarded(entry: EntryRow): boolean {
+  const bookedByHand = pastResolutions(entry).find(({ action }) => action === 'processed');
+  return FORWARDED_STATES.includes((bookedByHand ?? entry).state);
 }
 
-async function* csv(lines: AsyncIterable<Line>): AsyncGenerator<string> {
-  // Quoted so that a spreadsheet that splits on semicolons cannot start a formula in the middle of a cell.
-  const record = (cells: readonly unknown[]): string =>
-    stringify([cells], { escape_formulas: true, quoted_match: /[;\t\r\n]/, cast: { boolean: String } });
-  yield record(CSV_COLUMNS);
-  for await (const line of lines) {
-    yield record(
-      CSV_COLUMNS.map((column) => (column === 'audit' ? line.audit.map(sentence).join(' | ') : line[column])),
-    );
-  }
+export function adviceCsv(lines: Rows<Line>): AsyncGenerator<string> {
+  return csv(lines, CSV_COLUMNS, (line) =>
+    CSV_COLUMNS.map((column) => (column === 'audit' ? line.audit.map(sentence).join(' | ') : line[column])),
+  );
 }
 
-async function* table(lines: AsyncIterable<Line>, whenEmpty: string): AsyncGenerator<string> {
-  const cellsOf = (line: Line): string[] => TABLE_COLUMNS.map((column) => printable(String(line[column] ?? '-')));
-  let first: Line[] | undefined = [];
-  let widths: number[] = [];
-  const row = (cells: readonly string[]): string =>
-    `${cells
-      .map((cell, index) => cell.padEnd(widths[index] ?? 0))
-      .join('  ')
-      .trimEnd()}\n`;
-  const block = (line: Line): string =>
-    row(cellsOf(line)) + line.audit.map((note) => `    ${printable(sentence(note))}\n`).join('');
-  const start = (measured: Line[]): string => {
-    const all = [TABLE_COLUMNS, ...measured.map(cellsOf)];
-    widths = TABLE_COLUMNS.map((_, index) => Math.max(...all.map((cells) => cells[index]?.length ?? 0)));
-    return row(TABLE_COLUMNS) + measured.map(block).join('');
-  };
-  for await (const line of lines) {
-    if (!first) yield block(line);
-    else if (first.push(line) === MEASURED_ROWS) {
-      yield start(first);
-      first = undefined;
-    }
-  }
-  if (first) yield first.length > 0 ? start(first) : `${whenEmpty}\n`;
+export function adviceTable(lines: Rows<Line>, whenEmpty: string): AsyncGenerator<string> {
+  return table(lines, {
+    headings: TABLE_COLUMNS,
+    cellsOf: (line) => TABLE_COLUMNS.map((column) => line[column]),
+    notesOf: (line) => line.audit.map(sentence),
+    whenEmpty,
+  });
 }
 
-function sentence({ at, by, action, reason }: AuditLine): string {
+function sentence({ at, by, action, reason }: Note): string {
   return `${at} ${action} by ${by}: ${reason}`;
 }
 
-/** A terminal's text must not be able to move the operator's cursor, or start a row of its own. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+function groupedById<Item extends { id: number }>(items: Item[]): Map<number, Item[]> {
+  const groups = new Map<number, Item[]>();
+  for (const item of items) if (!groups.get(item.id)?.push(item)) groups.set(item.id, [item]);
+  return groups;
+}
+
+function pastResolutions({ resolutions }: EntryRow): PastResolution[] {
+  return JSON.parse(resolutions ?? '[]') as PastResolution[];
 }

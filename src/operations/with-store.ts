@@ -30,21 +30,30 @@ export async function initStore(settings: Settings, clock: Clock, { afterLoss = 
   return (await openerOf(locationOf(settings), clock)).init(afterLoss);
 }
 
-/** Runs a command's work on the store, beside a running proxy or without one. */
-export async function withStore(
+/** Opens the store for a command, beside a running proxy or without one. */
+export async function openStore(
   settings: Settings,
-  work: (store: Store) => Promise<void>,
   { create = false } = {},
-): Promise<void> {
+): Promise<{ store: Store; close: () => Promise<void> }> {
   const opener = await openerOf(locationOf(settings), systemClock);
   const { backend, release } = await opener.forCommand(create);
   const store = new BatchingStore(backend, systemClock, UNMONITORED);
+  const close = (): Promise<void> => store.close().finally(release);
   try {
     // What a dead proxy left in flight belongs on the worklist, even if no proxy has started since.
     await recover(store);
-    await work(store);
-  } finally {
-    await store.close();
-    release();
+  } catch (error) {
+    await close();
+    throw error;
   }
+  return { store, close };
+}
+
+export async function withStore(
+  settings: Settings,
+  work: (store: Store) => Promise<void>,
+  options?: { create?: boolean },
+): Promise<void> {
+  const { store, close } = await openStore(settings, options);
+  await work(store).finally(close);
 }

@@ -1,85 +1,53 @@
-import { type Kind, Listed } from '../ledger/entry.ts';
-import {
-  type Meanwhile,
-  type Resolution,
-  type Signature,
-  objectionTo,
-  resolve,
-  sinceResolution,
-} from '../ledger/resolution.ts';
-import type { Store, SummaryFilter, SummaryRow } from '../store/store.ts';
-import { Totals } from './totals.ts';
-import { type Line, kindsOf, lineOf } from './listing.ts';
+import { KINDS, type Kind, Listed } from '../ledger/entry.ts';
+import { isoTime } from '../runtime/clock.ts';
+import type { EntryFilter, Order, Page } from '../store/search.ts';
+import type { Books } from './books.ts';
+import { type AdviceFilter, entryFilterOf } from './find.ts';
+import { type Line, kindsOf, linesOf } from './listing.ts';
+import { type Money, moneyOf, totalsFor } from './totals.ts';
 
-/** The operator's calls. They go to the store itself, so they work whether or not a proxy is running. */
+export interface WorklistFilter extends AdviceFilter {
+  kind?: Kind | undefined;
+}
+
+export interface WorklistCounts extends Record<Kind, Money> {
+  oldestAt: string | null;
+}
 
 const EVERY_KIND = Listed.unknown | Listed.undelivered | Listed.doubled;
-/** Resolutions in one commit: enough to be quick, and too few to keep a running proxy's claims waiting. */
-const RESOLVED_AT_ONCE = 100;
 
-export async function* worklist(store: Store, only: Kind | undefined): AsyncGenerator<Line> {
-  for await (const row of store.summaries({ listed: EVERY_KIND })) {
-    for (const kind of kindsOf(row)) if (only === undefined || kind === only) yield lineOf(row, kind);
+/** Oldest first, with one line for each kind that an entry is listed as. */
+export async function* worklist({ search }: Books, filter: WorklistFilter = {}): AsyncGenerator<Line> {
+  for await (const rows of search.entries(listedOf(filter))) {
+    for (const { kinds, ...line } of withKinds(await linesOf(search, rows), rows))
+      for (const kind of kinds) if (kind === (filter.kind ?? kind)) yield { ...line, kind };
   }
 }
 
-export async function* found(store: Store, filter: SummaryFilter): AsyncGenerator<Line> {
-  for await (const row of store.summaries(filter)) yield lineOf(row, kindsOf(row)[0]);
+/** One line for each entry. */
+export async function worklistPage(
+  { search }: Books,
+  filter: WorklistFilter,
+  page: Order & Page,
+): Promise<{ lines: (Line & { kinds: Kind[] })[]; total: number }> {
+  const rows = await search.page(listedOf(filter), page);
+  return { lines: withKinds(await linesOf(search, rows), rows), total: await search.count(listedOf(filter)) };
 }
 
-export interface Order {
-  resolution: Resolution;
-  signature: Signature;
-  dryRun: boolean;
-}
-
-export interface Result {
-  id: number;
-  row: SummaryRow | undefined;
-  objection: string | undefined;
-  /** For `reopen`. */
-  meanwhile?: Meanwhile | undefined;
-}
-
-/** What a resolution is about to change. */
-export interface Plan {
-  count: number;
-  /** By currency. */
-  amounts: Record<string, string>;
-}
-
-export async function planOf(store: Store, ids: readonly number[], resolution: Resolution): Promise<Plan> {
-  const totals = new Totals();
-  let count = 0;
-  const order = { resolution, signature: { by: '', reason: '' }, dryRun: true };
-  for await (const { row, objection } of resolveAll(store, ids, order)) {
-    if (!row || objection !== undefined) continue;
-    count += 1;
-    totals.add(row);
+export async function worklistCounts({ search }: Books, filter: AdviceFilter = {}): Promise<WorklistCounts> {
+  const totals = totalsFor(KINDS);
+  let oldest = Infinity;
+  for (const group of await search.listedAmounts(listedOf(filter))) {
+    for (const kind of kindsOf(group)) totals[kind].add(group, group.count);
+    oldest = Math.min(oldest, group.oldest);
   }
-  return { count, amounts: totals.byCurrency() };
+  return { ...moneyOf(totals), oldestAt: oldest === Infinity ? null : isoTime(oldest) };
 }
 
-export async function* resolveAll(store: Store, ids: readonly number[], order: Order): AsyncGenerator<Result> {
-  for (let start = 0; start < ids.length; start += RESOLVED_AT_ONCE) {
-    yield* await Promise.all(ids.slice(start, start + RESOLVED_AT_ONCE).map((id) => resolveOne(store, id, order)));
-  }
+function listedOf({ kind, ...filter }: WorklistFilter): EntryFilter {
+  return { ...entryFilterOf(filter), listed: kind ? Listed[kind] : EVERY_KIND };
 }
 
-export async function summaryById(store: Store, id: number): Promise<SummaryRow | undefined> {
-  for await (const row of store.summaries({ id })) return row;
-  return undefined;
-}
-
-async function resolveOne(store: Store, id: number, { resolution, signature, dryRun }: Order): Promise<Result> {
-  const row = await summaryById(store, id);
-  if (!row?.key) return { id, row, objection: objectionTo(resolution, undefined) };
-  return store.update([row.key], (match) => {
-    const entry = match.find(id);
-    const objection = objectionTo(resolution, entry);
-    if (!entry || objection !== undefined) return { id, row, objection };
-    const meanwhile = resolution.action === 'reopen' ? sinceResolution(match, entry, row.retransmissions) : undefined;
-    if (!dryRun) resolve(match, entry, resolution, signature, row.retransmissions);
-    return { id, row, objection, meanwhile };
-  });
+function withKinds(lines: Line[], rows: { listed: number }[]): (Line & { kinds: Kind[] })[] {
+  return lines.map((line, index) => ({ ...line, kinds: kindsOf(rows[index] ?? { listed: 0 }) }));
 }

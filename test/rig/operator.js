@@ -1,19 +1,21 @@
-import { found, resolveAll, worklist } from '#src/operations/worklist';
-import { withStore } from '#src/operations/with-store';
+import { withBooks } from '#src/operations/books';
+import { find } from '#src/operations/find';
+import { resolveAll } from '#src/operations/resolve';
+import { worklist } from '#src/operations/worklist';
 
-async function collected(rig, open) {
-  const items = [];
-  await withStore(rig.settings, async (store) => {
-    for await (const item of open(store)) items.push(item);
-  });
-  return items;
+export async function all(items) {
+  const list = [];
+  for await (const item of items) list.push(item);
+  return list;
 }
+
+const collected = (rig, open) => withBooks(rig.settings, (books) => all(open(books)));
 
 /** The operator's calls on a rig's store, over a connection of their own as a command's would be. */
 export const operator = (rig) => ({
-  list: () => collected(rig, (store) => worklist(store)),
-  kinds: async () => (await collected(rig, (store) => worklist(store))).map(({ kind }) => kind),
-  find: (filter = {}) => collected(rig, (store) => found(store, filter)),
+  list: () => collected(rig, worklist),
+  kinds: async () => (await collected(rig, worklist)).map(({ kind }) => kind),
+  find: (filter = {}) => collected(rig, (books) => find(books, filter)),
   /** Resolves all that fits: the unknown entries, or else the undelivered ones. */
   async resolve(action, code = 'APPR') {
     const listed = await this.list();
@@ -26,6 +28,4 @@ export const operator = (rig) => ({
 });
 
 const order = (rig, ids, resolution) =>
-  collected(rig, (store) =>
-    resolveAll(store, ids, { resolution, signature: { by: 'test', reason: 'asked' }, dryRun: false }),
-  );
+  collected(rig, (books) => resolveAll(books, ids, { resolution, actor: { user: 'test' }, reason: 'asked' }));

@@ -1,0 +1,22 @@
+import { userInfo } from 'node:os';
+
+export interface Actor {
+  /** The signed-in or system user. */
+  user: string;
+  /** Whom they say that they are, or act for. */
+  by?: string | undefined;
+}
+
+export function systemUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user often has no name.
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+/** Anyone can set `SUDO_USER`, so it counts only as a claim. */
+export function commandActor(by?: string): Actor {
+  return { user: systemUser(), by: by?.trim() || process.env.SUDO_USER };
+}

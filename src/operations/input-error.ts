@@ -1,0 +1,2 @@
+/** What was asked, or the file that came with it, cannot be taken. Its message says why, and is fit to show. */
+export class InputError extends Error {}

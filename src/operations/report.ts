@@ -1,0 +1,131 @@
+import { isoTime } from '../runtime/clock.ts';
+import type { Period } from '../store/search.ts';
+import type { StoreStatus } from '../store/store.ts';
+import type { Books } from './books.ts';
+import { counted } from './formats.ts';
+import { type Money, moneyOf, totalsFor } from './totals.ts';
+import { type WorklistCounts, worklistCounts } from './worklist.ts';
+
+/** Copies, each with its advice's amount: those kept from the host, and those that only observe mode let through. */
+export interface Doubles {
+  stopped: Money;
+  wouldStop: Money;
+}
+
+export interface Day extends Doubles {
+  /** In UTC. A copy counts on the day when its advice first arrived. */
+  day: string;
+  advices: number;
+  retransmissions: number;
+}
+
+/** The field names are a promise to users. */
+export interface Report extends Omit<Day, 'day'> {
+  since: string | null;
+  until: string | null;
+  /** What observe mode forwarded and enforce mode would have rejected, over the whole days that the period touches. */
+  wouldReject: { reason: string; count: number; meaning: string }[];
+  days: Day[];
+  /** Those that retransmit most. */
+  terminals: { poi: string | null; retransmissions: number; stopped: number; wouldStop: number }[];
+  /** Retransmitted advices of format 1, which did not record whether a copy was stopped. */
+  uncounted: { advices: number; retransmissions: number };
+  notes: string[];
+}
+
+const DAY_MS = 86_400_000;
+const TERMINALS = 10;
+const DOUBLES = ['stopped', 'wouldStop'] as const;
+
+const REJECTIONS: Record<string, string> = {
+  duplicate: 'an exact copy of an earlier message',
+  over_limit: 'retransmitted more often than retransmissionLimit',
+  unreadable: 'could not be read',
+  too_large: 'larger than a message may be',
+  bad_mac: 'a retransmission with a bad, missing or weaker MAC',
+  conflict: 'a reference that was used for another request',
+};
+
+const dayOf = (wallMs: number): string => isoTime(wallMs).slice(0, 10);
+
+export async function report(books: Books, period: Period): Promise<Report> {
+  const { search } = books;
+  const { sinceMs, untilMs } = period;
+  const totals = totalsFor(DOUBLES);
+  const days = new Map<number, { advices: number; retransmissions: number; totals: typeof totals }>();
+  let isOfFormat1: boolean | undefined;
+  // From each day with an advice to the next, so that a wrong date on one costs nothing.
+  for (let fromMs = sinceMs; ;) {
+    const [first] = await search.page(
+      { sinceMs: fromMs, untilMs },
+      { sort: 'arrivedAt', descending: false, offset: 0, limit: 1 },
+    );
+    if (!first) break;
+    isOfFormat1 ??= first.stopped === null;
+    const day = Math.floor(first.arrivedAt / DAY_MS);
+    fromMs = (day + 1) * DAY_MS;
+    const advices = await search.count({ sinceMs: first.arrivedAt, untilMs: Math.min(fromMs, untilMs ?? fromMs) });
+    days.set(day, { advices, retransmissions: 0, totals: totalsFor(DOUBLES) });
+  }
+  for (const group of await search.copiesByDay(period)) {
+    const day = days.get(group.day);
+    if (!day) continue;
+    day.retransmissions += group.retransmissions;
+    for (const name of DOUBLES) for (const each of [totals, day.totals]) each[name].add(group, group[name]);
+  }
+
+  const { entries = 0, retransmissions = 0 } = (isOfFormat1 && (await search.uncountedCopies(period))) || {};
+  const rejections = await search.dailyCounts(dayOf(sinceMs ?? 0), untilMs === undefined ? '9999' : dayOf(untilMs - 1));
+  const terminals = await search.copiesByTerminal(period, TERMINALS);
+  const sum = (name: 'advices' | 'retransmissions'): number =>
+    [...days.values()].reduce((all, day) => all + day[name], 0);
+  const uncounted = { advices: entries, retransmissions };
+  return {
+    since: sinceMs === undefined ? null : isoTime(sinceMs),
+    until: untilMs === undefined ? null : isoTime(untilMs),
+    advices: sum('advices'),
+    retransmissions: sum('retransmissions'),
+    ...moneyOf(totals),
+    wouldReject: rejections.map(({ name, count }) => ({ reason: name, count, meaning: REJECTIONS[name] ?? name })),
+    days: [...days].map(([day, { totals: own, ...counts }]) => ({
+      day: dayOf(day * DAY_MS),
+      ...counts,
+      ...moneyOf(own),
+    })),
+    terminals: terminals.map(({ entries: _, ...terminal }) => terminal),
+    uncounted,
+    notes: notesOn(books, sinceMs ?? ([...days.keys()][0] ?? Infinity) * DAY_MS, isOfFormat1 ? uncounted : undefined),
+  };
+}
+
+export async function overview(
+  books: Books,
+  period: Period,
+): Promise<{ report: Report; worklist: WorklistCounts; status: StoreStatus }> {
+  return {
+    report: await report(books, period),
+    worklist: await worklistCounts(books),
+    status: await books.store.status(),
+  };
+}
+
+/** The date from which every advice still has its summary. */
+export function keptSince({ settings, clock }: Books): number {
+  return clock.wallMs() - settings.retention - settings.summaryRetention;
+}
+
+function notesOn(books: Books, startMs: number, uncounted: Report['uncounted'] | undefined): string[] {
+  const notes = [];
+  if (startMs < keptSince(books)) {
+    notes.push(
+      `Summaries from before ${dayOf(keptSince(books))} are past summaryRetention, so earlier figures may be too low.`,
+    );
+  }
+  if (uncounted) {
+    notes.push(
+      'Some of these advices were recorded in format 1, which did not note whether a copy was stopped or forwarded. ' +
+        `They had ${counted(uncounted.retransmissions, 'retransmission')}, counted neither as stopped nor as observed.`,
+    );
+  }
+  return notes;
+}

@@ -1,0 +1,125 @@
+import type { Settings } from '../config/schema.ts';
+import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import { type Meanwhile, type Resolution, objectionTo, resolve, sinceResolution } from '../ledger/resolution.ts';
+import { FINAL_CODES } from '../protocols/nexo/status-url.ts';
+import type { EntryRow } from '../store/search.ts';
+import type { Actor } from './actor.ts';
+import type { Books } from './books.ts';
+import { counted } from './formats.ts';
+import { InputError } from './input-error.ts';
+import { type Money, Totals } from './totals.ts';
+
+/** Resolving and reopening (U2). They go to the store itself, so they work whether or not a proxy is running. */
+
+/** Resolutions in one commit: enough to be quick, and too few to keep a running proxy's claims waiting. */
+const RESOLVED_AT_ONCE = 100;
+const MAX_TEXT = 1000;
+
+export const DONE: Record<Resolution['action'], string> = {
+  processed: 'resolved as processed',
+  not_processed: 'resolved as not processed',
+  close: 'closed',
+  reopen: 'reopened',
+};
+
+export interface Justification {
+  actor: Actor;
+  reason: string;
+}
+
+export interface Order extends Justification {
+  resolution: Resolution;
+  dryRun?: boolean;
+}
+
+export interface Result {
+  id: number;
+  row: EntryRow | undefined;
+  /** Why it was left as it is, to follow its id in a sentence. */
+  objection: string | undefined;
+  /** For `reopen`. */
+  meanwhile?: Meanwhile | undefined;
+}
+
+/** What a resolution is about to change. */
+export interface Plan extends Money {
+  effect: string;
+  objections: { id: number; objection: string }[];
+}
+
+/** What the host may have answered. The first is the default. */
+export function responseCodes({ protocol, qospay }: Settings): readonly string[] {
+  return protocol === 'qospay' ? [...qospay.succeeded, ...qospay.failed] : FINAL_CODES;
+}
+
+export function resolutionOf(settings: Settings, action: Resolution['action'], rspn?: string): Resolution {
+  if (action !== 'processed') return { action };
+  const codes = responseCodes(settings);
+  const code = rspn === undefined ? codes[0] : codes.find((known) => known.toUpperCase() === rspn.toUpperCase());
+  if (code === undefined) throw new InputError(`--rspn: expected one of ${codes.join(', ')}`);
+  return { action, code, retentionMs: settings.retention };
+}
+
+export function checkJustification({ actor, reason }: Justification): void {
+  if (reason.trim() === '') throw new InputError('--reason: expected some text, for the audit trail');
+  if (Math.max(reason.length, actor.by?.length ?? 0) > MAX_TEXT)
+    throw new InputError(`a reason or a name may have at most ${MAX_TEXT} characters`);
+}
+
+export async function planOf({ search }: Books, ids: readonly number[], resolution: Resolution): Promise<Plan> {
+  const rows = new Map((await search.byIds(ids)).map((row) => [row.id, row]));
+  const totals = new Totals();
+  const objections = [];
+  for (const id of new Set(ids)) {
+    const row = rows.get(id);
+    const objection = objectionTo(resolution, (row?.key ? row : undefined) as never);
+    if (objection !== undefined) objections.push({ id, objection });
+    else if (row) totals.add(row);
+  }
+  const effect = {
+    processed: `Retransmissions get ${'code' in resolution ? resolution.code : ''}, and do not reach the host.`,
+    not_processed: 'The next retransmission of each goes to the host.',
+    close: 'They leave the worklist, and messages match as before.',
+    reopen: 'Each is put back as it was before its last resolution.',
+  }[resolution.action];
+  return { ...totals.money(), effect, objections };
+}
+
+export async function* resolveAll(books: Books, given: readonly number[], order: Order): AsyncGenerator<Result> {
+  checkJustification(order);
+  const ids = [...new Set(given)];
+  for (let start = 0; start < ids.length; start += RESOLVED_AT_ONCE) {
+    const some = ids.slice(start, start + RESOLVED_AT_ONCE);
+    const rows = new Map((await books.search.byIds(some)).map((row) => [row.id, row]));
+    yield* await Promise.all(
+      some.map(async (id) => {
+        const row = rows.get(id);
+        if (!row?.key) return { id, row, objection: objectionTo(order.resolution, undefined) };
+        return books.store.update([row.key], (match) => resolveIn(match, row, order));
+      }),
+    );
+  }
+}
+
+export function resolveIn(
+  match: MatchTransaction,
+  row: EntryRow,
+  { resolution, actor, reason, dryRun }: Order,
+): Result {
+  const { id, retransmissions } = row;
+  const entry = match.find(id);
+  const objection = objectionTo(resolution, entry);
+  if (!entry || objection !== undefined) return { id, row, objection };
+  const meanwhile = resolution.action === 'reopen' ? sinceResolution(match, entry, retransmissions) : undefined;
+  if (!dryRun)
+    resolve(match, entry, resolution, { by: actor.by ?? actor.user, reason: reason.trim() }, retransmissions);
+  return { id, row, objection, meanwhile };
+}
+
+export function describeMeanwhile({ undone, code, answered, forwarded }: Meanwhile): string {
+  const events = [
+    ...(answered > 0 ? [`${counted(answered, 'retransmission was', 'retransmissions were')} answered ${code}`] : []),
+    ...forwarded.map(({ id }) => `it was forwarded again, as entry ${id}`),
+  ];
+  return `Since it was ${DONE[undone]}, ${events.join(', and ') || 'nothing was answered or forwarded'}.`;
+}

@@ -1,0 +1,265 @@
+import { type AuditNote, SUMMARY_FIELDS, type State } from '../ledger/entry.ts';
+import { SUMMARY_COLUMNS, listOf } from './columns.ts';
+import type { SummaryRow } from './store.ts';
+
+/** Operators' questions to either database. Each is one short statement, so that no reader stays open for long. */
+
+export type SqlValue = string | number | null;
+
+export interface SqlReader {
+  /** Parameters are `$1`, `$2` and so on. */
+  select<Row>(statement: string, values?: SqlValue[]): Promise<Row[]>;
+  /** An entry's amount as a number, which is good for sorting only. */
+  readonly amountAsNumber: string;
+}
+
+/** From `sinceMs`, and before `untilMs`. */
+export interface Period {
+  sinceMs?: number | undefined;
+  untilMs?: number | undefined;
+}
+
+export interface EntryFilter extends Period {
+  ids?: readonly number[] | undefined;
+  /** Bits of `Listed`, of which an entry must have one. */
+  listed?: number | undefined;
+  poi?: string | undefined;
+  txRef?: string | undefined;
+  merchant?: string | undefined;
+  /** A decimal with a point, and with no zero that it can do without. */
+  amount?: string | undefined;
+}
+
+export interface Page {
+  offset: number;
+  limit: number;
+}
+
+export interface Order {
+  sort: 'arrivedAt' | 'amount' | 'poi';
+  descending: boolean;
+}
+
+export interface EntryRow extends Omit<SummaryRow, 'audit'> {
+  revision: number;
+  attempt: number;
+  resolutions: string | null;
+  /** On the store's clock. */
+  sentAt: number;
+  heardAt: number;
+}
+
+const BRIEF_FIELDS = ['poi', 'function', 'xchgId', 'txRef', 'txTime', 'amount', 'currency'] as const;
+
+/** As much of an entry as comparing it with a booking takes. */
+export type BriefRow = Pick<EntryRow, (typeof BRIEF_FIELDS)[number] | 'id' | 'state' | 'listed' | 'code' | 'arrivedAt'>;
+
+export interface ListedAmount extends Pick<EntryRow, 'listed' | 'amount' | 'currency'> {
+  count: number;
+  oldest: number;
+}
+
+/** Sums of the counters of entries that met further copies. */
+export interface Copies {
+  entries: number;
+  retransmissions: number;
+  stopped: number;
+  wouldStop: number;
+}
+
+const PAGE_ROWS = 1000;
+const DAY_MS = 86_400_000;
+
+const ENTRY_COLUMNS = `${SUMMARY_COLUMNS}, key, revision, attempt, resolutions, sent_at AS "sentAt", heard_at AS "heardAt"`;
+const BRIEF_COLUMNS = `id, state, listed, code, arrived_on AS "arrivedAt",
+  ${listOf(BRIEF_FIELDS, (column, field) => `${column} AS "${field}"`)}`;
+
+/** The schemas have a partial index on this very test. */
+const IS_REPEATED = '(retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0)';
+/** The host has none of these, so their copies would have doubled nothing. */
+const UNDELIVERED: State[] = ['unsent', 'refused', 'over_limit', 'unreadable', 'released'];
+const sum = (column: string): string => `CAST(coalesce(sum(${column}), 0) AS bigint)`;
+const doubles = (column: string): string =>
+  sum(`CASE WHEN state NOT IN ('${UNDELIVERED.join("', '")}') THEN ${column} END`);
+const COPIES = `count(*) AS entries, ${sum('retransmissions')} AS retransmissions,
+  ${doubles('stopped')} AS stopped, ${doubles('would_stop')} AS "wouldStop"`;
+
+const PLAIN_AMOUNT = `CASE WHEN amount LIKE '%.%' THEN rtrim(rtrim(ltrim(amount, '+0'), '0'), '.') ELSE ltrim(amount, '+0') END`;
+
+/** An id without what people and spreadsheets change: leading zeros and the case of ASCII letters. */
+export function plainId(text: string): string {
+  return text.replace(/^0+/, '').replace(/[a-z]+/g, (letters) => letters.toUpperCase());
+}
+
+/** The same in SQL. The schemas have indexes on this very expression. */
+export const plainIdOf = (column: string): string => `upper(ltrim(${column}, '0'))`;
+
+export class Search {
+  constructor(private readonly reader: SqlReader) {}
+
+  /** All that fit, oldest first. */
+  async *entries(filter: EntryFilter): AsyncGenerator<EntryRow[]> {
+    for await (const rows of this.pages<StoredRow>(ENTRY_COLUMNS, filter)) yield rows.map(entryRowOf);
+  }
+
+  briefs(period: Period): AsyncGenerator<BriefRow[]> {
+    return this.pages(BRIEF_COLUMNS, period);
+  }
+
+  async page(filter: EntryFilter, { sort, descending, offset, limit }: Order & Page): Promise<EntryRow[]> {
+    const { where, values, arrival } = conditionsOf(filter);
+    const first = { arrivedAt: [], amount: [this.reader.amountAsNumber], poi: ["coalesce(poi, '')"] }[sort];
+    const order = [...first, arrival, 'id'].map((column) => (descending ? `${column} DESC` : column)).join();
+    const ids = `SELECT id FROM entries WHERE ${where} ORDER BY ${order} LIMIT ${Math.trunc(limit)} OFFSET ${Math.trunc(offset)}`;
+    const rows = await this.reader.select<StoredRow>(
+      `SELECT ${ENTRY_COLUMNS} FROM entries WHERE id IN (${ids}) ORDER BY ${order}`,
+      values,
+    );
+    return rows.map(entryRowOf);
+  }
+
+  async byIds(ids: readonly number[]): Promise<EntryRow[]> {
+    const found: EntryRow[] = [];
+    for (let start = 0; start < ids.length; start += PAGE_ROWS)
+      for await (const rows of this.entries({ ids: ids.slice(start, start + PAGE_ROWS) })) found.push(...rows);
+    return found;
+  }
+
+  async count(filter: EntryFilter): Promise<number> {
+    const { where, values } = conditionsOf(filter);
+    const [row] = await this.reader.select<{ count: number }>(
+      `SELECT count(*) AS count FROM entries WHERE ${where}`,
+      values,
+    );
+    return row?.count ?? 0;
+  }
+
+  /** The entries under each reference, in the order asked. All must have a `poi`, or none. Both are plain ids. */
+  async byReferences(wanted: { txRef: string; poi: string | null }[]): Promise<BriefRow[][]> {
+    const found = wanted.map((): BriefRow[] => []);
+    if (!wanted[0]) return found;
+    const rows = await this.reader.select<BriefRow & { place: number }>(
+      `WITH wanted (place, reference, terminal) AS
+         (VALUES ${wanted.map((_, place) => `(${place}, $${2 * place + 1}, $${2 * place + 2})`).join()})
+       SELECT place, ${BRIEF_COLUMNS} FROM wanted CROSS JOIN entries WHERE ${plainIdOf('tx_ref')} = reference
+         ${wanted[0].poi === null ? '' : `AND ${plainIdOf('poi')} = terminal`}`,
+      wanted.flatMap(({ txRef, poi }) => [txRef, poi]),
+    );
+    for (const row of rows) found[row.place]?.push(row);
+    return found;
+  }
+
+  /**
+   * Pairs each entry with the others of its advice. They share its key, or else its summary: a key changes with the
+   * store key, and an advice that could not be read has another.
+   */
+  related(ids: readonly number[]): Promise<{ id: number; otherId: number }[]> {
+    const pairs = (test: string): string =>
+      `SELECT e.id, other.id AS "otherId" FROM entries AS e CROSS JOIN entries AS other
+       WHERE e.id IN (${idList(ids)}) AND other.id <> e.id AND ${test}`;
+    const indexed = ['tx_ref', 'poi'].map((column) => `${plainIdOf(`other.${column}`)} = ${plainIdOf(`e.${column}`)}`);
+    const equal = SUMMARY_FIELDS.filter((field) => field !== 'merchant');
+    const same = listOf(equal, (column) => `other.${column} IS NOT DISTINCT FROM e.${column}`).split(', ');
+    return this.reader.select(
+      `${pairs('other.key = e.key')} UNION ${pairs([...indexed, 'e.tx_time IS NOT NULL', ...same].join(' AND '))}`,
+    );
+  }
+
+  notes(ids: readonly number[]): Promise<(AuditNote & { id: number; at: number })[]> {
+    return this.reader.select(`SELECT entry_id AS id, noted_on AS "at", action, who AS "by", reason FROM audit
+      WHERE entry_id IN (${idList(ids)}) ORDER BY noted_on`);
+  }
+
+  listedAmounts(filter: EntryFilter): Promise<ListedAmount[]> {
+    const { where, values } = conditionsOf(filter);
+    return this.reader.select(
+      `SELECT listed, currency, amount, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE ${where}
+       GROUP BY listed, currency, amount`,
+      values,
+    );
+  }
+
+  /** `day` counts from 1970, in UTC. */
+  copiesByDay(period: Period): Promise<(Copies & { day: number } & Pick<EntryRow, 'amount' | 'currency'>)[]> {
+    return this.copies(period, `arrived_on / ${DAY_MS} AS day, currency, amount`, 'GROUP BY 1, 2, 3');
+  }
+
+  /** Those with the most first. */
+  copiesByTerminal(period: Period, limit: number): Promise<(Copies & Pick<EntryRow, 'poi'>)[]> {
+    return this.copies(period, 'poi', `GROUP BY poi ORDER BY 3 DESC, 4 DESC, 5 DESC, 1 LIMIT ${limit}`);
+  }
+
+  /** Those of format 1, which counted retransmissions and not what became of them. */
+  async uncountedCopies(period: Period): Promise<Copies | undefined> {
+    return (await this.copies<Copies>(period, '0', 'AND stopped IS NULL'))[0];
+  }
+
+  dailyCounts(firstDay: string, lastDay: string): Promise<{ name: string; count: number }[]> {
+    return this.reader.select(
+      `SELECT name, ${sum('count')} AS count FROM daily_counts WHERE day BETWEEN $1 AND $2 GROUP BY name ORDER BY 2 DESC, 1`,
+      [firstDay, lastDay],
+    );
+  }
+
+  private copies<Row>(period: Period, columns: string, rest: string): Promise<Row[]> {
+    const { where, values } = conditionsOf(period);
+    return this.reader.select(
+      `SELECT ${columns}, ${COPIES} FROM entries WHERE ${where} AND ${IS_REPEATED} ${rest}`,
+      values,
+    );
+  }
+
+  private async *pages<Row extends Pick<EntryRow, 'id' | 'arrivedAt'>>(
+    columns: string,
+    filter: EntryFilter,
+  ): AsyncGenerator<Row[]> {
+    for (let last: Row | undefined; ;) {
+      const byId = isNarrow(filter);
+      const { where, values } = conditionsOf(last && !byId ? { ...filter, sinceMs: last.arrivedAt } : filter);
+      const after = !last
+        ? ''
+        : byId
+          ? `AND id > ${last.id}`
+          : `AND (arrived_on > ${last.arrivedAt} OR id + 0 > ${last.id})`;
+      const rows = await this.reader.select<Row>(
+        `SELECT ${columns} FROM entries WHERE ${where} ${after} ORDER BY ${byId ? '' : 'arrived_on,'} id LIMIT ${PAGE_ROWS}`,
+        values,
+      );
+      if (rows.length > 0) yield rows;
+      last = rows[PAGE_ROWS - 1];
+      if (!last) return;
+    }
+  }
+}
+
+type StoredRow = Omit<EntryRow, 'key'> & { key: Uint8Array | null };
+
+function entryRowOf(row: StoredRow): EntryRow {
+  return { ...row, key: row.key && Buffer.from(row.key).toString('hex'), made: Boolean(row.made) };
+}
+
+function idList(ids: readonly number[]): string {
+  return ids.map(Math.trunc).join() || 'NULL';
+}
+
+/** Whether an index finds few entries for it, so that the indexes on time must not be used for their order. */
+function isNarrow({ ids, listed, txRef }: EntryFilter): boolean {
+  return (ids ?? listed ?? txRef) !== undefined;
+}
+
+function conditionsOf(filter: EntryFilter): { where: string; values: SqlValue[]; arrival: string } {
+  const arrival = isNarrow(filter) ? 'arrived_on + 0' : 'arrived_on';
+  const tests: [string, SqlValue | undefined][] = [
+    [`${plainIdOf('poi')} =`, filter.poi && plainId(filter.poi)],
+    [`${plainIdOf('tx_ref')} =`, filter.txRef && plainId(filter.txRef)],
+    [`${plainIdOf('merchant')} =`, filter.merchant && plainId(filter.merchant)],
+    [`${PLAIN_AMOUNT} =`, filter.amount?.replace(/^0+/, '')],
+    [`${arrival} >=`, Math.ceil(filter.sinceMs ?? 0)],
+    [`${arrival} <`, filter.untilMs && Math.ceil(filter.untilMs)],
+  ];
+  const given = tests.filter(([, value]) => value !== undefined);
+  const clauses = given.map(([test], index) => `${test} $${index + 1}`);
+  if (filter.ids) clauses.push(`id IN (${idList(filter.ids)})`);
+  if (filter.listed) clauses.push(`listed <> 0 AND (listed & ${filter.listed}) <> 0`);
+  return { where: clauses.join(' AND '), values: given.map(([, value]) => value ?? null), arrival };
+}
