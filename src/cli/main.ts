@@ -1,58 +1,15 @@
 #!/usr/bin/env node
-import { Command, Option } from 'commander';
-import { CONFIG_VARIABLE, type Loaded, type Sources, loadSettings } from '../config/load.ts';
-import { LEAVES } from '../config/schema.ts';
-import { KINDS } from '../ledger/entry.ts';
-import type { ResolveOptions } from './commands/operator.ts';
-import type { FormatOptions } from './print.ts';
-import { refuseDoubtfulValues } from './strict-options.ts';
+import { Command } from 'commander';
+import { type Loaded, type Sources, loadSettings } from '../config/load.ts';
+import { InputError } from '../operations/input-error.ts';
 import { VERSION } from '../proxy/version.ts';
+import { addBackOfficeCommands } from './back-office.ts';
+import { command, run } from './define.ts';
 
 const program = new Command('nexo-once')
   .description("Keeps retransmitted nexo advices from reaching an acquirer's host twice.")
   .version(VERSION)
   .showHelpAfterError('(add --help for usage)');
-
-/** Adds a command that takes every setting. */
-function command(parent: Command, usage: string, description: string): Command {
-  return parent.command(usage).description(description).option('--config <file>', `YAML settings (${CONFIG_VARIABLE})`);
-}
-
-const flags = LEAVES.map((leaf) => {
-  const fallback = leaf.fallback === undefined ? '' : `; default ${leaf.fallback}`;
-  const option = new Option(`${leaf.flag} <value>`, `${leaf.about} (${leaf.variable}${fallback})`).helpGroup(
-    'Settings:',
-  );
-  return { name: leaf.name, option };
-});
-
-const isSetting = (option: Option): boolean => flags.some((flag) => flag.option === option);
-
-function sourcesOf(options: Record<string, string | undefined>): Sources {
-  return {
-    file: options.config ?? process.env[CONFIG_VARIABLE],
-    environment: process.env,
-    flags: Object.fromEntries(flags.map(({ name, option }) => [name, options[option.attributeName()]])),
-  };
-}
-
-/** Each command's code is loaded only when it runs, which keeps the others quick and small. */
-function run<Options>(
-  target: Command,
-  action: (loaded: Loaded, options: Options, operands: string[]) => Promise<void>,
-  load = loadSettings,
-): void {
-  // Every command takes them, but only one help page needs to list them all.
-  for (const { option } of flags) target.addOption(option);
-  refuseDoubtfulValues(target, isSetting);
-  if (target.name() !== 'serve') {
-    const visibleOptions = (shown: Command): Option[] => shown.options.filter((option) => !isSetting(option));
-    target
-      .configureHelp({ visibleOptions })
-      .addHelpText('after', '\nIt also takes every setting that `nexo-once serve --help` lists.');
-  }
-  target.action(() => action(load(sourcesOf(target.opts())), target.opts() as Options, target.args));
-}
 
 /** A running proxy outlives a mistake in its settings file, and must still be drained when its pod stops. */
 function loadDespiteFile(sources: Sources): Loaded {
@@ -62,9 +19,6 @@ function loadDespiteFile(sources: Sources): Loaded {
     return loadSettings({ ...sources, file: undefined });
   }
 }
-
-const withFormats = (target: Command): Command =>
-  target.addOption(new Option('--json', 'print a JSON array').conflicts('csv')).option('--csv', 'print CSV');
 
 run(command(program, 'serve', 'Run the proxy.'), async (loaded) => (await import('./commands/serve.ts')).serve(loaded));
 
@@ -89,47 +43,7 @@ run<{ afterLoss?: true }>(
   async (loaded, { afterLoss }) => (await import('./commands/init.ts')).init(loaded, afterLoss === true),
 );
 
-const unresolved = program.command('unresolved').description('List and resolve what needs a person.');
-
-run<FormatOptions>(
-  withFormats(command(unresolved, 'list', 'Print the worklist.')).addOption(
-    new Option('--kind <kind>', 'only this kind').choices(KINDS),
-  ),
-  async (loaded, options) => (await import('./commands/operator.ts')).list(loaded, options),
-);
-
-run<ResolveOptions>(
-  command(unresolved, 'resolve [ids...]', 'Resolve entries of the worklist. It takes effect at once.')
-    .option('--processed', 'the host has it: answer retransmissions')
-    .option('--rspn <code>', 'with --processed, what the host answered (default APPR, or SUCCESSFUL for QOSPAY)')
-    .option('--not-processed', 'the host does not have it: forward the next retransmission')
-    .option('--close', 'take an undelivered or doubled entry off the list')
-    .requiredOption('--reason <text>', 'why, for the audit trail')
-    .option('--by <name>', 'who, for the audit trail (default: the user)')
-    .option('--file <file>', 'more ids: one a line, or a CSV with id and txRef columns; - for standard input')
-    .option('--dry-run', 'say what would be done, and do nothing'),
-  async (loaded, options, ids) => (await import('./commands/operator.ts')).resolve(loaded, options, ids),
-);
-
-run<ResolveOptions>(
-  command(unresolved, 'reopen [ids...]', 'Undo the last resolution of each entry, and say what happened meanwhile.')
-    .requiredOption('--reason <text>', 'why, for the audit trail')
-    .option('--by <name>', 'who, for the audit trail (default: the user)')
-    .option('--file <file>', 'more ids, as for resolve')
-    .option('--dry-run', 'say what would be done, and do nothing'),
-  async (loaded, options, ids) => (await import('./commands/operator.ts')).reopen(loaded, options, ids),
-);
-
-run<FormatOptions>(
-  withFormats(command(program, 'find', 'Print the summaries of advices, oldest first.'))
-    .option('--poi <id>', 'only this terminal')
-    .option('--tx-ref <reference>', 'only this transaction reference')
-    .option(
-      '--since <time>',
-      'only those that arrived since an ISO time (UTC if it has no zone), or within an age such as 2h',
-    ),
-  async (loaded, options) => (await import('./commands/operator.ts')).find(loaded, options),
-);
+addBackOfficeCommands(program);
 
 run(
   command(program, 'reference <operation>', 'Print the next QOSPAY reference, such as COL-20270131-000001.'),
@@ -163,7 +77,9 @@ run(
 try {
   await program.parseAsync();
 } catch (error) {
-  for (const line of (error instanceof Error ? error.message : String(error)).split('\n'))
+  const field = error instanceof InputError ? error.field : undefined;
+  const flag = field === undefined ? '' : `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()}: `;
+  for (const line of (flag + (error instanceof Error ? error.message : String(error))).split('\n'))
     console.error(`nexo-once: ${line}`);
   process.exitCode = 1;
 }

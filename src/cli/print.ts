@@ -17,9 +17,9 @@ export function printRows<Row extends object>(
   return print((options.json ? json : options.csv ? csv : table)(rows));
 }
 
-export async function print(text: AsyncIterable<string>): Promise<void> {
+export async function print(text: Rows<string>, output: NodeJS.WritableStream = process.stdout): Promise<void> {
   try {
-    await pipeline(text, process.stdout, { end: false });
+    await pipeline(text, output, { end: false });
   } catch (error) {
     // As after `| head`.
     if (causeOf(error) !== 'EPIPE') throw error;

@@ -30,10 +30,11 @@ export async function auditPage(
 
 export async function verifyTrail(
   _books: Books,
-): Promise<{ records: number; faults: string[]; last?: AuditLine | undefined }> {
+): Promise<{ records: number; faults: string[]; first?: AuditLine; last?: AuditLine | undefined }> {
   return { records: 0, faults: ['not built yet'] };
 }
 
 export function auditCsv(lines: Rows<AuditLine>): AsyncGenerator<string> {
   return csv(lines, ['id'], ({ id }) => [id]);
 }
+export const auditTable = auditCsv;

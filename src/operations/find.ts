@@ -129,6 +129,6 @@ function amountOf(text: string): string {
   const written = readAmount(text);
   // The proxy's own tables have a point, so only a comma is in doubt.
   const amount = written && (soleValue(written) ?? (text.includes('.') ? written['.'] : undefined));
-  if (amount === undefined) throw new InputError('--amount: expected a decimal such as 12.50, with no thousands mark');
+  if (amount === undefined) throw new InputError('expected a decimal such as 12.50, with no thousands mark', 'amount');
   return amount;
 }

@@ -14,11 +14,15 @@ export function periodOf(typed: TypedPeriod, nowMs: number): Period {
     const moment = text === undefined ? undefined : parseMoment(text, nowMs);
     if (text === undefined || moment !== undefined) return moment;
     throw new InputError(
-      `--${name}: expected a time such as 2027-01-31 or 2027-01-31T09:30+01:00 (UTC if it has no zone), or an age such as 2h`,
+      'expected a time such as 2027-01-31 or 2027-01-31T09:30+01:00 (UTC if it has no zone), or an age such as 2h',
+      name,
     );
   });
   if (sinceMs !== undefined && untilMs !== undefined && untilMs <= sinceMs) {
-    throw new InputError('--until: expected a time after --since; a date stands for the midnight with which it begins');
+    throw new InputError(
+      'expected a time after the start; a date stands for the midnight with which it begins',
+      'until',
+    );
   }
   return { sinceMs, untilMs };
 }

@@ -56,12 +56,12 @@ export function resolutionOf(settings: Settings, action: Resolution['action'], r
   if (action !== 'processed') return { action };
   const codes = responseCodes(settings);
   const code = rspn === undefined ? codes[0] : codes.find((known) => known.toUpperCase() === rspn.toUpperCase());
-  if (code === undefined) throw new InputError(`--rspn: expected one of ${codes.join(', ')}`);
+  if (code === undefined) throw new InputError(`expected one of ${codes.join(', ')}`, 'rspn');
   return { action, code, retentionMs: settings.retention };
 }
 
 export function checkJustification({ actor, reason }: Justification): void {
-  if (reason.trim() === '') throw new InputError('--reason: expected some text, for the audit trail');
+  if (reason.trim() === '') throw new InputError('expected some text, for the audit trail', 'reason');
   if (Math.max(reason.length, actor.by?.length ?? 0) > MAX_TEXT)
     throw new InputError(`a reason or a name may have at most ${MAX_TEXT} characters`);
 }

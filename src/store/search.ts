@@ -49,10 +49,23 @@ export interface EntryRow extends Omit<SummaryRow, 'audit'> {
   heardAt: number;
 }
 
-const BRIEF_FIELDS = ['poi', 'function', 'xchgId', 'txRef', 'txTime', 'amount', 'currency'] as const;
+const BRIEF_FIELDS = [
+  'poi',
+  'function',
+  'xchgId',
+  'txRef',
+  'txTime',
+  'amount',
+  'currency',
+  'id',
+  'revision',
+  'state',
+  'listed',
+  'code',
+] as const;
 
 /** As much of an entry as comparing it with a booking takes. */
-export type BriefRow = Pick<EntryRow, (typeof BRIEF_FIELDS)[number] | 'id' | 'state' | 'listed' | 'code' | 'arrivedAt'>;
+export type BriefRow = Pick<EntryRow, (typeof BRIEF_FIELDS)[number] | 'arrivedAt' | 'changedAt'>;
 
 export interface ListedAmount extends Pick<EntryRow, 'listed' | 'amount' | 'currency'> {
   count: number;
@@ -71,7 +84,7 @@ const PAGE_ROWS = 1000;
 const DAY_MS = 86_400_000;
 
 const ENTRY_COLUMNS = `${SUMMARY_COLUMNS}, key, revision, attempt, resolutions, sent_at AS "sentAt", heard_at AS "heardAt"`;
-const BRIEF_COLUMNS = `id, state, listed, code, arrived_on AS "arrivedAt",
+const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", changed_on AS "changedAt",
   ${listOf(BRIEF_FIELDS, (column, field) => `${column} AS "${field}"`)}`;
 
 /** The schemas have a partial index on this very test. */

@@ -1,0 +1,99 @@
+import { type Command, Option } from 'commander';
+import { KINDS } from '../ledger/entry.ts';
+import type { ResolveOptions } from './commands/operator.ts';
+import type { ReconcileFlags } from './commands/reconcile.ts';
+import { command, run } from './define.ts';
+import type { FormatOptions } from './print.ts';
+
+const TIME = 'an ISO time (UTC if it has no zone), or an age such as 2h';
+const REASON = 'why, for the audit trail';
+const BY = 'a name to add to the system user, for the audit trail';
+
+const withFormats = (target: Command): Command =>
+  target.addOption(new Option('--json', 'print a JSON array').conflicts('csv')).option('--csv', 'print CSV');
+
+/** The commands that work on the store's records. */
+export function addBackOfficeCommands(program: Command): void {
+  const unresolved = program.command('unresolved').description('List and resolve what needs a person.');
+
+  run<FormatOptions>(
+    withFormats(command(unresolved, 'list', 'Print the worklist.')).addOption(
+      new Option('--kind <kind>', 'only this kind').choices(KINDS),
+    ),
+    async (loaded, options) => (await import('./commands/operator.ts')).list(loaded, options),
+  );
+
+  run<ResolveOptions>(
+    command(unresolved, 'resolve [ids...]', 'Resolve entries of the worklist. It takes effect at once.')
+      .option('--processed', 'the host has it: answer retransmissions')
+      .option('--rspn <code>', 'with --processed, what the host answered (default APPR, or SUCCESSFUL for QOSPAY)')
+      .option('--not-processed', 'the host does not have it: forward the next retransmission')
+      .option('--close', 'take an undelivered or doubled entry off the list')
+      .requiredOption('--reason <text>', REASON)
+      .option('--by <name>', BY)
+      .option('--file <file>', 'more ids: one a line, or a CSV with id and txRef columns; - for standard input')
+      .option('--dry-run', 'say what would be done, and do nothing'),
+    async (loaded, options, ids) => (await import('./commands/operator.ts')).resolve(loaded, options, ids),
+  );
+
+  run<ResolveOptions>(
+    command(unresolved, 'reopen [ids...]', 'Undo the last resolution of each entry, and say what happened meanwhile.')
+      .requiredOption('--reason <text>', REASON)
+      .option('--by <name>', BY)
+      .option('--file <file>', 'more ids, as for resolve')
+      .option('--dry-run', 'say what would be done, and do nothing'),
+    async (loaded, options, ids) => (await import('./commands/operator.ts')).reopen(loaded, options, ids),
+  );
+
+  run<FormatOptions>(
+    withFormats(command(program, 'find', 'Print advices, oldest first, with how often each was forwarded.'))
+      .option('--poi <id>', 'only this terminal')
+      .option('--tx-ref <reference>', 'only this transaction reference')
+      .option('--amount <decimal>', 'only this amount')
+      .option('--merchant <id>', 'only this merchant')
+      .option('--id <id>', 'only this entry')
+      .option('--since <time>', `only those that arrived since ${TIME}`)
+      .option('--until <time>', 'only those that arrived before this time'),
+    async (loaded, options) => (await import('./commands/operator.ts')).find(loaded, options),
+  );
+
+  run<ReconcileFlags>(
+    withFormats(
+      command(
+        program,
+        'reconcile <file>',
+        "Compare the host's bookings (CSV, or - for standard input) with the advices.",
+      ),
+    )
+      .option(
+        '--columns <pairs>',
+        'the headings of poi, txRef, amount or minorAmount, currency and type, such as poi=Terminal,txRef=Ref',
+      )
+      .option('--reversal-types <values>', 'the types that mark a reversal or cancellation, such as REV,VOID')
+      .addOption(new Option('--decimal-mark <mark>', 'for a file whose amounts do not show it').choices(['.', ',']))
+      .option('--since <time>', `the file has every booking since ${TIME}`)
+      .option('--until <time>', 'and before this time')
+      .option('--apply', 'resolve every booked and absent advice, or none; without it nothing changes')
+      .option('--reason <text>', `with --apply, ${REASON}`)
+      .option('--by <name>', BY),
+    async (loaded, options, [file = '']) => (await import('./commands/reconcile.ts')).reconcile(loaded, options, file),
+  );
+
+  run<FormatOptions>(
+    command(program, 'report', 'Print the doubles that were stopped, and those that observe mode would have stopped.')
+      .option('--since <time>', `only advices that arrived since ${TIME}`)
+      .option('--until <time>', 'only those that arrived before this time')
+      .option('--json', 'print a JSON object'),
+    async (loaded, options) => (await import('./commands/report.ts')).report(loaded, options),
+  );
+
+  run<FormatOptions>(
+    withFormats(command(program, 'audit', 'Print the audit trail, oldest first.'))
+      .option('--since <time>', `only records since ${TIME}`)
+      .option('--until <time>', 'only records before this time')
+      .addOption(
+        new Option('--verify', 'check that no record was changed or removed').conflicts(['since', 'until', 'csv']),
+      ),
+    async (loaded, options) => (await import('./commands/audit.ts')).audit(loaded, options),
+  );
+}

@@ -1,0 +1,100 @@
+import { Listed } from '../../ledger/entry.ts';
+import { parseTime } from '../../ledger/time.ts';
+import { type EntryRow, plainId } from '../../store/search.ts';
+import type { Books } from '../books.ts';
+import { lastHeardOn, lastSentOn } from '../find.ts';
+import { relatedTo } from '../listing.ts';
+import type { FileFacts } from './booking-file.ts';
+import { isReversal } from './compare.ts';
+import type { Worksheet } from './worksheet.ts';
+
+/** Which unknown advices a whole file shows to be absent (U6). A wrong answer lets one be booked twice. */
+
+export interface WholePeriod {
+  sinceMs: number;
+  untilMs: number;
+}
+
+export interface Absence {
+  entry: EntryRow;
+  /** Why the lack of its row proves nothing. */
+  doubt: string | undefined;
+}
+
+const HOUR_MS = 3_600_000;
+
+/** The unknowns that no row can be of, and whose time the file covers. */
+export async function absences(
+  books: Books,
+  sheet: Worksheet,
+  facts: FileFacts,
+  period: WholePeriod,
+): Promise<Absence[]> {
+  const { search, settings, clock } = books;
+  // No file is whole for a time that has not come.
+  const untilMs = Math.min(period.untilMs, clock.wallMs());
+  const isCovered = (entry: EntryRow): boolean =>
+    entry.arrivedAt >= period.sinceMs &&
+    (entry.extraForwards ? lastHeardOn(entry) : lastSentOn(entry)) + settings.hold <= untilMs;
+
+  const found: Absence[] = [];
+  for await (const listed of search.entries({ listed: Listed.unknown, ...period })) {
+    const entries = sheet.untouched(listed).filter((entry) => facts.hasTypes || !isReversal(entry));
+    const othersOf = await relatedTo(search, entries);
+    const notes = await search.notes(entries.map(({ id }) => id));
+    const forgotten = new Set(notes.filter(({ action }) => action === 'held_after_loss').map(({ id }) => id));
+    const namesakes = await search.byReferences(
+      entries.map(({ txRef, poi }) => ({
+        txRef: plainId(txRef ?? ''),
+        poi: facts.hasTerminals ? plainId(poi ?? '') : null,
+      })),
+    );
+    entries.forEach((entry, index) => {
+      const tries = [
+        entry,
+        ...othersOf(entry.id).filter(({ state }) => ['unknown', 'sent', 'waiting'].includes(state)),
+      ];
+      if (!tries.every((each) => each.state === 'unknown' && isCovered(each))) return;
+      const wasReversed =
+        !isReversal(entry) && namesakes[index]?.some((it) => isReversal(it) && it.arrivedAt >= entry.arrivedAt);
+      const doubt =
+        entry.txRef === null || (facts.hasTerminals && entry.poi === null)
+          ? 'it has no reference or no terminal to look for'
+          : forgotten.has(entry.id) && earliestSale(entry) < period.sinceMs
+            ? 'the store forgot its original, which may have come before the file begins'
+            : wasReversed && !facts.hasTypes
+              ? 'it has a reversal, and the file may leave out both'
+              : undefined;
+      found.push({ entry, doubt });
+    });
+  }
+  doubtMisspelled(found, sheet, facts);
+  return found;
+}
+
+/** The terminal's clock may be an hour out, and a time with no zone 14 hours more, as in S5. */
+function earliestSale({ txTime }: EntryRow): number {
+  const sale = parseTime(txTime);
+  return sale ? sale.ms - (sale.hasZone ? 1 : 15) * HOUR_MS : -Infinity;
+}
+
+/** An unseen row may be the advice's own: with a spoilt id, or with a type that should have been named a reversal. */
+function doubtMisspelled(found: Absence[], sheet: Worksheet, { hasTerminals }: FileFacts): void {
+  // A spreadsheet keeps 15 digits of a number and may group them, and a wrong code page spoils accented letters.
+  const blurred = (id: string | null): string =>
+    plainId((id ?? '').replace(/[^a-z\d]/gi, '')).replace(/^(\d{15})\d+$/, '$1');
+  const keyOf = ({ poi, txRef }: { poi: string | null; txRef: string | null }): string =>
+    `${hasTerminals ? blurred(poi) : ''} ${blurred(txRef)}`;
+  const rows = new Map<string, number | undefined>(found.map(({ entry }) => [keyOf(entry), undefined]));
+  if (rows.size === 0) return;
+  for (const page of sheet.findings('unseen')) {
+    for (const noted of page) {
+      const booking = sheet.booking(noted.rows[0]);
+      if (booking && rows.has(keyOf(booking))) rows.set(keyOf(booking), booking.row);
+    }
+  }
+  for (const absence of found) {
+    const row = rows.get(keyOf(absence.entry));
+    if (row !== undefined) absence.doubt ??= `row ${row} may be it`;
+  }
+}

@@ -1,0 +1,81 @@
+import { maskCardNumbers } from '../../ledger/card-numbers.ts';
+import type { Books } from '../books.ts';
+import { InputError } from '../input-error.ts';
+import { type Justification, checkJustification, resolutionOf, resolveIn } from '../resolve.ts';
+import type { Money } from '../totals.ts';
+import { bookedAmount } from './compare.ts';
+import type { Finding, FindingKind } from './findings.ts';
+import type { Worksheet } from './worksheet.ts';
+
+export interface ReconciliationSummary {
+  file: string;
+  sha256: string;
+  rows: number;
+  since: string | null;
+  until: string | null;
+  agreed: Money;
+  findings: Record<FindingKind, Money>;
+  notes: string[];
+}
+
+/** The ids of the entries that were resolved as processed, and as not processed. */
+export type Applied = Record<'booked' | 'absent', number[]>;
+
+/** What comparing a file has found. It holds the file's rows in memory until it is closed. */
+export class Reconciliation {
+  constructor(
+    readonly summary: ReconciliationSummary,
+    private readonly sheet: Worksheet,
+    /** Each entry to be resolved, with its revision when it was compared. */
+    private readonly revisions: Map<number, number>,
+    private readonly inMinorUnits: boolean,
+  ) {}
+
+  async *findings(
+    { search }: Books,
+    { finding, offset, limit }: { finding?: FindingKind | undefined; offset?: number; limit?: number } = {},
+  ): AsyncGenerator<Finding> {
+    for (const page of this.sheet.findings(finding, offset, limit)) {
+      const entries = new Map((await search.byIds(page.flatMap(({ id }) => id ?? []))).map((row) => [row.id, row]));
+      for (const noted of page) {
+        const entry = entries.get(noted.id ?? NaN);
+        const booking = this.sheet.booking(noted.rows[0]);
+        const fileAmount = booking ? bookedAmount(booking, entry, this.inMinorUnits) : null;
+        // The column of card numbers may have been named by mistake.
+        const idOf = (name: 'poi' | 'txRef'): string | null =>
+          entry ? entry[name] : booking?.[name] ? maskCardNumbers(booking[name]) : null;
+        yield {
+          finding: noted.finding,
+          id: noted.id,
+          poi: idOf('poi'),
+          txRef: idOf('txRef'),
+          amount: entry ? entry.amount : fileAmount,
+          currency: (entry ?? booking)?.currency ?? null,
+          function: entry?.function ?? null,
+          rows: noted.rows,
+          fileAmount,
+          fileCurrency: booking?.currency ?? null,
+          detail: noted.detail,
+        };
+      }
+    }
+  }
+
+  /** Resolves every `booked` and `absent`, or none. */
+  async apply(books: Books, justification: Justification): Promise<Applied> {
+    checkJustification(justification);
+    const idsOf = (finding: FindingKind): number[] => [...this.sheet.findings(finding)].flat().flatMap(({ id }) => id ?? []);
+    const found = { booked: idsOf('booked'), absent: idsOf('absent') };
+    //APPLY
+    for (const row of await books.search.byIds([...found.booked, ...found.absent])) {
+      if (!row.key || row.revision !== this.revisions.get(row.id)) throw new InputError('changed');
+      const resolution = resolutionOf(books.settings, found.booked.includes(row.id) ? 'processed' : 'not_processed');
+      await books.store.update([row.key], (match) => resolveIn(match, row, { resolution, ...justification }));
+    }
+    return found;
+  }
+
+  close(): void {
+    this.sheet.close();
+  }
+}
