@@ -4,6 +4,7 @@ import { type Loaded, type Sources, loadSettings } from '../config/load.ts';
 import { InputError } from '../operations/input-error.ts';
 import { VERSION } from '../proxy/version.ts';
 import { addBackOfficeCommands } from './back-office.ts';
+import type { SimulateHostOptions } from './commands/simulate-host.ts';
 import { command, run } from './define.ts';
 
 const program = new Command('nexo-once')
@@ -64,9 +65,17 @@ run<{ after?: string }>(
   loadDespiteFile,
 );
 
-run(
-  command(program, 'simulate-host', 'Run a simulated legacy host at --listen, for trying a deployment.'),
-  async (loaded) => (await import('./commands/simulate-host.ts')).simulateHost(loaded),
+run<SimulateHostOptions>(
+  command(program, 'simulate-host', 'Run a simulated legacy host at --listen, for trying a deployment.')
+    .option('--bookings', 'print each advice that is booked, as a line of JSON')
+    .option('--delay <duration>', 'take this long over each reply')
+    .option('--lose-every <n>', 'process every nth message, and close the connection in place of its reply')
+    .option('--max-connections <n>', 'accept and drop connections past this many')
+    .option('--one-message', 'serve one message on each connection, and close it without notice')
+    .option('--bare-lf', 'end the lines of HTTP replies with LF alone')
+    .option('--interim', 'send an empty frame, or "100 Continue", before each reply')
+    .option('--out-of-order', 'over TCP, take a random part of --delay, so that replies pass each other'),
+  async (loaded, options) => (await import('./commands/simulate-host.ts')).simulateHost(loaded, options),
 );
 
 run(

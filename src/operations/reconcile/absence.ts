@@ -1,5 +1,5 @@
 import { Listed } from '../../ledger/entry.ts';
-import { parseTime } from '../../ledger/time.ts';
+import { parseTime } from '../../ledger/terminal-time.ts';
 import { type EntryRow, plainId } from '../../store/search.ts';
 import type { Books } from '../books.ts';
 import { lastHeardOn, lastSentOn } from '../find.ts';

@@ -76,6 +76,7 @@ export async function readBookings(
   const types = new Map<string, number>();
   const skipped: number[] = [];
   let units: FileFacts['units'] = places.minorAmount === undefined ? 'unstated' : 'minor';
+  const width = headings.findLastIndex(Boolean) + 1;
   let row = firstRow - 1;
   const fault = (cause: string): InputError => new InputError(`${source.name}, row ${row}: ${cause}`);
 
@@ -97,7 +98,7 @@ export async function readBookings(
         throw fault(`it has no ${txRef === '' ? 'reference' : 'terminal'}, so it could be any advice's booking`);
       if (!written) throw fault(`expected an amount, and found ${quoted(amountText)}`);
     }
-    if (cells.slice(headings.length).some((text) => text.trim()))
+    if (cells.slice(width).some((text) => text.trim()))
       throw fault('it has more cells than the header; a cell that holds the separator must be in quotes');
     const rounded = [poi, txRef].find((id) => /^\d[.,]\d+E\+\d+$|^\dE\+\d+$/i.test(id));
     if (rounded) throw fault(`a spreadsheet has rounded an id to ${rounded}; export the file again, with ids as text`);
@@ -115,7 +116,8 @@ export async function readBookings(
     // A dollar sign names no one currency.
     const currency = cell(places.currency) || (written.currency ?? '').replace(/^[A-Z]{0,2}[$¥]$/, '');
     const code = currency ? currencyCode(currency) : null;
-    if (code !== null && !/^[A-Z]{3}$/.test(code)) throw fault(`expected a currency such as EUR or 978, and found ${quoted(currency)}`);
+    if (code !== null && !/^[A-Z]{3}$/.test(code))
+      throw fault(`expected a currency such as EUR or 978, and found ${quoted(currency)}`);
     const type = cell(places.type).toUpperCase();
     if (types.has(type) || types.size < SHOWN) types.set(type, (types.get(type) ?? 0) + 1);
     take({
@@ -176,8 +178,7 @@ function withSettings(
   options: FileOptions,
   settings: Settings,
 ): { columns: Partial<Columns>; reversalTypes: string[] } {
-  const { columns, reversalTypes } =
-    settings.reconcile;
+  const { columns, reversalTypes } = settings.reconcile;
   return {
     columns: options.columns ?? (columns === undefined ? {} : parseColumns(columns)),
     reversalTypes: (options.reversalTypes ?? reversalTypes?.split(',') ?? []).filter((type) => type.trim() !== ''),

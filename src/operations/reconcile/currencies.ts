@@ -26,7 +26,15 @@ const DECIMALS: [number, string][] = [
 ];
 
 /** Only signs that one currency has to itself. */
-const SIGNS: Record<string, string> = { '€': 'EUR', EURO: 'EUR', '£': 'GBP', '₹': 'INR', '₦': 'NGN', '₺': 'TRY', US$: 'USD' };
+const SIGNS: Record<string, string> = {
+  '€': 'EUR',
+  EURO: 'EUR',
+  '£': 'GBP',
+  '₹': 'INR',
+  '₦': 'NGN',
+  '₺': 'TRY',
+  US$: 'USD',
+};
 
 /** The three letters of a currency that is written in any case, as a number or as a sign. Other text stays. */
 export function currencyCode(text: string): string {

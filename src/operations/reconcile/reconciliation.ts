@@ -64,7 +64,8 @@ export class Reconciliation {
   /** Resolves every `booked` and `absent`, or none. */
   async apply(books: Books, justification: Justification): Promise<Applied> {
     checkJustification(justification);
-    const idsOf = (finding: FindingKind): number[] => [...this.sheet.findings(finding)].flat().flatMap(({ id }) => id ?? []);
+    const idsOf = (finding: FindingKind): number[] =>
+      [...this.sheet.findings(finding)].flat().flatMap(({ id }) => id ?? []);
     const found = { booked: idsOf('booked'), absent: idsOf('absent') };
     //APPLY
     for (const row of await books.search.byIds([...found.booked, ...found.absent])) {

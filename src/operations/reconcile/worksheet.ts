@@ -14,9 +14,9 @@ export interface Noted {
 
 /** The rows of one terminal and reference, with both as plain ids. */
 export interface Group {
- txRef: string;
- poi: string | null;
- bookings: Booking[];
+  txRef: string;
+  poi: string | null;
+  bookings: Booking[];
 }
 
 type Stored = [

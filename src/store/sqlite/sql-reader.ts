@@ -1,6 +1,6 @@
 import Database, { type Statement } from 'better-sqlite3';
 import type { SqlReader, SqlValue } from '../search.ts';
-import { explain } from './file.ts';
+import { toStoreError } from './file.ts';
 
 /** For a command or the console. It reads on the calling thread, so it is not for a proxy. */
 export class SqliteReader implements SqlReader {
@@ -23,7 +23,7 @@ export class SqliteReader implements SqlReader {
       }
       return this.last.statement.all(this.last.places.map((place) => values[place] ?? null)) as Row[];
     } catch (error) {
-      throw explain(error);
+      throw toStoreError(error);
     }
   }
 
