@@ -92,7 +92,12 @@ export async function report(books: Books, period: Period): Promise<Report> {
       ...counts,
       ...moneyOf(own),
     })),
-    terminals: terminals.map(({ entries: _, ...terminal }) => terminal),
+    terminals: terminals.map(({ poi, retransmissions, stopped, wouldStop }) => ({
+      poi,
+      retransmissions,
+      stopped,
+      wouldStop,
+    })),
     uncounted,
     notes: notesOn(books, sinceMs ?? ([...days.keys()][0] ?? Infinity) * DAY_MS, isOfFormat1 ? uncounted : undefined),
   };

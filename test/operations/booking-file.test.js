@@ -96,6 +96,10 @@ t.test('U6 what is in doubt stops the reading, with its cause and its row', asyn
   }
 });
 
+t.test('a terminal named like a total is no total', async (t) => {
+  t.same((await read('poi,txRef,amount\nTOTAL-12,A,1.00\nTotal:,1,1.00')).rows, ['TOTAL-12 A 1.00 ']);
+});
+
 t.test('another row, or the option, says what 1,234 is', async (t) => {
   const file = 'poi;txRef;amount\n1;A;1,234\n';
   t.equal((await read(`${file}1;B;2.50`)).rows[0], '1 A 1234 ');

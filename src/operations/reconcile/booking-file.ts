@@ -87,7 +87,7 @@ export async function readBookings(
     const lacksId = txRef === '' || (hasTerminals && poi === '');
     // So many digits are more likely a card's.
     const written = /[1-9](?: ?\d){14}/.test(amountText) ? undefined : readAmount(amountText);
-    if (lacksId || !written || TOTAL.test(poi || txRef)) {
+    if (lacksId || !written || (poi || txRef).replace(TOTAL, '').match(/^[\s:]*$/)) {
       if (cells.every((text) => /^[\s=_-]*$/.test(text)) || cellText(headings[places.txRef ?? 0] ?? '') === txRef)
         continue;
       if (isTotalOrRemark(cells, poi + txRef !== '', written !== undefined)) {
@@ -230,7 +230,8 @@ function locate(
 /** For a row that lacks an id or an amount. One that may be a booking must not be passed over. */
 function isTotalOrRemark(cells: string[], hasId: boolean, hasAmount: boolean): boolean {
   const filled = cells.map((cell) => cell.trim()).filter(Boolean);
-  if (filled.some((cell) => TOTAL.test(cell))) return true;
+  // A shop may be named Total too, but its name does not come first in a full row.
+  if (TOTAL.test(filled[0] ?? '') || (!hasId && filled.some((cell) => TOTAL.test(cell)))) return true;
   if (hasAmount) return !hasId && filled.length <= 2;
   return !hasId || (filled.length <= 2 && /^#|^\p{L}{2,}[\s:]/u.test(filled[0] ?? ''));
 }

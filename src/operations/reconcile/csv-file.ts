@@ -1,3 +1,4 @@
+/* oxlint-disable no-control-regex -- files are told apart by their first bytes */
 import { isUtf8 } from 'node:buffer';
 import { Readable, pipeline } from 'node:stream';
 import { CsvError, type Options, parse } from 'csv-parse';
@@ -26,9 +27,9 @@ const PIECE_BYTES = 64 * 1024;
 const MAX_ROW_BYTES = 64 * 1024;
 
 const OTHER_FORMATS: [RegExp, string][] = [
-  [/^PK[\x03\x05]/, 'an Excel workbook or a ZIP archive'], // oxlint-disable-line no-control-regex
+  [/^PK[\x03\x05]/, 'an Excel workbook or a ZIP archive'],
   [/^\xd0\xcf\x11\xe0/, 'an Excel workbook'],
-  [/^\x1f\x8b/, 'compressed with gzip'], // oxlint-disable-line no-control-regex
+  [/^\x1f\x8b/, 'compressed with gzip'],
   [/^%PDF/, 'a PDF'],
   [/^(?:\xef\xbb\xbf)?\s*<[?!a-z]/i, 'XML or HTML'],
   [/^(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"/, 'JSON'],
@@ -110,8 +111,8 @@ function decoderFor(head: Buffer, name: string): (bytes: Buffer, isLast: boolean
   const start = head.toString('latin1', 0, 64);
   const other = OTHER_FORMATS.find(([signature]) => signature.test(start));
   if (other) throw new InputError(`${name} is ${other[1]}, not CSV; save it as CSV`);
-  const isLittleEndian = /^(?:\xff\xfe|[^\0]\0[^\0]\0)/.test(start); // oxlint-disable-line no-control-regex
-  const isBigEndian = /^(?:\xfe\xff|\0[^\0]\0[^\0])/.test(start); // oxlint-disable-line no-control-regex
+  const isLittleEndian = /^(?:\xff\xfe|[^\0]\0[^\0]\0)/.test(start);
+  const isBigEndian = /^(?:\xfe\xff|\0[^\0]\0[^\0])/.test(start);
   if (isLittleEndian || isBigEndian) {
     const decoder = new TextDecoder(isBigEndian ? 'utf-16be' : 'utf-16le');
     return (bytes, isLast) => decoder.decode(bytes, { stream: !isLast });
