@@ -14,7 +14,8 @@ export type State =
   /** An operator or the status call found that the host did not process it. */
   | 'released';
 
-export const IN_FLIGHT_STATES: readonly State[] = ['waiting', 'sent'];
+/** The stores have indexes on these, in this order. */
+export const IN_FLIGHT_STATES: readonly State[] = ['sent', 'waiting'];
 export const REACHED_HOST_STATES: readonly State[] = ['unknown', 'answered', 'answered_late'];
 
 /** The code of an unknown entry whose reference the host has for another message. It stays on the worklist (Q6). */

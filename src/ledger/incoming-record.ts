@@ -9,6 +9,8 @@ export interface RetryPolicy {
   expiresWhileUnknown: boolean;
   /** A message is held back while the host is sick (H8). */
   usesCircuitBreaker: boolean;
+  /** With no room at the host a message waits, even after its sender has hung up (H11). */
+  waitsInQueue: boolean;
   /** The sender's connection is held through an unknown outcome, for as long as the sender stays (Q5). */
   waitsForOutcome: boolean;
   /** In observe mode, a further copy gets an entry of its own while no response is held (R1). */
@@ -20,6 +22,7 @@ export const TERMINAL: RetryPolicy = {
   listsUndelivered: true,
   expiresWhileUnknown: true,
   usesCircuitBreaker: true,
+  waitsInQueue: true,
   waitsForOutcome: false,
   recordsObservedCopies: true,
 };
@@ -29,6 +32,7 @@ export const APPLICATION: RetryPolicy = {
   listsUndelivered: false,
   expiresWhileUnknown: false,
   usesCircuitBreaker: false,
+  waitsInQueue: false,
   waitsForOutcome: true,
   recordsObservedCopies: false,
 };

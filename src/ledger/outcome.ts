@@ -18,6 +18,8 @@ export type Outcome =
       /** The host's reply was meant for another sender. */
       isAnothers?: true;
       timedOut?: true;
+      /** The host answered properly, and said that it has no result yet (H8). */
+      isHostWell?: true;
       /** The host said that it has the message. */
       exists?: true;
     };

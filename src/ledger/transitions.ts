@@ -25,13 +25,34 @@ export interface Answer {
 }
 
 /** Records that the message is about to leave. Once this is committed, nothing forwards its match again. */
-export function claim(match: MatchTransaction, record: IncomingRecord, retentionMs: number): Entry {
+export function claim(
+  match: MatchTransaction,
+  record: IncomingRecord,
+  retentionMs: number,
+  state: 'sent' | 'waiting' = 'sent',
+): Entry {
   // However this attempt ends, it lists the match again if need be.
   match.unlist('undelivered');
   // A late response that has begun to serve must not be overtaken by this newer attempt.
   const serving = leading(match.held());
   if (serving?.state === 'answered_late') match.change(serving, { state: 'answered' });
-  return open(match, record, retentionMs, 'sent');
+  return open(match, record, retentionMs, state);
+}
+
+/** Undefined if it must not be sent: its claim has lapsed (R2), or it is a retransmission that an original has passed. */
+export function markSent(match: MatchTransaction, claimed: Entry): Entry | undefined {
+  const entry = match.sameAttempt(claimed);
+  if (entry?.state !== 'waiting') return undefined;
+  if (entry.retransmissionTime !== null && match.held().some((other) => other.state !== 'waiting')) return undefined;
+  match.change(entry, { state: 'sent', sentAt: match.nowMs });
+  return entry;
+}
+
+/** For an entry in flight whose proxy is gone. */
+export function abandon(match: MatchTransaction, entry: Entry): void {
+  if (entry.state !== 'waiting') return leaveUnknown(match, entry);
+  forget(match, entry, 'unsent');
+  listIfUndelivered(match, entry);
 }
 
 export function reclaim(match: MatchTransaction, entry: Entry, { credential }: IncomingRecord): Entry {

@@ -1,84 +1,90 @@
+import type { Entry } from '../ledger/entry.ts';
 import { type Outcome, isFinal } from '../ledger/outcome.ts';
 import type { Claim } from '../ledger/record-outcome.ts';
 import type { Sent } from '../protocols/handled.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
-import type { Call, Delivery, HostReply, Inbound } from '../transport/wire.ts';
+import type { HostReply } from '../transport/wire.ts';
+import type { Place } from './admission.ts';
+import type { Recorder } from './recorder.ts';
 
-/** What an attempt needs of the store. */
-export interface AttemptOwner {
-  /** For how long no replica has heard from the sender. */
-  silenceMs(attempt: Attempt): Promise<number>;
-  /** Takes over a call whose hold has ended, in case a response still comes. */
-  watchLate(attempt: Attempt, call: Call, classify: (reply: HostReply) => Outcome): void;
-}
+export type Classify = (reply: HostReply) => Outcome;
 
 /** One claim that this proxy sends, from its commit until its outcome is stored. */
 export class Attempt {
   /** Known before it is stored, which matters while the store is failing (H3). */
   outcome: Outcome | undefined;
-  /** Whether its entry is still as it was claimed, and the match's only one, as far as this proxy knows. */
-  isUnchanged: boolean;
-  private heardAt: number;
+  /** Its entry as last written, while that is the match's only one as far as this proxy knows. It saves a read. */
+  knownEntry: Entry | undefined;
+  private heardAt = 0;
+  private isStopped = false;
   private timer: Timer | undefined;
-  private stopWaiting: ((delivery: undefined) => void) | undefined;
+  private stopWaiting: ((result: undefined) => void) | undefined;
 
   constructor(
     readonly claim: Claim,
-    private readonly owner: AttemptOwner,
+    private readonly recorder: Recorder,
     private readonly clock: Clock,
     private readonly holdMs: number,
   ) {
-    this.heardAt = clock.monotonicMs();
-    this.isUnchanged = claim.isOnlyEntry;
+    this.knownEntry = claim.isOnlyEntry ? claim.entry : undefined;
   }
 
-  /** Sends once, and waits until the host replies or no replica has heard from the sender for a whole hold (H4). */
-  async send(request: Inbound, classify: (reply: HostReply) => Outcome): Promise<Sent & { hostMs: number }> {
-    const startedAt = this.clock.monotonicMs();
-    const call = request.upstream.prepare(request);
-    call.send();
-    const delivery = await new Promise<Delivery | undefined>((resolve) => {
-      this.stopWaiting = resolve;
-      void call.delivery.then(resolve);
-      this.hold();
-    });
-    this.timer?.cancel();
-    const hostMs = this.clock.monotonicMs() - startedAt;
+  /** Waits for its place to be ready (H11). Gives the reason if that does not happen within the hold. */
+  async waitFor(place: Place): Promise<string | undefined> {
+    const ended = await this.withinHold(place.wait().then((whyNot) => ({ whyNot })));
+    return ended ? ended.whyNot : 'the host had no room for it in time';
+  }
 
+  /** Sends once, and waits for the host through the hold (H4). */
+  async send(place: Place, classify: Classify): Promise<Sent> {
+    if (this.isStopped) return { outcome: { kind: 'unsent', cause: 'the proxy is stopping' } };
+    const call = place.send();
+    const delivery = await this.withinHold(call.delivery);
     if (!delivery && call.contacted) {
-      this.outcome = { kind: 'unknown', cause: 'the host did not answer in time', timedOut: true };
-      this.owner.watchLate(this, call, classify);
-      return { outcome: this.outcome, hostMs };
+      this.recorder.watchLate(this, call, classify);
+      return { outcome: { kind: 'unknown', cause: 'the host did not answer in time', timedOut: true } };
     }
     const ending = delivery ?? { kind: 'unsent', cause: 'no connection to the host in time' };
-    const outcome: Outcome =
-      ending.kind === 'replied'
-        ? classify(ending.reply)
-        : { kind: ending.kind === 'lost' ? 'unknown' : 'unsent', cause: ending.cause };
-    this.outcome = outcome;
+    if (ending.kind !== 'replied') {
+      call.end(false);
+      return { outcome: { kind: ending.kind === 'lost' ? 'unknown' : 'unsent', cause: ending.cause } };
+    }
+    const outcome = classify(ending.reply);
     call.end(isFinal(outcome));
-    return { outcome, reply: ending.kind === 'replied' ? ending.reply : undefined, hostMs };
+    return { outcome, reply: ending.reply };
   }
 
   extendHold(): void {
     this.heardAt = this.clock.monotonicMs();
   }
 
-  endHold(): void {
+  stop(): void {
+    this.isStopped = true;
     this.stopWaiting?.(undefined);
   }
 
-  private get leftMs(): number {
-    return this.heardAt + this.holdMs - this.clock.monotonicMs();
+  /** Undefined once no replica has heard from the sender for a whole hold. */
+  private async withinHold<T>(work: Promise<T>): Promise<T | undefined> {
+    if (this.isStopped) return undefined;
+    this.extendHold();
+    const result = await new Promise<T | undefined>((resolve) => {
+      this.stopWaiting = resolve;
+      void work.then(resolve);
+      this.watchHold(resolve);
+    });
+    this.stopWaiting = undefined;
+    this.timer?.cancel();
+    return result;
   }
 
-  private hold(): void {
-    this.timer = this.clock.after(this.leftMs, () => {
-      if (this.leftMs > 0) return this.hold();
-      void this.owner.silenceMs(this).then((silenceMs) => {
+  private watchHold(end: (result: undefined) => void): void {
+    const leftMs = (): number => this.heardAt + this.holdMs - this.clock.monotonicMs();
+    this.timer = this.clock.after(leftMs(), () => {
+      if (leftMs() > 0) return this.watchHold(end);
+      void this.recorder.silenceMs(this).then((silenceMs) => {
         this.heardAt = Math.max(this.heardAt, this.clock.monotonicMs() - silenceMs);
-        if (this.leftMs <= 0) this.endHold();
-        else if (!this.outcome) this.hold();
+        if (leftMs() <= 0) end(undefined);
+        else if (this.stopWaiting === end) this.watchHold(end);
       });
     });
   }

@@ -1,4 +1,4 @@
-import { leaveUnknown } from '../ledger/transitions.ts';
+import { abandon } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
@@ -45,7 +45,7 @@ export class Housekeeper {
     const { store } = this.recorder;
     try {
       const recovered = await recover(store);
-      if (recovered > 0) this.monitor.log.warn({ recovered }, 'tries of a proxy that is gone are now unknown');
+      if (recovered > 0) this.monitor.log.warn({ recovered }, 'tries of a proxy that is gone are now on the worklist');
       if (this.clock.monotonicMs() - this.countedAt >= RECOUNT_MS) {
         this.countedAt = this.clock.monotonicMs();
         this.recorder.undelivered = (await store.status()).listed.undelivered;
@@ -59,14 +59,14 @@ export class Housekeeper {
   }
 }
 
-/** Makes unknown every attempt whose proxy died while it was in flight. */
+/** Lists every attempt whose proxy died while it was in flight: as unknown, or as undelivered if it was still waiting. */
 export async function recover(store: Store): Promise<number> {
   const abandoned = await store.abandoned();
   await Promise.all(
     abandoned.map(({ id, key }) =>
       store.update([key], (match) => {
         const entry = match.find(id);
-        if (entry) leaveUnknown(match, entry);
+        if (entry) abandon(match, entry);
       }),
     ),
   );

@@ -3,36 +3,29 @@ import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import type { Claim } from '../ledger/record-outcome.ts';
 import { claim, holdIfForgotten, noteLateOriginal, reclaim, turnAway } from '../ledger/transitions.ts';
-import type { MessageLabel } from '../monitoring/monitor.ts';
 import type { Handled, Sent } from '../protocols/handled.ts';
-import type { Action, History, Protocol, RecordedMessage, Refusal } from '../protocols/protocol.ts';
+import type { Action, Protocol, Refusal } from '../protocols/protocol.ts';
 import { within } from '../runtime/clock.ts';
 import { StoreError } from '../store/store.ts';
 import { relay } from '../transport/relay.ts';
-import type { HostReply, Inbound, Reply } from '../transport/wire.ts';
-import { Admission, type Slot } from './admission.ts';
+import type { Handler, Inbound, Reply } from '../transport/wire.ts';
+import { Admission, type Place } from './admission.ts';
+import type { Attempt } from './attempt.ts';
+import { CircuitBreaker } from './circuit-breaker.ts';
 import type { PipelineContext } from './context.ts';
-import { CopyTally } from './copy-tally.ts';
+import { type Arrival, Job } from './job.ts';
 import type { Recorder } from './recorder.ts';
 import { report } from './report.ts';
 import { carryRequest } from './requests.ts';
 import { Unrecorded } from './unrecorded.ts';
-import type { Waiter } from './waiters.ts';
 
-/** An advice or a payment on its way through, with what serves it alone. */
-interface Job {
-  request: Inbound;
-  label: MessageLabel;
-  message: RecordedMessage;
-  recorder: Recorder;
-  observes: boolean;
-  waiter: Waiter;
-  tally: CopyTally;
-}
+/** An advice that has no connection by then is recorded as waiting, so that its retransmissions find it. */
+const CONNECT_GRACE_MS = 100;
+const HOST_IS_SICK = 'the host has been losing responses';
 
 interface Step {
   action: Action<unknown>;
-  claim: Claim | undefined;
+  claim?: Claim;
   nowMs: number;
 }
 
@@ -40,6 +33,7 @@ interface Step {
 export class Pipeline {
   readonly admission: Admission;
   private readonly unrecorded: Unrecorded;
+  private readonly breakers: CircuitBreaker[] = [];
   /** Undefined while the store cannot be opened (S4). */
   private recorder: Recorder | undefined;
 
@@ -47,8 +41,12 @@ export class Pipeline {
     private readonly protocol: Protocol,
     private readonly context: PipelineContext,
   ) {
-    this.admission = new Admission(context);
+    this.admission = new Admission(context.maxInFlight);
     this.unrecorded = new Unrecorded(context);
+  }
+
+  get isHostSick(): boolean {
+    return this.breakers.some((breaker) => breaker.isOpen);
   }
 
   useRecorder(recorder: Recorder): void {
@@ -56,191 +54,234 @@ export class Pipeline {
     void this.unrecorded.useRecorder(recorder);
   }
 
-  /** Read. Undefined lets the message pass untouched. */
-  handle(request: Inbound): Promise<Reply> | undefined {
-    const { context, recorder } = this;
-    const { observes, clock } = context;
-    const startedAt = clock.monotonicMs();
-    const reading = this.protocol.read(request, recorder?.keyring);
-    if (!reading) return undefined;
-    const { label } = reading;
-    if (reading.kind === 'request') {
-      const carrying = carryRequest(reading, request, recorder, context);
-      return carrying.then((handled) =>
-        report(context, { label, fields: reading.fields, startedAt, observes }, handled),
-      );
-    }
-
-    const replying = reading.message.then(async (message) => {
-      const fields = 'record' in message ? message.record.summary : message.summary;
-      const handled = await (recorder && 'record' in message
-        ? this.carry(request, label, message, recorder, observes)
-        : this.refuse(request, message as Refusal, observes));
-      return report(context, { label, fields, startedAt, observes }, handled);
-    });
-    // Only the listener can forward a message of which the proxy has just the start.
-    return observes && request.truncated ? undefined : replying;
+  /** For one route, whose host is well or sick by itself. */
+  createHandler(): Handler {
+    const breaker = new CircuitBreaker(this.context.clock);
+    this.breakers.push(breaker);
+    return (request) => this.read(request, breaker);
   }
 
-  /** Runs the loop, and sees that the sender has a reply whatever the store and the host do. */
-  private async carry(
-    request: Inbound,
-    label: MessageLabel,
-    message: RecordedMessage,
-    recorder: Recorder,
-    observes: boolean,
-  ): Promise<Handled> {
+  /** Read. Undefined lets the message pass untouched. */
+  private read(request: Inbound, breaker: CircuitBreaker): Promise<Reply> | undefined {
+    const { context, recorder, protocol } = this;
+    const startedAt = context.clock.monotonicMs();
+    const reading = protocol.read(request, recorder?.keyring);
+    if (!reading) return undefined;
+    const arrival = { request, label: reading.label, observes: context.observes, breaker };
+    if (reading.kind === 'request') {
+      const carrying = carryRequest(reading, request, recorder, context);
+      return carrying.then((handled) => report(context, arrival, startedAt, reading.fields, handled));
+    }
+
+    const replying = reading.load().then(async (message) => {
+      if (!('record' in message))
+        return report(context, arrival, startedAt, message.summary, await this.refuse(arrival, message));
+      if (!recorder) throw new Error('a message was identified with no store');
+      const handled = await this.carry(new Job(arrival, message, recorder, protocol.waitMs));
+      return report(context, arrival, startedAt, message.record.summary, handled);
+    });
+    // Only the listener can forward a message of which the proxy has just the start.
+    return arrival.observes && request.truncated ? undefined : replying;
+  }
+
+  /** A sender that waits for its outcome has its reply in time, though an attempt under way goes on (Q5). */
+  private async carry(job: Job): Promise<Handled> {
     const { protocol } = this;
     const { clock } = this.context;
-    const waiter = recorder.waiters.create(message.record.keys[0], protocol.waitMs);
-    const job = { request, label, message, recorder, observes, waiter, tally: new CopyTally(recorder, message.mark) };
-    if (observes || !message.record.policy.waitsForOutcome) return this.loop(job);
-
-    // An attempt under way goes on after its sender has been told that the outcome is open.
-    request.onHangUp(() => waiter.leave());
+    const { arrival, message, waiter } = job;
+    if (arrival.observes || !message.record.policy.waitsForOutcome) return this.loop(job);
+    arrival.request.onHangUp(() => waiter.leave());
     const startedAt = clock.monotonicMs();
     const handled = await within(clock, protocol.waitMs, this.loop(job));
     waiter.leave();
-    return {
-      hostMs: clock.monotonicMs() - startedAt,
-      ...(handled ?? (await protocol.reply(message, { kind: 'still_open' }))),
-    };
+    const hostMs = clock.monotonicMs() - startedAt;
+    return { hostMs, ...(handled ?? (await protocol.reply(message, { kind: 'still_open' }))) };
   }
 
   private async loop(job: Job): Promise<Handled> {
-    const { protocol, admission } = this;
-    const { request, message, recorder, observes, waiter, tally } = job;
-    const { record } = message;
-    // An original is nearly always sent, so it takes a free slot now and is claimed with its first decision.
-    let slot = observes ? admission.force() : record.retransmissionTime === null ? admission.takeIfFree() : undefined;
-    let history: History = { isCopy: false, isWaiting: true };
+    const { record } = job.message;
+    const { request, observes, breaker } = job.arrival;
+    // An original is nearly always sent. With a place at hand, its first decision is its claim too.
+    if (observes) job.place = this.admission.bypass(request);
+    else if (record.retransmissionTime === null && !breaker.holdsBack(record.summary.poi))
+      job.place = this.admission.takeIfReady(request);
     try {
-      history = { ...history, isCopy: await tally.placeMark() };
+      job.isCopy = await job.tally.placeMark();
       for (;;) {
-        // Decide, and claim: one atomic step of the store.
-        const before = { ...history, isWaiting: waiter.isWaiting };
-        const mayClaim = slot !== undefined;
-        const step = await recorder.decideAndClaim(record, (match) => this.step(match, job, before, mayClaim));
-        const { action } = step;
-        history = { ...history, since: history.since ?? step.nowMs, lastAction: action };
-
-        if (step.claim && slot) {
-          const sent = await this.send(job, step.claim, slot);
-          slot = undefined;
-          if (observes || !record.policy.waitsForOutcome || !leavesUnknown(step.claim, sent.outcome)) {
-            const handled = await protocol.reply(message, { kind: 'sent', sent });
-            return observes
-              ? tally.observed(action, { ...handled, reply: sent.reply ?? handled.reply }, false)
-              : handled;
-          }
-          if (!waiter.isWaiting) return await protocol.reply(message, { kind: 'still_open' });
-          history = { ...history, lastSent: sent };
-        } else if (observes) {
-          const relayed = await relay(this.context, request);
-          return tally.observed(action, { ...relayed, decision: 'forwarded' }, relayed.kind !== 'unsent');
-        } else if (action.kind === 'send' || action.kind === 'resend') {
-          const admitted = action.kind === 'resend' ? admission.force() : admission.take(record.policy);
-          if ('outcome' in admitted) return await this.turnAway(job, admitted);
-          slot = admitted;
-          continue;
-        } else {
-          slot?.release();
-          slot = undefined;
-          if (action.kind === 'answer') return tally.answered(action, await protocol.reply(message, action));
-          if (action.kind === 'ask_status') {
-            const call = protocol.statusCall(record.summary, message);
-            history = { ...history, status: call ? await recorder.poller.ask(call) : { kind: 'silent' } };
-            continue;
-          }
-          // The reply in case the wait runs out. It may be a refusal, which is given at once.
-          const stillOpen = await protocol.reply(message, { kind: 'still_open', entry: action.entry });
-          if (stillOpen.decision !== 'pending') return stillOpen;
-          tally.waiting(action.entry);
-          if (!isInFlight(action.entry)) this.poll(job, action.entry);
-          await waiter.nextChange(recorder.isElsewhere(action.entry));
-          if (!waiter.isWaiting) return tally.answered(action, stillOpen);
-        }
+        const step = await job.recorder.decideAndClaim(record, (match) => this.decideAndClaim(match, job));
+        job.since ??= step.nowMs;
+        job.lastAction = step.action;
+        const handled = await this.carryOut(job, step);
+        if (handled) return handled;
       }
     } catch (error) {
       if (!(error instanceof StoreError)) throw error;
-      return { ...(await this.withoutStore(job, history)), cause: error.message };
+      job.releasePlace();
+      return { ...(await this.withoutStore(job)), cause: error.message };
     } finally {
-      slot?.release();
-      waiter.close();
-      tally.withdrawMark();
+      job.close();
     }
   }
 
-  /** Decide, and write what the action needs. It runs again if another process changes the match first. */
-  private step(match: MatchTransaction, { message, observes }: Job, history: History, mayClaim: boolean): Step {
-    const { record, identity } = message;
+  /** Decide and claim: one atomic step of the store, which runs again if another process changes the match first. */
+  private decideAndClaim(match: MatchTransaction, job: Job): Step {
+    const { record, identity } = job.message;
+    const { observes } = job.arrival;
     const { retentionMs } = this.context;
+    const { nowMs } = match;
     if (!observes) holdIfForgotten(match, record, retentionMs);
-    const action = this.protocol.decide(message, match, history);
+    const action = this.protocol.decide(job.message, match, job);
     if (action.lateOriginalOf) noteLateOriginal(match, action.lateOriginalOf, record);
     if (action.kind === 'answer' && action.decision === 'over_limit' && !observes)
       turnAway(match, record, retentionMs, 'over_limit');
 
     const isResend = action.kind === 'resend' && !observes;
     const isObservedCopy = observes && record.policy.recordsObservedCopies && !match.held().some(isDelivered);
-    if (!mayClaim || !(action.kind === 'send' || isResend || isObservedCopy))
-      return { action, claim: undefined, nowMs: match.nowMs };
-    const entry = isResend ? reclaim(match, action.entry, record) : claim(match, record, retentionMs);
-    return {
-      action,
-      claim: { record, identity, entry, isResend, isOnlyEntry: match.entries.length === 1 },
-      nowMs: match.nowMs,
-    };
+    if (!job.place || !(action.kind === 'send' || isResend || isObservedCopy)) return { action, nowMs };
+    const entry = isResend
+      ? reclaim(match, action.entry, record)
+      : claim(match, record, retentionMs, job.place.isReady ? 'sent' : 'waiting');
+    return { action, nowMs, claim: { record, identity, entry, isResend, isOnlyEntry: match.entries.length === 1 } };
   }
 
-  /** Send, classify and record. The claim is on disk before this starts, and the outcome before it ends. */
-  private async send(job: Job, claimed: Claim, slot: Slot): Promise<Sent> {
-    const { request, label, message, recorder, tally } = job;
-    const classify = (reply: HostReply): Outcome => this.protocol.classify(message, reply, claimed.isResend);
+  /** Undefined means that the message is to be decided again. */
+  private async carryOut(job: Job, { action, claim: claimed }: Step): Promise<Handled | undefined> {
+    const { message, tally } = job;
+    if (claimed && job.place) return this.replyAfter(job, action, claimed, await this.send(job, claimed, job.place));
+    job.releasePlace();
+    if (job.arrival.observes) {
+      const relayed = await relay(this.context, job.arrival.request);
+      return tally.observed(action, { ...relayed, decision: 'forwarded' }, relayed.kind !== 'unsent');
+    }
+    switch (action.kind) {
+      case 'send':
+      case 'resend':
+        return this.takePlace(job, action.kind === 'resend');
+      case 'answer':
+        return tally.answered(action, await this.protocol.reply(message, action));
+      case 'wait':
+        return this.wait(job, action);
+      case 'ask_status': {
+        const call = this.protocol.statusCall(message.record.summary, message);
+        job.status = call ? await job.recorder.poller.ask(call) : { kind: 'silent' };
+        return undefined;
+      }
+    }
+  }
+
+  /** The connection comes before the claim, so that a crash while dialling leaves nothing unknown (H3). */
+  private async takePlace(job: Job, isResend: boolean): Promise<Handled | undefined> {
+    const { policy, summary } = job.message.record;
+    const { request, breaker, label } = job.arrival;
+    if (policy.usesCircuitBreaker && !breaker.admits(summary.poi)) return this.turnAway(job, HOST_IS_SICK);
+    const place = (job.place = this.admission.take(request));
+    const mayQueue = policy.waitsInQueue && this.admission.canQueue;
+    if (place.isQueued && mayQueue) return undefined;
+
+    const connecting = place.isQueued ? undefined : place.wait();
+    const whyNot = connecting
+      ? await (mayQueue ? within(this.context.clock, CONNECT_GRACE_MS, connecting) : connecting)
+      : 'too many messages are waiting for the host already';
+    if (whyNot === undefined) return undefined;
+    if (connecting) this.context.monitor.hostEnded(label, 'unsent', 0);
+    // The first send is still in doubt, so its sender must not hear that nothing was sent.
+    if (isResend) return this.protocol.reply(job.message, { kind: 'still_open' });
+    return this.turnAway(job, whyNot, !connecting);
+  }
+
+  /** Send, classify and record. "Sent" is on disk before a byte leaves, and the outcome before the reply does (H3). */
+  private async send(job: Job, claimed: Claim, place: Place): Promise<Sent> {
+    const { message, recorder, tally } = job;
+    const { label, breaker } = job.arrival;
+    const { clock, monitor } = this.context;
+    const startedAt = clock.monotonicMs();
     tally.withdrawMark();
     const attempt = recorder.begin(claimed, message.checkedCredential?.());
 
-    const sent = await attempt.send(request, classify);
-    slot.release();
-    this.admission.learn(claimed.record, sent.outcome);
-    this.context.monitor.hostEnded(label, sent.outcome.kind, sent.hostMs);
-    await recorder.recordOutcome(attempt, sent.outcome);
+    const whyNot = claimed.entry.state === 'waiting' ? await this.leaveQueue(job, attempt, place) : undefined;
+    const { outcome, reply }: Sent =
+      whyNot === undefined
+        ? await attempt.send(place, (answer) => this.protocol.classify(message, answer, claimed.isResend))
+        : { outcome: { kind: 'unsent', cause: whyNot } };
+    const hostMs = clock.monotonicMs() - startedAt;
+    if (claimed.record.policy.usesCircuitBreaker) breaker.record(claimed.record.summary.poi, outcome);
+    job.releasePlace();
+    monitor.hostEnded(label, outcome.kind, hostMs);
 
-    tally.sent(claimed, sent.outcome);
-    if (leavesUnknown(claimed, sent.outcome)) this.poll(job, claimed.entry);
-    return sent;
+    await recorder.recordOutcome(attempt, outcome);
+    tally.sent(claimed, outcome);
+    return { outcome, reply, hostMs };
+  }
+
+  /** Waits for the place, and records "sent" (H11). Gives the reason if the advice is not to be sent after all. */
+  private async leaveQueue({ arrival, recorder }: Job, attempt: Attempt, place: Place): Promise<string | undefined> {
+    const { breaker } = arrival;
+    const { poi } = attempt.claim.record.summary;
+    const isProbe = breaker.holdsBack(poi);
+    const whyNot = await attempt.waitFor(place);
+    if (whyNot !== undefined) return whyNot;
+    return isProbe || breaker.admits(poi) ? recorder.markSent(attempt) : HOST_IS_SICK;
+  }
+
+  /** Reply, unless the sender waits on through an unknown outcome. */
+  private async replyAfter(
+    job: Job,
+    action: Action<unknown>,
+    claimed: Claim,
+    sent: Sent,
+  ): Promise<Handled | undefined> {
+    const { message } = job;
+    const { observes } = job.arrival;
+    const isUnknown = leavesUnknown(claimed, sent.outcome);
+    if (isUnknown) this.poll(job, claimed.entry);
+    if (isUnknown && message.record.policy.waitsForOutcome && !observes) {
+      job.lastSent = sent;
+      return job.isWaiting ? undefined : this.protocol.reply(message, { kind: 'still_open' });
+    }
+    const handled = await this.protocol.reply(message, { kind: 'sent', sent });
+    return observes ? job.tally.observed(action, { ...handled, reply: sent.reply ?? handled.reply }, false) : handled;
+  }
+
+  private async wait(job: Job, action: Action<unknown> & { entry: Entry }): Promise<Handled | undefined> {
+    const { entry } = action;
+    // The reply in case the wait runs out. It may be a refusal, which is given at once.
+    const stillOpen = await this.protocol.reply(job.message, { kind: 'still_open', entry });
+    if (stillOpen.decision !== 'pending') return stillOpen;
+    job.tally.waiting(entry);
+    if (!isInFlight(entry)) this.poll(job, entry);
+    await job.waiter.nextChange(job.recorder.isElsewhere(entry));
+    return job.isWaiting ? undefined : job.tally.answered(action, stillOpen);
   }
 
   private poll({ message, recorder, waiter }: Job, entry: Entry): void {
-    if (!waiter.startsPolling(entry)) return;
-    const { record, identity } = message;
-    const call = this.protocol.statusCall(record.summary, message);
-    if (call)
-      recorder.poller.watch({ id: entry.id, keys: record.ownKeys, summary: record.summary, identity, call }, true);
+    const { summary, ownKeys: keys } = message.record;
+    const call = waiter.startsPolling(entry) && this.protocol.statusCall(summary, message);
+    if (call) recorder.poller.watch({ id: entry.id, keys, summary, identity: message.identity, call }, true);
   }
 
-  /** For a message that gets no slot. */
-  private async turnAway({ message, recorder }: Job, sent: Sent): Promise<Handled> {
-    await recorder.turnAway(message.record, 'unsent');
-    return this.protocol.reply(message, { kind: 'sent', sent });
+  /** For a message that gets no place. */
+  private async turnAway(job: Job, cause: string, isOverLimit = false): Promise<Handled> {
+    job.releasePlace();
+    await job.recorder.turnAway(job.message.record, 'unsent');
+    return this.protocol.reply(job.message, {
+      kind: 'sent',
+      sent: { outcome: { kind: 'unsent', cause }, isOverLimit },
+    });
   }
 
   /** For a message that cannot be read, or comes while the store is not open. */
-  private async refuse(request: Inbound, { handled, summary, note }: Refusal, observes: boolean): Promise<Handled> {
-    if (observes)
-      return request.truncated
-        ? handled
-        : { ...handled, ...(await relay(this.context, request)), cause: handled.cause };
-    if (summary && note) await this.unrecorded.list(note.id, { ...note, summary });
-    return handled;
+  private async refuse({ request, observes }: Arrival, { handled, summary, note }: Refusal): Promise<Handled> {
+    if (!observes && summary && note) await this.unrecorded.list(note.id, { ...note, summary });
+    if (!observes || request.truncated) return handled;
+    return { ...handled, ...(await relay(this.context, request)), cause: handled.cause };
   }
 
-  /** A sender whose own message has left must not be told that it was not sent. */
-  private async withoutStore({ request, message, observes }: Job, { lastSent }: History): Promise<Handled> {
-    if (observes) return { ...(await relay(this.context, request)), decision: 'unavailable' };
+  private async withoutStore({ arrival, message, lastSent }: Job): Promise<Handled> {
+    if (arrival.observes) return { ...(await relay(this.context, arrival.request)), decision: 'unavailable' };
     const { summary, retransmissionTime, ownKeys: keys, policy } = message.record;
     if (policy.listsUndelivered)
       await this.unrecorded.keep(keys[0], { state: 'unsent', summary, retransmissionTime, keys });
+    // A sender whose own message has left must not be told that it was not sent.
     return this.protocol.reply(message, { kind: lastSent ? 'still_open' : 'store_failed' });
   }
 }

@@ -4,11 +4,11 @@ import type { IncomingRecord } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { type Outcome, isFinal } from '../ledger/outcome.ts';
 import { type Claim, recordOutcome } from '../ledger/record-outcome.ts';
-import { turnAway } from '../ledger/transitions.ts';
+import { markSent, turnAway } from '../ledger/transitions.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Store, StoreError } from '../store/store.ts';
-import type { Call, HostReply } from '../transport/wire.ts';
-import { Attempt, type AttemptOwner } from './attempt.ts';
+import type { Call } from '../transport/wire.ts';
+import { Attempt, type Classify } from './attempt.ts';
 import type { PipelineContext } from './context.ts';
 import { LateResponseWatcher } from './late-response-watcher.ts';
 import { Poller } from './poller.ts';
@@ -18,7 +18,7 @@ import { WriteRetryQueue } from './write-retry-queue.ts';
 export const MAX_UNDELIVERED = 100_000;
 
 /** The pipeline's side of an open store. It writes claims and outcomes, and loses none to a store that is failing. */
-export class Recorder implements AttemptOwner {
+export class Recorder {
   readonly retentionMs: number;
   readonly waiters: Waiters;
   readonly poller: Poller;
@@ -30,6 +30,7 @@ export class Recorder implements AttemptOwner {
   private readonly lateResponses: LateResponseWatcher;
   /** Attempts whose outcome has not been offered to the store yet. */
   private unfinished = 0;
+  private isClosed = false;
   private onFinished: (() => void) | undefined;
 
   constructor(
@@ -45,7 +46,7 @@ export class Recorder implements AttemptOwner {
   }
 
   /** Resolves once what `step` wrote is durable. If that holds a claim, the caller must `begin` it. */
-  async decideAndClaim<Step extends { claim: Claim | undefined }>(
+  async decideAndClaim<Step extends { claim?: Claim }>(
     { keys }: IncomingRecord,
     step: (match: MatchTransaction) => Step,
   ): Promise<Step> {
@@ -63,12 +64,28 @@ export class Recorder implements AttemptOwner {
     const attempt = new Attempt(claim, this, this.context.clock, this.context.holdMs);
     this.attempts[claim.entry.attempt] = attempt;
     this.unfinished += 1;
+    if (this.isClosed) attempt.stop();
     credential?.then((checked) => this.reviseCredential(attempt, checked)).catch(() => undefined);
     return attempt;
   }
 
+  /** For an attempt that has waited. Gives the reason if it must not be sent. */
+  async markSent(attempt: Attempt): Promise<string | undefined> {
+    const { record, entry, isOnlyEntry } = attempt.claim;
+    const known = attempt.knownEntry;
+    attempt.knownEntry = undefined;
+    try {
+      const sent = await this.update(record.keys, (match) => markSent(match, entry), known);
+      attempt.knownEntry = isOnlyEntry ? sent : undefined;
+      return sent ? undefined : 'its claim lapsed while it waited';
+    } catch (error) {
+      return causeOf(error);
+    }
+  }
+
   /** Resolves once the outcome is stored, or the store has failed to take it and the write is queued (H3). */
   async recordOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
+    attempt.outcome = outcome;
     await this.writeOutcome(attempt, outcome);
     if (--this.unfinished === 0) this.onFinished?.();
   }
@@ -95,7 +112,7 @@ export class Recorder implements AttemptOwner {
       .catch(() => Infinity);
   }
 
-  watchLate(attempt: Attempt, call: Call, classify: (reply: HostReply) => Outcome): void {
+  watchLate(attempt: Attempt, call: Call, classify: Classify): void {
     this.lateResponses.add(call, (reply) => {
       const outcome = classify(reply);
       if (!isFinal(outcome)) return;
@@ -104,11 +121,12 @@ export class Recorder implements AttemptOwner {
     });
   }
 
-  /** Whatever is still in flight becomes unknown. */
+  /** What is with the host becomes unknown, and what waits for it undelivered. */
   async close(): Promise<void> {
+    this.isClosed = true;
     this.lateResponses.close();
     const polling = this.poller.stop();
-    for (const attempt of Object.values(this.attempts)) attempt.endHold();
+    for (const attempt of Object.values(this.attempts)) attempt.stop();
     if (this.unfinished > 0) await new Promise<void>((resolve) => (this.onFinished = resolve));
     await polling;
     const undone = await this.retries.close();
@@ -133,8 +151,8 @@ export class Recorder implements AttemptOwner {
     const { claim } = attempt;
     const { keys, summary } = claim.record;
     const write = async (): Promise<void> => {
-      const known = attempt.isUnchanged ? claim.entry : undefined;
-      attempt.isUnchanged = false;
+      const known = attempt.knownEntry;
+      attempt.knownEntry = undefined;
       await this.update(keys, (match) => this.apply(match, claim, outcome), known);
       delete this.attempts[claim.entry.attempt];
     };
@@ -177,7 +195,7 @@ export class Recorder implements AttemptOwner {
   private async reviseCredential(attempt: Attempt, credential: string | null): Promise<void> {
     const { record, entry } = attempt.claim;
     if (credential === record.credential) return;
-    attempt.isUnchanged = false;
+    attempt.knownEntry = undefined;
     await this.store.update(record.keys, (match) => {
       const current = match.sameAttempt(entry);
       if (current) match.change(current, { credential });

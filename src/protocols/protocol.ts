@@ -21,7 +21,8 @@ export interface Protocol<Message extends RecordedMessage = RecordedMessage, Ans
 }
 
 export type Reading<Message> =
-  { kind: 'recorded'; label: MessageLabel; message: Promise<Message | Refusal> } | UnrecordedRequest;
+  /** Most of the work is left to `load`, which can then wait behind authorisations (H14). */
+  { kind: 'recorded'; label: MessageLabel; load(): Promise<Message | Refusal> } | UnrecordedRequest;
 
 /** An advice or a payment: a message that must reach the host at most once. */
 export interface RecordedMessage {
@@ -65,7 +66,7 @@ export interface History {
   readonly isCopy: boolean;
   readonly isWaiting: boolean;
   /** When it was first decided, on the store's clock. */
-  readonly since?: number;
+  readonly since?: number | undefined;
   readonly lastAction?: Action<unknown>;
   readonly lastSent?: Sent;
   readonly status?: StatusResult;

@@ -78,7 +78,7 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
     ...routeOptions(live),
     listen: settings.listen,
     protocol,
-    handle: (request) => pipeline.handle(request),
+    handle: pipeline.createHandler(),
     limits: { connections, idleMs, slowSenderMs },
     holdMs: settings.hold,
     clock,
@@ -95,7 +95,7 @@ export async function startProxy(settings: Settings, clock: Clock, log: Monitor[
         forgot: keeper.forgot,
         wallMs: clock.wallMs(),
         sweeperLagMs: keeper.housekeeper?.lagMs ?? 0,
-        hostIsSick: pipeline.admission.breaker.isOpen,
+        hostIsSick: pipeline.isHostSick,
       }),
   });
 

@@ -3,7 +3,7 @@ import { KINDS } from '#src/ledger/entry';
 import { APPLICATION } from '#src/ledger/incoming-record';
 import { recordOutcome } from '#src/ledger/record-outcome';
 import { resolve } from '#src/ledger/resolution';
-import { claim, turnAway } from '#src/ledger/transitions';
+import { claim, markSent, turnAway } from '#src/ledger/transitions';
 import { NOW, incoming, matchOf } from '../rig/entries.js';
 
 const attempt =
@@ -45,3 +45,8 @@ for (const [rule, steps, states, worklist] of RULES) {
 const afterLoss = matchOf([], { at: NOW, on: 0 });
 overLimit(afterLoss);
 t.ok(afterLoss.lists('unknown'), 'S5 a retransmission with no match is unknown after a loss');
+
+const overtaken = matchOf();
+const waiting = claim(overtaken, incoming({ retransmissionTime: '' }), NOW, 'waiting');
+answered(overtaken);
+t.equal(markSent(overtaken, waiting), undefined, 'H11 a waiting retransmission is not sent once an original has been');

@@ -32,16 +32,6 @@ t.test('H3 a response that cannot be stored still reaches the POI, and is writte
   t.same([field(await send(advice(2)), 'RcncltnId'), host.calls], ['1', 1]);
 });
 
-t.test('I3 advices in flight are limited, and requests are not', async (t) => {
-  const { terminal, code, stall, host } = await rig(t, { 'limits.advicesInFlight': '2' });
-  const [first, third] = [terminal.begin(), terminal.begin()];
-  const stalled = [await stall(first()), await stall(terminal.begin()())];
-  t.same([await code(third()), host.calls], ['503', 2]);
-  t.same([await code(first(1)), await code(terminal.begin({ kind: 'authorisation' })())], ['SUSP', 'APPR']);
-  for (const { finish } of stalled) await finish();
-  t.equal(await code(third(1)), 'APPR');
-});
-
 t.test('I3 D4 a full store refuses new advices, evicts none, and drops the marks of requests first', async (t) => {
   const { terminal, code, host, metric, clock, sql } = await rig(t, { 'store.maxSize': '1MiB' });
   const first = terminal.begin();

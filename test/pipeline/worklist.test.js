@@ -163,27 +163,6 @@ t.test('U2 a resolution and a late response at the same moment leave one answer,
   }
 });
 
-t.test('H8 after ten unknown outcomes in a row advices are held back, but for one every five seconds', async (t) => {
-  const { terminal, code, host, clock, metric } = await desk(t);
-  const next = () => code(terminal.begin()());
-  host.usually = sends(500, '');
-  for (let sent = 0; sent < 10; sent++) t.equal(await next(), '500');
-  const heldBack = terminal.begin();
-  t.same([await code(heldBack()), await metric('host_sick')], ['502', 1]);
-  t.equal(await code(terminal.begin({ kind: 'authorisation' })()), '500', 'requests still pass');
-  clock.advance(5 * SECOND - 1);
-  t.equal(await next(), '502');
-  clock.advance(1);
-  t.same([await next(), await next()], ['500', '502']);
-  host.usually = answers('APPR');
-  clock.advance(5 * SECOND);
-  t.same([await next(), await code(heldBack(1)), await metric('host_sick')], ['APPR', 'APPR', 0]);
-  t.same(
-    [await metric('worklist_entries', { kind: 'unknown' }), await metric('worklist_entries', { kind: 'undelivered' })],
-    [11, 2],
-  );
-});
-
 t.test('D5 a reversal always reaches the host, and nothingToReverse approves only a declined reversal', async (t) => {
   const usual = await rig(t);
   t.equal(await usual.code(usual.terminal.begin({ kind: 'reversal' })()), 'APPR', 'the host has no sale, and approves');

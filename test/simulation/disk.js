@@ -1,4 +1,5 @@
 import Database from 'better-sqlite3';
+import { isInFlight } from '#src/ledger/entry';
 import { versionOf } from '#src/store/backend';
 import { momentIn } from '#src/store/sqlite/progress';
 import { never } from './world.js';
@@ -68,7 +69,7 @@ export class Disk {
       commit: (batch) => (process.mayCrash() ? never() : this.#commit(batch, process)),
       abandoned: async () =>
         [...this.rows.values()]
-          .filter(({ entry, owner }) => entry.state === 'sent' && !owner.alive)
+          .filter(({ entry, owner }) => isInFlight(entry) && !owner.alive)
           .map(({ entry }) => entry),
       summaries: ({ listed, txRef }) =>
         [...this.rows.values()]

@@ -58,12 +58,12 @@ export class Fleet {
 
   /** Sends to any replica. Gives its reply, or undefined if it is down or dies first. */
   send(request) {
-    const { process, pipeline, upstream } = this.world.pick(this.replicas);
+    const { process, handle, upstream } = this.world.pick(this.replicas);
     if (process.mayCrash()) return Promise.resolve(undefined);
     return new Promise((done, fail) => {
       const cut = () => done(undefined);
       process.waiting.add(cut);
-      pipeline.handle({ onHangUp: ignore, upstream, ...request, content: request.body }).then((reply) => {
+      handle({ onHangUp: ignore, upstream, ...request, content: request.body }).then((reply) => {
         if (!process.mayCrash()) done(reply);
         process.waiting.delete(cut);
       }, fail);
@@ -110,21 +110,50 @@ export class Fleet {
     const process = new Process(world, this.crashChance, () => world.clock.after(world.between(10, 3000), restart));
     const { clock } = process;
     const send = (request) => this.#call(process, protocol, request);
-    const upstream = { send, prepare: (request) => ({ ...send(request), send: ignore }) };
+    const prepare = (request, connectMs) => this.#prepare(process, connectMs, () => send(request));
+    const upstream = {
+      send,
+      prepare: (request) => prepare(request, world.fault('slow dials', 0.05) ? world.between(50, 2 * HOLD_MS) : 2),
+      prepareIfConnected: (request) => (world.chance(0.5) ? prepare(request, 0) : undefined),
+    };
     const noted = this.#notes[index];
     const notes = {
       read: async () => [...noted],
       append: async (note) => process.alive && noted.push(note),
       clear: async () => process.alive && noted.splice(0),
     };
-    const limits = { holdMs: HOLD_MS, retentionMs: 2 * DAY, maxInFlight: 40, poll: POLL };
+    const limits = { holdMs: HOLD_MS, retentionMs: 2 * DAY, maxInFlight: world.pick([4, 40]), poll: POLL };
     const context = { clock, random: world.random, monitor, notes, upstream, observes: false, ...limits };
     const protocol = this.protocolFor(clock, monitor);
     const pipeline = new Pipeline(protocol, context);
     const store = new BatchingStore(this.disk.backendFor(process), clock, monitor);
     const recorder = new Recorder(store, new StoreKeyring([Buffer.alloc(32, 7)]), context);
     pipeline.useRecorder(recorder);
-    return { process, upstream, pipeline, housekeeper: new Housekeeper(recorder, clock, monitor, DAY) };
+    return {
+      process,
+      upstream,
+      handle: pipeline.createHandler(),
+      housekeeper: new Housekeeper(recorder, clock, monitor, DAY),
+    };
+  }
+
+  /** A call that gets its connection first. */
+  #prepare(process, connectMs, send) {
+    let call, deliver;
+    const delivery = new Promise((done) => (deliver = done));
+    const isRefused = connectMs > 0 && this.world.fault('refused dials', 0.025);
+    const ready = new Promise((done) => process.clock.after(connectMs, () => done(!isRefused)));
+    if (isRefused) deliver({ kind: 'unsent', cause: 'refused' });
+    return {
+      delivery,
+      ready,
+      isQueued: connectMs > 2 && this.world.chance(0.5),
+      get contacted() {
+        return call?.contacted ?? false;
+      },
+      send: () => (call = send()).delivery.then(deliver),
+      end: () => call?.end(),
+    };
   }
 
   #call(process, protocol, request) {

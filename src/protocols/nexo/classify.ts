@@ -33,7 +33,7 @@ function outcomeOf(advice: Advice, reply: HostReply, response: Message): Outcome
     return saysDuplicate(response) ? unknown('the host rejected it as a duplicate') : { kind: 'refused' };
 
   const code = value(child(response.body, 'Tx'), 'Rspn');
-  if (code === 'SUSP') return unknown('the host answered SUSP');
+  if (code === 'SUSP') return { kind: 'unknown', cause: 'the host answered SUSP', isHostWell: true };
   const label = headerValue(reply.headers, 'content-type') ?? '';
   return {
     kind: 'answered',

@@ -70,15 +70,16 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     const message = findMessage(wide ?? request.content);
     // So much padding that an advice could be hiding behind it.
     if (message === 'undecided' && request.truncated === 'oversize')
-      return { kind: 'recorded', label: 'other', message: Promise.resolve({ handled: invalid(413, TOO_LARGE) }) };
+      return { kind: 'recorded', label: 'other', load: async () => ({ handled: invalid(413, TOO_LARGE) }) };
     if (!(message instanceof Message)) return undefined;
 
     const type = adviceTypeOf(message);
     if (!type) return wide || request.truncated ? undefined : this.readRequest(message, request, keyring);
-    const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
-    const reading =
-      'reply' in advice ? Promise.resolve(unreadable(message, advice)) : this.identify(advice, request, keyring);
-    return { kind: 'recorded', label: type.label, message: reading };
+    const load = async (): Promise<AdviceMessage | Refusal> => {
+      const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
+      return 'reply' in advice ? unreadable(message, advice) : this.identify(advice, request, keyring);
+    };
+    return { kind: 'recorded', label: type.label, load };
   }
 
   decide({ advice, mac, poi }: AdviceMessage, match: MatchView, history: History): Action<Answer> {

@@ -57,7 +57,7 @@ export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
   read(request: Inbound, keyring: Keyring | undefined): Reading<PaymentMessage> | undefined {
     const kind = this.sort(request);
     if (kind === 'payment')
-      return { kind: 'recorded', label: 'payment', message: Promise.resolve(this.identify(request, keyring)) };
+      return { kind: 'recorded', label: 'payment', load: async () => this.identify(request, keyring) };
     if (kind === 'other' || request.truncated) return undefined;
     return { kind: 'request', label: 'request', fields: {}, retries: RETRIES, classify: () => 'answered' };
   }
