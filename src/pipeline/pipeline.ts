@@ -14,6 +14,7 @@ import type { Attempt } from './attempt.ts';
 import { CircuitBreaker } from './circuit-breaker.ts';
 import type { PipelineContext } from './context.ts';
 import { type Arrival, Job } from './job.ts';
+import { Pacer } from './pacer.ts';
 import type { Recorder } from './recorder.ts';
 import { report } from './report.ts';
 import { carryRequest } from './requests.ts';
@@ -33,6 +34,7 @@ interface Step {
 export class Pipeline {
   readonly admission: Admission;
   private readonly unrecorded: Unrecorded;
+  private readonly pacer: Pacer;
   private readonly breakers: CircuitBreaker[] = [];
   /** Undefined while the store cannot be opened (S4). */
   private recorder: Recorder | undefined;
@@ -42,6 +44,7 @@ export class Pipeline {
     private readonly context: PipelineContext,
   ) {
     this.admission = new Admission(context.maxInFlight);
+    this.pacer = new Pacer(context.clock);
     this.unrecorded = new Unrecorded(context);
   }
 
@@ -65,6 +68,7 @@ export class Pipeline {
   private read(request: Inbound, breaker: CircuitBreaker): Promise<Reply> | undefined {
     const { context, recorder, protocol } = this;
     const startedAt = context.clock.monotonicMs();
+    this.pacer.noteArrival();
     const reading = protocol.read(request, recorder?.keyring);
     if (!reading) return undefined;
     const arrival = { request, label: reading.label, observes: context.observes, breaker };
@@ -73,7 +77,8 @@ export class Pipeline {
       return carrying.then((handled) => report(context, arrival, startedAt, reading.fields, handled));
     }
 
-    const replying = reading.load().then(async (message) => {
+    const replying = this.pacer.wait().then(async () => {
+      const message = await reading.load();
       if (!('record' in message))
         return report(context, arrival, startedAt, message.summary, await this.refuse(arrival, message));
       if (!recorder) throw new Error('a message was identified with no store');

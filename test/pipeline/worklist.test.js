@@ -3,7 +3,7 @@ import { dropResponse } from '#src/simulator/server';
 import { DAY, MINUTE, SECOND } from '../rig/clock.js';
 import { newKey, signedRig } from '../rig/macs.js';
 import { operator } from '../rig/operator.js';
-import { answers, field, rejects, rig, sends } from '../rig/proxy.js';
+import { answers, field, rejects, rig } from '../rig/proxy.js';
 
 async function desk(t, settings) {
   const proxy = await rig(t, settings);
