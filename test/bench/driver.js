@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { frame } from '#src/transport/frames/framing';
-import { fill } from './messages.js';
+import { fill, kindOf } from './messages.js';
 
 const usesFrames = (scheme) => scheme === 'tcp' || scheme === 'tls';
 let serial = 0;
@@ -21,27 +21,32 @@ export function transmissions(template, ids, counter) {
   }));
 }
 
-function onTheWire(scheme, { id, body, path = '/nexo' }) {
+export function onTheWire(scheme, { id, body, path = '/nexo' }) {
   if (usesFrames(scheme)) return frame(Buffer.from(body));
-  const headers = `Host: bench\r\nContent-Type: application/xml\r\nX-Exchange: ${id}\r\nContent-Length: ${Buffer.byteLength(body)}`;
-  return Buffer.from(`POST ${path} HTTP/1.1\r\n${headers}\r\n\r\n${body}`);
+  const headers = `Host: bench\r\nContent-Type: application/xml\r\nX-Exchange: ${id}\r\nX-Kind: ${kindOf(String(body.slice(0, 400)))}\r\nContent-Length: ${Buffer.byteLength(body)}`;
+  return Buffer.concat([Buffer.from(`POST ${path} HTTP/1.1\r\n${headers}\r\n\r\n`), Buffer.from(body)]);
 }
 
 /** Calls `onMessage` with each whole frame, or HTTP message with a length. */
 export function readMessages(socket, framed, onMessage) {
-  let pending;
+  let [chunks, received, length] = [[], 0, undefined];
   socket.on('data', (chunk) => {
-    pending = pending ? Buffer.concat([pending, chunk]) : chunk;
-    const start = framed ? 4 : pending.indexOf('\r\n\r\n') + 4;
-    if (start < 4 || pending.length < start) return;
-    const length = framed
-      ? pending.readUInt32BE(0)
-      : Number(/content-length: (\d+)/i.exec(pending.toString('latin1', 0, start))[1]);
-    if (pending.length < start + length) return;
-    const message = pending;
-    pending = undefined;
+    chunks.push(chunk);
+    received += chunk.length;
+    length ??= lengthOf(chunks.length === 1 ? chunk : Buffer.concat(chunks), framed);
+    if (length === undefined || received < length) return;
+    const message = chunks.length === 1 ? chunk : Buffer.concat(chunks);
+    [chunks, received, length] = [[], 0, undefined];
     onMessage(message);
   });
+}
+
+function lengthOf(start, framed) {
+  if (framed) return start.length < 4 ? undefined : 4 + start.readUInt32BE(0);
+  const bodyAt = start.indexOf('\r\n\r\n') + 4;
+  return bodyAt < 4
+    ? undefined
+    : bodyAt + Number(/content-length: (\d+)/i.exec(start.toString('latin1', 0, bodyAt))[1]);
 }
 
 /** Gives functions that each send on a connection of their own, and throw unless the reply holds `expected`. */

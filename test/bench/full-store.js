@@ -74,7 +74,7 @@ export async function fullStore() {
   const recorded = await metricAt(empty.adminUrl, 'messages_total', { decision: 'forwarded' });
   await empty.stop();
   rows.push([
-    `Disk for an advice with a ${filled(RESPONSE, { id: 1_000_001 }).length}-byte response`,
+    `Disk for an advice with a ${filled(RESPONSE, { id: 1_000_001, kind: 'CmpltnAdvc' }).length}-byte response`,
     `${Math.round(statSync(storeFile).size / recorded)} bytes`,
   ]);
 

@@ -1,12 +1,14 @@
 -- Makes each of wrk's requests a distinct message.
--- Arguments: a template file, the run's number, the first id, and for retransmissions how many held advices to go round.
+-- Arguments: a template file, the run's number, the first id, the Connection header, and for retransmissions how many held advices to go round.
 local pieces, run, first, held, sent = {}, 0, 0, nil, 0
-local head = "POST /nexo HTTP/1.1\r\nHost: bench\r\nContent-Type: application/xml\r\nX-Exchange: "
+local head
 
 function init(args)
   local template = assert(io.open(args[1])):read("*a")
   for text, name in (template .. "{end}"):gmatch("(.-){(%a+)}") do pieces[#pieces + 1] = { text, name } end
-  run, first, held = tonumber(args[2]), tonumber(args[3]), tonumber(args[4])
+  run, first, held = tonumber(args[2]), tonumber(args[3]), tonumber(args[5])
+  head = "POST /nexo HTTP/1.1\r\nHost: bench\r\nContent-Type: application/xml\r\nConnection: " .. args[4] ..
+    "\r\nX-Kind: " .. (template:find("AuthstnReq") and "Authstn" or "CmpltnAdvc") .. "\r\nX-Exchange: "
 end
 
 -- Transactions are dated as if a hundred took place each second.

@@ -1,4 +1,5 @@
-// Templates for the benchmarks. A message is made by filling in {id}, {counter}, {created} and {time}.
+// Templates for the benchmarks. A message is made by filling in {id}, {counter}, {created} and {time},
+// and a response by filling in {id} and {kind}.
 import { createHash } from 'node:crypto';
 
 const filler = (label, bytes) => createHash('shake256', { outputLength: bytes }).update(label).digest('base64');
@@ -42,11 +43,20 @@ export const AUTHORISATION = request('001', 'AuthstnReq', 'AUTQ', '');
 
 export const RESPONSE =
   '<?xml version="1.0" encoding="UTF-8"?><Document xmlns="urn:iso:std:iso:20022:tech:xsd:caaa.004.001.11">' +
-  '<AccptrCmpltnAdvcRspn><Hdr><MsgFctn>FCMK</MsgFctn><PrtcolVrsn>12.0</PrtcolVrsn><XchgId>{id}</XchgId>' +
-  `<CreDtTm>2027-01-01T10:00:00.000Z</CreDtTm>${PARTIES}</Hdr><CmpltnAdvcRspn><Envt>${IDS}` +
+  '<Accptr{kind}Rspn><Hdr><MsgFctn>FCMK</MsgFctn><PrtcolVrsn>12.0</PrtcolVrsn><XchgId>{id}</XchgId>' +
+  `<CreDtTm>2027-01-01T10:00:00.000Z</CreDtTm>${PARTIES}</Hdr><{kind}Rspn><Envt>${IDS}` +
   '<Mrchnt><Id><Id>M-20931</Id></Id></Mrchnt><POI><Id><Id>70004417</Id><Issr>ACQR</Issr></Id></POI>' +
   '<Card><MskdPAN>400000******7899</MskdPAN><CardCtryCd>250</CardCtryCd><CardPdctPrfl>0003</CardPdctPrfl><CardBrnd>Harbour</CardBrnd></Card></Envt>' +
   '<Tx><SaleRefId>R-{id}</SaleRefId><TxId><TxDtTm>2027-01-01T10:00:00.000Z</TxDtTm><TxRef>{id}</TxRef></TxId><InitrTxId>LANE-04/2027-001/{id}</InitrTxId><RcptTxId>HOST-000482913377</RcptTxId>' +
-  `<RcncltnId>2027-001</RcncltnId><Rspn>APPR</Rspn></Tx></CmpltnAdvcRspn>${TRAILER}</AccptrCmpltnAdvcRspn></Document>`;
+  `<RcncltnId>2027-001</RcncltnId><Rspn>APPR</Rspn></Tx></{kind}Rspn>${TRAILER}</Accptr{kind}Rspn></Document>`;
 
 export const fill = (template, values) => template.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? '');
+
+/** A host must answer in the request's kind, or the proxy would not use its connection again (H10). */
+export const kindOf = (request) => (request.includes('AuthstnReq') ? 'Authstn' : 'CmpltnAdvc');
+
+export function responseTo(request) {
+  const start = request.toString('latin1', 0, 1024);
+  const [kind, [, id]] = [kindOf(start), /XchgId>(\d+)/.exec(start)];
+  return { id, isAdvice: kind === 'CmpltnAdvc', body: fill(RESPONSE, { id, kind }) };
+}

@@ -103,7 +103,7 @@ export async function startHost(response = RESPONSE) {
     LOAD_CORE,
     (port) => `server { listen 127.0.0.1:${port} backlog=4096; default_type application/xml;
       location = /status { stub_status; }
-      location / { return 200 '${fill(response, { id: '$http_x_exchange' })}'; } }`,
+      location / { return 200 '${fill(response, { id: '${http_x_exchange}', kind: '${http_x_kind}' })}'; } }`,
   );
   let looks = 0;
   const calls = async () => Number(/\d+ \d+ (\d+)/.exec(await (await fetch(`${host.url}/status`)).text())[1]) - ++looks;
@@ -121,10 +121,10 @@ export async function startProxy(upstream, { flags = [], env, scheme = 'http', d
     [...node, BIN, 'serve', '--upstream', upstream, ...places, ...flags],
     env,
   );
-  return { ...proxy, dataDir, adminUrl: `http://127.0.0.1:${admin}` };
+  return { ...proxy, url: `${scheme}://127.0.0.1:${port}`, dataDir, adminUrl: `http://127.0.0.1:${admin}` };
 }
 
-export async function startPeer(upstream, { env } = {}) {
+export async function startPeer(upstream, { env, tls } = {}) {
   if (!existsSync(here('peer/node_modules'))) await run('npm', ['ci'], { cwd: here('peer') });
   const [port, redisPort] = [await freePort(), await freePort()];
   const durable = ['--appendonly', 'yes', '--appendfsync', 'always', '--save', '', '--dir', folder()];
@@ -140,15 +140,17 @@ export async function startPeer(upstream, { env } = {}) {
     `${port}`,
     upstream,
     `redis://127.0.0.1:${redisPort}`,
+    ...(tls ? [tls.certFile, tls.keyFile] : []),
   ]);
-  return { ...peer, stop: () => peer.stop().then(redis.stop) };
+  return { ...peer, url: `${tls ? 'https' : 'http'}://127.0.0.1:${port}`, stop: () => peer.stop().then(redis.stop) };
 }
 
 let nextId = 0;
 let runs = 0;
 
-/** Runs wrk with 64 connections. `replaying` is the result of an earlier run, whose advices are retransmitted. */
-export async function wrk(url, template, { seconds = SECONDS, replaying } = {}) {
+/** Runs wrk with 64 connections. `replaying` is the result of an earlier run, whose advices are retransmitted.
+ * With `dials`, each message has a new connection. */
+export async function wrk(url, template, { seconds = SECONDS, replaying, dials = false } = {}) {
   const first = replaying?.first ?? (nextId += 1_000_000);
   // wrk never sends the first message that it makes, and may not send the last few.
   const held = replaying ? [String(replaying.requests - 128)] : [];
@@ -163,6 +165,7 @@ export async function wrk(url, template, { seconds = SECONDS, replaying } = {}) 
     file('template', template),
     String(++runs),
     String(first),
+    dials ? 'close' : 'keep-alive',
     ...held,
   ]);
   const result = JSON.parse(stdout.trim().split('\n').at(-1));
@@ -171,10 +174,10 @@ export async function wrk(url, template, { seconds = SECONDS, replaying } = {}) 
   return { ...result, first, rate: result.requests / result.seconds };
 }
 
-export async function warmUp(server, { advice, authorisation }) {
-  const seconds = WARM_UP_SECONDS;
-  await wrk(server.url, advice, { seconds, replaying: await wrk(server.url, advice, { seconds }) });
-  await wrk(server.url, authorisation, { seconds });
+export async function warmUp(server, { advice, authorisation, dials }) {
+  const options = { seconds: WARM_UP_SECONDS, dials };
+  await wrk(server.url, advice, { ...options, replaying: await wrk(server.url, advice, options) });
+  await wrk(server.url, authorisation, options);
 }
 
 /** The median rate of three runs of originals, after a warm-up. */
@@ -185,21 +188,22 @@ export async function originalsOf(server, advice) {
   return median(rates);
 }
 
-/** Rates of the three kinds of traffic, after a warm-up. Throws if the host's count shows that the work was not done. */
-export async function measure(proxy, host, { advice, authorisation }) {
+/** Rates of the three kinds of traffic, after a warm-up unless `isCold`. Throws if the host's count shows that the work was not done. */
+export async function measure(proxy, host, { advice, authorisation, dials, isCold }) {
   const counted = async (forwards, template, options) => {
     const before = await host.calls();
-    const result = await wrk(proxy.url, template, options);
+    const result = await wrk(proxy.url, template, { dials, ...options });
     const calls = (await host.calls()) - before;
     if (Math.abs(calls - (forwards ? result.requests : 0)) > (forwards ? 64 : 0))
       throw new Error(`the host got ${calls} of ${result.requests}`);
     return result;
   };
-  await warmUp(proxy, { advice, authorisation });
+  if (!isCold) await warmUp(proxy, { advice, authorisation, dials });
   const originals = await counted(true, advice);
+  const replaying = isCold ? { ...originals, requests: Math.min(originals.requests, 2128) } : originals;
   return {
     originals: originals.rate,
-    replays: (await counted(false, advice, { replaying: originals })).rate,
+    replays: (await counted(false, advice, { replaying })).rate,
     authorisations: (await counted(true, authorisation)).rate,
   };
 }

@@ -1,5 +1,6 @@
 // `npm run bench` runs the first of these; `npm run bench -- NAME…` or `-- all` runs others.
 import { cpus } from 'node:os';
+import { authorisations } from './authorisations.js';
 import { fullStore } from './full-store.js';
 import { interfaces } from './interfaces.js';
 import { againstThePeer } from './peer.js';
@@ -7,7 +8,14 @@ import { onPostgres } from './postgres.js';
 import { LOAD_CORE, run } from './rig.js';
 import { slowDisk } from './slow-disk.js';
 
-const BENCHMARKS = { peer: againstThePeer, slow: slowDisk, full: fullStore, interfaces, postgres: onPostgres };
+const BENCHMARKS = {
+  peer: againstThePeer,
+  authorisations,
+  slow: slowDisk,
+  full: fullStore,
+  interfaces,
+  postgres: onPostgres,
+};
 
 const asked = process.argv.slice(2);
 const names = asked.includes('all') ? Object.keys(BENCHMARKS) : asked.length > 0 ? asked : ['peer'];
