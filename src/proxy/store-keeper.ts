@@ -1,21 +1,28 @@
 import type { Settings } from '../config/schema.ts';
+import pLimit from 'p-limit';
 import { locationOf } from '../operations/with-store.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
 import { Housekeeper, recover } from '../pipeline/housekeeper.ts';
 import { Recorder } from '../pipeline/recorder.ts';
 import { causeOf } from '../runtime/cause.ts';
-import { type Timer, isoTime, pause, systemClock } from '../runtime/clock.ts';
-import type { Backend } from '../store/backend.ts';
+import { type Timer, isoTime, systemClock } from '../runtime/clock.ts';
 import { BatchingStore } from '../store/batching-store.ts';
 import { type FaultKind, StoreFault } from '../store/faults.ts';
 import { FORGOT } from '../store/loss.ts';
 import { openerOf } from '../store/open.ts';
+import type { Opener, ProxyStart, ProxyStore } from '../store/opener.ts';
 import { UnsafeFolderError } from '../store/sqlite/folder.ts';
 import type { StoreStatus } from '../store/store.ts';
 
 const REOPEN_MS = 2000;
-/** How long the start waits for a migration, which is enough for a small store to serve from its first message. */
-const UPGRADE_WAIT_MS = 1000;
+/** How long the start waits for the store. A second is enough for a small store's migration. */
+const START_WAIT_MS = { disk: 5000, upgrade: 1000, lock: 0 };
+const WAIT_MESSAGES = {
+  upgrade: "upgrading the store's format; until that ends, advices get 503 and all else passes",
+  lock: 'the last proxy is still ending; until it has, advices wait and all else passes',
+};
+/** How long the end waits for a disk that hangs. */
+const CLOSE_WAIT_MS = 10_000;
 const LOSS_WATCH_MS = 10_000;
 
 /** Opens the store for the proxy. While it cannot, the proxy runs degraded and this keeps trying (S4). */
@@ -26,9 +33,12 @@ export class StoreKeeper {
   faultKind: FaultKind | undefined;
   /** Whether the store has forgotten something within the retention time, as last seen (S5). */
   forgot = false;
-  private backend: Backend | undefined;
+  /** Set while an ending proxy has the store. It resolves once this attempt to open it has ended, either way. */
+  handover: Promise<void> | undefined;
+  private opener: Opener | undefined;
+  private opened: (ProxyStore & { store: BatchingStore }) | undefined;
+  private readonly inOrder = pLimit(1);
   private loggedLossAt: number | undefined;
-  private release: (() => void) | undefined;
   private timer: Timer | undefined;
   private work: Promise<void> | undefined;
   private lastCause: string | undefined;
@@ -41,23 +51,53 @@ export class StoreKeeper {
   ) {}
 
   /** Throws only if running on would be unsafe. */
-  start(): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const onUpgrade = (): void => void pause(systemClock, UPGRADE_WAIT_MS).then(resolve);
-      this.work = this.open(onUpgrade).then(resolve, (error: unknown) => {
-        if (error instanceof UnsafeFolderError) return reject(error);
+  async start(): Promise<void> {
+    const timers: Timer[] = [];
+    let isWaiting = true;
+    await new Promise<void>((resolve, reject) => {
+      const waitFor = (cause: keyof typeof START_WAIT_MS): void => {
+        if (isWaiting) timers.push(systemClock.after(START_WAIT_MS[cause], resolve));
+      };
+      waitFor('disk');
+      this.work = this.open(waitFor).then(resolve, (error: unknown) => {
+        if (isWaiting && error instanceof UnsafeFolderError) return reject(error);
         this.degrade(error);
         resolve();
       });
+    }).finally(() => {
+      isWaiting = false;
+      for (const timer of timers) timer.cancel();
     });
+    if (this.opened || this.faultKind !== undefined) return;
+    this.faultKind = 'other';
+    this.context.monitor.log.warn({}, 'the store is slow to open; until it has, advices get 503 and all else passes');
+  }
+
+  /**
+   * Takes up a changed key file, and says whether it had changed (R3). Throws, and changes nothing, if the keys do
+   * not fit. While the store is not open, each attempt to open it reads the file anyway.
+   */
+  reloadKeys(): Promise<boolean> {
+    return this.inOrder(async () => {
+      // A store that is being opened may have read the file before it changed.
+      if (!this.opened) await this.work;
+      const { opener, opened } = this;
+      if (!opener || !opened || this.closed) return false;
+      return opened.store.changeKeys(opened.keyring, await opener.verifiedKeys());
+    });
+  }
+
+  /** From now on a new proxy waits for the store, where it would exit beside a live one. */
+  announceEnd(): void {
+    this.opener?.announceEnd?.();
   }
 
   /** Undefined while the store cannot be read. A loss is logged the first time that this sees it. */
   async status(): Promise<StoreStatus | undefined> {
     const status = await this.recorder?.store.status().catch(() => undefined);
-    if (!status || !this.backend) return undefined;
+    if (!status || !this.opened) return undefined;
     const loss = status.lastLoss;
-    this.forgot = loss !== undefined && this.backend.nowMs() < loss.at + this.settings.retention;
+    this.forgot = loss !== undefined && this.opened.backend.nowMs() < loss.at + this.settings.retention;
     if (loss && this.forgot && loss.at !== this.loggedLossAt) {
       this.loggedLossAt = loss.at;
       this.context.monitor.log.error({ cause: loss.cause, since: isoTime(loss.on) }, FORGOT);
@@ -68,26 +108,32 @@ export class StoreKeeper {
   async close(): Promise<void> {
     this.closed = true;
     this.timer?.cancel();
+    this.announceEnd();
+    const deadline = systemClock.after(CLOSE_WAIT_MS, () => this.opener?.abandon?.());
     await this.work;
     await this.housekeeper?.stop();
     await this.recorder?.close();
     await this.recorder?.store
       .close()
       .catch((error: unknown) => this.context.monitor.log.error({ cause: causeOf(error) }, 'closing the store failed'));
-    this.release?.();
+    deadline.cancel();
   }
 
-  private async open(onUpgrade?: () => void): Promise<void> {
+  private async open(onWait?: ProxyStart['onWait']): Promise<void> {
     const { settings } = this;
     const { clock, monitor } = this.context;
-    const opener = await openerOf(locationOf(settings), clock);
-    const { backend, keyring, release } = await opener.forProxy({
-      mayBlock: this.lastCause === undefined,
-      observes: settings.mode === 'observe',
-      onUpgrade: () => {
-        this.faultKind = 'upgrading';
-        monitor.log.warn({}, "upgrading the store's format; until that ends, advices get 503 and all else passes");
-        onUpgrade?.();
+    this.opener = await openerOf(locationOf(settings), clock);
+    let lastWait: string | undefined;
+    const { backend, keyring } = await this.opener.forProxy({
+      observes: this.context.observes,
+      onWait: (cause) => {
+        if (this.closed) throw new Error('the proxy is ending');
+        if (cause === lastWait) return;
+        lastWait = cause;
+        this.faultKind = cause === 'upgrade' ? 'upgrading' : 'other';
+        if (cause === 'lock') this.handover = this.work?.finally(() => (this.handover = undefined));
+        monitor.log.warn({}, WAIT_MESSAGES[cause]);
+        onWait?.(cause);
       },
     });
     // The store paces itself by its disk, which runs on real time whatever the pipeline's clock does.
@@ -96,8 +142,7 @@ export class StoreKeeper {
     const recovered = await recover(store).catch(() => 0);
     if (recovered > 0)
       monitor.log.warn({ recovered }, 'advices that were in flight when the proxy last ended are now unknown');
-    this.backend = backend;
-    this.release = release;
+    this.opened = { backend, keyring, store };
     this.recorder = new Recorder(store, keyring, this.context);
     this.housekeeper = new Housekeeper(this.recorder, clock, monitor, settings.summaryRetention);
     this.onOpen(this.recorder);
@@ -114,12 +159,12 @@ export class StoreKeeper {
   }
 
   private degrade(error: unknown): void {
+    if (this.closed) return;
     const cause = error instanceof Error ? error.message : causeOf(error);
     if (cause !== this.lastCause)
       this.context.monitor.log.error({ cause }, 'degraded: advices get 503 and all else passes');
     this.lastCause = cause;
     this.faultKind = error instanceof StoreFault ? error.kind : 'other';
-    if (this.closed) return;
     this.timer = this.context.clock.after(REOPEN_MS, () => {
       this.work = this.open().catch((again: unknown) => this.degrade(again));
     });

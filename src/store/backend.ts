@@ -1,7 +1,6 @@
-import type { Counter, Entry, Loss } from '../ledger/entry.ts';
+import { type Counter, type Entry, IN_FLIGHT_STATES, type Loss } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import type { Write } from '../ledger/match-transaction.ts';
-import { IN_FLIGHT_STATES } from './rows.ts';
 import type { MarkOwner, Store, StoreStatus } from './store.ts';
 
 /** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */
@@ -28,6 +27,11 @@ export interface Change {
 /** A full store takes no new entry and no new try, but does take the outcomes of those in flight. */
 export function takesRoom({ writes }: Change): boolean {
   return writes.some(({ entry, summary }) => summary !== undefined || IN_FLIGHT_STATES.includes(entry.state));
+}
+
+/** Whether it begins a try, after which the message goes to the host. */
+export function isClaim({ writes, version: [, , highestAttempt] }: Change): boolean {
+  return writes.some(({ entry }) => entry.attempt > highestAttempt && IN_FLIGHT_STATES.includes(entry.state));
 }
 
 /** Marks by key, each with its expiry. */
@@ -61,7 +65,7 @@ export interface KeyRegister {
 
 /** What a database must do to be a store. It knows no rule. */
 export interface Backend extends Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
-  /** Makes this process a proxy that writes under the first of these store keys. */
+  /** Makes this process a proxy that writes under the first of these store keys. It is called again when they change. */
   register(fingerprints: string[]): Promise<void>;
   nowMs(): number;
   nextId(): number;

@@ -4,7 +4,9 @@ import { MatchTransaction } from '../ledger/match-transaction.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
-import { type Backend, type Change, STORE_FULL, versionOf } from './backend.ts';
+import { type Backend, type Change, STORE_FULL, isClaim, versionOf } from './backend.ts';
+import { StoreFault } from './faults.ts';
+import type { StoreKeyring } from './keyring.ts';
 import {
   type EntryRef,
   type MarkOwner,
@@ -22,6 +24,8 @@ const RETRY_WRITE_BEHIND_MS = 1000;
 const STALL_MS = 5000;
 /** For this long after entries could not be written, only a write of entries shows that the fault is over. */
 const ENTRY_FAULT_MS = 60_000;
+/** Likewise after a read failed, since marks may still be written. */
+const READ_FAULT_MS = 2000;
 
 interface Update {
   keys: Keys;
@@ -46,13 +50,15 @@ export class BatchingStore implements Store {
   /** For each match with an update under way, those that wait for it. */
   private readonly queues = new Map<string, Update[]>();
   private readonly writeBehind: WriteBehind;
-  private staged: Staged[] = [];
+  private readonly staged: Staged[] = [];
   private commit: Promise<void> | undefined;
   private stalled = false;
   private behindTimer: Timer | undefined;
   private behindIsDue = false;
   private fault: string | undefined;
   private faultLastsUntilMs = -Infinity;
+  /** Set once the keys have changed, since messages that came earlier have look-up keys from the old list. */
+  private changedKeys: StoreKeyring | undefined;
   private closed = false;
 
   constructor(
@@ -120,6 +126,25 @@ export class BatchingStore implements Store {
     return this.backend.nextInSequence(name);
   }
 
+  /** Gives `keyring` the keys of `next`, which are verified, and says whether they differ. On failure nothing changes. */
+  async changeKeys(keyring: StoreKeyring, next: StoreKeyring): Promise<boolean> {
+    const [inUse = ''] = keyring.fingerprints;
+    if (next.fingerprints.join() === keyring.fingerprints.join()) return false;
+    // Advices may have been recorded under it since `next` was verified.
+    if (!next.fingerprints.includes(inUse))
+      throw new StoreFault('key', 'the store key in use is missing from the key file; keep it, below the new one');
+    const earlier = this.changedKeys;
+    this.changedKeys = next;
+    try {
+      await this.backend.register(next.fingerprints);
+    } catch (error) {
+      this.changedKeys = earlier;
+      throw error;
+    }
+    keyring.replaceWith(next);
+    return true;
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     this.behindTimer?.cancel();
@@ -162,6 +187,7 @@ export class BatchingStore implements Store {
   private readonly nextId = (): number => this.backend.nextId();
 
   private readonly readFailed = (error: unknown): never => {
+    this.faultLastsUntilMs = Math.max(this.faultLastsUntilMs, this.clock.monotonicMs() + READ_FAULT_MS);
     throw this.failed(error);
   };
 
@@ -201,9 +227,17 @@ export class BatchingStore implements Store {
     });
   }
 
+  /** Refuses a claim that could miss a copy of its message under a newer key, which would forward both. */
+  private takeStaged(): Staged[] {
+    return this.staged.splice(0).filter(({ update, change }) => {
+      if (!this.changedKeys || !isClaim(change) || this.changedKeys.admits(change.keys)) return true;
+      this.reject(update, new StoreError('the store keys changed while the message was being recorded'));
+      return false;
+    });
+  }
+
   private async commitStaged(): Promise<void> {
-    const { staged } = this;
-    this.staged = [];
+    const staged = this.takeStaged();
     this.behindIsDue = false;
     const startedAt = this.clock.monotonicMs();
     const watchdog = this.clock.after(STALL_MS, () => this.stall(staged));

@@ -8,8 +8,8 @@ import { jsonParameter } from './postgres/json.ts';
 import { Lock } from './postgres/locks.ts';
 import { migrate } from './postgres/schema.ts';
 import { withDatabase, verify } from './sqlite/file.ts';
-import { SqliteOpener } from './sqlite/open.ts';
 import { momentIn } from './sqlite/progress.ts';
+import { StoreSetup } from './sqlite/setup.ts';
 
 const PAGE_ROWS = 2000;
 const PAGE_BYTES = 4 * 1024 * 1024;
@@ -40,17 +40,17 @@ export type Copied = Record<keyof typeof SOURCES, number>;
 /** Copies the SQLite store into an unused PostgreSQL store, in one transaction. */
 export async function copyToPostgres(location: StoreLocation, clock: Clock): Promise<Copied> {
   if (location.url === undefined) throw new StoreError('store.url: expected the database to copy the store into');
-  const opener = new SqliteOpener(location, clock);
-  const { folder } = opener;
+  const setup = new StoreSetup(location);
+  const { folder } = setup;
   if (!folder.hasStore) throw new StoreError(`there is no store in ${folder.path}; is dataDir right?`);
   const lock = folder.tryLock(0);
   if (!lock) throw new StoreError(`a proxy is using the store in ${folder.path}; stop it first`);
   const target = new Connection(location.url, LONG_QUERY);
   let source: Database.Database | undefined;
   try {
-    await opener.prepareForCommand();
+    setup.prepareForCommand(clock.wallMs());
     withDatabase(folder.storeFile, verify);
-    if (location.keyFile !== undefined) await opener.keyring(false);
+    if (location.keyFile !== undefined) await setup.secrets(false, clock.wallMs());
     const snapshot = (source = new Database(folder.storeFile, { fileMustExist: true }).exec('BEGIN'));
     // The store is made in the same transaction, so that a failed copy leaves no empty one for a replica to take up.
     return await target.transaction(async (query) => {

@@ -1,14 +1,16 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, renameSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { causeOf } from '../runtime/cause.ts';
 import { StoreFault } from './faults.ts';
+import type { Secrets } from './keyring.ts';
 
 /** One key a line, as 32 bytes of hex, newest first. */
-export function readKeyFile(path: string): [Buffer, ...Buffer[]] {
+export async function readKeyFile(path: string): Promise<Secrets> {
   let text: string;
   try {
-    text = readFileSync(path, 'utf8');
+    text = await readFile(path, 'utf8');
   } catch (error) {
     throw new StoreFault('key', `the store key ${path} is missing or unreadable (${causeOf(error)})`);
   }

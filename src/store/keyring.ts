@@ -10,6 +10,9 @@ const HASH_DIGITS = 28;
 const MARK_DIGITS = 24;
 const TAG_DIGITS = 4;
 
+/** The store keys, newest first. */
+export type Secrets = readonly [Uint8Array, ...Uint8Array[]];
+
 interface StoreKey {
   secret: string;
   /** Names the key without giving it away. */
@@ -30,7 +33,7 @@ interface Derived {
 export class StoreKeyring implements Keyring {
   private keys: [StoreKey, ...StoreKey[]];
 
-  constructor(secrets: readonly [Buffer, ...Buffer[]]) {
+  constructor(secrets: Secrets) {
     this.keys = mapAll(secrets, storeKeyOf);
   }
 
@@ -51,6 +54,15 @@ export class StoreKeyring implements Keyring {
 
   markKeys(copy: string, time: string | undefined): Keys {
     return mapAll(this.keys, ({ secret }) => markKey(`${secret}mark${copy}`, time));
+  }
+
+  replaceWith(next: StoreKeyring): void {
+    this.keys = next.keys;
+  }
+
+  /** Whether a claim under `keys`, which an earlier list may have given, and a claim under this list see each other. */
+  admits(keys: Keys): boolean {
+    return keys.some((key) => key.endsWith(this.keys[0].tag)) && this.keys.some(({ tag }) => keys[0].endsWith(tag));
   }
 
   /** Throws unless these keys open everything that the store holds. */
@@ -99,8 +111,8 @@ class MatchIdentity implements Identity {
   }
 }
 
-function storeKeyOf(bytes: Buffer): StoreKey {
-  const secret = bytes.toString('hex');
+function storeKeyOf(bytes: Uint8Array): StoreKey {
+  const secret = Buffer.from(bytes).toString('hex');
   const fingerprint = hash('sha256', `${secret}fingerprint`).slice(0, 32);
   return { secret, fingerprint, tag: fingerprint.slice(0, TAG_DIGITS) };
 }

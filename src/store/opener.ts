@@ -17,12 +17,15 @@ export interface Opened {
   release: () => void;
 }
 
+export interface ProxyStore {
+  backend: Backend;
+  keyring: StoreKeyring;
+}
+
 export interface ProxyStart {
-  /** Nothing is served yet, so the thread may wait for a lock. */
-  mayBlock: boolean;
   observes: boolean;
-  /** Called as a migration begins, which may take long. */
-  onUpgrade?: () => void;
+  /** Called as a migration begins, and again and again while an ending proxy has the lock. It may throw to give up. */
+  onWait?: (cause: 'upgrade' | 'lock') => void;
 }
 
 /** What `check` found in a store that is fit for use. */
@@ -40,7 +43,13 @@ export interface Inspection {
  * so with a key file only `init` or a start in observe mode makes a store (S4).
  */
 export interface Opener {
-  forProxy(start: ProxyStart): Promise<Opened & { keyring: StoreKeyring }>;
+  forProxy(start: ProxyStart): Promise<ProxyStore>;
+  /** The keys that the key file has now. Throws unless they open all that the store holds. */
+  verifiedKeys(): Promise<StoreKeyring>;
+  /** Tells the next proxy to wait for the store, where only one can use it. */
+  announceEnd?(): void;
+  /** Fails whatever still waits for a disk, so that the proxy can end. */
+  abandon?(): void;
   /** Beside a running proxy or without one. It needs no key. `create` makes the store where a first start would. */
   forCommand(create: boolean): Promise<Opened>;
   /** True if it made the store. */

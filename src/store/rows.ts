@@ -1,17 +1,15 @@
-import { type Kind, KINDS, Listed, type State } from '../ledger/entry.ts';
+import { IN_FLIGHT_STATES, type Kind, KINDS, Listed, REACHED_HOST_STATES, type State } from '../ledger/entry.ts';
 import type { StoreStatus, SummaryFilter, SummaryRow } from './store.ts';
 
 /** SQL that both databases take as it stands. */
 
 export const SUMMARY_PAGE_ROWS = 1000;
 
-export const IN_FLIGHT_STATES: readonly State[] = ['sent', 'waiting'];
-
 const stateIn = (states: readonly State[]): string => `state IN (${states.map((state) => `'${state}'`).join(', ')})`;
 
 /** The schemas have partial indexes on this very test. */
 export const IS_IN_FLIGHT = stateIn(IN_FLIGHT_STATES);
-export const MAY_BE_HELD = stateIn([...IN_FLIGHT_STATES, 'unknown', 'answered', 'answered_late']);
+export const MAY_BE_HELD = stateIn([...IN_FLIGHT_STATES, ...REACHED_HOST_STATES]);
 
 export const LISTED_COUNTS =
   'SELECT listed, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE listed <> 0 GROUP BY listed';

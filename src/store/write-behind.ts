@@ -34,7 +34,7 @@ export class WriteBehind {
       const expiresAt = this.waiting.marks[owner].get(key) ?? this.committing.marks[owner].get(key);
       if (expiresAt !== undefined) return expiresAt <= nowMs && this.set(newest, owner, nowMs + lifetimeMs);
     }
-    if (this.lookingUp.has(newest)) return false;
+    if (keys.some((key) => this.lookingUp.has(key))) return false;
     this.lookingUp.add(newest);
     // If the read fails, a request goes to the host all the same, so its copy is still a duplicate.
     let isNew = owner === 'request';

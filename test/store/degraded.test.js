@@ -3,10 +3,13 @@ import { closeSync, openSync, readFileSync, rmSync, statSync, truncateSync, writ
 import { join } from 'node:path';
 import t from 'tap';
 import { post } from '#src/simulator/client';
+import { systemClock } from '#src/runtime/clock';
+import { Terminal } from '#src/simulator/terminal';
+import { openerOf } from '#src/store/open';
 import { DAY, SECOND } from '../rig/clock.js';
 import { operator } from '../rig/operator.js';
-import { cli } from '../rig/process.js';
-import { folder, rig, until } from '../rig/proxy.js';
+import { cli, serve } from '../rig/process.js';
+import { folder, rig, startHost, until } from '../rig/proxy.js';
 
 const newKey = () => randomBytes(32).toString('hex');
 
@@ -107,4 +110,21 @@ t.test('S4 a second proxy on the same store exits', async (t) => {
   const { flags, host } = await rig(t);
   const second = await cli(['serve', '--upstream', host.url, '--data-dir', flags.dataDir]);
   t.match(second, { status: 1, stderr: /another proxy is using the store/ });
+});
+
+t.test('H13 a new proxy waits for the store of one that is ending, and passes requests meanwhile', async (t) => {
+  const [dataDir, host, terminal] = [folder(), await startHost(t), new Terminal()];
+  const opener = await openerOf({ dataDir, maxBytes: Infinity }, systemClock);
+  const { backend } = await opener.forProxy({ observes: false });
+  t.teardown(() => backend.close());
+  opener.announceEnd();
+  const start = () => serve(t, ['--upstream', host.url, '--data-dir', dataDir]);
+  t.equal(await (await start()).end('SIGTERM'), 0, 'it can be stopped while it waits');
+
+  const next = await start();
+  const advice = terminal.begin();
+  t.equal(await next.code(terminal.begin({ kind: 'authorisation' })()), 'APPR');
+  await backend.close();
+  await until(async () => (await next.metric('degraded')) === 0);
+  t.equal(await next.code(advice()), 'APPR');
 });

@@ -88,17 +88,19 @@ t.test('a backup is refused standard output', async (t) => {
 const isRoot = process.getuid() === 0;
 const NOBODY = 65_534;
 
-/** Calls `method` of the store's opener as a user who is not root, and gives its error, if any. */
-function asUser(dataDir, method, argument) {
+/** Evaluates `call`, on the store's `opener` or `setup`, as a user who is not root, and gives its error, if any. */
+function asUser(dataDir, call) {
   // The program is loaded first, since that user may not be able to read it.
   const script = `
     import Database from 'better-sqlite3';
     import { systemClock } from '#src/runtime/clock';
     import { openerOf } from '#src/store/open';
+    import { StoreSetup } from '#src/store/sqlite/setup';
     new Database().close();
     if (${isRoot}) process.setgid(${NOBODY}), process.setuid(${NOBODY});
-    const opener = await openerOf({ dataDir: ${JSON.stringify(dataDir)}, maxBytes: Infinity }, systemClock);
-    await opener.${method}(${JSON.stringify(argument)}).catch((error) => console.log(error.message));
+    const location = { dataDir: ${JSON.stringify(dataDir)}, maxBytes: Infinity };
+    const [opener, setup] = [await openerOf(location, systemClock), new StoreSetup(location)];
+    try { await ${call}; } catch (error) { console.log(error.message); }
     process.exit();`;
   const options = { cwd: new URL('.', import.meta.url), env: {} };
   return new Promise((resolve, reject) =>
@@ -124,12 +126,12 @@ t.test('S4 a command run as root leaves no file of its own', { skip: !isRoot && 
 for (const name of ['proxy.lock', 'store.db']) {
   t.test(`S4 a ${name} that this user cannot write stops the proxy, commands and check`, async (t) => {
     const dataDir = await usersStore();
-    t.equal(await asUser(dataDir, 'inspect', false), '');
+    t.equal(await asUser(dataDir, 'setup.lockForProxy(true)'), '');
     if (isRoot) chownSync(join(dataDir, name), 0, 0);
     chmodSync(join(dataDir, name), 0o444);
     const refusal = `this user cannot write ${join(dataDir, name)}`;
-    t.match(await asUser(dataDir, 'forProxy', {}), refusal);
-    t.match(await asUser(dataDir, 'forCommand', false), refusal);
-    t.match(await asUser(dataDir, 'inspect', false), refusal);
+    t.match(await asUser(dataDir, 'setup.lockForProxy(true)'), refusal);
+    t.match(await asUser(dataDir, 'opener.forCommand(false)'), refusal);
+    t.match(await asUser(dataDir, 'opener.inspect(false)'), refusal);
   });
 }

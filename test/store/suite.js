@@ -1,4 +1,7 @@
 // What every store must do.
+import { randomBytes } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { NEVER } from '#src/ledger/entry';
 import { APPLICATION, TERMINAL } from '#src/ledger/incoming-record';
 import { systemClock } from '#src/runtime/clock';
@@ -8,7 +11,7 @@ import { BatchingStore } from '#src/store/batching-store';
 import { LOSS_CAUSES } from '#src/store/loss';
 import { inspect, openerOf } from '#src/store/open';
 import { DAY, HOUR } from '../rig/clock.js';
-import { until } from '../rig/proxy.js';
+import { folder, until } from '../rig/proxy.js';
 
 const SILENT = { log: { info() {}, error() {} }, committed() {}, count() {} };
 const DEFAULTS = { leaseMs: 15_000, maxBytes: Infinity };
@@ -17,12 +20,10 @@ const DEFAULTS = { leaseMs: 15_000, maxBytes: Infinity };
 export async function openStore(t, place, clock, { command = false } = {}) {
   const location = { ...DEFAULTS, ...place };
   const opener = await openerOf(location, clock);
-  const { backend, keyring, release } = await (command
-    ? opener.forCommand(false)
-    : opener.forProxy({ mayBlock: true, observes: true }));
+  const { backend, keyring } = await (command ? opener.forCommand(false) : opener.forProxy({ observes: true }));
   const store = new BatchingStore(backend, systemClock, SILENT);
   let closing;
-  const close = () => (closing ??= store.close().then(release));
+  const close = () => (closing ??= store.close());
   t.teardown(close);
   const keysOf = (name) => keyring.identify(name, undefined).keys;
   const update = (name, change) => store.update(keysOf(name), change);
@@ -38,6 +39,7 @@ export async function openStore(t, place, clock, { command = false } = {}) {
     store,
     backend,
     keyring,
+    reloadKeys: async () => store.changeKeys(keyring, await opener.verifiedKeys()),
     close,
     keysOf,
     update,
@@ -121,7 +123,13 @@ export function runStoreSuite(t, place) {
     t.same(await entries('a'), []);
   });
 
-  test('a wrong guess at what a match holds changes no result', async (t, { store, keysOf, claim, lose, entries }) => {
+  test('an entry that is no longer as last written changes no result', async (t, {
+    store,
+    keysOf,
+    claim,
+    lose,
+    entries,
+  }) => {
     const guess = await claim('a');
     await lose('a');
     const stateOf = (match) => match.entries[0].state;
@@ -308,6 +316,73 @@ export function runStoreSuite(t, place) {
     },
     { maxBytes: 2_000_000 },
   );
+
+  /** `run` gets a proxy with a key file of its own, the key in it, and a function that saves other keys there. */
+  const keyTest = (title, run) =>
+    test(title, async (t, first, { location, clock }) => {
+      await first.close();
+      const old = readFileSync(location.keyFile ?? join(location.dataDir, 'store.key'), 'utf8').trim();
+      const keyFile = join(folder(), 'keys');
+      const save = (...keys) => writeFileSync(keyFile, keys.join('\n'));
+      save(old);
+      const open = () => openStore(t, { ...location, keyFile }, clock);
+      await run(t, await open(), { old, fresh: randomBytes(32).toString('hex'), save, open });
+    });
+
+  keyTest('R3 new keys are taken up, and a try in flight still ends', async (t, proxy, { old, fresh, save, open }) => {
+    const keys = proxy.keysOf('a');
+    await proxy.claim('a');
+    t.equal(await proxy.reloadKeys(), false);
+    save(fresh, old);
+    t.equal(await proxy.reloadKeys(), true);
+    t.equal(await proxy.claimFirst('a'), false);
+    await proxy.store.update(keys, (match) => leaveUnknown(match, match.entries[0]));
+    t.match(await proxy.entries('a'), [{ state: 'unknown' }]);
+    t.not((await proxy.claim('b')).key.slice(-4), keys[0].slice(-4), 'it writes under the new key');
+    await proxy.close();
+    save(old);
+    await t.rejects(open(), /key is missing/, 'which is registered');
+  });
+
+  keyTest('R3 a message from before a new key cannot be claimed beside its copy', async (t, proxy, keys) => {
+    const [arrival, oldKeys] = [proxy.arrival('a'), proxy.keysOf('a')];
+    keys.save(keys.fresh, keys.old);
+    await proxy.reloadKeys();
+    await proxy.claim('a');
+    await t.rejects(
+      proxy.store.update(oldKeys, (match) => claim(match, arrival, HOUR)),
+      /keys changed/,
+    );
+    t.equal((await proxy.entries('a')).length, 1);
+  });
+
+  keyTest('R3 a key that was listed second can become first and refuse nothing', async (t, proxy, keys) => {
+    keys.save(keys.old, keys.fresh);
+    await proxy.reloadKeys();
+    const [arrival, oldKeys] = [proxy.arrival('a'), proxy.keysOf('a')];
+    keys.save(keys.fresh, keys.old);
+    await proxy.reloadKeys();
+    await proxy.store.update(oldKeys, (match) => claim(match, arrival, HOUR));
+    t.equal(await proxy.claimFirst('a'), false);
+  });
+
+  keyTest('R3 keys that do not fit change nothing', async (t, proxy, { old, fresh, save }) => {
+    await proxy.claim('a');
+    save(fresh, old);
+    await proxy.reloadKeys();
+    const before = proxy.keysOf('a');
+    for (const [keys, cause] of [
+      [[fresh], /still held under it/],
+      [[old], /key in use is missing/],
+      [[randomBytes(32).toString('hex')], /key is different/],
+      [['abc'], /not 64 hex digits/],
+    ]) {
+      save(...keys);
+      await t.rejects(proxy.reloadKeys(), cause);
+    }
+    t.same(proxy.keysOf('a'), before);
+    t.equal(await proxy.claimFirst('b'), true);
+  });
 
   test('Q8 a sequence never gives a number twice', async (t, proxy, { open }) => {
     const command = await open({ command: true });

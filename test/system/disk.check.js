@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, constants, openSync, readFileSync, readSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, openSync, readFileSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
@@ -118,6 +118,103 @@ t.test('H3 each record is synced before the bytes that depend on it leave', asyn
   t.same(
     seen.sort((a, b) => steps[a] - steps[b]),
     Object.keys(steps),
+  );
+});
+
+/** An environment in which each read of the store takes 200 ms while `slow` exists, and hangs while `hung` does. */
+function badReads() {
+  const [code, slow, hung] = ['reads.c', 'slow', 'hung'].map((name) => join(folder(), name));
+  writeFileSync(
+    code,
+    `#define _GNU_SOURCE
+    #include <stdio.h>
+    #include <string.h>
+    #include <sys/syscall.h>
+    #include <unistd.h>
+    ssize_t pread64(int fd, void *bytes, size_t count, off64_t offset) {
+      char link[32], path[4096] = "";
+      sprintf(link, "/proc/self/fd/%d", fd);
+      int isStore = readlink(link, path, sizeof path - 1) > 0 && strstr(path, "store.db");
+      if (isStore && access("${slow}", F_OK) == 0) usleep(200000);
+      while (isStore && access("${hung}", F_OK) == 0) usleep(20000);
+      return syscall(SYS_pread64, fd, bytes, count, offset);
+    }`,
+  );
+  execFileSync('cc', ['-shared', '-fPIC', '-o', `${code}.so`, code]);
+  return { env: { LD_PRELOAD: `${code}.so` }, slow, hung };
+}
+
+async function proxyWithBadReads(t) {
+  const [disk, host, terminal] = [badReads(), await startHost(t), new Terminal()];
+  const args = ['--upstream', host.url, '--data-dir', folder()];
+  const proxy = await serve(t, args, disk);
+  const held = terminal.begin();
+  await proxy.code(held());
+  /** The codes of `count` authorisations, sent one after the other. */
+  async function authorise(count, through = proxy) {
+    const codes = new Set();
+    for (let sent = 0; sent < count; sent++) codes.add(await through.code(terminal.begin({ kind: 'authorisation' })()));
+    return [...codes];
+  }
+  return { disk, host, terminal, args, proxy, held, authorise };
+}
+
+t.test('H14 reads that are slow delay only advices', async (t) => {
+  const { disk, host, proxy, held, authorise } = await proxyWithBadReads(t);
+  writeFileSync(disk.slow, '');
+  const replay = proxy.code(held(1));
+  t.same(await authorise(50), ['APPR']);
+  t.ok((await proxy.metric('unchecked_requests_total')) > 0, 'they did not wait for the store');
+  t.match(await replay, /APPR|503/);
+  t.equal(host.application.booked, 1);
+});
+
+t.test('H14 reads that hang fail only advices, until they end', async (t) => {
+  const { disk, terminal, proxy, held, authorise } = await proxyWithBadReads(t);
+  writeFileSync(disk.hung, '');
+  const advice = terminal.begin();
+  const refused = proxy.code(advice());
+  t.same(await authorise(50), ['APPR']);
+  t.equal(await refused, '503');
+  t.same(await authorise(50), ['APPR'], 'after the deadline too');
+  t.equal(await proxy.metric('degraded'), 1, 'the metrics answer');
+  rmSync(disk.hung);
+  await eventually(async () => (await proxy.metric('degraded')) === 0);
+  t.equal(await proxy.code(held(1)), 'APPR');
+  t.equal(await proxy.code(advice(1)), 'APPR');
+  t.equal(await proxy.end('SIGTERM'), 0);
+});
+
+t.test('H14 a proxy whose reads hang ends on SIGTERM, and the next one serves requests', async (t) => {
+  const { disk, terminal, args, proxy, authorise } = await proxyWithBadReads(t);
+  writeFileSync(disk.hung, '');
+  t.equal(await proxy.code(terminal.begin()()), '503');
+  await proxy.end('SIGTERM');
+  t.equal(proxy.child.signalCode, 'SIGTERM');
+  t.equal(proxy.lines.at(-1).msg, 'stopped');
+
+  const next = await serve(t, args, disk);
+  t.same(await authorise(5, next), ['APPR']);
+  rmSync(disk.hung);
+  await eventually(async () => (await next.code(terminal.begin()())) === 'APPR');
+});
+
+t.test('H14 the main thread never touches the data folder, degraded or not', async (t) => {
+  const [host, terminal, dataDir] = [await startHost(t), new Terminal(), folder()];
+  const args = ['--upstream', host.url, '--data-dir', dataDir];
+  await (await serve(t, args)).end('SIGTERM');
+  renameSync(join(dataDir, 'store.key'), join(dataDir, 'away'));
+  const proxy = await serve(t, args);
+  const detach = await strace(t, proxy, '-e', 'trace=%file,%desc');
+  t.equal(await proxy.code(terminal.begin()()), '503');
+  renameSync(join(dataDir, 'away'), join(dataDir, 'store.key'));
+  await eventually(async () => (await proxy.metric('degraded')) === 0);
+  for (const kind of ['completion', 'authorisation']) t.equal(await proxy.code(terminal.begin({ kind })()), 'APPR');
+  const calls = (await detach()).filter((line) => line.includes(dataDir));
+  t.match(calls.join('\n'), /pread64/);
+  t.same(
+    calls.filter((line) => line.startsWith(`${proxy.child.pid} `)),
+    [],
   );
 });
 

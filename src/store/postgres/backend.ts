@@ -4,6 +4,7 @@ import type { Clock } from '../../runtime/clock.ts';
 import { type Backend, type Batch, type BatchResult, type KeyRegister, STORE_FULL, roomFor } from '../backend.ts';
 import { SUMMARY_COLUMNS } from '../columns.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
+import { ReadBatcher } from '../read-batcher.ts';
 import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, pagedSummaries, worklistOf } from '../rows.ts';
 import {
   type EntryRef,
@@ -57,6 +58,7 @@ export function keyRegisterOf(connection: Connection): KeyRegister {
 export class PostgresBackend implements Backend {
   private readonly lease: Lease;
   private readonly reader: Reader;
+  private readonly batcher = new ReadBatcher((batch) => this.reader.read(batch));
   private readonly writer: Connection;
   private readonly searches: Connection;
   /** As of the last sweep or look at the status. */
@@ -103,11 +105,11 @@ export class PostgresBackend implements Backend {
   }
 
   readEntries(keys: Keys): Promise<Entry[]> {
-    return this.reader.entries(keys);
+    return this.batcher.entries(keys);
   }
 
   hasMark(keys: Keys, owner: MarkOwner): Promise<boolean> {
-    return this.reader.hasMark(keys, owner);
+    return this.batcher.hasMark(keys, owner);
   }
 
   async commit(batch: Batch): Promise<BatchResult> {

@@ -5,7 +5,7 @@ import type { Connection } from './connection.ts';
 
 const MAX_RENEWAL_INTERVAL_MS = 1000;
 
-export const KEY_IS_MISSING = 'the store is written under a key that is missing from the key file; add it and restart';
+export const KEY_IS_MISSING = 'the store is written under a key that is missing from the key file; add it';
 
 const RENEW = 'SELECT renew($1, $2, $3, $4, $5) AS "keysFit"';
 
@@ -33,9 +33,15 @@ export class Lease {
   }
 
   async take(fingerprints: string[]): Promise<void> {
+    const earlier = this.fingerprints;
     this.fingerprints = fingerprints;
-    if (!(await this.renew())) throw new StoreFault('key', KEY_IS_MISSING);
-    this.scheduleRenewal();
+    try {
+      if (!(await this.renew())) throw new StoreFault('key', KEY_IS_MISSING);
+    } catch (error) {
+      this.fingerprints = earlier ?? fingerprints;
+      throw error;
+    }
+    if (!earlier) this.scheduleRenewal();
   }
 
   /** A commit that was reported as failed may still be running on the server, or on its way there. */

@@ -4,7 +4,7 @@ import { OLDER_FORMAT, StoreFault, absentStore } from '../faults.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
-import type { Inspection, Opened, Opener, ProxyStart } from '../opener.ts';
+import type { Inspection, Opened, Opener, ProxyStart, ProxyStore } from '../opener.ts';
 import { PostgresBackend, type PostgresOptions, keyRegisterOf } from './backend.ts';
 import { HOT_PATH, Connection, LONG_QUERY, type Profile } from './connection.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
@@ -21,22 +21,28 @@ export class PostgresOpener implements Opener {
     private readonly clock: Clock,
   ) {}
 
-  async forProxy({ observes, onUpgrade }: ProxyStart): Promise<Opened & { keyring: StoreKeyring }> {
-    const keyring = this.keyring();
+  async forProxy({ observes, onWait }: ProxyStart): Promise<ProxyStore> {
+    const keyring = await this.keyring();
     const format = await this.formatUnder(keyring);
     if (format === 0 && !observes) throw absence();
     if (format < MIGRATIONS.length) {
-      if (format > 0) onUpgrade?.();
+      if (format > 0) onWait?.('upgrade');
       await this.withConnection(LONG_QUERY, ({ query }) => migrate(query));
     }
     const backend = await PostgresBackend.open(this.location, this.clock);
     try {
       await backend.register(keyring.fingerprints);
-      return { backend, keyring, release };
+      return { backend, keyring };
     } catch (error) {
       await backend.close();
       throw error;
     }
+  }
+
+  async verifiedKeys(): Promise<StoreKeyring> {
+    const keyring = await this.keyring();
+    await this.formatUnder(keyring);
+    return keyring;
   }
 
   /** A command never upgrades a store, since replicas of the older release may be using it. */
@@ -48,7 +54,7 @@ export class PostgresOpener implements Opener {
   }
 
   async init(afterLoss: boolean): Promise<boolean> {
-    const keyring = this.keyring();
+    const keyring = await this.keyring();
     const makes = (await this.formatUnder(keyring)) === 0;
     if (!makes && !afterLoss) return false;
     // One transaction, so that no replica finds the store without the mark of its loss.
@@ -65,7 +71,7 @@ export class PostgresOpener implements Opener {
   }
 
   async inspect(observes: boolean): Promise<Inspection> {
-    const format = await this.formatUnder(this.keyring());
+    const format = await this.formatUnder(await this.keyring());
     if (format === 0 && !observes) throw absence();
     if (format === 0) return { text: 'none yet; the first start makes the schema nexo_once in the database' };
     const { unwritable } = await this.withConnection(HOT_PATH, (connection) =>
@@ -87,11 +93,11 @@ export class PostgresOpener implements Opener {
     });
   }
 
-  private keyring(): StoreKeyring {
+  private async keyring(): Promise<StoreKeyring> {
     const { keyFile } = this.location;
     if (keyFile === undefined)
       throw new StoreFault('key', 'store.url needs store.keyFile, with the same keys for every replica');
-    return new StoreKeyring(readKeyFile(keyFile));
+    return new StoreKeyring(await readKeyFile(keyFile));
   }
 
   private withConnection<T>(profile: Profile, work: (connection: Connection) => Promise<T>): Promise<T> {

@@ -1,3 +1,4 @@
+import { IN_FLIGHT_STATES } from '../../ledger/entry.ts';
 import type { Write } from '../../ledger/match-transaction.ts';
 import {
   type Batch,
@@ -9,7 +10,6 @@ import {
   takesRoom,
 } from '../backend.ts';
 import { ENTRY_FIELDS, columnOf } from '../columns.ts';
-import { IN_FLIGHT_STATES } from '../rows.ts';
 import { jsonParameter } from './json.ts';
 
 const COLUMNS = ENTRY_FIELDS.map((field) => [field, columnOf(field)] as const);

@@ -38,7 +38,9 @@ const NETWORK_FILE_SYSTEMS = new Map([
 const JOURNAL_MODE_OFFSET = 18;
 const WITHOUT_LOG = 1;
 
-const LOCKS = ['proxy', 'upgrade'] as const;
+/** The others say who has the first: a command that is migrating the store, or a proxy that is ending. */
+const LOCKS = ['proxy', 'upgrade', 'ending'] as const;
+type LockName = (typeof LOCKS)[number];
 
 export interface Lock {
   release(): void;
@@ -58,9 +60,8 @@ export class DataFolder {
     return existsSync(this.storeFile);
   }
 
-  /** Whether the lock is a command's that is migrating the store, and not a proxy's. */
-  get isBeingUpgraded(): boolean {
-    const lock = this.tryLock(0, 'upgrade');
+  isLocked(name: LockName): boolean {
+    const lock = this.tryLock(0, name);
     lock?.release();
     return !lock;
   }
@@ -102,7 +103,7 @@ export class DataFolder {
   }
 
   /** Undefined if another process has it. The system frees the lock however its holder ends. */
-  tryLock(waitMs: number, name: (typeof LOCKS)[number] = 'proxy'): Lock | undefined {
+  tryLock(waitMs: number, name: LockName = 'proxy'): Lock | undefined {
     this.refuseUnwritable();
     const file = join(this.path, `${name}.lock`);
     const database = new Database(file, { timeout: waitMs });

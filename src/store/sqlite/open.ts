@@ -1,67 +1,82 @@
 import { existsSync } from 'node:fs';
 import type { Clock } from '../../runtime/clock.ts';
-import { StoreError } from '../store.ts';
-import { StoreFault, absentStore } from '../faults.ts';
-import { createKeyFile, readKeyFile } from '../key-file.ts';
+import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
-import type { Inspection, Opened, Opener, ProxyStart, StoreLocation } from '../opener.ts';
+import type { Inspection, Opened, Opener, ProxyStart, ProxyStore, StoreLocation } from '../opener.ts';
 import { SqliteBackend } from './backend.ts';
-import { keyRegisterOf, withDatabase, verify } from './file.ts';
-import { DataFolder, type Lock, UnsafeFolderError } from './folder.ts';
-import { giveToOwner } from './owner.ts';
-import { BACKUP_MARK, catchUp, unrecordedLoss } from './progress.ts';
+import { withDatabase, verify } from './file.ts';
+import type { Lock } from './folder.ts';
+import { unrecordedLoss } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
-import { upgrade } from './upgrade.ts';
+import { StoreSetup } from './setup.ts';
+import { StoreThread } from './thread.ts';
 
-/** Long enough for an operator's command to let go of the lock. */
-const LOCK_WAIT_MS = 1500;
+/** A proxy's read that takes longer is reported as failed, and so is each one until it ends. */
+const READ_DEADLINE_MS = 4000;
 /** Long enough for another process to make the store. */
 const MAKING_WAIT_MS = 10_000;
 
 export class SqliteOpener implements Opener {
-  readonly folder: DataFolder;
+  private readonly setup: StoreSetup;
+  /** A proxy's. The first has the folder's lock. */
+  private readonly threads: StoreThread[] = [];
 
   constructor(
     private readonly location: StoreLocation,
     private readonly clock: Clock,
   ) {
-    this.folder = new DataFolder(location.dataDir);
+    this.setup = new StoreSetup(location);
   }
 
-  async forProxy({ mayBlock, observes, onUpgrade }: ProxyStart): Promise<Opened & { keyring: StoreKeyring }> {
-    const { folder } = this;
-    const mayMake = observes || this.location.keyFile === undefined;
-    this.checkFolder(mayMake);
-    const lock = folder.tryLock(mayBlock ? LOCK_WAIT_MS : 0);
-    if (!lock && folder.isBeingUpgraded) throw new StoreFault('upgrading', 'a command is upgrading the store; wait');
-    if (!lock) throw new UnsafeFolderError(`another proxy is using the store in ${folder.path}`);
-    let backend: SqliteBackend | undefined;
+  async forProxy({ observes, onWait }: ProxyStart): Promise<ProxyStore> {
+    const { clock } = this;
+    const writes = this.proxyThread();
     try {
-      if (!folder.hasStore) this.make(false);
-      folder.setAsideForeignLog();
-      // Checked first, so that a wrong key leaves the store as the older release had it.
-      const keyring = await this.keyring(true);
-      await this.prepare(onUpgrade);
-      // Until a proxy serves from it, a backup that commands have read may yet be restored somewhere else.
-      withDatabase(folder.storeFile, (database) => database.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}`));
-      backend = this.backend({ keepsTime: true, hasLock: true });
+      const mayMake = observes || this.location.keyFile === undefined;
+      while (!(await writes.call('setup', 'lockForProxy', mayMake))) onWait?.('lock');
+      const { secrets, isOlder } = await writes.call('setup', 'openForProxy', clock.wallMs());
+      if (isOlder) onWait?.('upgrade');
+      await writes.call('setup', 'prepareForProxy', clock.wallMs());
+      const reads = this.proxyThread(READ_DEADLINE_MS);
+      const backend = await SqliteBackend.open({ reads, writes }, clock, { hasLock: true });
+      const keyring = new StoreKeyring(secrets);
       await backend.register(keyring.fingerprints);
-      return { backend, keyring, release: () => lock.release() };
+      return { backend, keyring };
     } catch (error) {
-      await backend?.close().catch(() => undefined);
-      lock.release();
+      for (const thread of this.threads.toReversed()) await thread.close();
       throw error;
     }
   }
 
-  async forCommand(create: boolean): Promise<Opened & { backend: SqliteBackend }> {
-    if (create && !this.folder.hasStore && this.location.keyFile === undefined) await this.init(false);
-    this.checkFolder(false);
-    const lock = this.folder.tryLock(0);
+  /** It has a thread of its own, since it may read the whole store. */
+  async verifiedKeys(): Promise<StoreKeyring> {
+    const thread = this.proxyThread();
     try {
-      if (lock) await this.prepareForCommand();
-      return { backend: this.backend({ keepsTime: false, hasLock: lock !== undefined }), release: () => undefined };
+      return new StoreKeyring(await thread.call('setup', 'secrets', false, this.clock.wallMs()));
+    } finally {
+      await thread.close();
+      this.threads.splice(this.threads.indexOf(thread), 1);
+    }
+  }
+
+  announceEnd(): void {
+    // If this fails, the next proxy exits as it would beside a live one.
+    this.threads[0]?.call('setup', 'announceEnd').catch(() => undefined);
+  }
+
+  abandon(): void {
+    for (const thread of this.threads) thread.abandon();
+  }
+
+  async forCommand(create: boolean): Promise<Opened & { backend: SqliteBackend }> {
+    const { setup } = this;
+    if (create && !setup.folder.hasStore && this.location.keyFile === undefined) await this.init(false);
+    setup.checkFolder(false);
+    const lock = setup.folder.tryLock(0);
+    try {
+      if (lock) setup.prepareForCommand(this.clock.wallMs());
+      return { backend: await this.commandBackend(lock !== undefined), release: () => undefined };
     } finally {
       // By now the backend knows which tries were abandoned, so a proxy need not wait for the command.
       lock?.release();
@@ -69,7 +84,7 @@ export class SqliteOpener implements Opener {
   }
 
   async init(afterLoss: boolean): Promise<boolean> {
-    const { folder } = this;
+    const { folder } = this.setup;
     folder.create();
     folder.refuseNetworkFileSystem();
     let lock: Lock | undefined = folder.tryLock(0);
@@ -77,9 +92,9 @@ export class SqliteOpener implements Opener {
       lock = folder.tryLock(100);
     const makes = lock !== undefined && !folder.hasStore;
     try {
-      if (makes) this.make(afterLoss);
+      if (makes) await this.setup.make(afterLoss, this.clock.wallMs());
       if (lock) folder.setAsideForeignLog();
-      await this.keyring(lock !== undefined);
+      await this.setup.secrets(lock !== undefined, this.clock.wallMs());
     } finally {
       lock?.release();
     }
@@ -90,16 +105,17 @@ export class SqliteOpener implements Opener {
   }
 
   async inspect(observes: boolean): Promise<Inspection> {
-    const { folder, location } = this;
+    const { setup, location } = this;
+    const { folder } = setup;
     if (!folder.hasStore) {
-      if (!observes && location.keyFile !== undefined) throw this.absence();
+      if (!observes && location.keyFile !== undefined) throw setup.absence();
       folder.refuseUnwritable();
       if (existsSync(folder.path)) folder.refuseNetworkFileSystem();
-      this.refuseRemnants();
-      if (location.keyFile !== undefined) readKeyFile(location.keyFile);
+      setup.refuseRemnants();
+      if (location.keyFile !== undefined) await readKeyFile(location.keyFile);
       return { text: `none yet; the first start makes ${folder.storeFile}` };
     }
-    this.checkFolder(false);
+    setup.checkFolder(false);
     const lock = folder.tryLock(0);
     try {
       if (lock) folder.setAsideForeignLog();
@@ -111,96 +127,34 @@ export class SqliteOpener implements Opener {
       verify(database);
       return { isCurrent: format === MIGRATIONS.length, cause: unrecordedLoss(database) };
     });
-    await this.keyring(false);
+    await setup.secrets(false, this.clock.wallMs());
     const text = `${folder.storeFile} is sound, and the store key fits`;
     const unrecorded = cause === undefined ? undefined : { cause, on: this.clock.wallMs(), ageMs: 0 };
     if (!isCurrent) return { text, isOlder: true, loss: unrecorded };
-    return { text, loss: unrecorded, backend: this.backend({ keepsTime: false, hasLock: false }) };
+    return { text, loss: unrecorded, backend: await this.commandBackend(false) };
   }
 
-  /** Brings the store up to date for a command that has the lock. A proxy that starts meanwhile runs degraded. */
-  async prepareForCommand(): Promise<void> {
-    let upgrading: Lock | undefined;
+  private async commandBackend(hasLock: boolean): Promise<SqliteBackend> {
+    const thread = this.thread({ keepsTime: false });
     try {
-      this.folder.setAsideForeignLog();
-      await this.prepare(() => (upgrading = this.folder.tryLock(LOCK_WAIT_MS, 'upgrade')));
-    } finally {
-      upgrading?.release();
+      return await SqliteBackend.open({ reads: thread, writes: thread }, this.clock, { hasLock });
+    } catch (error) {
+      await thread.close();
+      throw error;
     }
   }
 
-  /** Throws unless the keys open all that the store holds. `mayMake` lets a store that has no key yet get its own. */
-  async keyring(mayMake: boolean): Promise<StoreKeyring> {
-    const { folder, location } = this;
-    const register = keyRegisterOf(folder.storeFile, this.clock.wallMs());
-    const isNew = (await register.fingerprints()).length === 0;
-    if (mayMake && isNew && location.keyFile === undefined && !existsSync(folder.keyFile)) {
-      createKeyFile(folder.keyFile);
-      giveToOwner(folder.keyFile, folder.storeFile);
-    }
-    const keyring = new StoreKeyring(readKeyFile(location.keyFile ?? folder.keyFile));
-    await keyring.verify(register);
-    return keyring;
+  private proxyThread(deadlineMs?: number): StoreThread {
+    const thread = this.thread({ keepsTime: true }, deadlineMs);
+    this.threads.push(thread);
+    return thread;
   }
 
-  /** Throws unless the folder is fit for a store, and has one or may get one. */
-  checkFolder(mayMake: boolean): void {
-    const { folder } = this;
-    folder.refuseUnwritable();
-    if (mayMake) folder.create();
-    else if (!folder.hasStore) throw this.absence();
-    folder.refuseNetworkFileSystem();
-  }
-
-  private async prepare(onUpgrade?: () => unknown): Promise<void> {
-    const { storeFile } = this.folder;
-    const format = withDatabase(storeFile, (database) => {
-      const found = formatOf(database);
-      database.pragma('journal_mode = WAL');
-      return found;
-    });
-    if (format < MIGRATIONS.length) {
-      onUpgrade?.();
-      await upgrade(storeFile);
-    }
-    withDatabase(storeFile, (database) => {
-      const cause = unrecordedLoss(database);
-      if (cause !== undefined) database.transaction(catchUp).immediate(database, storeFile, cause, this.clock.wallMs());
-    });
-  }
-
-  private make(afterLoss: boolean): void {
-    const { folder, location } = this;
-    if (!afterLoss) this.refuseRemnants();
-    const fingerprints = location.keyFile ? new StoreKeyring(readKeyFile(location.keyFile)).fingerprints : [];
-    const wallMs = this.clock.wallMs();
-    folder.createStore(wallMs, (database) => {
-      for (const fingerprint of new Set(fingerprints))
-        database.prepare('INSERT INTO store_keys VALUES (?)').run(fingerprint);
-      if (afterLoss) catchUp(database, folder.storeFile, LOSS_CAUSES.declared, wallMs);
-    });
-  }
-
-  private backend(role: { keepsTime: boolean; hasLock: boolean }): SqliteBackend {
-    return new SqliteBackend({ file: this.folder.storeFile, maxBytes: this.location.maxBytes, ...role }, this.clock);
-  }
-
-  private absence(): StoreError {
-    return this.lostStore() ?? absentStore(this.folder.path, 'dataDir');
-  }
-
-  private refuseRemnants(): void {
-    const fault = this.lostStore();
-    if (fault) throw fault;
-  }
-
-  private lostStore(): StoreFault | undefined {
-    const [remnant] = this.folder.remnants(this.location.keyFile === undefined);
-    if (remnant === undefined) return undefined;
-    return new StoreFault(
-      'absent',
-      `the store ${this.folder.storeFile} is missing, though ${remnant} shows that there was one; ` +
-        'restore it, or run "nexo-once init --after-loss"',
+  private thread({ keepsTime }: { keepsTime: boolean }, deadlineMs?: number): StoreThread {
+    const { location, setup } = this;
+    return new StoreThread(
+      { location, file: setup.folder.storeFile, maxBytes: location.maxBytes, keepsTime },
+      deadlineMs,
     );
   }
 }

@@ -1,0 +1,120 @@
+import Database, { type Statement } from 'better-sqlite3';
+import type { Loss } from '../../ledger/entry.ts';
+import { type EntryRef, type MarkOwner, StoreError, type StoreStatus, type SummaryRow } from '../store.ts';
+import { STORE_FULL } from '../backend.ts';
+import { READ_COLUMNS, SUMMARY_COLUMNS } from '../columns.ts';
+import { OLDER_FORMAT } from '../faults.ts';
+import { LAST_LOSS } from '../loss.ts';
+import type { ReadBatch } from '../read-batcher.ts';
+import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, worklistOf } from '../rows.ts';
+import { type Stamp, momentIn } from './progress.ts';
+import { MIGRATIONS, formatOf } from './schema.ts';
+import { type WriterOptions, roomIn, walBytes } from './writer.ts';
+
+const SUMMARIES = `SELECT ${SUMMARY_COLUMNS}, nullif(lower(hex(key)), '') AS key,
+  (SELECT json_group_array(json_object('at', noted_on, 'action', action, 'by', who, 'reason', reason))
+   FROM audit WHERE entry_id = entries.id) AS audit FROM entries`;
+
+type StoredSummary = Omit<SummaryRow, 'audit'> & { audit: string };
+
+/** Lists cross threads faster than objects. The fields are those of `READ_FIELDS`. */
+export type EntryRow = [key: string, sealed: Uint8Array | null, ...fields: unknown[]];
+
+export interface Rows {
+  rows: EntryRow[];
+  marked: number[];
+  /** Read only with entries. A command may have marked it, and moved the ids on. */
+  loss: (Loss & { lastId: number }) | undefined;
+}
+
+/** Every read of an open store. In WAL mode none waits for a sync, so a proxy gives them a thread of their own. */
+export class Reader {
+  private readonly database: Database.Database;
+  private readonly sql;
+  /** By their WHERE clause, of which there are few. */
+  private readonly searches = new Map<string, Statement<[object], StoredSummary>>();
+
+  constructor(private readonly options: WriterOptions) {
+    const database = new Database(options.file, { fileMustExist: true, timeout: 2000 });
+    this.database = database;
+    try {
+      if (formatOf(database) < MIGRATIONS.length) throw new StoreError(OLDER_FORMAT);
+      database.pragma('synchronous = FULL');
+      // Each commit of the writer empties this cache, so a large one only costs time.
+      database.pragma('cache_size = -512');
+      const markExpiry = (owner: MarkOwner): Statement<[string], number> =>
+        database.prepare<[string], number>(`SELECT expires_at FROM ${owner}_marks WHERE key = unhex(?)`).pluck();
+      this.sql = {
+        begin: database.prepare('BEGIN'),
+        // Not COMMIT, which throws again whatever a read has thrown.
+        end: database.prepare('ROLLBACK'),
+        entries: database
+          .prepare<[string], EntryRow>(
+            `SELECT lower(hex(key)), sealed, ${READ_COLUMNS} FROM entries LEFT JOIN responses USING (id) WHERE key = unhex(?)`,
+          )
+          .raw(),
+        lastLoss: database.prepare<[], Loss>(LAST_LOSS),
+        lastId: database.prepare<[], number>('SELECT last_id FROM progress').pluck(),
+        markExpiry: { advice: markExpiry('advice'), request: markExpiry('request') },
+      };
+    } catch (error) {
+      database.close();
+      throw error;
+    }
+  }
+
+  stamp(wallMs: number): Stamp {
+    return momentIn(this.database, wallMs);
+  }
+
+  inFlight(): EntryRef[] {
+    return this.database
+      .prepare<[], EntryRef>(`SELECT id, lower(hex(key)) AS key FROM entries WHERE ${IS_IN_FLIGHT}`)
+      .all();
+  }
+
+  /** One transaction, so that each match is read as of one commit. */
+  read({ entryKeys, markKeys, isOfRequest }: ReadBatch, nowMs: number): Rows {
+    const { begin, end, entries, lastLoss, lastId, markExpiry } = this.sql;
+    begin.run();
+    try {
+      const loss = entryKeys.length > 0 ? lastLoss.get() : undefined;
+      return {
+        rows: entryKeys.flatMap((key) => entries.all(key)),
+        marked: markKeys.flatMap((key, index) =>
+          (markExpiry[isOfRequest[index] ? 'request' : 'advice'].get(key) ?? 0) > nowMs ? index : [],
+        ),
+        loss: loss && { ...loss, lastId: lastId.get() ?? 0 },
+      };
+    } finally {
+      if (this.database.inTransaction) end.run();
+    }
+  }
+
+  status(): StoreStatus {
+    const pragma = (name: string): number => Number(this.database.pragma(name, { simple: true }));
+    const pageBytes = pragma('page_size');
+    const bytes = pragma('page_count') * pageBytes;
+    return {
+      ...worklistOf(this.database.prepare<[], ListedCount>(LISTED_COUNTS).all()),
+      lastLoss: this.sql.lastLoss.get(),
+      bytes,
+      walBytes: walBytes(this.options.file),
+      fault: roomIn(this.options, bytes, pragma('freelist_count') * pageBytes).advices ? undefined : STORE_FULL,
+    };
+  }
+
+  summaries(where: string, values: (string | number)[]): SummaryRow[] {
+    const search = this.searches.get(where) ?? this.database.prepare<[object], StoredSummary>(`${SUMMARIES} ${where}`);
+    this.searches.set(where, search);
+    return search
+      .all(Object.fromEntries(values.map((value, index) => [index + 1, value])))
+      .map((row) =>
+        Object.assign(row, { made: Boolean(row.made), audit: JSON.parse(row.audit) as SummaryRow['audit'] }),
+      );
+  }
+
+  close(): void {
+    this.database.close();
+  }
+}

@@ -1,0 +1,146 @@
+import { existsSync } from 'node:fs';
+import { causeOf } from '../../runtime/cause.ts';
+import { StoreError } from '../store.ts';
+import { StoreFault, absentStore } from '../faults.ts';
+import { createKeyFile, readKeyFile } from '../key-file.ts';
+import { type Secrets, StoreKeyring } from '../keyring.ts';
+import { LOSS_CAUSES } from '../loss.ts';
+import type { StoreLocation } from '../opener.ts';
+import { keyRegisterOf, withDatabase } from './file.ts';
+import { DataFolder, type Lock, UnsafeFolderError } from './folder.ts';
+import { giveToOwner } from './owner.ts';
+import { BACKUP_MARK, catchUp, unrecordedLoss } from './progress.ts';
+import { MIGRATIONS, formatOf, migrate } from './schema.ts';
+
+/** Long enough for an operator's command to let go of the lock. */
+const LOCK_WAIT_MS = 1500;
+const ENDING_WAIT_MS = 200;
+
+/** The steps that make a folder ready for use. They block, so a proxy takes them in the thread that will write. */
+export class StoreSetup {
+  readonly folder: DataFolder;
+  private readonly locks: (Lock | undefined)[] = [];
+
+  constructor(private readonly location: StoreLocation) {
+    this.folder = new DataFolder(location.dataDir);
+  }
+
+  /** Takes the lock until `close`. False if a proxy that is ending still has it. */
+  lockForProxy(mayMake: boolean): boolean {
+    const { folder } = this;
+    this.checkFolder(mayMake);
+    let lock = folder.tryLock(0) ?? folder.tryLock(folder.isLocked('ending') ? ENDING_WAIT_MS : LOCK_WAIT_MS);
+    if (!lock && folder.isLocked('ending')) return false;
+    if (!lock && folder.isLocked('upgrade'))
+      throw new StoreFault('upgrading', 'a command is upgrading the store; wait');
+    // Its owner may have ended since the last try.
+    lock ??= folder.tryLock(0);
+    if (!lock) throw new UnsafeFolderError(`another proxy is using the store in ${folder.path}`);
+    this.locks.push(lock);
+    return true;
+  }
+
+  /** Checks the keys before any upgrade, so that a wrong one leaves the store as the older release had it. */
+  async openForProxy(wallMs: number): Promise<{ secrets: Secrets; isOlder: boolean }> {
+    if (!this.folder.hasStore) await this.make(false, wallMs);
+    this.folder.setAsideForeignLog();
+    return { secrets: await this.secrets(true, wallMs), isOlder: this.isOlder() };
+  }
+
+  prepareForProxy(wallMs: number): void {
+    this.prepare(wallMs);
+    // Until a proxy serves from it, a backup that commands have read may yet be restored somewhere else.
+    withDatabase(this.folder.storeFile, (database) => database.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}`));
+  }
+
+  /** Brings the store up to date for a command that has the lock. A proxy that starts meanwhile runs degraded. */
+  prepareForCommand(wallMs: number): void {
+    this.folder.setAsideForeignLog();
+    const upgrading = this.isOlder() ? this.folder.tryLock(LOCK_WAIT_MS, 'upgrade') : undefined;
+    try {
+      this.prepare(wallMs);
+    } finally {
+      upgrading?.release();
+    }
+  }
+
+  announceEnd(): void {
+    if (this.locks.length === 1) this.locks.push(this.folder.tryLock(LOCK_WAIT_MS, 'ending'));
+  }
+
+  close(): void {
+    for (const lock of this.locks.splice(0)) lock?.release();
+  }
+
+  /** Throws unless the keys open all that the store holds. `mayMake` lets a store that has no key yet get its own. */
+  async secrets(mayMake: boolean, wallMs: number): Promise<Secrets> {
+    const { folder, location } = this;
+    const register = keyRegisterOf(folder.storeFile, wallMs);
+    const isNew = (await register.fingerprints()).length === 0;
+    if (mayMake && isNew && location.keyFile === undefined && !existsSync(folder.keyFile)) {
+      createKeyFile(folder.keyFile);
+      giveToOwner(folder.keyFile, folder.storeFile);
+    }
+    const secrets = await readKeyFile(location.keyFile ?? folder.keyFile);
+    await new StoreKeyring(secrets).verify(register);
+    return secrets;
+  }
+
+  /** Throws unless the folder is fit for a store, and has one or may get one. */
+  checkFolder(mayMake: boolean): void {
+    const { folder } = this;
+    folder.refuseUnwritable();
+    if (mayMake) folder.create();
+    else if (!folder.hasStore) throw this.absence();
+    folder.refuseNetworkFileSystem();
+  }
+
+  async make(afterLoss: boolean, wallMs: number): Promise<void> {
+    const { folder, location } = this;
+    if (!afterLoss) this.refuseRemnants();
+    const fingerprints = location.keyFile ? new StoreKeyring(await readKeyFile(location.keyFile)).fingerprints : [];
+    folder.createStore(wallMs, (database) => {
+      for (const fingerprint of new Set(fingerprints))
+        database.prepare('INSERT INTO store_keys VALUES (?)').run(fingerprint);
+      if (afterLoss) catchUp(database, folder.storeFile, LOSS_CAUSES.declared, wallMs);
+    });
+  }
+
+  absence(): StoreError {
+    return this.lostStore() ?? absentStore(this.folder.path, 'dataDir');
+  }
+
+  refuseRemnants(): void {
+    const fault = this.lostStore();
+    if (fault) throw fault;
+  }
+
+  private isOlder(): boolean {
+    return withDatabase(this.folder.storeFile, formatOf) < MIGRATIONS.length;
+  }
+
+  private prepare(wallMs: number): void {
+    const { storeFile } = this.folder;
+    withDatabase(storeFile, (database) => {
+      const format = formatOf(database);
+      database.pragma('journal_mode = WAL');
+      try {
+        migrate(database, format);
+      } catch (error) {
+        throw new StoreError(`upgrading the store failed, and left it as it was: ${causeOf(error)}`);
+      }
+      const cause = unrecordedLoss(database);
+      if (cause !== undefined) database.transaction(catchUp).immediate(database, storeFile, cause, wallMs);
+    });
+  }
+
+  private lostStore(): StoreFault | undefined {
+    const [remnant] = this.folder.remnants(this.location.keyFile === undefined);
+    if (remnant === undefined) return undefined;
+    return new StoreFault(
+      'absent',
+      `the store ${this.folder.storeFile} is missing, though ${remnant} shows that there was one; ` +
+        'restore it, or run "nexo-once init --after-loss"',
+    );
+  }
+}
