@@ -65,7 +65,7 @@ export function createRoute(options: RouteOptions): RunningRoute {
   const { listen, protocol, handle, limits, holdMs, clock, monitor, tls } = options;
   let live: LiveRouteOptions = options;
   let dialers = options.hosts.map((url) => new Dialer(url, options.serverName));
-  const hosts = new Hosts(dialers, (content) => protocol.exchangeOf(content), monitor, clock);
+  const hosts = new Hosts(dialers, protocol, monitor, clock);
   const upstream = new HostUpstream(hosts);
   const listener = new Listener(
     { protocol, handle, hosts, upstream, limits, holdMs, clock, monitor, tls },
@@ -106,5 +106,5 @@ export function createRoute(options: RouteOptions): RunningRoute {
 
 /** One host with no listener, for status calls. */
 export function upstreamOver(dialer: Dialer, monitor: Monitor, clock: Clock): HostUpstream {
-  return new HostUpstream(new Hosts([dialer], () => undefined, monitor, clock));
+  return new HostUpstream(new Hosts([dialer], { exchangeOf: () => undefined }, monitor, clock));
 }

@@ -1,5 +1,6 @@
 import { type Advice, poiIdOf, readAdvice } from '../protocols/nexo/advice.ts';
-import { composeRejection, composeResponse } from '../protocols/nexo/compose.ts';
+import { composeRejection, composeResponse, documentOf } from '../protocols/nexo/compose.ts';
+import { echoOf } from '../protocols/nexo/echo.ts';
 import { Message, REJECTION, adviceTypeOf, findMessage } from '../protocols/nexo/message.ts';
 import { child, leaf, value } from '../protocols/nexo/xml/reader.ts';
 import type { SecurityModule } from './security.ts';
@@ -39,7 +40,11 @@ export class LegacyHost implements Application {
     if (!type) return { status: 200, headers: XML, body: approval(message, now) };
     const advice = readAdvice(message, type);
     if (typeof advice === 'string')
-      return { status: 400, headers: XML, body: composeRejection(message, 'PARS', advice, now) };
+      return {
+        status: 400,
+        headers: XML,
+        body: documentOf(composeRejection(echoOf(message), 'PARS', advice, now), message.envelope),
+      };
 
     this.booked += 1;
     const isDouble = this.seen.has(advice.match);
@@ -47,9 +52,10 @@ export class LegacyHost implements Application {
     this.seen.add(advice.match);
     this.onBooking?.({ number: this.booked, isDouble, summary: advice.summary });
     // The host's own booking number shows which response a replay came from.
-    const response = composeResponse(message, type, 'APPR', now)
-      .toString()
-      .replace('<Rspn>', `${leaf('RcncltnId', String(this.booked))}<Rspn>`);
+    const response = documentOf(composeResponse(echoOf(message), type, 'APPR', now), message.envelope).replace(
+      '<Rspn>',
+      `${leaf('RcncltnId', String(this.booked))}<Rspn>`,
+    );
     return {
       status: 200,
       headers: XML,

@@ -3,6 +3,8 @@ const MIB = 1024 * 1024;
 /** A message up to this size is never refused for want of memory, so large ones cannot crowd out authorisations. */
 export const SMALL_MESSAGE_BYTES = 16 * 1024;
 
+export const NO_ROOM = 'too many large messages at once';
+
 /** The largest reply of the host that is held in memory. One that is streamed can be of any size. */
 export const MAX_REPLY_BYTES = 16 * MIB;
 

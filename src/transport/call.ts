@@ -22,7 +22,7 @@ export abstract class HostCall implements PreparedCall {
   protected isDelivered = false;
   protected signalReady: ((isReady: boolean) => void) | undefined;
   private read: { exchange: Exchange | undefined } | undefined;
-  private resolve!: (delivery: Delivery) => void;
+  private resolve!: (delivery: Delivery | Promise<Delivery>) => void;
 
   constructor(
     protected readonly hosts: Hosts,
@@ -34,7 +34,7 @@ export abstract class HostCall implements PreparedCall {
 
   get exchange(): Exchange | undefined {
     const { exchange, content, body } = this.request;
-    this.read ??= { exchange: exchange ?? this.hosts.exchangeOf(content ?? body) };
+    this.read ??= { exchange: exchange ?? this.hosts.format.exchangeOf(content ?? body) };
     return this.read.exchange;
   }
 
@@ -53,7 +53,9 @@ export abstract class HostCall implements PreparedCall {
   }
 
   replied(reply: HostReply): void {
-    this.deliver({ kind: 'replied', reply });
+    if (this.isDelivered) return;
+    const delivery = { kind: 'replied', reply } as const;
+    this.deliver(this.hosts.format.preread?.(reply, 'reply')?.then(() => delivery) ?? delivery);
   }
 
   fail(cause: string): void {
@@ -70,7 +72,7 @@ export abstract class HostCall implements PreparedCall {
   /** Lets go of the connection. It may be called again. */
   protected abstract release(expected: boolean): void;
 
-  private deliver(delivery: Delivery): void {
+  private deliver(delivery: Delivery | Promise<Delivery>): void {
     if (this.isDelivered) return;
     this.isDelivered = true;
     this.signalReady?.(false);

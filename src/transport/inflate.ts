@@ -1,6 +1,7 @@
 import type { Transform } from 'node:stream';
 import zlib, { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
 import pLimit from 'p-limit';
+import { SMALL_MESSAGE_BYTES } from './byte-budget.ts';
 import { MAX_MESSAGE_BYTES, type Payload } from './wire.ts';
 
 const DECODERS = new Map<string, (body: Buffer) => Transform>([
@@ -19,10 +20,17 @@ if (createZstdDecompress) DECODERS.set('zstd', () => createZstdDecompress({ para
 /** A kilobyte can inflate to the size limit before anything counts it, so only a few bodies are inflated at once. */
 const limited = pLimit(4);
 
-function decoderFor(contentEncoding: string | undefined): ((body: Buffer) => Transform) | undefined {
-  if (contentEncoding === undefined) return undefined;
+function codingsIn(contentEncoding: string): string {
   const codings = contentEncoding.toLowerCase().split(/[\s,]+/);
-  return DECODERS.get(codings.filter((coding) => coding !== '' && coding !== 'identity').join());
+  return codings.filter((coding) => coding !== '' && coding !== 'identity').join();
+}
+
+function decoderFor(contentEncoding: string | undefined): ((body: Buffer) => Transform) | undefined {
+  return contentEncoding === undefined ? undefined : DECODERS.get(codingsIn(contentEncoding));
+}
+
+export function cannotBeUndone(contentEncoding: string | undefined): boolean {
+  return codingsIn(contentEncoding ?? '') !== '' && !isCompressed(contentEncoding);
 }
 
 export function isCompressed(contentEncoding: string | undefined): boolean {
@@ -39,6 +47,12 @@ export function plain(body: Buffer): Payload {
   return body.length > MAX_MESSAGE_BYTES
     ? { body, content: body.subarray(0, MAX_MESSAGE_BYTES), truncated: 'oversize' }
     : { body, content: body };
+}
+
+/** What the rules are shown of a message that there is no room for, so that an advice is still listed (U1). */
+export function startOnly(content: Buffer): Payload {
+  const start = Buffer.from(content.subarray(0, SMALL_MESSAGE_BYTES));
+  return { body: start, content: start, truncated: 'no_room' };
 }
 
 function inflate(body: Buffer, decoder: Transform): Promise<Payload> {

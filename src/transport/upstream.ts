@@ -6,6 +6,21 @@ import type { Call, Outbound, PreparedCall, Upstream } from './wire.ts';
 
 const THE_PROXY: Sender = { isWaiting: true };
 
+/** For a message that is shown to the rules, so that an advice is listed, but is not to be sent. */
+export function refusing(cause: string): Upstream {
+  const delivery = Promise.resolve({ kind: 'unsent', cause } as const);
+  const nothing = (): void => undefined;
+  const call = {
+    delivery,
+    ready: Promise.resolve(false),
+    contacted: false,
+    isQueued: false,
+    send: nothing,
+    end: nothing,
+  };
+  return { send: () => call, prepare: () => call, prepareIfConnected: () => undefined };
+}
+
 /** Sends one sender's messages to the hosts, each on a connection to itself. */
 export class HostUpstream implements Upstream {
   constructor(

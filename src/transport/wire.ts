@@ -38,7 +38,7 @@ export interface Payload {
   body: Buffer;
   content: Buffer;
   /** Why `content` is only the start of the message. */
-  truncated?: 'oversize' | 'corrupt';
+  truncated?: 'oversize' | 'corrupt' | 'no_room';
 }
 
 export interface Inbound extends Outbound {
@@ -106,6 +106,19 @@ export const MAX_MESSAGE_BYTES = 1024 * 1024;
 /** Gives the reply to a message, or undefined for one that is to pass untouched. */
 export type Handler = (request: Inbound) => Promise<Reply> | undefined;
 
+/** What is known of an HTTP request before its body. */
+export interface RequestStart extends Pick<Outbound, 'method' | 'path' | 'headers'> {
+  /** A number if it is stated. */
+  length: number | string;
+}
+
+/** Looks through one message, piece by piece. */
+export interface AdviceSearch {
+  add(piece: Buffer): void;
+  /** Whether it held an advice. */
+  end(): boolean;
+}
+
 /** What a transport must know of a protocol's messages. */
 export interface MessageFormat {
   /** A `gateway` stands in for its host, which gets the sender's Host and address. A `client` calls a remote service in its own name. */
@@ -113,9 +126,13 @@ export interface MessageFormat {
   /** Puts an error of the proxy's own into the form that senders expect. */
   formatError(noAnswer: Reply): Reply;
   /** True if the start of a request's content proves that the handler would leave it alone. */
-  ignores(request: Pick<Outbound, 'method' | 'path'>, start: Buffer): boolean;
+  ignores(request: RequestStart, start: Buffer): boolean;
   /** Undefined if the content is no message of the protocol. */
   exchangeOf(content: Buffer): Exchange | undefined;
+  /** Reads a large message elsewhere, before anything else is asked of it (H14). It never rejects. */
+  preread?(payload: Payload, side: 'request' | 'reply'): Promise<void> | undefined;
+  /** For a message that passes unread (I6). */
+  searchForAdvice?(): AdviceSearch;
 }
 
 export function headerValue(headers: HeaderList, lowerCaseName: string): string | undefined {

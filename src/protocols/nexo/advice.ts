@@ -7,6 +7,7 @@ import { type Trailer, trailerOf } from './mac/trailer.ts';
 import type { AdviceType, Message } from './message.ts';
 import { summaryOf } from './summary.ts';
 import { Release } from './versions.ts';
+import { messageIdIn } from './wrappers/layer.ts';
 import { canonical } from './xml/canonical.ts';
 import { type Element, child, value } from './xml/reader.ts';
 
@@ -30,6 +31,14 @@ export interface Advice {
   fingerprint: string | null;
   summary: Summary;
   trailer: Trailer | undefined;
+  /** Undefined for a bare advice. */
+  wrapper: AdviceWrapper | undefined;
+}
+
+export interface AdviceWrapper {
+  messageId: string | undefined;
+  /** Equal for advices whose responses the host wraps alike. Undefined if the advice itself shows how it does. */
+  form: string | undefined;
 }
 
 /** The advice, or why it cannot be read (I2). */
@@ -58,7 +67,13 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
     fingerprint: createdAt === undefined ? null : shortHash(`${counter} ${createdAt}`),
     summary: summaryOf(message),
     trailer: trailerOf(message),
+    wrapper: message.isBare ? undefined : wrapperOf(message),
   };
+}
+
+function wrapperOf({ wrappers, envelope, namespace }: Message): AdviceWrapper {
+  const names = wrappers.map(({ coding, name }) => `${coding.kind} ${name}`);
+  return { messageId: messageIdIn(wrappers), form: envelope ? undefined : shortHash(`${namespace} ${names.join()}`) };
 }
 
 /** Written afresh, so that no text of the sender's is stored. */

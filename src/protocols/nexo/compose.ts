@@ -1,12 +1,20 @@
-import { counterTextOf, poiIdOf } from './advice.ts';
-import { enveloped } from './envelope.ts';
-import { type AdviceType, type Header, type Message, REJECTION } from './message.ts';
+import type { Echo, Party } from './echo.ts';
+import { type AdviceType, REJECTION } from './message.ts';
 import { Release } from './versions.ts';
-import { type Element, child, escape, leaf, value } from './xml/reader.ts';
+import { type Envelope, enveloped } from './wrappers/soap.ts';
+import { escape, leaf } from './xml/reader.ts';
 
 /** Messages that the proxy writes itself. Each echoes only what its schema allows, as text (I4). */
 
 export type RejectionReason = 'IMSG' | 'PARS' | 'DPMG' | 'SECU';
+
+/** A message's element, in parts. */
+export interface Composed {
+  name: string;
+  /** Of its namespace, as an attribute. */
+  declaration: string;
+  content: string;
+}
 
 const RESPONSE_FUNCTIONS = new Map([
   ['CMPV', 'CMPK'],
@@ -22,31 +30,26 @@ const DATE_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?
 /** Stands in where a schema demands a value that the request lacks. */
 const UNKNOWN = 'UNKNOWN';
 
-export function composeRejection(message: Message, reason: RejectionReason, explanation: string, now: string): Buffer {
-  const release = new Release(message.namespace);
-  const { header } = message;
+export function composeRejection(echo: Echo, reason: RejectionReason, explanation: string, now: string): Composed {
+  const release = new Release(echo.namespace);
   const strict = release.version === 1;
-  return document(
-    message,
+  return composed(
     release.rejectionNamespace,
     REJECTION,
     '<Hdr>' +
       leaf('MsgFctn', release.rejectionFunction) +
-      protocolVersion(header, release) +
-      leaf('XchgId', fitting(header.exchangeId, release.exchangeIdPattern) ?? (strict ? '0' : undefined)) +
+      protocolVersion(echo, release) +
+      leaf('XchgId', fitting(echo.exchangeId, release.exchangeIdPattern) ?? (strict ? '0' : undefined)) +
       leaf('CreDtTm', now) +
-      parties(header, release, strict) +
+      parties(echo, release, strict) +
       `</Hdr><Rjct>${leaf('RjctRsn', reason)}${leaf('AddtlInf', explanation.slice(0, 500))}</Rjct>`,
   );
 }
 
 /** An advice response with no trailer. */
-export function composeResponse(message: Message, type: AdviceType, code: string, now: string): Buffer {
-  message.xml.readAll();
-  const { header, body } = message;
-  const poiId = poiIdOf(body);
-  const transactionId = child(child(body, 'Tx'), 'TxId');
-  const release = new Release(message.namespace);
+export function composeResponse(echo: Echo, type: AdviceType, code: string, now: string): Composed {
+  const { poi: poiId, txTime: time, txRef: reference } = echo;
+  const release = new Release(echo.namespace);
   const { version, isIso } = release;
   const isFirstCancellation = version === 1 && type.label === 'cancellation_advice';
   const bodyName = isFirstCancellation ? type.response : type.responseBody;
@@ -54,20 +57,17 @@ export function composeResponse(message: Message, type: AdviceType, code: string
     version < 9
       ? party('POIId', poiId, release, { country: false, required: version < 7 })
       : wrapped('POI', party('Id', poiId, release, { country: true, required: false }));
-  const time = value(transactionId, 'TxDtTm');
-  const reference = value(transactionId, 'TxRef');
-  return document(
-    message,
+  return composed(
     release.responseNamespace(type),
     type.response,
     '<Hdr>' +
-      leaf('MsgFctn', RESPONSE_FUNCTIONS.get(header.function ?? '') ?? type.usualReply) +
-      protocolVersion(header, release) +
+      leaf('MsgFctn', RESPONSE_FUNCTIONS.get(echo.function ?? '') ?? type.usualReply) +
+      protocolVersion(echo, release) +
       // Even one that is too long for the schema: without it the POI cannot tell what is being answered.
-      leaf('XchgId', header.exchangeId ?? (isIso ? '0' : undefined)) +
-      leaf('ReTrnsmssnCntr', counterTextOf(message)) +
+      leaf('XchgId', echo.exchangeId ?? (isIso ? '0' : undefined)) +
+      leaf('ReTrnsmssnCntr', echo.counter) +
       leaf('CreDtTm', now) +
-      parties(header, release, isIso) +
+      parties(echo, release, isIso) +
       `</Hdr><${bodyName}><Envt>${poi}</Envt><Tx><TxId>` +
       leaf('TxDtTm', isIso ? (fitting(time, DATE_TIME) ?? now) : time) +
       leaf('TxRef', isIso ? (fitting(reference, MAX_35_TEXT) ?? UNKNOWN) : reference) +
@@ -78,17 +78,20 @@ export function composeResponse(message: Message, type: AdviceType, code: string
   );
 }
 
-function document(request: Message, namespace: string | undefined, name: string, content: string): Buffer {
-  const declaration = namespace === undefined ? '' : ` xmlns="${escape(namespace)}"`;
-  const reply = `<Document${declaration}><${name}>${content}</${name}></Document>`;
-  return Buffer.from(`<?xml version="1.0" encoding="UTF-8"?>${enveloped(reply, request.xml.root)}`);
+export function documentOf({ name, declaration, content }: Composed, envelope?: Envelope): string {
+  const document = `<Document${declaration}><${name}>${content}</${name}></Document>`;
+  return `<?xml version="1.0" encoding="UTF-8"?>${envelope ? enveloped(document, envelope) : document}`;
 }
 
-function protocolVersion(header: Header, { isIso, version }: Release): string {
-  return leaf('PrtcolVrsn', fitting(header.protocolVersion, /^[ -~]{1,6}$/) ?? `${isIso ? version % 1000 : 1}.0`);
+function composed(namespace: string | undefined, name: string, content: string): Composed {
+  return { name, declaration: namespace === undefined ? '' : ` xmlns="${escape(namespace)}"`, content };
 }
 
-function parties({ initiator, recipient }: Header, release: Release, required: boolean): string {
+function protocolVersion(echo: Echo, { isIso, version }: Release): string {
+  return leaf('PrtcolVrsn', fitting(echo.protocolVersion, /^[ -~]{1,6}$/) ?? `${isIso ? version % 1000 : 1}.0`);
+}
+
+function parties({ initiator, recipient }: Echo, release: Release, required: boolean): string {
   const country = release.version >= 4;
   return (
     party('InitgPty', initiator, release, { country, required }) +
@@ -96,16 +99,10 @@ function parties({ initiator, recipient }: Header, release: Release, required: b
   );
 }
 
-/** `RmotAccs` is left out, since it can hold an access code. */
-function party(
-  name: string,
-  source: Element | undefined,
-  release: Release,
-  allow: { country: boolean; required: boolean },
-): string {
-  const id = fitting(value(source, 'Id'), MAX_35_TEXT) ?? (allow.required ? UNKNOWN : undefined);
+function party(name: string, source: Party, release: Release, allow: { country: boolean; required: boolean }): string {
+  const id = fitting(source.Id, MAX_35_TEXT) ?? (allow.required ? UNKNOWN : undefined);
   if (id === undefined) return '';
-  const copy = (field: string, pattern: RegExp): string => leaf(field, fitting(value(source, field), pattern));
+  const copy = (field: keyof Party, pattern: RegExp): string => leaf(field, fitting(source[field], pattern));
   return wrapped(
     name,
     leaf('Id', id) +

@@ -1,5 +1,7 @@
-import { type ElementPath, firstMessageIn, messagesIn } from './envelope.ts';
-import { readXml } from './xml/document.ts';
+import { type ElementPath, isMessage } from './wrappers/elements.ts';
+import type { Layer } from './wrappers/layer.ts';
+import { type Envelope, envelopeAround } from './wrappers/soap.ts';
+import { type Location, type NoMessage, unwrap } from './wrappers/unwrap.ts';
 import { type Element, type XmlReader, child, namespaceOf, value } from './xml/reader.ts';
 
 /** The message elements that the rules name. */
@@ -41,13 +43,18 @@ export class Message {
   readonly name: string;
   readonly headerElement: Element | undefined;
   readonly header: Header;
+  readonly xml: XmlReader;
+  readonly elementPath: ElementPath;
+  /** What is around `xml`, outermost first. */
+  readonly layers: readonly Layer[];
   private knownBody: Element | undefined;
 
-  constructor(
-    readonly xml: XmlReader,
-    private readonly elementPath: ElementPath,
-  ) {
+  constructor(private readonly location: Location) {
+    const { xml, elementPath, layers } = location;
     const [element] = elementPath;
+    this.xml = xml;
+    this.elementPath = elementPath;
+    this.layers = layers;
     this.element = element;
     this.name = element.name;
     xml.readUntil(() => element.end >= 0 || (this.body !== undefined && (child(element, 'Hdr')?.end ?? -1) >= 0));
@@ -68,6 +75,33 @@ export class Message {
     return namespaceOf(this.elementPath);
   }
 
+  get isOversize(): boolean {
+    return this.location.isOversize === true;
+  }
+
+  /** Whether it has no wrapper. */
+  get isBare(): boolean {
+    const { layers, elementPath } = this;
+    return layers.length === 0 && elementPath.length <= (elementPath[1]?.name === 'Document' ? 2 : 1);
+  }
+
+  /** Set if that is its only wrapper. */
+  get envelope(): Envelope | undefined {
+    return this.layers.length === 0 ? envelopeAround(this.elementPath) : undefined;
+  }
+
+  /** Everything around its element, outermost first, unless it is bare. It must have been read whole. */
+  get wrappers(): readonly Layer[] {
+    const { xml, element, elementPath, layers } = this;
+    if (this.isBare || element.end < 0) return layers;
+    const before = Buffer.from(xml.source.slice(0, xml.startOf(element)), xml.encoding);
+    const after = Buffer.from(xml.source.slice(element.end), xml.encoding);
+    return [
+      ...layers,
+      { before, after, coding: { kind: 'element' }, name: elementPath.map(({ name }) => name).join() },
+    ];
+  }
+
   get body(): Element | undefined {
     return (this.knownBody ??= this.element.children.find((part) => isBodyOf(this.name, part)));
   }
@@ -79,12 +113,13 @@ export class Message {
   /** Reads the rest, and gives the reason why the whole is not one clear message, if there is one. */
   readRest(): string | undefined {
     this.xml.readAll();
-    return this.xml.fault ?? ambiguityIn(this);
+    return this.xml.fault ?? this.location.fault ?? ambiguityIn(this);
   }
 }
 
-function ambiguityIn({ xml, element, headerElement }: Message): string | undefined {
-  if (messagesIn(xml.root ?? element).length > 1) return 'the document holds two messages';
+function ambiguityIn({ elementPath, element, headerElement }: Message): string | undefined {
+  if (elementPath[1]?.name === 'Document' && count(elementPath[1], isMessage) > 1)
+    return 'the document holds two messages';
   const bodies = count(element, (part) => isBodyOf(element.name, part));
   if (bodies !== 1) return bodies === 0 ? 'the message has no body' : 'the message has two bodies';
   if (count(element, ({ name }) => name === 'Hdr') > 1) return 'the message has two headers';
@@ -100,17 +135,18 @@ function isBodyOf(message: string, { name }: Element): boolean {
   return name.length >= message.length - 'Accptr'.length && message.endsWith(name);
 }
 
-/**
- * Finds the message in some bytes, by its element's local name alone (A1).
- * `undecided` is a nexo-like document that ends before showing what it holds; `foreign` is anything else.
- */
-export function findMessage(content: Buffer, moreMayCome = false): Message | 'foreign' | 'undecided' {
-  const xml = readXml(content);
-  if (!xml.looksLikeXml) return 'foreign';
-  xml.readUntil(() => xml.root !== undefined);
-  const elementPath = xml.root ? firstMessageIn(xml, xml.root, moreMayCome) : 'undecided';
-  if (typeof elementPath === 'string') return elementPath;
-  return new Message(xml, elementPath);
+/** Finds the message in some bytes, by its element's local name alone (A1), in any wrapper (I5). */
+export function findMessage(content: Buffer, moreMayCome = false): Message | NoMessage {
+  const location = unwrap(content, moreMayCome);
+  return typeof location === 'string' ? location : new Message(location);
+}
+
+/** What the first bytes show, of content that goes on. */
+export function findInStart(content: Buffer, bytes: number): Message | NoMessage {
+  const start = content.subarray(0, bytes);
+  // A character that is cut in two would make all of it read as ISO-8859-1.
+  const uncut = start.subarray(0, start.findLastIndex((byte) => byte < 0x80) + 1);
+  return findMessage(asciiFromUtf16(start) ?? uncut, true);
 }
 
 /** For bytes in which `findMessage` has found one before. */

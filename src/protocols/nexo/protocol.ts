@@ -5,7 +5,16 @@ import type { Outcome } from '../../ledger/outcome.ts';
 import { summaryKeys } from '../../ledger/summary.ts';
 import type { Monitor } from '../../monitoring/monitor.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import { type Exchange, type HostReply, type Inbound, MAX_MESSAGE_BYTES, type Reply } from '../../transport/wire.ts';
+import {
+  type AdviceSearch,
+  type Exchange,
+  type HostReply,
+  type Inbound,
+  MAX_MESSAGE_BYTES,
+  type Payload,
+  type Reply,
+  type RequestStart,
+} from '../../transport/wire.ts';
 import { type Handled, STORE_NOT_OPEN, afterAttempt, invalid, unavailable } from '../handled.ts';
 import type {
   Action,
@@ -19,19 +28,23 @@ import type {
   StatusCall,
   UnrecordedRequest,
 } from '../protocol.ts';
-import { type Advice, readAdvice, retransmissionTimeOf } from './advice.ts';
-import { classifyRequestReply, classifyResponse } from './classify.ts';
+import { AdviceNameSearch } from './advice-search.ts';
+import { type Advice, retransmissionTimeOf } from './advice.ts';
+import { classifyRequestReply, classifyResponse, contentTypeOf } from './classify.ts';
 import { type Answer, type PoiSettings, decideAdvice } from './decide.ts';
-import { exchangeOf } from './exchange.ts';
+import { provesNoRuleApplies } from './ignores.ts';
+import { Readings } from './large/readings.ts';
+import { ThreadError } from './large/thread.ts';
 import type { MacKeys } from './mac/mac-keys.ts';
 import { SignerError } from './mac/signer.ts';
 import { MacVerifier } from './mac/verifier.ts';
-import { type AdviceType, Message, adviceTypeOf, asciiFromUtf16, findMessage } from './message.ts';
-import { ALREADY_RECEIVED, made, rejected, replayed } from './replies.ts';
-import { copyOf, isCheckedRequest } from './request.ts';
+import { type RequestReading, type UnreadableAdvice, restOf } from './read-request.ts';
+import { Replies, replyOf } from './replies.ts';
 import { type StatusTemplate, statusCallFor } from './status-url.ts';
-import { headerSummary, salvagedCounter, salvagedSummary } from './summary.ts';
+import { HostWrappers } from './wrappers/host-wrappers.ts';
 
+const NO_ROOM = 'too many large messages at once; this one was not sent';
+const NO_WRAPPER = 'the host has this advice, but the proxy does not know how the host would wrap its response';
 const TOO_LARGE = `an advice may be at most ${MAX_MESSAGE_BYTES} bytes, once inflated; this one was not sent`;
 const TOO_WIDE = 'the advice is in UTF-16 or UTF-32, and was not sent; ISO 20022 messages must be UTF-8';
 
@@ -48,38 +61,50 @@ interface AdviceMessage extends RecordedMessage {
   advice: Advice;
   mac: MacVerifier;
   poi: PoiSettings;
+  /** Set where the advice does not show how the host would wrap a reply (I5). */
+  form: string | undefined;
 }
 
 /** Advices are recorded, requests are checked for copies, and all else passes untouched. */
 export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   readonly role = 'gateway';
+  private readonly readings: Readings;
+  private readonly replies: Replies;
+  private readonly hostWrappers = new HostWrappers();
 
   constructor(
     /** A reload replaces them. */
     public settings: NexoSettings,
-    private readonly clock: Clock,
+    clock: Clock,
     private readonly monitor: Monitor,
-  ) {}
+  ) {
+    this.readings = new Readings(monitor);
+    this.replies = new Replies(clock, this.readings);
+  }
 
   get waitMs(): number {
     return this.settings.holdMs;
   }
 
-  read(request: Inbound, keyring: Keyring | undefined): Reading<AdviceMessage> | undefined {
-    const wide = asciiFromUtf16(request.content);
-    const message = findMessage(wide ?? request.content);
-    // So much padding that an advice could be hiding behind it.
-    if (message === 'undecided' && request.truncated === 'oversize')
-      return { kind: 'recorded', label: 'other', load: async () => ({ handled: invalid(413, TOO_LARGE) }) };
-    if (!(message instanceof Message)) return undefined;
+  preread(payload: Payload, side: 'request' | 'reply'): Promise<void> | undefined {
+    return side === 'request' ? this.readings.prereadRequest(payload) : this.readings.prereadReply(payload);
+  }
 
-    const type = adviceTypeOf(message);
-    if (!type) return wide || request.truncated ? undefined : this.readRequest(message, request, keyring);
+  read(request: Inbound, keyring: Keyring | undefined): Reading<AdviceMessage> | undefined {
+    const reading = this.readings.request(request);
+    if (reading.kind === 'other') return undefined;
+    if (reading.kind === 'request') return this.checkedRequest(reading, request, keyring);
+    if (reading.kind === 'undecided') {
+      const handled = this.refusalFor(request.truncated === 'oversize' ? 'oversize' : 'no_room', request);
+      return { kind: 'recorded', label: 'other', load: async () => ({ handled }) };
+    }
     const load = async (): Promise<AdviceMessage | Refusal> => {
-      const advice = wide ? invalid(415, TOO_WIDE) : this.adviceIn(message, type, request);
-      return 'reply' in advice ? unreadable(message, advice) : this.identify(advice, request, keyring);
+      const rest = restOf(reading);
+      if ('problem' in rest) return this.unreadable(rest, request);
+      request.exchange = rest.exchange;
+      return this.identify(rest.advice, request, keyring);
     };
-    return { kind: 'recorded', label: type.label, load };
+    return { kind: 'recorded', label: reading.type.label, load };
   }
 
   decide({ advice, mac, poi }: AdviceMessage, match: MatchView, history: History): Action<Answer> {
@@ -87,35 +112,45 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     return decideAdvice({ counter, createdAt, fingerprint, knowsSusp, hasBadMac: mac.hasFailed }, match, history, poi);
   }
 
-  classify({ advice, mac }: AdviceMessage, reply: HostReply): Outcome {
-    const { outcome, response } = classifyResponse(advice, reply);
-    if (outcome.kind !== 'answered' || !response) return outcome;
-    mac.compareWithHost(response);
+  classify({ request, advice, mac, form }: AdviceMessage, reply: HostReply): Outcome {
+    const response = this.readings.reply(reply, mac.hasKey);
+    const outcome = classifyResponse(advice, reply, response);
+    if (outcome.kind !== 'answered' || response.kind !== 'message') return outcome;
+    mac.compareWithHost(response.trailer);
+    const { layers, isPlain } = response;
+    const wrapper = layers && (form !== undefined || !isPlain) ? { contentType: contentTypeOf(reply), layers } : null;
+    if (wrapper && form !== undefined) this.hostWrappers.learn(form, wrapper);
+
     if (advice.isReversal && outcome.code === this.settings.nothingToReverse) {
       this.monitor.count('approved_reversals');
-      return { kind: 'answered', code: 'APPR', keep: null, isOverruled: true };
+      const keep = wrapper && this.replies.madeIn(wrapper, request, advice, 'APPR');
+      return { kind: 'answered', code: 'APPR', keep, isOverruled: true };
     }
     if (outcome.code === 'TECH') {
       this.monitor.count('tech_responses');
       this.monitor.log.warn({ ...advice.summary }, 'the host answered TECH, so this advice is undelivered');
     }
-    return outcome;
+    // A response that may not be kept still leaves its wrapper, which could not be known later (S3).
+    if (outcome.keep || !wrapper) return outcome;
+    return { ...outcome, keep: this.replies.madeIn(wrapper, request, advice, outcome.code ?? 'APPR') };
   }
 
   async reply(message: AdviceMessage, ending: Ending<Answer>): Promise<Handled> {
-    const { request, advice, mac } = message;
+    const { mac } = message;
     try {
       if (ending.kind === 'store_failed')
         return unavailable(503, 'the advice cannot be recorded, and was not sent to the host');
       if (ending.kind === 'still_open') return await this.answerRetransmission(message, 'withhold', ending.entry);
       if (ending.kind === 'answer') return await this.answer(message, ending.answer);
       const handled = afterAttempt('the advice', ending.sent);
-      if (!('isOverruled' in ending.sent.outcome)) return handled;
-      const approval = made(this.clock, request, advice, 'APPR');
+      const { outcome } = ending.sent;
+      if (!('isOverruled' in outcome)) return handled;
+      const approval = outcome.keep ? replyOf(outcome.keep) : this.made(message, 'APPR');
+      if (!approval) return { ...handled, reply: unavailable(503, NO_WRAPPER).reply };
       if (await mac.isVerified()) approval.body = await mac.sign(approval.body);
       return { ...handled, reply: approval };
     } catch (error) {
-      if (error instanceof SignerError) return unavailable(503, error.message);
+      if (error instanceof SignerError || error instanceof ThreadError) return unavailable(503, error.message);
       throw error;
     }
   }
@@ -125,44 +160,51 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     return statusUrl && statusCallFor(statusUrl, summary, holdMs);
   }
 
-  ignores(_request: unknown, start: Buffer): boolean {
-    // Too short to show a whole byte order mark, or the width of a character.
-    if (start.length < 4) return false;
-    // A character that is cut in two would make all of it read as ISO-8859-1.
-    const uncut = start.subarray(0, start.findLastIndex((byte) => byte < 0x80) + 1);
-    const message = findMessage(asciiFromUtf16(start) ?? uncut, true);
-    return message instanceof Message ? !adviceTypeOf(message) && !isCheckedRequest(message) : message === 'foreign';
+  ignores(request: RequestStart, start: Buffer): boolean {
+    return provesNoRuleApplies(request, start);
   }
 
   exchangeOf(content: Buffer): Exchange | undefined {
-    const message = findMessage(asciiFromUtf16(content) ?? content);
-    return message instanceof Message ? exchangeOf(message) : undefined;
+    return this.readings.exchange(content);
+  }
+
+  searchForAdvice(): AdviceSearch {
+    return new AdviceNameSearch();
   }
 
   formatError(noAnswer: Reply): Reply {
     return noAnswer;
   }
 
-  private readRequest(message: Message, request: Inbound, keyring: Keyring | undefined): UnrecordedRequest | undefined {
-    const copy = isCheckedRequest(message) ? copyOf(message) : undefined;
-    if (copy === undefined) return undefined;
-    request.exchange = exchangeOf(message);
+  private checkedRequest(
+    { name, copy, createdAt, fields, exchange }: Extract<RequestReading, { kind: 'request' }>,
+    request: Inbound,
+    keyring: Keyring | undefined,
+  ): UnrecordedRequest {
+    request.exchange = exchange;
     return {
       kind: 'request',
-      label: message.name === 'AccptrAuthstnReq' ? 'authorisation' : 'request',
-      fields: headerSummary(message),
-      copies: { mark: keyring?.markKeys(copy, message.header.createdAt), refuse: this.refuseCopy.bind(this, request) },
+      label: name === 'AccptrAuthstnReq' ? 'authorisation' : 'request',
+      fields,
+      copies: { mark: keyring?.markKeys(copy, createdAt), refuse: () => this.replies.duplicate(request) },
       retries: 0,
-      classify: classifyRequestReply,
+      classify: this.classifyRequestReply,
     };
   }
 
-  private adviceIn(message: Message, type: AdviceType, request: Inbound): Advice | Handled {
-    if (request.truncated === 'oversize') return invalid(413, TOO_LARGE);
-    const advice = request.truncated ? 'the compressed body is damaged' : readAdvice(message, type);
-    if (typeof advice === 'string') return rejected(this.clock, request, 'PARS', advice);
-    request.exchange = exchangeOf(message);
-    return advice;
+  private readonly classifyRequestReply = (reply: HostReply): Outcome['kind'] =>
+    classifyRequestReply(reply, () => this.readings.reply(reply, false));
+
+  private unreadable({ problem, summary, isRetransmission }: UnreadableAdvice, request: Inbound): Refusal {
+    const state = problem === 'no_room' ? 'unsent' : 'unreadable';
+    const note = { id: JSON.stringify(summary), state, retransmissionTime: isRetransmission ? '' : null } as const;
+    return { handled: this.refusalFor(problem, request), summary, note };
+  }
+
+  private refusalFor(problem: UnreadableAdvice['problem'], request: Inbound): Handled {
+    if (problem === 'no_room') return unavailable(503, NO_ROOM);
+    if (problem === 'oversize') return invalid(413, TOO_LARGE);
+    return problem === 'wide' ? invalid(415, TOO_WIDE) : this.replies.rejected(request, 'PARS', problem.fault);
   }
 
   /** Derives the advice's keys, and checks its MAC if that takes no call to a signer. */
@@ -180,9 +222,13 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
         note: { id: match, state: 'unsent', retransmissionTime },
       };
 
-    const poi = this.settings.forPoi(summary.poi);
+    const form = advice.wrapper?.form && `${advice.wrapper.form} ${request.path.split('?', 1)[0]}`;
+    const settings = this.settings.forPoi(summary.poi);
+    // SUSP is an answer that the host did not write (I5).
+    const poi: PoiSettings = form === undefined ? settings : { ...settings, whenPending: 'wait' };
     const mac = new MacVerifier(this.settings.macKeys, this.monitor, advice.trailer);
-    if (mac.isLocal) await mac.isVerified();
+    // If it cannot be checked now, it is left open, as for a signer that is away.
+    if (mac.isLocal) await mac.isVerified().catch(() => undefined);
     const identity = keyring.identify(match, summary.txTime ?? undefined);
     const ownKeys = identity.keys;
     const keys = [...ownKeys, ...(summaryKeys(summary, keyring) ?? [])] as const;
@@ -197,25 +243,26 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       advice,
       mac,
       poi,
+      form,
     };
   }
 
   private async answer(message: AdviceMessage, answer: Answer): Promise<Handled> {
     const { request, poi } = message;
-    if (answer.kind === 'duplicate') return this.refuseCopy(request);
+    if (answer.kind === 'duplicate') return this.replies.duplicate(request);
     if (answer.kind === 'over_limit')
-      return rejected(this.clock, request, 'IMSG', `more than ${poi.retransmissionLimit} retransmissions`);
+      return this.replies.rejected(request, 'IMSG', `more than ${poi.retransmissionLimit} retransmissions`);
     return this.answerRetransmission(message, answer.kind, answer.entry);
   }
 
   private async answerRetransmission(
-    { request, advice, identity, mac }: AdviceMessage,
+    message: AdviceMessage,
     kind: 'replay' | 'suspend' | 'withhold',
     entry: Entry | undefined,
   ): Promise<Handled> {
-    const { clock } = this;
+    const { request, advice, identity, mac } = message;
     const signing = entry && (await mac.decide(entry));
-    if (typeof signing === 'object') return rejected(clock, request, 'SECU', signing.refused);
+    if (typeof signing === 'object') return this.replies.rejected(request, 'SECU', signing.refused);
     if (kind === 'withhold' || !entry)
       return {
         ...unavailable(503, 'the host may have this advice, and its outcome is not known yet'),
@@ -224,21 +271,19 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
 
     const reply =
       kind === 'replay' && entry.response && !entry.made
-        ? replayed(clock, advice, identity.unseal(entry.key, entry.response))
-        : made(clock, request, advice, kind === 'replay' ? (entry.code ?? 'APPR') : 'SUSP');
+        ? await this.replies.replayed(advice, identity.unseal(entry.key, entry.response))
+        : this.made(message, kind === 'replay' ? (entry.code ?? 'APPR') : 'SUSP');
+    if (!reply) return { ...unavailable(503, NO_WRAPPER), decision: 'pending' };
     if (signing === 'signed') reply.body = await mac.sign(reply.body);
     else mac.replayingAsHeld(entry, reply.body);
     if (kind === 'replay') reply.headers.push('Idempotent-Replayed', 'true');
     return { decision: kind === 'replay' ? 'replayed' : 'pending', reply };
   }
 
-  private refuseCopy(request: Inbound): Handled {
-    return rejected(this.clock, request, 'DPMG', ALREADY_RECEIVED);
+  /** Undefined while it is not known how the host would wrap it (I5). */
+  private made({ request, advice, form }: AdviceMessage, code: string): Reply | undefined {
+    if (form === undefined) return this.replies.made(request, advice, code);
+    const wrapper = this.hostWrappers.get(form);
+    return wrapper && replyOf(this.replies.madeIn(wrapper, request, advice, code));
   }
-}
-
-function unreadable(message: Message, handled: Handled): Refusal {
-  const summary = salvagedSummary(message);
-  const retransmissionTime = Number(salvagedCounter(message) ?? 0) === 0 ? null : '';
-  return { handled, summary, note: { id: JSON.stringify(summary), state: 'unreadable', retransmissionTime } };
 }

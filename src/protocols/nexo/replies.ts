@@ -1,16 +1,15 @@
 import type { HeldResponse } from '../../ledger/identity.ts';
 import type { Decision } from '../../monitoring/monitor.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
-import { type Inbound, type Reply, headerValue } from '../../transport/wire.ts';
+import { type Inbound, type Reply, headerValue, noAnswer } from '../../transport/wire.ts';
 import type { Handled } from '../handled.ts';
 import type { Advice } from './advice.ts';
-import { type RejectionReason, composeRejection, composeResponse } from './compose.ts';
-import { reread } from './message.ts';
-import { spliceHeader } from './splice.ts';
-
-/** What the proxy answers a POI itself. */
-
-export const ALREADY_RECEIVED = 'this message has already been received';
+import { type Composed, type RejectionReason, composeRejection, composeResponse, documentOf } from './compose.ts';
+import type { Echo } from './echo.ts';
+import type { Readings } from './large/readings.ts';
+import { run } from './large/thread.ts';
+import type { HostWrapper } from './wrappers/host-wrappers.ts';
+import { inAscii, wrap } from './wrappers/layer.ts';
 
 const DECISION_FOR: Record<RejectionReason, Decision> = {
   IMSG: 'over_limit',
@@ -19,29 +18,61 @@ const DECISION_FOR: Record<RejectionReason, Decision> = {
   SECU: 'invalid',
 };
 
-/** The host's own response, with the counter of the retransmission that it answers. */
-export function replayed(clock: Clock, advice: Advice, { label: contentType, content }: HeldResponse): Reply {
-  const body = spliceHeader(reread(content), advice.counterText, isoTime(clock.wallMs()));
-  return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body };
+/** What the proxy answers a POI itself. */
+export class Replies {
+  constructor(
+    private readonly clock: Clock,
+    private readonly readings: Readings,
+  ) {}
+
+  /** The host's own response, with the counter of the retransmission that it answers. */
+  async replayed({ counterText, wrapper }: Advice, { label, content }: HeldResponse): Promise<Reply> {
+    const body = await run(content.length, 'replay', content, counterText, this.now, wrapper?.messageId);
+    return replyOf({ label, content: body });
+  }
+
+  /** A response that the host did not write, in the form of its request. */
+  made(request: Inbound, advice: Advice, code: string): Reply {
+    const echo = this.readings.echo(request);
+    return xmlReply(request, 200, echo, composeResponse(echo, advice.type, code, this.now));
+  }
+
+  /** A response that the host did not write, wrapped as the host would wrap it. */
+  madeIn({ contentType, layers }: HostWrapper, request: Inbound, advice: Advice, code: string): HeldResponse {
+    const response = composeResponse(this.readings.echo(request), advice.type, code, this.now);
+    if (layers.length === 0) return { label: contentType, content: Buffer.from(inAscii(documentOf(response))) };
+    const { name, declaration, content } = response;
+    const element = Buffer.from(inAscii(`<${name}${declaration}>${content}</${name}>`));
+    return { label: contentType, content: wrap(layers, element, advice.wrapper?.messageId) };
+  }
+
+  /** Where it is not known how the host would wrap a rejection, there is no nexo answer (I5). */
+  rejected(request: Inbound, reason: RejectionReason, cause: string): Handled {
+    const echo = this.readings.echo(request);
+    const reply =
+      echo.envelope === 'unknown'
+        ? noAnswer(400, `${reason}: ${cause}`)
+        : xmlReply(request, 400, echo, composeRejection(echo, reason, cause, this.now));
+    return { decision: DECISION_FOR[reason], reply, cause };
+  }
+
+  duplicate(request: Inbound): Handled {
+    return this.rejected(request, 'DPMG', 'this message has already been received');
+  }
+
+  private get now(): string {
+    return isoTime(this.clock.wallMs());
+  }
 }
 
-/** A response that the host did not write. */
-export function made(clock: Clock, request: Inbound, advice: Advice, code: string): Reply {
-  return xmlReply(request, 200, composeResponse(reread(request.content), advice.type, code, isoTime(clock.wallMs())));
-}
-
-export function rejected(clock: Clock, request: Inbound, reason: RejectionReason, cause: string): Handled {
-  const reply = xmlReply(
-    request,
-    400,
-    composeRejection(reread(request.content), reason, cause, isoTime(clock.wallMs())),
-  );
-  return { decision: DECISION_FOR[reason], reply, cause };
+export function replyOf({ label: contentType, content }: HeldResponse): Reply {
+  return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body: content };
 }
 
 /** In the XML media type that the POI used. */
-function xmlReply(request: Inbound, status: number, body: Buffer): Reply {
+function xmlReply(request: Inbound, status: number, { envelope }: Echo, message: Composed): Reply {
   const asked = /^\s*(text\/xml|application\/soap\+xml)/i.exec(headerValue(request.headers, 'content-type') ?? '');
   const mediaType = asked?.[1]?.toLowerCase() ?? 'application/xml';
+  const body = Buffer.from(documentOf(message, typeof envelope === 'string' ? undefined : envelope));
   return { status, headers: ['Content-Type', `${mediaType}; charset=utf-8`], body };
 }

@@ -28,7 +28,7 @@ export class FrameCall extends SoleCall {
   private take(message: Buffer): void {
     if (!this.contacted || message.length === 0) return;
     const reply = replyOf(message);
-    const answered = this.exchange && this.hosts.exchangeOf(reply.content);
+    const answered = this.exchange && this.hosts.format.exchangeOf(reply.content);
     if (answered?.role !== 'request' || answered.kind === this.exchange?.kind) this.replied(reply);
   }
 }

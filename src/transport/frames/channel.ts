@@ -145,7 +145,7 @@ export class Channel implements LinkEvents {
     if (message.length === 0) return this.events.passed(message);
     this.awaitForeignReply(false);
     const reply = replyOf(message);
-    const answered = this.hosts.exchangeOf(reply.content);
+    const answered = this.hosts.format.exchangeOf(reply.content);
     const candidates = answered ? this.candidatesFor(answered) : [];
     const [call] = candidates;
     if (call && candidates.length === 1) {

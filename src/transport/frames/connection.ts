@@ -1,9 +1,10 @@
 import type { Socket } from 'node:net';
 import type { Timer } from '../../runtime/clock.ts';
 import { batchWrites, runBatched } from '../batch.ts';
-import { REPLY_BUDGET, REQUEST_BUDGET, Reservation, SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
+import { NO_ROOM, REPLY_BUDGET, REQUEST_BUDGET, Reservation, SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
 import { forwarded, peerOf } from '../headers.ts';
 import { logIncident } from '../incidents.ts';
+import { plain, startOnly } from '../inflate.ts';
 import { type ListenerContext, endGently } from '../listener.ts';
 import { OrderedQueue, type Place } from '../ordered-queue.ts';
 import type { HeaderList } from '../wire.ts';
@@ -172,15 +173,10 @@ export class FrameConnection implements ChannelEvents {
     const reservation = new Reservation(REQUEST_BUDGET);
     const fits = reservation.resize(message.length) && isWhole;
     const closing = this.frames >= this.closesAt ? 'the connection is closing' : undefined;
-    const exchange = new FrameExchange(
-      this,
-      this.frames++,
-      reservation,
-      fits ? closing : 'too many large messages at once',
-    );
+    const exchange = new FrameExchange(this, this.frames++, reservation, fits ? closing : NO_ROOM);
     this.exchanges.add(exchange);
     this.context.tracker.begin(this.socket, exchange);
-    void exchange.run(message, isWhole);
+    void exchange.run(fits ? plain(message) : startOnly(message));
   }
 
   private write(message: Buffer, onWritten: () => void): void {

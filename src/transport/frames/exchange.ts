@@ -1,10 +1,10 @@
 import type { Reservation } from '../byte-budget.ts';
 import { logBug, logIncident } from '../incidents.ts';
-import { plain } from '../inflate.ts';
 import type { Place } from '../ordered-queue.ts';
 import { relay } from '../relay.ts';
-import { HostUpstream } from '../upstream.ts';
-import type { Call, HostReply, Inbound, Outbound, PreparedCall, Reply, Upstream } from '../wire.ts';
+import { UnreadMessage } from '../unread.ts';
+import { HostUpstream, refusing } from '../upstream.ts';
+import type { Call, Exchange, HostReply, Inbound, Outbound, Payload, PreparedCall, Reply, Upstream } from '../wire.ts';
 import { ChannelCall, type FrameSender } from './channel.ts';
 import type { FrameConnection } from './connection.ts';
 import { messageOf } from './framing.ts';
@@ -39,10 +39,10 @@ export class FrameExchange implements FrameSender, Upstream {
     return !this.isDone && !this.terminal.hasEnded;
   }
 
-  async run(message: Buffer, isWhole: boolean): Promise<void> {
-    const { context, headers, replies, channel, peer } = this.terminal;
+  async run(payload: Payload): Promise<void> {
+    const { context, headers, channel, peer } = this.terminal;
     const { protocol, monitor } = context;
-    const { content, truncated = isWhole ? undefined : 'oversize' } = plain(message);
+    const { body: message, content, truncated } = payload;
     const onHangUp = (listener: () => void): void => {
       this.hangUpListener = listener;
       if (this.terminal.socket.destroyed) queueMicrotask(listener);
@@ -54,18 +54,24 @@ export class FrameExchange implements FrameSender, Upstream {
       body: message,
       content,
       truncated,
-      upstream: this,
+      upstream: this.refusal ? refusing(this.refusal) : this,
       onHangUp,
     };
     let wantsReply = message.length > 0;
     let reply: Buffer | undefined;
     if (this.refusal && wantsReply) logIncident(monitor, 'dropped_frames', peer, this.refusal);
     try {
+      const reading = protocol.preread?.(payload, 'request');
+      if (reading) {
+        // Its place among the replies is taken as it arrives, by what its start shows.
+        this.reserveReply(protocol.exchangeOf(content));
+        await reading;
+      }
       const handling = wantsReply ? context.handle(request) : undefined;
-      if (wantsReply && !handling) monitor.decided('other', this.refusal ? 'unavailable' : 'passed');
+      if (wantsReply && !handling) this.countUnread(message);
       const exchange = (request.exchange ??= protocol.exchangeOf(content));
       wantsReply &&= exchange === undefined || exchange.role === 'request';
-      if (wantsReply) this.replyPlace = replies.reserve(exchange?.xchgId === undefined ? Infinity : EXCHANGE_HOLD_MS);
+      if (wantsReply) this.reserveReply(exchange);
       reply = this.messageIn(await (handling ?? this.pass(request)));
     } catch (error) {
       logBug(monitor, error);
@@ -79,7 +85,6 @@ export class FrameExchange implements FrameSender, Upstream {
   }
 
   send(request: Outbound): Call {
-    if (this.refusal) return unsent(this.refusal);
     const { context, channel } = this.terminal;
     if (!context.hosts.usesFrames) return new HostUpstream(context.hosts, this).send(request);
     const call = new ChannelCall(channel, request, this);
@@ -88,7 +93,6 @@ export class FrameExchange implements FrameSender, Upstream {
   }
 
   prepare(request: Outbound): PreparedCall {
-    if (this.refusal) return unsent(this.refusal);
     const { context, channel } = this.terminal;
     this.terminal.foundAdvice(this);
     return context.hosts.usesFrames
@@ -114,6 +118,18 @@ export class FrameExchange implements FrameSender, Upstream {
 
   hangUp(): void {
     this.hangUpListener?.();
+  }
+
+  private reserveReply(exchange: Exchange | undefined): void {
+    this.replyPlace ??= this.terminal.replies.reserve(exchange?.xchgId === undefined ? Infinity : EXCHANGE_HOLD_MS);
+  }
+
+  private countUnread(message: Buffer): void {
+    const { context, peer } = this.terminal;
+    if (this.refusal) return context.monitor.decided('other', 'unavailable');
+    const unread = new UnreadMessage(context, peer);
+    unread.add(message);
+    unread.end();
   }
 
   private async pass(request: Inbound): Promise<Reply> {
@@ -144,10 +160,4 @@ export class FrameExchange implements FrameSender, Upstream {
     else if (reply && replyPlace) terminal.replies.fill(replyPlace, finish);
     else finish();
   }
-}
-
-function unsent(cause: string): PreparedCall {
-  const delivery = Promise.resolve({ kind: 'unsent', cause } as const);
-  const nothing = (): void => undefined;
-  return { delivery, ready: Promise.resolve(false), contacted: false, isQueued: false, send: nothing, end: nothing };
 }

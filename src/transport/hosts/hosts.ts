@@ -22,7 +22,7 @@ export class Hosts {
 
   constructor(
     dialers: Dialer[],
-    readonly exchangeOf: MessageFormat['exchangeOf'],
+    readonly format: Pick<MessageFormat, 'exchangeOf' | 'preread'>,
     readonly monitor: Monitor,
     readonly clock: Clock,
   ) {

@@ -79,8 +79,13 @@ export class HttpCall extends SoleCall {
     this.isWhole = true;
     const body = this.body.whole();
     const encoding = headerValue(head.headers, 'content-encoding');
-    if (isCompressed(encoding)) void inflated(body, encoding).then((payload) => this.check(head, payload));
-    else runBatched(() => this.check(head, plain(body)));
+    const check = (payload: Payload): void => {
+      const reading = this.hosts.format.preread?.(payload, 'reply');
+      if (reading) void reading.then(() => this.check(head, payload));
+      else this.check(head, payload);
+    };
+    if (isCompressed(encoding)) void inflated(body, encoding).then(check);
+    else runBatched(() => check(plain(body)));
   }
 
   /** The first reply on a connection can only be its request's. A later one must show that it is (H10). */
@@ -90,7 +95,7 @@ export class HttpCall extends SoleCall {
   ): void {
     const { connection, hosts, exchange: asked } = this;
     if (!connection) return;
-    const answered = hosts.exchangeOf(content);
+    const answered = hosts.format.exchangeOf(content);
     const isAgreed =
       asked && answered ? agrees(asked, answered) && !connection.isForEarlierPoi(asked, answered) : !asked && !answered;
     if (connection.exchanges > 0 && answered && !isAgreed) {

@@ -1,13 +1,14 @@
 import { BufferList } from '../buffer-list.ts';
-import { REQUEST_BUDGET, Reservation } from '../byte-budget.ts';
+import { NO_ROOM, REQUEST_BUDGET, Reservation, SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
 import type { Sender } from '../call.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
 import { forwarded, take } from '../headers.ts';
-import { logBug } from '../incidents.ts';
-import { inflated, isCompressed, plain } from '../inflate.ts';
+import { logBug, logIncident } from '../incidents.ts';
+import { cannotBeUndone, inflated, isCompressed, plain, startOnly } from '../inflate.ts';
 import type { ListenerContext } from '../listener.ts';
 import { relay } from '../relay.ts';
-import { HostUpstream } from '../upstream.ts';
+import { UnreadMessage } from '../unread.ts';
+import { HostUpstream, refusing } from '../upstream.ts';
 import { type Inbound, MAX_MESSAGE_BYTES, type Payload, type Reply, headerValue, noAnswer } from '../wire.ts';
 import type { HttpConnection } from './connection.ts';
 import type { RequestHead } from './head.ts';
@@ -16,7 +17,6 @@ import { HttpResponse } from './response.ts';
 
 /** Headers past this size count as part of the message. */
 const USUAL_HEAD_BYTES = 4096;
-const NO_ROOM = 'too many large messages at once';
 
 /** Makes a request's headers those that the host is to get. */
 export function addressToHost({ context, socket, peer }: HttpConnection, { headers }: RequestHead): void {
@@ -35,8 +35,8 @@ export class HttpExchange implements Sender {
   private readonly body = new BufferList();
   private readonly extraHeadBytes: number;
   private shownBytes = 0;
-  /** Whether the rules have left the request alone. */
-  private isPassing = false;
+  /** Set once the rules have left the request alone. */
+  private unread: UnreadMessage | undefined;
   private passThrough: PassThrough | undefined;
   private finListener: (() => void) | undefined;
   private hangUpListener: (() => void) | undefined;
@@ -80,7 +80,11 @@ export class HttpExchange implements Sender {
   readBody(): void {
     const { parser } = this.terminal;
     if (!this.takesBody) return;
-    for (let piece = parser.readBody(); piece; piece = parser.readBody()) this.body.push(piece);
+    for (let piece = parser.readBody(); piece; piece = parser.readBody()) {
+      this.body.push(piece);
+      this.unread?.add(piece);
+    }
+    if (!parser.isInBody) this.unread?.end();
     if (this.passThrough) this.passThrough.write(this.takeBody(), !parser.isInBody);
     else this.collect(!parser.isInBody);
   }
@@ -106,6 +110,7 @@ export class HttpExchange implements Sender {
   /** Ends an exchange that is not with the rules. */
   abort(reply: Reply): void {
     this.state = 'replying';
+    this.unread?.end();
     this.body.clear();
     this.reservation.release();
     this.passThrough?.close();
@@ -114,12 +119,12 @@ export class HttpExchange implements Sender {
 
   private collect(isWhole: boolean): void {
     const { body, terminal } = this;
-    if (!this.reservation.resize(this.extraHeadBytes + body.length)) return terminal.refuse(503, NO_ROOM);
+    if (!this.reservation.resize(this.extraHeadBytes + body.length)) return this.lackRoom();
     if (body.length > MAX_FRAME_BYTES) return terminal.refuse(413, `a frame may be at most ${MAX_FRAME_BYTES} bytes`);
-    if (isWhole || (!this.isPassing && body.length > MAX_MESSAGE_BYTES)) return this.inflate(body.whole());
+    if (isWhole || (!this.unread && body.length > MAX_MESSAGE_BYTES)) return this.inflate(body.whole());
     // Looking again only as the body doubles keeps the work linear however it is split.
     const isDue = body.length > this.shownBytes && (body.length <= 256 || body.length >= this.shownBytes * 2);
-    if (!isDue || this.isPassing || isCompressed(this.encoding)) return;
+    if (!isDue || this.unread || isCompressed(this.encoding)) return;
     this.shownBytes = body.length;
     if (this.isIgnored(body.whole())) this.pass();
   }
@@ -135,17 +140,39 @@ export class HttpExchange implements Sender {
 
   private inflate(body: Buffer): void {
     this.state = 'with_rules';
-    if (!isCompressed(this.encoding)) return this.handle(plain(body));
+    if (!isCompressed(this.encoding)) return this.preread(plain(body));
     void inflated(body, this.encoding).then((payload) => {
-      if (this.reservation.resize(body.length + payload.content.length)) this.handle(payload);
-      else this.terminal.refuse(503, NO_ROOM);
+      if (this.reservation.resize(body.length + payload.content.length)) this.preread(payload);
+      else this.showStart(payload.content);
     });
+  }
+
+  private lackRoom(): void {
+    const start = this.body.start(SMALL_MESSAGE_BYTES);
+    this.state = 'with_rules';
+    if (!isCompressed(this.encoding)) this.showStart(start);
+    else void inflated(start, this.encoding).then(({ content }) => this.showStart(content));
+  }
+
+  /** With no room for a message, the rules list it if it is an advice. One that they leave alone needs no room. */
+  private showStart(content: Buffer): void {
+    this.reservation.resize(this.body.length);
+    // An application keeps its own payment until it has an answer.
+    if (this.unread || this.context.protocol.role === 'client') this.terminal.refuse(503, NO_ROOM);
+    else this.handle(startOnly(content));
+  }
+
+  private preread(payload: Payload): void {
+    const reading = this.unread ? undefined : this.context.protocol.preread?.(payload, 'request');
+    if (reading) void reading.then(() => this.handle(payload));
+    else this.handle(payload);
   }
 
   private handle({ body, content, truncated }: Payload): void {
     const { terminal, context } = this;
     const { method, path, headers } = this.head;
-    const upstream = new HostUpstream(context.hosts, this);
+    const hasRoom = truncated !== 'no_room';
+    const upstream = hasRoom ? new HostUpstream(context.hosts, this) : refusing(NO_ROOM);
     const onHangUp = (listener: () => void): void => {
       this.hangUpListener = listener;
       if (terminal.hasEnded) terminal.readSoon();
@@ -156,9 +183,13 @@ export class HttpExchange implements Sender {
       this.reply(noAnswer(500, 'the proxy failed'));
     };
     try {
-      const replying = this.isPassing ? undefined : context.handle(request);
-      if (replying) replying.then((reply) => this.reply(reply), fail);
-      else this.pass(request);
+      const replying = this.unread ? undefined : context.handle(request);
+      if (!replying) return hasRoom || !context.hosts.usesFrames ? this.pass(request) : terminal.refuse(503, NO_ROOM);
+      replying.then((reply) => this.reply(reply), fail);
+      if (hasRoom) return;
+      logIncident(context.monitor, 'refused_connections', terminal.peer, NO_ROOM);
+      this.body.clear();
+      this.reservation.release();
     } catch (error) {
       fail(error);
     }
@@ -166,8 +197,7 @@ export class HttpExchange implements Sender {
 
   private pass(request?: Inbound): void {
     const { context, terminal } = this;
-    if (!this.isPassing) context.monitor.decided('other', 'passed');
-    this.isPassing = true;
+    this.unread ??= this.startUnread(request);
     if (!context.hosts.usesFrames) {
       this.state = 'streaming';
       this.passThrough = new PassThrough(terminal, this.head, this, this.response);
@@ -175,6 +205,20 @@ export class HttpExchange implements Sender {
     // A frame starts with its length, so nothing can be streamed to a TCP host.
     else this.state = 'collecting';
     terminal.readSoon();
+  }
+
+  private startUnread(request: Inbound | undefined): UnreadMessage {
+    const { context, terminal, encoding } = this;
+    const unread = new UnreadMessage(context, terminal.peer);
+    const inflatedRequest = isCompressed(encoding) ? request : undefined;
+    const content = inflatedRequest?.content ?? this.body.whole();
+    unread.add(content);
+    if (inflatedRequest?.truncated) unread.end('it could not be inflated whole');
+    // Some senders name their character set as the encoding.
+    else if (content.length > 0 && cannotBeUndone(encoding) && !context.protocol.exchangeOf(content))
+      unread.end('its content encoding cannot be undone');
+    else if (!terminal.parser.isInBody) unread.end();
+    return unread;
   }
 
   private passAsFrame(request: Inbound): void {
@@ -198,6 +242,7 @@ export class HttpExchange implements Sender {
 
   private finish(keepsAlive: boolean): void {
     this.state = 'replying';
+    this.unread?.end();
     this.reservation.release();
     this.terminal.finished(this, keepsAlive);
     this.context.tracker.end(this.terminal.socket, this);

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { causeOf } from '../../../runtime/cause.ts';
+import { run } from '../large/thread.ts';
 import { aesMacKey, aesTransactionKey, tdesMacKey, tdesTransactionKey } from './dukpt.ts';
-import { cmac, retailMac } from './primitives.ts';
+import { macUnder } from './primitives.ts';
 import type { MacOrder, Signer } from './signer.ts';
 
 /** Enough for every exchange of one turn of the event loop. */
@@ -30,13 +31,18 @@ export class KeyFileSigner implements Signer {
   ) {}
 
   async mac(order: MacOrder): Promise<Buffer | undefined> {
-    return this.macNow(order);
+    const key = this.fittingKey(order);
+    return key && run(order.data.length, 'macUnder', key, order.primitive, order.data);
   }
 
   macNow(order: MacOrder): Buffer | undefined {
+    const key = this.fittingKey(order);
+    return key && macUnder(key, order.primitive, order.data);
+  }
+
+  private fittingKey(order: MacOrder): Buffer | undefined {
     const key = this.keyFor(order);
-    if (order.primitive === 'retail') return key && key.length <= 24 ? retailMac(key, order.data) : undefined;
-    return key?.length === order.keyBytes ? cmac('aes', key, order.data) : undefined;
+    return key && (order.primitive === 'retail' ? key.length <= 24 : key.length === order.keyBytes) ? key : undefined;
   }
 
   private keyFor({ dukpt, keyBytes, primitive }: MacOrder): Buffer | undefined {

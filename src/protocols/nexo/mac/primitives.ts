@@ -20,6 +20,10 @@ export function aesEncrypt(key: Buffer, blocks: Buffer): Buffer {
   return createCipheriv(`aes-${key.length * 8}-ecb`, key, null).update(blocks);
 }
 
+export function macUnder(key: Buffer, primitive: 'retail' | 'cmac', data: Buffer): Buffer {
+  return primitive === 'retail' ? retailMac(key, data) : cmac('aes', key, data);
+}
+
 /** ISO 9797-1 algorithm 3, over data that is already padded. */
 export function retailMac(key: Buffer, padded: Buffer): Buffer {
   const chained = createCipheriv('des-ede3-cbc', tripleDesKey(key.subarray(0, 8)), ZERO_IV).update(

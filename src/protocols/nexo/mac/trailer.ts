@@ -1,4 +1,5 @@
 import type { Message } from '../message.ts';
+import { inAscii } from '../wrappers/layer.ts';
 import {
   type Element,
   type Encoding,
@@ -62,7 +63,7 @@ export function bytesOf({ text, encoding }: Covered): Buffer {
 }
 
 /** The response, read whole, with a trailer that repeats the request's key data in place of any that it has. */
-export function withTrailer(response: Message, asked: Trailer | undefined, mac: Buffer): Buffer {
+export function withTrailer(response: Message, asked: Pick<Trailer, 'written'> | undefined, mac: Buffer): Buffer {
   const { xml, body = response.element, trailer: old } = response;
   const prefix = prefixOf(body);
   const write = ({ name, children, text }: Element, declarations = ''): string => {
@@ -73,7 +74,7 @@ export function withTrailer(response: Message, asked: Trailer | undefined, mac: 
         ? mac.toString('base64')
         : children.length > 0
           ? children.map((part) => write(part)).join('')
-          : inAscii(text.trim());
+          : inAscii(escape(text.trim()));
     return `<${prefix}${name}${declarations}>${content}</${prefix}${name}>`;
   };
   const model = new XmlReader(Buffer.from(asked?.written ?? ''));
@@ -81,9 +82,4 @@ export function withTrailer(response: Message, asked: Trailer | undefined, mac: 
   const trailer = model.root ? write(model.root, declarationsOf(body)) : '';
   const [start, end] = old ? [xml.startOf(old), old.end] : [body.end, body.end];
   return Buffer.from(xml.source.slice(0, start) + trailer + xml.source.slice(end), xml.encoding);
-}
-
-/** The host chose the response's encoding, and ASCII is right in any. */
-function inAscii(text: string): string {
-  return escape(text).replace(/[^\t-~]/gu, (character) => `&#${character.codePointAt(0)};`);
 }

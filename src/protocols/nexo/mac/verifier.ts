@@ -1,11 +1,11 @@
 import type { Entry } from '../../../ledger/entry.ts';
 import type { Monitor } from '../../../monitoring/monitor.ts';
-import { type Message, reread } from '../message.ts';
+import { run } from '../large/thread.ts';
 import { strengthOf } from './algorithms.ts';
 import { type MacStatus, keyDataOf, readCredential, writeCredential } from './credential.ts';
 import type { MacKey, MacKeys } from './mac-keys.ts';
 import { SignerError } from './signer.ts';
-import { type Trailer, coveredIn, trailerOf, withTrailer } from './trailer.ts';
+import type { Trailer } from './trailer.ts';
 
 /** `signed` and `as_held` say how the answer goes out (S1, S2). Anything else is the cause of a SECU. */
 export type MacDecision = 'signed' | 'as_held' | { refused: string };
@@ -53,9 +53,8 @@ export class MacVerifier {
   }
 
   /** Compares the host's MAC with ours, so that a wrong key or variant shows before the first retransmission. */
-  compareWithHost(response: Message): void {
-    const theirs = this.key && trailerOf(response);
-    const key = this.keys.find(theirs);
+  compareWithHost(theirs: Trailer | undefined): void {
+    const key = this.key && this.keys.find(theirs);
     if (!theirs || !key) return;
     this.counted(key.verifies(theirs, 'response')).then(
       (matches) =>
@@ -88,11 +87,11 @@ export class MacVerifier {
   }
 
   async sign(response: Buffer): Promise<Buffer> {
-    const answer = reread(response);
-    answer.xml.readAll();
-    const mac = this.key && this.trailer && (await this.counted(this.key.sign(this.trailer, coveredIn(answer))));
+    const { key, trailer } = this;
+    const covered = await run(response.length, 'covered', response);
+    const mac = key && trailer && (await this.counted(key.sign(trailer, covered)));
     if (!mac) throw new SignerError('the signer would not make the MAC of the response');
-    return withTrailer(answer, this.trailer, mac);
+    return run(response.length + trailer.written.length, 'signed', response, trailer.written, mac);
   }
 
   /** Reports a replay whose trailer was made for another KSN. */

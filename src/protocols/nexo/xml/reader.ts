@@ -94,10 +94,9 @@ export class XmlReader {
     return !this.parser || /^\s*(?:<|$)/.test(this.source.slice(this.first));
   }
 
-  /** Reads in growing steps until `enough` says so, or the document ends, or `limit` is passed. */
-  readUntil(enough: () => boolean, limit = Infinity): void {
-    const end = Math.min(this.last, limit);
-    while (this.position < end && !this.tooDeep && !enough()) this.advance(Math.max(160, this.position >> 2));
+  /** Reads in growing steps until `enough` says so, or the document ends. */
+  readUntil(enough: () => boolean): void {
+    while (this.position < this.last && !this.tooDeep && !enough()) this.advance(Math.max(160, this.position >> 2));
   }
 
   /** Reads to the end, or to the first fault. */
@@ -200,6 +199,20 @@ const ESCAPES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;'
 /** Safe between tags and between double quotes. */
 export function escape(text: string): string {
   return text.replace(/[&<>"\r]/g, (character) => ESCAPES[character] ?? character);
+}
+
+const ENTITIES: Record<string, string> = { quot: '"', apos: "'", amp: '&' };
+
+/** The text that references stand for. One that XML does not know stays as it is. */
+export function unescape(text: string): string {
+  // Nearly all the references of an escaped document are these two, which then need no call each.
+  return text
+    .replaceAll('&lt;', '<')
+    .replaceAll('&gt;', '>')
+    .replace(/&(?:(quot|apos|amp)|#(\d{1,7}|x[\da-fA-F]{1,6}));/g, (reference, name?: string, digits?: string) => {
+      const code = Number(`0${digits}`);
+      return ENTITIES[name ?? ''] ?? (code <= 0x10ffff ? String.fromCodePoint(code) : reference);
+    });
 }
 
 /** An element that holds text, or nothing if there is no text. */

@@ -1,0 +1,81 @@
+import { causeOf } from '../../../runtime/cause.ts';
+import type { Monitor } from '../../../monitoring/monitor.ts';
+import { SMALL_MESSAGE_BYTES } from '../../../transport/byte-budget.ts';
+import type { Exchange, Payload } from '../../../transport/wire.ts';
+import type { Echo } from '../echo.ts';
+import { exchangeOf } from '../exchange.ts';
+import { Message, REJECTION, adviceTypeOf, asciiFromUtf16, findMessage, findInStart } from '../message.ts';
+import { type ReplyReading, readReply } from '../read-reply.ts';
+import { type RequestReading, echoIn, readRequest, readWholeRequest } from '../read-request.ts';
+import { isCheckedRequest } from '../request.ts';
+import { isLarge, run } from './thread.ts';
+
+/** Reads small messages when asked, and large ones beforehand, in another thread (H14). */
+export class Readings {
+  private readonly requests = new WeakMap<Buffer, RequestReading>();
+  private readonly replies = new WeakMap<Buffer, ReplyReading>();
+
+  constructor(private readonly monitor: Monitor) {}
+
+  prereadRequest({ content, truncated }: Payload): Promise<void> | undefined {
+    if (!isLarge(content.length)) return undefined;
+    const first = findInStart(content, SMALL_MESSAGE_BYTES);
+    const isBare = first instanceof Message && first.isBare && !adviceTypeOf(first);
+    if (first === 'foreign' || (isBare && !isCheckedRequest(first))) {
+      this.requests.set(content, { kind: 'other', exchange: isBare ? exchangeOf(first) : undefined });
+      return undefined;
+    }
+    // A request is parsed only as far as its reference, so it need not wait behind an advice.
+    if (isBare && !asciiFromUtf16(content.subarray(0, 4)) && exchangeOf(first).txRef !== undefined) return undefined;
+    return run(content.length, 'readWholeRequest', content, truncated)
+      .catch(this.instead(() => readWholeRequest(content.subarray(0, SMALL_MESSAGE_BYTES), 'no_room')))
+      .then((reading) => void this.requests.set(content, reading));
+  }
+
+  prereadReply({ content }: Payload): Promise<void> | undefined {
+    if (!isLarge(content.length) || this.replies.has(content)) return undefined;
+    const first = findInStart(content, SMALL_MESSAGE_BYTES);
+    const exchange = first instanceof Message ? exchangeOf(first) : undefined;
+    const unread: ReplyReading = { kind: 'none', isUnclear: first !== 'foreign', blamesSender: false, exchange };
+    // Of a request's response, only whose it is matters.
+    const isKnown = first instanceof Message && first.name !== REJECTION && !first.name.includes('Advc');
+    if (first === 'foreign' || (isKnown && exchange?.txRef !== undefined))
+      return void this.replies.set(content, unread);
+    return run(content.length, 'readWholeReply', content)
+      .catch(this.instead(() => unread))
+      .then((reading) => void this.replies.set(content, reading));
+  }
+
+  request({ content, truncated }: Payload): RequestReading {
+    return this.preread(this.requests, content) ?? readRequest(content, truncated);
+  }
+
+  reply({ content }: Payload, needsTrailer: boolean): ReplyReading {
+    return this.preread(this.replies, content) ?? readReply(content, needsTrailer);
+  }
+
+  echo({ content }: Payload): Echo {
+    return this.preread(this.requests, content)?.echo ?? echoIn(content);
+  }
+
+  /** Of a large message that has not been read beforehand, only the start counts. */
+  exchange(content: Buffer): Exchange | undefined {
+    const known = this.preread(this.requests, content) ?? this.preread(this.replies, content);
+    if (known) return known.exchange;
+    const message = isLarge(content.length)
+      ? findInStart(content, SMALL_MESSAGE_BYTES)
+      : findMessage(asciiFromUtf16(content) ?? content);
+    return message instanceof Message ? exchangeOf(message) : undefined;
+  }
+
+  private preread<Reading>(readings: WeakMap<Buffer, Reading>, content: Buffer): Reading | undefined {
+    return isLarge(content.length) ? readings.get(content) : undefined;
+  }
+
+  private instead<Reading>(fallback: () => Reading): (error: unknown) => Reading {
+    return (error) => {
+      this.monitor.log.error({ cause: causeOf(error) }, 'a large message could not be read');
+      return fallback();
+    };
+  }
+}

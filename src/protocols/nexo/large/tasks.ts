@@ -1,0 +1,44 @@
+import { macUnder } from '../mac/primitives.ts';
+import { type Covered, coveredIn, withTrailer } from '../mac/trailer.ts';
+import { type Message, reread } from '../message.ts';
+import { readWholeReply } from '../read-reply.ts';
+import { readWholeRequest } from '../read-request.ts';
+import { spliceHeader } from '../splice.ts';
+import { wrap } from '../wrappers/layer.ts';
+
+/** All work whose time grows with a message. Each takes and gives plain data, and so runs on either thread. */
+export const TASKS = {
+  readWholeRequest,
+  readWholeReply,
+  macUnder,
+
+  /** A held response as the answer to another transmission (A4, I5). */
+  replay(held: Buffer, counter: string | undefined, now: string, messageId: string | undefined): Buffer {
+    const response = reread(held);
+    return rewrapped(response, spliceHeader(response, counter, now), messageId);
+  },
+
+  covered(response: Buffer): Covered {
+    return coveredIn(whole(response));
+  },
+
+  signed(response: Buffer, askedTrailer: string, mac: Buffer): Buffer {
+    const message = whole(response);
+    return rewrapped(message, withTrailer(message, { written: askedTrailer }, mac));
+  },
+};
+
+function whole(content: Buffer): Message {
+  const message = reread(content);
+  message.xml.readAll();
+  return message;
+}
+
+/** `document` stands for the one in which the message is an element. */
+function rewrapped({ isBare, layers, xml, element }: Message, document: Buffer, messageId?: string): Buffer {
+  if (isBare) return document;
+  const start = Buffer.byteLength(xml.source.slice(0, xml.startOf(element)), xml.encoding);
+  const [before, after] = [document.subarray(0, start), Buffer.alloc(0)];
+  const own = { before, after, coding: { kind: 'element' }, name: '' } as const;
+  return wrap([...layers, own], document.subarray(start), messageId);
+}

@@ -1,0 +1,83 @@
+import { deserialize, serialize } from 'node:v8';
+import { Worker } from 'node:worker_threads';
+import { SMALL_MESSAGE_BYTES } from '../../../transport/byte-budget.ts';
+import { TASKS } from './tasks.ts';
+
+type Tasks = typeof TASKS;
+
+/** The tree of a message of 1 MiB takes up to half of this. */
+const HEAP = { maxOldGenerationSizeMb: 128, maxYoungGenerationSizeMb: 12 };
+/** Past what the listeners' budgets let in, so that it binds only on replays of large responses. */
+const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
+
+interface Job {
+  bytes: number;
+  call: [keyof Tasks, unknown[]];
+  resolve(result: unknown): void;
+  reject(error: Error): void;
+}
+
+/** Its message is safe to show. */
+export class ThreadError extends Error {}
+
+/** Runs tasks one at a time, smallest first, so that a crowd of large advices holds up nothing smaller. */
+class TaskThread {
+  private worker: Worker | undefined;
+  private running: Job | undefined;
+  private readonly queue: Job[] = [];
+  private queuedBytes = 0;
+
+  add(job: Job): void {
+    if (this.queuedBytes + job.bytes > MAX_QUEUED_BYTES)
+      return job.reject(new ThreadError('too many large messages at once'));
+    this.queuedBytes += job.bytes;
+    this.queue.splice(this.queue.findLastIndex(({ bytes }) => bytes <= job.bytes) + 1, 0, job);
+    if (!this.running) this.runNext();
+  }
+
+  private runNext(): void {
+    const job = (this.running = this.queue.shift());
+    if (!job) return this.worker?.unref();
+    this.queuedBytes -= job.bytes;
+    this.worker ??= this.start();
+    this.worker.ref();
+    // Unlike `postMessage` alone, this keeps a Buffer a Buffer, and copies no more of its memory than it shows.
+    this.worker.postMessage(serialize(job.call));
+  }
+
+  private start(): Worker {
+    const worker = new Worker(new URL('./worker.js', import.meta.url), { execArgv: [], resourceLimits: HEAP });
+    let cause = 'it ended';
+    worker.on('message', (result: Uint8Array) => {
+      this.running?.resolve(deserialize(result));
+      this.runNext();
+    });
+    // Its message could quote card data.
+    worker.on('error', (error: NodeJS.ErrnoException) => (cause = error.code ?? error.name));
+    worker.on('exit', () => {
+      this.worker = undefined;
+      this.running?.reject(new ThreadError(`the thread for large messages failed (${cause})`));
+      this.runNext();
+    });
+    return worker;
+  }
+}
+
+// Memory is the process's, so all routes share it.
+const thread = new TaskThread();
+
+export function isLarge(bytes: number): boolean {
+  return bytes > SMALL_MESSAGE_BYTES;
+}
+
+/** Runs a task over this many bytes: here if they are few, and otherwise where no authorisation waits for it (H14). */
+export function run<Name extends keyof Tasks>(
+  bytes: number,
+  name: Name,
+  ...args: Parameters<Tasks[Name]>
+): Promise<ReturnType<Tasks[Name]>> {
+  return new Promise((resolve, reject) => {
+    if (isLarge(bytes)) thread.add({ bytes, call: [name, args], resolve, reject });
+    else resolve(Reflect.apply(TASKS[name], undefined, args) as ReturnType<Tasks[Name]>);
+  });
+}

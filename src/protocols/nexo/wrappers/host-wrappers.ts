@@ -1,0 +1,50 @@
+import type { Layer } from './layer.ts';
+
+const MAX_FORMS = 64;
+const MAX_WRAPPER_BYTES = 8 * 1024;
+
+/** What a wrapper may hold and still say nothing of one exchange. */
+const STRUCTURE = new RegExp(
+  [
+    String.raw`^--.*|^(?:content-[\w-]+|mime-version):.*`,
+    String.raw`<\?xml[^<>]*>`,
+    String.raw`<(?:[\w.-]+:)?(?:Action|RelatesTo|MessageID|To)(?:\s[^<>]*)?>[^<]*`,
+    String.raw`</?[\w.:-]+(?:\s+(?:xmlns(?::[\w.-]+)?|(?:[\w.-]+:)?(?:type|encodingStyle|href))=(?:"[^"]*"|'[^']*'))*\s*/?>`,
+    String.raw`^[\w.%-]+=$`,
+  ].join('|'),
+  'gim',
+);
+
+/** The wrappers around a response of the host, outermost first. A bare document has none. */
+export interface HostWrapper {
+  contentType: string;
+  layers: readonly Layer[];
+}
+
+/** How the host last wrapped its response to each form of advice, for answers that it did not write itself (U2). */
+export class HostWrappers {
+  private readonly byForm = new Map<string, HostWrapper>();
+
+  get(form: string): HostWrapper | undefined {
+    return this.byForm.get(form);
+  }
+
+  /** One that holds a value, such as a booking number or a session, is not for another advice (H10). */
+  learn(form: string, { contentType, layers }: HostWrapper): void {
+    if (!layers.every(holdsNoValue)) return;
+    this.byForm.delete(form);
+    if (this.byForm.size >= MAX_FORMS) this.byForm.delete(this.byForm.keys().next().value ?? '');
+    this.byForm.set(form, { contentType, layers: layers.map(copyOf) });
+  }
+}
+
+function holdsNoValue({ before, after }: Layer): boolean {
+  if (before.length + after.length > MAX_WRAPPER_BYTES) return false;
+  return `${before.toString()}\n${after.toString()}`.replace(STRUCTURE, '').trim() === '';
+}
+
+/** A part of a buffer would keep the whole response alive. */
+function copyOf({ before, after, coding }: Layer): Layer {
+  const own = coding.kind === 'part' ? { ...coding, others: [] } : coding;
+  return { before: Buffer.from(before), after: Buffer.from(after), coding: own, name: '' };
+}

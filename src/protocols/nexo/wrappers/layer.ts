@@ -1,0 +1,96 @@
+import { type Encoding, escape, unescape } from '../xml/reader.ts';
+
+/** How a wrapper writes what it holds. */
+export type Coding =
+  | { kind: 'element' }
+  | { kind: 'text'; charset: Encoding; isCdata: boolean; escapesQuotes: boolean; escapesReturns: boolean }
+  | { kind: 'field'; times: number }
+  /** `closing` would end the body after this part. `others` are the other parts that are in base64, decoded. */
+  | { kind: 'part'; isBase64: boolean; isFirst: boolean; closing: string; others: Buffer[] };
+
+/** One wrapper, with a gap where its content was. */
+export interface Layer {
+  before: Buffer;
+  after: Buffer;
+  coding: Coding;
+  /** Tells it from other wrappers of its kind, as a field's name does. */
+  name: string;
+}
+
+/** Something inside a wrapper that may be a message, or another wrapper. */
+export interface Wrapped {
+  content: Buffer;
+  layer: Layer;
+}
+
+const NAME = String.raw`<(?:[\w.-]{1,64}:)?`;
+const TAG_END = String.raw`(?:\s[^<>]{0,1024})?(?<!/)>`;
+const MESSAGE_ID = new RegExp(`${NAME}(?:MessageID|BizMsgIdr)${TAG_END}([^<]{1,1024})<`);
+/** WS-Addressing's, and that of ISO 20022's business application header. */
+const RELATION = new RegExp(
+  `(${NAME}RelatesTo${TAG_END}|${NAME}Rltd${TAG_END}[^]{0,4096}?${NAME}BizMsgIdr${TAG_END})[^<]*`,
+);
+
+/** What a request's wrappers call it, for the reply to refer to. */
+export function messageIdIn(layers: readonly Layer[]): string | undefined {
+  for (const { before, after } of layers) {
+    const id = (MESSAGE_ID.exec(before.toString()) ?? MESSAGE_ID.exec(after.toString()))?.[1];
+    if (id !== undefined) return unescape(id.trim());
+  }
+  return undefined;
+}
+
+/** Puts content into wrappers, given outermost first. They then refer to the request with `messageId`, if it is given. */
+export function wrap(layers: readonly Layer[], content: Buffer, messageId?: string): Buffer {
+  return layers.reduceRight((inner, { before, after, coding }) => {
+    const coded = encoded(inner, coding);
+    const head = coding.kind === 'part' ? withLength(before, coded.length) : before;
+    return Buffer.concat([related(head, messageId), coded, related(after, messageId)]);
+  }, content);
+}
+
+/** Text that is right in any encoding. */
+export function inAscii(xml: string): string {
+  return xml.replace(/[^\t-~]/gu, (character) => `&#${character.codePointAt(0)};`);
+}
+
+function related(bytes: Buffer, messageId: string | undefined): Buffer {
+  if (messageId === undefined) return bytes;
+  return edited(bytes, (text) => text.replace(RELATION, (_, start: string) => start + inAscii(escape(messageId))));
+}
+
+/** A part's own headers are the last before its content. */
+function withLength(before: Buffer, length: number): Buffer {
+  return edited(before, (text) => {
+    const start = text.lastIndexOf('\r\n\r\n', text.length - 5) + 1;
+    return text.slice(0, start) + text.slice(start).replace(/(?<=\r\ncontent-length: *)\d+/i, String(length));
+  });
+}
+
+function encoded(content: Buffer, coding: Coding): Buffer {
+  switch (coding.kind) {
+    case 'element':
+      return content;
+    case 'part':
+      return coding.isBase64 ? Buffer.from(content.toString('base64').replace(/.{76}(?!$)/g, '$&\r\n')) : content;
+    case 'field':
+      for (let time = 0; time < coding.times; time++)
+        content = edited(content, (text) => globalThis.escape(text).replaceAll('+', '%2B').replaceAll('/', '%2F'));
+      return content;
+    case 'text':
+      return Buffer.from(asText(content.toString(), coding), coding.charset);
+  }
+}
+
+function asText(xml: string, coding: Extract<Coding, { kind: 'text' }>): string {
+  const fits = coding.charset === 'utf8' || !/[\u0100-\uFFFF]/.test(xml);
+  if (coding.isCdata && fits) return `<![CDATA[${xml.replaceAll(']]>', ']]]]><![CDATA[>')}]]>`;
+  let text = xml.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  if (coding.escapesQuotes) text = text.replaceAll('"', '&quot;');
+  if (coding.escapesReturns) text = text.replaceAll('\r', '&#13;');
+  return fits ? text : inAscii(text);
+}
+
+function edited(bytes: Buffer, edit: (text: string) => string): Buffer {
+  return Buffer.from(edit(bytes.toString('latin1')), 'latin1');
+}
