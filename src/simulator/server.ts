@@ -184,7 +184,7 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
     socket.end();
   }
 
-  private async exchange(received: Received): Promise<Sent | undefined | 'drop'> {
+  protected async exchange(received: Received): Promise<Sent | undefined | 'drop'> {
     this.calls += 1;
     if (this.received.push(received) > MAX_REMEMBERED) this.received.shift();
     return (this.mishaps.shift() ?? this.usually)(() => this.application.process(received), received);

@@ -29,6 +29,8 @@ const nothing = undefined;
 const down = 'down';
 const approves = answers('APPR');
 
+const STATUS_FOR = { SUSP: '503', DPMG: '400', IMSG: '400', PARS: '400' };
+
 // prettier-ignore
 const SCENARIOS = [
   ['A1 A4 a lost response is replayed', {}, [
@@ -227,13 +229,15 @@ const SCENARIOS = [
 
 /**
  * Runs every table. `start` makes a rig. On a transport with no status codes, `noAnswer` is what stands for each of them.
+ * Unless the proxy `makesReplies`, it gives a status in place of each message of its own (I5).
  */
-export function runScenarios(t, start, { noAnswer } = {}) {
+export function runScenarios(t, start, { noAnswer, makesReplies = true } = {}) {
   for (const [title, { settings, ...transaction }, steps] of SCENARIOS) {
     t.test(title, async (t) => {
       const rig = await start(t, settings ?? {});
       const state = { rig, transmit: rig.terminal.begin(transaction) };
-      for (const [index, [sent, hostDoes, expected, calls]] of steps.entries()) {
+      for (const [index, [sent, hostDoes, code, calls]] of steps.entries()) {
+        const expected = makesReplies || hostDoes ? code : (STATUS_FOR[code] ?? code);
         state.last = await sent(state);
         if (hostDoes === down) await rig.host.down();
         else if (hostDoes) rig.host.next(hostDoes);

@@ -5,8 +5,11 @@ import { noAnswer } from '#src/transport/wire';
 import { BufferList } from '#src/transport/buffer-list';
 import { REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '#src/transport/byte-budget';
 import { FrameReader, frame } from '#src/transport/frames/framing';
+import { FORMS } from '../rig/forms.js';
+import { operator } from '../rig/operator.js';
 import { rig, startHost, until } from '../rig/proxy.js';
 import { route } from '../rig/route.js';
+import { over } from '../rig/transports.js';
 import { SEEDED } from '../rig/trees.js';
 import { approvalOf, dial, dialFrames, frameHost, httpPost, httpResponse, rawHost } from '../rig/wire.js';
 
@@ -78,12 +81,27 @@ t.test('I3 with no room for large messages, 100 small ones behind a large frame 
   t.equal(advices[0].outcome, 'unsent', 'the rules have seen the large advice');
 });
 
-t.test('I3 over HTTP the large message gets 503, and the small one its answer', async (t) => {
+t.test('I3 U1 a large advice that there is no room for is listed, and authorisations of any size pass', async (t) => {
   spend(t, REQUEST_BUDGET);
   spend(t, REPLY_BUDGET);
-  const { code, terminal, authorise } = await route(t, await startHost(t));
-  t.equal(await code(terminal.begin()() + ' '.repeat(MIB / 2)), '503');
-  t.equal(await authorise(), 'APPR');
+  const large = (xml) => xml + ' '.repeat(MIB / 2);
+  for (const [scheme, encode, headers, refusal] of [
+    ['http', large, {}, { status: 503, headers: { 'retry-after': '5' } }],
+    ['http', (xml) => gzipSync(large(xml)), { 'Content-Encoding': 'gzip' }, { status: 503 }],
+    ['http', (xml) => FORMS['form field'].wrap(large(xml)).body, {}, { status: 503 }],
+    ['tcp', large, {}, { code: 'closed' }],
+  ]) {
+    const started = await over(scheme, 'http')(t);
+    const { send, code, terminal, host } = started;
+    const advice = terminal.begin();
+    t.match(await send(encode(advice()), { headers }), refusal);
+    t.match(await operator(started).list(), [{ kind: 'undelivered', outcome: 'unsent', txRef: 'TX000001' }]);
+    t.equal(host.calls, 0);
+    t.equal(await code(terminal.begin({ kind: 'authorisation' })()), 'APPR');
+    if (scheme === 'http') t.equal(await code(large(terminal.begin({ kind: 'authorisation' })())), 'APPR');
+    await code(advice(1));
+    t.same(await operator(started).list(), [], 'until it is answered');
+  }
 });
 
 t.test("I3 a host's reply of over 16 MiB is not held", async (t) => {

@@ -70,11 +70,10 @@ t.test('I1 what the proxy writes for an advice in a SOAP envelope is in one too'
   host.next(dropResponse);
   await send(inEnvelope(advice()), { headers });
   const retransmission = inEnvelope(advice(1));
-  const twoInOne = inEnvelope(advice(2)).replace(/<Document.*<\/Document>/s, '$&$&');
   for (const [message, code] of [
     [retransmission, 'SUSP'],
     [retransmission, 'DPMG'],
-    [twoInOne, 'PARS'],
+    [inEnvelope(advice('two')), 'PARS'],
   ]) {
     const answer = await send(message, { headers });
     t.same([answer.code, answer.headers['content-type']], [code, 'application/soap+xml; charset=utf-8']);

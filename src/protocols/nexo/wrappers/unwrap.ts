@@ -52,6 +52,7 @@ export function unwrap(content: Buffer, moreMayCome: boolean, layers = NO_LAYERS
   xml.readUntil(() => xml.root !== undefined);
   const { root } = xml;
   if (!root) return 'undecided';
+  if (root.name === 'html' || root.name === 'HTML') return 'foreign';
   const bare = bareMessageIn(xml, root);
   if (bare) return { xml, elementPath: bare, layers };
   const found = mayNameMessage(xml.source) ? inXml(xml, root, layers) : 'empty';
@@ -79,10 +80,10 @@ function inXml(xml: XmlReader, root: Element, layers: readonly Layer[]): Locatio
   }
   const isOutside = ({ start }: Span): boolean =>
     elements.every(([{ contentStart, end }]) => start < contentStart || (end >= 0 && start >= end));
-  // An error page or a fault may quote the request.
-  const isError = /^html$/i.test(root.name) || faultIn(wrapper.root) !== undefined;
+  // A fault may quote the request.
+  const isFault = faultIn(wrapper.root) !== undefined;
   const found: (Location | NoMessage)[] = elements.map(located);
-  for (const span of isError || elements.length > 1 ? [] : spans.filter(isOutside)) {
+  for (const span of isFault || elements.length > 1 ? [] : spans.filter(isOutside)) {
     // Each look copies the wrapper, so only the first few are taken.
     if (found.length > 8) break;
     const inner = inside(textAt(xml, span), layers);

@@ -85,7 +85,8 @@ t.test('I2 a damaged advice is either read or refused, and never passes unread',
     const { code, text } = await send(bytes);
     if (typeof advice !== 'string') continue;
     refused += 1;
-    if (!['PARS', '415'].includes(code) || host.calls > calls || /<AddtlInf>[^<]*Q4/.test(text))
+    // Damage can make `Document` look like a wrapper, in which the proxy makes no reply.
+    if (!['PARS', '400', '415'].includes(code) || host.calls > calls || /(?:<AddtlInf>|^PARS)[^<]*Q4/.test(text))
       t.fail(`answered ${code}`, { sent: bytes.toString() });
   }
   t.ok(refused > 50, `${refused} were refused`);
@@ -100,10 +101,11 @@ t.test('I1 no start of an advice is ignored', async (t) => {
       fc.pre(read(bytes) !== undefined);
       for (let length = 0; length < Math.min(bytes.length, 420); length += 1) {
         const start = bytes.subarray(0, length);
-        if (protocol.ignores({}, start)) throw new Error(`ignored: ${JSON.stringify(start.toString('latin1'))}`);
+        if (protocol.ignores({ headers: [] }, start))
+          throw new Error(`ignored: ${JSON.stringify(start.toString('latin1'))}`);
       }
     }),
     { ...SEEDED, endOnFailure: true },
   );
-  t.ok(protocol.ignores({}, Buffer.from('<html><body>')), 'what is plainly foreign is');
+  t.ok(protocol.ignores({ headers: [] }, Buffer.from('<html><body>')), 'what is plainly foreign is');
 });
