@@ -1,7 +1,6 @@
-const MIB = 1024 * 1024;
+import { SMALL_MESSAGE_BYTES } from './wire.ts';
 
-/** A message up to this size is never refused for want of memory, so large ones cannot crowd out authorisations. */
-export const SMALL_MESSAGE_BYTES = 16 * 1024;
+const MIB = 1024 * 1024;
 
 export const NO_ROOM = 'too many large messages at once';
 

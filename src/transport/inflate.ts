@@ -1,8 +1,7 @@
 import type { Transform } from 'node:stream';
 import zlib, { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
 import pLimit from 'p-limit';
-import { SMALL_MESSAGE_BYTES } from './byte-budget.ts';
-import { MAX_MESSAGE_BYTES, type Payload } from './wire.ts';
+import { MAX_MESSAGE_BYTES, type Payload, SMALL_MESSAGE_BYTES } from './wire.ts';
 
 const DECODERS = new Map<string, (body: Buffer) => Transform>([
   ['gzip', () => createUnzip()],

@@ -103,6 +103,9 @@ export interface Upstream {
 /** The largest message that a protocol is shown whole, after inflating (I3). */
 export const MAX_MESSAGE_BYTES = 1024 * 1024;
 
+/** A message up to this size is never refused for want of memory, so large ones cannot crowd out authorisations. */
+export const SMALL_MESSAGE_BYTES = 16 * 1024;
+
 /** Gives the reply to a message, or undefined for one that is to pass untouched. */
 export type Handler = (request: Inbound) => Promise<Reply> | undefined;
 

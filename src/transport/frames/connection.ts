@@ -1,13 +1,13 @@
 import type { Socket } from 'node:net';
 import type { Timer } from '../../runtime/clock.ts';
 import { batchWrites, runBatched } from '../batch.ts';
-import { NO_ROOM, REPLY_BUDGET, REQUEST_BUDGET, Reservation, SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
+import { NO_ROOM, REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '../byte-budget.ts';
 import { forwarded, peerOf } from '../headers.ts';
 import { logIncident } from '../incidents.ts';
 import { plain, startOnly } from '../inflate.ts';
 import { type ListenerContext, endGently } from '../listener.ts';
 import { OrderedQueue, type Place } from '../ordered-queue.ts';
-import type { HeaderList } from '../wire.ts';
+import { type HeaderList, SMALL_MESSAGE_BYTES } from '../wire.ts';
 import { Channel, type ChannelEvents } from './channel.ts';
 import { FrameExchange } from './exchange.ts';
 import { FrameReader, MAX_FRAME_BYTES, lengthOf } from './framing.ts';

@@ -1,7 +1,6 @@
 import { BufferList } from '../buffer-list.ts';
-import { SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
 import { plain } from '../inflate.ts';
-import type { HostReply, Outbound } from '../wire.ts';
+import { type HostReply, type Outbound, SMALL_MESSAGE_BYTES } from '../wire.ts';
 
 /** The largest frame that a terminal may send (I3). */
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;

@@ -1,10 +1,9 @@
 import type { Socket } from 'node:net';
 import { runBatched } from '../batch.ts';
-import { SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
 import { peerOf } from '../headers.ts';
 import { logIncident } from '../incidents.ts';
 import { type ListenerContext, endGently } from '../listener.ts';
-import { noAnswer } from '../wire.ts';
+import { SMALL_MESSAGE_BYTES, noAnswer } from '../wire.ts';
 import { HttpExchange } from './exchange.ts';
 import { type RequestHead, readRequestHead } from './head.ts';
 import { HttpError, HttpParser } from './parser.ts';

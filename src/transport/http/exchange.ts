@@ -1,5 +1,5 @@
 import { BufferList } from '../buffer-list.ts';
-import { NO_ROOM, REQUEST_BUDGET, Reservation, SMALL_MESSAGE_BYTES } from '../byte-budget.ts';
+import { NO_ROOM, REQUEST_BUDGET, Reservation } from '../byte-budget.ts';
 import type { Sender } from '../call.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
 import { forwarded, take } from '../headers.ts';
@@ -9,7 +9,15 @@ import type { ListenerContext } from '../listener.ts';
 import { relay } from '../relay.ts';
 import { UnreadMessage } from '../unread.ts';
 import { HostUpstream, refusing } from '../upstream.ts';
-import { type Inbound, MAX_MESSAGE_BYTES, type Payload, type Reply, headerValue, noAnswer } from '../wire.ts';
+import {
+  type Inbound,
+  MAX_MESSAGE_BYTES,
+  type Payload,
+  type Reply,
+  SMALL_MESSAGE_BYTES,
+  headerValue,
+  noAnswer,
+} from '../wire.ts';
 import type { HttpConnection } from './connection.ts';
 import type { RequestHead } from './head.ts';
 import { PassThrough } from './pass-through.ts';

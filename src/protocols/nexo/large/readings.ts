@@ -1,7 +1,6 @@
 import { causeOf } from '../../../runtime/cause.ts';
 import type { Monitor } from '../../../monitoring/monitor.ts';
-import { SMALL_MESSAGE_BYTES } from '../../../transport/byte-budget.ts';
-import type { Exchange, Payload } from '../../../transport/wire.ts';
+import { type Exchange, type Payload, SMALL_MESSAGE_BYTES } from '../../../transport/wire.ts';
 import type { Echo } from '../echo.ts';
 import { exchangeOf } from '../exchange.ts';
 import { Message, REJECTION, adviceTypeOf, asciiFromUtf16, findMessage, findInStart } from '../message.ts';

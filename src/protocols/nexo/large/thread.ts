@@ -1,6 +1,6 @@
 import { deserialize, serialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { SMALL_MESSAGE_BYTES } from '../../../transport/byte-budget.ts';
+import { SMALL_MESSAGE_BYTES } from '../../../transport/wire.ts';
 import { TASKS } from './tasks.ts';
 
 type Tasks = typeof TASKS;
