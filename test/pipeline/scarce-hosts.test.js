@@ -21,6 +21,8 @@ async function queued(t, options) {
   const advice = proxy.terminal.begin();
   const reply = proxy.code(advice(), options).catch(({ name }) => name);
   await until(() => waiting(proxy) === 1);
+  // This is decided behind the claim, so by its answer the hold has begun.
+  await proxy.code(advice(6));
   return { ...proxy, first, advice, reply, operate: operator(proxy) };
 }
 
