@@ -252,7 +252,7 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     await a.restart({ 'store.keyFile': keyFileOf(randomBytes(32).toString('hex'), older) });
     t.equal(await a.code(unknownToB()), 'APPR');
     t.same([await b.code(unknownToB(1)), await b.code(early()), host.calls], ['503', '503', 3]);
-    await b.logged({ cause: 'the store is written under a key that is missing from the key file; add it and restart' });
+    await b.logged({ cause: 'the store is written under a key that is missing from the key file; add it' });
     t.same([await inFlight.finish(), await a.code(late(1))], ['APPR', 'APPR'], 'it still stores its outcomes');
     t.equal(await b.code(terminal.begin({ kind: 'authorisation' })()), 'APPR');
     await b.restart();
