@@ -53,6 +53,11 @@ export function loadSettings(sources: Sources): Loaded {
   const tree: Tree = {};
   for (const [{ keys }, value] of values) put(tree, keys, value);
 
+  // NEXO_ONCE_LISTEN is let be, since the image sets it.
+  const hasListen = flags.listen !== undefined || [...inFile.keys()].some(({ name }) => name === 'listen');
+  if (tree.routes !== undefined && (hasListen || tree.upstream !== undefined))
+    throw new ConfigError(`${hasListen ? 'listen' : 'upstream'}: expected none beside routes; give each route its own`);
+
   const result = safeParse(schema, tree);
   if (!result.success)
     throw new ConfigError(

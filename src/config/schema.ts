@@ -5,6 +5,7 @@ import {
   databaseUrl,
   duration,
   endpoint,
+  endpoints,
   hostAndPort,
   listOf,
   oneOf,
@@ -49,6 +50,30 @@ const macKey = v.pipe(
   ),
 );
 
+const hosts = endpoints(endpoint(SCHEMES, { withPath: true }));
+const upstreamConnections = wholeNumber(1, 1_000_000);
+
+const tls = {
+  certFile: optional(path, "The listener's certificate chain, in PEM."),
+  keyFile: optional(path, 'Its private key.'),
+  clientCaFile: optional(path, 'If set, terminals must show a certificate from these authorities.'),
+};
+
+const upstreamTls = {
+  caFile: optional(path, "The authorities of the host's certificate, in place of Node's own. It is always verified."),
+  certFile: optional(path, 'A client certificate to show the host.'),
+  keyFile: optional(path, 'Its private key.'),
+  serverName: optional(text, "The name in the host's certificate, if it is not the one in `upstream`."),
+};
+
+const route = table({
+  listen: endpoint(SCHEMES),
+  upstream: hosts,
+  upstreamConnections: v.optional(upstreamConnections),
+  tls: v.optional(table(tls)),
+  upstreamTls: v.optional(table(upstreamTls)),
+});
+
 export const schema = group({
   protocol: setting(oneOf('nexo', 'qospay'), 'nexo', 'What the proxy stands in front of.'),
   listen: setting(
@@ -57,8 +82,18 @@ export const schema = group({
     'Where terminals connect: `http`, `https`, `tcp` or `tls`.',
   ),
   upstream: optional(
-    endpoint(SCHEMES, { withPath: true }),
-    'The host. `serve` needs it. It has a path only for an HTTP host behind a `tcp` or `tls` listener.',
+    hosts,
+    'The host, or a list of it and its [standbys](terminals.md#standby-hosts). `serve` needs this or `routes`. It has a path only for an HTTP host behind a `tcp` or `tls` listener.',
+    { structured: true },
+  ),
+  upstreamConnections: optional(
+    upstreamConnections,
+    'The most [connections](terminals.md#a-host-with-few-connections) that a route opens to each of its hosts.',
+  ),
+  routes: optional(
+    v.pipe(v.array(route, 'expected a list of routes'), v.minLength(1, 'expected at least one route')),
+    '[Several listeners](terminals.md#several-listeners), each with its own hosts, in place of `listen` and `upstream`.',
+    { structured: true },
   ),
   admin: setting(hostAndPort, '127.0.0.1:9464', 'Where `/metrics`, `/healthz` and `/readyz` are served.'),
   dataDir: setting(
@@ -81,17 +116,8 @@ export const schema = group({
     keyFile: optional(path, 'Store keys: 32 bytes as hex, one a line, newest first.'),
     maxSize: optional(size, 'The store refuses new advices near this size. Unset, the limit is its volume.'),
   }),
-  tls: group({
-    certFile: optional(path, "The listener's certificate chain, in PEM."),
-    keyFile: optional(path, 'Its private key.'),
-    clientCaFile: optional(path, 'If set, terminals must show a certificate from these authorities.'),
-  }),
-  upstreamTls: group({
-    caFile: optional(path, "The authorities of the host's certificate, in place of Node's own. It is always verified."),
-    certFile: optional(path, 'A client certificate to show the host.'),
-    keyFile: optional(path, 'Its private key.'),
-    serverName: optional(text, "The name in the host's certificate, if it is not the one in `upstream`."),
-  }),
+  tls: group(tls),
+  upstreamTls: group(upstreamTls),
   mode: setting(
     oneOf('enforce', 'observe'),
     'enforce',
@@ -211,16 +237,16 @@ export const schema = group({
     connections: setting(
       wholeNumber(1, 1_000_000),
       '16384',
-      'Open connections. At the limit an idle one or a slow sender makes way; if there is none, 503.',
+      'Open connections on each listener. At the limit an idle one or a slow sender makes way; if there is none, 503.',
     ),
     advicesInFlight: setting(
       wholeNumber(1, 1_000_000),
       '1024',
-      'Advices waiting for the host. More get 503; requests are not counted.',
+      'Advices with the host at once. More wait their turn, within `hold`; requests are not counted.',
     ),
     idle: setting(duration, '11m', "How long a connection may be idle. Keep it above your load balancer's."),
     slowSender: setting(duration, '65s', 'How long a sender may take over its headers, and again over its message.'),
-    drain: setting(duration, '3m', 'How long to wait for messages in flight after SIGTERM.'),
+    drain: setting(duration, '30s', 'How long to go on serving after SIGTERM, while the messages then in flight end.'),
   }),
   logLevel: setting(
     oneOf('debug', 'info', 'warn', 'error', 'silent'),

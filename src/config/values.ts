@@ -70,6 +70,20 @@ export function endpoint(schemes: string[], { withPath = false } = {}): Value<UR
   });
 }
 
+/** One URL, a YAML list of them, or text with a comma before each further one. */
+export function endpoints(item: Value<URL>): v.GenericSchema<unknown, URL[]> {
+  return v.pipe(
+    v.unknown(),
+    v.rawTransform(({ dataset: { value: given }, addIssue }) => {
+      const parts: unknown[] = typeof given === 'string' ? given.split(/,(?=\s*\w+:\/\/)/) : [given].flat();
+      const results = (parts.length > 0 ? parts : ['']).map((part) => v.safeParse(item, part));
+      const message = results.find(({ success }) => !success)?.issues?.[0].message;
+      if (message !== undefined) addIssue({ message });
+      return results.map(({ output }) => output as URL);
+    }),
+  );
+}
+
 export const hostAndPort = value('a host and a port, such as 127.0.0.1:9464', (given) => {
   const [, host, port] = /^(?:http:\/\/)?(\[[\da-f:.]+\]|[\w.-]*):(\d{1,5})\/?$/i.exec(given) ?? [];
   return host === undefined ? undefined : (URL.parse(`tcp://${host || '0.0.0.0'}:${port}`) ?? undefined);

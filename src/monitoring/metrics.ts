@@ -4,6 +4,7 @@ import type { Outcome } from '../ledger/outcome.ts';
 import { STORE_FULL } from '../store/backend.ts';
 import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
 import type { StoreStatus } from '../store/store.ts';
+import type { Log } from './log.ts';
 import {
   DECISIONS,
   type Decision,
@@ -13,6 +14,7 @@ import {
   type MessageLabel,
   type Monitor,
 } from './monitor.ts';
+import { RouteGauges, type RouteState } from './route-gauges.ts';
 
 const OUTCOMES: readonly Outcome['kind'][] = ['answered', 'refused', 'unsent', 'unknown'];
 
@@ -25,12 +27,16 @@ export interface Snapshot {
   forgot: boolean;
   wallMs: number;
   sweeperLagMs: number;
+  mode: 'enforce' | 'observe';
   hostIsSick: boolean;
+  advicesInFlight: number;
+  advicesWaiting: number;
+  routes: RouteState[];
 }
 
 type Tally<Second extends string> = Record<MessageLabel, Record<Second, number>>;
 
-/** Every label's values are fixed here, so no sender can add a series, and every series starts at zero. */
+/** Every label's values are fixed here or by the settings, so no sender can add a series, and every series starts at zero. */
 export class Metrics implements Monitor {
   readonly registry = new Registry();
   private readonly decisions = zeroes(DECISIONS);
@@ -71,12 +77,26 @@ export class Metrics implements Monitor {
     '1 while advices are held back after ten unknown outcomes in a row.',
   );
   private readonly memory = this.gauge('resident_memory_bytes', 'Resident memory of the process.');
+  private readonly inFlight = this.gauge(
+    'advices_in_flight',
+    'Advices and payments that count against limits.advicesInFlight.',
+  );
+  private readonly waiting = this.gauge('advices_waiting', 'Advices that wait for their turn to be sent.');
+  private readonly routes = new RouteGauges((...definition) => this.gauge(...definition));
+  private readonly droppedLines = new Counter({
+    ...this.options('dropped_log_lines_total', 'Log lines that were not written, for a slow reader or in a flood.'),
+    labelNames: ['reason'],
+  });
+  private readonly buildInfo: Gauge;
 
   constructor(
-    readonly log: Monitor['log'],
-    build: Record<'version' | 'node' | 'protocol' | 'mode' | 'store', string>,
+    readonly log: Log,
+    private readonly build: Record<'version' | 'node' | 'protocol' | 'store', string>,
   ) {
-    this.gauge('build_info', 'Always 1. The labels say what is running.', Object.keys(build)).set(build, 1);
+    this.buildInfo = this.gauge('build_info', 'Always 1. The labels say what is running.', [
+      ...Object.keys(build),
+      'mode',
+    ]);
     this.tally('messages_total', 'Messages, by what the proxy decided.', 'decision', this.decisions);
     this.tally('host_outcomes_total', 'Tries at the host, by how they ended.', 'outcome', this.outcomes);
     this.incidents = Object.fromEntries(
@@ -103,7 +123,17 @@ export class Metrics implements Monitor {
     if (amount > 0) this.incidents[incident].inc(amount);
   }
 
-  render({ store, faultKind, forgot, wallMs, sweeperLagMs, hostIsSick }: Snapshot): Promise<string> {
+  render(snapshot: Snapshot): Promise<string> {
+    const { store, faultKind, forgot, wallMs, sweeperLagMs, hostIsSick } = snapshot;
+    const { version, node, protocol, store: storeKind } = this.build;
+    this.buildInfo.reset();
+    this.buildInfo.set({ version, node, protocol, mode: snapshot.mode, store: storeKind }, 1);
+    this.inFlight.set(snapshot.advicesInFlight);
+    this.waiting.set(snapshot.advicesWaiting);
+    this.routes.set(snapshot.routes);
+    this.droppedLines.reset();
+    for (const reason of ['backlog', 'flood'] as const)
+      this.droppedLines.inc({ reason }, this.log.dropped?.[reason] ?? 0);
     this.sweeperLag.set(sweeperLagMs / 1000);
     this.hostSick.set(Number(hostIsSick));
     this.memory.set(process.memoryUsage.rss());

@@ -50,7 +50,7 @@ export const INCIDENTS = {
 } as const;
 export type Incident = keyof typeof INCIDENTS;
 
-type Level = 'debug' | 'info' | 'warn' | 'error';
+export type Level = 'debug' | 'info' | 'warn' | 'error';
 type LogMethod = (fields: object, text: string) => void;
 
 /** Where the proxy reports what it does. Nothing given to it may hold card data. */

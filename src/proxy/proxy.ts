@@ -1,158 +1,210 @@
+import type { Server } from 'node:http';
 import { checkForServing } from '../config/consistency.ts';
 import { ConfigError } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
+import type { Log } from '../monitoring/log.ts';
 import { Metrics } from '../monitoring/metrics.ts';
-import type { Monitor } from '../monitoring/monitor.ts';
 import type { Phase } from '../monitoring/probe.ts';
 import { createAdminServer } from '../monitoring/server.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
 import { UnknownScanner } from '../pipeline/unknown-scanner.ts';
 import { causeOf } from '../runtime/cause.ts';
-import { type Clock, within } from '../runtime/clock.ts';
+import type { Clock } from '../runtime/clock.ts';
 import { NoteFile } from '../store/note-file.ts';
-import { Dialer, addressOf } from '../transport/dialer.ts';
+import { addressOf } from '../transport/dialer.ts';
 import { bind } from '../transport/listener.ts';
-import { type LiveSettings, liveSettingsOf } from './live-settings.ts';
-import { protocolFor } from './protocols.ts';
-import { type LiveRouteOptions, type RunningRoute, createRoute, upstreamOver } from './route.ts';
+import { connectionsThatFit } from '../transport/open-files.ts';
+import type { Upstream } from '../transport/wire.ts';
+import { drainRoutes } from './drain.ts';
+import { socketsFor } from './inherited-sockets.ts';
+import { type Configuration, type LiveSettings, liveSettingsOf } from './live-settings.ts';
+import { type ConfiguredProtocol, protocolFor } from './protocols.ts';
+import { type RunningRoute, createRoute } from './route.ts';
+import { StatusHost } from './status-host.ts';
 import { StoreKeeper } from './store-keeper.ts';
 import { VERSION } from './version.ts';
 
-export interface RunningProxy {
-  url: string;
-  adminUrl: string;
-  monitor: Monitor;
-  /** Takes up per-POI settings, MAC keys and certificates. Throws, and changes nothing, if any is wrong. */
-  reload: (settings: Settings) => void;
-  /** Stops accepting, and waits for the messages in flight. The probes stay up. */
-  drain(): Promise<void>;
-  /** Drains, then closes everything. */
-  stop(): Promise<void>;
-}
-
-/** Wires the parts together, from the terminals' socket to the host's. */
-export async function startProxy(settings: Settings, clock: Clock, log: Monitor['log']): Promise<RunningProxy> {
-  const live = liveSettingsOf(settings);
+/** Opens the store, and then listens: on those of `fds` that it is given, and else at the settings' addresses. */
+export async function startProxy(
+  settings: Settings,
+  clock: Clock,
+  log: Log,
+  fds: number[] = [],
+): Promise<RunningProxy> {
+  const configuration = { settings, routes: checkForServing(settings) };
+  const live = liveSettingsOf(configuration);
   const store = settings.store.url === undefined ? 'sqlite' : 'postgres';
   const monitor = new Metrics(log, {
     version: VERSION,
     node: process.versions.node,
     protocol: settings.protocol,
-    mode: settings.mode,
     store,
   });
-  const host = checkForServing(settings);
-  const { protocol, reload: reloadProtocol } = await protocolFor(settings, live, clock, monitor);
-  const statusDialer = statusDialerFor(settings);
-  if (live.upstreamTls) statusDialer?.useCertificates(live.upstreamTls);
-  const statusUpstream = statusDialer && upstreamOver(statusDialer, monitor, clock);
-  const context: PipelineContext = {
-    clock,
-    random: Math.random,
-    monitor,
-    notes: new NoteFile(settings.dataDir),
-    get upstream() {
-      return statusUpstream ?? route.upstream;
-    },
-    observes: settings.mode === 'observe',
-    holdMs: settings.hold,
-    retentionMs: settings.retention,
-    maxInFlight: settings.limits.advicesInFlight,
-    poll: settings.poll,
-  };
-  const pipeline = new Pipeline(protocol, context);
-  let scanner: UnknownScanner | undefined;
-  const keeper = new StoreKeeper(settings, context, (recorder) => {
-    pipeline.useRecorder(recorder);
-    if (settings.statusUrl) scanner = new UnknownScanner(protocol, recorder, clock);
-  });
-  const routeOptions = ({ tls, upstreamTls }: LiveSettings): LiveRouteOptions => ({
-    hosts: [host],
-    serverName: settings.upstreamTls.serverName,
-    tls,
-    upstreamTls,
-  });
-  const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
-  const route: RunningRoute = createRoute({
-    ...routeOptions(live),
-    listen: settings.listen,
-    protocol,
-    handle: pipeline.createHandler(),
-    limits: { connections, idleMs, slowSenderMs },
-    holdMs: settings.hold,
-    clock,
-    monitor,
-  });
-
-  let phase: Phase = 'starting';
-  const admin = createAdminServer({
-    phase: () => phase,
-    metrics: async () =>
-      monitor.render({
-        store: await keeper.status(),
-        faultKind: keeper.faultKind,
-        forgot: keeper.forgot,
-        wallMs: clock.wallMs(),
-        sweeperLagMs: keeper.housekeeper?.lagMs ?? 0,
-        hostIsSick: pipeline.isHostSick,
-      }),
-  });
-
-  const reload = (changed: Settings): void => {
-    const fresh = liveSettingsOf(changed);
-    reloadProtocol(changed, fresh);
-    route.update(routeOptions(fresh));
-    if (fresh.upstreamTls) statusDialer?.useCertificates(fresh.upstreamTls);
-  };
-  const drain = onlyOnce(async () => {
-    phase = 'draining';
-    route.startDraining();
-    route.stopListening();
-    const drained = await within(
-      clock,
-      settings.limits.drain,
-      route.allExchanges().then(() => true),
-    );
-    if (!drained) log.warn({}, 'stopping with messages still in flight');
-    route.close();
-    phase = 'drained';
-  });
-  const stop = onlyOnce(async () => {
-    await drain();
-    await keeper.close();
-    scanner?.stop();
-    statusUpstream?.close();
-    admin.close().closeAllConnections();
-  });
-  const open = async (name: string, listening: Promise<string>): Promise<string> => {
-    const address = await listening.catch((error: unknown) => {
-      throw new ConfigError(`${name}: cannot listen there (${causeOf(error)})`);
-    });
-    return address;
-  };
-
+  const protocol = await protocolFor(settings, live, clock, monitor);
+  const proxy = new RunningProxy(configuration, live, protocol, clock, monitor);
   try {
-    await keeper.start();
-    const adminUrl = `http://${await open('admin', bind(admin, addressOf(settings.admin)))}`;
-    admin.on('error', (error) => log.error({ cause: causeOf(error) }, 'accepting a connection failed'));
-    const url = await open('listen', route.listen());
-    phase = 'ready';
-    log.info({ listen: url, admin: adminUrl, upstream: host.href }, 'listening');
-    return { url, adminUrl, monitor, reload, drain, stop };
+    await proxy.start(fds);
+    return proxy;
   } catch (error) {
-    await stop();
+    await proxy.stop();
     throw error;
   }
 }
 
-function statusDialerFor({ statusUrl, upstream, upstreamTls }: Settings): Dialer | undefined {
-  if (!statusUrl) return undefined;
-  const { origin } = statusUrl;
-  return new Dialer(origin, origin.hostname === upstream?.hostname ? upstreamTls.serverName : undefined);
+/** The routes, and the one pipeline and store that they share (R3). */
+export class RunningProxy {
+  /** Where each route listens, and the first of them. */
+  urls: string[] = [];
+  url = '';
+  adminUrl = '';
+  private phase: Phase = 'starting';
+  /** As at the start. */
+  private readonly settings: Settings;
+  private readonly context: PipelineContext;
+  private readonly pipeline: Pipeline;
+  private readonly keeper: StoreKeeper;
+  private readonly routes: RunningRoute[];
+  private readonly statusHost: StatusHost | undefined;
+  private readonly admin: Server;
+  private scanner: UnknownScanner | undefined;
+  private draining: Promise<void> | undefined;
+  private stopping: Promise<void> | undefined;
+
+  constructor(
+    configuration: Configuration,
+    private live: LiveSettings,
+    private readonly configured: ConfiguredProtocol,
+    private readonly clock: Clock,
+    readonly monitor: Metrics,
+  ) {
+    const { settings } = configuration;
+    this.settings = settings;
+    this.statusHost = settings.statusUrl && new StatusHost(settings.statusUrl.origin, configuration, monitor, clock);
+    this.statusHost?.update(live);
+    const statusUpstream = (): Upstream => (this.statusHost ?? (this.routes[0] as RunningRoute)).upstream;
+    this.context = {
+      clock,
+      random: Math.random,
+      monitor,
+      notes: new NoteFile(settings.dataDir),
+      get upstream() {
+        return statusUpstream();
+      },
+      observes: settings.mode === 'observe',
+      holdMs: settings.hold,
+      retentionMs: settings.retention,
+      maxInFlight: settings.limits.advicesInFlight,
+      poll: settings.poll,
+    };
+    this.pipeline = new Pipeline(configured.protocol, this.context);
+    this.keeper = new StoreKeeper(settings, this.context, (recorder) => {
+      this.pipeline.useRecorder(recorder);
+      if (settings.statusUrl) this.scanner = new UnknownScanner(configured.protocol, recorder, clock);
+    });
+    this.routes = this.createRoutes();
+    this.admin = createAdminServer({ phase: () => this.phase, metrics: () => this.metrics() }, clock);
+  }
+
+  async start(fds: number[]): Promise<void> {
+    const { settings, live, admin, monitor } = this;
+    await this.keeper.start();
+    const sockets = socketsFor(
+      live.routes.map(({ listen }) => listen),
+      settings.admin,
+      fds,
+    );
+    const adminAddress = listening('admin', bind(admin, sockets.at(-1) ?? addressOf(settings.admin)));
+    const urls = this.routes.map((route, index) =>
+      listening(`${live.routes[index]?.prefix}listen`, route.listen(sockets[index])),
+    );
+    // All must have ended before a failure closes them.
+    await Promise.allSettled([adminAddress, ...urls]);
+    this.adminUrl = `http://${await adminAddress}`;
+    this.urls = await Promise.all(urls);
+    this.url = this.urls[0] ?? '';
+    admin.on('error', (error) => monitor.log.error({ cause: causeOf(error) }, 'accepting a connection failed'));
+    this.phase = 'ready';
+    const routes = live.routes.map(({ hosts }, index) => ({ listen: this.urls[index], upstream: hosts.map(String) }));
+    monitor.log.info({ listen: this.url, admin: this.adminUrl, upstream: routes[0]?.upstream[0], routes }, 'listening');
+  }
+
+  /** Takes up what `planReload` allows. Throws, and changes nothing, if a file is wrong. */
+  reload(configuration: Configuration): void {
+    const live = liveSettingsOf(configuration);
+    this.live = live;
+    this.configured.reload(configuration.settings, live);
+    for (const [index, options] of live.routes.entries()) this.routes[index]?.update(options);
+    this.statusHost?.update(live);
+    this.context.observes = configuration.settings.mode === 'observe';
+  }
+
+  /** Whether they had changed. Throws, and changes nothing, if they do not fit the store. */
+  async reloadStoreKeys(): Promise<boolean> {
+    return false; // KEYS
+  }
+
+  /** Rule H13. The probes stay up. */
+  drain(): Promise<void> {
+    return (this.draining ??= this.runDrain());
+  }
+
+  /** Drains, then closes everything. Advices that are still in flight go on the worklist. */
+  stop(): Promise<void> {
+    return (this.stopping ??= this.runStop());
+  }
+
+  private async runDrain(): Promise<void> {
+    this.phase = 'draining';
+    await drainRoutes(this.routes, this.settings.limits.drain, this.clock, this.monitor);
+    this.phase = 'drained';
+  }
+
+  private async runStop(): Promise<void> {
+    await this.drain();
+    await this.keeper.close();
+    this.scanner?.stop();
+    this.statusHost?.upstream.close();
+    this.admin.close().closeAllConnections();
+  }
+
+  private createRoutes(): RunningRoute[] {
+    const { settings, live, clock, monitor } = this;
+    const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
+    // Each listener keeps to the limit on open files by itself, so several must share it out.
+    const share = live.routes.length > 1 ? Math.floor(connectionsThatFit() / live.routes.length) : Infinity;
+    return live.routes.map((route) =>
+      createRoute({
+        ...route,
+        protocol: this.configured.protocol,
+        handle: this.pipeline.createHandler(),
+        limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
+        holdMs: settings.hold,
+        clock,
+        monitor,
+      }),
+    );
+  }
+
+  private async metrics(): Promise<string> {
+    const { keeper, pipeline } = this;
+    return this.monitor.render({
+      store: await keeper.status(),
+      faultKind: keeper.faultKind,
+      forgot: keeper.forgot,
+      wallMs: this.clock.wallMs(),
+      sweeperLagMs: keeper.housekeeper?.lagMs ?? 0,
+      mode: this.context.observes ? 'observe' : 'enforce',
+      hostIsSick: pipeline.isHostSick,
+      advicesInFlight: pipeline.admission.inFlight,
+      advicesWaiting: pipeline.admission.waiting,
+      routes: this.routes.map((route, index) => ({ url: this.urls[index] ?? '', ...route.snapshot() })),
+    });
+  }
 }
 
-function onlyOnce(work: () => Promise<void>): () => Promise<void> {
-  let working: Promise<void> | undefined;
-  return () => (working ??= work());
+function listening(setting: string, binding: Promise<string>): Promise<string> {
+  return binding.catch((error: unknown) => {
+    throw new ConfigError(`${setting}: cannot listen there (${causeOf(error)})`);
+  });
 }

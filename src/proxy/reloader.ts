@@ -1,87 +1,93 @@
-import { hash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
+import { checkForServing } from '../config/consistency.ts';
 import { type Sources, loadSettings } from '../config/load.ts';
+import { routesOf } from '../config/routes.ts';
 import type { Settings } from '../config/schema.ts';
-import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
-import { RELOADED, filesOf } from './live-settings.ts';
+import { DataFolder } from '../store/sqlite/folder.ts';
+import { FileWatcher } from './file-watcher.ts';
+import { type Configuration, filesOf } from './live-settings.ts';
+import type { RunningProxy } from './proxy.ts';
+import { planReload } from './reload-plan.ts';
 
-const LOOK_EVERY_MS = 1000;
+const RELOADED = 'settings, keys and certificates reloaded';
 
-/**
- * Reloads when the content of the settings file, a key or a certificate changes.
- * It compares contents, since Kubernetes swaps a link and leaves the file that a watcher would hold as it was.
- */
+type Reloadable = Pick<RunningProxy, 'monitor' | 'reload' | 'reloadStoreKeys'>;
+
+/** Reloads when the settings file, a key or a certificate changes (R3). */
 export class Reloader {
-  private readonly timer: NodeJS.Timeout;
+  private running: Configuration;
   /** The files of settings that were refused, since one of them may be put right next. */
   private refusedFiles: string[] = [];
-  private looking = false;
+  private readonly files: FileWatcher;
+  /** Apart from the rest, so that trouble with the store never keeps out a certificate or a change of mode. */
+  private readonly storeKeys: FileWatcher;
 
-  /** `seen` is the digest from before the proxy read its files, so that a change during a long start counts too. */
   constructor(
-    private seen: string,
     private readonly sources: Sources,
-    private settings: Settings,
-    private readonly apply: (settings: Settings) => void,
-    private readonly monitor: Monitor,
+    settings: Settings,
   ) {
-    this.timer = setInterval(() => void this.look(), LOOK_EVERY_MS).unref();
+    this.running = { settings, routes: routesOf(settings) };
+    this.files = new FileWatcher(() => [sources.file ?? [], filesOf(this.running), this.refusedFiles].flat());
+    this.storeKeys = new FileWatcher(() => [settings.store.keyFile ?? new DataFolder(settings.dataDir).keyFile]);
+  }
+
+  /** Call it before the proxy reads its files, so that a change during a long start counts too. */
+  async noteFiles(): Promise<void> {
+    await this.files.look();
+  }
+
+  watch(proxy: Reloadable): void {
+    this.files.start((files) => this.reloadSettings(proxy, files));
+    this.storeKeys.start(() => this.reloadStoreKeys(proxy));
+  }
+
+  reload(proxy: Reloadable): Promise<void> {
+    this.reloadSettings(proxy, []);
+    return this.reloadStoreKeys(proxy);
   }
 
   stop(): void {
-    clearInterval(this.timer);
+    this.files.stop();
+    this.storeKeys.stop();
   }
 
-  reload(): void {
-    const { log } = this.monitor;
+  private reloadSettings(proxy: Reloadable, files: string[]): void {
+    const { log } = proxy.monitor;
     try {
-      const next = loadSettings(this.sources).settings;
-      this.refusedFiles = filesOf(next);
-      const merged = { ...this.settings, ...Object.fromEntries(RELOADED.map((name) => [name, next[name]])) };
-      // Certificates may move, but whether clients need one is fixed when the listener is made.
-      if (!next.tls.clientCaFile === !merged.tls.clientCaFile && next.listen.href === merged.listen.href)
-        merged.tls = next.tls;
-      if (next.upstream?.href === merged.upstream?.href)
-        merged.upstreamTls = { ...next.upstreamTls, serverName: merged.upstreamTls.serverName };
-      this.apply(merged);
-      this.settings = merged;
+      const { settings } = loadSettings(this.sources);
+      const wanted = { settings, routes: checkForServing(settings) };
+      this.refusedFiles = filesOf(wanted);
+      const { configuration, applied, waiting } = planReload(this.running, wanted);
+      proxy.reload(configuration);
+      this.running = configuration;
       this.refusedFiles = [];
-      log.info({}, 'settings, keys and certificates reloaded');
-      const later = (Object.keys(next) as (keyof Settings)[]).filter(
-        (name) => JSON.stringify(next[name]) !== JSON.stringify(merged[name]),
-      );
-      if (later.length > 0) log.warn({ settings: later }, 'these changes take effect only after a restart');
+      log.info({ applied, waiting, files }, RELOADED);
+      if (waiting.length > 0) log.warn({ settings: waiting }, 'these changes take effect only after a restart');
     } catch (error) {
-      this.monitor.count('reload_failures');
-      log.error({ cause: causeOf(error) }, 'the reload was refused; the old settings stay');
-      this.renewFiles();
+      refused(proxy, error);
+      this.renewFiles(proxy);
     }
   }
 
   /** A typing error in the settings must not keep a renewed certificate out. */
-  private renewFiles(): void {
+  private renewFiles(proxy: Reloadable): void {
     try {
-      this.apply(this.settings);
+      proxy.reload(this.running);
     } catch {
       // Reported already: the fault is in one of these files.
     }
   }
 
-  private async look(): Promise<void> {
-    if (this.looking) return;
-    this.looking = true;
-    const now = await digestOf(this.sources, this.settings, this.refusedFiles);
-    if (now !== this.seen) {
-      this.seen = now;
-      this.reload();
+  private async reloadStoreKeys(proxy: Reloadable): Promise<void> {
+    try {
+      if (await proxy.reloadStoreKeys()) proxy.monitor.log.info({ applied: ['store keys'], waiting: [] }, RELOADED);
+    } catch (error) {
+      refused(proxy, error);
     }
-    this.looking = false;
   }
 }
 
-export async function digestOf({ file }: Sources, settings: Settings, otherFiles: string[] = []): Promise<string> {
-  const files = new Set([file ?? [], filesOf(settings), otherFiles].flat());
-  const contents = await Promise.all([...files].sort().map((path) => readFile(path, 'latin1').catch(causeOf)));
-  return hash('sha256', JSON.stringify(contents));
+function refused({ monitor }: Reloadable, error: unknown): void {
+  monitor.count('reload_failures');
+  monitor.log.error({ cause: causeOf(error) }, 'the reload was refused; the old settings stay');
 }

@@ -1,3 +1,4 @@
+import type { Server } from 'node:net';
 import type { SecureContext, TlsOptions } from 'node:tls';
 import type { Monitor } from '../monitoring/monitor.ts';
 import type { Clock } from '../runtime/clock.ts';
@@ -40,12 +41,12 @@ export interface RouteSnapshot {
   certificates: CertificateExpiry[];
 }
 
-/** A listener and its hosts. To drain it (H13), call the last five in their order. */
+/** A listener and its hosts. To drain it (H13), see `drainRoutes`. */
 export interface RunningRoute {
   /** For the proxy's own calls. A terminal's message comes with an upstream of its own. */
   readonly upstream: Upstream;
   /** At its address, or on an inherited socket. Gives its URL. */
-  listen(fd?: number): Promise<string>;
+  listen(socket?: Server): Promise<string>;
   /** For new connections. Throws, and changes nothing, if the hosts change between HTTP and TCP. */
   update(options: LiveRouteOptions): void;
   snapshot(): RouteSnapshot;
@@ -53,7 +54,10 @@ export interface RunningRoute {
   startDraining(): void;
   /** Resolves once the exchanges that are in flight now have ended. */
   currentExchanges(): Promise<void>;
+  /** From then on, what `currentExchanges` still waits for no longer counts as in flight. */
   stopListening(): void;
+  /** Whether a message is on its way that is no exchange yet. */
+  expectsMessage(): boolean;
   /** Resolves once nothing is in flight. */
   allExchanges(): Promise<void>;
   /** Cuts the terminals' connections, and the idle ones to hosts. */
@@ -85,8 +89,7 @@ export function createRoute(options: RouteOptions): RunningRoute {
   update(options);
   return {
     upstream,
-    listen: async (fd) =>
-      `${listen.protocol}//${await bind(listener.server, fd === undefined ? addressOf(listen) : { fd })}`,
+    listen: async (socket) => `${listen.protocol}//${await bind(listener.server, socket ?? addressOf(listen))}`,
     update,
     snapshot: () => ({
       terminalConnections: listener.tracker.size,
@@ -95,16 +98,15 @@ export function createRoute(options: RouteOptions): RunningRoute {
     }),
     startDraining: () => listener.startDraining(),
     currentExchanges: () => listener.tracker.currentExchanges(),
-    stopListening: () => listener.stopListening(),
+    stopListening() {
+      listener.stopListening();
+      listener.tracker.ignoreOverdue();
+    },
+    expectsMessage: () => listener.expectsMessage,
     allExchanges: () => listener.tracker.allExchanges(),
     close() {
       listener.close();
       hosts.close();
     },
   };
-}
-
-/** One host with no listener, for status calls. */
-export function upstreamOver(dialer: Dialer, monitor: Monitor, clock: Clock): HostUpstream {
-  return new HostUpstream(new Hosts([dialer], { exchangeOf: () => undefined }, monitor, clock));
 }

@@ -2,6 +2,8 @@ import type { Socket } from 'node:net';
 
 /** What all unfinished headers and small messages may take together. Large messages have a budget of their own. */
 const MAX_ARRIVING_BYTES = 32 * 1024 * 1024;
+/** How long a new connection may stay silent before it counts as idle. */
+const FIRST_BYTE_MS = 2000;
 
 export interface Limits {
   connections: number;
@@ -20,6 +22,8 @@ export class ConnectionTracker {
   /** Each connection whose message is still arriving with the bytes that it holds, slowest first. */
   private readonly slowSenders = new Map<Socket, number>();
   private arrivingBytes = 0;
+  /** Each connection that has carried nothing yet, with when it came. */
+  private readonly unused = new Map<Socket, number>();
   private readonly exchanges = new Set<object>();
   private waiters: { exchanges: Set<object>; resolve: () => void }[] = [];
 
@@ -32,6 +36,14 @@ export class ConnectionTracker {
     return this.connections.size;
   }
 
+  /** Whether a message is on its way that is no exchange yet: part of it has come, or its connection just has. */
+  get expectsMessage(): boolean {
+    const since = performance.now() - FIRST_BYTE_MS;
+    return (
+      this.firstWith(this.slowSenders.keys(), 0) !== undefined || [...this.unused.values()].some((at) => at > since)
+    );
+  }
+
   /** At the limit an idle connection makes way, or else a slow sender. False if all are waiting for replies. */
   admit(socket: Socket): boolean {
     if (this.connections.size >= this.maxConnections) {
@@ -40,6 +52,7 @@ export class ConnectionTracker {
       this.evict(victim);
     }
     this.connections.set(socket, 0);
+    this.unused.set(socket, performance.now());
     socket.on('close', () => this.forget(socket));
     return true;
   }
@@ -62,6 +75,7 @@ export class ConnectionTracker {
   begin(socket: Socket, exchange: object): void {
     if (this.exchanges.has(exchange)) return;
     this.exchanges.add(exchange);
+    this.unused.delete(socket);
     this.adjust(socket, 1);
   }
 
@@ -78,6 +92,14 @@ export class ConnectionTracker {
   async currentExchanges(): Promise<void> {
     if (this.exchanges.size > 0)
       await new Promise<void>((resolve) => this.waiters.push({ exchanges: new Set(this.exchanges), resolve }));
+  }
+
+  /** The exchanges that `currentExchanges` still waits for no longer count as in flight. */
+  ignoreOverdue(): void {
+    for (const waiter of this.waiters.splice(0)) {
+      for (const exchange of waiter.exchanges) this.exchanges.delete(exchange);
+      waiter.resolve();
+    }
   }
 
   /** Resolves once nothing is in flight. */
@@ -102,6 +124,7 @@ export class ConnectionTracker {
 
   private forget(socket: Socket): void {
     this.connections.delete(socket);
+    this.unused.delete(socket);
     this.arrived(socket);
   }
 

@@ -71,6 +71,11 @@ export class Listener {
     });
   }
 
+  /** Whether a message is on its way that is no exchange yet, be it behind a TLS handshake. */
+  get expectsMessage(): boolean {
+    return this.beneathTls.size > this.tracker.size || this.tracker.expectsMessage;
+  }
+
   /** For new connections. */
   useCertificates(tls: TlsOptions): void {
     if (this.server instanceof TlsServer) this.server.setSecureContext(tls);
@@ -110,8 +115,8 @@ export class Listener {
   }
 }
 
-/** Listens at an address, or on an inherited socket. Gives the address that was bound, as `host:port`. */
-export async function bind(server: Server, place: Address | { fd: number }): Promise<string> {
+/** Listens at an address, or takes over another server's socket. Gives the address, as `host:port`. */
+export async function bind(server: Server, place: Address | Server): Promise<string> {
   await once(server.listen(place, 4096), 'listening');
   const { address: host, port } = server.address() as AddressInfo;
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;

@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
 import { PROCESS_HEADER } from '#src/monitoring/probe';
-import { Reloader, digestOf } from '#src/proxy/reloader';
+import { Reloader } from '#src/proxy/reloader';
 import { DRAIN_SIGNAL } from '#src/cli/signals';
 import { loadSettings } from '#src/config/load';
 import { SecurityModule } from '#src/simulator/security';
@@ -61,13 +61,14 @@ t.test(
 t.test('a file that changes while the proxy starts is reloaded', async (t) => {
   const file = join(folder(), 'settings.yaml');
   writeFileSync(file, 'retransmissionLimit: 1');
-  const { settings, sources } = loadSettings({ file });
-  const seen = await digestOf(sources, settings);
+  const { settings, sources } = loadSettings({ file, flags: { upstream: 'http://127.0.0.1:9' } });
+  const reloader = new Reloader(sources, settings);
+  await reloader.noteFiles();
   writeFileSync(file, 'retransmissionLimit: 2');
   let applied;
-  const reloader = new Reloader(seen, sources, settings, (next) => (applied = next), { log: { info() {} } });
+  reloader.watch({ reload: (next) => (applied = next), reloadStoreKeys: () => false, monitor: { log: { info() {} } } });
   t.teardown(() => reloader.stop());
-  t.equal((await until(() => applied)).retransmissionLimit, 2);
+  t.equal((await until(() => applied)).settings.retransmissionLimit, 2);
 });
 
 t.test('S5 a backup made under traffic opens whole, and forwards nothing newer again', async (t) => {
@@ -103,12 +104,7 @@ t.test('drain waits for what is in flight, and leaves the proxy up for SIGTERM',
   const draining = cli(['drain', '--admin', proxy.adminUrl, '--after', '10ms', '--config', 'missing.yaml']).then(
     (result) => (drained = result),
   );
-  await until(() =>
-    proxy.send('', { method: 'GET' }).then(
-      () => false,
-      () => true,
-    ),
-  );
+  await until(async () => (await fetch(`${proxy.adminUrl}/readyz`)).status === 503);
   t.notOk(drained);
   release();
   t.same([await reply, (await draining).status, await proxy.metric('unresolved')], ['APPR', 0, 0]);

@@ -28,7 +28,7 @@ t.test('H3 killed between sending and the response, the proxy still forwards not
   t.equal(await second.metric('unresolved'), 1);
 });
 
-t.test('H9 on SIGTERM an advice in flight is finished and stored, and the exit status is 0', async (t) => {
+t.test('H13 on SIGTERM an advice in flight is finished and stored, and the exit status is 0', async (t) => {
   const { host, terminal, args } = await stage(t);
   const advice = terminal.begin();
   const first = await serve(t, args);

@@ -29,7 +29,7 @@ export async function serve(t, args, { env, wrapper = [], bin = BIN } = {}) {
   const exited = once(child, 'close');
   t.teardown(() => void child.kill('SIGKILL'));
   const lines = [];
-  const { listen, admin } = await new Promise((resolve, reject) => {
+  const { listen, admin, routes } = await new Promise((resolve, reject) => {
     createInterface(child.stdout).on('line', (text) => {
       const line = JSON.parse(text);
       lines.push(line);
@@ -41,6 +41,7 @@ export async function serve(t, args, { env, wrapper = [], bin = BIN } = {}) {
     child,
     lines,
     url: listen,
+    urls: routes?.map((route) => route.listen),
     adminUrl: admin,
     send: (message, options) => post(listen, message, options),
     code: async (message, options) => (await post(listen, message, options)).code,

@@ -1,3 +1,4 @@
+import { checkForServing } from '../../config/consistency.ts';
 import type { Loaded } from '../../config/load.ts';
 import { describeSettings } from '../../config/reference.ts';
 import { systemClock } from '../../runtime/clock.ts';
@@ -10,5 +11,5 @@ export async function check(loaded: Loaded): Promise<void> {
   const { settings } = loaded;
   const opener = await openerOf(locationOf(settings), systemClock);
   console.log(`# store: ${await inspect(opener, settings.mode === 'observe', settings.retention)}`);
-  liveSettingsOf(settings);
+  liveSettingsOf({ settings, routes: checkForServing(settings) });
 }

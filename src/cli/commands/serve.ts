@@ -1,8 +1,9 @@
 import { createLog } from '../../monitoring/log.ts';
 import type { Loaded } from '../../config/load.ts';
 import { systemClock } from '../../runtime/clock.ts';
+import { inheritedFds } from '../../proxy/inherited-sockets.ts';
 import { startProxy } from '../../proxy/proxy.ts';
-import { Reloader, digestOf } from '../../proxy/reloader.ts';
+import { Reloader } from '../../proxy/reloader.ts';
 import { DRAIN_SIGNAL, stopSignal } from '../signals.ts';
 
 export async function serve({ settings, sources }: Loaded): Promise<void> {
@@ -12,15 +13,13 @@ export async function serve({ settings, sources }: Loaded): Promise<void> {
     .removeAllListeners('warning')
     .on('warning', ({ message }) => log.debug({ cause: message }, 'warning from Node'));
   const stopped = stopSignal();
-  const digest = digestOf(sources, settings);
-  const starting = digest.then(() => startProxy(settings, systemClock, log));
-  const watching = starting.then(
-    async (proxy) => new Reloader(await digest, sources, settings, proxy.reload, proxy.monitor),
-  );
+  const reloader = new Reloader(sources, settings);
+  const starting = reloader.noteFiles().then(() => startProxy(settings, systemClock, log, inheritedFds(process.env)));
   // Listened for at once, since by default these signals end the process.
-  process.on('SIGHUP', () => void watching.then((reloader) => reloader.reload()));
+  process.on('SIGHUP', () => void starting.then((proxy) => reloader.reload(proxy)));
   process.on(DRAIN_SIGNAL, () => void starting.then((proxy) => proxy.drain()));
-  const [proxy, reloader] = await Promise.all([starting, watching]);
+  const proxy = await starting;
+  reloader.watch(proxy);
   log.info({ signal: await stopped }, 'draining');
   reloader.stop();
   await proxy.stop();
