@@ -42,7 +42,11 @@ export function createLog(level: string, output: LogDestination = (standardOutpu
         timestamp: () => `,"time":"${isoTime(Date.now())}"`,
         formatters: { level: (label) => ({ level: label }) },
       },
-      { write: (line: string) => void (output.write(line, maxBytes) || (dropped.backlog += 1)) },
+      {
+        write(line: string) {
+          if (!output.write(line, maxBytes)) dropped.backlog += 1;
+        },
+      },
     );
   const usual = loggerWithin(MAX_QUEUED_BYTES.usual);
   const records = loggerWithin(MAX_QUEUED_BYTES.record);

@@ -17,6 +17,7 @@ import { bind } from '../transport/listener.ts';
 import { connectionsThatFit } from '../transport/open-files.ts';
 import type { Upstream } from '../transport/wire.ts';
 import { drainRoutes } from './drain.ts';
+import { waitingForHandover } from './handover.ts';
 import { socketsFor } from './inherited-sockets.ts';
 import { type Configuration, type LiveSettings, liveSettingsOf } from './live-settings.ts';
 import { type ConfiguredProtocol, protocolFor } from './protocols.ts';
@@ -140,8 +141,8 @@ export class RunningProxy {
   }
 
   /** Whether they had changed. Throws, and changes nothing, if they do not fit the store. */
-  async reloadStoreKeys(): Promise<boolean> {
-    return false; // KEYS
+  reloadStoreKeys(): Promise<boolean> {
+    return this.keeper.reloadKeys();
   }
 
   /** Rule H13. The probes stay up. */
@@ -156,6 +157,7 @@ export class RunningProxy {
 
   private async runDrain(): Promise<void> {
     this.phase = 'draining';
+    this.keeper.announceEnd();
     await drainRoutes(this.routes, this.settings.limits.drain, this.clock, this.monitor);
     this.phase = 'drained';
   }
@@ -177,7 +179,7 @@ export class RunningProxy {
       createRoute({
         ...route,
         protocol: this.configured.protocol,
-        handle: this.pipeline.createHandler(),
+        handle: waitingForHandover(this.pipeline.createHandler(), this.configured.protocol, this.keeper),
         limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
         holdMs: settings.hold,
         clock,

@@ -1,4 +1,5 @@
-import { writeFileSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { loadSettings } from '#src/config/load';
@@ -7,12 +8,14 @@ import { Reloader } from '#src/proxy/reloader';
 import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
 import { ManualClock } from '../rig/clock.js';
-import { folder, metricAt, startHost } from '../rig/proxy.js';
+import { serve } from '../rig/process.js';
+import { folder, metricAt, startHost, until } from '../rig/proxy.js';
 
 const listen = 'http://127.0.0.1:0';
 
 /** A proxy on a settings file. `reload` rewrites that, and gives what was logged. */
-async function stage(t, first, dataDir = folder()) {
+async function stage(t, first) {
+  const dataDir = folder();
   const file = join(folder(), 'settings.yaml');
   const write = (content) => writeFileSync(file, JSON.stringify({ admin: '127.0.0.1:0', dataDir, ...content }));
   write(first);
@@ -88,4 +91,27 @@ t.test('R3 a change between HTTP and TCP hosts waits, and a wrong mixture change
   t.match(await reload({ listen, upstream: [host.url, frames], mode: 'observe' }), [{ cause: /^upstream: expected/ }]);
   t.equal(await metric('build_info', { mode: 'enforce' }), 1);
   t.equal(await code(terminal.begin()()), 'APPR');
+});
+
+t.test('R3 store keys change when their file does, and keys that do not fit change nothing', async (t) => {
+  const host = await startHost(t);
+  const dataDir = folder();
+  const proxy = await serve(t, ['--upstream', host.url, '--data-dir', dataDir]);
+  const keyFile = join(dataDir, 'store.key');
+  const [old, fresh] = [readFileSync(keyFile, 'utf8'), randomBytes(32).toString('hex')];
+  const publish = (keys) => {
+    writeFileSync(`${keyFile}.new`, keys, { mode: 0o600 });
+    renameSync(`${keyFile}.new`, keyFile);
+  };
+  const terminal = new Terminal();
+  const [before, after] = [terminal.begin(), terminal.begin()];
+  await proxy.send(before());
+
+  publish(fresh);
+  await until(() => proxy.lines.some(({ msg }) => msg.includes('reload was refused')));
+  t.equal(await proxy.code(before(1)), 'APPR');
+  publish(`${fresh}\n${old}`);
+  await until(() => proxy.lines.some(({ applied }) => applied?.includes('store keys')));
+  await proxy.send(after());
+  t.same([await proxy.code(before(2)), await proxy.code(after(1)), host.calls], ['APPR', 'APPR', 2]);
 });

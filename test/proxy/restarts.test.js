@@ -75,6 +75,39 @@ t.test(`H13 ${RESTARTS} restarts on one socket fail no message, and turn no advi
   t.same(JSON.parse((await cli(['unresolved', 'list', '--json', '--data-dir', dataDir])).stdout), []);
 });
 
+t.test(
+  'H13 while the last proxy still has the store, the next passes requests and holds advices',
+  onLinux,
+  async (t) => {
+    const { host, url, start } = await supervisor(t);
+    const terminal = new Terminal();
+    const last = start();
+    const { admin: lastAdmin } = await last.logged(/^listening/);
+    const stalled = async () => {
+      const { arrived, release } = host.stallNext();
+      const reply = post(url, terminal.begin()());
+      await arrived;
+      return async () => (release(), (await reply).code);
+    };
+    // Once the first has ended, the second keeps the last proxy alive with its listener closed.
+    const finishFirst = await stalled();
+    const stopped = last.stop();
+    await last.logged(/^draining/);
+    const finishSecond = await stalled();
+    const next = start();
+    const { admin } = await next.logged(/^listening/);
+    await finishFirst();
+    await until(async () => (await metricAt(lastAdmin, 'advices_in_flight')) === 1);
+
+    const held = post(url, terminal.begin()());
+    await until(async () => (await metricAt(admin, 'terminal_connections')) === 1);
+    t.equal((await post(url, terminal.begin({ kind: 'authorisation' })())).code, 'APPR');
+    t.equal(host.calls, 3, 'the advice has not left');
+    t.same([await finishSecond(), await stopped, (await held).code], ['APPR', 0, 'APPR']);
+    t.equal(await metricAt(admin, 'unresolved'), 0);
+  },
+);
+
 async function activate(t, ports, args) {
   const sockets = ports.flatMap((port) => ['--listen', `127.0.0.1:${port}`]);
   const command = [process.execPath, BIN, 'serve', '--data-dir', folder(), ...args];
