@@ -117,7 +117,7 @@ export interface PastResolution extends Pick<Entry, 'state' | 'listed' | 'code' 
 }
 
 /** Oldest first. */
-export function resolutionsOf({ resolutions }: Entry): PastResolution[] {
+export function resolutionsOf({ resolutions }: Pick<Entry, 'resolutions'>): PastResolution[] {
   return resolutions ? (JSON.parse(resolutions) as PastResolution[]) : [];
 }
 

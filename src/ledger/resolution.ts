@@ -26,7 +26,10 @@ export type Signature = Omit<AuditNote, 'action'>;
 const MAX_REMEMBERED = 8;
 
 /** Why the resolution does not fit the entry, if it does not. */
-export function objectionTo({ action }: Resolution, entry: Entry | undefined): string | undefined {
+export function objectionTo(
+  { action }: Pick<Resolution, 'action'>,
+  entry: Pick<Entry, 'listed' | 'resolutions'> | undefined,
+): string | undefined {
   if (action === 'reopen') return entry?.resolutions ? undefined : 'has no resolution that can be undone';
   if (!entry || entry.listed === 0) return 'is not on the worklist';
   if (action !== 'close') return entry.listed === Listed.doubled ? 'is doubled, so it can only be closed' : undefined;

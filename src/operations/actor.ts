@@ -1,4 +1,4 @@
-import { userInfo } from 'node:os';
+import { systemUser } from '../runtime/system-user.ts';
 
 export interface Actor {
   /** The signed-in or system user. */
@@ -7,14 +7,7 @@ export interface Actor {
   by?: string | undefined;
 }
 
-export function systemUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container's user often has no name.
-    return `uid ${process.getuid?.()}`;
-  }
-}
+export { systemUser };
 
 /** Anyone can set `SUDO_USER`, so it counts only as a claim. */
 export function commandActor(by?: string): Actor {

@@ -1,28 +1,25 @@
 import type { Settings } from '../config/schema.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
-import { Search } from '../store/search.ts';
-import { DataFolder } from '../store/sqlite/folder.ts';
-import { SqliteReader } from '../store/sqlite/sql-reader.ts';
+import type { Backend } from '../store/backend.ts';
+import { Search, type SqlReader } from '../store/search.ts';
 import type { Store } from '../store/store.ts';
-import { locationOf, openStore } from './with-store.ts';
+import type { Trail } from '../store/trail/trail.ts';
+import { openStore } from './with-store.ts';
 
 /** The store as the commands and the console use it, beside a running proxy or without one. */
 export interface Books {
   readonly settings: Settings;
   readonly clock: Clock;
   readonly store: Store;
+  readonly reader: SqlReader & Pick<Backend, 'nowMs'>;
   readonly search: Search;
+  readonly trail: Trail;
   close(): Promise<void>;
 }
 
 export async function openBooks(settings: Settings, clock: Clock = systemClock): Promise<Books> {
-  const { store, close } = await openStore(settings);
-  const { url, dataDir } = locationOf(settings);
-  const reader =
-    url === undefined
-      ? new SqliteReader(new DataFolder(dataDir).storeFile)
-      : new (await import('../store/postgres/sql-reader.ts')).PostgresReader(url);
-  return { settings, clock, store, search: new Search(reader), close: () => reader.close().finally(close) };
+  const { store, backend, trail, close } = await openStore(settings, { clock });
+  return { settings, clock, store, reader: backend, search: new Search(backend), trail, close };
 }
 
 export async function withBooks<T>(settings: Settings, work: (books: Books) => Promise<T>): Promise<T> {

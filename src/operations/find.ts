@@ -94,7 +94,7 @@ export async function adviceById({ search }: Books, id: number): Promise<AdviceD
     related,
     timeline: timeline.sort((a, b) => a.time.localeCompare(b.time)),
     actions: (['processed', 'not_processed', 'close', 'reopen'] as const).filter(
-      (action) => objectionTo({ action } as Resolution, row as never) === undefined,
+      (action) => objectionTo({ action }, row) === undefined,
     ),
   };
 }

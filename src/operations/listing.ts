@@ -1,5 +1,5 @@
 import { isoTime } from '../runtime/clock.ts';
-import { KINDS, type Kind, Listed, type State, type Summary, type PastResolution } from '../ledger/entry.ts';
+import { KINDS, type Kind, Listed, type State, type Summary, resolutionsOf } from '../ledger/entry.ts';
 import type { EntryRow, Search } from '../store/search.ts';
 import { type Rows, csv, table } from './formats.ts';
 
@@ -50,14 +50,18 @@ export async function relatedTo(search: Search, rows: { id: number }[]): Promise
   const pairs = await search.related(rows.map(({ id }) => id));
   const others = await search.byIds([...new Set(pairs.map(({ otherId }) => otherId))]);
   const othersById = new Map(others.map((row) => [row.id, row]));
-  const pairsById = groupedById(pairs);
-  return (id) => (pairsById.get(id) ?? []).flatMap(({ otherId }) => othersById.get(otherId) ?? []);
+  const related = new Map<number, EntryRow[]>();
+  for (const { id, otherId } of pairs) {
+    const other = othersById.get(otherId);
+    if (other && !related.get(id)?.push(other)) related.set(id, [other]);
+  }
+  return (id) => related.get(id) ?? [];
 }
 
 /** One line for each row, in their order. */
 export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]> {
   const othersOf = await relatedTo(search, rows);
-  const notes = groupedById(await search.notes(rows.map(({ id }) => id)));
+  const notesOf = await search.notes(rows);
   return rows.map((row) => {
     const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, merchant, state } = row;
     const advice = [row, ...othersOf(id)];
@@ -84,14 +88,14 @@ export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]>
       wouldStop: total(({ wouldStop }) => wouldStop),
       arrivedAt: isoTime(row.arrivedAt),
       changedAt: isoTime(row.changedAt),
-      audit: (notes.get(id) ?? []).map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
+      audit: notesOf(id).map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
     };
   });
 }
 
 /** One that was booked by hand counts as answered, though it never left. */
 export function wasForwarded(entry: EntryRow): boolean {
-  const bookedByHand = pastResolutions(entry).find(({ action }) => action === 'processed');
+  const bookedByHand = resolutionsOf(entry).find(({ action }) => action === 'processed');
   return FORWARDED_STATES.includes((bookedByHand ?? entry).state);
 }
 
@@ -112,14 +116,4 @@ export function adviceTable(lines: Rows<Line>, whenEmpty: string): AsyncGenerato
 
 function sentence({ at, by, action, reason }: Note): string {
   return `${at} ${action} by ${by}: ${reason}`;
-}
-
-function groupedById<Item extends { id: number }>(items: Item[]): Map<number, Item[]> {
-  const groups = new Map<number, Item[]>();
-  for (const item of items) if (!groups.get(item.id)?.push(item)) groups.set(item.id, [item]);
-  return groups;
-}
-
-function pastResolutions({ resolutions }: EntryRow): PastResolution[] {
-  return JSON.parse(resolutions ?? '[]') as PastResolution[];
 }

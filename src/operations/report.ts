@@ -1,6 +1,8 @@
 import { isoTime } from '../runtime/clock.ts';
 import type { Period } from '../store/search.ts';
-import type { StoreStatus } from '../store/store.ts';
+import type { Rejection, StoreStatus } from '../store/store.ts';
+import { parseHead } from '../store/trail/head.ts';
+import { readHead } from '../store/trail/records.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
 import { type Money, moneyOf, totalsFor } from './totals.ts';
@@ -37,7 +39,7 @@ const DAY_MS = 86_400_000;
 const TERMINALS = 10;
 const DOUBLES = ['stopped', 'wouldStop'] as const;
 
-const REJECTIONS: Record<string, string> = {
+const REJECTIONS: Record<Rejection, string> = {
   duplicate: 'an exact copy of an earlier message',
   over_limit: 'retransmitted more often than retransmissionLimit',
   unreadable: 'could not be read',
@@ -86,7 +88,7 @@ export async function report(books: Books, period: Period): Promise<Report> {
     advices: sum('advices'),
     retransmissions: sum('retransmissions'),
     ...moneyOf(totals),
-    wouldReject: rejections.map(({ name, count }) => ({ reason: name, count, meaning: REJECTIONS[name] ?? name })),
+    wouldReject: rejections.map(({ name, count }) => ({ reason: name, count, meaning: REJECTIONS[name as Rejection] })),
     days: [...days].map(([day, { totals: own, ...counts }]) => ({
       day: dayOf(day * DAY_MS),
       ...counts,
@@ -103,14 +105,26 @@ export async function report(books: Books, period: Period): Promise<Report> {
   };
 }
 
-export async function overview(
-  books: Books,
-  period: Period,
-): Promise<{ report: Report; worklist: WorklistCounts; status: StoreStatus }> {
+export interface Overview {
+  report: Report;
+  worklist: WorklistCounts;
+  status: StoreStatus;
+  /** That in which a proxy last ran. */
+  mode: string;
+  /** Until then, a retransmission that the store does not know is held as unknown (S5). */
+  forgetsUntil: string | null;
+}
+
+export async function overview(books: Books, period: Period): Promise<Overview> {
+  const { settings, reader, clock } = books;
+  const status = await books.store.status();
+  const leftMs = status.lastLoss ? status.lastLoss.at + settings.retention - reader.nowMs() : 0;
   return {
     report: await report(books, period),
     worklist: await worklistCounts(books),
-    status: await books.store.status(),
+    status,
+    mode: parseHead(await readHead(reader))?.mode ?? settings.mode,
+    forgetsUntil: leftMs > 0 ? isoTime(clock.wallMs() + leftMs) : null,
   };
 }
 

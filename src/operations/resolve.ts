@@ -72,7 +72,7 @@ export async function planOf({ search }: Books, ids: readonly number[], resoluti
   const objections = [];
   for (const id of new Set(ids)) {
     const row = rows.get(id);
-    const objection = objectionTo(resolution, (row?.key ? row : undefined) as never);
+    const objection = objectionTo(resolution, row?.key ? row : undefined);
     if (objection !== undefined) objections.push({ id, objection });
     else if (row) totals.add(row);
   }
@@ -91,11 +91,14 @@ export async function* resolveAll(books: Books, given: readonly number[], order:
   for (let start = 0; start < ids.length; start += RESOLVED_AT_ONCE) {
     const some = ids.slice(start, start + RESOLVED_AT_ONCE);
     const rows = new Map((await books.search.byIds(some)).map((row) => [row.id, row]));
-    yield* await Promise.all(
-      some.map(async (id) => {
+    const keys = [...rows.values()].flatMap(({ key }) => key ?? []);
+    yield* await books.trail.amend(keys, order.actor, (matchOf) =>
+      some.map((id) => {
         const row = rows.get(id);
-        if (!row?.key) return { id, row, objection: objectionTo(order.resolution, undefined) };
-        return books.store.update([row.key], (match) => resolveIn(match, row, order));
+        const match = matchOf(row?.key);
+        return row && match
+          ? resolveIn(match, row, order)
+          : { id, row, objection: objectionTo(order.resolution, undefined) };
       }),
     );
   }

@@ -6,6 +6,10 @@ import type { Store } from '../store/store.ts';
 import { BatchingStore } from '../store/batching-store.ts';
 import { openerOf } from '../store/open.ts';
 import type { StoreLocation } from '../store/opener.ts';
+import type { Backend } from '../store/backend.ts';
+import type { StoreKeyring } from '../store/keyring.ts';
+import { Trail } from '../store/trail/trail.ts';
+import { commandActor } from './actor.ts';
 
 const ignore = (): undefined => undefined;
 /** A command reports a fault by failing. */
@@ -27,17 +31,26 @@ export function locationOf({ dataDir, store }: Settings): StoreLocation {
 
 /** Makes the store unless there is one, and says whether it did (S4). `afterLoss` marks it as having forgotten (S5). */
 export async function initStore(settings: Settings, clock: Clock, { afterLoss = false } = {}): Promise<boolean> {
-  return (await openerOf(locationOf(settings), clock)).init(afterLoss);
+  const made = await (await openerOf(locationOf(settings), clock)).init(afterLoss);
+  if (!made && !afterLoss) return false;
+  const reason = [...(made ? ['made the store'] : []), ...(afterLoss ? ['marked it as having forgotten advices'] : [])];
+  const event = { action: 'init', ...commandActor(), reason: `init ${reason.join(', and ')}` };
+  const { trail, close } = await openStore(settings, { clock });
+  await trail.update(() => [event]).finally(close);
+  return made;
 }
 
 /** Opens the store for a command, beside a running proxy or without one. */
 export async function openStore(
   settings: Settings,
-  { create = false } = {},
-): Promise<{ store: Store; close: () => Promise<void> }> {
-  const opener = await openerOf(locationOf(settings), systemClock);
+  { create = false, clock = systemClock } = {},
+): Promise<{ store: Store; backend: Backend; trail: Trail; close: () => Promise<void> }> {
+  const opener = await openerOf(locationOf(settings), clock);
   const { backend, release } = await opener.forCommand(create);
-  const store = new BatchingStore(backend, systemClock, UNMONITORED);
+  // Only the audit trail needs the store key, and listing it does not.
+  let keyring: Promise<StoreKeyring> | undefined;
+  const trail = new Trail(backend, clock, () => (keyring ??= opener.verifiedKeys()));
+  const store = new BatchingStore(backend, systemClock, UNMONITORED, trail);
   const close = (): Promise<void> => store.close().finally(release);
   try {
     // What a dead proxy left in flight belongs on the worklist, even if no proxy has started since.
@@ -46,7 +59,7 @@ export async function openStore(
     await close();
     throw error;
   }
-  return { store, close };
+  return { store, backend, trail, close };
 }
 
 export async function withStore(

@@ -13,6 +13,8 @@ import { openerOf } from '../store/open.ts';
 import type { Opener, ProxyStart, ProxyStore } from '../store/opener.ts';
 import { UnsafeFolderError } from '../store/sqlite/folder.ts';
 import type { StoreStatus } from '../store/store.ts';
+import { Trail } from '../store/trail/trail.ts';
+import { TrailKeeper } from './trail-keeper.ts';
 
 const REOPEN_MS = 2000;
 /** How long the start waits for the store. A second is enough for a small store's migration. */
@@ -35,6 +37,9 @@ export class StoreKeeper {
   forgot = false;
   /** Set while an ending proxy has the store. It resolves once this attempt to open it has ended, either way. */
   handover: Promise<void> | undefined;
+  private trailKeeper: TrailKeeper | undefined;
+  /** Set once a reload has changed it. */
+  private mode: Settings['mode'] | undefined;
   private opener: Opener | undefined;
   private opened: (ProxyStore & { store: BatchingStore }) | undefined;
   private readonly inOrder = pLimit(1);
@@ -83,8 +88,19 @@ export class StoreKeeper {
       if (!this.opened) await this.work;
       const { opener, opened } = this;
       if (!opener || !opened || this.closed) return false;
-      return opened.store.changeKeys(opened.keyring, await opener.verifiedKeys());
+      const next = await opener.verifiedKeys();
+      // The audit trail must be sealed under a key that stays before another goes.
+      if (next.fingerprints.join() !== opened.keyring.fingerprints.join()) await this.trailKeeper?.update();
+      const hasChanged = await opened.store.changeKeys(opened.keyring, next);
+      await this.trailKeeper?.update().catch(() => undefined);
+      return hasChanged;
     });
+  }
+
+  /** Puts a change of mode into the audit trail (U5), now or as soon as the store takes it. */
+  async recordMode(mode: Settings['mode']): Promise<void> {
+    this.mode = mode;
+    await this.trailKeeper?.update().catch(() => undefined);
   }
 
   /** From now on a new proxy waits for the store, where it would exit beside a live one. */
@@ -111,7 +127,7 @@ export class StoreKeeper {
     this.announceEnd();
     const deadline = systemClock.after(CLOSE_WAIT_MS, () => this.opener?.abandon?.());
     await this.work;
-    await this.housekeeper?.stop();
+    await Promise.all([this.housekeeper?.stop(), this.trailKeeper?.stop()]);
     await this.recorder?.close();
     await this.recorder?.store
       .close()
@@ -136,8 +152,21 @@ export class StoreKeeper {
         onWait?.(cause);
       },
     });
+    const trail = new Trail(backend, clock, async () => keyring);
+    const trailKeeper = new TrailKeeper(
+      trail,
+      { backend, keyring },
+      settings,
+      () => this.mode ?? settings.mode,
+      clock,
+      monitor,
+    );
+    await trailKeeper.recallKeys().catch(async (error: unknown) => {
+      await backend.close();
+      throw error;
+    });
     // The store paces itself by its disk, which runs on real time whatever the pipeline's clock does.
-    const store = new BatchingStore(backend, systemClock, monitor);
+    const store = new BatchingStore(backend, systemClock, monitor, trail);
     // If this fails the housekeeper does it later; until then those advices count as in flight, which is as safe.
     const recovered = await recover(store).catch(() => 0);
     if (recovered > 0)
@@ -148,7 +177,8 @@ export class StoreKeeper {
     this.onOpen(this.recorder);
     if (this.faultKind !== undefined) monitor.log.info({}, 'the store is open; no longer degraded');
     this.faultKind = undefined;
-    await this.watchForLoss();
+    this.trailKeeper = trailKeeper;
+    await Promise.all([this.watchForLoss(), trailKeeper.start()]);
   }
 
   /** A command or another replica may mark one at any time. */

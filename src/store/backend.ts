@@ -2,6 +2,8 @@ import { type Counter, type Entry, IN_FLIGHT_STATES, type Loss } from '../ledger
 import type { Keys } from '../ledger/identity.ts';
 import type { Write } from '../ledger/match-transaction.ts';
 import type { MarkOwner, Store, StoreStatus } from './store.ts';
+import type { SqlReader } from './search.ts';
+import type { TrailWrite } from './trail/head.ts';
 
 /** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */
 export type MatchVersion = [entries: number, sumOfRevisions: number, highestAttempt: number];
@@ -46,6 +48,8 @@ export interface Batch {
   marks: Record<MarkOwner, Marks>;
   /** What to add, by entry id. A retransmission also sets `heardAt` to now. */
   tallies: Map<number, Counts>;
+  /** What to add to today's counts, by name. */
+  dailyCounts: Map<string, number>;
 }
 
 export type CommitResult = 'committed' | 'stale' | 'full';
@@ -64,7 +68,7 @@ export interface KeyRegister {
 }
 
 /** What a database must do to be a store. It knows no rule. */
-export interface Backend extends Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
+export interface Backend extends SqlReader, Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
   /** Makes this process a proxy that writes under the first of these store keys. It is called again when they change. */
   register(fingerprints: string[]): Promise<void>;
   nowMs(): number;
@@ -75,6 +79,8 @@ export interface Backend extends Pick<Store, 'abandoned' | 'summaries' | 'nextIn
   hasMark(keys: Keys, owner: MarkOwner): Promise<boolean>;
   /** One durable transaction. */
   commit(batch: Batch): Promise<BatchResult>;
+  /** Makes all of the changes, which share no key, and the write to the audit trail; or else nothing, and is false. */
+  commitWhole(changes: Change[], trail: TrailWrite): Promise<boolean>;
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }>;
   status(): Promise<StoreStatus>;
 }

@@ -10,6 +10,7 @@ import type { StoreKeyring } from './keyring.ts';
 import {
   type EntryRef,
   type MarkOwner,
+  type Rejection,
   type Store,
   StoreError,
   type StoreStatus,
@@ -17,6 +18,7 @@ import {
   type SummaryRow,
 } from './store.ts';
 import { WriteBehind } from './write-behind.ts';
+import { type Trail, isResolution } from './trail/trail.ts';
 
 const WRITE_BEHIND_MS = 40;
 const RETRY_WRITE_BEHIND_MS = 1000;
@@ -65,6 +67,8 @@ export class BatchingStore implements Store {
     private readonly backend: Backend,
     private readonly clock: Clock,
     private readonly monitor: Pick<Monitor, 'log' | 'committed' | 'count'>,
+    /** Without it, a resolution is noted only beside its entry. */
+    private readonly trail?: Trail,
   ) {
     this.writeBehind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
   }
@@ -95,6 +99,10 @@ export class BatchingStore implements Store {
 
   tally(entry: Entry, counters: readonly Counter[]): void {
     this.writeBehind.tally(entry.id, Object.fromEntries(counters.map((counter) => [counter, 1])));
+  }
+
+  countWouldReject(reason: Rejection): void {
+    this.writeBehind.countToday(reason);
   }
 
   abandoned(): Promise<EntryRef[]> {
@@ -162,6 +170,8 @@ export class BatchingStore implements Store {
       const { change, finish } = staged;
       if (change.writes.length === 0) return this.resolve(staged);
       if (this.stalled) throw this.stallError();
+      if (this.trail && change.writes.some(isResolution))
+        return (await this.trail.commit([change])) ? this.resolve(staged) : await this.begin(update);
       this.staged.push({ update, change, finish });
       this.flush();
     } catch (error) {

@@ -30,7 +30,7 @@ const SOURCES = {
   store_keys: 'SELECT * FROM store_keys',
   losses: 'SELECT lost_at, lost_on, cause FROM losses ORDER BY id',
   audit_trail: 'SELECT * FROM audit_trail',
-  secrets: 'SELECT * FROM secrets',
+  audit_head: 'SELECT * FROM audit_head',
   daily_counts: 'SELECT * FROM daily_counts',
 };
 
@@ -99,7 +99,8 @@ async function takeUnusedTarget(query: Query): Promise<void> {
     'SELECT FROM entries UNION ALL SELECT FROM marks UNION ALL SELECT FROM sequences UNION ALL SELECT FROM responses LIMIT 1',
   );
   if (rows.length > 0) throw new StoreError('the database holds records already; copy into an empty one');
-  await query('DELETE FROM store_keys');
+  // What `init` has left in it gives way to the copy's own.
+  await query('DELETE FROM store_keys; DELETE FROM audit_trail; DELETE FROM audit_head; DELETE FROM daily_counts');
 }
 
 function* pagesOf(rows: Iterable<Row>): Generator<Row[]> {

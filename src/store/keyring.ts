@@ -32,6 +32,8 @@ interface Derived {
  */
 export class StoreKeyring implements Keyring {
   private keys: [StoreKey, ...StoreKey[]];
+  /** Keys to look up under though they have left the key file, if any are wanted. */
+  private kept: StoreKey[] | undefined;
 
   constructor(secrets: Secrets) {
     this.keys = mapAll(secrets, storeKeyOf);
@@ -45,7 +47,7 @@ export class StoreKeyring implements Keyring {
   identify(match: string, time: string | undefined): Identity {
     const prefix = timePrefix(time);
     return new MatchIdentity(
-      mapAll(this.keys, ({ secret, tag }) => {
+      mapAll(this.lookUpKeys(), ({ secret, tag }) => {
         const derived = hash('sha512', `${secret}match${match}`);
         return { key: prefix + derived.slice(0, HASH_DIGITS) + tag, sealingKey: derived.slice(64) };
       }),
@@ -53,11 +55,40 @@ export class StoreKeyring implements Keyring {
   }
 
   markKeys(copy: string, time: string | undefined): Keys {
-    return mapAll(this.keys, ({ secret }) => markKey(`${secret}mark${copy}`, time));
+    return mapAll(this.lookUpKeys(), ({ secret }) => markKey(`${secret}mark${copy}`, time));
   }
 
   replaceWith(next: StoreKeyring): void {
+    this.kept &&= this.lookUpKeys();
     this.keys = next.keys;
+  }
+
+  /** From now on it also keeps each key that it loses. */
+  lookUpAlsoUnder(secrets: Uint8Array[]): void {
+    this.kept = secrets.map(storeKeyOf);
+  }
+
+  /** By fingerprint. */
+  get secrets(): Map<string, Buffer> {
+    return new Map(this.keys.map(({ fingerprint, secret }) => [fingerprint, Buffer.from(secret, 'hex')]));
+  }
+
+  /** Seals a secret under each store key, by fingerprint. */
+  wrap(secret: Buffer): Record<string, string> {
+    return Object.fromEntries(
+      this.keys.map((key) => [key.fingerprint, seal(wrappingKeyOf(key), secret).toString('hex')]),
+    );
+  }
+
+  unwrap(seals: Record<string, string>): Buffer | undefined {
+    for (const key of this.keys) {
+      try {
+        return unseal(wrappingKeyOf(key), Buffer.from(seals[key.fingerprint] ?? '', 'hex'));
+      } catch {
+        // Another key may have a seal.
+      }
+    }
+    return undefined;
   }
 
   /** Whether a claim under `keys`, which an earlier list may have given, and a claim under this list see each other. */
@@ -84,6 +115,13 @@ export class StoreKeyring implements Keyring {
         );
       }
     }
+  }
+
+  private lookUpKeys(): [StoreKey, ...StoreKey[]] {
+    const { keys, kept } = this;
+    if (!kept) return keys;
+    const all = new Map([...keys, ...kept].map((key) => [key.fingerprint, key]));
+    return [...all.values()] as typeof keys;
   }
 }
 
@@ -115,6 +153,10 @@ function storeKeyOf(bytes: Uint8Array): StoreKey {
   const secret = Buffer.from(bytes).toString('hex');
   const fingerprint = hash('sha256', `${secret}fingerprint`).slice(0, 32);
   return { secret, fingerprint, tag: fingerprint.slice(0, TAG_DIGITS) };
+}
+
+function wrappingKeyOf({ secret }: StoreKey): Buffer {
+  return hash('sha256', `${secret}wrap`, 'buffer');
 }
 
 function markKey(keyedText: string, time: string | undefined): string {

@@ -1,8 +1,8 @@
 import { type AuditNote, SUMMARY_FIELDS, type State } from '../ledger/entry.ts';
 import { SUMMARY_COLUMNS, listOf } from './columns.ts';
-import type { SummaryRow } from './store.ts';
+import type { SummaryFilter, SummaryRow } from './store.ts';
 
-/** Operators' questions to either database. Each is one short statement, so that no reader stays open for long. */
+/** Questions to either database. Each is one short statement, so that no reader stays open for long. */
 
 export type SqlValue = string | number | null;
 
@@ -11,6 +11,8 @@ export interface SqlReader {
   select<Row>(statement: string, values?: SqlValue[]): Promise<Row[]>;
   /** An entry's amount as a number, which is good for sorting only. */
   readonly amountAsNumber: string;
+  /** The column that numbers the notes on entries. */
+  readonly noteOrder: string;
 }
 
 /** From `sinceMs`, and before `untilMs`. */
@@ -112,7 +114,18 @@ export class Search {
 
   /** All that fit, oldest first. */
   async *entries(filter: EntryFilter): AsyncGenerator<EntryRow[]> {
-    for await (const rows of this.pages<StoredRow>(ENTRY_COLUMNS, filter)) yield rows.map(entryRowOf);
+    for await (const rows of this.pages<Stored<EntryRow>>(ENTRY_COLUMNS, filter)) yield rows.map(readable);
+  }
+
+  async *summaries({ id, ...filter }: SummaryFilter): AsyncGenerator<SummaryRow> {
+    const ids = id === undefined ? undefined : [id];
+    for await (const rows of this.pages<Stored<Omit<SummaryRow, 'audit'>>>(`${SUMMARY_COLUMNS}, key`, {
+      ...filter,
+      ids,
+    })) {
+      const notesOf = await this.notes(rows);
+      for (const row of rows) yield { ...readable(row), audit: notesOf(row.id) };
+    }
   }
 
   briefs(period: Period): AsyncGenerator<BriefRow[]> {
@@ -124,11 +137,11 @@ export class Search {
     const first = { arrivedAt: [], amount: [this.reader.amountAsNumber], poi: ["coalesce(poi, '')"] }[sort];
     const order = [...first, arrival, 'id'].map((column) => (descending ? `${column} DESC` : column)).join();
     const ids = `SELECT id FROM entries WHERE ${where} ORDER BY ${order} LIMIT ${Math.trunc(limit)} OFFSET ${Math.trunc(offset)}`;
-    const rows = await this.reader.select<StoredRow>(
+    const rows = await this.reader.select<Stored<EntryRow>>(
       `SELECT ${ENTRY_COLUMNS} FROM entries WHERE id IN (${ids}) ORDER BY ${order}`,
       values,
     );
-    return rows.map(entryRowOf);
+    return rows.map(readable);
   }
 
   async byIds(ids: readonly number[]): Promise<EntryRow[]> {
@@ -178,9 +191,15 @@ export class Search {
     );
   }
 
-  notes(ids: readonly number[]): Promise<(AuditNote & { id: number; at: number })[]> {
-    return this.reader.select(`SELECT entry_id AS id, noted_on AS "at", action, who AS "by", reason FROM audit
-      WHERE entry_id IN (${idList(ids)}) ORDER BY noted_on`);
+  /** Gives the notes on each of these entries, oldest first. */
+  async notes(entries: { id: number }[]): Promise<(id: number) => SummaryRow['audit']> {
+    const rows = await this.reader.select<AuditNote & { id: number; at: number }>(
+      `SELECT entry_id AS id, noted_on AS "at", action, who AS "by", reason FROM audit
+       WHERE entry_id IN (${idList(entries.map(({ id }) => id))}) ORDER BY ${this.reader.noteOrder}`,
+    );
+    const notes = new Map<number, SummaryRow['audit']>();
+    for (const { id, ...note } of rows) if (!notes.get(id)?.push(note)) notes.set(id, [note]);
+    return (id) => notes.get(id) ?? [];
   }
 
   listedAmounts(filter: EntryFilter): Promise<ListedAmount[]> {
@@ -245,9 +264,9 @@ export class Search {
   }
 }
 
-type StoredRow = Omit<EntryRow, 'key'> & { key: Uint8Array | null };
+type Stored<Row> = Omit<Row, 'key'> & { key: Uint8Array | null };
 
-function entryRowOf(row: StoredRow): EntryRow {
+function readable<Row extends Stored<{ made: boolean }>>(row: Row): Omit<Row, 'key'> & { key: string | null } {
   return { ...row, key: row.key && Buffer.from(row.key).toString('hex'), made: Boolean(row.made) };
 }
 

@@ -5,6 +5,9 @@ import type { MatchTransaction } from '../ledger/match-transaction.ts';
 /** Marks of requests give way when room is short; those of advices do not (D4). */
 export type MarkOwner = 'advice' | 'request';
 
+/** Why enforce mode rejects a message. They are stored, and shown to users. */
+export type Rejection = 'duplicate' | 'over_limit' | 'unreadable' | 'too_large' | 'bad_mac' | 'conflict';
+
 export interface StoreStatus {
   listed: Record<Kind, number>;
   /** The date on which the oldest entry on the worklist arrived. */
@@ -43,6 +46,7 @@ export interface SummaryFilter {
   id?: number;
   /** Bits of `Listed`, of which an entry must have one. */
   listed?: number;
+  /** Leading zeros and letter case do not count in these two. */
   poi?: string;
   txRef?: string;
   sinceMs?: number;
@@ -61,6 +65,8 @@ export interface Store {
   removeMark(keys: Keys, owner: MarkOwner): void;
   /** Adds one to each counter, written behind. */
   tally(entry: Entry, counters: readonly Counter[]): void;
+  /** Counts, by day and written behind, a message that only observe mode let through. */
+  countWouldReject(reason: Rejection): void;
   /** Entries in flight whose proxy is gone. */
   abandoned(): Promise<EntryRef[]>;
   /** Deletes a small number of expired rows, and gives the age of the oldest that is overdue. */

@@ -6,9 +6,13 @@ import type { MarkOwner } from './store.ts';
 /** How many marks of each owner stay in memory while the store is failing. */
 const MAX_UNWRITTEN = 50_000;
 
-type Unwritten = Pick<Batch, 'marks' | 'tallies'>;
+type Unwritten = Pick<Batch, 'marks' | 'tallies' | 'dailyCounts'>;
 
-const nothing = (): Unwritten => ({ marks: { advice: new Map(), request: new Map() }, tallies: new Map() });
+const nothing = (): Unwritten => ({
+  marks: { advice: new Map(), request: new Map() },
+  tallies: new Map(),
+  dailyCounts: new Map(),
+});
 
 /** Duplicate marks and counts that count at once and reach the database later (D4). */
 export class WriteBehind {
@@ -23,8 +27,8 @@ export class WriteBehind {
   ) {}
 
   get isEmpty(): boolean {
-    const { marks, tallies } = this.waiting;
-    return marks.advice.size + marks.request.size + tallies.size === 0;
+    const { marks, tallies, dailyCounts } = this.waiting;
+    return marks.advice.size + marks.request.size + tallies.size + dailyCounts.size === 0;
   }
 
   async addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): Promise<boolean> {
@@ -57,6 +61,12 @@ export class WriteBehind {
     this.onChange();
   }
 
+  countToday(name: string, more = 1): void {
+    const { dailyCounts } = this.waiting;
+    dailyCounts.set(name, (dailyCounts.get(name) ?? 0) + more);
+    this.onChange();
+  }
+
   take(): Unwritten {
     this.committing = this.waiting;
     this.waiting = nothing();
@@ -73,6 +83,7 @@ export class WriteBehind {
     this.waiting = this.committing;
     this.committing = nothing();
     for (const [id, counts] of newer.tallies) this.tally(id, counts);
+    for (const [name, count] of newer.dailyCounts) this.countToday(name, count);
     let dropped = 0;
     for (const owner of ['advice', 'request'] as const) {
       for (const [key, expiresAt] of newer.marks[owner]) this.waiting.marks[owner].set(key, expiresAt);

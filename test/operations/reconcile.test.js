@@ -160,10 +160,11 @@ onBothStores(t, (t, office) => {
   t.test('U6 QOSPAY payments are matched by their reference alone', async (t) => {
     const qospay = new SimulatedQospay();
     const host = await startHost(t, qospay);
-    const { send, compare, idle } = await office(t, { protocol: 'qospay' }, { host });
+    const { send, compare, idle, wholeTime } = await office(t, { protocol: 'qospay' }, { host });
     const headers = { Authorization: qospay.logIn() };
     for (const reference of ['R1', 'R2']) await send(paymentBody(reference, '1500'), { path: COLLECT, headers });
     await idle();
     t.same((await compare('transRef;Amount\nR1;1 500\nR2;1500\nR2;1500')).brief, ['doubled R2']);
+    t.same((await compare('transRef;Amount\nR1;1500', wholeTime())).brief, ['missing R2']);
   });
 });

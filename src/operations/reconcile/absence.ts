@@ -41,8 +41,7 @@ export async function absences(
   for await (const listed of search.entries({ listed: Listed.unknown, ...period })) {
     const entries = sheet.untouched(listed).filter((entry) => facts.hasTypes || !isReversal(entry));
     const othersOf = await relatedTo(search, entries);
-    const notes = await search.notes(entries.map(({ id }) => id));
-    const forgotten = new Set(notes.filter(({ action }) => action === 'held_after_loss').map(({ id }) => id));
+    const notesOf = await search.notes(entries);
     const namesakes = await search.byReferences(
       entries.map(({ txRef, poi }) => ({
         txRef: plainId(txRef ?? ''),
@@ -60,7 +59,7 @@ export async function absences(
       const doubt =
         entry.txRef === null || (facts.hasTerminals && entry.poi === null)
           ? 'it has no reference or no terminal to look for'
-          : forgotten.has(entry.id) && earliestSale(entry) < period.sinceMs
+          : notesOf(entry.id).some(({ action }) => action === 'held_after_loss') && earliestSale(entry) < period.sinceMs
             ? 'the store forgot its original, which may have come before the file begins'
             : wasReversed && !facts.hasTypes
               ? 'it has a reversal, and the file may leave out both'

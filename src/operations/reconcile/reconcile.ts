@@ -159,7 +159,9 @@ class Reconciler {
   /** Finds what a whole file lacks. */
   private async complete(facts: FileFacts, period: WholePeriod): Promise<void> {
     const { search, clock } = this.books;
-    const isApproved = ({ code }: BriefRow): boolean => code !== null && this.approved.includes(code);
+    // QOSPAY's own acceptance has no code, nor has the first version of a cancellation's response.
+    const isApproved = ({ code, state }: BriefRow): boolean =>
+      code === null ? state.startsWith('answered') : this.approved.includes(code);
     const total = this.options.onProgress && (await search.count(period));
     const seen = { advices: 0, approved: 0, lacking: 0, reversals: 0 };
     for await (const entries of search.briefs(period)) {

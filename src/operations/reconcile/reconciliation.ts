@@ -1,4 +1,5 @@
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
+import { isInFlight } from '../../ledger/entry.ts';
 import type { Books } from '../books.ts';
 import { InputError } from '../input-error.ts';
 import { type Justification, checkJustification, resolutionOf, resolveIn } from '../resolve.ts';
@@ -6,6 +7,9 @@ import type { Money } from '../totals.ts';
 import { bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
 import type { Worksheet } from './worksheet.ts';
+
+/** A running proxy's advices wait for the one commit. */
+const MAX_APPLIED = 5000;
 
 export interface ReconciliationSummary {
   file: string;
@@ -67,12 +71,36 @@ export class Reconciliation {
     const idsOf = (finding: FindingKind): number[] =>
       [...this.sheet.findings(finding)].flat().flatMap(({ id }) => id ?? []);
     const found = { booked: idsOf('booked'), absent: idsOf('absent') };
-    //APPLY
-    for (const row of await books.search.byIds([...found.booked, ...found.absent])) {
-      if (!row.key || row.revision !== this.revisions.get(row.id)) throw new InputError('changed');
-      const resolution = resolutionOf(books.settings, found.booked.includes(row.id) ? 'processed' : 'not_processed');
-      await books.store.update([row.key], (match) => resolveIn(match, row, { resolution, ...justification }));
+    const ids = [...found.booked, ...found.absent];
+    if (ids.length > MAX_APPLIED) {
+      throw new InputError(
+        `this would resolve ${ids.length} advices, and one commit takes at most ${MAX_APPLIED}; split the file, or shorten the period`,
+      );
     }
+    const rows = new Map((await books.search.byIds(ids)).map((row) => [row.id, row]));
+    const keys = [...rows.values()].flatMap(({ key }) => key ?? []);
+    const { file, sha256, since, until, findings } = this.summary;
+    const counts = Object.fromEntries(Object.entries(findings).map(([finding, { count }]) => [finding, count]));
+    const details = { file: maskCardNumbers(file), sha256, rows: this.summary.rows, since, until, ...counts };
+    const event = { action: 'reconcile', reason: justification.reason.trim(), details };
+    await books.trail.amend(keys, { ...justification.actor, event }, (matchOf) => {
+      // All are checked first, since resolving one entry changes the others of its match.
+      const steps = ids.map((id, index) => {
+        const row = rows.get(id);
+        const match = matchOf(row?.key);
+        const isAbsent = index >= found.booked.length;
+        const isOnItsWay = match?.entries.some(isInFlight);
+        if (!row || !match || isOnItsWay || match.find(id)?.revision !== this.revisions.get(id))
+          throw new InputError(
+            `entry ${id} has changed since the file was compared, so nothing was resolved; compare it again`,
+          );
+        return { match, row, resolution: resolutionOf(books.settings, isAbsent ? 'not_processed' : 'processed') };
+      });
+      for (const { match, row, resolution } of steps) {
+        const { objection } = resolveIn(match, row, { resolution, ...justification });
+        if (objection !== undefined) throw new InputError(`entry ${row.id} ${objection}, so nothing was resolved`);
+      }
+    });
     return found;
   }
 

@@ -1,11 +1,18 @@
 import type { Entry, Loss } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import { type Backend, type Batch, type BatchResult, type KeyRegister, STORE_FULL, roomFor } from '../backend.ts';
-import { SUMMARY_COLUMNS } from '../columns.ts';
+import {
+  type Backend,
+  type Batch,
+  type Change,
+  type BatchResult,
+  type KeyRegister,
+  STORE_FULL,
+  roomFor,
+} from '../backend.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { ReadBatcher } from '../read-batcher.ts';
-import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, pagedSummaries, worklistOf } from '../rows.ts';
+import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, worklistOf } from '../rows.ts';
 import {
   type EntryRef,
   type MarkOwner,
@@ -14,13 +21,18 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from '../store.ts';
-import { Connection, HOT_PATH, LONG_QUERY } from './connection.ts';
+import { Connection, HOT_PATH, LONG_QUERY, type Value } from './connection.ts';
 import { KEY_IS_MISSING, Lease } from './lease.ts';
 import { PackedBatch } from './packed-batch.ts';
 import { Reader } from './reader.ts';
 import { MIGRATIONS } from './schema.ts';
+import { Search, type SqlValue } from '../search.ts';
+import type { TrailWrite } from '../trail/head.ts';
+import { jsonParameter } from './json.ts';
 
-const COMMIT = `SELECT commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ${MIGRATIONS.length}) AS stale`;
+const BATCH = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ${MIGRATIONS.length}`;
+const COMMIT = `SELECT true AS done, commit_batch(${BATCH}, $12) AS stale`;
+const COMMIT_WHOLE = `SELECT commit_whole(${BATCH}, $12, $13, $14, $15, $16) AS done`;
 
 /** A step's worth. The rest are found by the next. */
 const ABANDONED = `SELECT id, encode(key, 'hex') AS key FROM entries WHERE ${IS_IN_FLIGHT}
@@ -32,9 +44,10 @@ const STATUS = `SELECT (SELECT coalesce(json_agg(counts), '[]') FROM (${LISTED_C
   used_bytes() AS "usedBytes", $1::text[] IS NULL OR keys_fit($1) AS "keysFit",
   (SELECT to_json(loss) FROM (${LAST_LOSS}) AS loss) AS "lastLoss"`;
 
-const SUMMARIES = `SELECT ${SUMMARY_COLUMNS}, encode(key, 'hex') AS key,
-  (SELECT coalesce(json_agg(json_build_object('at', noted_on, 'action', action, 'by', who, 'reason', reason) ORDER BY position), '[]')
-   FROM audit WHERE entry_id = entries.id) AS audit FROM entries`;
+interface Sent {
+  done: boolean;
+  stale?: number[];
+}
 
 export interface PostgresOptions {
   url: string;
@@ -56,6 +69,8 @@ export function keyRegisterOf(connection: Connection): KeyRegister {
 
 /** Reads, commits, the lease, maintenance and searches each have a connection, so that none waits behind another. */
 export class PostgresBackend implements Backend {
+  readonly amountAsNumber = "CASE WHEN amount ~ '^[0-9]+([.][0-9]*)?$' THEN CAST(amount AS numeric) ELSE 0 END";
+  readonly noteOrder = 'position';
   private readonly lease: Lease;
   private readonly reader: Reader;
   private readonly batcher = new ReadBatcher((batch) => this.reader.read(batch));
@@ -113,18 +128,19 @@ export class PostgresBackend implements Backend {
   }
 
   async commit(batch: Batch): Promise<BatchResult> {
-    const { lease } = this;
     const packed = new PackedBatch(batch, this.room());
-    const number = lease.fingerprints && batch.changes.length > 0 ? ++this.commits : undefined;
-    const values = [lease.replica, lease.epoch, lease.fingerprints, ...packed.parameters(), lease.lastCommit, number];
-    const { stale } = await this.writer.row<{ stale: number[] }>(COMMIT, values).catch((error: unknown) => {
-      lease.disownCommits();
-      throw error;
-    });
-    lease.lastCommit = number ?? lease.lastCommit;
+    const counts = jsonParameter(Array.from(batch.dailyCounts, ([name, count]) => ({ name, count })));
+    const { stale = [] } = await this.send(COMMIT, packed, batch.changes, [counts]);
     // After a pause of this process, its claims may have been listed as unknown and released already.
-    if (packed.hasClaims && lease.hasLapsed) throw new StoreError('the lease of this replica has expired');
+    if (packed.hasClaims && this.lease.hasLapsed) throw new StoreError('the lease of this replica has expired');
     return packed.batchResult(stale);
+  }
+
+  async commitWhole(changes: Change[], { revision, head, mac, records, firstId }: TrailWrite): Promise<boolean> {
+    const nothing = { marks: { advice: new Map(), request: new Map() }, tallies: new Map() };
+    const packed = new PackedBatch({ changes, ...nothing }, { advices: true, requestMarks: true });
+    return (await this.send(COMMIT_WHOLE, packed, changes, [revision, head, mac, jsonParameter(records), firstId]))
+      .done;
   }
 
   async sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }> {
@@ -165,9 +181,12 @@ export class PostgresBackend implements Backend {
   }
 
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
-    // Messages wait for a look-up by reference, so it must not hang with the database.
-    const connection = filter.txRef === undefined ? this.searches : this.maintenance;
-    return pagedSummaries(filter, (where, values) => connection.query(`${SUMMARIES} ${where}`, values));
+    return new Search(this).summaries(filter);
+  }
+
+  select<Row>(statement: string, values?: SqlValue[]): Promise<Row[]> {
+    // Messages may wait for a replica's search, so it must not hang with the database.
+    return (this.lease.fingerprints ? this.maintenance : this.searches).query(statement, values);
   }
 
   /** Makes this process a replica that writes under the first of the keys. */
@@ -182,6 +201,18 @@ export class PostgresBackend implements Backend {
   async close(): Promise<void> {
     const { reader, writer, maintenance, searches, lease } = this;
     await Promise.all([reader.close(), writer.close(), maintenance.close(), searches.close(), lease.release()]);
+  }
+
+  private async send(statement: string, packed: PackedBatch, changes: Change[], more: Value[]): Promise<Sent> {
+    const { lease } = this;
+    const number = lease.fingerprints && changes.length > 0 ? ++this.commits : undefined;
+    const values = [lease.replica, lease.epoch, lease.fingerprints, ...packed.parameters(), lease.lastCommit, number];
+    const sent = await this.writer.row<Sent>(statement, [...values, ...more]).catch((error: unknown) => {
+      lease.disownCommits();
+      throw error;
+    });
+    if (sent.done) lease.lastCommit = number ?? lease.lastCommit;
+    return sent;
   }
 
   /** The database does not tell how much of its disk is free, so only `maxBytes` counts. */

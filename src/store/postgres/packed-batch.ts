@@ -30,7 +30,7 @@ export class PackedBatch {
   private readonly sealed: Buffer[] = [];
   private sealedBytes = 0;
 
-  constructor({ changes, marks, tallies }: Batch, room: ReturnType<typeof roomFor>) {
+  constructor({ changes, marks, tallies }: Omit<Batch, 'dailyCounts'>, room: ReturnType<typeof roomFor>) {
     this.results = changes.map((change, index) =>
       !room.advices && takesRoom(change) ? 'full' : this.addChange(change, index),
     );

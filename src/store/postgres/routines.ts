@@ -106,7 +106,8 @@ const commitOf = (format: number): string => `
   CREATE OR REPLACE FUNCTION commit_batch(
     replica uuid, its_epoch integer, ours text[],
     seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb,
-    confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL, its_format integer DEFAULT 1
+    confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL, its_format integer DEFAULT 1,
+    day_counts jsonb DEFAULT NULL
   ) RETURNS integer[] LANGUAGE plpgsql AS $$
   DECLARE
     moment bigint := now_ms();
@@ -194,6 +195,13 @@ const commitOf = (format: number): string => `
       ON CONFLICT (key, of_request) DO UPDATE SET expires_at = excluded.expires_at;
     END IF;
 
+    IF day_counts IS NOT NULL THEN
+      INSERT INTO daily_counts
+      SELECT to_char(to_timestamp(moment / 1000) AT TIME ZONE 'UTC', 'YYYY-MM-DD'), name, count
+      FROM jsonb_to_recordset(day_counts) AS d (name text, count bigint) ORDER BY name
+      ON CONFLICT (day, name) DO UPDATE SET count = daily_counts.count + excluded.count;
+    END IF;
+
     IF claims THEN
       -- An older replica misreads newer entries. It may finish its tries, but start none.
       IF its_format <> ${format} THEN
@@ -205,6 +213,35 @@ const commitOf = (format: number): string => `
       END IF;
     END IF;
     RETURN stale;
+  END $$;
+`;
+
+const COMMIT_WHOLE = `
+  -- Makes the write to the audit trail and every change, or else nothing. It begins with the parameters of commit_batch.
+  CREATE OR REPLACE FUNCTION commit_whole(
+    replica uuid, its_epoch integer, ours text[],
+    seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb,
+    confirmed bigint, its_number bigint, its_format integer,
+    new_revision bigint, new_head text, new_mac text, records jsonb, first_id bigint
+  ) RETURNS boolean LANGUAGE plpgsql AS $$
+  BEGIN
+    INSERT INTO audit_head VALUES (1, new_revision, new_head, new_mac) ON CONFLICT (id)
+    DO UPDATE SET revision = new_revision, head = new_head, mac = new_mac WHERE audit_head.revision = new_revision - 1;
+    IF NOT FOUND THEN RETURN false; END IF;
+    INSERT INTO audit_trail SELECT id, "on", now_ms(), action, "user", by, reason, "entryId", details, hash
+    FROM jsonb_to_recordset(records) AS r (
+      id bigint, "on" bigint, action text, "user" text, by text, reason text, "entryId" bigint, details text, hash text
+    );
+    DELETE FROM audit_trail WHERE id < first_id;
+    -- Last, since other commits wait for the locks that it takes.
+    IF seen IS NOT NULL AND cardinality(commit_batch(
+      replica, its_epoch, ours, seen, writes, sealed_bytes, notes, new_marks, tallies, confirmed, its_number, its_format
+    )) > 0 THEN
+      RAISE SQLSTATE 'NX001';
+    END IF;
+    RETURN true;
+  EXCEPTION WHEN SQLSTATE 'NX001' THEN
+    RETURN false;
   END $$;
 `;
 
@@ -273,4 +310,5 @@ const SWEEP = `
   END $$;
 `;
 
-export const routinesOf = (format: number): string => BASICS + LOSS + READ + RENEW + commitOf(format) + SWEEP;
+export const routinesOf = (format: number): string =>
+  BASICS + LOSS + READ + RENEW + commitOf(format) + COMMIT_WHOLE + SWEEP;

@@ -107,11 +107,15 @@ export const FORMAT_2 = `
   ALTER TABLE entries ADD retransmission_time text, ADD late_original text, ADD resolutions text, ADD merchant text,
     ADD stopped integer, ADD would_stop integer, ADD extra_forwards integer;
 
-  DROP INDEX entries_in_flight, entries_to_sweep;
+  DROP INDEX entries_in_flight, entries_to_sweep, entries_by_poi, entries_by_reference;
+  -- Ids are looked for without their leading zeros, in any letter case.
+  CREATE INDEX entries_by_poi ON entries (upper(ltrim(poi, '0')), arrived_on);
+  CREATE INDEX entries_by_reference ON entries (upper(ltrim(tx_ref, '0')), upper(ltrim(poi, '0')));
   CREATE INDEX entries_in_flight ON entries (sent_at) WHERE state IN ('sent', 'waiting');
   CREATE INDEX entries_to_sweep ON entries (expires_at) WHERE listed = 0 AND NOT state IN ('sent', 'waiting');
   CREATE INDEX entries_by_arrival ON entries (arrived_on);
   CREATE INDEX entries_repeated ON entries (arrived_on)
+    INCLUDE (currency, amount, poi, state, retransmissions, stopped, would_stop)
     WHERE retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0;
 
   CREATE TABLE losses (
@@ -129,16 +133,18 @@ export const FORMAT_2 = `
   CREATE TABLE audit_trail (
     id bigint PRIMARY KEY,
     noted_on bigint NOT NULL,
+    noted_at bigint NOT NULL,
     action text NOT NULL,
     who text NOT NULL,
+    claimed text,
     reason text NOT NULL,
     entry_id bigint,
-    details text,
-    hash bytea NOT NULL
+    details text NOT NULL,
+    hash text NOT NULL
   );
 
-  -- Keys that outlive a rotation, each sealed under the store key with that fingerprint.
-  CREATE TABLE secrets (name text, fingerprint text, sealed bytea NOT NULL, PRIMARY KEY (name, fingerprint));
+  -- One row: the trail's two ends, and its key, sealed.
+  CREATE TABLE audit_head (id integer PRIMARY KEY, revision bigint NOT NULL, head text NOT NULL, mac text NOT NULL);
 
   -- For what leaves no entry, such as the rejections that observe mode would have made.
   CREATE TABLE daily_counts (day text, name text, count bigint NOT NULL, PRIMARY KEY (day, name));

@@ -2,15 +2,16 @@ import type { Clock } from '../../runtime/clock.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { type Entry, IN_FLIGHT_STATES, type Loss } from '../../ledger/entry.ts';
 import type { EntryRef, MarkOwner, StoreStatus, SummaryFilter, SummaryRow } from '../store.ts';
-import type { Backend, Batch, BatchResult } from '../backend.ts';
+import type { Backend, Batch, BatchResult, Change } from '../backend.ts';
 import { READ_FIELDS } from '../columns.ts';
 import { StoreFault } from '../faults.ts';
 import { type ReadBatch, ReadBatcher, type ReadResult } from '../read-batcher.ts';
-import { pagedSummaries } from '../rows.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryRow } from './reader.ts';
 import { stepsOf } from './steps.ts';
 import type { StoreThread } from './thread.ts';
+import { Search, type SqlValue } from '../search.ts';
+import type { TrailWrite } from '../trail/head.ts';
 
 /** A command uses one thread for both. */
 export interface Threads {
@@ -20,6 +21,8 @@ export interface Threads {
 
 /** Keeps the store's clock and ids, and leaves all use of the disk to its threads. */
 export class SqliteBackend implements Backend {
+  readonly amountAsNumber = 'CAST(amount AS REAL)';
+  readonly noteOrder = 'rowid';
   private readonly batcher = new ReadBatcher((batch) => this.readBatch(batch));
   private damage: StoreFault | undefined;
   private loss: Loss | undefined;
@@ -60,10 +63,16 @@ export class SqliteBackend implements Backend {
     return this.batcher.hasMark(keys, owner);
   }
 
-  commit({ changes, marks, tallies }: Batch): Promise<BatchResult> {
+  commit({ changes, ...behind }: Batch): Promise<BatchResult> {
     const stamp = this.stamp();
     const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'commit', steps, { marks, tallies }, stamp));
+    return this.unlessDamaged(({ writes }) => writes.call('writer', 'commit', steps, behind, stamp));
+  }
+
+  commitWhole(changes: Change[], trail: TrailWrite): Promise<boolean> {
+    const stamp = this.stamp();
+    const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
+    return this.unlessDamaged(({ writes }) => writes.call('writer', 'commitWhole', steps, trail, stamp));
   }
 
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }> {
@@ -82,9 +91,18 @@ export class SqliteBackend implements Backend {
   }
 
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
-    return pagedSummaries(filter, (where, values) =>
-      this.unlessDamaged(({ reads }) => reads.call('reader', 'summaries', where, values)),
+    return new Search(this).summaries(filter);
+  }
+
+  async select<Row>(statement: string, values: SqlValue[] = []): Promise<Row[]> {
+    const { columns, rows } = await this.unlessDamaged(({ reads }) =>
+      reads.call('reader', 'select', statement, values),
     );
+    return rows.map((cells) => {
+      const row: Record<string, unknown> = {};
+      columns.forEach((column, index) => (row[column] = cells[index]));
+      return row as Row;
+    });
   }
 
   register(fingerprints: string[]): Promise<void> {

@@ -1,8 +1,8 @@
 import Database, { type Statement } from 'better-sqlite3';
 import type { Loss } from '../../ledger/entry.ts';
-import { type EntryRef, type MarkOwner, StoreError, type StoreStatus, type SummaryRow } from '../store.ts';
+import { type EntryRef, type MarkOwner, StoreError, type StoreStatus } from '../store.ts';
 import { STORE_FULL } from '../backend.ts';
-import { READ_COLUMNS, SUMMARY_COLUMNS } from '../columns.ts';
+import { READ_COLUMNS } from '../columns.ts';
 import { OLDER_FORMAT } from '../faults.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { ReadBatch } from '../read-batcher.ts';
@@ -10,12 +10,9 @@ import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, worklistOf } from '../ro
 import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
 import { type WriterOptions, roomIn, walBytes } from './writer.ts';
+import type { SqlValue } from '../search.ts';
 
-const SUMMARIES = `SELECT ${SUMMARY_COLUMNS}, nullif(lower(hex(key)), '') AS key,
-  (SELECT json_group_array(json_object('at', noted_on, 'action', action, 'by', who, 'reason', reason))
-   FROM audit WHERE entry_id = entries.id) AS audit FROM entries`;
-
-type StoredSummary = Omit<SummaryRow, 'audit'> & { audit: string };
+const MAX_CACHED_STATEMENTS = 16;
 
 /** Lists cross threads faster than objects. The fields are those of `READ_FIELDS`. */
 export type EntryRow = [key: string, sealed: Uint8Array | null, ...fields: unknown[]];
@@ -31,8 +28,8 @@ export interface Rows {
 export class Reader {
   private readonly database: Database.Database;
   private readonly sql;
-  /** By their WHERE clause, of which there are few. */
-  private readonly searches = new Map<string, Statement<[object], StoredSummary>>();
+  /** By their text. `places` says which value each parameter takes. */
+  private readonly statements = new Map<string, { statement: Statement<[SqlValue[]], unknown[]>; places: number[] }>();
 
   constructor(private readonly options: WriterOptions) {
     const database = new Database(options.file, { fileMustExist: true, timeout: 2000 });
@@ -42,6 +39,8 @@ export class Reader {
       database.pragma('synchronous = FULL');
       // Each commit of the writer empties this cache, so a large one only costs time.
       database.pragma('cache_size = -512');
+      // A container may have no folder to sort in.
+      database.pragma('temp_store = MEMORY');
       const markExpiry = (owner: MarkOwner): Statement<[string], number> =>
         database.prepare<[string], number>(`SELECT expires_at FROM ${owner}_marks WHERE key = unhex(?)`).pluck();
       this.sql = {
@@ -104,14 +103,15 @@ export class Reader {
     };
   }
 
-  summaries(where: string, values: (string | number)[]): SummaryRow[] {
-    const search = this.searches.get(where) ?? this.database.prepare<[object], StoredSummary>(`${SUMMARIES} ${where}`);
-    this.searches.set(where, search);
-    return search
-      .all(Object.fromEntries(values.map((value, index) => [index + 1, value])))
-      .map((row) =>
-        Object.assign(row, { made: Boolean(row.made), audit: JSON.parse(row.audit) as SummaryRow['audit'] }),
-      );
+  select(text: string, values: SqlValue[]): { columns: string[]; rows: unknown[][] } {
+    if (this.statements.size > MAX_CACHED_STATEMENTS) this.statements.clear();
+    const { statement, places } = this.statements.get(text) ?? {
+      statement: this.database.prepare<[SqlValue[]], unknown[]>(text.replace(/\$\d+/g, '?')).raw(),
+      places: Array.from(text.matchAll(/\$(\d+)/g), ([, number]) => Number(number) - 1),
+    };
+    this.statements.set(text, { statement, places });
+    const rows = statement.all(places.map((place) => values[place] ?? null));
+    return { columns: statement.columns().map(({ name }) => name), rows };
   }
 
   close(): void {

@@ -77,10 +77,13 @@ export const MIGRATIONS: readonly string[] = [
 
   DROP INDEX entries_in_flight;
   CREATE INDEX entries_in_flight ON entries (id) WHERE state IN ('sent', 'waiting');
-  CREATE INDEX entries_by_poi ON entries (poi);
-  CREATE INDEX entries_by_reference ON entries (tx_ref);
+  -- Ids are looked for without their leading zeros, in any letter case.
+  CREATE INDEX entries_by_poi ON entries (upper(ltrim(poi, '0')), arrived_on);
+  CREATE INDEX entries_by_reference ON entries (upper(ltrim(tx_ref, '0')), upper(ltrim(poi, '0')));
   CREATE INDEX entries_by_arrival ON entries (arrived_on);
-  CREATE INDEX entries_repeated ON entries (arrived_on)
+  -- It has all that a report reads.
+  CREATE INDEX entries_repeated
+    ON entries (arrived_on, currency, amount, poi, state, retransmissions, stopped, would_stop, extra_forwards)
     WHERE retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0;
 
   CREATE TABLE losses (id INTEGER PRIMARY KEY, lost_at INTEGER NOT NULL, lost_on INTEGER NOT NULL, cause TEXT NOT NULL) STRICT;
@@ -93,16 +96,18 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE audit_trail (
     id INTEGER PRIMARY KEY,
     noted_on INTEGER NOT NULL,
+    noted_at INTEGER NOT NULL,
     action TEXT NOT NULL,
     who TEXT NOT NULL,
+    claimed TEXT,
     reason TEXT NOT NULL,
     entry_id INTEGER,
-    details TEXT,
-    hash BLOB NOT NULL
+    details TEXT NOT NULL,
+    hash TEXT NOT NULL
   ) STRICT;
 
-  -- Keys that outlive a rotation, each sealed under the store key with that fingerprint.
-  CREATE TABLE secrets (name TEXT, fingerprint TEXT, sealed BLOB NOT NULL, PRIMARY KEY (name, fingerprint)) STRICT;
+  -- One row: the trail's two ends, and its key, sealed.
+  CREATE TABLE audit_head (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, head TEXT NOT NULL, mac TEXT NOT NULL) STRICT;
 
   -- For what leaves no entry, such as the rejections that observe mode would have made.
   CREATE TABLE daily_counts (day TEXT, name TEXT, count INTEGER NOT NULL, PRIMARY KEY (day, name)) STRICT;

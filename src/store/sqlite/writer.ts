@@ -18,6 +18,7 @@ import { CommitNote, type Progress } from './commit-note.ts';
 import { type Stamp, recordLoss } from './progress.ts';
 import { STATEMENTS, type Step, type ChangeSteps } from './steps.ts';
 import { Sweeper } from './sweeper.ts';
+import type { TrailWrite } from '../trail/head.ts';
 
 const WAL_LIMIT_BYTES = 8 * 1024 * 1024;
 const BUSY_TIMEOUT_MS = 4000;
@@ -70,6 +71,20 @@ export class Writer {
         `UPDATE entries SET ${listOf(COUNTERS, (column, field) => `${column} = ${column} + @${field}`)},
            heard_at = iif(@retransmissions > 0, @nowMs, heard_at) WHERE id = @id`,
       ),
+      countToday: database.prepare(
+        `INSERT INTO daily_counts VALUES (date(? / 1000, 'unixepoch'), ?, ?)
+         ON CONFLICT DO UPDATE SET count = count + excluded.count`,
+      ),
+      trail: {
+        head: database.prepare(
+          `INSERT INTO audit_head VALUES (1, @revision, @head, @mac)
+           ON CONFLICT DO UPDATE SET revision = @revision, head = @head, mac = @mac WHERE revision = @revision - 1`,
+        ),
+        add: database.prepare(
+          'INSERT INTO audit_trail VALUES (@id, @on, ?, @action, @user, @by, @reason, @entryId, @details, @hash)',
+        ),
+        prune: database.prepare('DELETE FROM audit_trail WHERE id < ?'),
+      },
       countCommit: database.prepare<[number], Progress>(
         'UPDATE progress SET commits = commits + 1, last_id = max(last_id, ?) RETURNING commits, last_id AS lastId',
       ),
@@ -81,7 +96,7 @@ export class Writer {
     };
   }
 
-  commit(changes: ChangeSteps[], { marks, tallies }: Omit<Batch, 'changes'>, stamp: Stamp): BatchResult {
+  commit(changes: ChangeSteps[], { marks, tallies, dailyCounts }: Omit<Batch, 'changes'>, stamp: Stamp): BatchResult {
     const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
     return this.transaction(stamp, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
       const room = this.room();
@@ -90,7 +105,19 @@ export class Writer {
         this.writeMarks('advice', marks.advice, room.advices) +
         this.writeMarks('request', marks.request, room.requestMarks);
       for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: stamp.nowMs });
+      for (const [name, count] of dailyCounts) this.sql.countToday.run(stamp.wallMs, name, count);
       return { results, droppedMarks };
+    });
+  }
+
+  commitWhole(changes: ChangeSteps[], { records, firstId, ...head }: TrailWrite, stamp: Stamp): boolean {
+    const { trail } = this.sql;
+    return this.transaction(stamp, changes.length > 0 ? 'noted' : 'plain', () => {
+      if (changes.some((change) => this.isStale(change)) || trail.head.run(head).changes === 0) return false;
+      for (const change of changes) this.write(change);
+      for (const record of records) trail.add.run(stamp.nowMs, record);
+      trail.prune.run(firstId);
+      return true;
     });
   }
 
@@ -148,11 +175,20 @@ export class Writer {
     }
   }
 
-  private apply([keys, version, takesRoom, steps]: ChangeSteps, hasRoom: boolean): CommitResult {
+  private apply(change: ChangeSteps, hasRoom: boolean): CommitResult {
+    const [, , takesRoom] = change;
     if (takesRoom && !hasRoom) return 'full';
-    if (this.sql.version.get(JSON.stringify(keys))?.join() !== version.join()) return 'stale';
-    for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);
+    if (this.isStale(change)) return 'stale';
+    this.write(change);
     return 'committed';
+  }
+
+  private isStale([keys, version]: ChangeSteps): boolean {
+    return this.sql.version.get(JSON.stringify(keys))?.join() !== version.join();
+  }
+
+  private write([, , , steps]: ChangeSteps): void {
+    for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);
   }
 
   private writeMarks(owner: MarkOwner, marks: Marks, hasRoom: boolean): number {

@@ -13,7 +13,7 @@ SET row_security = off;
 
 CREATE SCHEMA nexo_once;
 
-CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours text[], seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb, confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL::bigint, its_format integer DEFAULT 1) RETURNS integer[]
+CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours text[], seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb, confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL::bigint, its_format integer DEFAULT 1, day_counts jsonb DEFAULT NULL::jsonb) RETURNS integer[]
     LANGUAGE plpgsql
     AS $$
   DECLARE
@@ -102,6 +102,13 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
       ON CONFLICT (key, of_request) DO UPDATE SET expires_at = excluded.expires_at;
     END IF;
 
+    IF day_counts IS NOT NULL THEN
+      INSERT INTO daily_counts
+      SELECT to_char(to_timestamp(moment / 1000) AT TIME ZONE 'UTC', 'YYYY-MM-DD'), name, count
+      FROM jsonb_to_recordset(day_counts) AS d (name text, count bigint) ORDER BY name
+      ON CONFLICT (day, name) DO UPDATE SET count = daily_counts.count + excluded.count;
+    END IF;
+
     IF claims THEN
       -- An older replica misreads newer entries. It may finish its tries, but start none.
       IF its_format <> 2 THEN
@@ -113,6 +120,29 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
       END IF;
     END IF;
     RETURN stale;
+  END $$;
+
+CREATE FUNCTION nexo_once.commit_whole(replica uuid, its_epoch integer, ours text[], seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb, confirmed bigint, its_number bigint, its_format integer, new_revision bigint, new_head text, new_mac text, records jsonb, first_id bigint) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+  BEGIN
+    INSERT INTO audit_head VALUES (1, new_revision, new_head, new_mac) ON CONFLICT (id)
+    DO UPDATE SET revision = new_revision, head = new_head, mac = new_mac WHERE audit_head.revision = new_revision - 1;
+    IF NOT FOUND THEN RETURN false; END IF;
+    INSERT INTO audit_trail SELECT id, "on", now_ms(), action, "user", by, reason, "entryId", details, hash
+    FROM jsonb_to_recordset(records) AS r (
+      id bigint, "on" bigint, action text, "user" text, by text, reason text, "entryId" bigint, details text, hash text
+    );
+    DELETE FROM audit_trail WHERE id < first_id;
+    -- Last, since other commits wait for the locks that it takes.
+    IF seen IS NOT NULL AND cardinality(commit_batch(
+      replica, its_epoch, ours, seen, writes, sealed_bytes, notes, new_marks, tallies, confirmed, its_number, its_format
+    )) > 0 THEN
+      RAISE SQLSTATE 'NX001';
+    END IF;
+    RETURN true;
+  EXCEPTION WHEN SQLSTATE 'NX001' THEN
+    RETURN false;
   END $$;
 
 CREATE FUNCTION nexo_once.count_responses() RETURNS trigger
@@ -301,6 +331,13 @@ CREATE TABLE nexo_once.audit (
     reason text NOT NULL
 );
 
+CREATE TABLE nexo_once.audit_head (
+    id integer NOT NULL,
+    revision bigint NOT NULL,
+    head text NOT NULL,
+    mac text NOT NULL
+);
+
 ALTER TABLE nexo_once.audit ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME nexo_once.audit_position_seq
     START WITH 1
@@ -313,12 +350,14 @@ ALTER TABLE nexo_once.audit ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDEN
 CREATE TABLE nexo_once.audit_trail (
     id bigint NOT NULL,
     noted_on bigint NOT NULL,
+    noted_at bigint NOT NULL,
     action text NOT NULL,
     who text NOT NULL,
+    claimed text,
     reason text NOT NULL,
     entry_id bigint,
-    details text,
-    hash bytea NOT NULL
+    details text NOT NULL,
+    hash text NOT NULL
 );
 
 CREATE TABLE nexo_once.commits (
@@ -417,12 +456,6 @@ CREATE TABLE nexo_once.schema_version (
     version integer NOT NULL
 );
 
-CREATE TABLE nexo_once.secrets (
-    name text NOT NULL,
-    fingerprint text NOT NULL,
-    sealed bytea NOT NULL
-);
-
 CREATE TABLE nexo_once.sequences (
     name text NOT NULL,
     last bigint NOT NULL
@@ -447,49 +480,55 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     CACHE 1
 );
 
-INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 35, 1800014400000, 'processed', 'test', 'asked');
+INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 1);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 2);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 3);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 4);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 5);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 6);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 7);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 8);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 9);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 10);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 11);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 12);
-INSERT INTO nexo_once.commits VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 13);
-INSERT INTO nexo_once.commits VALUES ('c78800e5-de8f-4d12-ad61-2a83e210582d', 1);
-INSERT INTO nexo_once.commits VALUES ('c78800e5-de8f-4d12-ad61-2a83e210582d', 2);
-INSERT INTO nexo_once.commits VALUES ('c78800e5-de8f-4d12-ad61-2a83e210582d', 3);
-INSERT INTO nexo_once.commits VALUES ('c78800e5-de8f-4d12-ad61-2a83e210582d', 4);
-INSERT INTO nexo_once.commits VALUES ('c78800e5-de8f-4d12-ad61-2a83e210582d', 5);
+INSERT INTO nexo_once.audit_head VALUES (1, 6, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"2eff71477130eb8e36fa97bacfe2bb549695f3b5cc1ba3e467ca480ad6a26c820ef5932a6321032319dfac1d9de108cc7a6e06602075409d7027dcc0"},"firstId":1,"hashBeforeFirst":"","lastId":3,"lastHash":"2d552fe78a43f2f0a1017f5331a42ca36ec63132fd4898beb00d2954f1391efe","loggedId":3,"losses":0,"mode":"enforce","keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"77ef4d6f59d1e979a0752c068da7856baa5d338541301c69ac9cfd02a41e2ec8ad4c5327850380576c54b3418c72ffbfa23abc05fae6a329b3c05eb5","removedOn":null}}}', '0874a95789f09be9c734db4b4cf0190c69b361ad7d7fe17a6a74c2204e706504');
 
-INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
-INSERT INTO nexo_once.entries VALUES (35, 35, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 3, 0, true, NULL, '\x6b4a0a405ea63483cd97972d095c74083982266e', 'answered', 'lsXCzERa9rV', NULL, 'DECL', NULL, 'POI-0001', 'POI-0001', 'FCMV', '3', 'é2', '2027-01-15T12:00:00.006Z', '42.50', 'EUR', NULL, NULL, '[{"action":"processed","resolvedAt":1800014400000,"retransmissions":0,"state":"unknown","listed":1,"code":null,"made":false,"expiresAt":1800187200000}]', NULL, 0, 0, 0);
-INSERT INTO nexo_once.entries VALUES (69, 69, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 1, false, NULL, '\x6b4a0a40b75108cfed1faa14dd56cb0acccd266e', 'unknown', 'x6hvP9ZDgbc', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '4', 'é3', '2027-01-15T12:00:00.009Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
-INSERT INTO nexo_once.entries VALUES (70, 70, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 0, false, NULL, '\x6b4a0a40694f4775d7c88a923ccfc4f3c78d266e', 'answered', 'dULTqpFUQU7', '["cUJxiY9x9ur","verified","K1","1",[0,1,8]]', 'APPR', NULL, 'signed', 'signed', 'FCMV', '1', 'é4', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
-INSERT INTO nexo_once.entries VALUES (71, 71, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
-INSERT INTO nexo_once.entries VALUES (74, 74, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, 0, 0);
-INSERT INTO nexo_once.entries VALUES (1, 1, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1800014400000, 1, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
-INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, 0, 0);
-INSERT INTO nexo_once.entries VALUES (108, 108, 1800014400000, 9007199254740991, 0, 1800014400000, 1800014400000, 0, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014404585,"leftMs":1795415,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, 0, 0);
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798875913168, 'init', 'root', NULL, 'init made the store', NULL, '{}', '86951aeb28cd3b027b1ea9730486e2803f209deafc0a3c62945de127dfebcde6');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798875913229, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '935e22cd726fbd4d560ff84ea57b1ceef809ecad1c6376a6a650863bd2e0f840');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1798875913492, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '2d552fe78a43f2f0a1017f5331a42ca36ec63132fd4898beb00d2954f1391efe');
+
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 1);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 2);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 3);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 4);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 5);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 6);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 7);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 8);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 9);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 10);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 11);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 12);
+INSERT INTO nexo_once.commits VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 13);
+INSERT INTO nexo_once.commits VALUES ('59a551cd-e35f-4fb3-9942-b392d634eb13', 1);
+INSERT INTO nexo_once.commits VALUES ('59a551cd-e35f-4fb3-9942-b392d634eb13', 2);
+INSERT INTO nexo_once.commits VALUES ('59a551cd-e35f-4fb3-9942-b392d634eb13', 3);
+INSERT INTO nexo_once.commits VALUES ('59a551cd-e35f-4fb3-9942-b392d634eb13', 4);
+INSERT INTO nexo_once.commits VALUES ('59a551cd-e35f-4fb3-9942-b392d634eb13', 5);
+
+INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
+INSERT INTO nexo_once.entries VALUES (38, 38, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 3, 0, true, NULL, '\x6b4a0a405ea63483cd97972d095c74083982266e', 'answered', 'lsXCzERa9rV', NULL, 'DECL', NULL, 'POI-0001', 'POI-0001', 'FCMV', '3', 'é2', '2027-01-15T12:00:00.006Z', '42.50', 'EUR', NULL, NULL, '[{"action":"processed","resolvedAt":1800014400000,"retransmissions":0,"lastAttempt":38,"state":"unknown","listed":1,"code":null,"made":false,"expiresAt":1800187200000}]', NULL, 0, 0, 0);
+INSERT INTO nexo_once.entries VALUES (73, 73, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 1, false, NULL, '\x6b4a0a40b75108cfed1faa14dd56cb0acccd266e', 'unknown', 'x6hvP9ZDgbc', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '4', 'é3', '2027-01-15T12:00:00.009Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
+INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 0, false, NULL, '\x6b4a0a40694f4775d7c88a923ccfc4f3c78d266e', 'answered', 'dULTqpFUQU7', '["cUJxiY9x9ur","verified","K1","1",[0,1,8]]', 'APPR', NULL, 'signed', 'signed', 'FCMV', '1', 'é4', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
+INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, 0, 0);
+INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, 0, 0);
+INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1800014400000, 1, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 1, 0, 0);
+INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 0, 1800014400000, 1800014400000, 0, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, 0, 0);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 0, 1800014400000, 1800014400000, 0, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405347,"leftMs":1794653,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, 0, 0);
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('d1f158ee-0a44-468a-9150-9a0da4e48437', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 07:06:57.093915+00');
-INSERT INTO nexo_once.replicas VALUES ('0bf7e72b-32b5-4e35-81b8-753003a80f44', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 07:06:57.485588+00');
-INSERT INTO nexo_once.replicas VALUES ('c78800e5-de8f-4d12-ad61-2a83e210582d', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 07:06:57.673406+00');
+INSERT INTO nexo_once.replicas VALUES ('339a4a77-6f1f-46e5-a8e5-8792faa58fc3', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 07:45:13.241688+00');
+INSERT INTO nexo_once.replicas VALUES ('c367556f-d32e-468f-8341-1398b5f3ac54', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 07:45:13.584217+00');
+INSERT INTO nexo_once.replicas VALUES ('59a551cd-e35f-4fb3-9942-b392d634eb13', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 07:45:13.737023+00');
 
-INSERT INTO nexo_once.responses VALUES (1, 1800187200000, '\xea1b5c786b6485bef6f9875ff3356efd8661d5561dd51f3b5db18f78e55d9db53e5c1e3a4238e5882810d7ecb6fd70cdad7ec3acd0f8b701fe5370a8553959c87470a71e33f7ebcb782331ddf46799ec13b92dc5d8b5b7592f9cd1d60b5fd9649cb33f3e006b229d447c62c0bf9e3f7d1c3ef8bfa2393b0e101773a7e742ac2000e1fcca3246c625feb4ced0f6bb8c5bf698d2eb3a35e7793223b31031943741e4c0');
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x208a84901f95ec276bc42d9f577630bc673405f2c4866fd390eedcc22fa74b5fa8baab23d6f9abb82be010fb75ec5f7cfd7b639be48c7513280be6b425f258fe5953740d87660517a1b4e349eaf8eb8d9654d607eb774a8dbdbb78469dad7c147ccf91402842b72e1c79f771dbdfc19e716b0ebf264c65ddc04bb8938696894369afe1c2c6b3606f2d7f137522e02452c368fc29293c241efcc724');
-INSERT INTO nexo_once.responses VALUES (70, 1800187200000, '\x44e6d3ae379b0102f70d3a1aa8e854a974eed7b7ee058cd7126dd016c00f974e4ca97c12e3377019359bf0d7fb0b3a20961a893b3a24a67a17648577487dcfd8ed746c60ad7bf00345cad7d4c93ef50ed3d0a44583e753b140153663e7e2c450008a092c4d82d73a822a3d43fdede7889bff62467cea35c2bc273a125d5c45063423eb3befdc75ab80b295b197747bceeefc3f99abc8dcb3fb37b9de2727');
-INSERT INTO nexo_once.responses VALUES (71, 1800187200000, '\xd65fc6edbc0eda5676d1539af84c0d615c01dd9fcb547fba880675a2943141a359888cd167f50b578f7e4fbe4a213fedb52ca9f6adb950271c73648ead70feff3a4bc44a721250c540e8c052bdfd2acbddf99401b2cc27198be9e80d0d4b3a88920ce73123b34abf6380b8f5393f8692689371df536abebfe10c12ac8157a2fd1de5c7078d50b5ae10be04c9dc48626ccf1c18dc9c681fe19c88ea');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\x33f626ebeae5033a332d2eefa097260a7fa2ddde54c5e7b2728ca37a8c8228c93b745a5b0955682f0ae36b2aaecf630f95c843e8f6adee8d91c1e46e78a89c295f478e52dc541ff7ffa8942460874116649d7075659d9f4270126a26959b3603388dd873b8421c70cf73aaca4a5891b03191e602ae52c98d36f89dec0184a34fd3e4c6cf9a17e862ec689d7eebd3cb970a0bb4f45f24fa4cc6ac7e2d7bd337d7df');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\xf54849a3e8d7a4550bb5da90220500fdf7acabcda9e155c160af01c049d2c81535ebc4a51c399b107fc969edecca049374f7bf79955cb4cd5c42c7170fe3096834c25ce6e58c2dd86f3a745b05132d571c78dec5e3f8cc23742cef029ecac8535929eea07aab3dece5c385b0311c25423a043dae3bcf37ef8640fe7c9a3a1d704a95f0fb8f7e19bf243a83b39e244c0723fc8fdde005643f477485facdab34c159');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\xaf453f885f5457d82df1f803bb62e1430de625c057e4c4a3b85d75bf56612797a4daa3e0c01895f61ceaa875376a919fd5952a7ecbba10092ca197d609fe27ec453d6a44c027407afc1538ac65686f1b11139977bef20f3946526df98df2a275cefb0e9087aedcd85692138f2d4fb527ce542fbecb133c5fba5dee324e521680aec6605473939311060c27483c939646f98ac9b3993deb9f458265');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\x5a8d22fc0c88d01343e605abf66eec2371e3c70e1c630340c4af38817b0de3d066acd2814cbd22dba1db837ea22e3ff4cf288169d121f1a8ff21a299be7ee8052312aa8db8bef23d5ba9ac42bb357a375755954a1f6298ac7c425359efb001480b8265bff2529f24bb392fa567c2b6d08a7329ad53e9f4e18cb819479b4b73b49404f19a307e9412419a7fe276df28aa02b5a1b904dea5dbec4abca38030');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\xef4590517df9e8151236db791ceec018fff4f808e0404120c77b08d64e01a20ef407449d140296c3870f0b49daf4584085aa55bfa08532bf37058c86ca3f7cbff4a5f3beaa38f11764f2f283e843b5f502336f3419a8323beb0e91debbc8084d3d34fb7d8e8a471a47f9a00b3897d34a708e4f6b519d5464549ccecf63d267cc5316bcdee64bee2134dc185780982fc67704dbf4c3fc885cd0d8ab5a53');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x554cf6eb008ddecea5aa00e6a9884643b136863d39637d772204c3e7f6555ef5965c5080c5ca8a8fb72b7aac6d73f4cd2d84d92bb6a46958bb13ae19e0f24f1ca0390b2e0d73101b08c8940220418d7b83b17af3b0f0829a431793d729e965e600e440b7dce6213bb01abd907b18ff9c5921965bd8855a96af277a40ddb8b99baa31e7f18deca9025bc59eef8bc79c2a2b55f442fef05544ad05a80528dc27d9fa');
 
 INSERT INTO nexo_once.schema_version VALUES (2);
 
@@ -497,15 +536,18 @@ INSERT INTO nexo_once.sequences VALUES ('COL', 1);
 
 INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8371, 16);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8372, 16);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
-SELECT pg_catalog.setval('nexo_once.ids', 110, true);
+SELECT pg_catalog.setval('nexo_once.ids', 119, true);
 
 SELECT pg_catalog.setval('nexo_once.losses_id_seq', 1, false);
 
 SELECT pg_catalog.setval('nexo_once.usage_id_seq', 16, true);
+
+ALTER TABLE ONLY nexo_once.audit_head
+    ADD CONSTRAINT audit_head_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY nexo_once.audit
     ADD CONSTRAINT audit_pkey PRIMARY KEY (entry_id, "position");
@@ -537,9 +579,6 @@ ALTER TABLE ONLY nexo_once.responses
 ALTER TABLE ONLY nexo_once.schema_version
     ADD CONSTRAINT schema_version_pkey PRIMARY KEY (version);
 
-ALTER TABLE ONLY nexo_once.secrets
-    ADD CONSTRAINT secrets_pkey PRIMARY KEY (name, fingerprint);
-
 ALTER TABLE ONLY nexo_once.sequences
     ADD CONSTRAINT sequences_pkey PRIMARY KEY (name);
 
@@ -555,9 +594,9 @@ CREATE INDEX entries_by_arrival ON nexo_once.entries USING btree (arrived_on);
 
 CREATE INDEX entries_by_key ON nexo_once.entries USING btree (key);
 
-CREATE INDEX entries_by_poi ON nexo_once.entries USING btree (poi);
+CREATE INDEX entries_by_poi ON nexo_once.entries USING btree (upper(ltrim(poi, '0'::text)), arrived_on);
 
-CREATE INDEX entries_by_reference ON nexo_once.entries USING btree (tx_ref);
+CREATE INDEX entries_by_reference ON nexo_once.entries USING btree (upper(ltrim(tx_ref, '0'::text)), upper(ltrim(poi, '0'::text)));
 
 CREATE INDEX entries_by_store_key ON nexo_once.entries USING btree (substr(key, (length(key) - 1)), expires_at);
 
@@ -565,7 +604,7 @@ CREATE INDEX entries_in_flight ON nexo_once.entries USING btree (sent_at) WHERE 
 
 CREATE INDEX entries_listed ON nexo_once.entries USING btree (id) INCLUDE (listed, arrived_on) WHERE (listed <> 0);
 
-CREATE INDEX entries_repeated ON nexo_once.entries USING btree (arrived_on) WHERE ((retransmissions > 0) OR (stopped > 0) OR (would_stop > 0) OR (extra_forwards > 0));
+CREATE INDEX entries_repeated ON nexo_once.entries USING btree (arrived_on) INCLUDE (currency, amount, poi, state, retransmissions, stopped, would_stop) WHERE ((retransmissions > 0) OR (stopped > 0) OR (would_stop > 0) OR (extra_forwards > 0));
 
 CREATE INDEX entries_to_sweep ON nexo_once.entries USING btree (expires_at) WHERE ((listed = 0) AND (NOT (state = ANY (ARRAY['sent'::text, 'waiting'::text]))));
 

@@ -1,0 +1,171 @@
+import pLimit from 'p-limit';
+import { maskCardNumbers } from '../../ledger/card-numbers.ts';
+import { MatchTransaction, type Write } from '../../ledger/match-transaction.ts';
+import { type Clock, isoTime } from '../../runtime/clock.ts';
+import { systemUser } from '../../runtime/system-user.ts';
+import { type Backend, type Change, versionOf } from '../backend.ts';
+import type { StoreKeyring } from '../keyring.ts';
+import { LOSS_CAUSES } from '../loss.ts';
+import { Search } from '../search.ts';
+import { StoreError } from '../store.ts';
+import { Chain, type StoredHead, type TrailEvent, type TrailRecord } from './head.ts';
+import { DAMAGE, type Verification, verify } from './verify.ts';
+
+export interface Author extends Pick<TrailEvent, 'user' | 'by'> {
+  /** Said of the whole, ahead of the records of its resolutions. */
+  event?: Pick<TrailEvent, 'action' | 'reason' | 'details'>;
+}
+
+/** Changes the head, and gives the events to add. It may run more than once. */
+export type Step = (chain: Chain, keyring: StoreKeyring) => TrailEvent[] | Promise<TrailEvent[]>;
+
+const RESOLUTIONS = ['processed', 'not_processed', 'close', 'reopen'];
+/** Each try that fails means that another writer has got on. */
+const MAX_TRIES = 50;
+
+const ENDS = `SELECT revision, head, mac, (SELECT count(*) FROM losses) AS losses,
+  (SELECT coalesce(max(id), 0) FROM audit_trail) AS "lastId",
+  (SELECT hash FROM audit_trail ORDER BY id DESC LIMIT 1) AS "lastHash"
+  FROM (SELECT 1) AS one LEFT JOIN audit_head ON true`;
+
+type Ends = (StoredHead | { revision: null }) & { losses: number; lastId: number; lastHash: string | null };
+
+export function isResolution({ notes }: Write): boolean {
+  return notes?.some(({ action }) => RESOLUTIONS.includes(action)) ?? false;
+}
+
+/** Writes the audit trail (U5). A resolution and its record are one commit. */
+export class Trail {
+  private readonly inOrder = pLimit(1);
+
+  /** `keyring` gives keys that fit the store. */
+  constructor(
+    private readonly backend: Backend,
+    private readonly clock: Clock,
+    private readonly keyring: () => Promise<StoreKeyring>,
+  ) {}
+
+  /** Runs `change` on the matches under `keys`, and commits all of its writes or none. It may run more than once. */
+  async amend<T>(
+    keys: readonly string[],
+    author: Author,
+    change: (matchOf: (key: string | null | undefined) => MatchTransaction | undefined) => T,
+  ): Promise<T> {
+    const { backend } = this;
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      const read = await Promise.all(
+        [...new Set(keys)].map(async (key) => ({ key, entries: await backend.readEntries([key]) })),
+      );
+      const changes: Change[] = [];
+      const matches = new Map<string, MatchTransaction>();
+      for (const { key, entries } of read) {
+        entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
+        const match = new MatchTransaction(entries, backend.nowMs(), () => backend.nextId(), backend.lastLoss());
+        matches.set(key, match);
+        changes.push({ keys: [key], version: versionOf(entries), writes: match.writes });
+      }
+      const result = change((key) => matches.get(key ?? ''));
+      const written = changes.filter(({ writes }) => writes.length > 0);
+      if ((written.length === 0 && !author.event) || (await this.commit(written, author))) return result;
+    }
+    throw busy();
+  }
+
+  /** False if a change was stale or another writer came first, and then nothing is written. */
+  async commit(changes: Change[], { user, by, event }: Author = { user: systemUser() }): Promise<boolean> {
+    const writes = changes.flatMap((change) => change.writes.filter(isResolution));
+    const rows = await new Search(this.backend).byIds(writes.map(({ entry }) => entry.id));
+    const summaries = new Map(rows.map((row) => [row.id, row]));
+    // The record outlives its entry, so it says which advice that was.
+    const events = writes.flatMap(({ entry, notes = [] }) => {
+      const { poi, txRef, amount, currency, function: messageFunction } = summaries.get(entry.id) ?? {};
+      return notes.map(({ action, reason, by: signer }) => {
+        const rspn = action === 'processed' ? entry.code : undefined;
+        const details = { poi, function: messageFunction, txRef, amount, currency, rspn };
+        return { action, user, by: by ?? (signer === user ? null : signer), reason, entryId: entry.id, details };
+      });
+    });
+    return this.write(changes, () => [...(event ? [{ ...event, user, by }] : []), ...events]);
+  }
+
+  async update(step: Step): Promise<void> {
+    for (let tries = 0; tries < MAX_TRIES; tries++) if (await this.write([], step)) return;
+    throw busy();
+  }
+
+  async verify(): Promise<Verification> {
+    return verify(this.backend, await this.keyring());
+  }
+
+  /** The fingerprints of the store keys that proxies have registered. */
+  async keysInUse(): Promise<string[]> {
+    const rows = await this.backend.select<{ fingerprint: string }>('SELECT fingerprint FROM store_keys');
+    return rows.map(({ fingerprint }) => fingerprint);
+  }
+
+  private write(changes: Change[], step: Step): Promise<boolean> {
+    return this.inOrder(async () => {
+      const keyring = await this.keyring();
+      const [ends] = (await this.backend.select<Ends>(ENDS)) as [Ends];
+      const stored = ends.revision === null ? undefined : ends;
+      const chain = Chain.open(stored, keyring);
+      // Keys that were rotated away since they were read must not pass for damage.
+      if (!chain.isAuthentic)
+        await keyring.verify({ fingerprints: () => this.keysInUse(), holdsUnder: async () => false });
+      chain.sealUnder(keyring);
+      const earlier = await this.catchUp(chain, ends);
+      const events = await step(chain, keyring);
+      // `init` says for itself that it made the store.
+      const all =
+        events[0]?.action === 'init' && earlier[0]?.action === 'init'
+          ? [...events, ...earlier.slice(1)]
+          : [...earlier, ...events];
+      const records = all.map((event): TrailRecord => chain.add(masked(event), this.clock.wallMs()));
+      const next = chain.stored((stored?.revision ?? 0) + 1);
+      if (chain.isAuthentic && next.head === stored?.head) return true;
+      return this.backend.commitWhole(changes, { ...next, records, firstId: chain.head.firstId });
+    });
+  }
+
+  /** The events that nobody with the key was there to record: the trail's start, damage to it, and losses. */
+  private async catchUp({ head, isAuthentic }: Chain, ends: Ends): Promise<TrailEvent[]> {
+    const user = systemUser();
+    const events: TrailEvent[] = [];
+    if (ends.revision === null && ends.lastId === 0) {
+      const [older] = await this.backend.select('SELECT 1 FROM entries LIMIT 1');
+      events.push(
+        older
+          ? { action: 'trail_started', user, reason: 'the store had advices and no audit trail, as after an upgrade' }
+          : { action: 'init', user, reason: 'the store is new' },
+      );
+    } else if (!isAuthentic || ends.lastId > head.lastId) {
+      // Going on in silence would hide the removal of the last records.
+      Object.assign(head, { lastId: ends.lastId, lastHash: ends.lastHash ?? '' });
+      events.push({ action: DAMAGE, user, reason: "the trail's head was found changed, removed or put back" });
+    }
+    if (ends.losses > head.losses) {
+      const losses = await this.backend.select<{ on: number; cause: string }>(
+        'SELECT lost_on AS "on", cause FROM losses ORDER BY id',
+      );
+      for (const { on, cause } of losses.slice(head.losses)) {
+        const action = cause === LOSS_CAUSES.restored ? 'restore' : 'loss';
+        events.push({
+          action,
+          user,
+          reason: `the store has forgotten advices: ${cause}`,
+          details: { since: isoTime(on) },
+        });
+      }
+      head.losses = losses.length;
+    }
+    return events;
+  }
+}
+
+function masked(event: TrailEvent): TrailEvent {
+  return { ...event, by: event.by && maskCardNumbers(event.by), reason: maskCardNumbers(event.reason) };
+}
+
+function busy(): StoreError {
+  return new StoreError('others keep changing the same records; try again');
+}
