@@ -1,9 +1,14 @@
 # nexo-once serve --config config/nexo-once.yaml
 # Only `upstream` is needed. The other values shown are the defaults; docs/settings.md lists them all.
 
-upstream: http://127.0.0.1:9000 # your nexo host
+upstream: http://127.0.0.1:9000 # your nexo host, or a list of it and its standbys
 listen: http://127.0.0.1:8080 # where terminals connect; 0.0.0.0 accepts other machines
 admin: 127.0.0.1:9464 # /metrics, /healthz and /readyz
+
+# For several listeners, write these in place of `listen` and `upstream`.
+# routes:
+#   - { listen: http://0.0.0.0:8080, upstream: http://127.0.0.1:9000 }
+#   - { listen: tcp://0.0.0.0:5000, upstream: [tcp://10.0.0.1:5000, tcp://10.0.0.2:5000] }
 
 # The proxy's whole memory: keep it on a local disk that outlives the process.
 # Paths in this file are relative to this file.

@@ -4,6 +4,7 @@ evaluation_interval: 1m
 tests:
   - name: NexoOnceUnknownOutcomes waits for late responses, and fires once for two replicas
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_worklist_entries{kind="unknown", instance="a"}', values: 0 0 2x60 }
       - { series: 'nexo_once_worklist_entries{kind="unknown", instance="b"}', values: 0 0 2x60 }
@@ -16,9 +17,11 @@ tests:
             exp_annotations:
               summary: "Advices that the host may or may not have booked: 2."
               runbook: docs/runbook.md#nexoonceunknownoutcomes
+              runbook_url: http://prometheus.example/alerts#nexoonceunknownoutcomes
 
   - name: NexoOnceUndeliveredAdvices waits for retransmissions
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_worklist_entries{kind="undelivered", instance="a"}', values: 0 0 2x60 }
       - { series: 'nexo_once_worklist_entries{kind="undelivered", instance="b"}', values: 0 0 2x60 }
@@ -31,9 +34,11 @@ tests:
             exp_annotations:
               summary: "Advices that the host does not have, and whose terminals may have given up: 2."
               runbook: docs/runbook.md#nexoonceundeliveredadvices
+              runbook_url: http://prometheus.example/alerts#nexoonceundeliveredadvices
 
   - name: NexoOnceDoubledAdvices fires at once
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_worklist_entries{kind="doubled", instance="a"}', values: 0 0 2x60 }
       - { series: 'nexo_once_worklist_entries{kind="doubled", instance="b"}', values: 0 0 2x60 }
@@ -46,9 +51,11 @@ tests:
             exp_annotations:
               summary: "Advices that the host may have booked twice: 2."
               runbook: docs/runbook.md#nexooncedoubledadvices
+              runbook_url: http://prometheus.example/alerts#nexooncedoubledadvices
 
   - name: NexoOnceWorklistNeglected fires after a day
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_worklist_oldest_age_seconds{instance="bad"}', values: 86100+60x20 }
     alert_rule_test:
@@ -60,9 +67,11 @@ tests:
             exp_annotations:
               summary: "An advice has been on the worklist for more than a day."
               runbook: docs/runbook.md#nexoonceworklistneglected
+              runbook_url: http://prometheus.example/alerts#nexoonceworklistneglected
 
   - name: NexoOnceUnlistedAdvices fires on one event, and not on a restart
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_unlisted_undelivered_total{instance="bad"}', values: 0x5 1x20 }
       - { series: 'nexo_once_unlisted_undelivered_total{instance="good"}', values: 3x5 0x20 }
@@ -75,9 +84,11 @@ tests:
             exp_annotations:
               summary: "Undelivered advices are recorded only in the log."
               runbook: docs/runbook.md#nexoonceunlistedadvices
+              runbook_url: http://prometheus.example/alerts#nexoonceunlistedadvices
 
   - name: NexoOnceStoreForgot fires at once, once for two replicas, and ends with the gauge
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_store_forgot{instance="a"}', values: 0 0 1x10 0x10 }
       - { series: 'nexo_once_store_forgot{instance="b"}', values: 0 0 1x10 0x10 }
@@ -90,10 +101,12 @@ tests:
             exp_annotations:
               summary: The store has lost records, so retransmissions that it does not know are held back as unknown.
               runbook: docs/runbook.md#nexooncestoreforgot
+              runbook_url: http://prometheus.example/alerts#nexooncestoreforgot
       - { alertname: NexoOnceStoreForgot, eval_time: 13m, exp_alerts: [] }
 
   - name: NexoOnceStillObserving allows the 48 hours of a rollout
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_build_info{instance="bad", mode="observe", version="1"}', values: 1x4400 }
       - { series: 'nexo_once_build_info{instance="good", mode="enforce", version="1"}', values: 1x4400 }
@@ -106,9 +119,11 @@ tests:
             exp_annotations:
               summary: "The proxy has been in observe mode for three days, and stops no doubles."
               runbook: docs/runbook.md#nexooncestillobserving
+              runbook_url: http://prometheus.example/alerts#nexooncestillobserving
 
   - name: NexoOnceHostUnreachable fires above the share only, and not with no traffic
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_host_outcomes_total{instance="bad", message="completion_advice", outcome="unsent"}', values: 0+60x40 }
       - { series: 'nexo_once_host_outcomes_total{instance="bad", message="completion_advice", outcome="answered"}', values: 0+1000x40 }
@@ -125,9 +140,11 @@ tests:
             exp_annotations:
               summary: "More than 5% of messages cannot be sent to the host."
               runbook: docs/runbook.md#nexooncehostunreachable
+              runbook_url: http://prometheus.example/alerts#nexooncehostunreachable
 
   - name: NexoOnceHostSick ignores a moment
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_host_sick{instance="bad"}', values: 0 1x10 }
       - { series: 'nexo_once_host_sick{instance="good"}', values: 0 1 0x10 }
@@ -140,9 +157,11 @@ tests:
             exp_annotations:
               summary: "Advices are held back, because ten in a row got no usable answer from the host."
               runbook: docs/runbook.md#nexooncehostsick
+              runbook_url: http://prometheus.example/alerts#nexooncehostsick
 
   - name: NexoOnceHostRefusing fires above the share only, and not with no traffic
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_host_outcomes_total{instance="bad", message="completion_advice", outcome="refused"}', values: 0+60x40 }
       - { series: 'nexo_once_host_outcomes_total{instance="bad", message="completion_advice", outcome="answered"}', values: 0+1000x40 }
@@ -159,9 +178,11 @@ tests:
             exp_annotations:
               summary: "The host refuses more than 5% of messages."
               runbook: docs/runbook.md#nexooncehostrefusing
+              runbook_url: http://prometheus.example/alerts#nexooncehostrefusing
 
   - name: NexoOnceStrayReplies fires for an hour after one
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_stray_replies_total{instance="bad"}', values: 0 0 1x90 }
       - { series: 'nexo_once_stray_replies_total{instance="good"}', values: 0x92 }
@@ -174,10 +195,12 @@ tests:
             exp_annotations:
               summary: The host has sent replies that belong to another exchange.
               runbook: docs/runbook.md#nexooncestrayreplies
+              runbook_url: http://prometheus.example/alerts#nexooncestrayreplies
       - { alertname: NexoOnceStrayReplies, eval_time: 70m, exp_alerts: [] }
 
   - name: NexoOnceHostSlow fires when 2% are slow, and not 0.5%
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_host_duration_seconds_bucket{instance="bad", le="5"}', values: 0+980x30 }
       - { series: 'nexo_once_host_duration_seconds_bucket{instance="bad", le="15"}', values: 0+1000x30 }
@@ -194,9 +217,11 @@ tests:
             exp_annotations:
               summary: "The host takes more than 5 s over one message in a hundred."
               runbook: docs/runbook.md#nexooncehostslow
+              runbook_url: http://prometheus.example/alerts#nexooncehostslow
 
   - name: NexoOnceDown allows a restart
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'up{job="nexo-once", instance="bad"}', values: 1 0x10 }
       - { series: 'up{job="nexo-once", instance="good"}', values: 1 0 0 1x10 }
@@ -209,9 +234,11 @@ tests:
             exp_annotations:
               summary: "Prometheus cannot reach the proxy, and terminals may not either."
               runbook: docs/runbook.md#nexooncedown
+              runbook_url: http://prometheus.example/alerts#nexooncedown
 
   - name: NexoOnceDown fires when there is no target at all
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'up{job="nexo-once", instance="bad"}', values: 1 1 stale }
     alert_rule_test:
@@ -223,9 +250,11 @@ tests:
             exp_annotations:
               summary: "Prometheus cannot reach the proxy, and terminals may not either."
               runbook: docs/runbook.md#nexooncedown
+              runbook_url: http://prometheus.example/alerts#nexooncedown
 
   - name: NexoOnceDegraded ignores a moment
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_degraded{instance="bad"}', values: 0 1x10 }
       - { series: 'nexo_once_degraded{instance="good"}', values: 0 1 0x10 }
@@ -238,9 +267,11 @@ tests:
             exp_annotations:
               summary: "The store cannot record advices."
               runbook: docs/runbook.md#nexooncedegraded
+              runbook_url: http://prometheus.example/alerts#nexooncedegraded
 
   - name: NexoOnceTurningAway fires above the share only, and not with no traffic
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_messages_total{instance="bad", message="completion_advice", decision="unavailable"}', values: 0+15x40 }
       - { series: 'nexo_once_messages_total{instance="bad", message="completion_advice", decision="forwarded"}', values: 0+1000x40 }
@@ -257,9 +288,11 @@ tests:
             exp_annotations:
               summary: "More than 1% of messages are turned away."
               runbook: docs/runbook.md#nexoonceturningaway
+              runbook_url: http://prometheus.example/alerts#nexoonceturningaway
 
   - name: NexoOnceVolumeFilling fires below a fifth
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'kubelet_volume_stats_available_bytes{namespace="bad", persistentvolumeclaim="nexo-once"}', values: 19x30 }
       - { series: 'kubelet_volume_stats_capacity_bytes{namespace="bad", persistentvolumeclaim="nexo-once"}', values: 100x30 }
@@ -274,9 +307,11 @@ tests:
             exp_annotations:
               summary: "Less than a fifth of the store's volume is free."
               runbook: docs/runbook.md#nexooncevolumefilling
+              runbook_url: http://prometheus.example/alerts#nexooncevolumefilling
 
   - name: NexoOnceSlowCommits fires when 2% are slow, and not 0.5%
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_commit_duration_seconds_bucket{instance="bad", le="0.1"}', values: 0+980x30 }
       - { series: 'nexo_once_commit_duration_seconds_bucket{instance="bad", le="0.5"}', values: 0+1000x30 }
@@ -293,9 +328,11 @@ tests:
             exp_annotations:
               summary: "The store takes more than 100 ms over one commit in a hundred."
               runbook: docs/runbook.md#nexoonceslowcommits
+              runbook_url: http://prometheus.example/alerts#nexoonceslowcommits
 
   - name: NexoOnceLargeWal allows a backup
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_store_wal_size_bytes{instance="bad"}', values: 300000000x30 }
       - { series: 'nexo_once_store_wal_size_bytes{instance="good"}', values: 300000000x10 4000000x20 }
@@ -308,9 +345,11 @@ tests:
             exp_annotations:
               summary: "SQLite's write-ahead log stays above 256 MiB."
               runbook: docs/runbook.md#nexooncelargewal
+              runbook_url: http://prometheus.example/alerts#nexooncelargewal
 
   - name: NexoOnceSweeperBehind allows catching up after a stop
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_sweeper_lag_seconds{instance="bad"}', values: 4000x40 }
       - { series: 'nexo_once_sweeper_lag_seconds{instance="good"}', values: 9000-200x40 }
@@ -323,9 +362,11 @@ tests:
             exp_annotations:
               summary: "Expired rows wait more than an hour to be deleted."
               runbook: docs/runbook.md#nexooncesweeperbehind
+              runbook_url: http://prometheus.example/alerts#nexooncesweeperbehind
 
   - name: NexoOnceDuplicatesUnchecked fires when any counter keeps rising, and not on one event
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_unchecked_requests_total{instance="bad0"}', values: 0+1x40 }
       - { series: 'nexo_once_dropped_marks_total{instance="bad0"}', values: 0x40 }
@@ -342,13 +383,16 @@ tests:
             exp_annotations:
               summary: "Exact copies of requests can reach the host."
               runbook: docs/runbook.md#nexoonceduplicatesunchecked
+              runbook_url: http://prometheus.example/alerts#nexoonceduplicatesunchecked
           - exp_labels: { severity: warning, instance: bad1 }
             exp_annotations:
               summary: "Exact copies of requests can reach the host."
               runbook: docs/runbook.md#nexoonceduplicatesunchecked
+              runbook_url: http://prometheus.example/alerts#nexoonceduplicatesunchecked
 
   - name: NexoOnceReloadFailed fires on one event, and not on a restart
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_reload_failures_total{instance="bad"}', values: 0x5 1x20 }
       - { series: 'nexo_once_reload_failures_total{instance="good"}', values: 3x5 0x20 }
@@ -361,9 +405,11 @@ tests:
             exp_annotations:
               summary: "A changed file was refused, and the old settings are still in force."
               runbook: docs/runbook.md#nexooncereloadfailed
+              runbook_url: http://prometheus.example/alerts#nexooncereloadfailed
 
   - name: NexoOnceRejectingAdvices fires above the share only, and not with no traffic
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_messages_total{instance="bad", message="completion_advice", decision="over_limit"}', values: 0+15x40 }
       - { series: 'nexo_once_messages_total{instance="bad", message="completion_advice", decision="forwarded"}', values: 0+1000x40 }
@@ -380,9 +426,11 @@ tests:
             exp_annotations:
               summary: "More than 1% of advices are invalid or past the retransmission limit."
               runbook: docs/runbook.md#nexooncerejectingadvices
+              runbook_url: http://prometheus.example/alerts#nexooncerejectingadvices
 
   - name: NexoOnceStaleTrailers fires on one event, and not on a restart
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_stale_trailers_total{instance="bad"}', values: 0x5 1x20 }
       - { series: 'nexo_once_stale_trailers_total{instance="good"}', values: 3x5 0x20 }
@@ -395,9 +443,11 @@ tests:
             exp_annotations:
               summary: "Replays carry a MAC that their terminals will not accept."
               runbook: docs/runbook.md#nexooncestaletrailers
+              runbook_url: http://prometheus.example/alerts#nexooncestaletrailers
 
   - name: NexoOnceMacTrouble fires when any counter keeps rising, and not on one event
     interval: 1m
+    external_url: http://prometheus.example
     input_series:
       - { series: 'nexo_once_unverified_originals_total{instance="bad0"}', values: 0+1x40 }
       - { series: 'nexo_once_host_mac_mismatches_total{instance="bad0"}', values: 0x40 }
@@ -420,11 +470,120 @@ tests:
             exp_annotations:
               summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
               runbook: docs/runbook.md#nexooncemactrouble
+              runbook_url: http://prometheus.example/alerts#nexooncemactrouble
           - exp_labels: { severity: warning, instance: bad1 }
             exp_annotations:
               summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
               runbook: docs/runbook.md#nexooncemactrouble
+              runbook_url: http://prometheus.example/alerts#nexooncemactrouble
           - exp_labels: { severity: warning, instance: bad2 }
             exp_annotations:
               summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
               runbook: docs/runbook.md#nexooncemactrouble
+              runbook_url: http://prometheus.example/alerts#nexooncemactrouble
+
+  - name: NexoOnceUnprotectedAdvices fires for one message, and ends an hour later
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_messages_total{message="other", decision="unprotected", instance="a"}', values: 0 0 0 1x70 }
+      - { series: 'nexo_once_messages_total{message="other", decision="passed", instance="b"}', values: 0+5x70 }
+    alert_rule_test:
+      - { alertname: NexoOnceUnprotectedAdvices, eval_time: 2m, exp_alerts: [] }
+      - { alertname: NexoOnceUnprotectedAdvices, eval_time: 70m, exp_alerts: [] }
+      - alertname: NexoOnceUnprotectedAdvices
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: "Advices are passing in a form that the proxy cannot read, so the host may book them twice."
+              runbook: docs/runbook.md#nexoonceunprotectedadvices
+              runbook_url: http://prometheus.example/alerts#nexoonceunprotectedadvices
+
+  - name: NexoOnceHostDown passes over a standby that is no longer tried
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_host_up{instance="a", route="r", host="primary"}', values: 0x20 }
+      - { series: 'nexo_once_host_up{instance="a", route="r", host="standby"}', values: 1x20 }
+      - { series: 'nexo_once_failed_dials_total{instance="a"}', values: 0+12x20 }
+      - { series: 'nexo_once_host_up{instance="b", route="r", host="standby"}', values: 0x20 }
+      - { series: 'nexo_once_failed_dials_total{instance="b"}', values: 3x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceHostDown, eval_time: 3m, exp_alerts: [] }
+      - alertname: NexoOnceHostDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, route: r, host: primary }
+            exp_annotations:
+              summary: "A host takes no connections."
+              runbook: docs/runbook.md#nexooncehostdown
+              runbook_url: http://prometheus.example/alerts#nexooncehostdown
+
+  - name: NexoOnceAdvicesWaiting lets a burst pass
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_advices_waiting{instance="a"}', values: 4x20 }
+      - { series: 'nexo_once_advices_waiting{instance="b"}', values: 900 900 0x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceAdvicesWaiting, eval_time: 4m, exp_alerts: [] }
+      - alertname: NexoOnceAdvicesWaiting
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: "Advices are queueing for the host."
+              runbook: docs/runbook.md#nexoonceadviceswaiting
+              runbook_url: http://prometheus.example/alerts#nexoonceadviceswaiting
+
+  - name: NexoOnceRefusingConnections lets a burst pass
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_refused_connections_total{instance="a"}', values: 0+3x20 }
+      - { series: 'nexo_once_refused_connections_total{instance="b"}', values: 0 9x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceRefusingConnections, eval_time: 9m, exp_alerts: [] }
+      - alertname: NexoOnceRefusingConnections
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: "Terminals' connections are turned away or cut for want of room."
+              runbook: docs/runbook.md#nexooncerefusingconnections
+              runbook_url: http://prometheus.example/alerts#nexooncerefusingconnections
+
+  - name: NexoOnceCertificateExpiring fires 14 days ahead
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_certificate_expiry_timestamp_seconds{instance="a", route="r", setting="tls.certFile"}', values: 1209900x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceCertificateExpiring, eval_time: 4m, exp_alerts: [] }
+      - alertname: NexoOnceCertificateExpiring
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, route: r, setting: tls.certFile }
+            exp_annotations:
+              summary: "A certificate expires within 14 days."
+              runbook: docs/runbook.md#nexooncecertificateexpiring
+              runbook_url: http://prometheus.example/alerts#nexooncecertificateexpiring
+
+  - name: NexoOnceLogLinesDropped passes over a flood that was summarised, and links to the operator's own runbook
+    external_labels: { nexo_once_runbook: "https://wiki.example/runbook" }
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_dropped_log_lines_total{instance="a", reason="backlog"}', values: 0 0 0 7x20 }
+      - { series: 'nexo_once_dropped_log_lines_total{instance="a", reason="flood"}', values: 0+900x20 }
+    alert_rule_test:
+      - { alertname: NexoOnceLogLinesDropped, eval_time: 2m, exp_alerts: [] }
+      - alertname: NexoOnceLogLinesDropped
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, reason: backlog }
+            exp_annotations:
+              summary: "Log lines were dropped, because the log is read too slowly."
+              runbook: docs/runbook.md#nexoonceloglinesdropped
+              runbook_url: https://wiki.example/runbook#nexoonceloglinesdropped

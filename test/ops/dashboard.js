@@ -69,6 +69,12 @@ const SECTIONS = {
       }),
       stat('Only in the log', 'Undelivered, and not listed.', `sum(${total('unlisted_undelivered_total')})`, anyIsBad),
       stat(
+        'Passed unread',
+        'Advices in a form that the proxy cannot protect.',
+        `sum(${total('messages_total', 'decision="unprotected"')})`,
+        anyIsBad,
+      ),
+      stat(
         'Proxies observing',
         'These stop no doubles.',
         `count(${of('build_info', 'mode="observe"')}) or vector(0)`,
@@ -86,6 +92,31 @@ const SECTIONS = {
       graph('TECH responses and stray replies', 'ops', counters('tech_responses', 'stray_replies')),
       graph('Time at the host', 's', quantiles('host_duration_seconds')),
       graph('Advices held back from a sick host', 'bool_yes_no', { '{{instance}}': of('host_sick') }),
+    ],
+    [
+      graph('Hosts that take connections', 'bool_yes_no', { '{{host}}': `min by (host) (${of('host_up')})` }),
+      graph('Connections to hosts', 'short', {
+        '{{host}}': `sum by (host) (${of('host_connections')})`,
+        'waiting for {{host}}': `sum by (host) (${of('host_queue_length')})`,
+      }),
+      graph('Advices under way', 'short', {
+        'in flight': `sum(${of('advices_in_flight')})`,
+        waiting: `sum(${of('advices_waiting')})`,
+      }),
+      graph('Trouble with connections to hosts', 'ops', counters('failed_dials', 'abandoned_exchanges')),
+    ],
+  ],
+  'Can terminals connect?': [
+    [
+      graph("Terminals' connections", 'short', { '{{route}}': `sum by (route) (${of('terminal_connections')})` }),
+      graph(
+        'Turned away',
+        'ops',
+        counters('refused_connections', 'failed_handshakes', 'malformed_requests', 'dropped_frames'),
+      ),
+      graph('Time left on certificates', 's', {
+        '{{route}} {{setting}}': `min by (route, setting) (${of('certificate_expiry_timestamp_seconds')}) - time()`,
+      }),
     ],
   ],
   'Is the proxy well?': [
@@ -107,6 +138,7 @@ const SECTIONS = {
         'write-ahead log': `max(${of('store_wal_size_bytes')})`,
         memory: `max(${of('resident_memory_bytes')})`,
       }),
+      graph('Log lines not written', 'ops', { '{{reason}}': `sum by (reason) (${rate('dropped_log_lines_total')})` }),
       graph('Store trouble', 'ops', counters('store_errors', 'unchecked_requests', 'dropped_marks')),
       graph(
         'MAC trouble',

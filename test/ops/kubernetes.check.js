@@ -5,6 +5,7 @@ import { join, relative } from 'node:path';
 import t from 'tap';
 import { parseAllDocuments, stringify } from 'yaml';
 import { loadSettings } from '#src/config/load';
+import { LAST_EXCHANGES_MS } from '#src/proxy/drain';
 import { Terminal } from '#src/simulator/terminal';
 import { cli, serve } from '../rig/process.js';
 import { folder, startHost, until } from '../rig/proxy.js';
@@ -90,14 +91,13 @@ for (const name of ['example', 'standalone', 'postgres']) {
     t.ok(selects(monitor.selector.matchLabels, labels), 'the PodMonitor finds the pod');
     t.equal(proxy.ports.find((port) => port.name === monitor.podMetricsEndpoints[0].port).containerPort, admin);
 
-    const drainedBy = waitSeconds(proxy) + settings.limits.drain / 1000;
+    const drainedBy = waitSeconds(proxy) + (settings.limits.drain + LAST_EXCHANGES_MS) / 1000;
     t.ok(pod.terminationGracePeriodSeconds > drainedBy, 'the grace period outlasts the drain');
     if (name === 'example') {
       t.equal(pod.initContainers[0].restartPolicy, 'Always', 'the proxy is a native sidecar');
-      const { seconds } = pod.containers[0].lifecycle.preStop.sleep;
-      t.ok(seconds > drainedBy, 'the host outlasts the drain');
-      t.ok(pod.terminationGracePeriodSeconds >= seconds + 30, 'and then has its usual 30 s');
-      t.equal(new URL(pod.containers[0].args.at(-1)).port, settings.upstream.port);
+      t.strictSame(pod.containers[0].lifecycle.preStop, { httpGet: { path: '/drained', port: admin } });
+      t.ok(pod.terminationGracePeriodSeconds >= drainedBy + 30, 'after the drain the host has its usual 30 s');
+      t.equal(new URL(pod.containers[0].args.at(-1)).port, settings.upstream[0].port);
     } else {
       t.same([pod.containers, pod.initContainers, proxy.restartPolicy], [[proxy], undefined, undefined]);
       const [{ from }] = one('NetworkPolicy', 'nexo-once-hosts').spec.ingress;
@@ -144,7 +144,7 @@ t.test("the component on an acquirer's own pod", async (t) => {
     t.equal(pod.securityContext.fsGroup, 2000);
     t.same(pod.initContainers.map(({ name }) => name).sort(), ['migrate', 'nexo-once']);
     t.ok(pod.volumes.some(({ name }) => name === 'own'));
-    const preStop = { sleep: { seconds: 30 } };
+    const preStop = { httpGet: { path: '/drained', port: 9464 } };
     t.strictSame(
       pod.containers.map(({ lifecycle }) => lifecycle),
       [{ preStop }, { postStart, preStop }],
@@ -159,6 +159,20 @@ t.test("the component on an acquirer's own pod", async (t) => {
     t.throws(() => renderWith(t, (spec) => delete spec.template.spec.securityContext.fsGroup), /fsGroup/);
   });
 });
+
+for (const name of ['example', 'standalone']) {
+  t.test(`R3 ${name} with a second port`, async (t) => {
+    const at = (place) => relative(t.testdirName, pathOf(`config/kubernetes/${place}`));
+    const { one } = render(
+      t.testdir({ 'kustomization.yaml': stringify({ resources: [at(name)], components: [at('second-port')] }) }),
+    );
+    t.same(
+      one('Service').spec.ports.map(({ targetPort }) => targetPort),
+      [8080, 5000],
+    );
+    t.same(one('NetworkPolicy', 'nexo-once').spec.ingress[0].ports, [{ port: 8080 }, { port: 5000 }]);
+  });
+}
 
 t.test("S4 a pod on a new volume is ready, and takes advices once the docs' `kubectl exec` has run init", async (t) => {
   const args = /exec acquirer-0 -c nexo-once -- nexo-once (init)\b/.exec(read('docs/deployment.md')).slice(1);
@@ -178,8 +192,9 @@ t.test("S4 a pod on a new volume is ready, and takes advices once the docs' `kub
   t.equal(await proxy.code(advice(1)), 'APPR');
 });
 
-t.test("the manifests' preStop returns only when the advice in flight is answered", async (t) => {
-  const [program, ...args] = render(pathOf('config/kubernetes/example')).proxy.lifecycle.preStop.exec.command;
+t.test("the manifests' preStop hooks return only when the advice in flight is answered", async (t) => {
+  const form = render(pathOf('config/kubernetes/example'));
+  const [program, ...args] = form.proxy.lifecycle.preStop.exec.command;
   t.equal(program, 'nexo-once');
   const host = await startHost(t);
   const env = { NEXO_ONCE_UPSTREAM: host.url, NEXO_ONCE_DATA_DIR: t.testdir() };
@@ -191,12 +206,14 @@ t.test("the manifests' preStop returns only when the advice in flight is answere
 
   let returned = false;
   const hook = cli(args, { env: { ...env, NEXO_ONCE_ADMIN: new URL(proxy.adminUrl).host } });
-  hook.then(() => (returned = true));
+  const hostHook = fetch(proxy.adminUrl + form.pod.containers[0].lifecycle.preStop.httpGet.path);
+  Promise.race([hook, hostHook]).then(() => (returned = true));
   await until(async () => (await probe('/readyz')) === 503, 60_000);
   t.notOk(returned);
   slow.release();
   t.equal(await answer, 'APPR');
   t.equal((await hook).status, 0);
+  t.equal(await (await hostHook).text(), 'drained\n');
   t.equal(await probe('/healthz'), 200);
   t.equal(await proxy.end('SIGTERM'), 0);
 });

@@ -7,9 +7,10 @@ import t from 'tap';
 import { parse, stringify } from 'yaml';
 import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
+import { authority } from '../rig/certificates.js';
 import { freePort } from '../rig/port.js';
-import { BIN } from '../rig/process.js';
-import { until } from '../rig/proxy.js';
+import { BIN, serve } from '../rig/process.js';
+import { folder as newFolder, startHost, until } from '../rig/proxy.js';
 import { dashboard } from './dashboard.js';
 import { pathOf, read } from './files.js';
 
@@ -37,6 +38,7 @@ t.test('each alert has a runbook section, a line in the reference, and a case in
   );
   for (const { alert, labels, annotations } of rules) {
     t.equal(annotations.runbook, `docs/runbook.md#${alert.toLowerCase()}`);
+    t.ok(annotations.runbook_url.endsWith(`}}#${alert.toLowerCase()}`));
     t.match(read('docs/monitoring.md'), `| [${alert}](runbook.md#${alert.toLowerCase()}) | ${labels.severity} |`);
     t.ok(
       cases.some(({ alertname, exp_alerts }) => alertname === alert && exp_alerts.length > 0),
@@ -63,11 +65,22 @@ const freeAddress = async () => `127.0.0.1:${await freePort()}`;
 t.test('against Prometheus', async (t) => {
   const demoSays = start(t, process.execPath, [BIN, 'demo']);
   const [, url, admin] = await demoSays(/curl -si (\S+)[^]*Metrics are at http:\/\/(\S+)\/metrics/);
+  // The demo has no certificate.
+  const { certFile, keyFile } = authority().issue();
+  const secure = await serve(
+    t,
+    ['--listen', 'https://127.0.0.1:0', '--tls-cert-file', certFile, '--tls-key-file', keyFile],
+    {
+      env: { NEXO_ONCE_UPSTREAM: (await startHost(t)).url, NEXO_ONCE_DATA_DIR: newFolder() },
+    },
+  );
   const folder = t.testdir({
     'prometheus.yaml': stringify({
       global: { scrape_interval: '1s', evaluation_interval: '1s' },
       rule_files: [pathOf('config/monitoring/alerts.yaml')],
-      scrape_configs: [{ job_name: 'nexo-once', static_configs: [{ targets: [admin] }] }],
+      scrape_configs: [
+        { job_name: 'nexo-once', static_configs: [{ targets: [admin, new URL(secure.adminUrl).host] }] },
+      ],
     }),
   });
   const address = await freeAddress();
@@ -93,7 +106,7 @@ t.test('against Prometheus', async (t) => {
     const advice = terminal.begin();
     for (const message of [terminal.begin({ kind: 'authorisation' })(), advice(), advice(1)]) await post(url, message);
     await sleep(100);
-    const [scrapes] = await values('count_over_time(nexo_once_build_info[1m])');
+    const [scrapes] = await values('min(count_over_time(nexo_once_build_info[1m]))');
     return scrapes >= 5;
   }, 60_000);
 
@@ -134,6 +147,15 @@ t.test('against Prometheus', async (t) => {
     const advice = terminal.begin();
     for (const original of [advice(), advice()]) await post(url, original);
     t.ok(await until(async () => (await stateOf('NexoOnceDoubledAdvices')) === 'firing'), 'an original sent twice');
+  });
+
+  t.test("with nothing set, an alert's link is an absolute URL that opens", async (t) => {
+    const { annotations } = await until(async () =>
+      (await api('alerts')).alerts.find(({ labels }) => labels.alertname === 'NexoOnceCertificateExpiring'),
+    );
+    const link = new URL(annotations.runbook_url);
+    t.equal(link.port, address.split(':')[1]);
+    t.equal((await fetch(`http://${address}${link.pathname}`)).status, 200);
   });
 
   t.test('the reference lists the metrics that exist, and no others', async (t) => {

@@ -3,6 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import t from 'tap';
 import { loadSettings } from '#src/config/load';
+import { LAST_EXCHANGES_MS } from '#src/proxy/drain';
 import { BIN, cli } from '../rig/process.js';
 import { IMAGE_ENVIRONMENT, pathOf, read } from './files.js';
 
@@ -16,19 +17,30 @@ t.test('Compose', async (t) => {
   t.match(read('Dockerfile'), new RegExp(`install -d -o 65532 .*${settings.dataDir}\n`), 'that the proxy can write');
   t.equal(settings.store.keyFile, `/run/secrets/${proxy.secrets[0].source}`);
   const [, minutes, seconds] = /^(\d+)m(\d+)s$/.exec(proxy.stop_grace_period).map(Number);
-  t.ok((minutes * 60 + seconds) * 1000 > settings.limits.drain, 'the grace period outlasts the drain');
+  t.ok(
+    (minutes * 60 + seconds) * 1000 > settings.limits.drain + LAST_EXCHANGES_MS,
+    'the grace period outlasts the drain',
+  );
   t.ok(proxy.depends_on.host, 'the proxy stops before the host');
   t.notOk(host.ports, 'the host is not published');
-  t.equal(new URL(host.command.at(-1)).port, settings.upstream.port);
+  t.equal(new URL(host.command.at(-1)).port, settings.upstream[0].port);
   t.match((await cli([host.command[0], '--help'])).stdout, `Usage: nexo-once ${host.command[0]}`);
 });
 
 t.test('systemd', async (t) => {
   const unit = read('config/systemd/nexo-once.service');
-  const folder = t.testdir({ 'nexo-once.service': unit.replace('ExecStart=nexo-once ', `ExecStart=${BIN} `) });
-  const { status, stderr } = spawnSync('systemd-analyze', ['verify', join(folder, 'nexo-once.service')], {
-    encoding: 'utf8',
+  const socket = read('config/systemd/nexo-once.socket');
+  const folder = t.testdir({
+    'nexo-once.socket': socket,
+    'nexo-once.service': unit.replace('ExecStart=nexo-once ', `ExecStart=${BIN} `),
   });
+  const { status, stderr } = spawnSync(
+    'systemd-analyze',
+    ['verify', ...['service', 'socket'].map((kind) => join(folder, `nexo-once.${kind}`))],
+    {
+      encoding: 'utf8',
+    },
+  );
   t.equal(status, 0, stderr);
   // A misspelt key is only a warning, and the machine's own units may have theirs.
   t.notMatch(stderr, 'nexo-once');
@@ -41,5 +53,6 @@ t.test('systemd', async (t) => {
     read('docs/deployment.md'),
     `sudo -u ${value('User')} nexo-once init --config ${value('Environment').split('=')[1]}`,
   );
-  t.ok(value('TimeoutStopSec') * 1000 > settings.limits.drain, 'the stop outlasts the drain');
+  t.ok(value('TimeoutStopSec') * 1000 > settings.limits.drain + LAST_EXCHANGES_MS, 'the stop outlasts the drain');
+  t.match(socket, `\nListenStream=${settings.listen.host}\n`, 'the socket is the listener');
 });

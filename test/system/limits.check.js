@@ -1,12 +1,14 @@
 import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { connect } from 'node:net';
+import { text as textFrom } from 'node:stream/consumers';
 import { brotliCompressSync, constants, gzipSync } from 'node:zlib';
 import t from 'tap';
 import { Terminal } from '#src/simulator/terminal';
 import { frame } from '#src/transport/frames/framing';
 import { serve } from '../rig/process.js';
 import { folder } from '../rig/proxy.js';
-import { dial, httpPost } from '../rig/wire.js';
+import { approvalOf, dial, dialFrames, httpPost, listening, textOf } from '../rig/wire.js';
 import { MIB, authorise, eventually, gauges, inParallel, lightHost } from './stage.js';
 
 const MEMORY_CAP_MIB = 512;
@@ -161,6 +163,44 @@ for (const scheme of ['http', 'tcp']) {
     }
   });
 }
+
+t.test('I3 each limit reached at once', { timeout: 200_000 }, async (t) => {
+  const hugeReply = Buffer.alloc(60 * MIB, 'x');
+  const server = createServer(async (request, response) => {
+    const message = await textFrom(request).catch(() => undefined);
+    if (message?.includes('>HUGE<')) response.write(hugeReply, () => response.end());
+    else if (message && !message.includes('>HANGS<')) response.end(approvalOf(message));
+  });
+  const host = await listening(t, server);
+  const routes = JSON.stringify(['http', 'tcp'].map((it) => ({ listen: `${it}://127.0.0.1:0`, upstream: host.url })));
+  const proxy = await serve(t, ['--routes', routes, '--data-dir', folder(), '--limits-slow-sender', '5m']);
+
+  await trial(
+    t,
+    'slow senders, advices in flight, large messages, huge replies',
+    { proxy, ...gauges(proxy.child) },
+    async (t) => {
+      const hanging = new Terminal('HANGS');
+      const send = async (bytes) => (await dial(t, proxy.url)).socket.write(bytes);
+      await inParallel(Array(1100).keys(), 50, () => send(httpPost(hanging.begin()())));
+      await eventually(async () => (await proxy.metric('advices_waiting')) > 0);
+      const unfinishedHead = Buffer.from(`POST / HTTP/1.1\r\nX-Padding: ${'x'.repeat(33_000)}`);
+      await inParallel(Array(15_000).keys(), 100, () => send(unfinishedHead));
+      const allButTheEnd = httpPost(adviceOf(MIB)).subarray(0, -1);
+      const large = await times(200, () => dial(t, proxy.url));
+      for (const { socket } of large) socket.write(allButTheEnd);
+      await eventually(() => large.filter(({ text, closed }) => text || closed).length >= 200 - 96, 60_000);
+
+      const huge = new Terminal('HUGE');
+      const replies = times(10, () => proxy.code(huge.begin({ kind: 'authorisation' })()));
+      const line = await dialFrames(t, proxy.urls[1]);
+      line.send(...Array.from({ length: 100 }, () => terminal.begin({ kind: 'authorisation' })()));
+      await line.has(100);
+      t.same([...new Set(line.frames.map((reply) => textOf('Rspn', reply)))], ['APPR'], 'small messages pass over TCP');
+      t.same([...new Set(await replies)], ['502'], 'replies of 60 MiB are not held');
+    },
+  );
+});
 
 const filled = (unit, bytes) => unit.repeat(Math.floor(bytes / unit.length));
 const attributes = (bytes) =>

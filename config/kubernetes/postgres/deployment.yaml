@@ -19,7 +19,7 @@ spec:
       labels:
         app.kubernetes.io/name: nexo-once
     spec:
-      terminationGracePeriodSeconds: 200
+      terminationGracePeriodSeconds: 210
       securityContext:
         fsGroup: 65532
       topologySpreadConstraints:

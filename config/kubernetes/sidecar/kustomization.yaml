@@ -5,14 +5,14 @@ components:
   - ../parts/proxy
   - ../parts/sqlite
 resources:
-  - host-delay.yaml
+  - host-hook.yaml
 patches:
   - target: { kind: Service, labelSelector: nexo-once/proxy=true }
     patch: |-
       - { op: add, path: /spec/ports/0/targetPort, value: 8080 }
 replacements:
-  - source: { kind: HostDelay, fieldPath: seconds }
+  - source: { kind: HostHook, fieldPath: httpGet }
     targets:
       - select: { kind: StatefulSet, labelSelector: nexo-once/proxy=true }
-        fieldPaths: [spec.template.spec.containers.*.lifecycle.preStop.sleep.seconds]
+        fieldPaths: [spec.template.spec.containers.*.lifecycle.preStop.httpGet]
         options: { create: true }

@@ -2,6 +2,8 @@ apiVersion: v1
 kind: Service
 metadata:
   name: nexo-once
+  labels:
+    nexo-once/proxy: "true"
 spec:
   selector:
     app.kubernetes.io/name: nexo-once

@@ -40,9 +40,10 @@ spec:
               exec:
                 # The wait lets the pod's removal from its Service reach every node.
                 command: [nexo-once, drain, --after, 5s]
-          # No CPU limit: throttling would delay authorisations. The memory limit leaves room for a command.
+          # No CPU limit: throttling would delay authorisations.
+          # The proxy stays under 512 MiB with all its limits reached. The rest is room for a command.
           resources:
-            requests: { cpu: 250m, memory: 256Mi }
+            requests: { cpu: 250m, memory: 512Mi }
             limits: { memory: 768Mi }
           securityContext:
             runAsNonRoot: true

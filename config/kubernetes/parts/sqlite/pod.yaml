@@ -5,12 +5,13 @@ metadata:
 spec:
   template:
     spec:
-      terminationGracePeriodSeconds: 65
+      # The hook's 5 s, limits.drain and 10 s more, and then a host's usual 30 s.
+      terminationGracePeriodSeconds: 70
       initContainers:
         - name: nexo-once
           env:
             - { name: NEXO_ONCE_DATA_DIR, value: /var/lib/nexo-once }
-            # Short, because nothing serves terminals while the only replica drains.
+            # Short, because the only replica has left its Service while it drains.
             - { name: NEXO_ONCE_LIMITS_DRAIN, value: 20s }
           volumeMounts:
             - { name: nexo-once-data, mountPath: /var/lib/nexo-once }

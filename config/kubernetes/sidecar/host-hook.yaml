@@ -1,10 +1,10 @@
 # Kubernetes stops the host before its sidecar, which would turn every advice in flight unknown.
-# So the host's containers sleep through the proxy's preStop: its 5 s wait, and limits.drain.
+# So the host's containers first make this call, which the proxy answers once it has drained.
 # Only Kustomize reads this; it is never sent to the cluster.
 apiVersion: nexo-once/v1
-kind: HostDelay
+kind: HostHook
 metadata:
-  name: host-delay
+  name: host-hook
   annotations:
     config.kubernetes.io/local-config: "true"
-seconds: 30
+httpGet: { path: /drained, port: 9464 }
