@@ -17,7 +17,7 @@ tests:
             exp_annotations:
               summary: "Advices that the host may or may not have booked: 2."
               runbook: docs/runbook.md#nexoonceunknownoutcomes
-              runbook_url: http://prometheus.example/alerts#nexoonceunknownoutcomes
+              runbook_url: http://prometheus.example/#nexoonceunknownoutcomes
 
   - name: NexoOnceUndeliveredAdvices waits for retransmissions
     interval: 1m
@@ -34,7 +34,7 @@ tests:
             exp_annotations:
               summary: "Advices that the host does not have, and whose terminals may have given up: 2."
               runbook: docs/runbook.md#nexoonceundeliveredadvices
-              runbook_url: http://prometheus.example/alerts#nexoonceundeliveredadvices
+              runbook_url: http://prometheus.example/#nexoonceundeliveredadvices
 
   - name: NexoOnceDoubledAdvices fires at once
     interval: 1m
@@ -51,7 +51,7 @@ tests:
             exp_annotations:
               summary: "Advices that the host may have booked twice: 2."
               runbook: docs/runbook.md#nexooncedoubledadvices
-              runbook_url: http://prometheus.example/alerts#nexooncedoubledadvices
+              runbook_url: http://prometheus.example/#nexooncedoubledadvices
 
   - name: NexoOnceWorklistNeglected fires after a day
     interval: 1m
@@ -67,7 +67,7 @@ tests:
             exp_annotations:
               summary: "An advice has been on the worklist for more than a day."
               runbook: docs/runbook.md#nexoonceworklistneglected
-              runbook_url: http://prometheus.example/alerts#nexoonceworklistneglected
+              runbook_url: http://prometheus.example/#nexoonceworklistneglected
 
   - name: NexoOnceUnlistedAdvices fires on one event, and not on a restart
     interval: 1m
@@ -84,7 +84,7 @@ tests:
             exp_annotations:
               summary: "Undelivered advices are recorded only in the log."
               runbook: docs/runbook.md#nexoonceunlistedadvices
-              runbook_url: http://prometheus.example/alerts#nexoonceunlistedadvices
+              runbook_url: http://prometheus.example/#nexoonceunlistedadvices
 
   - name: NexoOnceStoreForgot fires at once, once for two replicas, and ends with the gauge
     interval: 1m
@@ -101,7 +101,7 @@ tests:
             exp_annotations:
               summary: The store has lost records, so retransmissions that it does not know are held back as unknown.
               runbook: docs/runbook.md#nexooncestoreforgot
-              runbook_url: http://prometheus.example/alerts#nexooncestoreforgot
+              runbook_url: http://prometheus.example/#nexooncestoreforgot
       - { alertname: NexoOnceStoreForgot, eval_time: 13m, exp_alerts: [] }
 
   - name: NexoOnceStillObserving allows the 48 hours of a rollout
@@ -119,7 +119,7 @@ tests:
             exp_annotations:
               summary: "The proxy has been in observe mode for three days, and stops no doubles."
               runbook: docs/runbook.md#nexooncestillobserving
-              runbook_url: http://prometheus.example/alerts#nexooncestillobserving
+              runbook_url: http://prometheus.example/#nexooncestillobserving
 
   - name: NexoOnceHostUnreachable fires above the share only, and not with no traffic
     interval: 1m
@@ -140,7 +140,7 @@ tests:
             exp_annotations:
               summary: "More than 5% of messages cannot be sent to the host."
               runbook: docs/runbook.md#nexooncehostunreachable
-              runbook_url: http://prometheus.example/alerts#nexooncehostunreachable
+              runbook_url: http://prometheus.example/#nexooncehostunreachable
 
   - name: NexoOnceHostSick ignores a moment
     interval: 1m
@@ -157,7 +157,7 @@ tests:
             exp_annotations:
               summary: "Advices are held back, because ten in a row got no usable answer from the host."
               runbook: docs/runbook.md#nexooncehostsick
-              runbook_url: http://prometheus.example/alerts#nexooncehostsick
+              runbook_url: http://prometheus.example/#nexooncehostsick
 
   - name: NexoOnceHostRefusing fires above the share only, and not with no traffic
     interval: 1m
@@ -178,7 +178,7 @@ tests:
             exp_annotations:
               summary: "The host refuses more than 5% of messages."
               runbook: docs/runbook.md#nexooncehostrefusing
-              runbook_url: http://prometheus.example/alerts#nexooncehostrefusing
+              runbook_url: http://prometheus.example/#nexooncehostrefusing
 
   - name: NexoOnceStrayReplies fires for an hour after one
     interval: 1m
@@ -195,7 +195,7 @@ tests:
             exp_annotations:
               summary: The host has sent replies that belong to another exchange.
               runbook: docs/runbook.md#nexooncestrayreplies
-              runbook_url: http://prometheus.example/alerts#nexooncestrayreplies
+              runbook_url: http://prometheus.example/#nexooncestrayreplies
       - { alertname: NexoOnceStrayReplies, eval_time: 70m, exp_alerts: [] }
 
   - name: NexoOnceHostSlow fires when 2% are slow, and not 0.5%
@@ -217,7 +217,7 @@ tests:
             exp_annotations:
               summary: "The host takes more than 5 s over one message in a hundred."
               runbook: docs/runbook.md#nexooncehostslow
-              runbook_url: http://prometheus.example/alerts#nexooncehostslow
+              runbook_url: http://prometheus.example/#nexooncehostslow
 
   - name: NexoOnceDown allows a restart
     interval: 1m
@@ -234,7 +234,7 @@ tests:
             exp_annotations:
               summary: "Prometheus cannot reach the proxy, and terminals may not either."
               runbook: docs/runbook.md#nexooncedown
-              runbook_url: http://prometheus.example/alerts#nexooncedown
+              runbook_url: http://prometheus.example/#nexooncedown
 
   - name: NexoOnceDown fires when there is no target at all
     interval: 1m
@@ -250,7 +250,7 @@ tests:
             exp_annotations:
               summary: "Prometheus cannot reach the proxy, and terminals may not either."
               runbook: docs/runbook.md#nexooncedown
-              runbook_url: http://prometheus.example/alerts#nexooncedown
+              runbook_url: http://prometheus.example/#nexooncedown
 
   - name: NexoOnceDegraded ignores a moment
     interval: 1m
@@ -267,7 +267,7 @@ tests:
             exp_annotations:
               summary: "The store cannot record advices."
               runbook: docs/runbook.md#nexooncedegraded
-              runbook_url: http://prometheus.example/alerts#nexooncedegraded
+              runbook_url: http://prometheus.example/#nexooncedegraded
 
   - name: NexoOnceTurningAway fires above the share only, and not with no traffic
     interval: 1m
@@ -288,7 +288,7 @@ tests:
             exp_annotations:
               summary: "More than 1% of messages are turned away."
               runbook: docs/runbook.md#nexoonceturningaway
-              runbook_url: http://prometheus.example/alerts#nexoonceturningaway
+              runbook_url: http://prometheus.example/#nexoonceturningaway
 
   - name: NexoOnceVolumeFilling fires below a fifth
     interval: 1m
@@ -307,7 +307,7 @@ tests:
             exp_annotations:
               summary: "Less than a fifth of the store's volume is free."
               runbook: docs/runbook.md#nexooncevolumefilling
-              runbook_url: http://prometheus.example/alerts#nexooncevolumefilling
+              runbook_url: http://prometheus.example/#nexooncevolumefilling
 
   - name: NexoOnceSlowCommits fires when 2% are slow, and not 0.5%
     interval: 1m
@@ -328,7 +328,7 @@ tests:
             exp_annotations:
               summary: "The store takes more than 100 ms over one commit in a hundred."
               runbook: docs/runbook.md#nexoonceslowcommits
-              runbook_url: http://prometheus.example/alerts#nexoonceslowcommits
+              runbook_url: http://prometheus.example/#nexoonceslowcommits
 
   - name: NexoOnceLargeWal allows a backup
     interval: 1m
@@ -345,7 +345,7 @@ tests:
             exp_annotations:
               summary: "SQLite's write-ahead log stays above 256 MiB."
               runbook: docs/runbook.md#nexooncelargewal
-              runbook_url: http://prometheus.example/alerts#nexooncelargewal
+              runbook_url: http://prometheus.example/#nexooncelargewal
 
   - name: NexoOnceSweeperBehind allows catching up after a stop
     interval: 1m
@@ -362,7 +362,7 @@ tests:
             exp_annotations:
               summary: "Expired rows wait more than an hour to be deleted."
               runbook: docs/runbook.md#nexooncesweeperbehind
-              runbook_url: http://prometheus.example/alerts#nexooncesweeperbehind
+              runbook_url: http://prometheus.example/#nexooncesweeperbehind
 
   - name: NexoOnceDuplicatesUnchecked fires when any counter keeps rising, and not on one event
     interval: 1m
@@ -383,12 +383,12 @@ tests:
             exp_annotations:
               summary: "Exact copies of requests can reach the host."
               runbook: docs/runbook.md#nexoonceduplicatesunchecked
-              runbook_url: http://prometheus.example/alerts#nexoonceduplicatesunchecked
+              runbook_url: http://prometheus.example/#nexoonceduplicatesunchecked
           - exp_labels: { severity: warning, instance: bad1 }
             exp_annotations:
               summary: "Exact copies of requests can reach the host."
               runbook: docs/runbook.md#nexoonceduplicatesunchecked
-              runbook_url: http://prometheus.example/alerts#nexoonceduplicatesunchecked
+              runbook_url: http://prometheus.example/#nexoonceduplicatesunchecked
 
   - name: NexoOnceReloadFailed fires on one event, and not on a restart
     interval: 1m
@@ -405,7 +405,7 @@ tests:
             exp_annotations:
               summary: "A changed file was refused, and the old settings are still in force."
               runbook: docs/runbook.md#nexooncereloadfailed
-              runbook_url: http://prometheus.example/alerts#nexooncereloadfailed
+              runbook_url: http://prometheus.example/#nexooncereloadfailed
 
   - name: NexoOnceRejectingAdvices fires above the share only, and not with no traffic
     interval: 1m
@@ -426,7 +426,7 @@ tests:
             exp_annotations:
               summary: "More than 1% of advices are invalid or past the retransmission limit."
               runbook: docs/runbook.md#nexooncerejectingadvices
-              runbook_url: http://prometheus.example/alerts#nexooncerejectingadvices
+              runbook_url: http://prometheus.example/#nexooncerejectingadvices
 
   - name: NexoOnceStaleTrailers fires on one event, and not on a restart
     interval: 1m
@@ -443,7 +443,7 @@ tests:
             exp_annotations:
               summary: "Replays carry a MAC that their terminals will not accept."
               runbook: docs/runbook.md#nexooncestaletrailers
-              runbook_url: http://prometheus.example/alerts#nexooncestaletrailers
+              runbook_url: http://prometheus.example/#nexooncestaletrailers
 
   - name: NexoOnceMacTrouble fires when any counter keeps rising, and not on one event
     interval: 1m
@@ -470,17 +470,17 @@ tests:
             exp_annotations:
               summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
               runbook: docs/runbook.md#nexooncemactrouble
-              runbook_url: http://prometheus.example/alerts#nexooncemactrouble
+              runbook_url: http://prometheus.example/#nexooncemactrouble
           - exp_labels: { severity: warning, instance: bad1 }
             exp_annotations:
               summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
               runbook: docs/runbook.md#nexooncemactrouble
-              runbook_url: http://prometheus.example/alerts#nexooncemactrouble
+              runbook_url: http://prometheus.example/#nexooncemactrouble
           - exp_labels: { severity: warning, instance: bad2 }
             exp_annotations:
               summary: "The proxy's MACs differ from the terminals' or the host's, or cannot be computed."
               runbook: docs/runbook.md#nexooncemactrouble
-              runbook_url: http://prometheus.example/alerts#nexooncemactrouble
+              runbook_url: http://prometheus.example/#nexooncemactrouble
 
   - name: NexoOnceUnprotectedAdvices fires for one message, and ends an hour later
     interval: 1m
@@ -498,7 +498,7 @@ tests:
             exp_annotations:
               summary: "Advices are passing in a form that the proxy cannot read, so the host may book them twice."
               runbook: docs/runbook.md#nexoonceunprotectedadvices
-              runbook_url: http://prometheus.example/alerts#nexoonceunprotectedadvices
+              runbook_url: http://prometheus.example/#nexoonceunprotectedadvices
 
   - name: NexoOnceHostDown passes over a standby that is no longer tried
     interval: 1m
@@ -518,7 +518,7 @@ tests:
             exp_annotations:
               summary: "A host takes no connections."
               runbook: docs/runbook.md#nexooncehostdown
-              runbook_url: http://prometheus.example/alerts#nexooncehostdown
+              runbook_url: http://prometheus.example/#nexooncehostdown
 
   - name: NexoOnceAdvicesWaiting lets a burst pass
     interval: 1m
@@ -535,7 +535,7 @@ tests:
             exp_annotations:
               summary: "Advices are queueing for the host."
               runbook: docs/runbook.md#nexoonceadviceswaiting
-              runbook_url: http://prometheus.example/alerts#nexoonceadviceswaiting
+              runbook_url: http://prometheus.example/#nexoonceadviceswaiting
 
   - name: NexoOnceRefusingConnections lets a burst pass
     interval: 1m
@@ -552,7 +552,7 @@ tests:
             exp_annotations:
               summary: "Terminals' connections are turned away or cut for want of room."
               runbook: docs/runbook.md#nexooncerefusingconnections
-              runbook_url: http://prometheus.example/alerts#nexooncerefusingconnections
+              runbook_url: http://prometheus.example/#nexooncerefusingconnections
 
   - name: NexoOnceCertificateExpiring fires 14 days ahead
     interval: 1m
@@ -568,7 +568,7 @@ tests:
             exp_annotations:
               summary: "A certificate expires within 14 days."
               runbook: docs/runbook.md#nexooncecertificateexpiring
-              runbook_url: http://prometheus.example/alerts#nexooncecertificateexpiring
+              runbook_url: http://prometheus.example/#nexooncecertificateexpiring
 
   - name: NexoOnceLogLinesDropped passes over a flood that was summarised, and links to the operator's own runbook
     external_labels: { nexo_once_runbook: "https://wiki.example/runbook" }
