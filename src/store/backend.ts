@@ -73,6 +73,8 @@ export interface Backend extends SqlReader, Pick<Store, 'abandoned' | 'summaries
   register(fingerprints: string[]): Promise<void>;
   nowMs(): number;
   nextId(): number;
+  /** Whether it has ids to give without a read, so that a new entry can be written without one. */
+  readonly ownsIds?: boolean;
   /** As of the last read of entries. */
   lastLoss(): Loss | undefined;
   readEntries(keys: Keys): Promise<Entry[]>;

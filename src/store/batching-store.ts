@@ -73,7 +73,7 @@ export class BatchingStore implements Store {
     this.writeBehind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
   }
 
-  update<T>(keys: Keys, change: (match: MatchTransaction) => T, lastWritten?: Entry): Promise<T> {
+  update<T>(keys: Keys, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {
     return new Promise((resolve, reject) => {
       const run = (match: MatchTransaction): (() => void) => {
         const result = change(match);
@@ -83,7 +83,7 @@ export class BatchingStore implements Store {
       const update = { keys, run, reject };
       if (!waiting) {
         this.queues.set(keys[0], []);
-        void this.begin(update, lastWritten);
+        void this.begin(update, expected?.length === 0 && !this.backend.ownsIds ? undefined : expected);
       } else if (this.stalled) reject(this.stallError());
       else waiting.push(update);
     });
@@ -162,10 +162,15 @@ export class BatchingStore implements Store {
     await this.backend.close();
   }
 
-  /** `lastWritten` stands in for the first read. If it is out of date, the commit finds that out. */
-  private async begin(update: Update, lastWritten?: Entry): Promise<void> {
+  /** `expected` stands in for the first read. If it is out of date, the commit finds that out. */
+  private async begin(update: Update, expected?: Entry[]): Promise<void> {
     try {
-      let staged = lastWritten && this.runRules(update, [{ ...lastWritten }]);
+      let staged =
+        expected &&
+        this.runRules(
+          update,
+          expected.map((entry) => ({ ...entry })),
+        );
       if (!staged?.change.writes.length) staged = this.runRules(update, await this.read(update));
       const { change, finish } = staged;
       if (change.writes.length === 0) return this.resolve(staged);

@@ -57,9 +57,9 @@ export interface Store {
    * Runs `change` on the entries under `keys` and commits its writes durably, as one atomic step.
    * The first key names the match. Later ones may be shared with other matches.
    * `change` may run more than once. After a rejection the writes may or may not have been committed.
-   * `lastWritten` is the match's only entry as the caller last wrote it. If that is still so, it saves a read.
+   * `expected` is what the caller takes the match's entries to be. If it is right, it saves a read.
    */
-  update<T>(keys: Keys, change: (match: MatchTransaction) => T, lastWritten?: Entry): Promise<T>;
+  update<T>(keys: Keys, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T>;
   /** False if the mark was there already. It counts at once and is written behind. */
   addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): Promise<boolean>;
   removeMark(keys: Keys, owner: MarkOwner): void;

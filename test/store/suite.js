@@ -133,8 +133,8 @@ export function runStoreSuite(t, place) {
     const guess = await claim('a');
     await lose('a');
     const stateOf = (match) => match.entries[0].state;
-    t.equal(await store.update(keysOf('a'), stateOf, guess), 'unknown');
-    await store.update(keysOf('a'), (match) => match.change(match.entries[0], { poll: stateOf(match) }), guess);
+    t.equal(await store.update(keysOf('a'), stateOf, [guess]), 'unknown');
+    await store.update(keysOf('a'), (match) => match.change(match.entries[0], { poll: stateOf(match) }), [guess]);
     t.match(await entries('a'), [{ state: 'unknown', poll: 'unknown', revision: 3 }]);
   });
 

@@ -4,6 +4,7 @@ import { closeSync, constants, openSync, readFileSync, readSync, renameSync, rmS
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { badReads } from '../rig/bad-reads.js';
 import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
 import { BIN, cli, serve } from '../rig/process.js';
@@ -121,29 +122,6 @@ t.test('H3 each record is synced before the bytes that depend on it leave', asyn
   );
 });
 
-/** An environment in which each read of the store takes 200 ms while `slow` exists, and hangs while `hung` does. */
-function badReads() {
-  const [code, slow, hung] = ['reads.c', 'slow', 'hung'].map((name) => join(folder(), name));
-  writeFileSync(
-    code,
-    `#define _GNU_SOURCE
-    #include <stdio.h>
-    #include <string.h>
-    #include <sys/syscall.h>
-    #include <unistd.h>
-    ssize_t pread64(int fd, void *bytes, size_t count, off64_t offset) {
-      char link[32], path[4096] = "";
-      sprintf(link, "/proc/self/fd/%d", fd);
-      int isStore = readlink(link, path, sizeof path - 1) > 0 && strstr(path, "store.db");
-      if (isStore && access("${slow}", F_OK) == 0) usleep(200000);
-      while (isStore && access("${hung}", F_OK) == 0) usleep(20000);
-      return syscall(SYS_pread64, fd, bytes, count, offset);
-    }`,
-  );
-  execFileSync('cc', ['-shared', '-fPIC', '-o', `${code}.so`, code]);
-  return { env: { LD_PRELOAD: `${code}.so` }, slow, hung };
-}
-
 async function proxyWithBadReads(t) {
   const [disk, host, terminal] = [badReads(), await startHost(t), new Terminal()];
   const args = ['--upstream', host.url, '--data-dir', folder()];
@@ -164,7 +142,7 @@ t.test('H14 reads that are slow delay only advices', async (t) => {
   writeFileSync(disk.slow, '');
   const replay = proxy.code(held(1));
   t.same(await authorise(50), ['APPR']);
-  t.ok((await proxy.metric('unchecked_requests_total')) > 0, 'they did not wait for the store');
+  t.equal(await proxy.metric('unchecked_requests_total'), 0, 'new ones are checked in memory');
   t.match(await replay, /APPR|503/);
   t.equal(host.application.booked, 1);
 });

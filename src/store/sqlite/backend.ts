@@ -6,8 +6,9 @@ import type { Backend, Batch, BatchResult, Change } from '../backend.ts';
 import { READ_FIELDS } from '../columns.ts';
 import { StoreFault } from '../faults.ts';
 import { type ReadBatch, ReadBatcher, type ReadResult } from '../read-batcher.ts';
+import { MarkFilter } from './mark-filter.ts';
 import type { Stamp } from './progress.ts';
-import type { EntryRow } from './reader.ts';
+import type { EntryRow, MarkRow } from './reader.ts';
 import { stepsOf } from './steps.ts';
 import type { StoreThread } from './thread.ts';
 import { Search, type SqlValue } from '../search.ts';
@@ -24,6 +25,8 @@ export class SqliteBackend implements Backend {
   readonly amountAsNumber = 'CAST(amount AS REAL)';
   readonly noteOrder = 'rowid';
   private readonly batcher = new ReadBatcher((batch) => this.readBatch(batch));
+  readonly ownsIds = true;
+  private readonly marks = new MarkFilter();
   private damage: StoreFault | undefined;
   private loss: Loss | undefined;
 
@@ -32,7 +35,10 @@ export class SqliteBackend implements Backend {
     const askedAt = clock.monotonicMs();
     const { nowMs, lastId } = await threads.reads.call('reader', 'stamp', clock.wallMs());
     const abandoned = hasLock ? await threads.reads.call('reader', 'inFlight') : [];
-    return new SqliteBackend(threads, clock, nowMs - askedAt, lastId, abandoned);
+    const backend = new SqliteBackend(threads, clock, nowMs - askedAt, lastId, abandoned);
+    // If this fails, every mark is looked up on disk.
+    if (threads.reads !== threads.writes) backend.loadMarks().catch(() => undefined);
+    return backend;
   }
 
   private constructor(
@@ -60,11 +66,13 @@ export class SqliteBackend implements Backend {
   }
 
   hasMark(keys: Keys, owner: MarkOwner): Promise<boolean> {
-    return this.batcher.hasMark(keys, owner);
+    return keys.some((key) => this.marks.mayHave(key)) ? this.batcher.hasMark(keys, owner) : Promise.resolve(false);
   }
 
   commit({ changes, ...behind }: Batch): Promise<BatchResult> {
     const stamp = this.stamp();
+    for (const owned of Object.values(behind.marks))
+      for (const [key, expiresAt] of owned) this.marks.add(key, expiresAt, stamp.nowMs);
     const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
     return this.unlessDamaged(({ writes }) => writes.call('writer', 'commit', steps, behind, stamp));
   }
@@ -124,6 +132,18 @@ export class SqliteBackend implements Backend {
       await this.unlessDamaged(() => writes.call('writer', 'saveClock', this.stamp())).catch(() => undefined);
     await reads.close();
     await writes.close();
+  }
+
+  private async loadMarks(): Promise<void> {
+    for (const owner of ['advice', 'request'] as const) {
+      for (let afterId: number | undefined = 0; afterId !== undefined;) {
+        const page: MarkRow[] = await this.threads.reads.call('reader', 'marks', owner, afterId);
+        const nowMs = this.nowMs();
+        for (const [, key, expiresAt] of page) if (expiresAt > nowMs) this.marks.add(key, expiresAt, nowMs);
+        afterId = page.at(-1)?.[0];
+      }
+    }
+    this.marks.isComplete = true;
   }
 
   private stamp(): Stamp {

@@ -17,6 +17,8 @@ const MAX_CACHED_STATEMENTS = 16;
 /** Lists cross threads faster than objects. The fields are those of `READ_FIELDS`. */
 export type EntryRow = [key: string, sealed: Uint8Array | null, ...fields: unknown[]];
 
+export type MarkRow = [id: number, key: string, expiresAt: number];
+
 export interface Rows {
   rows: EntryRow[];
   marked: number[];
@@ -70,6 +72,12 @@ export class Reader {
     return this.database
       .prepare<[], EntryRef>(`SELECT id, lower(hex(key)) AS key FROM entries WHERE ${IS_IN_FLIGHT}`)
       .all();
+  }
+
+  /** A page that is short enough not to keep other reads waiting. */
+  marks(owner: MarkOwner, afterId: number): MarkRow[] {
+    const page = `SELECT id, lower(hex(key)), expires_at FROM ${owner}_marks WHERE id > ? ORDER BY id LIMIT 2000`;
+    return this.database.prepare<[number], MarkRow>(page).raw().all(afterId);
   }
 
   /** One transaction, so that each match is read as of one commit. */

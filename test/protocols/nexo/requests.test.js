@@ -75,9 +75,13 @@ t.test('D4 no request waits for a store that cannot be written', async (t) => {
 });
 
 t.test('D4 with the store unreadable, requests pass and are counted', async (t) => {
-  const { terminal, code, sql, metric } = await rig(t);
+  const { terminal, code, sql, metric, restart } = await rig(t);
+  // Only a request that may have a mark on disk needs the store.
+  const request = authorisation(terminal)();
+  await code(request);
+  await restart();
   sql('ALTER TABLE request_marks RENAME TO gone');
-  t.equal(await code(authorisation(terminal)()), 'APPR');
+  t.equal(await code(request), 'APPR');
   t.equal(await metric('unchecked_requests_total'), 1);
 });
 
