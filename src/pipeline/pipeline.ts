@@ -113,7 +113,8 @@ export class Pipeline {
     try {
       job.isCopy = await job.tally.placeMark();
       for (;;) {
-        const step = await job.recorder.decideAndClaim(record, (match) => this.decideAndClaim(match, job));
+        const isLikelyNew = job.place !== undefined && record.retransmissionTime === null;
+        const step = await job.recorder.decideAndClaim(record, (match) => this.decideAndClaim(match, job), isLikelyNew);
         job.since ??= step.nowMs;
         job.lastAction = step.action;
         const handled = await this.carryOut(job, step);
@@ -152,6 +153,7 @@ export class Pipeline {
   /** Undefined means that the message is to be decided again. */
   private async carryOut(job: Job, { action, claim: claimed }: Step): Promise<Handled | undefined> {
     const { message, tally } = job;
+    if (job.arrival.observes) this.countIfRejected(job, action);
     if (claimed && job.place) return this.replyAfter(job, action, claimed, await this.send(job, claimed, job.place));
     job.releasePlace();
     if (job.arrival.observes) {
@@ -264,6 +266,18 @@ export class Pipeline {
     if (call) recorder.poller.watch({ id: entry.id, keys, summary, identity: message.identity, call }, true);
   }
 
+  /** Makes the answer that enforcing would give, for the report alone. The message does not wait for it (R1). */
+  private countIfRejected({ arrival, message, recorder }: Job, action: Action<unknown>): void {
+    if (action.kind !== 'answer') return;
+    const count = ({ decision }: Handled): void => {
+      if (decision === 'over_limit') recorder.store.countWouldReject(decision);
+      if (decision === 'invalid') recorder.store.countWouldReject('bad_mac');
+      if (decision === 'duplicate')
+        recorder.store.countWouldReject(arrival.label === 'payment' ? 'conflict' : decision);
+    };
+    this.protocol.reply(message, action).then(count, () => undefined);
+  }
+
   /** For a message that gets no place. */
   private async turnAway(job: Job, cause: string, isOverLimit = false): Promise<Handled> {
     job.releasePlace();
@@ -277,6 +291,8 @@ export class Pipeline {
   /** For a message that cannot be read, or comes while the store is not open. */
   private async refuse({ request, observes }: Arrival, { handled, summary, note }: Refusal): Promise<Handled> {
     if (!observes && summary && note) await this.unrecorded.list(note.id, { ...note, summary });
+    if (observes && handled.decision === 'invalid')
+      this.recorder?.store.countWouldReject(request.truncated === 'oversize' ? 'too_large' : 'unreadable');
     if (!observes || request.truncated) return handled;
     return { ...handled, ...(await relay(this.context, request)), cause: handled.cause };
   }

@@ -49,10 +49,11 @@ export class Recorder {
   async decideAndClaim<Step extends { claim?: Claim }>(
     { keys }: IncomingRecord,
     step: (match: MatchTransaction) => Step,
+    isLikelyNew: boolean,
   ): Promise<Step> {
     let last: Step | undefined;
     try {
-      return await this.update(keys, (match) => (last = step(match)));
+      return await this.update(keys, (match) => (last = step(match)), isLikelyNew ? [] : undefined);
     } catch (error) {
       if (last?.claim && error instanceof StoreError) this.takeBack(last.claim);
       throw error;
@@ -75,7 +76,7 @@ export class Recorder {
     const known = attempt.knownEntry;
     attempt.knownEntry = undefined;
     try {
-      const sent = await this.update(record.keys, (match) => markSent(match, entry), known);
+      const sent = await this.update(record.keys, (match) => markSent(match, entry), known && [known]);
       attempt.knownEntry = isOnlyEntry ? sent : undefined;
       return sent ? undefined : 'its claim lapsed while it waited';
     } catch (error) {
@@ -133,7 +134,7 @@ export class Recorder {
     if (undone > 0) this.context.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
   }
 
-  private update<T>(keys: Keys, change: (match: MatchTransaction) => T, known?: Entry): Promise<T> {
+  private update<T>(keys: Keys, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {
     const bounded = (match: MatchTransaction): T => {
       const wasListed = match.lists('undelivered');
       if (this.retries.size > 0) this.catchUp(match);
@@ -144,7 +145,7 @@ export class Recorder {
       }
       return result;
     };
-    return this.store.update(keys, bounded, known);
+    return this.store.update(keys, bounded, expected);
   }
 
   private async writeOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
@@ -153,7 +154,7 @@ export class Recorder {
     const write = async (): Promise<void> => {
       const known = attempt.knownEntry;
       attempt.knownEntry = undefined;
-      await this.update(keys, (match) => this.apply(match, claim, outcome), known);
+      await this.update(keys, (match) => this.apply(match, claim, outcome), known && [known]);
       delete this.attempts[claim.entry.attempt];
     };
     try {

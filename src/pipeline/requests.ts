@@ -23,8 +23,11 @@ export async function carryRequest(
   const mark = copies?.mark;
   const isNew = recorder && mark && (await placeMark(context, recorder, mark));
   if (copies && isNew === undefined) monitor.count('unchecked_requests');
-  if (copies && isNew === false)
-    return observes ? { ...(await relay(context, request)), decision: 'duplicate' } : copies.refuse();
+  if (copies && isNew === false) {
+    if (!observes) return copies.refuse();
+    recorder?.store.countWouldReject('duplicate');
+    return { ...(await relay(context, request)), decision: 'duplicate' };
+  }
 
   const relayed = await (retries > 0 && !observes ? retried(reading, request, context) : relay(context, request));
   const { reply, hostMs } = relayed;
