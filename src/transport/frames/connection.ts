@@ -7,6 +7,7 @@ import { logIncident } from '../incidents.ts';
 import { plain, startOnly } from '../inflate.ts';
 import { type ListenerContext, endGently } from '../listener.ts';
 import { OrderedQueue, type Place } from '../ordered-queue.ts';
+import { noteNewConnection, resumeInTurn } from '../pace.ts';
 import { type HeaderList, SMALL_MESSAGE_BYTES } from '../wire.ts';
 import { Channel, type ChannelEvents } from './channel.ts';
 import { FrameExchange } from './exchange.ts';
@@ -53,6 +54,7 @@ export class FrameConnection implements ChannelEvents {
     readonly context: ListenerContext,
     readonly socket: Socket,
   ) {
+    noteNewConnection();
     this.peer = peerOf(socket);
     this.headers = forwarded(['Content-Type', 'application/xml'], socket, this.peer);
     this.channel = new Channel(context.hosts, this);
@@ -60,6 +62,7 @@ export class FrameConnection implements ChannelEvents {
     this.hostReplies = new OrderedQueue(context.clock);
     socket.on('data', (bytes: Buffer) => {
       this.quiet?.cancel();
+      if (bytes.length > SMALL_MESSAGE_BYTES) socket.pause();
       this.reader?.push(bytes);
       this.readSoon();
     });
@@ -135,7 +138,10 @@ export class FrameConnection implements ChannelEvents {
   /** Starts an exchange for each whole frame. False if some must wait. */
   private read(): boolean {
     const { reader, socket } = this;
-    if (!reader) return true;
+    if (!reader) {
+      socket.resume();
+      return true;
+    }
     for (;;) {
       if (this.isBusy) {
         this.stopAwaiting();
@@ -152,7 +158,8 @@ export class FrameConnection implements ChannelEvents {
       this.unfinished.release();
       if (message.length > 0 || this.context.hosts.usesFrames) this.begin(message, true);
     }
-    socket.resume();
+    if (reader.buffered > SMALL_MESSAGE_BYTES || reader.isSkipping) resumeInTurn(socket);
+    else socket.resume();
     // Its first bytes are the length, which is no part of the message.
     if (!this.unfinished.resize(Math.max(0, reader.buffered - 4))) {
       this.unfinished.release();

@@ -3,6 +3,7 @@ import { runBatched } from '../batch.ts';
 import { peerOf } from '../headers.ts';
 import { logIncident } from '../incidents.ts';
 import { type ListenerContext, endGently } from '../listener.ts';
+import { noteNewConnection, resumeInTurn } from '../pace.ts';
 import { SMALL_MESSAGE_BYTES, noAnswer } from '../wire.ts';
 import { HttpExchange } from './exchange.ts';
 import { type RequestHead, readRequestHead } from './head.ts';
@@ -31,9 +32,12 @@ export class HttpConnection {
     readonly context: ListenerContext,
     readonly socket: Socket,
   ) {
+    noteNewConnection();
     this.peer = peerOf(socket);
     socket.on('data', (bytes: Buffer) => {
-      if (this.isClosing) return;
+      const isLarge = bytes.length > SMALL_MESSAGE_BYTES;
+      if (this.isClosing) return void (isLarge && resumeInTurn(socket));
+      if (isLarge) socket.pause();
       this.parser.push(bytes);
       this.readSoon();
     });
@@ -88,6 +92,7 @@ export class HttpConnection {
     if (exchange ? exchange.isCollecting : parser.hasMore) this.awaitRest();
     else this.stopAwaiting();
     if (exchange && !exchange.takesBody && parser.buffered > SMALL_MESSAGE_BYTES) socket.pause();
+    else if (exchange?.isCollecting && exchange.collectedBytes > SMALL_MESSAGE_BYTES) resumeInTurn(socket);
     else socket.resume();
   }
 

@@ -1,4 +1,5 @@
-import { type Encoding, escape, unescape } from '../xml/reader.ts';
+import { type Encoding, escape } from '../xml/reader.ts';
+import { unescaped } from '../xml/unescape.ts';
 
 /** How a wrapper writes what it holds. */
 export type Coding =
@@ -35,7 +36,7 @@ const RELATION = new RegExp(
 export function messageIdIn(layers: readonly Layer[]): string | undefined {
   for (const { before, after } of layers) {
     const id = (MESSAGE_ID.exec(before.toString()) ?? MESSAGE_ID.exec(after.toString()))?.[1];
-    if (id !== undefined) return unescape(id.trim());
+    if (id !== undefined) return unescaped(id.trim()).toString();
   }
   return undefined;
 }

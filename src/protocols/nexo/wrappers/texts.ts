@@ -1,4 +1,5 @@
-import { type XmlReader, unescape } from '../xml/reader.ts';
+import type { XmlReader } from '../xml/reader.ts';
+import { unescaped } from '../xml/unescape.ts';
 import { mayNameMessage } from './elements.ts';
 import type { Wrapped } from './layer.ts';
 
@@ -43,11 +44,12 @@ export function without({ source, encoding }: XmlReader, spans: readonly Span[])
 export function textAt({ source, encoding }: XmlReader, { start, end }: Span): Wrapped {
   const written = source.slice(start, end);
   const isCdata = written.trimStart().startsWith(CDATA_START);
-  const text = written.includes(CDATA_START)
-    ? written.replace(/<!\[CDATA\[([^]*?)(?:\]\]>|$)|[^<]+/g, (part, cdata?: string) => cdata ?? unescape(part))
-    : unescape(written);
+  const pieces = Array.from(written.matchAll(/<!\[CDATA\[([^]*?)(?:\]\]>|$)|[^<]+/g), ([text, cdata]) =>
+    cdata === undefined ? unescaped(text) : Buffer.from(cdata),
+  );
+  const content = Buffer.concat(pieces);
   return {
-    content: Buffer.from(text),
+    content,
     layer: {
       before: Buffer.from(source.slice(0, start), encoding),
       after: Buffer.from(source.slice(end), encoding),
@@ -56,7 +58,7 @@ export function textAt({ source, encoding }: XmlReader, { start, end }: Span): W
         charset: encoding,
         isCdata,
         escapesQuotes: !isCdata && written.includes('&quot;'),
-        escapesReturns: text.includes('\r') && !written.includes('\r'),
+        escapesReturns: content.includes('\r') && !written.includes('\r'),
       },
       // The end tags name the parameter and the operation.
       name: source.slice(end, end + 256),

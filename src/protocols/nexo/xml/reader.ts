@@ -201,20 +201,6 @@ export function escape(text: string): string {
   return text.replace(/[&<>"\r]/g, (character) => ESCAPES[character] ?? character);
 }
 
-const ENTITIES: Record<string, string> = { quot: '"', apos: "'", amp: '&' };
-
-/** The text that references stand for. One that XML does not know stays as it is. */
-export function unescape(text: string): string {
-  // Nearly all the references of an escaped document are these two, which then need no call each.
-  return text
-    .replaceAll('&lt;', '<')
-    .replaceAll('&gt;', '>')
-    .replace(/&(?:(quot|apos|amp)|#(\d{1,7}|x[\da-fA-F]{1,6}));/g, (reference, name?: string, digits?: string) => {
-      const code = Number(`0${digits}`);
-      return ENTITIES[name ?? ''] ?? (code <= 0x10ffff ? String.fromCodePoint(code) : reference);
-    });
-}
-
 /** An element that holds text, or nothing if there is no text. */
 export function leaf(name: string, text: string | undefined): string {
   return text === undefined ? '' : `<${name}>${escape(text)}</${name}>`;

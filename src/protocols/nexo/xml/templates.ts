@@ -191,7 +191,7 @@ export class XmlTemplates {
     const xml = new XmlReader(bytes);
     xml.readAll();
     const count = tagCount(xml.source);
-    if (xml.fault !== undefined || !xml.root || count > MAX_TAGS) return undefined;
+    if (xml.fault !== undefined || !xml.root || count > MAX_TAGS || holdsDocument(xml.root)) return undefined;
     if (this.size >= MAX_TEMPLATES) this.forgetOldest();
     const others = this.byTagCount.get(count) ?? [];
     const kept = others.slice(0, MAX_WITH_ONE_TAG_COUNT - 1);
@@ -208,6 +208,11 @@ export class XmlTemplates {
       return void this.byTagCount.delete(count);
     }
   }
+}
+
+/** A wrapper's template would fit no other message, and would keep this one's card data. */
+function holdsDocument({ children, text }: Element): boolean {
+  return text.includes('</') || children.some(holdsDocument);
 }
 
 function tagCount(source: string): number {
