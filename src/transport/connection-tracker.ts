@@ -1,4 +1,6 @@
 import type { Socket } from 'node:net';
+import type { Clock } from '../runtime/clock.ts';
+import { EvictionOrder } from './eviction-order.ts';
 
 /** What all unfinished headers and small messages may take together. Large messages have a budget of their own. */
 const MAX_ARRIVING_BYTES = 32 * 1024 * 1024;
@@ -17,20 +19,23 @@ export interface Limits {
 export class ConnectionTracker {
   /** Whether each HTTP reply is to say `Connection: close`. */
   isDraining = false;
-  /** Each connection with its number of exchanges in flight, oldest first. */
-  private readonly connections = new Map<Socket, number>();
+  private readonly connections: EvictionOrder;
   /** Each connection whose message is still arriving with the bytes that it holds, slowest first. */
   private readonly slowSenders = new Map<Socket, number>();
   private arrivingBytes = 0;
   /** Each connection that has carried nothing yet, with when it came. */
   private readonly unused = new Map<Socket, number>();
   private readonly exchanges = new Set<object>();
+  private readonly advices = new Set<object>();
   private waiters: { exchanges: Set<object>; resolve: () => void }[] = [];
 
   constructor(
     private readonly maxConnections: number,
-    private readonly onSlowSenderCut: (socket: Socket) => void,
-  ) {}
+    clock: Clock,
+    private readonly onCut: (socket: Socket, cause: string) => void,
+  ) {
+    this.connections = new EvictionOrder(clock);
+  }
 
   get size(): number {
     return this.connections.size;
@@ -40,18 +45,20 @@ export class ConnectionTracker {
   get expectsMessage(): boolean {
     const since = performance.now() - FIRST_BYTE_MS;
     return (
-      this.firstWith(this.slowSenders.keys(), 0) !== undefined || [...this.unused.values()].some((at) => at > since)
+      [...this.slowSenders.keys()].some((socket) => this.connections.exchangesOn(socket) === 0) ||
+      [...this.unused.values()].some((at) => at > since)
     );
   }
 
-  /** At the limit an idle connection makes way, or else a slow sender. False if all are waiting for replies. */
+  /** At the limit another connection makes way. False if all are waiting for the replies to requests. */
   admit(socket: Socket): boolean {
     if (this.connections.size >= this.maxConnections) {
-      const victim = this.firstWith(this.connections.keys(), 0) ?? this.firstWith(this.slowSenders.keys(), 1);
+      const [slowest] = this.slowSenders.keys();
+      const victim = this.connections.next(slowest);
       if (!victim) return false;
       this.evict(victim);
     }
-    this.connections.set(socket, 0);
+    this.connections.add(socket);
     this.unused.set(socket, performance.now());
     socket.on('close', () => this.forget(socket));
     return true;
@@ -76,12 +83,19 @@ export class ConnectionTracker {
     if (this.exchanges.has(exchange)) return;
     this.exchanges.add(exchange);
     this.unused.delete(socket);
-    this.adjust(socket, 1);
+    this.connections.adjust(socket, 1, 0);
+  }
+
+  markAsAdvice(socket: Socket, exchange: object): void {
+    if (!this.exchanges.has(exchange) || this.advices.has(exchange)) return;
+    this.advices.add(exchange);
+    this.connections.adjust(socket, 0, 1);
   }
 
   end(socket: Socket, exchange: object): void {
+    const advices = Number(this.advices.delete(exchange));
     if (!this.exchanges.delete(exchange)) return;
-    this.adjust(socket, -1);
+    this.connections.adjust(socket, -1, -advices);
     if (this.waiters.length === 0) return;
     for (const waiter of this.waiters) waiter.exchanges.delete(exchange);
     for (const waiter of this.waiters) if (waiter.exchanges.size === 0) waiter.resolve();
@@ -108,16 +122,13 @@ export class ConnectionTracker {
   }
 
   disconnectAll(): void {
-    for (const socket of this.connections.keys()) socket.destroy();
-  }
-
-  private adjust(socket: Socket, change: number): void {
-    const exchanges = this.connections.get(socket);
-    if (exchanges !== undefined) this.connections.set(socket, exchanges + change);
+    for (const socket of this.connections.sockets) socket.destroy();
   }
 
   private evict(socket: Socket): void {
-    if (this.slowSenders.has(socket)) this.onSlowSenderCut(socket);
+    if (this.slowSenders.has(socket)) this.onCut(socket, 'a slow sender made way');
+    else if (this.connections.hasOnlyAdvices(socket))
+      this.onCut(socket, 'a terminal that waited for an advice made way');
     this.forget(socket);
     socket.destroy();
   }
@@ -126,10 +137,5 @@ export class ConnectionTracker {
     this.connections.delete(socket);
     this.unused.delete(socket);
     this.arrived(socket);
-  }
-
-  private firstWith(sockets: Iterable<Socket>, exchanges: number): Socket | undefined {
-    for (const socket of sockets) if (this.connections.get(socket) === exchanges) return socket;
-    return undefined;
   }
 }

@@ -47,7 +47,7 @@ export class Listener {
     const { limits, monitor, tls } = options;
     const connections = Math.min(limits.connections, connectionsThatFit());
     const refuse = (peer: string, cause: string): void => logIncident(monitor, 'refused_connections', peer, cause);
-    this.tracker = new ConnectionTracker(connections, (socket) => refuse(peerOf(socket), 'a slow sender made way'));
+    this.tracker = new ConnectionTracker(connections, options.clock, (socket, cause) => refuse(peerOf(socket), cause));
     const context = { ...options, tracker: this.tracker };
     const accept = (socket: Socket): void => {
       socket.on('error', () => socket.destroy());

@@ -47,6 +47,8 @@ export interface Inbound extends Outbound {
   upstream: Upstream;
   /** Runs `listener` if the sender leaves before it has a reply. */
   onHangUp(listener: () => void): void;
+  /** Lets the sender's connection make way for a request's, at the limit of connections (H14). */
+  markAsAdvice?(): void;
 }
 
 export interface Reply {

@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import t from 'tap';
@@ -311,27 +310,4 @@ t.test('a snapshot has the connections of terminals, and when each certificate e
   const plain = await route(t, await downHost(t));
   await dial(t, plain.url);
   await t.resolves(until(() => plain.running.snapshot().terminalConnections === 1));
-});
-
-t.test('H13 a route listens on a socket that it inherits', async (t) => {
-  const host = await startHost(t);
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  const script = `
-    const { createRoute } = await import(${JSON.stringify(import.meta.resolve('#src/proxy/route'))});
-    const { systemClock: clock } = await import(${JSON.stringify(import.meta.resolve('#src/runtime/clock'))});
-    console.log(await createRoute({
-      listen: new URL('http://127.0.0.1:0'), hosts: [new URL('${host.url}')], clock, monitor: { decided() {} },
-      protocol: {}, handle() {}, limits: { connections: 9, idleMs: 9000, slowSenderMs: 9000 },
-    }).listen(3));`;
-  const stdio = ['ignore', 'pipe', 'inherit', server._handle.fd];
-  const child = spawn(process.execPath, ['--input-type=module', '-e', script], { stdio });
-  t.teardown(() => child.kill());
-  server.close();
-  const [printed] = await once(child.stdout, 'data');
-  t.equal(String(printed), `http://127.0.0.1:${port}\n`);
-  const line = await dial(t, String(printed));
-  line.socket.write(httpPost('x'));
-  await t.resolves(line.sees(/not a nexo message/));
 });

@@ -222,14 +222,18 @@ t.test('I3 a slow sender gets 408', async (t) => {
   t.equal(host.calls, 0);
 });
 
-t.test('I3 at the limit of connections an idle one makes way, and if none is idle the new one gets 503', async (t) => {
-  const { terminal, proxy, stall } = await rig(t, { 'limits.connections': '2' });
-  const idle = await dial(t, proxy.url);
-  const busy = [await stall(terminal.begin()()), await stall(terminal.begin()())];
-  await until(() => idle.closed);
-  await (await dial(t, proxy.url)).sees(/^HTTP\/1.1 503.*too many connections/s);
-  for (const { finish } of busy) t.equal(await finish(), 'APPR');
-});
+t.test(
+  'I3 at the limit of connections an idle one makes way, and if all carry requests the new one gets 503',
+  async (t) => {
+    const { terminal, proxy, stall } = await rig(t, { 'limits.connections': '2' });
+    const idle = await dial(t, proxy.url);
+    const authorisation = () => terminal.begin({ kind: 'authorisation' })();
+    const busy = [await stall(authorisation()), await stall(authorisation())];
+    await until(() => idle.closed);
+    await (await dial(t, proxy.url)).sees(/^HTTP\/1.1 503.*too many connections/s);
+    for (const { finish } of busy) t.equal(await finish(), 'APPR');
+  },
+);
 
 t.test('I3 slow senders cannot crowd out an authorisation', async (t) => {
   const { terminal, proxy, code } = await rig(t, { 'limits.connections': '2' });

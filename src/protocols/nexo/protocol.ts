@@ -98,6 +98,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       const handled = this.refusalFor(request.truncated === 'oversize' ? 'oversize' : 'no_room', request);
       return { kind: 'recorded', label: 'other', load: async () => ({ handled }) };
     }
+    request.markAsAdvice?.();
     const load = async (): Promise<AdviceMessage | Refusal> => {
       const rest = restOf(reading);
       if ('problem' in rest) return this.unreadable(rest, request);

@@ -17,14 +17,14 @@ export interface Response {
   exchangeId: string | undefined;
   fault: string | undefined;
   /** Its `Rspn`, or a rejection's reason. */
-  code: string | undefined;
-  trailer: Trailer | undefined;
+  code?: string | undefined;
+  trailer?: Trailer | undefined;
   /** Whether it holds track or PIN data, in the message or around it (S3). */
   isSensitive: boolean;
   /** Whether it is bare, or the whole body of a SOAP envelope. */
   isPlain: boolean;
   /** Its wrappers, unless they hold such data themselves. */
-  layers: readonly Layer[] | undefined;
+  layers?: readonly Layer[] | undefined;
 }
 
 export interface NoResponse {

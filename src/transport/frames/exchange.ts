@@ -56,6 +56,7 @@ export class FrameExchange implements FrameSender, Upstream {
       truncated,
       upstream: this.refusal ? refusing(this.refusal) : this,
       onHangUp,
+      markAsAdvice: () => context.tracker.markAsAdvice(this.terminal.socket, this),
     };
     let wantsReply = message.length > 0;
     let reply: Buffer | undefined;

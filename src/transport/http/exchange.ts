@@ -185,7 +185,8 @@ export class HttpExchange implements Sender {
       this.hangUpListener = listener;
       if (terminal.hasEnded) terminal.readSoon();
     };
-    const request: Inbound = { method, path, headers, body, content, truncated, upstream, onHangUp };
+    const markAsAdvice = (): void => context.tracker.markAsAdvice(terminal.socket, this);
+    const request: Inbound = { method, path, headers, body, content, truncated, upstream, onHangUp, markAsAdvice };
     const fail = (error: unknown): void => {
       logBug(context.monitor, error);
       this.reply(noAnswer(500, 'the proxy failed'));

@@ -3,7 +3,7 @@ import type { Monitor } from '../../../monitoring/monitor.ts';
 import { type Exchange, type Payload, SMALL_MESSAGE_BYTES } from '../../../transport/wire.ts';
 import type { Echo } from '../echo.ts';
 import { exchangeOf } from '../exchange.ts';
-import { Message, REJECTION, adviceTypeOf, asciiFromUtf16, findMessage, findInStart } from '../message.ts';
+import { Message, adviceTypeOf, asciiFromUtf16, findMessage, findInStart } from '../message.ts';
 import { type ReplyReading, readReply } from '../read-reply.ts';
 import { type RequestReading, echoIn, readRequest, readWholeRequest } from '../read-request.ts';
 import { isCheckedRequest } from '../request.ts';
@@ -36,10 +36,19 @@ export class Readings {
     const first = findInStart(content, SMALL_MESSAGE_BYTES);
     const exchange = first instanceof Message ? exchangeOf(first) : undefined;
     const unread: ReplyReading = { kind: 'none', isUnclear: first !== 'foreign', blamesSender: false, exchange };
+    if (first === 'foreign') return void this.replies.set(content, unread);
     // Of a request's response, only whose it is matters.
-    const isKnown = first instanceof Message && first.name !== REJECTION && !first.name.includes('Advc');
-    if (first === 'foreign' || (isKnown && exchange?.txRef !== undefined))
-      return void this.replies.set(content, unread);
+    if (first instanceof Message && !/Advc|Rjctn/.test(first.name) && exchange?.txRef !== undefined) {
+      const { name, header } = first;
+      const rest = { fault: 'it was not read', isSensitive: true, isPlain: false };
+      return void this.replies.set(content, {
+        kind: 'message',
+        name,
+        exchangeId: header.exchangeId,
+        exchange,
+        ...rest,
+      });
+    }
     return run(content.length, 'readWholeReply', content)
       .catch(this.instead(() => unread))
       .then((reading) => void this.replies.set(content, reading));

@@ -93,16 +93,14 @@ function inXml(xml: XmlReader, root: Element, layers: readonly Layer[]): Locatio
 }
 
 function inParts(parts: Part[], layers: readonly Layer[]): Location | NoMessage {
-  return onlyOne(
-    parts.map((part) => {
-      const found = mayNameMessage(part.content) ? inside(part, layers) : 'empty';
-      // A response is held with all its parts, and replayed as the host wrote it.
-      if (typeof found === 'string' || found.elementPath[0].name.endsWith('Rspn')) return found;
-      const content = withIncludes(part.content, parts);
-      if (content === 'oversize') return { ...found, isOversize: true };
-      return content === part.content ? found : inside({ ...part, content }, layers);
-    }),
-  );
+  const inEach = parts.map((part) => (mayNameMessage(part.content) ? inside(part, layers) : 'empty'));
+  const found = onlyOne(inEach);
+  const part = parts[inEach.indexOf(found)];
+  // A response is held with all its parts, and replayed as the host wrote it.
+  if (typeof found === 'string' || !part || found.elementPath[0].name.endsWith('Rspn')) return found;
+  const content = withIncludes(part.content, parts);
+  if (content === 'oversize') return { ...found, isOversize: true };
+  return content === part.content ? found : inside({ ...part, content }, layers);
 }
 
 function inside({ content, layer }: Wrapped, layers: readonly Layer[]): Location | NoMessage {

@@ -78,6 +78,12 @@ t.test('H14 S1 a large advice is verified, and its large replay signed', async (
   t.equal((await send(advice(2).replace(/<MAC>..../, '<MAC>AAAA'))).code, 'SECU');
 });
 
+t.test('H10 a large response of another kind is not passed on', async (t) => {
+  const other = (request) => approvalOf(request).replaceAll('CmpltnAdvc', 'Authstn').replace('</Tx>', `$&${TINY}`);
+  const { terminal, code } = await rig(t, {}, { host: await hostOver(t, 'http', other) });
+  t.equal(await code(terminal.begin()()), '502');
+});
+
 t.test('H14 the thread takes the smallest message first, and the densest fits its heap', async (t) => {
   const done = [];
   const read = async (elements) => {
