@@ -36,7 +36,7 @@ export class HttpConnection {
     this.peer = peerOf(socket);
     socket.on('data', (bytes: Buffer) => {
       const isLarge = bytes.length > SMALL_MESSAGE_BYTES;
-      if (this.isClosing) return void (isLarge && resumeInTurn(socket));
+      if (this.isClosing) return isLarge ? resumeInTurn(socket) : undefined;
       if (isLarge) socket.pause();
       this.parser.push(bytes);
       this.readSoon();
