@@ -137,7 +137,10 @@ export class RunningProxy {
     this.configured.reload(configuration.settings, live);
     for (const [index, options] of live.routes.entries()) this.routes[index]?.update(options);
     this.statusHost?.update(live);
-    this.context.observes = configuration.settings.mode === 'observe';
+    const { mode } = configuration.settings;
+    if (this.context.observes === (mode === 'observe')) return;
+    this.context.observes = mode === 'observe';
+    void this.keeper.recordMode(mode);
   }
 
   /** Whether they had changed. Throws, and changes nothing, if they do not fit the store. */

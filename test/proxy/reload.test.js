@@ -27,15 +27,15 @@ async function stage(t, first) {
   t.teardown(() => proxy.stop());
   const reloader = new Reloader(sources, settings);
   return {
-    proxy,
+    modes: () => lines.filter(({ action }) => action === 'mode').map(({ reason }) => reason),
     terminal: new Terminal(),
     code: async (message, route = 0) => (await post(proxy.urls[route], message)).code,
     metric: (name, labels) => metricAt(proxy.adminUrl, name, labels),
     async reload(content) {
       write(content);
-      lines.length = 0;
+      const before = lines.length;
       await reloader.reload(proxy);
-      return lines.filter(({ msg }) => msg.includes('reload'));
+      return lines.slice(before).filter(({ msg }) => msg.includes('reload'));
     },
   };
 }
@@ -43,13 +43,14 @@ async function stage(t, first) {
 t.test('R3 mode changes with no restart, both ways', async (t) => {
   const host = await startHost(t);
   const base = { listen, upstream: host.url };
-  const { terminal, code, metric, reload } = await stage(t, { ...base, mode: 'observe' });
+  const { terminal, code, metric, reload, modes } = await stage(t, { ...base, mode: 'observe' });
   const advice = terminal.begin();
   await code(advice());
   t.match(await reload({ ...base, mode: 'enforce' }), [{ applied: ['mode'] }]);
   await code(advice(1));
   t.equal(host.calls, 1, 'what was observed is held');
   t.same([await metric('build_info', { mode: 'enforce' }), await metric('build_info')], [1, 1]);
+  t.ok(await until(() => modes().includes('a proxy went from observe to enforce mode')), 'U5 the audit trail has it');
   await reload({ ...base, mode: 'observe' });
   await code(advice(2));
   t.equal(host.calls, 2);
