@@ -8,7 +8,7 @@ import { Reloader } from '#src/proxy/reloader';
 import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
 import { ManualClock } from '../rig/clock.js';
-import { serve } from '../rig/process.js';
+import { cli, serve } from '../rig/process.js';
 import { folder, metricAt, startHost, until } from '../rig/proxy.js';
 
 const listen = 'http://127.0.0.1:0';
@@ -27,7 +27,7 @@ async function stage(t, first) {
   t.teardown(() => proxy.stop());
   const reloader = new Reloader(sources, settings);
   return {
-    modes: () => lines.filter(({ action }) => action === 'mode').map(({ reason }) => reason),
+    audit: async () => (await cli(['audit', '--data-dir', dataDir])).stdout,
     terminal: new Terminal(),
     code: async (message, route = 0) => (await post(proxy.urls[route], message)).code,
     metric: (name, labels) => metricAt(proxy.adminUrl, name, labels),
@@ -43,14 +43,14 @@ async function stage(t, first) {
 t.test('R3 mode changes with no restart, both ways', async (t) => {
   const host = await startHost(t);
   const base = { listen, upstream: host.url };
-  const { terminal, code, metric, reload, modes } = await stage(t, { ...base, mode: 'observe' });
+  const { terminal, code, metric, reload, audit } = await stage(t, { ...base, mode: 'observe' });
   const advice = terminal.begin();
   await code(advice());
   t.match(await reload({ ...base, mode: 'enforce' }), [{ applied: ['mode'] }]);
   await code(advice(1));
   t.equal(host.calls, 1, 'what was observed is held');
   t.same([await metric('build_info', { mode: 'enforce' }), await metric('build_info')], [1, 1]);
-  t.ok(await until(() => modes().includes('a proxy went from observe to enforce mode')), 'U5 the audit trail has it');
+  t.ok(await until(async () => (await audit()).includes('from observe to enforce')), 'U5 the audit trail has it');
   await reload({ ...base, mode: 'observe' });
   await code(advice(2));
   t.equal(host.calls, 2);

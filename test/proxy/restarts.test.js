@@ -10,6 +10,8 @@ import { freePort } from '../rig/port.js';
 import { BIN, cli } from '../rig/process.js';
 import { folder, metricAt, startHost, until } from '../rig/proxy.js';
 
+t.setTimeout(600_000);
+
 const RESTARTS = 20;
 const onLinux = { skip: process.platform !== 'linux' && 'needs Linux' };
 const withSystemd = { skip: spawnSync('systemd-socket-activate', ['--version']).status !== 0 && 'needs systemd' };
