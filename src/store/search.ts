@@ -11,6 +11,7 @@ export interface SqlReader {
   select<Row>(statement: string, values?: SqlValue[]): Promise<Row[]>;
   /** An entry's amount as a number, which is good for sorting only. */
   readonly amountAsNumber: string;
+  readonly keyAsHex: string;
   /** The column that numbers the notes on entries. */
   readonly noteOrder: string;
 }
@@ -69,6 +70,8 @@ const BRIEF_FIELDS = [
 /** As much of an entry as comparing it with a booking takes. */
 export type BriefRow = Pick<EntryRow, (typeof BRIEF_FIELDS)[number] | 'arrivedAt' | 'changedAt'>;
 
+export type OutcomeRow = Pick<EntryRow, 'id' | 'arrivedAt' | 'state' | 'code' | 'function'>;
+
 export interface ListedAmount extends Pick<EntryRow, 'listed' | 'amount' | 'currency'> {
   count: number;
   oldest: number;
@@ -85,7 +88,7 @@ export interface Copies {
 const PAGE_ROWS = 1000;
 const DAY_MS = 86_400_000;
 
-const ENTRY_COLUMNS = `${SUMMARY_COLUMNS}, key, revision, attempt, resolutions, sent_at AS "sentAt", heard_at AS "heardAt"`;
+const FURTHER_COLUMNS = `revision, attempt, resolutions, sent_at AS "sentAt", heard_at AS "heardAt"`;
 const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", changed_on AS "changedAt",
   ${listOf(BRIEF_FIELDS, (column, field) => `${column} AS "${field}"`)}`;
 
@@ -110,16 +113,22 @@ export function plainId(text: string): string {
 export const plainIdOf = (column: string): string => `upper(ltrim(${column}, '0'))`;
 
 export class Search {
-  constructor(private readonly reader: SqlReader) {}
+  private readonly summaryColumns: string;
+  private readonly entryColumns: string;
+
+  constructor(private readonly reader: SqlReader) {
+    this.summaryColumns = `${SUMMARY_COLUMNS}, ${reader.keyAsHex} AS key`;
+    this.entryColumns = `${this.summaryColumns}, ${FURTHER_COLUMNS}`;
+  }
 
   /** All that fit, oldest first. */
   async *entries(filter: EntryFilter): AsyncGenerator<EntryRow[]> {
-    for await (const rows of this.pages<Stored<EntryRow>>(ENTRY_COLUMNS, filter)) yield rows.map(readable);
+    for await (const rows of this.pages<EntryRow>(this.entryColumns, filter)) yield rows.map(readable);
   }
 
   async *summaries({ id, ...filter }: SummaryFilter): AsyncGenerator<SummaryRow> {
     const ids = id === undefined ? undefined : [id];
-    for await (const rows of this.pages<Stored<Omit<SummaryRow, 'audit'>>>(`${SUMMARY_COLUMNS}, key`, {
+    for await (const rows of this.pages<Omit<SummaryRow, 'audit'>>(this.summaryColumns, {
       ...filter,
       ids,
     })) {
@@ -128,8 +137,8 @@ export class Search {
     }
   }
 
-  briefs(period: Period): AsyncGenerator<BriefRow[]> {
-    return this.pages(BRIEF_COLUMNS, period);
+  outcomes(period: Period): AsyncGenerator<OutcomeRow[]> {
+    return this.pages('id, arrived_on AS "arrivedAt", state, code, function', period);
   }
 
   async page(filter: EntryFilter, { sort, descending, offset, limit }: Order & Page): Promise<EntryRow[]> {
@@ -137,8 +146,8 @@ export class Search {
     const first = { arrivedAt: [], amount: [this.reader.amountAsNumber], poi: ["coalesce(poi, '')"] }[sort];
     const order = [...first, arrival, 'id'].map((column) => (descending ? `${column} DESC` : column)).join();
     const ids = `SELECT id FROM entries WHERE ${where} ORDER BY ${order} LIMIT ${Math.trunc(limit)} OFFSET ${Math.trunc(offset)}`;
-    const rows = await this.reader.select<Stored<EntryRow>>(
-      `SELECT ${ENTRY_COLUMNS} FROM entries WHERE id IN (${ids}) ORDER BY ${order}`,
+    const rows = await this.reader.select<EntryRow>(
+      `SELECT ${this.entryColumns} FROM entries WHERE id IN (${ids}) ORDER BY ${order}`,
       values,
     );
     return rows.map(readable);
@@ -179,7 +188,8 @@ export class Search {
    * Pairs each entry with the others of its advice. They share its key, or else its summary: a key changes with the
    * store key, and an advice that could not be read has another.
    */
-  related(ids: readonly number[]): Promise<{ id: number; otherId: number }[]> {
+  async related(ids: readonly number[]): Promise<{ id: number; otherId: number }[]> {
+    if (ids.length === 0) return [];
     const pairs = (test: string): string =>
       `SELECT e.id, other.id AS "otherId" FROM entries AS e CROSS JOIN entries AS other
        WHERE e.id IN (${idList(ids)}) AND other.id <> e.id AND ${test}`;
@@ -223,7 +233,7 @@ export class Search {
 
   /** Those of format 1, which counted retransmissions and not what became of them. */
   async uncountedCopies(period: Period): Promise<Copies | undefined> {
-    return (await this.copies<Copies>(period, '0', 'AND stopped IS NULL'))[0];
+    return (await this.copies<Copies>(period, '0 AS none', 'AND stopped IS NULL'))[0];
   }
 
   dailyCounts(firstDay: string, lastDay: string): Promise<{ name: string; count: number }[]> {
@@ -264,10 +274,9 @@ export class Search {
   }
 }
 
-type Stored<Row> = Omit<Row, 'key'> & { key: Uint8Array | null };
-
-function readable<Row extends Stored<{ made: boolean }>>(row: Row): Omit<Row, 'key'> & { key: string | null } {
-  return { ...row, key: row.key && Buffer.from(row.key).toString('hex'), made: Boolean(row.made) };
+/** SQLite has no booleans. */
+function readable<Row extends { made: boolean }>(row: Row): Row {
+  return Object.assign(row, { made: Boolean(row.made) });
 }
 
 function idList(ids: readonly number[]): string {

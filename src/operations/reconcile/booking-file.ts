@@ -238,7 +238,8 @@ function isTotalOrRemark(cells: string[], hasId: boolean, hasAmount: boolean): b
 
 /** Without what keeps a spreadsheet from taking a cell for a number: `="007"` or `'007`. */
 function cellText(cell: string): string {
-  return cell.trim().replace(/^="(.*)"$|^'(.*)$/, '$1$2');
+  const text = cell.trim();
+  return text.startsWith("'") ? text.slice(1) : (/^="(.*)"$/.exec(text)?.[1] ?? text);
 }
 
 /** A program that took a column for numbers writes `12003.0`. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { Settings } from '../../config/schema.ts';
 import { isoTime } from '../../runtime/clock.ts';
-import type { BriefRow, Period } from '../../store/search.ts';
+import type { BriefRow, OutcomeRow, Period } from '../../store/search.ts';
 import type { Books } from '../books.ts';
 import { counted } from '../formats.ts';
 import { InputError } from '../input-error.ts';
@@ -14,7 +14,7 @@ import { type Booking, type BookingSource, type FileFacts, type FileOptions, rea
 import { type Comparison, type Terms, bookedAmount, compare, hasSameMoney, isReversal } from './compare.ts';
 import { FINDING_KINDS } from './findings.ts';
 import { Reconciliation } from './reconciliation.ts';
-import { type Group, Worksheet } from './worksheet.ts';
+import { Worksheet } from './worksheet.ts';
 
 export interface Progress {
   step: 'reading' | 'comparing' | 'completing';
@@ -27,6 +27,11 @@ export interface Progress {
 /** The period, if there is one, is that for which the file has every booking. */
 export interface ReconcileOptions extends FileOptions, Period {
   onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+interface Compared {
+  bookings: Booking[];
+  entries: BriefRow[];
 }
 
 const MAX_ROWS = 10_000_000;
@@ -123,18 +128,18 @@ class Reconciler {
   }
 
   /** The rows of some references at a time, each with the store's entries under the same. */
-  private async *groups(): AsyncGenerator<{ bookings: Booking[]; entries: BriefRow[] }[]> {
-    let batch: Group[] = [];
-    const withEntries = async (): Promise<{ bookings: Booking[]; entries: BriefRow[] }[]> => {
-      const found = await this.books.search.byReferences(batch);
-      return batch.map(({ bookings }, index) => ({ bookings, entries: found[index] ?? [] }));
-    };
-    for (const group of this.sheet.groups()) {
-      if (batch.push(group) < REFERENCES_AT_ONCE) continue;
-      yield await withEntries();
-      batch = [];
+  private async *groups(): AsyncGenerator<Compared[]> {
+    // The store looks the next ones up while these are compared.
+    let ahead: Promise<Compared[]> | undefined;
+    for (const groups of this.sheet.groups(REFERENCES_AT_ONCE)) {
+      const next = this.books.search
+        .byReferences(groups)
+        .then((found) => groups.map(({ bookings }, index) => ({ bookings, entries: found[index] ?? [] })));
+      next.catch(() => undefined);
+      if (ahead) yield await ahead;
+      ahead = next;
     }
-    yield await withEntries();
+    if (ahead) yield await ahead;
   }
 
   private async provesMinorUnits(): Promise<boolean> {
@@ -160,14 +165,15 @@ class Reconciler {
   private async complete(facts: FileFacts, period: WholePeriod): Promise<void> {
     const { search, clock } = this.books;
     // QOSPAY's own acceptance has no code, nor has the first version of a cancellation's response.
-    const isApproved = ({ code, state }: BriefRow): boolean =>
+    const isApproved = ({ code, state }: OutcomeRow): boolean =>
       code === null ? state.startsWith('answered') : this.approved.includes(code);
     const total = this.options.onProgress && (await search.count(period));
     const seen = { advices: 0, approved: 0, lacking: 0, reversals: 0 };
-    for await (const entries of search.briefs(period)) {
+    for await (const entries of search.outcomes(period)) {
       const comparable = entries.filter((entry) => facts.hasTypes || !isReversal(entry));
-      const approved = comparable.filter((entry) => isApproved(entry) && entry.txRef !== null);
-      const lacking = this.sheet.untouched(approved);
+      const approved = comparable.filter(isApproved);
+      const untouched = await search.byIds(this.sheet.untouched(approved).map(({ id }) => id));
+      const lacking = untouched.filter(({ txRef }) => txRef !== null);
       const othersOf = await relatedTo(search, lacking);
       for (const entry of lacking) {
         const isFirst = !othersOf(entry.id).some(
@@ -175,7 +181,7 @@ class Reconciler {
         );
         if (isFirst) this.note({ finding: 'missing', entry, bookings: [] });
       }
-      seen.approved += approved.length;
+      seen.approved += approved.length - (untouched.length - lacking.length);
       seen.lacking += lacking.length;
       seen.reversals += entries.length - comparable.length;
       await this.progress('completing', (seen.advices += entries.length), total);

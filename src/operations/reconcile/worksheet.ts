@@ -19,7 +19,7 @@ export interface Group {
   bookings: Booking[];
 }
 
-type Stored = [
+type Packed = [
   row: number,
   poi: string | null,
   txRef: string,
@@ -41,14 +41,14 @@ export class Worksheet {
   private readonly database = new Database(':memory:').exec(`
     PRAGMA journal_mode = OFF;
     PRAGMA temp_store = MEMORY;
-    CREATE TABLE bookings (row INTEGER PRIMARY KEY, poi, tx_ref, amount, needs_mark, currency, is_reversal);
+    CREATE TABLE bookings (row INTEGER PRIMARY KEY, reference, packed);
     CREATE TABLE findings (kind, number, entry_id, rows, detail, PRIMARY KEY (kind, number)) WITHOUT ROWID;
     CREATE TABLE touched (id INTEGER PRIMARY KEY);
-    CREATE INDEX in_order ON bookings (upper(ltrim(tx_ref, '0')), upper(ltrim(poi, '0')));
+    CREATE INDEX in_order ON bookings (reference);
     BEGIN`);
   private readonly sql = {
-    add: this.database.prepare('INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?)'),
-    booking: this.database.prepare<[number], Stored>('SELECT * FROM bookings WHERE row = ?').raw(),
+    add: this.database.prepare('INSERT INTO bookings VALUES (?, ?, ?)'),
+    booking: this.database.prepare<[number], string>('SELECT packed FROM bookings WHERE row = ?').pluck(),
     note: this.database.prepare('INSERT INTO findings VALUES (?, ?, ?, ?, ?)'),
     touch: this.database.prepare('INSERT OR IGNORE INTO touched SELECT value FROM json_each(?)'),
     untouched: this.database
@@ -58,39 +58,40 @@ export class Worksheet {
   private noted = 0;
 
   add({ row, poi, txRef, amount, needsMark, currency, isReversal }: Booking): void {
-    this.sql.add.run(
+    const packed: Packed = [
       row,
       poi,
       txRef,
       amount,
-      BigInt(needsMark),
+      Number(needsMark),
       currency,
-      isReversal === null ? null : BigInt(isReversal),
-    );
+      isReversal === null ? null : Number(isReversal),
+    ];
+    this.sql.add.run(row, JSON.stringify([plainId(txRef), poi && plainId(poi)]), JSON.stringify(packed));
     this.rows += 1;
   }
 
   booking(row: number | undefined): Booking | undefined {
     const stored = row === undefined ? undefined : this.sql.booking.get(row);
-    return stored && this.bookingOf(stored);
+    return stored === undefined ? undefined : this.bookingOf(JSON.parse(stored) as Packed);
   }
 
-  /** The rows of each terminal and reference together, in the order of the store's index. */
-  *groups(): Generator<Group> {
-    // Findings are written meanwhile, to other tables.
-    this.database.unsafeMode();
-    const inOrder = "SELECT * FROM bookings ORDER BY upper(ltrim(tx_ref, '0')), upper(ltrim(poi, '0')), row";
-    let group: Group | undefined;
-    for (const stored of this.database.prepare<[], Stored>(inOrder).raw().iterate()) {
-      const booking = this.bookingOf(stored);
-      const [txRef, poi] = [plainId(booking.txRef), booking.poi && plainId(booking.poi)];
-      if (group?.txRef === txRef && group.poi === poi) group.bookings.push(booking);
-      else {
-        if (group) yield group;
-        group = { txRef, poi, bookings: [booking] };
-      }
+  /** The rows of each terminal and reference together, in about the order of the store's index. */
+  *groups(atOnce: number): Generator<Group[]> {
+    const page = this.database
+      .prepare<[string, number], [last: string | null, groups: string]>(
+        `SELECT max(reference), '[' || group_concat('[' || reference || ',' || rows || ']') || ']' FROM (
+           SELECT reference, group_concat(packed) AS rows FROM bookings WHERE reference > ?
+           GROUP BY reference ORDER BY reference LIMIT ?)`,
+      )
+      .raw();
+    for (let after = ''; ;) {
+      const [last = null, json = ''] = page.get(after, atOnce) ?? [];
+      if (last === null) return;
+      after = last;
+      const groups = JSON.parse(json) as [[string, string | null], ...Packed[]][];
+      yield groups.map(([[txRef, poi], ...rows]) => ({ txRef, poi, bookings: rows.map((row) => this.bookingOf(row)) }));
     }
-    if (group) yield group;
   }
 
   touch(ids: number[]): void {
@@ -132,7 +133,7 @@ export class Worksheet {
     this.database.close();
   }
 
-  private bookingOf([row, poi, txRef, written, needsMark, currency, isReversal]: Stored): Booking {
+  private bookingOf([row, poi, txRef, written, needsMark, currency, isReversal]: Packed): Booking {
     const amount = (needsMark && readAmount(written)?.[this.decimalMark]) || written;
     return {
       row,

@@ -70,6 +70,7 @@ export function keyRegisterOf(connection: Connection): KeyRegister {
 /** Reads, commits, the lease, maintenance and searches each have a connection, so that none waits behind another. */
 export class PostgresBackend implements Backend {
   readonly amountAsNumber = "CASE WHEN amount ~ '^[0-9]+([.][0-9]*)?$' THEN CAST(amount AS numeric) ELSE 0 END";
+  readonly keyAsHex = "encode(key, 'hex')";
   readonly noteOrder = 'position';
   private readonly lease: Lease;
   private readonly reader: Reader;

@@ -23,6 +23,7 @@ export interface Threads {
 /** Keeps the store's clock and ids, and leaves all use of the disk to its threads. */
 export class SqliteBackend implements Backend {
   readonly amountAsNumber = 'CAST(amount AS REAL)';
+  readonly keyAsHex = "nullif(lower(hex(key)), '')";
   readonly noteOrder = 'rowid';
   private readonly batcher = new ReadBatcher((batch) => this.readBatch(batch));
   readonly ownsIds = true;
@@ -103,14 +104,9 @@ export class SqliteBackend implements Backend {
   }
 
   async select<Row>(statement: string, values: SqlValue[] = []): Promise<Row[]> {
-    const { columns, rows } = await this.unlessDamaged(({ reads }) =>
-      reads.call('reader', 'select', statement, values),
-    );
-    return rows.map((cells) => {
-      const row: Record<string, unknown> = {};
-      columns.forEach((column, index) => (row[column] = cells[index]));
-      return row as Row;
-    });
+    return JSON.parse(
+      await this.unlessDamaged(({ reads }) => reads.call('reader', 'select', statement, values)),
+    ) as Row[];
   }
 
   register(fingerprints: string[]): Promise<void> {

@@ -14,6 +14,12 @@ import type { SqlValue } from '../search.ts';
 
 const MAX_CACHED_STATEMENTS = 16;
 
+interface Prepared {
+  statement: Statement<[SqlValue[]], string>;
+  /** Which value each parameter takes. */
+  places: number[];
+}
+
 /** Lists cross threads faster than objects. The fields are those of `READ_FIELDS`. */
 export type EntryRow = [key: string, sealed: Uint8Array | null, ...fields: unknown[]];
 
@@ -30,8 +36,8 @@ export interface Rows {
 export class Reader {
   private readonly database: Database.Database;
   private readonly sql;
-  /** By their text. `places` says which value each parameter takes. */
-  private readonly statements = new Map<string, { statement: Statement<[SqlValue[]], unknown[]>; places: number[] }>();
+  /** By their text. */
+  private readonly statements = new Map<string, Prepared>();
 
   constructor(private readonly options: WriterOptions) {
     const database = new Database(options.file, { fileMustExist: true, timeout: 2000 });
@@ -111,18 +117,28 @@ export class Reader {
     };
   }
 
-  select(text: string, values: SqlValue[]): { columns: string[]; rows: unknown[][] } {
+  /** The rows as JSON, which is several times quicker to make and to send than values are. */
+  select(text: string, values: SqlValue[]): string {
     if (this.statements.size > MAX_CACHED_STATEMENTS) this.statements.clear();
-    const { statement, places } = this.statements.get(text) ?? {
-      statement: this.database.prepare<[SqlValue[]], unknown[]>(text.replace(/\$\d+/g, '?')).raw(),
-      places: Array.from(text.matchAll(/\$(\d+)/g), ([, number]) => Number(number) - 1),
-    };
-    this.statements.set(text, { statement, places });
-    const rows = statement.all(places.map((place) => values[place] ?? null));
-    return { columns: statement.columns().map(({ name }) => name), rows };
+    const prepared = this.statements.get(text) ?? this.prepareAsJson(text);
+    this.statements.set(text, prepared);
+    return prepared.statement.get(prepared.places.map((place) => values[place] ?? null)) ?? '[]';
   }
 
   close(): void {
     this.database.close();
+  }
+
+  private prepareAsJson(text: string): Prepared {
+    const query = text.replace(/\$\d+/g, '?');
+    const members = this.database
+      .prepare(query)
+      .columns()
+      .map(({ name }) => `'${name}', "${name}"`);
+    const json = `SELECT json_group_array(json_object(${members.join()})) FROM (${query})`;
+    return {
+      statement: this.database.prepare<[SqlValue[]], string>(json).pluck(),
+      places: Array.from(text.matchAll(/\$(\d+)/g), ([, number]) => Number(number) - 1),
+    };
   }
 }

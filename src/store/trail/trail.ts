@@ -132,7 +132,7 @@ export class Trail {
     const user = systemUser();
     const events: TrailEvent[] = [];
     if (ends.revision === null && ends.lastId === 0) {
-      const [older] = await this.backend.select('SELECT 1 FROM entries LIMIT 1');
+      const [older] = await this.backend.select('SELECT id FROM entries LIMIT 1');
       events.push(
         older
           ? { action: 'trail_started', user, reason: 'the store had advices and no audit trail, as after an upgrade' }
