@@ -1,9 +1,10 @@
 import t from 'tap';
 import { resolveAll } from '#src/operations/resolve';
+import { initStore } from '#src/operations/with-store';
 import { worklist } from '#src/operations/worklist';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { Terminal } from '#src/simulator/terminal';
-import { DAY, MINUTE } from '../rig/clock.js';
+import { DAY, HOUR, MINUTE } from '../rig/clock.js';
 import { all } from '../rig/operator.js';
 import { answers, rejects, startHost } from '../rig/proxy.js';
 import { ALICE, onBothStores } from './office.js';
@@ -96,6 +97,26 @@ onBothStores(t, (t, office) => {
       finding: 'ambiguous',
       detail: 'row 2 may be it',
     });
+  });
+
+  t.test('U6 an advice that the store forgot is absent only from a file that begins before its sale', async (t) => {
+    const { terminal, settings, clock, send, compare, wholeTime, startMs } = await office(t);
+    const advice = terminal.begin({ reference: 'A' });
+    clock.advance(DAY);
+    await initStore(settings, clock, { afterLoss: true });
+    await send(advice(1));
+    const { untilMs } = wholeTime();
+    t.match((await compare([], { sinceMs: startMs + HOUR, untilMs })).all, [
+      { finding: 'ambiguous', detail: /forgot/ },
+    ]);
+    t.same((await compare([], { sinceMs: startMs - HOUR, untilMs })).brief, ['absent A']);
+  });
+
+  t.test('U6 an unknown sale that was reversed is not absent from a file that has no types', async (t) => {
+    const { unknown, answered, compare, wholeTime } = await office(t);
+    await unknown('A');
+    await answered('A', { kind: 'reversal' });
+    t.match((await compare([], wholeTime())).all, [{ finding: 'ambiguous', detail: /has a reversal/ }]);
   });
 
   t.test('U6 a reversal is matched only where the file says which rows are such', async (t) => {

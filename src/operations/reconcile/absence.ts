@@ -56,14 +56,20 @@ export async function absences(
       if (!tries.every((each) => each.state === 'unknown' && isCovered(each))) return;
       const wasReversed =
         !isReversal(entry) && namesakes[index]?.some((it) => isReversal(it) && it.arrivedAt >= entry.arrivedAt);
-      const doubt =
-        entry.txRef === null || (facts.hasTerminals && entry.poi === null)
-          ? 'it has no reference or no terminal to look for'
-          : notesOf(entry.id).some(({ action }) => action === 'held_after_loss') && earliestSale(entry) < period.sinceMs
-            ? 'the store forgot its original, which may have come before the file begins'
-            : wasReversed && !facts.hasTypes
-              ? 'it has a reversal, and the file may leave out both'
-              : undefined;
+      const wasForgotten = notesOf(entry.id).some(({ action }) => action === 'held_after_loss');
+      const doubts: [applies: boolean | undefined, doubt: string][] = [
+        [
+          entry.txRef === null || (facts.hasTerminals && entry.poi === null),
+          'it has no reference or no terminal to look for',
+        ],
+        [entry.code !== null, 'the host has said that it has this reference, with another amount'],
+        [
+          wasForgotten && earliestSale(entry) < period.sinceMs,
+          'the store forgot its original, which may have come before the file begins',
+        ],
+        [wasReversed && !facts.hasTypes, 'it has a reversal, and the file may leave out both'],
+      ];
+      const doubt = doubts.find(([applies]) => applies)?.[1];
       found.push({ entry, doubt });
     });
   }
