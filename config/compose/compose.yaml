@@ -31,6 +31,19 @@ services:
       test: [CMD, node, -e, "fetch('http://127.0.0.1:9464/readyz').then(({ ok }) => process.exit(ok ? 0 : 1))"]
       interval: 10s
 
+  # `docker compose logs console` shows the link that signs in.
+  console:
+    <<: *locked-down
+    command: [console]
+    environment:
+      NEXO_ONCE_DATA_DIR: /var/lib/nexo-once
+      NEXO_ONCE_STORE_KEY_FILE: /run/secrets/store.key
+    # This machine's own loopback. To publish a port instead, the console needs OpenID Connect: see docs/console.md.
+    network_mode: host
+    volumes:
+      - store:/var/lib/nexo-once
+    secrets: [store.key]
+
   # No published port, so nothing outside goes around the proxy.
   host:
     <<: *locked-down

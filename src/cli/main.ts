@@ -83,6 +83,10 @@ run(
   async (loaded) => (await import('./commands/copy-store.ts')).copyStore(loaded),
 );
 
+run(command(program, 'console', 'Serve the web console for the back office.'), async (loaded) =>
+  (await import('./commands/console.ts')).serveConsole(loaded),
+);
+
 try {
   await program.parseAsync();
 } catch (error) {

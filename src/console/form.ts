@@ -1,0 +1,78 @@
+import { type AdviceFilter, filterOf } from '../operations/find.ts';
+import { InputError } from '../operations/input-error.ts';
+import { type Justification, checkJustification } from '../operations/resolve.ts';
+import { type PageContext, Refusal } from './context.ts';
+import { TimeZone } from './time.ts';
+import { sentence } from './wording.ts';
+
+/** The most entries that one form may name, and room for their ids. */
+export const MAX_IDS = 10_000;
+export const MAX_FORM_BYTES = 256 * 1024;
+
+/** What was typed, trimmed, and without what was left empty. */
+export type Typed = Record<string, string | undefined>;
+/** By the name of the field. */
+export type Mistakes = Record<string, string | undefined>;
+
+export function mistakeInReason(justification: Justification): string | undefined {
+  try {
+    checkJustification(justification);
+    return undefined;
+  } catch (error) {
+    if (error instanceof InputError) return sentence(error.message);
+    throw error;
+  }
+}
+
+export async function formOf(c: PageContext): Promise<FormData> {
+  return c.req.formData().catch(() => {
+    throw new Refusal(400, 'Nothing was changed', 'The form did not arrive whole. Go back, and send it again.');
+  });
+}
+
+/** The fields of a form, whether it came by GET or POST. Those that are given several times are joined by commas. */
+export async function typedIn(c: PageContext): Promise<Typed> {
+  const given = c.req.method === 'POST' ? await formOf(c) : new URL(c.req.url).searchParams;
+  const typed: Typed = Object.create(null) as Typed;
+  for (const [name, value] of given) {
+    if (typeof value !== 'string' || value.trim() === '') continue;
+    typed[name] = (typed[name] === undefined ? '' : `${typed[name]},`) + value.replaceAll('\0', '').trim();
+  }
+  return typed;
+}
+
+export function only(typed: Typed, names: readonly string[]): Typed {
+  return Object.fromEntries(names.flatMap((name) => (typed[name] === undefined ? [] : [[name, typed[name]]])));
+}
+
+/** The filter is undefined if there is any mistake. Times are in the user's zone. */
+export function readFilter(c: PageContext, typed: Typed): { filter?: AdviceFilter; mistakes: Mistakes } {
+  const zone = TimeZone.of(c);
+  const mistakes: Mistakes = {};
+  const filter: AdviceFilter = {};
+  for (const name of ['id', 'poi', 'txRef', 'merchant', 'amount'] as const) {
+    try {
+      if (typed[name] !== undefined)
+        Object.assign(filter, { [name]: filterOf({ [name]: typed[name] }, c.var.clock.wallMs())[name] });
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      mistakes[name] = name === 'id' ? 'Expected the number of an entry.' : sentence(error.message);
+    }
+  }
+  for (const name of ['since', 'until'] as const) {
+    const moments = zone.fromField(typed[name] ?? '');
+    if (typed[name] !== undefined && moments.length !== 1)
+      mistakes[name] =
+        `Expected a time that occurs once in ${zone.name}. Clocks skip or repeat an hour when they change.`;
+    filter[`${name}Ms`] = moments[0];
+  }
+  if ((filter.untilMs ?? Infinity) <= (filter.sinceMs ?? 0)) mistakes.until = 'Expected a time after “From”.';
+  return Object.keys(mistakes).length > 0 ? { mistakes } : { filter, mistakes };
+}
+
+/** For a page that has no fields in which to show a mistake. */
+export function requireFilter(c: PageContext, typed: Typed): AdviceFilter {
+  const { filter, mistakes } = readFilter(c, typed);
+  if (!filter) throw new Refusal(400, 'The filter cannot be used', Object.values(mistakes).join(' '));
+  return filter;
+}

@@ -1,0 +1,166 @@
+import { Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import pLimit from 'p-limit';
+import { maskCardNumbers } from '../../../ledger/card-numbers.ts';
+import { InputError } from '../../../operations/input-error.ts';
+import { previewColumns } from '../../../operations/reconcile/booking-file.ts';
+import { FINDING_KINDS, type Finding, findingsCsv } from '../../../operations/reconcile/findings.ts';
+import { reconcile } from '../../../operations/reconcile/reconcile.ts';
+import { randomId } from '../../access/sessions.ts';
+import { requireResolver } from '../../access/sign-in.ts';
+import { pageOf } from '../../components/table.tsx';
+import { type Env, type PageContext, Refusal } from '../../context.ts';
+import { csvHeaders, downloadCsv } from '../../download.ts';
+import { type Mistakes, formOf, mistakeInReason, typedIn } from '../../form.ts';
+import { TimeZone } from '../../time.ts';
+import { counted, sentence } from '../../wording.ts';
+import { ColumnsPage, readChoices } from './columns.tsx';
+import { ApplyPage, FindingsPage, countOf } from './findings.tsx';
+import { TOO_LARGE, UploadPage } from './upload.tsx';
+import { type Comparison, MAX_UPLOAD_BYTES, type Upload, type Uploads } from './uploads.ts';
+
+/** For the form around the file. */
+const ENVELOPE_BYTES = 16_384;
+const MAX_NAME_LENGTH = 200;
+
+export function reconcileRoutes(uploads: Uploads): Hono<Env> {
+  const routes = new Hono<Env>();
+  // Each takes several times its file in memory.
+  const [receiving, comparing] = [pLimit(2), pLimit(1)];
+
+  function uploadOf(c: PageContext): Upload {
+    const upload = uploads.of(c.var.session);
+    if (upload && upload.id === c.req.param('id')) return upload;
+    const next = { href: '/reconcile', label: 'Upload it again' };
+    throw new Refusal(410, 'The file is no longer here', 'It lay unused for too long, or made way for another.', next);
+  }
+
+  routes.get('/', (c) => show(c, <UploadPage earlier={uploads.of(c.var.session)} />));
+
+  routes.post(
+    '/',
+    (_c, next) => receiving(next),
+    bodyLimit({
+      maxSize: MAX_UPLOAD_BYTES + ENVELOPE_BYTES,
+      onError: (c) => show(c, <UploadPage error={TOO_LARGE} />, 413),
+    }),
+    async (c) => {
+      const file = (await formOf(c)).get('file');
+      if (!(file instanceof File) || file.size === 0)
+        return show(c, <UploadPage error="Choose a file that is not empty." />, 400);
+      const name = maskCardNumbers(file.name).slice(0, MAX_NAME_LENGTH);
+      const content = new Uint8Array(await file.arrayBuffer());
+      try {
+        await previewColumns({ name, chunks: [content] }, c.var.settings);
+      } catch (error) {
+        return show(c, <UploadPage error={faultOf(error)} />, 400);
+      }
+      return c.redirect(`/reconcile/${uploads.add(c.var.session, name, content).id}/columns`, 303);
+    },
+  );
+
+  routes.on(['GET', 'POST'], '/sample', (c) => {
+    const { sample, session } = c.var;
+    if (!sample) return c.notFound();
+    if (c.req.method !== 'POST') return c.body(sample.content.toString(), 200, csvHeaders(sample.name));
+    const [since, until] = [sample.sinceMs, sample.untilMs].map((ms) => TimeZone.of(c).toField(ms).slice(0, 16));
+    const { id } = uploads.add(session, sample.name, sample.content, { since, until });
+    return c.redirect(`/reconcile/${id}/columns`, 303);
+  });
+
+  routes.on(['GET', 'POST'], '/:id/columns', async (c) => {
+    const upload = uploadOf(c);
+    const page = { upload, preview: await previewColumns(upload.source, c.var.settings) };
+    if (c.req.method !== 'POST') return show(c, <ColumnsPage {...page} />);
+    upload.choices = await typedIn(c);
+    const { options, mistakes } = readChoices(c, upload.choices);
+    if (!options) return show(c, <ColumnsPage {...page} mistakes={mistakes} />, 400);
+    try {
+      await comparing(async () => {
+        upload.comparison?.result.close();
+        upload.comparison = undefined;
+        const result = await c.var.books.use((books) => reconcile(books, upload.source, options));
+        upload.comparison = { id: randomId(), result, isApplied: false };
+      });
+    } catch (error) {
+      return show(c, <ColumnsPage {...page} fault={faultOf(error)} mistakes={fieldOf(error)} />, 400);
+    }
+    return c.redirect(`/reconcile/${upload.id}`, 303);
+  });
+
+  const withFindings =
+    (handle: (c: PageContext, upload: Upload, comparison: Comparison) => Promise<Response>) => (c: PageContext) => {
+      const upload = uploadOf(c);
+      const { id, comparison } = upload;
+      return comparison ? handle(c, upload, comparison) : c.redirect(`/reconcile/${id}/columns`, 303);
+    };
+
+  routes.get(
+    '/:id',
+    withFindings(async (c, upload, comparison) => {
+      const kind = FINDING_KINDS.find((each) => each === c.req.query('finding') && countOf(comparison, [each]) > 0);
+      const page = pageOf(c.req.query('page'), countOf(comparison, kind && [kind]));
+      const findings: Finding[] = [];
+      await c.var.books.use(async (books) => {
+        for await (const finding of comparison.result.findings(books, { finding: kind, ...page }))
+          findings.push(finding);
+      });
+      return show(c, <FindingsPage {...{ upload, comparison, kind, page, findings }} />);
+    }),
+  );
+
+  routes.get(
+    '/:id/findings.csv',
+    withFindings((c, _upload, { result }) =>
+      downloadCsv(c, 'findings.csv', (books) => findingsCsv(result.findings(books))),
+    ),
+  );
+
+  routes.on(
+    ['GET', 'POST'],
+    '/:id/apply',
+    withFindings(async (c, upload, comparison) => {
+      requireResolver(c);
+      const here = `/reconcile/${upload.id}`;
+      const typed = await typedIn(c);
+      if (comparison.isApplied) return c.redirect(here, 303);
+      if (c.req.method !== 'POST') return show(c, <ApplyPage upload={upload} comparison={comparison} />);
+      const justification = { actor: { user: c.var.session.user.name }, reason: typed.reason ?? '' };
+      const reasonError = mistakeInReason(justification);
+      if (reasonError)
+        return show(c, <ApplyPage {...{ upload, comparison, reasonError }} reason={typed.reason} />, 400);
+      const refuse = (cause: string): never => {
+        throw new Refusal(409, 'Nothing was changed', cause, { href: `${here}/columns`, label: 'Compare again' });
+      };
+      if (typed.comparison !== comparison.id) refuse('The file has been compared again since you saw those findings.');
+      const { booked, absent } = await c.var.books
+        .use((books) => comparison.result.apply(books, justification))
+        .catch((error: unknown) => refuse(faultOf(error)));
+      comparison.isApplied = true;
+      c.var.session.notice = {
+        title: `${counted(booked.length + absent.length, 'entry', 'entries')} resolved`,
+        details: [`${booked.length} as processed, and ${absent.length} as not processed.`],
+        undoIds: [...booked, ...absent],
+      };
+      return c.redirect(here, 303);
+    }),
+  );
+  return routes;
+}
+
+async function show(c: PageContext, page: JSX.Element, status: 200 | 400 | 413 = 200): Promise<Response> {
+  c.status(status);
+  return c.render(page, { title: 'Reconcile' });
+}
+
+function fieldOf(error: unknown): Mistakes {
+  const field = error instanceof InputError && error.field;
+  return field ? { [field === 'decimalMark' ? 'amountForm' : field]: 'See the message above.' } : {};
+}
+
+/** Throws again what is no fault of the file. */
+function faultOf(error: unknown): string {
+  if (!(error instanceof InputError)) throw error;
+  return maskCardNumbers(sentence(error.message));
+}

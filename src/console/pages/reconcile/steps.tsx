@@ -1,0 +1,20 @@
+import type { PropsWithChildren } from 'hono/jsx';
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { Heading } from '../../components/surfaces.tsx';
+
+const STEPS = ['Upload', 'Columns', 'Findings', 'Apply'] as const;
+
+export function StepHeading(props: PropsWithChildren<{ step: (typeof STEPS)[number]; about: string }>): JSX.Element {
+  return (
+    <>
+      <Heading title="Reconcile" about={props.about}>
+        {props.children}
+      </Heading>
+      <ol class="steps" aria-label="Steps">
+        {STEPS.map((step) => (
+          <li aria-current={step === props.step ? 'step' : undefined}>{step}</li>
+        ))}
+      </ol>
+    </>
+  );
+}

@@ -1,0 +1,227 @@
+import { hash } from 'node:crypto';
+import { Hono } from 'hono';
+import pLimit from 'p-limit';
+import type { Books } from '../../operations/books.ts';
+import { idOf } from '../../operations/id-list.ts';
+import { type Line, linesOf } from '../../operations/listing.ts';
+import {
+  DONE,
+  type Result,
+  describeMeanwhile,
+  planOf,
+  resolutionOf,
+  resolveAll,
+  responseCodes,
+} from '../../operations/resolve.ts';
+import { worklist } from '../../operations/worklist.ts';
+import type { Notice } from '../access/sessions.ts';
+import { requireResolver } from '../access/sign-in.ts';
+import { adviceColumns } from '../components/advice-columns.tsx';
+import { Field, Hidden, ReasonField } from '../components/field.tsx';
+import { Callout, Card, Heading } from '../components/surfaces.tsx';
+import { PAGE_ROWS, Table } from '../components/table.tsx';
+import { amountsText, text } from '../components/values.tsx';
+import { type Env, type PageContext, Refusal, localPath } from '../context.ts';
+import { MAX_IDS, type Typed, mistakeInReason, typedIn } from '../form.ts';
+import { ACTION_LABELS, type Action, costOfMistake, counted, grouped, nameOfCode, wordsOf } from '../wording.ts';
+import { worklistFilter } from './worklist.tsx';
+
+const MAX_DETAILS = 5;
+
+type EntryRow = NonNullable<Result['row']>;
+
+interface Request {
+  action: Action;
+  ids: number[];
+  back: string;
+  typed: Typed;
+}
+
+/** Two confirmations of the same entries must not both find them unchanged. */
+const oneAtATime = pLimit(1);
+const entries = (count: number): string => counted(count, 'entry', 'entries');
+
+export const resolve = new Hono<Env>();
+
+// By POST too, since an undo can have more ids than fit in an address.
+resolve.on(['GET', 'POST'], '/', (c) => c.var.books.use(async (books) => review(c, books, await requestOf(c, books))));
+
+resolve.post('/confirm', (c) =>
+  c.var.books.use(async (books) => {
+    const request = await requestOf(c, books);
+    const { action, ids, back, typed } = request;
+    const order = {
+      resolution: resolutionOf(books.settings, action, typed.rspn),
+      actor: { user: c.var.session.user.name },
+      reason: typed.reason ?? '',
+    };
+    const reasonError = mistakeInReason(order);
+    if (reasonError) {
+      c.status(400);
+      return review(c, books, request, { reasonError });
+    }
+    return oneAtATime(async () => {
+      if (versionOf(await books.search.byIds(ids)) !== typed.version) {
+        c.status(409);
+        return review(c, books, request, { hasChanged: true });
+      }
+      const results: Result[] = [];
+      for await (const result of resolveAll(books, ids, order)) results.push(result);
+      c.var.session.notice = noticeOf(action, results);
+      return c.redirect(back, 303);
+    });
+  }),
+);
+
+async function requestOf(c: PageContext, books: Books): Promise<Request> {
+  requireResolver(c);
+  const typed = await typedIn(c);
+  const back = localPath(typed.back ?? '/worklist');
+  const refuse = (title: string, advice: string): Refusal =>
+    new Refusal(400, title, advice, { href: back, label: 'Go back' });
+  const ids = new Set(typed.id?.split(',').map(idOf));
+  if (typed.all) {
+    for await (const { id } of worklist(books, worklistFilter(c, typed))) if (ids.add(id).size > MAX_IDS) break;
+  }
+  const action = (Object.keys(ACTION_LABELS) as Action[]).find((each) => each === typed.action);
+  if (!action || ids.size === 0) throw refuse('Nothing is selected', 'Tick the entries, then choose what to do.');
+  if (ids.size > MAX_IDS)
+    throw refuse('Too many entries', `At most ${grouped(MAX_IDS)} can be resolved at once. Narrow the filter first.`);
+  return { action, ids: [...ids], back, typed };
+}
+
+/** Changes when a response, a colleague or a second click changes any of the entries. */
+function versionOf(rows: EntryRow[]): string {
+  const states = rows.map(({ id, state, listed, resolutions }) => JSON.stringify([id, state, listed, resolutions]));
+  return hash('sha256', states.sort().join(), 'base64url');
+}
+
+async function review(
+  c: PageContext,
+  books: Books,
+  { action, ids, back, typed }: Request,
+  { reasonError, hasChanged }: { reasonError?: string; hasChanged?: boolean } = {},
+): Promise<Response> {
+  const words = wordsOf(books.settings);
+  const rows = await books.search.byIds(ids);
+  const rowsById = new Map(rows.map((row) => [row.id, row]));
+  const plan = await planOf(books, ids, resolutionOf(books.settings, action));
+  const unfit = new Set(plan.objections.map(({ id }) => id));
+  const fit = rows.filter(({ id }) => !unfit.has(id));
+  const lines = await linesOf(books.search, fit.slice(0, PAGE_ROWS));
+  const what = entries(plan.count);
+  const { title, meaning } = {
+    processed: {
+      title: `Mark ${what} as processed`,
+      meaning: `You say that ${words.host} has booked each one. The proxy then answers any ${words.retransmission} itself.`,
+    },
+    not_processed: {
+      title: `Mark ${what} as not processed`,
+      meaning: `You say that ${words.host} has not booked any of them. The proxy then forwards the next ${words.retransmission}.`,
+    },
+    close: { title: `Close ${what}`, meaning: 'You say that the books have been put right. Each leaves the worklist.' },
+    reopen: { title: `Undo the last resolution of ${what}`, meaning: plan.effect },
+  }[action];
+  const columns = adviceColumns(words);
+  const lastNote = ({ audit }: Line): string | null => {
+    const note = audit.at(-1);
+    return text(note && `${note.by}: ${note.reason}`);
+  };
+
+  return c.render(
+    <div class="stack narrow">
+      <Heading
+        title={plan.count > 0 ? title : 'Nothing to do'}
+        about={plan.count > 0 && meaning}
+        back={{ href: back, label: 'Back' }}
+      />
+      {hasChanged && (
+        <Callout tone="warn" title="Something changed while you were looking" role="alert">
+          <p>
+            A response came, or someone resolved an entry, so nothing was done this time. This is how they stand now.
+          </p>
+        </Callout>
+      )}
+      {unfit.size > 0 && (
+        <Callout tone="info" title={`${entries(unfit.size)} will be left out`}>
+          {limited(plan.objections.map(({ id, objection }) => `${nameOf(id, rowsById.get(id))} ${objection}.`)).map(
+            (line) => (
+              <p>{line}</p>
+            ),
+          )}
+        </Callout>
+      )}
+      {plan.count > 0 && (
+        <>
+          <Card title={what} aside={<span class="figure money">{amountsText(plan)}</span>}>
+            <div class="bounded">
+              <Table
+                caption="Entries to change"
+                rows={lines}
+                columns={[
+                  columns.reference,
+                  action === 'reopen' ? { label: 'Last note', cell: lastNote } : columns.status,
+                  lines.some(({ poi }) => poi) && columns.sender,
+                  columns.type,
+                  columns.amount,
+                  columns.arrived,
+                ]}
+              />
+            </div>
+            {plan.count > lines.length && <footer class="muted">And {grouped(plan.count - lines.length)} more.</footer>}
+          </Card>
+          <Callout tone="warn" title={action === 'reopen' ? 'What cannot be undone' : 'If this is wrong'}>
+            <p>{costOfMistake(action, amountsText(plan), words)}</p>
+          </Callout>
+          <Card>
+            <form class="body stack" method="post" action="/resolve/confirm">
+              <Hidden values={{ action, id: fit.map(({ id }) => id).join(), version: versionOf(fit), back }} />
+              {action === 'processed' && (
+                <Field
+                  name="rspn"
+                  label={`What ${words.host} answered`}
+                  value={typed.rspn}
+                  options={responseCodes(books.settings).map((code) => [code, nameOfCode(code)])}
+                />
+              )}
+              <ReasonField value={typed.reason} error={reasonError} />
+              <div class="row">
+                <button class="button primary">{title}</button>
+                <a class="button" href={back}>
+                  Cancel
+                </a>
+              </div>
+            </form>
+          </Card>
+        </>
+      )}
+    </div>,
+    { title: ACTION_LABELS[action] },
+  );
+}
+
+function noticeOf(action: Action, results: Result[]): Notice {
+  const done = results.filter(({ objection }) => objection === undefined);
+  const details = results.flatMap(({ id, row, objection, meanwhile }) => {
+    const name = nameOf(id, row);
+    if (objection !== undefined) return [`${name} ${objection}, and was left out.`];
+    const isEventful = meanwhile && (meanwhile.answered > 0 || meanwhile.forwarded.length > 0);
+    return meanwhile && (isEventful || results.length === 1) ? [`${name}: ${describeMeanwhile(meanwhile)}`] : [];
+  });
+  if (action === 'not_processed') details.push('What has not been delivered yet stays on the worklist as undelivered.');
+  return {
+    title: `${entries(done.length)} ${DONE[action]}`,
+    // After an undo, each of these is money that someone must follow up.
+    details: action === 'reopen' ? details : limited(details),
+    undoIds: action === 'reopen' ? [] : done.map(({ id }) => id),
+  };
+}
+
+function nameOf(id: number, row: EntryRow | undefined): string {
+  return text(row?.txRef) ?? `Entry ${id}`;
+}
+
+function limited(lines: string[]): string[] {
+  const more = lines.length - MAX_DETAILS;
+  return more > 0 ? [...lines.slice(0, MAX_DETAILS), `And ${grouped(more)} more.`] : lines;
+}

@@ -1,0 +1,187 @@
+import { Hono } from 'hono';
+import { KINDS, type Kind } from '../../ledger/entry.ts';
+import { type Line, adviceCsv } from '../../operations/listing.ts';
+import {
+  type WorklistFilter,
+  worklist as wholeWorklist,
+  worklistCounts,
+  worklistPage,
+} from '../../operations/worklist.ts';
+import { KindBadge, adviceColumns, referenceOf } from '../components/advice-columns.tsx';
+import { Hidden } from '../components/field.tsx';
+import { Filters } from '../components/filters.tsx';
+import { Card, Empty, Heading, Tile } from '../components/surfaces.tsx';
+import { type Column, Pager, Table, pageOf } from '../components/table.tsx';
+import { CountAndAmounts } from '../components/values.tsx';
+import { type Env, type PageContext, href, pathOf } from '../context.ts';
+import { downloadCsv } from '../download.ts';
+import { type Typed, only, readFilter, requireFilter, typedIn } from '../form.ts';
+import { ACTION_LABELS, type Action, explainKind, grouped, wordsOf } from '../wording.ts';
+
+const FILTERS = ['txRef', 'poi', 'amount', 'since', 'until'] as const;
+const SORTS = ['arrivedAt', 'amount', 'poi'] as const;
+
+interface Order {
+  sort: (typeof SORTS)[number];
+  descending: boolean;
+}
+
+/** The buttons that are worth showing. The books decide what fits each entry. */
+const OFFERED: Record<Kind, Action[]> = {
+  unknown: ['processed', 'not_processed'],
+  undelivered: ['processed', 'not_processed', 'close'],
+  doubled: ['close'],
+};
+
+const kindIn = (typed: Typed): Kind | undefined => KINDS.find((kind) => kind === typed.kind);
+
+export function worklistFilter(c: PageContext, typed: Typed): WorklistFilter {
+  return { ...requireFilter(c, only(typed, FILTERS)), kind: kindIn(typed) };
+}
+
+export const worklist = new Hono<Env>();
+
+worklist.get('/worklist.csv', async (c) => {
+  const filter = worklistFilter(c, await typedIn(c));
+  return downloadCsv(c, 'worklist.csv', (books) => adviceCsv(wholeWorklist(books, filter)));
+});
+
+worklist.get('/worklist', async (c) => {
+  const typed = await typedIn(c);
+  const words = wordsOf(c.var.settings);
+  const { mayChange } = c.var.session.user;
+  const kind = kindIn(typed);
+  const narrowed = only(typed, FILTERS);
+  const { filter, mistakes } = readFilter(c, narrowed);
+  const order: Order = {
+    sort: SORTS.find((it) => it === typed.sort) ?? 'arrivedAt',
+    descending: typed.order === 'desc',
+  };
+  const sorted = only(typed, ['sort', 'order']);
+  const link = (changes: Parameters<typeof href>[1]): string =>
+    href('/worklist', { kind, ...narrowed, ...sorted, ...changes });
+
+  const page = pageOf(typed.page);
+  const { counts, lines, total } = await c.var.books.use(async (books) => ({
+    counts: await worklistCounts(books, filter),
+    ...(filter ? await worklistPage(books, { ...filter, kind }, { ...order, ...page }) : { lines: [], total: 0 }),
+  }));
+  if (lines.length === 0 && page.number > 1) return c.redirect(link({ page: pageOf(typed.page, total).number }));
+
+  const columns = adviceColumns(words);
+  const sortable = (column: Column<Line>, sort: Order['sort']): Column<Line> => {
+    const isCurrent = order.sort === sort;
+    const descends = isCurrent ? !order.descending : sort === 'amount';
+    const direction = isCurrent ? (order.descending ? 'descending' : 'ascending') : undefined;
+    return { ...column, sort: { href: link({ sort, order: descends ? 'desc' : undefined }), direction } };
+  };
+  const offered = new Set(
+    KINDS.flatMap((each) => (each === (kind ?? each) && counts[each].count ? OFFERED[each] : [])),
+  );
+  const isFiltered = Object.keys(narrowed).length > 0;
+
+  if (!filter) c.status(400);
+  return c.render(
+    <>
+      <Heading title="Worklist" about={`Each ${words.advice} that needs a person stays here until it is resolved.`}>
+        {kind && (
+          <a class="button" href={link({ kind: undefined })}>
+            Show all kinds
+          </a>
+        )}
+        {total > 0 && (
+          <a class="button" href={href('/worklist.csv', { kind, ...narrowed })}>
+            Download CSV
+          </a>
+        )}
+      </Heading>
+      <div class="tiles explained">
+        {KINDS.map((each) => (
+          <Tile
+            label={<KindBadge kind={each} />}
+            figure={<CountAndAmounts money={counts[each]} />}
+            href={link({ kind: each === kind ? undefined : each })}
+            isCurrent={each === kind}
+          >
+            <small>{explainKind(each, words)}</small>
+          </Tile>
+        ))}
+      </div>
+      <Card>
+        <Filters
+          path="/worklist"
+          submit="Filter"
+          names={FILTERS}
+          typed={typed}
+          mistakes={mistakes}
+          kept={{ kind, ...sorted }}
+        />
+        {total > 0 ? (
+          <form action="/resolve" data-selection={mayChange ? '' : undefined}>
+            <Hidden values={{ back: pathOf(c), kind, ...narrowed }} />
+            <Table
+              caption="Entries"
+              rows={lines}
+              columns={[
+                mayChange && {
+                  label: 'Select',
+                  class: 'pick',
+                  heading: (
+                    <>
+                      <input type="checkbox" aria-label="Select all on this page" data-select-all hidden />
+                      <span class="unseen">Select</span>
+                    </>
+                  ),
+                  cell: (line) => (
+                    <input type="checkbox" name="id" value={line.id} aria-label={`Select ${referenceOf(line)}`} />
+                  ),
+                },
+                columns.reference,
+                {
+                  label: 'Kind',
+                  cell: ({ kinds }) => (
+                    <>
+                      {kinds.map((each) => (
+                        <KindBadge kind={each} />
+                      ))}
+                    </>
+                  ),
+                },
+                lines.some(({ poi }) => poi) && sortable(columns.sender, 'poi'),
+                columns.type,
+                sortable(columns.amount, 'amount'),
+                sortable(columns.arrived, 'arrivedAt'),
+              ]}
+            />
+            <footer class="row spread selection">
+              {mayChange && (
+                <div class="row">
+                  <small data-selected role="status" />
+                  {[...offered].map((action) => (
+                    <button class="button" name="action" value={action}>
+                      {ACTION_LABELS[action]}
+                    </button>
+                  ))}
+                  {total > lines.length && (
+                    <label class="row">
+                      <input type="checkbox" name="all" value={total} />
+                      <small>All {grouped(total)}, on every page</small>
+                    </label>
+                  )}
+                </div>
+              )}
+              <Pager page={page} shown={lines.length} total={total} hrefOf={(number) => link({ page: number })} />
+            </footer>
+          </form>
+        ) : isFiltered || kind ? (
+          <Empty icon="search" title="No entry fits" next={{ href: '/worklist', label: 'Show the whole worklist' }} />
+        ) : (
+          <Empty icon="good" tone="good" title="Nothing needs a person">
+            An entry appears here when the proxy cannot be sure that {words.host} booked something exactly once.
+          </Empty>
+        )}
+      </Card>
+    </>,
+    { title: 'Worklist' },
+  );
+});

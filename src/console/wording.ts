@@ -1,0 +1,73 @@
+import { useRequestContext } from 'hono/jsx-renderer';
+import type { Settings } from '../config/schema.ts';
+import type { Kind } from '../ledger/entry.ts';
+import type { Resolution } from '../ledger/resolution.ts';
+import type { Tone } from './components/surfaces.tsx';
+import type { Env } from './context.ts';
+
+export type Action = Resolution['action'];
+
+const WORDS = {
+  nexo: { advice: 'advice', host: 'the host', sender: 'terminal', retransmission: 'retransmission' },
+  qospay: { advice: 'payment', host: 'QOSPAY', sender: 'merchant', retransmission: 'repeat' },
+};
+
+/** Each protocol's own nouns. */
+export type Words = (typeof WORDS)['nexo'];
+
+export const wordsOf = ({ protocol }: Settings): Words => WORDS[protocol];
+export const useWords = (): Words => wordsOf(useRequestContext<Env>().var.settings);
+
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A message of the operations as a sentence. One that begins with a file's name keeps its spelling. */
+export const sentence = (text: string): string => text.replace(/^[a-z]+[ ,]/, capitalised).replace(/[^.]$/, '$&.');
+
+export const grouped = (count: number): string => count.toLocaleString('en-GB');
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${grouped(count)} ${count === 1 ? one : many}`;
+}
+
+export const KIND_TONES: Record<Kind, Tone> = { unknown: 'warn', undelivered: 'info', doubled: 'bad' };
+
+export function explainKind(kind: Kind, { host }: Words): string {
+  return {
+    unknown: `It was sent and no response came, so ${host} may or may not have booked it.`,
+    undelivered: `${capitalised(host)} has not processed it, so the money has not moved.`,
+    doubled: `It reached ${host} more than once, so the customer may have been charged twice.`,
+  }[kind];
+}
+
+export const ACTION_LABELS: Record<Action, string> = {
+  processed: 'Mark as processed',
+  not_processed: 'Mark as not processed',
+  close: 'Close',
+  reopen: 'Undo the last resolution',
+};
+
+export function costOfMistake(action: Action, amounts: string, { host, sender, retransmission }: Words): string {
+  const money = amounts ? `Up to ${amounts}` : 'The money';
+  return {
+    processed: `The ${sender} is told that all is well and stops trying, though ${host} never booked it. ${money} is lost, and only reconciling will show it.`,
+    not_processed: `The next ${retransmission} is booked a second time. ${money} is charged to customers twice.`,
+    close: `Nobody is reminded of it again. ${money} stays uncollected, or charged twice.`,
+    reopen: `What the proxy has answered or forwarded since cannot be called back. The next page says what that was.`,
+  }[action];
+}
+
+const CODES = new Map([
+  ['APPR', 'Approved'],
+  ['DECL', 'Declined'],
+  ['PART', 'Partly approved'],
+  ['TECH', 'Technical fault'],
+  ['FCMV', 'Financial completion'],
+  ['CMPV', 'Completion'],
+  ['FRVA', 'Financial reversal'],
+  ['RVRA', 'Reversal'],
+  ['CCAV', 'Cancellation'],
+]);
+
+/** A response code or a message function in words, if it has any. */
+export const meaningOf = (code: string): string => CODES.get(code) ?? code;
+export const nameOfCode = (code: string): string => (CODES.has(code) ? `${meaningOf(code)} (${code})` : code);
