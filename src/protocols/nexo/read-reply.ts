@@ -6,6 +6,7 @@ import { isSensitive, isSensitiveWrapper, keptWrappers } from './sensitive.ts';
 import type { Layer } from './wrappers/layer.ts';
 import { partsOf } from './wrappers/multipart.ts';
 import { blamesSender } from './wrappers/soap.ts';
+import type { NoMessage } from './wrappers/unwrap.ts';
 import { child, value } from './xml/reader.ts';
 
 /** All that the rules need of a host's reply. */
@@ -34,18 +35,14 @@ export interface NoResponse {
   blamesSender: boolean;
 }
 
-export function readReply(content: Buffer, needsTrailer: boolean): ReplyReading {
-  return readingOf(findMessage(content), content, needsTrailer);
-}
-
 /** With all that anything may ask of it later. */
 export function readWholeReply(content: Buffer): ReplyReading {
   const message = findMessage(content);
-  const reading = readingOf(message, content, true);
+  const reading = readReply(message, content, true);
   return message instanceof Message ? { ...reading, exchange: exchangeOf(message) } : reading;
 }
 
-function readingOf(message: ReturnType<typeof findMessage>, content: Buffer, needsTrailer: boolean): ReplyReading {
+export function readReply(message: Message | NoMessage, content: Buffer, needsTrailer: boolean): ReplyReading {
   if (!(message instanceof Message)) {
     const wide = asciiFromUtf16(content);
     return {

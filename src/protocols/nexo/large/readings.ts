@@ -13,6 +13,8 @@ import { isLarge, run } from './thread.ts';
 export class Readings {
   private readonly requests = new WeakMap<Buffer, RequestReading>();
   private readonly replies = new WeakMap<Buffer, ReplyReading>();
+  /** A small advice response, from when it is matched with its request until it is classified. */
+  private readonly responses = new WeakMap<Buffer, Message>();
 
   constructor(private readonly monitor: Monitor) {}
 
@@ -59,7 +61,9 @@ export class Readings {
   }
 
   reply({ content }: Payload, needsTrailer: boolean): ReplyReading {
-    return this.preread(this.replies, content) ?? readReply(content, needsTrailer);
+    const message = this.responses.get(content);
+    this.responses.delete(content);
+    return this.preread(this.replies, content) ?? readReply(message ?? findMessage(content), content, needsTrailer);
   }
 
   echo({ content }: Payload): Echo {
@@ -70,10 +74,11 @@ export class Readings {
   exchange(content: Buffer): Exchange | undefined {
     const known = this.preread(this.requests, content) ?? this.preread(this.replies, content);
     if (known) return known.exchange;
-    const message = isLarge(content.length)
-      ? findInStart(content, SMALL_MESSAGE_BYTES)
-      : findMessage(asciiFromUtf16(content) ?? content);
-    return message instanceof Message ? exchangeOf(message) : undefined;
+    const isWhole = !isLarge(content.length) && !asciiFromUtf16(content);
+    const message = isWhole ? findMessage(content) : findInStart(content, SMALL_MESSAGE_BYTES);
+    if (!(message instanceof Message)) return undefined;
+    if (isWhole && message.name.endsWith('AdvcRspn')) this.responses.set(content, message);
+    return exchangeOf(message);
   }
 
   private preread<Reading>(readings: WeakMap<Buffer, Reading>, content: Buffer): Reading | undefined {
