@@ -1,5 +1,5 @@
 // The back office's commands on a large SQLite store, under traffic: npm run build && node test/bench/books.js
-// --advices N sets the store's size, and --folder PATH keeps it there for the next run.
+// --advices N sets the store's size, and --folder PATH keeps it there for the next run, which then has nothing to apply.
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync, writeSync } from 'node:fs';
