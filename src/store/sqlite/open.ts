@@ -88,8 +88,10 @@ export class SqliteOpener implements Opener {
     folder.create();
     folder.refuseNetworkFileSystem();
     let lock: Lock | undefined = folder.tryLock(0);
-    for (let waitedMs = 0; !lock && !folder.hasStore && waitedMs < MAKING_WAIT_MS; waitedMs += 100)
-      lock = folder.tryLock(100);
+    // A store is made before its own key.
+    const isMade = (): boolean =>
+      folder.hasStore && (this.location.keyFile !== undefined || existsSync(folder.keyFile));
+    for (let waitedMs = 0; !lock && !isMade() && waitedMs < MAKING_WAIT_MS; waitedMs += 100) lock = folder.tryLock(100);
     const makes = lock !== undefined && !folder.hasStore;
     try {
       if (makes) await this.setup.make(afterLoss, this.clock.wallMs());
