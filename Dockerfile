@@ -11,12 +11,13 @@ RUN npm ci --ignore-scripts --no-audit --no-fund \
   && cd node_modules/better-sqlite3 && npm run build-release -- --nodedir=/usr/local --jobs=max
 COPY tsconfig.json ./
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund \
+# TypeScript is also an optional peer of valibot, so omitting only the development dependencies would keep it.
+RUN npm run build && npm prune --omit=dev --omit=optional --ignore-scripts --no-audit --no-fund \
   && cd node_modules/better-sqlite3 && rm -rf deps src && find build ! -type d ! -path build/Release/better_sqlite3.node -delete
 
 FROM ${BASE_IMAGE}
 WORKDIR /app
-COPY --from=build /app/package.json ./
+COPY package.json LICENSE ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 # A new Docker volume takes its owner from the folder that it is mounted on.

@@ -10,6 +10,7 @@ import { Terminal } from '#src/simulator/terminal';
 import { cli, serve } from '../rig/process.js';
 import { folder, startHost, until } from '../rig/proxy.js';
 import { IMAGE_ENVIRONMENT, pathOf, read } from './files.js';
+import { schemaFaults } from './schemas.js';
 
 const SECRET = { 'store.url': 'postgres://127.0.0.1/nexo' };
 const documents = (text) => parseAllDocuments(text).map((document) => document.toJS());
@@ -57,6 +58,7 @@ for (const name of ['example', 'standalone', 'postgres']) {
       [],
       'all is in one namespace',
     );
+    t.same(await schemaFaults(objects), [], "all is valid against Kubernetes' schemas");
     t.has(throughKubectlTypes(workload), workload, 'no field is misspelt');
     for (const container of containers) {
       t.equal(container.image, `nexo-once:${JSON.parse(read('package.json')).version}`);
@@ -119,6 +121,19 @@ for (const name of ['example', 'standalone', 'postgres']) {
   });
 }
 
+t.test("Kubernetes' schemas refuse a wrong type, a missing field, an unknown value and an old API", async (t) => {
+  const { workload } = render(pathOf('config/kubernetes/standalone'));
+  const faultsAfter = (change) => {
+    const changed = structuredClone(workload);
+    change(changed, changed.spec.template.spec.containers[0]);
+    return schemaFaults([changed]);
+  };
+  t.match(await faultsAfter(({ spec }) => (spec.replicas = '1')), [/replicas/]);
+  t.match(await faultsAfter((_, proxy) => delete proxy.name), [/containers.*name/]);
+  t.match(await faultsAfter((_, proxy) => (proxy.imagePullPolicy = 'Sometimes')), [/imagePullPolicy/]);
+  t.match(await faultsAfter((changed) => (changed.apiVersion = 'apps/v0')), [/apps\/v0/]);
+});
+
 t.test("the component on an acquirer's own pod", async (t) => {
   const renderWith = (t, change) => {
     const [statefulSet, service] = documents(read('config/kubernetes/example/host.yaml'));
@@ -160,17 +175,27 @@ t.test("the component on an acquirer's own pod", async (t) => {
   });
 });
 
+function renderWithComponent(t, form, component) {
+  const at = (place) => relative(t.testdirName, pathOf(`config/kubernetes/${place}`));
+  const kustomization = { namespace: 'nexo-once', resources: [at(form)], components: [at(component)] };
+  return render(t.testdir({ 'kustomization.yaml': stringify(kustomization) }));
+}
+
 for (const name of ['example', 'standalone']) {
   t.test(`R3 ${name} with a second port`, async (t) => {
-    const at = (place) => relative(t.testdirName, pathOf(`config/kubernetes/${place}`));
-    const { one } = render(
-      t.testdir({ 'kustomization.yaml': stringify({ resources: [at(name)], components: [at('second-port')] }) }),
-    );
+    const { objects, one } = renderWithComponent(t, name, 'second-port');
+    t.same(await schemaFaults(objects), []);
     t.same(
       one('Service').spec.ports.map(({ targetPort }) => targetPort),
       [8080, 5000],
     );
     t.same(one('NetworkPolicy', 'nexo-once').spec.ingress[0].ports, [{ port: 8080 }, { port: 5000 }]);
+  });
+}
+
+for (const [name, store] of Object.entries({ example: 'sqlite', standalone: 'sqlite', postgres: 'postgres' })) {
+  t.test(`${name} with the console is valid against Kubernetes' schemas`, async (t) => {
+    t.same(await schemaFaults(renderWithComponent(t, name, `console/${store}`).objects), []);
   });
 }
 
