@@ -46,12 +46,12 @@ export async function openStore(
   { create = false, clock = systemClock } = {},
 ): Promise<{ store: Store; backend: Backend; trail: Trail; close: () => Promise<void> }> {
   const opener = await openerOf(locationOf(settings), clock);
-  const { backend, release } = await opener.forCommand(create);
+  const backend = await opener.forCommand(create);
   // Only the audit trail needs the store key, and listing it does not.
   let keyring: Promise<StoreKeyring> | undefined;
   const trail = new Trail(backend, clock, () => (keyring ??= opener.verifiedKeys()));
   const store = new BatchingStore(backend, systemClock, UNMONITORED, trail);
-  const close = (): Promise<void> => store.close().finally(release);
+  const close = (): Promise<void> => store.close();
   try {
     // What a dead proxy left in flight belongs on the worklist, even if no proxy has started since.
     await recover(store);

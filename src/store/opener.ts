@@ -11,12 +11,6 @@ export interface StoreLocation {
   maxBytes: number;
 }
 
-export interface Opened {
-  backend: Backend;
-  /** Frees what the backend does not own. Call it after closing the store. */
-  release: () => void;
-}
-
 export interface ProxyStore {
   backend: Backend;
   keyring: StoreKeyring;
@@ -51,7 +45,7 @@ export interface Opener {
   /** Fails whatever still waits for a disk, so that the proxy can end. */
   abandon?(): void;
   /** Beside a running proxy or without one. It needs no key. `create` makes the store where a first start would. */
-  forCommand(create: boolean): Promise<Opened>;
+  forCommand(create: boolean): Promise<Backend>;
   /** True if it made the store. */
   init(afterLoss: boolean): Promise<boolean>;
   /** Changes no record. */

@@ -20,7 +20,9 @@ const DEFAULTS = { leaseMs: 15_000, maxBytes: Infinity };
 export async function openStore(t, place, clock, { command = false } = {}) {
   const location = { ...DEFAULTS, ...place };
   const opener = await openerOf(location, clock);
-  const { backend, keyring } = await (command ? opener.forCommand(false) : opener.forProxy({ observes: true }));
+  const { backend, keyring } = command
+    ? { backend: await opener.forCommand(false) }
+    : await opener.forProxy({ observes: true });
   const store = new BatchingStore(backend, systemClock, SILENT);
   let closing;
   const close = () => (closing ??= store.close());

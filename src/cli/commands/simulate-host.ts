@@ -7,18 +7,6 @@ import { usesTls } from '../../transport/dialer.ts';
 import { serverTls } from '../../transport/tls.ts';
 import { stopSignal } from '../signals.ts';
 
-/** The command's own options, as flags and their help. */
-export const SIMULATE_HOST_OPTIONS = [
-  ['--bookings', 'Print each advice that is booked, as a line of JSON'],
-  ['--delay <duration>', 'Take this long over each reply'],
-  ['--lose-every <n>', 'Process every nth message, and close the connection in place of its reply'],
-  ['--max-connections <n>', 'Accept and drop connections past this many'],
-  ['--one-message', 'Serve one message on each connection, and close it without notice'],
-  ['--bare-lf', 'End the lines of HTTP replies with LF alone'],
-  ['--interim', 'Send an empty frame, or "100 Continue", before each reply'],
-  ['--out-of-order', 'Over TCP, take a random part of --delay, so that replies pass each other'],
-] as const;
-
 export interface SimulateHostOptions {
   bookings?: boolean;
   delay?: string;

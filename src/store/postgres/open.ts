@@ -1,15 +1,15 @@
 import type { Clock } from '../../runtime/clock.ts';
+import type { Backend } from '../backend.ts';
 import { StoreError } from '../store.ts';
 import { OLDER_FORMAT, StoreFault, absentStore } from '../faults.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
-import type { Inspection, Opened, Opener, ProxyStart, ProxyStore } from '../opener.ts';
+import type { Inspection, Opener, ProxyStart, ProxyStore } from '../opener.ts';
 import { PostgresBackend, type PostgresOptions, keyRegisterOf } from './backend.ts';
 import { HOT_PATH, Connection, LONG_QUERY, type Profile } from './connection.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
-const release = (): undefined => undefined;
 const absence = (): StoreFault => absentStore('the database', 'store.url');
 
 const UNWRITABLE = `SELECT current_setting('transaction_read_only') = 'on' OR NOT bool_and(has_table_privilege('entries', action))
@@ -46,11 +46,11 @@ export class PostgresOpener implements Opener {
   }
 
   /** A command never upgrades a store, since replicas of the older release may be using it. */
-  async forCommand(): Promise<Opened> {
+  async forCommand(): Promise<Backend> {
     const format = await this.withConnection(HOT_PATH, ({ query }) => formatOf(query));
     if (format === 0) throw absence();
     if (format < MIGRATIONS.length) throw new StoreError(OLDER_FORMAT);
-    return { backend: await PostgresBackend.open(this.location, this.clock), release };
+    return PostgresBackend.open(this.location, this.clock);
   }
 
   async init(afterLoss: boolean): Promise<boolean> {

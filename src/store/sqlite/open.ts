@@ -3,7 +3,7 @@ import type { Clock } from '../../runtime/clock.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
-import type { Inspection, Opened, Opener, ProxyStart, ProxyStore, StoreLocation } from '../opener.ts';
+import type { Inspection, Opener, ProxyStart, ProxyStore, StoreLocation } from '../opener.ts';
 import { SqliteBackend } from './backend.ts';
 import { withDatabase, verify } from './file.ts';
 import type { Lock } from './folder.ts';
@@ -69,14 +69,14 @@ export class SqliteOpener implements Opener {
     for (const thread of this.threads) thread.abandon();
   }
 
-  async forCommand(create: boolean): Promise<Opened & { backend: SqliteBackend }> {
+  async forCommand(create: boolean): Promise<SqliteBackend> {
     const { setup } = this;
     if (create && !setup.folder.hasStore && this.location.keyFile === undefined) await this.init(false);
     setup.checkFolder(false);
     const lock = setup.folder.tryLock(0);
     try {
       if (lock) setup.prepareForCommand(this.clock.wallMs());
-      return { backend: await this.commandBackend(lock !== undefined), release: () => undefined };
+      return await this.commandBackend(lock !== undefined);
     } finally {
       // By now the backend knows which tries were abandoned, so a proxy need not wait for the command.
       lock?.release();
@@ -101,7 +101,7 @@ export class SqliteOpener implements Opener {
       lock?.release();
     }
     if (makes || !afterLoss) return makes;
-    const { backend } = await this.forCommand(false);
+    const backend = await this.forCommand(false);
     await backend.recordLoss(LOSS_CAUSES.declared).finally(() => backend.close());
     return false;
   }
