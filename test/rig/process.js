@@ -7,14 +7,15 @@ import { metricAt } from './proxy.js';
 
 export const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-// Without the test runner's loaders, which would slow each start.
 const environment = (env) => ({ PATH: process.env.PATH, ...env });
+/** The test runner puts its loaders into every child's environment. They slow each start, and add to its memory. */
+const NODE = ['env', '-u', 'NODE_OPTIONS', process.execPath];
 
 /** Runs a command to its end. */
 export function cli(args, { env, cwd, input } = {}) {
   return new Promise((resolve) => {
     const options = { env: environment(env), cwd, maxBuffer: 2 ** 28 };
-    const child = execFile(process.execPath, [BIN, ...args], options, (error, stdout, stderr) =>
+    const child = execFile(NODE[0], [...NODE.slice(1), BIN, ...args], options, (error, stdout, stderr) =>
       resolve({ status: error?.code ?? 0, stdout, stderr }),
     );
     child.stdin.end(input);
@@ -23,7 +24,7 @@ export function cli(args, { env, cwd, input } = {}) {
 
 /** The built program as a process of its own. `wrapper` is a command to run it under. */
 export async function serve(t, args, { env, wrapper = [], bin = BIN } = {}) {
-  const [command, ...rest] = [...wrapper, process.execPath, bin, 'serve', ...args];
+  const [command, ...rest] = [...wrapper, ...NODE, bin, 'serve', ...args];
   const ports = { NEXO_ONCE_LISTEN: 'http://127.0.0.1:0', NEXO_ONCE_ADMIN: '127.0.0.1:0' };
   const child = spawn(command, rest, { env: environment({ ...ports, ...env }), stdio: ['ignore', 'pipe', 'inherit'] });
   const exited = once(child, 'close');

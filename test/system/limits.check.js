@@ -156,7 +156,11 @@ for (const scheme of ['http', 'tcp']) {
         // In waves, since a connection is idle until its first byte is read, and the oldest idle one goes.
         for (let wave = 0; wave < 8; wave += 1) {
           await idle(t, scene.proxy.url, 200);
-          t.equal(await scene.proxy.code(terminal.begin()()), 'APPR');
+          // An advice makes way for connections this new, which may bring authorisations. Its terminal retransmits.
+          const advice = terminal.begin();
+          let counter = 0;
+          await eventually(async () => (await scene.proxy.code(advice(counter++)).catch(() => 'cut')) === 'APPR');
+          t.equal(scene.host.advices, wave + 1);
         }
         t.ok(scene.sockets() < 800, `${scene.sockets()} sockets are open`);
       });
