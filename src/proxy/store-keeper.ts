@@ -132,6 +132,8 @@ export class StoreKeeper {
     await this.recorder?.store
       .close()
       .catch((error: unknown) => this.context.monitor.log.error({ cause: causeOf(error) }, 'closing the store failed'));
+    // A check of new keys has a thread of its own, which on a disk that hangs would keep the process alive.
+    await this.inOrder(() => undefined);
     deadline.cancel();
   }
 

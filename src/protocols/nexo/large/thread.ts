@@ -5,8 +5,8 @@ import { TASKS } from './tasks.ts';
 
 type Tasks = typeof TASKS;
 
-/** The tree of a message of 1 MiB takes up to half of the old generation. A smaller young one doubles the CPU time. */
-const HEAP = { maxOldGenerationSizeMb: 128, maxYoungGenerationSizeMb: 48 };
+/** The tree of a message of 1 MiB takes up to half of the old generation. A larger young one would save CPU time. */
+const HEAP = { maxOldGenerationSizeMb: 128, maxYoungGenerationSizeMb: 24 };
 /** Past what the listeners' budgets let in, so that it binds only on replays of large responses. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
 
