@@ -12,6 +12,9 @@ import { SimulatedServer } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { ManualClock } from './clock.js';
 
+// Each of the store's threads would load the test runner's hooks, which takes longer than most tests.
+delete process.env.NODE_OPTIONS;
+
 const folders = [];
 process.on('exit', () => folders.forEach((path) => rmSync(path, { recursive: true, force: true })));
 
