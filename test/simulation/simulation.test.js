@@ -65,9 +65,9 @@ const SABOTAGE = [
   ["deliver another sale's reply",    'nexo',   'transport/wire.js',           'fits(request.txRef, reply.txRef)', 'true', /another's reply/],
   ['forward a late original',         'nexo',   'protocols/nexo/decide.js',           'entry.retransmissionTime === null', 'true', /no late original/],
   ['trust a restored store',          'nexo',   'ledger/loss.js',           'match.lastLoss', 'undefined', /no retransmission/],
-  ['trust the date at a start',       'nexo',   'store/sqlite/progress.js', '3_600_000', '1e15', /no retransmission/],
+  ['trust the date at a start',       'nexo',   'store/sqlite/progress.js', '3_600_000', '1e15', /no retransmission|no late original/],
   ['keep no note of the turned away', 'nexo',   'pipeline/unrecorded.js',       'this.context.notes.append(note)', 'Promise.resolve()', /answered or listed/],
-  ['send from the queue unrecorded',  'nexo',   'pipeline/pipeline.js',     'recorder.markSent(attempt)', 'undefined', /no retransmission/],
+  ['send from the queue unrecorded',  'nexo',   'pipeline/pipeline.js',     'recorder.markSent(attempt)', 'undefined', /no retransmission|answered or listed/],
   ['take a 500 for a refusal',        'qospay', 'protocols/qospay/classify.js',          'isRefusalStatus(status)', 'status >= 400', /made twice|answered or listed/],
   ['take any failed status as absent','qospay', 'protocols/qospay/classify.js',          "return { kind: 'silent' }", "return { kind: 'absent' }", /made twice/],
   ['report a failure as a success',   'qospay', 'protocols/qospay/classify.js',          "'status', 422", "'status', 200", /reported wrongly/],
@@ -83,7 +83,8 @@ t.test('the simulator catches a product that is broken on purpose', async (t) =>
     const sound = readFileSync(file, 'utf8');
     t.match(sound, from, `${title}: the place for the fault exists`);
     writeFileSync(file, sound.replaceAll(from, to));
-    t.match(await run(root, protocol, '10000'), new RegExp(`(${broken.source}).*\nReplay it: `), title);
+    // A run ends at the first broken promise, and one fault takes tens of thousands of advices to show.
+    t.match(await run(root, protocol, '100000'), new RegExp(`(${broken.source}).*\nReplay it: `), title);
     writeFileSync(file, sound);
   }
 });
