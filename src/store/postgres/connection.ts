@@ -174,7 +174,8 @@ function literalOf(value: Value): string {
   if (value === null || value === undefined) return 'NULL';
   if (Buffer.isBuffer(value)) return `decode('${value.toString('hex')}', 'hex')`;
   if (typeof value === 'object') return `ARRAY[${value.map(literalOf).join()}]::text[]`;
-  return pg.escapeLiteral(String(value));
+  // What `pg.escapeLiteral` does, without its loop over each character of a batch.
+  return `E'${String(value).replace(/['\\]/g, '$&$&')}'`;
 }
 
 /** Only the message is kept: an error's other fields can quote rows or the URL. */
