@@ -74,6 +74,19 @@ onBothStores(t, (t, office) => {
     t.same(await listed(books), ['unknown A', 'undelivered B', 'unknown C']);
   });
 
+  t.test('U6 an advice that is on its way to the host again is not resolved', async (t) => {
+    const { books, unknown, compare, stall, clock } = await office(t);
+    const advice = await unknown('A');
+    const result = await compare(['A,42.50']);
+    t.same(result.brief, ['booked A']);
+    clock.advance(MINUTE);
+    // A second original is an entry of its own, so the one that was compared has not changed.
+    const again = await stall(advice());
+    await t.rejects(result.apply(books, ALICE), { message: /has changed since .* nothing was resolved/ });
+    t.same(await listed(books), ['unknown A']);
+    t.equal(await again.finish(), 'APPR');
+  });
+
   t.test('U6 nothing is absent unless the file is whole from its arrival to the end of its hold', async (t) => {
     const { unknown, answered, compare, clock, startMs } = await office(t);
     await unknown('A');

@@ -197,7 +197,7 @@ export async function faultyLink(t, url) {
   let isCut = false;
   const server = createServer((near) => {
     const far = connect(Number(new URL(url).port), '127.0.0.1');
-    const pair = { near, far, held: [], carried: '' };
+    const pair = { near, far, held: [], unheard: [], carried: '' };
     pairs.add(pair);
     for (const socket of [near, far]) socket.setNoDelay().on('error', () => {});
     near.on('data', (bytes) => {
@@ -207,7 +207,10 @@ export async function faultyLink(t, url) {
         far.write(bytes);
       }
     });
-    far.on('data', (bytes) => isCut || link.losesAnswerTo?.test(pair.carried) || near.write(bytes));
+    far.on('data', (bytes) => {
+      if (link.losesAnswerTo?.test(pair.carried)) pair.unheard.push(bytes);
+      else if (!isCut) near.write(bytes);
+    });
     near.on('close', () => pair.held.length === 0 && far.destroy());
     far.on('close', () => (pairs.delete(pair), near.destroy()));
   });
@@ -224,6 +227,8 @@ export async function faultyLink(t, url) {
     cut: () => (isCut = true),
     mend: () => (isCut = false),
     hangUp: () => pairs.forEach(({ near }) => near.destroy()),
+    /** Hands over the lost answers after all. */
+    answerLate: () => pairs.forEach(({ near, unheard }) => near.write(Buffer.concat(unheard.splice(0)))),
     /** Delivers what was held, however late, and resolves once the database has dealt with it. */
     async deliver() {
       const late = [...pairs].filter(({ held }) => held.length > 0);

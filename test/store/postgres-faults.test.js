@@ -1,6 +1,7 @@
 import pg from 'pg';
 import t from 'tap';
 import { systemClock } from '#src/runtime/clock';
+import { operator } from '../rig/operator.js';
 import { PASSWORD, faultyLink, needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
 import { rig, until } from '../rig/proxy.js';
 import { openStore } from './suite.js';
@@ -18,7 +19,7 @@ t.test('R2 a database that fails', needsPostgres, async (t) => {
     prepare?.(link);
     const proxy = await rig(t, { ...database.flags, 'store.url': link.url }, { clock: systemClock, init: false });
     if (!prepare) await whenOpen(proxy);
-    return { ...proxy, link, sql: database.sql };
+    return { ...proxy, link, sql: database.sql, database };
   }
   const authorisation = (terminal) => terminal.begin({ kind: 'authorisation' })();
   const states = async (sql) => (await sql('SELECT state FROM entries ORDER BY id')).map(({ state }) => state).join();
@@ -67,6 +68,32 @@ t.test('R2 a database that fails', needsPostgres, async (t) => {
     link.losesAnswerTo = undefined;
     await until(async () => (await states(sql)) === 'unsent');
     t.same([await code(advice(1)), await code(advice(2)), host.calls], ['APPR', 'APPR', 1]);
+  });
+
+  t.test('a replica that was paused past its lease does not send the claim that it had just made', async (t) => {
+    const { terminal, code, link, host, sql, database, settings } = await behindLink(t);
+    const other = await whenOpen(rig(t, database.flags, { clock: systemClock, host, init: false }));
+    const advice = terminal.begin();
+    link.losesAnswerTo = A_CLAIM;
+    const original = code(advice());
+    await until(async () => (await states(sql)) === 'sent');
+
+    // The pause: the replica renews nothing and hears nothing, and a whole lease goes by.
+    link.delays = /renew\(/;
+    const { monotonicMs } = systemClock;
+    systemClock.monotonicMs = () => monotonicMs() + settings.store.lease;
+    t.teardown(() => void (systemClock.monotonicMs = monotonicMs));
+    await until(async () => {
+      await sql('UPDATE replicas SET leased_until = now() WHERE id IN (SELECT owner FROM entries)');
+      return (await states(sql)) === 'unknown';
+    });
+    await operator(other).resolve('not_processed');
+    t.same([await other.code(advice(1)), host.calls], ['APPR', 1]);
+
+    link.answerLate();
+    t.same([await original, host.application.booked], ['503', 1]);
+    link.delays = link.losesAnswerTo = undefined;
+    link.hangUp();
   });
 
   t.test('a claim that reaches the database after it was given up is refused', async (t) => {
