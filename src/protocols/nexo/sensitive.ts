@@ -3,7 +3,18 @@ import type { Layer } from './wrappers/layer.ts';
 import { containsAny } from './xml/document.ts';
 
 /** PCI DSS forbids keeping these after authorisation, even encrypted (S3). */
-const NAMES = ['Trck1', 'Trck2', 'Trck3', 'TrckVal', 'TrckData', 'CrdhldrOnLinePIN', 'NcrptdPINBlck', 'CardSctyCd'];
+const NAMES = [
+  'Trck1',
+  'Trck2',
+  'Trck3',
+  'TrckVal',
+  'TrckData',
+  'CrdhldrOnLinePIN',
+  'NcrptdPINBlck',
+  'CardSctyCd',
+  'AuthntcnVal',
+  'PrtctdAuthntcnVal',
+];
 
 /** A wrapper has no schema, so a name counts wherever it stands, and so does a track with no name. */
 const IN_WRAPPER = new RegExp(

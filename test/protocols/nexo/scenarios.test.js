@@ -14,7 +14,7 @@ for (const [title, missesPerTemplate] of [
 
     t.test('S3 a response with track, PIN or security data is not stored', async (t) => {
       const { terminal, send, host } = await rig(t);
-      for (const name of ['Trck2', 'TrckVal', 'NcrptdPINBlck', 'CardSctyCd']) {
+      for (const name of ['Trck2', 'TrckVal', 'NcrptdPINBlck', 'CardSctyCd', 'AuthntcnVal', 'PrtctdAuthntcnVal']) {
         const advice = terminal.begin();
         host.next(rewrites((body) => body.replace('</Envt>', `<Card><${name}>secret</${name}></Card>$&`)));
         t.equal(field(await send(advice()), name), 'secret', 'the POI gets it');
