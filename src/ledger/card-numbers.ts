@@ -1,21 +1,74 @@
-/** Runs of digits, with single spaces or dashes between them as people type a card's. */
-const DIGITS = /\d(?:[ -]?\d){12,}/g;
+/** Groups of digits with anything but a letter between them. */
+const GROUPS = /\d+(?:[^\p{L}\d]+\d+)*/gu;
+/** How the numbers of the international schemes begin, and those of the larger domestic ones and of fuel cards. */
+const ISSUER = /^(?:[3-6]|220[0-5]|22[2-9]|2[3-6]|27[0-2]|8[12]|8600|9704|9792|9860|70\d{15}|1\d{14}$)/;
+/** One stretch of digits in ten passes Luhn's check, so only these are looked for among any other digits. */
+const USUAL_CARD = /^(?:3[068]\d{12}|3[47]\d{13}|(?:2[2-7]|35|[4-6]\d)\d{14})$/;
+/** Month and year in either order, and perhaps a security code. */
+const EXPIRY = /^(?:(?:0[1-9]|1[0-2])(?:20)?\d\d|[2-4]\d(?:0[1-9]|1[0-2]))(?:\d{3,4})?$/;
+const LONGEST_EXPIRY = 10;
+/** Where several fit, the first counts. A card of 19 digits may begin with 16 that pass the check too. */
+const LENGTHS = [19, 16, 15, 14, 18, 17, 13];
+const [SHOWN_FIRST, SHOWN_LAST] = [6, 4];
+
+/** Digits in a row, with what stands before each: nothing, inside a group. */
+interface Run {
+  digits: string;
+  gaps: string[];
+}
 
 /** Free text with each card number cut down to its first six and last four digits (U5). */
 export function maskCardNumbers(text: string): string {
-  return text.replace(DIGITS, (run) => {
-    // A number may run on into another, such as an expiry date, so each stretch of whole groups is tried.
-    const groups = run.split(/[ -]/);
-    for (let first = 0; first < groups.length; first++) {
-      for (let end = first + 1, digits = ''; end <= groups.length && digits.length < 19; end++) {
-        digits += groups[end - 1];
-        if (digits.length < 13 || digits.length > 19 || !passesLuhn(digits)) continue;
-        const masked = digits.slice(0, 6) + '*'.repeat(digits.length - 10) + digits.slice(-4);
-        return [...groups.slice(0, first), masked, maskCardNumbers(groups.slice(end).join(' '))].join(' ').trimEnd();
-      }
+  return text.replace(GROUPS, (written) => {
+    if (written.length < 13) return written;
+    const run = { digits: written.replace(/\D/g, ''), gaps: written.split(/\d/) };
+    const [digits, gaps] = [run.digits.split(''), [...run.gaps]];
+    // Every start is tried, since digits that pass for a card by chance may overlap the real one.
+    for (let start = 0; start < digits.length; start++) {
+      const end = endOfCard(run, start);
+      if (end === undefined) continue;
+      digits.fill('*', start + SHOWN_FIRST, end - SHOWN_LAST);
+      gaps.fill('', start + 1, end);
     }
-    return run;
+    return digits.map((digit, at) => gaps[at] + digit).join('');
   });
+}
+
+function endOfCard(run: Run, start: number): number | undefined {
+  const before = runOn(run, start, -1);
+  let amongOthers: number | undefined;
+  for (const length of LENGTHS) {
+    const end = start + length;
+    const number = run.digits.slice(start, end);
+    if (number.length < length || !ISSUER.test(number) || !passesLuhn(number)) continue;
+    const gaps = run.gaps.slice(start + 1, end);
+    const cuts = gaps.flatMap((gap, at) => (gap ? at + 1 : []));
+    if (!isGroupedAsCard(cuts, gaps)) continue;
+    const others = [before, runOn(run, end, 1)];
+    if (others.every((digits) => digits === '')) return Math.max(end, amongOthers ?? 0);
+    // With one gap it is more likely the ends of two numbers, and within 16 digits the middle of one.
+    const isUsual = USUAL_CARD.test(number) && cuts.length !== 1 && length + others.join('').length !== 16;
+    if (isUsual || others.every((digits) => digits === '' || EXPIRY.test(digits))) amongOthers ??= end;
+  }
+  return amongOthers;
+}
+
+/** The digits of the same group before or after a place, as far as it takes to tell that they are no expiry date. */
+function runOn({ digits, gaps }: Run, from: number, step: 1 | -1): string {
+  let to = from;
+  while (to > 0 && to < digits.length && !gaps[to] && Math.abs(to - from) <= LONGEST_EXPIRY) to += step;
+  return digits.slice(Math.min(from, to), Math.max(from, to));
+}
+
+/** `cuts` are the numbers of digits that come before each gap. */
+function isGroupedAsCard(cuts: number[], gaps: string[]): boolean {
+  const length = gaps.length + 1;
+  const [size = 0] = cuts;
+  const areAmong = (...places: number[]): boolean => cuts.every((cut) => places.includes(cut));
+  if (areAmong(4, 8, 12, 16) || areAmong(SHOWN_FIRST, length - SHOWN_LAST)) return true;
+  if (length <= 15 && (areAmong(4, 10) || cuts.join() === '4,7,10')) return true;
+  // As it is dictated. Dates and amounts have short groups too, but not with one and the same gap.
+  return size <= 3 && gaps.every((gap, at) => gap === ((at + 1) % size === 0 ? gaps[size - 1] : ''));
 }
 
 function passesLuhn(digits: string): boolean {

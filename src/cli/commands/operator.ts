@@ -9,6 +9,7 @@ import { type TypedFilter, filterOf, find as findAdvices } from '../../operation
 import { counted, printable } from '../../operations/formats.ts';
 import { checkRows, idOf, idsIn } from '../../operations/id-list.ts';
 import { type Line, adviceCsv, adviceTable } from '../../operations/listing.ts';
+import { describeMasking } from '../../operations/masking.ts';
 import {
   DONE,
   checkJustification,
@@ -75,6 +76,7 @@ async function carryOut(
     const amounts = printable(describeAmounts(plan));
     const entries = counted(plan.count, 'entry', 'entries');
     console.error(`To be ${DONE[resolution.action]}: ${entries}${amounts && `, for ${amounts}`}. ${plan.effect}`);
+    for (const line of describeMasking(order)) console.error(line);
     for await (const { id, row, objection, meanwhile } of resolveAll(books, ids, order)) {
       const about = printable([row?.poi, row?.txRef, row?.amount, row?.currency].filter(Boolean).join(' '));
       const done = `${id} (${about}) ${dryRun ? 'would be' : 'is'} ${DONE[resolution.action]}`;

@@ -5,6 +5,7 @@ import { commandActor } from '../../operations/actor.ts';
 import type { DecimalMark } from '../../operations/amounts.ts';
 import { withBooks } from '../../operations/books.ts';
 import { counted, printable, table } from '../../operations/formats.ts';
+import { describeMasking } from '../../operations/masking.ts';
 import { type TypedPeriod, periodOf } from '../../operations/period.ts';
 import { parseColumns } from '../../operations/reconcile/columns.ts';
 import { FINDINGS, FINDING_KINDS, findingsCsv, findingsTable } from '../../operations/reconcile/findings.ts';
@@ -49,7 +50,10 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, file: str
     }).finally(() => bar.clear());
     try {
       // First, so that a reader of the output who leaves early cannot stop it.
-      if (flags.apply) await result.apply(books, justification);
+      if (flags.apply) {
+        await result.apply(books, justification);
+        for (const line of describeMasking(justification, source.name)) console.error(line);
+      }
       await printRows(result.findings(books), flags, { csv: findingsCsv, table: findingsTable });
       await print(describe(result.summary, flags), flags.json || flags.csv ? process.stderr : process.stdout);
     } finally {

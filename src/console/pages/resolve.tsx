@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import type { Books } from '../../operations/books.ts';
 import { idOf } from '../../operations/id-list.ts';
 import { type Line, linesOf } from '../../operations/listing.ts';
+import { describeMasking } from '../../operations/masking.ts';
 import {
   DONE,
   type Result,
@@ -67,7 +68,8 @@ resolve.post('/confirm', (c) =>
       }
       const results: Result[] = [];
       for await (const result of resolveAll(books, ids, order)) results.push(result);
-      c.var.session.notice = noticeOf(action, results);
+      const notice = noticeOf(action, results);
+      c.var.session.notice = { ...notice, details: [...describeMasking(order), ...notice.details] };
       return c.redirect(back, 303);
     });
   }),

@@ -4,6 +4,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../../ledger/card-numbers.ts';
 import { InputError } from '../../../operations/input-error.ts';
+import { describeMasking } from '../../../operations/masking.ts';
 import { previewColumns } from '../../../operations/reconcile/booking-file.ts';
 import { FINDING_KINDS, type Finding, findingsCsv } from '../../../operations/reconcile/findings.ts';
 import { reconcile } from '../../../operations/reconcile/reconcile.ts';
@@ -140,7 +141,10 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
       comparison.isApplied = true;
       c.var.session.notice = {
         title: `${counted(booked.length + absent.length, 'entry', 'entries')} resolved`,
-        details: [`${booked.length} as processed, and ${absent.length} as not processed.`],
+        details: [
+          `${booked.length} as processed, and ${absent.length} as not processed.`,
+          ...describeMasking(justification),
+        ],
         undoIds: [...booked, ...absent],
       };
       return c.redirect(here, 303);
