@@ -1,5 +1,5 @@
 import type { Hosts } from './hosts/hosts.ts';
-import { Link, type LinkEnd, type LinkEvents } from './hosts/link.ts';
+import type { Link, LinkEnd, LinkEvents } from './hosts/link.ts';
 import type { Delivery, Exchange, HostReply, Outbound, PreparedCall } from './wire.ts';
 
 /** What a call knows of the terminal whose message it carries. */
@@ -82,9 +82,7 @@ export abstract class HostCall implements PreparedCall {
 
 /** A call that has a connection to itself. */
 export abstract class SoleCall extends HostCall implements LinkEvents {
-  /** A frame, which has no path, shares no connection if it cannot be read: its reply could not be checked (H10). */
-  private readonly mayReuse = !this.hosts.usesFrames && (this.request.path !== '' || this.exchange !== undefined);
-  protected readonly link = new Link(this.hosts, this, this.mayReuse);
+  protected abstract readonly link: Link;
   private isSending = false;
   protected url: URL | undefined;
 

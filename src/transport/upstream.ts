@@ -39,7 +39,9 @@ export class HostUpstream implements Upstream {
   }
 
   prepareIfConnected(request: Outbound): PreparedCall | undefined {
-    return this.hosts.next([])?.hasFreeConnection ? this.prepare(request) : undefined;
+    if (!this.hosts.next([])?.hasFreeConnection) return undefined;
+    const call = new HttpCall(this.hosts, request, this.sender);
+    return call.mayShare ? call.prepare() : undefined;
   }
 
   close(): void {

@@ -12,10 +12,12 @@ const oneOf = fc.constantFrom;
 export const HTTP_HOSTS = fc.record({
   lineEnd: oneOf('\r\n', '\n'),
   status: oneOf('HTTP/1.1 200 OK', 'HTTP/1.1 200', 'HTTP/1.1  200 Fine  ', 'HTTP/1.0 200 OK'),
-  framing: oneOf('length', 'length twice', 'chunked', 'chunked and length', 'until close'),
+  framing: oneOf('length', 'length twice', 'chunked', 'chunked and length', 'until close', 'length for advices'),
   interim: oneOf('', '100 Continue', '102 Processing'),
   oddHeader: oneOf('', 'X-Odd : 1', 'X-Odd: 1\r\n 2', 'X-Odd', 'X-Odd: caf\xe9'),
-  closing: oneOf('never', 'announced', 'early', 'late'),
+  closing: oneOf('never', 'announced', 'early', 'late', 'when asked', 'after HTTP/1.0'),
+  readsBodies: oneOf('always', 'of a POST'),
+  pauses: flag,
   trailingLine: flag,
   splits: flag,
 });
@@ -26,6 +28,7 @@ export const HTTP_TERMINALS = fc.record({
   lengthName: oneOf('Content-Length', 'Content-length', 'content-length'),
   oddHeader: oneOf('', 'X-Odd', 'X-Odd:', 'X_Odd:\t1 ', 'X-Odd: caf\xe9'),
   connections: oneOf('one each', 'half-closed', 'kept', 'pipelined'),
+  asksToClose: flag,
   chunked: flag,
   expects: flag,
   trailingLine: flag,
@@ -37,6 +40,7 @@ export const TCP_HOSTS = fc.record({
   extra: oneOf('', 'keep-alive', 'own request', 'stray reply', 'reply twice', 'foreign'),
   closing: oneOf('never', 'early', 'late'),
   maxConnections: oneOf(undefined, 8),
+  pauses: flag,
   splits: flag,
 });
 
@@ -63,14 +67,22 @@ function writerOf(socket, splits) {
     }));
 }
 
+/** Stops reading for a moment as the connection opens, and after each piece. */
+function readInBursts(socket) {
+  const rest = () => setTimeout(() => socket.resume(), 5, socket.pause());
+  socket.on('data', rest);
+  rest();
+}
+
 const inChunks = (body, end) =>
   [body.slice(0, 7), body.slice(7), ''].map((part) => `${part.length.toString(16)}${end}${part}${end}`).join('');
 
 /** The first whole HTTP message in `text`. A length counts only if it is spelt `lengthName`. */
-function readHttp(text, { lengthName = 'Content-Length', hasEnded = false } = {}) {
+function readHttp(text, { lengthName = 'Content-Length', hasEnded = false, readsBodies } = {}) {
   const [all, head] = /^\s*(.*?)\r?\n\r?\n/s.exec(text) ?? [];
   if (!all) return undefined;
   let rest = text.slice(all.length);
+  if (readsBodies === 'of a POST' && !head.startsWith('POST')) return { head, body: '', rest };
   const length = new RegExp(`^${lengthName}: (\\d+)`, 'm').exec(head)?.[1];
   if (/^Transfer-Encoding: chunked/m.test(head)) {
     for (let body = ''; ;) {
@@ -90,11 +102,28 @@ function readHttp(text, { lengthName = 'Content-Length', hasEnded = false } = {}
 
 const answerTo = (body) => (body.includes('<Accptr') ? approvalOf(body) : `you said ${body}`);
 
-export const servesMany = ({ closing, framing, status }) =>
-  closing === 'never' && framing !== 'until close' && !status?.includes('1.0');
+const mayLackLength = ({ framing }) => framing === 'until close' || framing === 'length for advices';
+
+export const servesMany = (quirks) =>
+  /never|when asked|after HTTP/.test(quirks.closing) && !mayLackLength(quirks) && !quirks.status?.includes('1.0');
+
+/** Such a host's replies end only for a terminal that asks it to close. */
+export const needsAsking = (quirks) => quirks.closing === 'when asked' && mayLackLength(quirks);
+
+function framingOf({ framing }, body) {
+  if (framing !== 'length for advices') return framing;
+  return body.includes('Advc') ? 'length' : 'until close';
+}
+
+/** A whole advice in the body of a GET, which a host that leaves that body unread must never get to serve. */
+export const hiddenInGet = (advice) => ({
+  method: 'GET',
+  body: `POST /nexo HTTP/1.1\r\nHost: a\r\nContent-Length: ${advice.length}\r\n\r\n${advice}`,
+});
 
 export function httpReply(quirks, body) {
-  const { lineEnd, status, framing, interim, oddHeader, closing, trailingLine } = quirks;
+  const { lineEnd, status, interim, oddHeader, closing, trailingLine } = quirks;
+  const framing = framingOf(quirks, body);
   const length = `Content-Length: ${body.length}`;
   const lines = [
     status,
@@ -114,13 +143,14 @@ export function httpReply(quirks, body) {
 }
 
 export function httpRequest(quirks, body) {
-  const { lineEnd, version, lengthName, oddHeader, expects, trailingLine } = quirks;
+  const { lineEnd, version, lengthName, oddHeader, expects, trailingLine, asksToClose, method = 'POST' } = quirks;
   const chunked = quirks.chunked && version !== 'HTTP/1.0';
   const lines = [
-    `POST /nexo?a=%20b ${version}`,
+    `${method} /nexo?a=%20b ${version}`,
     'Host: pay.example',
     'X-ShopId: 7',
     oddHeader,
+    asksToClose && 'Connection: close',
     expects && 'Expect: 100-continue',
     chunked ? 'Transfer-Encoding: chunked' : `${lengthName}: ${body.length}`,
   ];
@@ -132,28 +162,37 @@ export function httpRequest(quirks, body) {
 export async function httpHost(t, quirks) {
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     const write = writerOf(socket, quirks.splits);
-    let [text, served] = ['', 0];
+    let [text, isServing] = ['', true];
     socket.on('end', () => write());
     socket.on('data', (bytes) => {
       text += bytes.toString('latin1');
-      while (served === 0 || servesMany(quirks)) {
+      while (isServing) {
         const request = readHttp(text, host);
         if (!request) return;
         const { head, body } = request;
-        [text, served] = [request.rest, served + 1];
+        text = request.rest;
         host.seen.push([
           ...head.split(/\s+/, 2),
           /^Host: \S+/m.exec(head)?.[0],
           /^X-ShopId: \S+/m.exec(head)?.[0],
           body,
         ]);
-        write(httpReply(quirks, answerTo(body)));
-        if (quirks.framing === 'until close' || /announced|early/.test(quirks.closing)) write();
-        else if (!servesMany(quirks)) setTimeout(write, 30).unref();
+        const answer = answerTo(body);
+        write(httpReply(quirks, answer));
+        const isOld = /^.* HTTP\/1\.0/.test(head);
+        const isAsked = /^Connection: close/m.test(head) || (isOld && !/^Connection: keep-alive/m.test(head));
+        const { closing } = quirks;
+        if (closing === 'when asked') isServing = !isAsked;
+        else isServing = servesMany(quirks) && !(closing === 'after HTTP/1.0' && (isOld || isAsked));
+        if (isServing) continue;
+        if (framingOf(quirks, answer) === 'until close' || /announced|early|when asked/.test(closing)) write();
+        else setTimeout(write, 30).unref();
       }
     });
+    if (quirks.pauses) readInBursts(socket);
   });
-  const host = Object.assign(await listening(t, server), { seen: [], lengthName: 'Content-Length' });
+  const { readsBodies } = quirks;
+  const host = Object.assign(await listening(t, server), { seen: [], lengthName: 'Content-Length', readsBodies });
   return host;
 }
 
@@ -185,6 +224,7 @@ export async function tcpHost(t, quirks) {
       if (closing === 'early') write();
       if (closing === 'late') setTimeout(write, 30).unref();
     });
+    if (quirks.pauses) readInBursts(socket);
   });
   if (maxConnections) server.maxConnections = maxConnections;
   const host = Object.assign(await listening(t, server, 'tcp'), { seen: [] });

@@ -9,7 +9,7 @@ import { textOf } from '../rig/wire.js';
 
 // Each terminal talks to its host directly, then through the proxy. Nothing may differ but a stopped retransmission.
 
-const { LAST, servesMany } = quirks;
+const { LAST, needsAsking, servesMany } = quirks;
 const HOSTS = Math.ceil(SEEDED.numRuns / 10);
 const TERMINALS_EACH = 5;
 const draw = (arbitrary, count, offset = 0) => fc.sample(arbitrary, { seed: SEEDED.seed + offset, numRuns: count });
@@ -24,8 +24,10 @@ function conversation() {
 }
 
 /** A terminal keeps its connection only where its host would serve it, or says that it will not. */
-function fitted(terminal, host) {
-  const mayKeep = servesMany(host) || (host.closing === 'announced' && terminal.connections === 'kept');
+function fitted(drawn, host) {
+  const terminal = needsAsking(host) ? { ...drawn, asksToClose: true } : drawn;
+  const endsEach = terminal.asksToClose || (terminal.version === 'HTTP/1.0' && host.closing !== 'never');
+  const mayKeep = (servesMany(host) && !endsEach) || (host.closing === 'announced' && terminal.connections === 'kept');
   return mayKeep || terminal.connections === 'half-closed' ? terminal : { ...terminal, connections: 'one each' };
 }
 
@@ -50,6 +52,12 @@ for (const [index, hostQuirks] of draw(quirks.HTTP_HOSTS, HOSTS).entries()) {
         const [replay] = await quirks.httpTerminal(started.proxy.url, terminal, [retransmit()]);
         t.equal(textOf('Rspn', replay), 'APPR');
         t.same(host.seen, [], 'the retransmission is stopped');
+        // A host that never closes would serve the hidden advice with no proxy too.
+        if (hostQuirks.closing === 'never' && servesMany(hostQuirks)) return;
+        const { method, body } = quirks.hiddenInGet(retransmit());
+        const once = { ...terminal, method, connections: 'one each', asksToClose: true };
+        await quirks.httpTerminal(started.proxy.url, once, [body]);
+        t.notMatch(host.seen.splice(0).join(), /\bPOST,/, 'and so is one in the body of a GET');
       });
     }
   });

@@ -100,7 +100,7 @@ t.test("an HTTP host gets frames at the upstream's path, and its error pages are
 
 t.test('H10 a frame that is no nexo message has a connection to an HTTP host to itself', async (t) => {
   const { terminal, code, host } = await over('tcp', 'http')(t);
-  await code(terminal.begin()());
+  for (const _ of [1, 2]) await code(terminal.begin()());
   await until(() => host.openConnections === 0);
   await code(terminal.begin()());
   host.next(sends(200, approvalOf(terminal.begin()())));

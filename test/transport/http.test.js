@@ -111,10 +111,10 @@ t.test(
     const { terminal, code, host } = await rig(t);
     const ports = [];
     host.on('connection', () => ports.push(1));
-    await code(terminal.begin()());
+    for (const _ of [1, 2]) await code(terminal.begin()());
     await until(() => host.openConnections === 0);
     for (let sent = 0; sent < 20; sent++) await code(terminal.begin()());
-    t.ok(ports.length < 21, `${ports.length} connections`);
+    t.ok(ports.length < 22, `${ports.length} connections`);
     const before = ports.length;
     host.next(() => ({ status: 200, headers: {}, body: '<html/>' }));
     for (const _ of [1, 2]) await code(terminal.begin()());

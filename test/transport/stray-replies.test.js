@@ -73,7 +73,7 @@ t.test("H10 another advice's response is not stored, though its XchgId is the sa
 t.test('H10 a host that writes its own TxRef works, on a new connection each time', async (t) => {
   const host = await rawHost(t, (socket, { body }) => socket.write(httpResponse(replyTo(body).replace('TX0', 'own'))));
   const { terminal, code } = await rig(t, {}, { host });
-  for (const kind of ['authorisation', 'completion']) {
+  for (const kind of ['authorisation', 'completion', 'authorisation']) {
     t.equal(await code(terminal.begin({ kind })()), 'APPR');
     await until(() => host.sockets.size === 0);
   }

@@ -1,9 +1,11 @@
 import { SoleCall } from '../call.ts';
+import { Link } from '../hosts/link.ts';
 import { lengthOf, messageOf, replyOf } from './framing.ts';
 import { HostFrameReader, TOO_LARGE } from './host-reader.ts';
 
 /** An HTTP terminal's message to a TCP host. The connection is used for no other, so the reply is its own (H10). */
 export class FrameCall extends SoleCall {
+  protected readonly link: Link = new Link(this.hosts, this);
   private readonly reader = new HostFrameReader();
 
   received(bytes: Buffer): void {

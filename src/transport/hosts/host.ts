@@ -20,7 +20,7 @@ export interface HostUser {
 
 /** Shares out one host's connections: requests first, and advices in their order (H11). */
 export class Host {
-  readonly pool = new Pool();
+  readonly pool: Pool;
   maxConnections = Infinity;
   /** Whether the last try to connect succeeded. */
   isUp = true;
@@ -37,7 +37,9 @@ export class Host {
   constructor(
     readonly dialer: Dialer,
     private readonly clock: Clock,
-  ) {}
+  ) {
+    this.pool = new Pool(clock);
+  }
 
   get connections(): number {
     return this.users.size + this.pool.size;

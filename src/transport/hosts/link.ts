@@ -6,6 +6,7 @@ import { logIncident } from '../incidents.ts';
 import { type ConnectionEvents, HostConnection } from './connection.ts';
 import type { Host, HostUser } from './host.ts';
 import type { Hosts } from './hosts.ts';
+import type { Pool } from './pool.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const CONNECT_TIMEOUT_WITH_STANDBY_MS = 1000;
@@ -41,11 +42,12 @@ export class Link implements HostUser, ConnectionEvents {
   isQueued = false;
   isOpen = false;
   hasWritten = false;
+  /** After our FIN, or a reply that is the connection's last, a close in good order says nothing about the host. */
+  expectsClose = false;
   connection: HostConnection | undefined;
   private host: Host | undefined;
   private readonly failedHosts: Host[] = [];
   private connectionsAtDial = 0;
-  private hasSentFin = false;
   private timer: Timer | undefined;
 
   constructor(
@@ -56,6 +58,11 @@ export class Link implements HostUser, ConnectionEvents {
 
   get use(): HostUser['use'] {
     return this.hasWritten ? this.events.use : 'needed';
+  }
+
+  /** Where its connection could go afterwards. */
+  get pool(): Pool | undefined {
+    return this.mayReuse ? this.host?.pool : undefined;
   }
 
   /** Leads to `opened` or `ended`, unless it is open already. Once asked for a request, it has a request's priority. */
@@ -84,8 +91,8 @@ export class Link implements HostUser, ConnectionEvents {
 
   /** No event follows. */
   close(isReusable = false): void {
-    const { connection, host } = this;
-    if (connection && isReusable && this.mayReuse) host?.pool.give(connection);
+    const { connection, host, pool } = this;
+    if (connection && isReusable && pool) pool.give(connection);
     else connection?.close();
     this.timer?.cancel();
     this.connection = this.host = undefined;
@@ -98,7 +105,7 @@ export class Link implements HostUser, ConnectionEvents {
     if (!host) return;
     this.timer?.cancel();
     this.isQueued = false;
-    this.connection = this.mayReuse ? host.pool.take() : undefined;
+    this.connection = this.pool?.take();
     if (!this.connection) return this.dial(host);
     this.connection.events = this;
     this.ready(host, this.connection);
@@ -128,9 +135,8 @@ export class Link implements HostUser, ConnectionEvents {
     if (!host || !connection) return;
     const cause = error ? causeOf(error) : 'the host closed the connection';
     const code = String(error?.code);
-    if (this.mayReuse && connection.exchanges > 0) host.pool.stopReusing();
-    // After our own FIN, a close in good order says nothing about the host.
-    const isUnanswered = !connection.isAnswered && !(this.hasSentFin && !error) && this.use !== 'idle';
+    if (connection.exchanges > 0 && !this.expectsClose) this.pool?.stopReusing();
+    const isUnanswered = !connection.isAnswered && !(this.expectsClose && !error) && this.use !== 'idle';
     if (isUnanswered) host.dialer.forgetSession();
     const isDropped = isUnanswered && (!error || code === 'ECONNRESET' || code === 'EPIPE');
     const hasLearnt = isDropped && host.learnCap();
@@ -148,9 +154,9 @@ export class Link implements HostUser, ConnectionEvents {
     }
   }
 
-  /** Passes a terminal's FIN on. The reply can still come. */
+  /** Tells the host that no more will come. The reply still can. */
   sendFin(): void {
-    this.hasSentFin = true;
+    this.expectsClose = true;
     this.connection?.socket.end();
   }
 

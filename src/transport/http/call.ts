@@ -3,12 +3,18 @@ import { BufferList } from '../buffer-list.ts';
 import { MAX_REPLY_BYTES, REPLY_BUDGET, Reservation } from '../byte-budget.ts';
 import { SoleCall } from '../call.ts';
 import type { HostConnection } from '../hosts/connection.ts';
-import type { LinkEnd } from '../hosts/link.ts';
+import { Link, type LinkEnd } from '../hosts/link.ts';
+import type { Pool } from '../hosts/pool.ts';
 import { logIncident } from '../incidents.ts';
 import { inflated, isCompressed, plain } from '../inflate.ts';
 import { type HostReply, type Outbound, type Payload, agrees, headerValue } from '../wire.ts';
-import { type ResponseHead, formatHead, readResponseHead } from './head.ts';
+import { type ResponseHead, formatHead, hasBody, readResponseHead } from './head.ts';
 import { type BodyLength, HttpError, HttpParser } from './parser.ts';
+
+/** A host may leave the body of any other method unread, and take it for the next request (RFC 9110, 9.3.1). */
+const METHODS_WITH_BODY = new Set(['POST', 'PUT', 'PATCH']);
+/** How long a reply with no length may be silent, on a connection that we asked to keep, before we take that back. */
+const UNENDED_REPLY_MS = 250;
 
 /** The head of a request to the host at `url`. A message that came with no path, in a frame, takes the URL's. */
 export function formatRequestHead(
@@ -16,19 +22,31 @@ export function formatRequestHead(
   length: BodyLength,
   url: URL,
   version = '1.1',
+  connection: 'close' | 'keep-alive' = 'close',
 ): string {
   const startLine = `${method} ${path || url.pathname + url.search} HTTP/${version}`;
   const all = headerValue(headers, 'host') === undefined ? ['Host', url.host, ...headers] : headers;
   const statesLength = length !== 0 || method === 'POST' || headerValue(headers, 'content-length') !== undefined;
-  return formatHead(startLine, all, statesLength ? length : undefined, 'Connection: keep-alive\r\n');
+  return formatHead(startLine, all, statesLength ? length : undefined, `Connection: ${connection}\r\n`);
 }
 
 /** One request to an HTTP host, and its whole reply. */
 export class HttpCall extends SoleCall {
+  /**
+   * Whether its connection may carry other exchanges (H6). Hosts close after HTTP/1.0, whatever they say. A frame,
+   * which has no path, shares none if it cannot be read: its reply could not be checked (H10).
+   */
+  readonly mayShare =
+    this.sender.httpVersion !== '1.0' &&
+    (METHODS_WITH_BODY.has(this.request.method) || this.request.body.length === 0) &&
+    (this.request.path !== '' || this.exchange !== undefined);
+  protected readonly link: Link = new Link(this.hosts, this, this.mayShare);
   private readonly parser = new HttpParser('responses');
   private readonly body = new BufferList();
   private readonly reservation = new Reservation(REPLY_BUDGET);
   private connection: HostConnection | undefined;
+  private pool: Pool | undefined;
+  private askedToKeep = false;
   private head: ResponseHead | undefined;
   private isWhole = false;
   private isReusable = false;
@@ -39,7 +57,7 @@ export class HttpCall extends SoleCall {
     if (this.isWhole) return this.link.close();
     try {
       parser.push(bytes);
-      this.head ??= readResponseHead(parser, this.request.method, this.connection?.exchanges === 0);
+      this.head ??= this.readHead();
       if (!this.head) return;
       for (let piece = parser.readBody(); piece; piece = parser.readBody()) body.push(piece);
       if (body.length > MAX_REPLY_BYTES || !this.reservation.resize(body.length))
@@ -61,7 +79,10 @@ export class HttpCall extends SoleCall {
   protected write(url: URL): void {
     const { request, link, sender } = this;
     this.connection = link.connection;
-    link.write(formatRequestHead(request, request.body.length, url, sender.httpVersion), request.body);
+    this.pool = link.pool;
+    this.askedToKeep = this.pool?.wantsConnection === true && !this.connection?.isFull;
+    const option = this.askedToKeep ? 'keep-alive' : 'close';
+    link.write(formatRequestHead(request, request.body.length, url, sender.httpVersion, option), request.body);
     // An advice's response is wanted even after its terminal has gone (H4).
     if (!this.isAdvice) sender.onFin?.(() => link.sendFin());
   }
@@ -73,6 +94,17 @@ export class HttpCall extends SoleCall {
     const isSound = expected && this.isReusable && connection?.socket.writableLength === 0;
     const isUntouched = !this.contacted && (connection?.exchanges ?? 0) > 0;
     this.link.close(isSound || isUntouched);
+  }
+
+  private readHead(): ResponseHead | undefined {
+    const { connection, askedToKeep } = this;
+    const head = readResponseHead(this.parser, this.request.method, connection?.exchanges === 0);
+    if (head && !(askedToKeep && head.keepsAlive)) this.link.expectsClose = true;
+    if (head?.length !== 'until_close' || (askedToKeep && head.saysClose)) return head;
+    this.pool?.sawNoLength();
+    // The host may be waiting for another request. At our FIN it closes, and that ends its reply.
+    if (askedToKeep) connection?.socket.setTimeout(UNENDED_REPLY_MS, () => this.link.sendFin());
+    return head;
   }
 
   private complete(head: ResponseHead): void {
@@ -103,7 +135,10 @@ export class HttpCall extends SoleCall {
       return this.fail("the host sent another exchange's reply");
     }
     connection.carried(asked);
-    this.isReusable = isAgreed && keepsAlive && !this.parser.hasMore && !connection.isFull;
+    // Error pages often have a length where the application's own replies have none.
+    if (isAgreed && status < 300 && length !== 'until_close' && hasBody(this.request.method, status))
+      this.pool?.sawLength();
+    this.isReusable = isAgreed && this.askedToKeep && keepsAlive && !this.parser.hasMore && !connection.isFull;
     const reply: HostReply = {
       status,
       reason,

@@ -27,6 +27,8 @@ export interface RequestHead extends Head {
 export interface ResponseHead extends Head {
   status: number;
   reason: string;
+  /** Whether the host has said outright that it will close. */
+  saysClose: boolean;
 }
 
 /** Reads a request's head, if it is whole, and starts its body. A length that is ambiguous is refused (I7). */
@@ -69,7 +71,7 @@ export function readResponseHead(parser: HttpParser, method: string, isFirst = t
   // Some hosts answer with the document alone, as in HTTP/0.9. After another reply, that would be its remainder.
   if (isFirst && parser.nextByte() === '<'.charCodeAt(0)) {
     parser.startBody('until_close');
-    return { status: 200, reason: 'OK', headers: [], length: 'until_close', keepsAlive: false };
+    return { status: 200, reason: 'OK', headers: [], length: 'until_close', keepsAlive: false, saysClose: false };
   }
   for (let head = parser.readHead(); head; head = parser.readHead()) {
     const { startLine, headers } = head;
@@ -80,8 +82,16 @@ export function readResponseHead(parser: HttpParser, method: string, isFirst = t
     if (status < 200) continue;
     const length = hasBody(method, status) ? responseLength(headers) : 0;
     parser.startBody(length);
-    const isLasting = length !== 'until_close' && keepsAlive(version, valuesOf(headers, 'connection'));
-    return { status, reason, headers: endToEnd(headers), length, keepsAlive: isLasting };
+    const options = valuesOf(headers, 'connection');
+    const isLasting = length !== 'until_close' && keepsAlive(version, options);
+    return {
+      status,
+      reason,
+      headers: endToEnd(headers),
+      length,
+      keepsAlive: isLasting,
+      saysClose: options.includes('close'),
+    };
   }
   return undefined;
 }

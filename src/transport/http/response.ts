@@ -35,7 +35,9 @@ export class HttpResponse {
   start({ status, reason, headers, endsAtClose }: Omit<Reply, 'body'>, given: BodyLength): void {
     const { request } = this;
     const { socket, parser, context } = this.terminal;
-    const length = given === 'chunked' && request?.version !== '1.1' ? 'until_close' : given;
+    // A request that is pipelined behind this one needs the connection, though the host's own ends.
+    const isChunked = request?.version === '1.1' && (given === 'chunked' || (!parser.isInBody && parser.hasMore));
+    const length = typeof given === 'number' ? given : isChunked ? 'chunked' : 'until_close';
     // A terminal may count on the close that its host ends each reply with.
     const needsClose = length === 'until_close' || (endsAtClose === true && !parser.hasMore);
     // What follows a request that needed tolerance is never read, so it cannot be read in two ways (I7).
