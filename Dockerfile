@@ -27,7 +27,9 @@ RUN ln -s /app/dist/cli/main.js /usr/local/bin/nexo-once \
   && install -d -o 65532 -g 65532 -m 0700 /var/lib/nexo-once
 USER 65532:65532
 # With no default data folder or store key, the proxy cannot start on storage that dies with the container.
-ENV NEXO_ONCE_EXPLICIT_STORAGE=true NEXO_ONCE_LISTEN=http://0.0.0.0:8080 NEXO_ONCE_ADMIN=0.0.0.0:9464
+ENV NEXO_ONCE_DEFAULT_EXPLICIT_STORAGE=true
+# As defaults, these give way to a settings file.
+ENV NEXO_ONCE_DEFAULT_LISTEN=http://0.0.0.0:8080 NEXO_ONCE_DEFAULT_ADMIN=0.0.0.0:9464
 EXPOSE 8080 9464
 ENTRYPOINT ["nexo-once"]
 CMD ["serve"]

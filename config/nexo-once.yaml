@@ -2,8 +2,8 @@
 # Only `upstream` is needed. The other values shown are the defaults; docs/settings.md lists them all.
 
 upstream: http://127.0.0.1:9000 # your nexo host, or a list of it and its standbys
-listen: http://127.0.0.1:8080 # where terminals connect; 0.0.0.0 accepts other machines
-admin: 127.0.0.1:9464 # /metrics, /healthz and /readyz
+# listen: http://127.0.0.1:8080 # where terminals connect; 0.0.0.0 accepts other machines, as the image does
+# admin: 127.0.0.1:9464 # /metrics, /healthz and /readyz
 
 # For several listeners, write these in place of `listen` and `upstream`.
 # routes:

@@ -15,9 +15,12 @@ services:
   proxy:
     <<: *locked-down
     environment:
-      NEXO_ONCE_UPSTREAM: http://host:9000
-      NEXO_ONCE_DATA_DIR: /var/lib/nexo-once
-      NEXO_ONCE_STORE_KEY_FILE: /run/secrets/store.key
+      NEXO_ONCE_DEFAULT_UPSTREAM: http://host:9000
+      # The ports and mounts below depend on these, so a settings file that disagrees stops the start.
+      NEXO_ONCE_FIXED_LISTEN: http://0.0.0.0:8080
+      NEXO_ONCE_FIXED_ADMIN: 0.0.0.0:9464
+      NEXO_ONCE_FIXED_DATA_DIR: /var/lib/nexo-once
+      NEXO_ONCE_FIXED_STORE_KEY_FILE: /run/secrets/store.key
     ports:
       - 127.0.0.1:8080:8080
       - 127.0.0.1:9464:9464
@@ -36,8 +39,8 @@ services:
     <<: *locked-down
     command: [console]
     environment:
-      NEXO_ONCE_DATA_DIR: /var/lib/nexo-once
-      NEXO_ONCE_STORE_KEY_FILE: /run/secrets/store.key
+      NEXO_ONCE_FIXED_DATA_DIR: /var/lib/nexo-once
+      NEXO_ONCE_FIXED_STORE_KEY_FILE: /run/secrets/store.key
     # This machine's own loopback. To publish a port instead, the console needs OpenID Connect: see docs/console.md.
     network_mode: host
     volumes:

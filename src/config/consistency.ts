@@ -46,6 +46,10 @@ function routeFaults(route: RouteSettings, earlier: RouteSettings[], { protocol,
       'listen: expected an address that no other route has',
     ],
     [
+      upstream.some((url) => reaches(url, listen)),
+      "upstream: this is the proxy's own listen address; the host and the proxy each need a port of their own",
+    ],
+    [
       usesTls(listen) && !(tls.certFile && tls.keyFile),
       'tls: expected certFile and keyFile for an https or tls listener',
     ],
@@ -57,6 +61,12 @@ function routeFaults(route: RouteSettings, earlier: RouteSettings[], { protocol,
     [!upstreamTls.certFile !== !upstreamTls.keyFile, 'upstreamTls: expected certFile and keyFile together'],
   ];
   return faults.map(([isWrong, message]) => [isWrong, prefix + message]);
+}
+
+function reaches(dialled: URL, listener: URL): boolean {
+  const [to, on] = [addressOf(dialled), addressOf(listener)];
+  const isLocal = ['127.0.0.1', 'localhost'].includes(to.host) && ['0.0.0.0', '::', '127.0.0.1'].includes(on.host);
+  return to.port === on.port && (to.host === on.host || isLocal);
 }
 
 function generalFaults(settings: Settings, routes: RouteSettings[]): Fault[] {

@@ -4,6 +4,8 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { getDotPath, safeParse } from 'valibot';
 import { causeOf } from '../runtime/cause.ts';
+import { addressOf } from '../transport/dialer.ts';
+import { routesOf } from './routes.ts';
 import { LEAVES, type Settings, schema } from './schema.ts';
 import { type Leaf, isTree } from './setting.ts';
 
@@ -12,6 +14,7 @@ export const CONFIG_VARIABLE = 'NEXO_ONCE_CONFIG';
 /** Kubernetes sets these in every pod for a Service whose name starts with nexo-once. */
 const SERVICE_LINK = /_(?:SERVICE_(?:HOST|PORT\w*)|PORT(?:_\d+_\w+)?)$/;
 
+const THE_FILE = 'the file';
 const EMPTY = /^\s*(?:|~|null)\s*$/i;
 /** The default of any other setting could move the store, trust a stranger or forward an advice twice. */
 const MAY_BE_EMPTY =
@@ -29,6 +32,12 @@ export interface Sources {
 
 type Tree = Record<string, unknown>;
 
+/** A setting's value before parsing, and the flag, variable or file that gave it. */
+interface Choice {
+  place: string;
+  value: unknown;
+}
+
 export interface Loaded {
   settings: Settings;
   sources: Sources;
@@ -36,55 +45,94 @@ export interface Loaded {
   given(leaf: Leaf): unknown;
 }
 
-/** A flag beats the environment, which beats the file. */
+/** A flag beats the environment, which beats the file, which beats what an image or a manifest sets. */
 export function loadSettings(sources: Sources): Loaded {
   const { file, environment = {}, flags = {} } = sources;
-  const known = new Set([CONFIG_VARIABLE, ...LEAVES.map(({ variable }) => variable)]);
+  const known = new Set(LEAVES.flatMap((leaf) => [leaf.variable, leaf.defaultVariable, leaf.fixedVariable]));
   const stray = Object.keys(environment).find(
-    (name) => name.startsWith('NEXO_ONCE_') && !known.has(name) && !SERVICE_LINK.test(name),
+    (name) => name.startsWith('NEXO_ONCE_') && name !== CONFIG_VARIABLE && !known.has(name) && !SERVICE_LINK.test(name),
   );
   if (stray !== undefined)
     throw new ConfigError(`${stray}: unknown setting; expected one that \`nexo-once serve --help\` lists`);
 
   const inFile = file === undefined ? new Map<Leaf, unknown>() : byLeaf(readFile(file));
-  const values = new Map(
-    LEAVES.map((leaf) => [leaf, choose(leaf, flags[leaf.name], environment[leaf.variable], inFile.get(leaf))]),
-  );
-  const tree: Tree = {};
-  for (const [{ keys }, value] of values) put(tree, keys, value);
+  const values = new Map<Leaf, unknown>();
+  const places = new Map<string, string>();
+  for (const leaf of LEAVES) {
+    const chosen = choose(leaf, sources, inFile.get(leaf));
+    if (!chosen) continue;
+    values.set(leaf, chosen.value);
+    if (chosen.place !== leaf.defaultVariable) places.set(leaf.name, chosen.place);
+  }
 
-  // NEXO_ONCE_LISTEN is let be, since the image sets it.
-  const hasListen = flags.listen !== undefined || [...inFile.keys()].some(({ name }) => name === 'listen');
-  if (tree.routes !== undefined && (hasListen || tree.upstream !== undefined))
+  const hasListen = flags.listen !== undefined || places.get('listen') === THE_FILE;
+  if (places.has('routes') && (hasListen || places.has('upstream')))
     throw new ConfigError(`${hasListen ? 'listen' : 'upstream'}: expected none beside routes; give each route its own`);
 
+  const settings = parse(values);
+  for (const leaf of LEAVES) {
+    const fixed = fromText(leaf, environment[leaf.fixedVariable]);
+    const name = leaf.name === 'listen' && settings.routes ? 'routes' : leaf.name;
+    if (!fixed || places.get(name) !== THE_FILE) continue;
+    const expected = departure(leaf, settings, parse(new Map([[leaf, fixed]])));
+    if (expected !== undefined)
+      throw new ConfigError(
+        `${name}: the file does not agree with ${leaf.fixedVariable}, on which this deployment depends; ` +
+          `expected ${expected}, or change that variable along with the ports and mounts that go with it`,
+      );
+  }
+  return { settings, sources, given: (leaf) => values.get(leaf) };
+}
+
+function parse(values: Map<Leaf, unknown>): Settings {
+  const tree: Tree = {};
+  for (const [{ keys }, value] of values) put(tree, keys, value);
   const result = safeParse(schema, tree);
-  if (!result.success)
-    throw new ConfigError(
-      result.issues.map((issue) => `${getDotPath(issue)?.slice(0, 100)}: ${issue.message}`).join('\n'),
-    );
-  return { settings: result.output, sources, given: (leaf) => values.get(leaf) };
+  if (result.success) return result.output;
+  throw new ConfigError(
+    result.issues.map((issue) => `${getDotPath(issue)?.slice(0, 100)}: ${issue.message}`).join('\n'),
+  );
 }
 
 /** The first value that is not empty. An empty one is most often a template's variable that nobody set. */
-function choose(leaf: Leaf, flag: string | undefined, variable: string | undefined, inFile: unknown): unknown {
-  for (const text of [flag, variable]) {
-    if (text === undefined || EMPTY.test(text)) continue;
-    const structured = leaf.structured && /^\s*[[{]|: /.test(text);
-    return tidy(structured ? parseYaml(text, leaf.name) : text, leaf.name, '.');
-  }
-  if (inFile !== undefined && inFile !== null) return inFile;
+function choose(leaf: Leaf, { flags = {}, environment = {} }: Sources, inFile: unknown): Choice | undefined {
   // In a file, `pois:` above lines that are commented out means none.
   const meansNone = leaf.structured && leaf.fallback === undefined;
-  const emptyIn =
-    flag !== undefined
-      ? leaf.flag
-      : variable !== undefined
-        ? leaf.variable
-        : inFile === null && !meansNone && 'the file';
-  if (emptyIn && !MAY_BE_EMPTY.test(leaf.name))
-    throw new ConfigError(`${leaf.name}: empty in ${emptyIn}; give it a value, or leave it out`);
-  return undefined;
+  const inVariable = (place: string): Choice => ({ place, value: fromText(leaf, environment[place]) });
+  const given = [
+    { place: leaf.flag, value: fromText(leaf, flags[leaf.name]) },
+    inVariable(leaf.variable),
+    { place: THE_FILE, value: meansNone ? (inFile ?? undefined) : inFile },
+    inVariable(leaf.fixedVariable),
+    inVariable(leaf.defaultVariable),
+  ].filter(({ value }) => value !== undefined);
+  const chosen = given.find(({ value }) => value !== null);
+  if (!chosen && given[0] && !MAY_BE_EMPTY.test(leaf.name))
+    throw new ConfigError(`${leaf.name}: empty in ${given[0].place}; give it a value, or leave it out`);
+  return chosen;
+}
+
+/** Null if the text is empty. */
+function fromText(leaf: Leaf, text: string | undefined): unknown {
+  if (text === undefined) return undefined;
+  const structured = leaf.structured && /^\s*[[{]|: /.test(text);
+  return tidy(structured ? parseYaml(text, leaf.name) : text, leaf.name, '.');
+}
+
+/** What was expected, if the settings depart from the fixed one. A listener's scheme is free, and so are more routes. */
+function departure({ name, keys }: Leaf, settings: Settings, fixed: Settings): string | undefined {
+  if (name === 'listen' || name === 'admin') {
+    const wanted = addressOf(fixed[name]);
+    const urls = name === 'listen' ? routesOf(settings).map(({ listen }) => listen) : [settings.admin];
+    const fits = urls
+      .map(addressOf)
+      .some(({ host, port }) => port === wanted.port && [wanted.host, '::'].includes(host));
+    return fits ? undefined : `the address ${fixed[name].hostname}:${wanted.port}`;
+  }
+  const [own, other] = [settings, fixed].map((tree) =>
+    JSON.stringify(keys.reduce<unknown>((part, key) => (part as Tree)[key], tree)),
+  );
+  return own === other ? undefined : 'the same value or none';
 }
 
 /** Names may be nested or dotted, in any letter case. Those inside a setting's value, such as POI ids, stay whole. */
@@ -167,7 +215,6 @@ function tidy(node: unknown, key: string, base: string): unknown {
 }
 
 function put(tree: Tree, [name = '', ...deeper]: string[], given: unknown): void {
-  if (given === undefined) return;
   if (deeper.length === 0) tree[name] = given;
   else put((tree[name] ??= {}) as Tree, deeper, given);
 }

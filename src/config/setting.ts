@@ -15,6 +15,9 @@ export interface Leaf extends Declaration {
   name: string;
   flag: string;
   variable: string;
+  /** For an image or a manifest. The file overrides the first, and must agree with the second. */
+  defaultVariable: string;
+  fixedVariable: string;
 }
 
 type Traits = Pick<Declaration, 'structured' | 'secret'>;
@@ -81,6 +84,11 @@ export function leavesOf(schema: object, keys: string[] = []): Leaf[] {
   if (!declaration)
     return Object.entries(groups.get(schema) ?? {}).flatMap(([key, part]) => leavesOf(part, [...keys, key]));
   const words = keys.join('-').replace(/[A-Z]/g, '-$&').toLowerCase();
-  const variable = `NEXO_ONCE_${words.replaceAll('-', '_').toUpperCase()}`;
-  return [{ ...declaration, keys, name: keys.join('.'), flag: `--${words}`, variable }];
+  const capitals = words.replaceAll('-', '_').toUpperCase();
+  const variables = {
+    variable: `NEXO_ONCE_${capitals}`,
+    defaultVariable: `NEXO_ONCE_DEFAULT_${capitals}`,
+    fixedVariable: `NEXO_ONCE_FIXED_${capitals}`,
+  };
+  return [{ ...declaration, keys, name: keys.join('.'), flag: `--${words}`, ...variables }];
 }

@@ -5,6 +5,7 @@ import t from 'tap';
 import { loadSettings } from '#src/config/load';
 import { referenceTable } from '#src/config/reference';
 import { LEAVES } from '#src/config/schema';
+import { IMAGE_ENVIRONMENT } from '../ops/files.js';
 import { folder } from '../rig/proxy.js';
 
 const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
@@ -31,6 +32,47 @@ t.test('a flag beats the environment, which beats the file', async (t) => {
     retransmissionLimit: 1,
     limits: { idle: 90_000, drain: 120_000 },
   });
+});
+
+t.test("the image listens on all addresses, unless the file or an operator's variable says otherwise", async (t) => {
+  const inImage = (content, own) => load(content, { environment: { ...IMAGE_ENVIRONMENT, ...own } });
+  const addresses = ({ listen, admin }) => [listen.href, admin.host];
+  t.same(addresses(inImage('listen:')), ['http://0.0.0.0:8080/', '0.0.0.0:9464']);
+  const file = 'listen: tcp://10.0.0.1:5000\nadmin: 127.0.0.1:9000\nexplicitStorage: no';
+  t.same(addresses(inImage(file)), ['tcp://10.0.0.1:5000', '127.0.0.1:9000']);
+  t.same([inImage('# none').explicitStorage, inImage(file).explicitStorage], [true, false]);
+  t.equal(inImage(file, { NEXO_ONCE_LISTEN: 'tcp://a:1' }).listen.href, 'tcp://a:1');
+  const routes = 'routes: [{listen: "tcp://a:1", upstream: "tcp://b:1"}]';
+  t.equal(inImage(routes, { NEXO_ONCE_DEFAULT_UPSTREAM: 'http://c' }).routes.length, 1);
+});
+
+t.test('a file must agree with what the deployment has fixed, and a variable or a flag need not', async (t) => {
+  const environment = {
+    NEXO_ONCE_DEFAULT_LISTEN: 'http://0.0.0.0:1',
+    NEXO_ONCE_FIXED_LISTEN: 'http://0.0.0.0:8080',
+    NEXO_ONCE_FIXED_DATA_DIR: '/data',
+    NEXO_ONCE_FIXED_STORE_URL: 'postgres://nexo:hunter2@db/nexo',
+  };
+  const routesOn = (...ports) =>
+    `routes: [${ports.map((port) => `{listen: "tcp://0.0.0.0:${port}", upstream: "tcp://b:1"}`).join()}]`;
+  t.match(load('# none', { environment }), { listen: { port: '8080' }, dataDir: '/data' });
+  for (const content of [
+    'listen: tls://0.0.0.0:8080',
+    'listen: http://[::]:8080',
+    'dataDir: /data/',
+    routesOn(1, 8080),
+  ])
+    t.doesNotThrow(() => load(content, { environment }), content);
+  for (const [content, message] of [
+    ['listen: tcp://0.0.0.0:5000', /^listen: .* NEXO_ONCE_FIXED_LISTEN.*expected the address 0.0.0.0:8080/],
+    ['listen: http://127.0.0.1:8080', /^listen: .*expected the address 0.0.0.0:8080/],
+    [routesOn(1, 2), /^routes: .*expected the address 0.0.0.0:8080/],
+    ['dataDir: ../data', /^dataDir: .* NEXO_ONCE_FIXED_DATA_DIR/],
+    ['store.url: postgres://nexo:hunter2@other/nexo', /^store.url: (?!.*hunter2)/],
+  ])
+    t.throws(() => load(content, { environment }), { message });
+  t.equal(load('dataDir: /a', { environment: { ...environment, NEXO_ONCE_DATA_DIR: '/b' } }).dataDir, '/b');
+  t.equal(load('dataDir: /a', { environment, flags: { dataDir: '/c' } }).dataDir, '/c');
 });
 
 t.test('paths in a file are relative to it, and others to the working folder', async (t) => {

@@ -53,8 +53,12 @@ for (const [form, store] of [
     t.has(typed, workload, 'no field is misspelt');
     t.equal(container.image, proxy.image);
     t.same(container.securityContext, proxy.securityContext, 'it is as locked down as the proxy');
-    for (const name of ['CONFIG', 'STORE_KEY_FILE', store === 'sqlite' ? 'DATA_DIR' : 'STORE_URL'])
-      t.same(variable(container, `NEXO_ONCE_${name}`), variable(proxy, `NEXO_ONCE_${name}`), `the proxy's ${name}`);
+    for (const name of ['CONFIG', 'FIXED_STORE_KEY_FILE', store === 'sqlite' ? 'FIXED_DATA_DIR' : 'FIXED_STORE_URL'])
+      t.same(
+        variable(container, `NEXO_ONCE_${name}`) ?? 'none',
+        variable(proxy, `NEXO_ONCE_${name}`),
+        `the proxy's ${name}`,
+      );
     for (const mount of container.volumeMounts) {
       const volumeIn = ({ volumes }) => volumes.find(({ name }) => name === mount.name);
       t.same(

@@ -1,7 +1,8 @@
 // Run by .ci/ops. There is no cluster here: this renders each form, and gives its settings and commands to the program.
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { join, relative } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { basename, join, relative } from 'node:path';
 import t from 'tap';
 import { parseAllDocuments, stringify } from 'yaml';
 import { loadSettings } from '#src/config/load';
@@ -37,11 +38,12 @@ function throughKubectlTypes(workload) {
 }
 
 /** The settings as the proxy would read them in its container. */
-function settingsOf(t, { one, proxy, volumeOf }) {
+function settingsOf({ one, proxy, volumeOf }, moreLines = '') {
   const given = proxy.env.map(({ name, value, valueFrom }) => [name, value ?? SECRET[valueFrom.secretKeyRef.key]]);
   const { NEXO_ONCE_CONFIG: config, ...environment } = { ...IMAGE_ENVIRONMENT, ...Object.fromEntries(given) };
-  const mounted = t.testdir(one('ConfigMap', volumeOf(config).configMap.name).data);
-  return loadSettings({ file: join(mounted, config.split('/').at(-1)), environment }).settings;
+  const file = join(folder(), 'nexo-once.yaml');
+  writeFileSync(file, one('ConfigMap', volumeOf(config).configMap.name).data[basename(config)] + moreLines);
+  return loadSettings({ file, environment }).settings;
 }
 
 const waitSeconds = ({ lifecycle }) => Number(/^(\d+)s$/.exec(lifecycle.preStop.exec.command.at(-1))[1]);
@@ -50,7 +52,7 @@ for (const name of ['example', 'standalone', 'postgres']) {
   t.test(name, async (t) => {
     const form = render(pathOf(`config/kubernetes/${name}`));
     const { objects, one, workload, pod, labels, containers, proxy, volumeOf } = form;
-    const settings = settingsOf(t, form);
+    const settings = settingsOf(form);
     const [listen, admin] = [settings.listen, settings.admin].map(({ port }) => Number(port));
 
     t.same(
@@ -106,6 +108,16 @@ for (const name of ['example', 'standalone', 'postgres']) {
       t.ok(selects(from[0].podSelector.matchLabels, labels), 'the hosts let the proxy in');
     }
 
+    t.test('what the ConfigMap says takes effect, or stops the start', async (t) => {
+      t.match(settingsOf(form, 'listen: tcp://0.0.0.0:8080\nlimits.drain: 7s'), {
+        listen: { protocol: 'tcp:' },
+        limits: { drain: 7000 },
+      });
+      const others = ['listen: tcp://0.0.0.0:5000', 'admin: 127.0.0.1:9464', 'dataDir: /tmp', 'store.keyFile: /k'];
+      for (const line of [...others, ...(name === 'postgres' ? ['store.url: postgres://other/nexo'] : [])])
+        t.throws(() => settingsOf(form, line), /does not agree with NEXO_ONCE_FIXED_/, line);
+    });
+
     if (name === 'postgres') {
       t.ok(settings.store.url);
       t.notOk(one('PersistentVolumeClaim'));
@@ -137,12 +149,13 @@ t.test("Kubernetes' schemas refuse a wrong type, a missing field, an unknown val
 t.test("the component on an acquirer's own pod", async (t) => {
   const renderWith = (t, change) => {
     const [statefulSet, service] = documents(read('config/kubernetes/example/host.yaml'));
-    change(statefulSet.spec);
+    const more = [];
+    change(statefulSet.spec, { statefulSet, service, more });
     const components = [relative(t.testdirName, pathOf('config/kubernetes/sidecar'))];
     return render(
       t.testdir({
         'host.yaml': stringify(statefulSet),
-        'service.yaml': stringify(service),
+        'service.yaml': [service, ...more].map((it) => stringify(it)).join('---\n'),
         'kustomization.yaml': stringify({ resources: ['host.yaml', 'service.yaml'], components }),
       }),
     );
@@ -165,6 +178,52 @@ t.test("the component on an acquirer's own pod", async (t) => {
       [{ preStop }, { postStart, preStop }],
     );
   });
+
+  const metrics = { name: 'metrics', port: 9100, targetPort: 9100 };
+  const secondService = (service, labels) => ({
+    ...service,
+    metadata: { name: 'pods', labels },
+    spec: { ...service.spec, clusterIP: labels ? undefined : 'None' },
+  });
+
+  for (const [shape, change] of Object.entries({
+    'one port with no name': ({ service }) => delete service.spec.ports[0].name,
+    'one port with any name': ({ service }) => (service.spec.ports[0].name = 'http'),
+    'more ports after nexo': ({ service }) => service.spec.ports.push(metrics),
+    'a cluster IP of its own': ({ service }) => (service.spec.clusterIP = '10.96.0.7'),
+    'a load balancer': ({ service }) => (service.spec.type = 'LoadBalancer'),
+    'a headless Service beside it': ({ service, more }) => more.push(secondService(service)),
+  })) {
+    t.test(`changes only the target of a Service with ${shape}`, async (t) => {
+      let expected;
+      const { one } = renderWith(t, (_, parts) => (change(parts), (expected = structuredClone(parts.service))));
+      expected.spec.ports[0].targetPort = 8080;
+      t.strictSame(one('Service', 'acquirer'), expected);
+    });
+  }
+
+  for (const [shape, change, message] of [
+    ['a headless Service', ({ service }) => (service.spec.clusterIP = 'None'), /headless Service ignores targetPort/],
+    [
+      'an ExternalName Service',
+      ({ service }) => (service.spec = { type: 'ExternalName', externalName: 'host.example' }),
+      /ExternalName Service leads past the pod/,
+    ],
+    ['a Service with no selector', ({ service }) => delete service.spec.selector, /spec.selector` is missing/],
+    ['another port before nexo', ({ service }) => service.spec.ports.unshift(metrics), /first must be named nexo/],
+    ['a Service with no label', ({ service }) => delete service.metadata.labels, /nothing .* Service with the label/],
+    [
+      'two Services with the label',
+      ({ service, more }) => more.push(secondService(service, service.metadata.labels)),
+      /multiple matches .* one Service with the label/,
+    ],
+    ['a host with no label', ({ statefulSet }) => delete statefulSet.metadata.labels, /StatefulSet with the label/],
+    ['a Deployment', ({ statefulSet }) => (statefulSet.kind = 'Deployment'), /nothing .* StatefulSet with the label/],
+  ]) {
+    t.test(`refuses ${shape}`, async (t) => {
+      t.throws(() => renderWith(t, (_, parts) => change(parts)), message);
+    });
+  }
 
   t.test('refuses several replicas', async (t) => {
     t.throws(() => renderWith(t, (spec) => (spec.replicas = 3)), /\/spec\/replicas/);
@@ -203,7 +262,7 @@ t.test("S4 a pod on a new volume is ready, and takes advices once the docs' `kub
   const args = /exec acquirer-0 -c nexo-once -- nexo-once (init)\b/.exec(read('docs/deployment.md')).slice(1);
   const host = await startHost(t);
   const env = {
-    NEXO_ONCE_EXPLICIT_STORAGE: IMAGE_ENVIRONMENT.NEXO_ONCE_EXPLICIT_STORAGE,
+    ...IMAGE_ENVIRONMENT,
     NEXO_ONCE_UPSTREAM: host.url,
     NEXO_ONCE_DATA_DIR: folder(),
     NEXO_ONCE_STORE_KEY_FILE: join(t.testdir({ 'store.key': randomBytes(32).toString('hex') }), 'store.key'),

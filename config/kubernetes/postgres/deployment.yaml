@@ -32,12 +32,12 @@ spec:
       initContainers:
         - name: nexo-once
           env:
-            - name: NEXO_ONCE_STORE_URL
+            - name: NEXO_ONCE_FIXED_STORE_URL
               valueFrom:
                 secretKeyRef: { name: nexo-once, key: store.url }
             # The other replicas serve meanwhile, so one that stops can wait out the whole hold.
-            - { name: NEXO_ONCE_LIMITS_DRAIN, value: 3m }
-            - { name: NEXO_ONCE_DATA_DIR, value: /var/lib/nexo-once }
+            - { name: NEXO_ONCE_DEFAULT_LIMITS_DRAIN, value: 3m }
+            - { name: NEXO_ONCE_FIXED_DATA_DIR, value: /var/lib/nexo-once }
           volumeMounts:
             - { name: nexo-once-data, mountPath: /var/lib/nexo-once }
       volumes:

@@ -23,8 +23,8 @@ spec:
           args: [console]
           env:
             - { name: NEXO_ONCE_CONFIG, value: /etc/nexo-once/nexo-once.yaml }
-            - { name: NEXO_ONCE_STORE_KEY_FILE, value: /run/keys/store.key }
-            - name: NEXO_ONCE_STORE_URL
+            - { name: NEXO_ONCE_FIXED_STORE_KEY_FILE, value: /run/keys/store.key }
+            - name: NEXO_ONCE_FIXED_STORE_URL
               valueFrom:
                 secretKeyRef: { name: nexo-once, key: store.url }
           ports:

@@ -12,8 +12,8 @@
       - trap 'kill $!; wait; exit 0' TERM; while :; do nexo-once console & wait; sleep 10 & wait; done
     env:
       - { name: NEXO_ONCE_CONFIG, value: /etc/nexo-once/nexo-once.yaml }
-      - { name: NEXO_ONCE_STORE_KEY_FILE, value: /run/keys/store.key }
-      - { name: NEXO_ONCE_DATA_DIR, value: /var/lib/nexo-once }
+      - { name: NEXO_ONCE_FIXED_STORE_KEY_FILE, value: /run/keys/store.key }
+      - { name: NEXO_ONCE_FIXED_DATA_DIR, value: /var/lib/nexo-once }
       # Well under the memory limit, at which the kernel would end the container and not only the console.
       - { name: NODE_OPTIONS, value: --max-old-space-size=512 }
     ports:

@@ -17,7 +17,10 @@ spec:
           # In the environment, so that `drain` and an operator's `kubectl exec` see what the proxy sees.
           env:
             - { name: NEXO_ONCE_CONFIG, value: /etc/nexo-once/nexo-once.yaml }
-            - { name: NEXO_ONCE_STORE_KEY_FILE, value: /run/keys/store.key }
+            # The Service, the probes and the mounts depend on these, so a ConfigMap that disagrees stops the start.
+            - { name: NEXO_ONCE_FIXED_LISTEN, value: "http://0.0.0.0:8080" }
+            - { name: NEXO_ONCE_FIXED_ADMIN, value: "0.0.0.0:9464" }
+            - { name: NEXO_ONCE_FIXED_STORE_KEY_FILE, value: /run/keys/store.key }
           ports:
             - { name: nexo-once, containerPort: 8080 }
             - { name: nexo-once-admin, containerPort: 9464 }

@@ -10,9 +10,9 @@ spec:
       initContainers:
         - name: nexo-once
           env:
-            - { name: NEXO_ONCE_DATA_DIR, value: /var/lib/nexo-once }
+            - { name: NEXO_ONCE_FIXED_DATA_DIR, value: /var/lib/nexo-once }
             # Short, because the only replica has left its Service while it drains.
-            - { name: NEXO_ONCE_LIMITS_DRAIN, value: 20s }
+            - { name: NEXO_ONCE_DEFAULT_LIMITS_DRAIN, value: 20s }
           volumeMounts:
             - { name: nexo-once-data, mountPath: /var/lib/nexo-once }
       volumes:
