@@ -22,5 +22,7 @@ export function describeSettings(loaded: Loaded): string {
 }
 
 function withoutSecrets(url: string): string {
+  // In pairs of names and values, or with an @ after an option, the password could be anywhere.
+  if (!/^\w+:\/\//.test(url.trim()) || /[?&].*@/s.test(url)) return '***';
   return url.replace(/\/\/.*@/s, '//***@').replace(/([?&][^=&]*=)(?!\{\w+\}(?:&|$))[^&]*/g, '$1***');
 }

@@ -1,4 +1,6 @@
 import * as v from 'valibot';
+import { causeOf } from '../runtime/cause.ts';
+import { parseDatabaseUrl } from '../store/postgres/url.ts';
 
 /** The kinds of value that settings take. All arrive as text, whether from a flag, the environment or the file. */
 
@@ -89,8 +91,15 @@ export const hostAndPort = value('a host and a port, such as 127.0.0.1:9464', (g
   return host === undefined ? undefined : (URL.parse(`tcp://${host || '0.0.0.0'}:${port}`) ?? undefined);
 });
 
-export const databaseUrl = value('a URL such as postgres://user@host:5432/database', (given) =>
-  /^postgres(?:ql)?:\/\/\S*$/i.test(given) ? given : undefined,
+export const databaseUrl: Value<string> = v.pipe(
+  text,
+  v.rawCheck(({ dataset, addIssue }) => {
+    try {
+      if (dataset.typed) parseDatabaseUrl(dataset.value);
+    } catch (error) {
+      addIssue({ message: causeOf(error) });
+    }
+  }),
 );
 
 export const signerUrl = value('unix:/path/to/socket, or an http URL with no user name', (given) => {

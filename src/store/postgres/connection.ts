@@ -1,14 +1,18 @@
-import pg from 'pg';
-import { causeOf } from '../../runtime/cause.ts';
+import type pg from 'pg';
 import { systemClock, within } from '../../runtime/clock.ts';
 import { StoreError } from '../store.ts';
+import { NO_TLS, clientFor, safeMessageOf, withCure } from './client.ts';
+import { type Database, type Server, parseDatabaseUrl } from './url.ts';
 
 const CONNECT_MS = 2000;
 /** After a failed attempt, calls fail at once for this long, so that traffic does not become a storm of connections. */
 const RECONNECT_PAUSE_MS = 200;
 const GOODBYE_MS = 500;
-/** Well below the minutes after which firewalls and load balancers forget an idle connection. */
-const KEEP_ALIVE_MS = 15_000;
+
+const IS_STANDBY = "SELECT current_setting('transaction_read_only') = 'on' AS is";
+
+/** Which of a URL's servers answered last, so that not every connection waits for a silent one. */
+const lastServer = new Map<string, number>();
 
 /** How a connection is used. */
 export interface Profile {
@@ -105,7 +109,7 @@ export class Connection {
         const client = this.client ?? (await this.connect(endsAt));
         return await this.bounded(client, endsAt, () => call(client));
       } catch (error) {
-        throw new StoreError(`PostgreSQL: ${toStoreError(error)}`);
+        throw new StoreError(`PostgreSQL: ${safeMessageOf(error)}`);
       }
     });
     this.lastCall = result.catch(() => undefined);
@@ -113,27 +117,50 @@ export class Connection {
   }
 
   private async connect(callEndsAt: number): Promise<pg.Client> {
-    if (this.closed) throw new Error('the store is closed');
-    const nowMs = systemClock.monotonicMs();
-    if (this.refusal && nowMs < this.refusal.untilMs) throw this.refusal.error;
-    const client = new pg.Client({
-      connectionString: this.url,
-      fallback_application_name: 'nexo-once',
-      keepAlive: true,
-      keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
-    });
-    // Ids and times are safe integers, which `pg` would give as text.
-    client.setTypeParser(pg.types.builtins.INT8, Number);
-    // A lost connection is an event even when no call is under way, and can be several.
-    client.on('error', () => this.drop(client));
-    this.client = client;
-    try {
-      await this.bounded(client, Math.min(callEndsAt, nowMs + CONNECT_MS), () => client.connect());
-      return client;
-    } catch (error) {
-      this.refusal = { error, untilMs: systemClock.monotonicMs() + RECONNECT_PAUSE_MS };
-      throw error;
+    if (this.refusal && systemClock.monotonicMs() < this.refusal.untilMs) throw this.refusal.error;
+    const database = parseDatabaseUrl(this.url);
+    const { servers } = database;
+    const first = lastServer.get(this.url) ?? 0;
+    const causes = [];
+    for (const [tried, server] of [...servers.slice(first), ...servers.slice(0, first)].entries()) {
+      const nowMs = systemClock.monotonicMs();
+      const endsAt = nowMs + Math.min(CONNECT_MS, (callEndsAt - nowMs) / (servers.length - tried));
+      try {
+        const client = await this.connectTo(database, server, endsAt);
+        lastServer.set(this.url, servers.indexOf(server));
+        return client;
+      } catch (error) {
+        causes.push((servers.length > 1 ? `host ${servers.indexOf(server) + 1}: ` : '') + safeMessageOf(error));
+      }
     }
+    const error = new Error(causes.join('; '));
+    this.refusal = { error, untilMs: systemClock.monotonicMs() + RECONNECT_PAUSE_MS };
+    throw error;
+  }
+
+  private async connectTo(database: Database, server: Server, endsAt: number): Promise<pg.Client> {
+    const { servers, securities, options } = database;
+    const needsPrimary = servers.length > 1 || (options.target_session_attrs ?? 'any') !== 'any';
+    const causes = new Set<string>();
+    for (const security of server.host.startsWith('/') && !server.address ? (['plain'] as const) : securities) {
+      if (this.closed) throw new Error('the store is closed');
+      const client = clientFor(database, server, security);
+      // A lost connection is an event even when no call is under way, and can be several.
+      client.on('error', () => this.drop(client));
+      this.client = client;
+      try {
+        return await this.bounded(client, endsAt, async () => {
+          await client.connect();
+          if (needsPrimary && (await client.query<{ is: boolean }>(IS_STANDBY)).rows[0]?.is)
+            throw new Error('the server is read-only; name the primary in store.url');
+          return client;
+        });
+      } catch (error) {
+        if (securities.length === 1 || safeMessageOf(error) !== NO_TLS) causes.add(withCure(error));
+        if (systemClock.monotonicMs() >= endsAt) break;
+      }
+    }
+    throw new Error([...causes].join('; '));
   }
 
   /** The `query_timeout` of `pg` would leave the connection waiting behind the call that it gave up. */
@@ -176,9 +203,4 @@ function literalOf(value: Value): string {
   if (typeof value === 'object') return `ARRAY[${value.map(literalOf).join()}]::text[]`;
   // What `pg.escapeLiteral` does, without its loop over each character of a batch.
   return `E'${String(value).replace(/['\\]/g, '$&$&')}'`;
-}
-
-/** Only the message is kept: an error's other fields can quote rows or the URL. */
-function toStoreError(error: unknown): string {
-  return causeOf(error instanceof AggregateError ? error.errors[0] : error);
 }
