@@ -47,7 +47,7 @@ function routeFaults(route: RouteSettings, earlier: RouteSettings[], { protocol,
     ],
     [
       upstream.some((url) => reaches(url, listen)),
-      "upstream: this is the proxy's own listen address; the host and the proxy each need a port of their own",
+      'listen: the same address as upstream, so the host or the proxy would get EADDRINUSE; give each its own port',
     ],
     [
       usesTls(listen) && !(tls.certFile && tls.keyFile),

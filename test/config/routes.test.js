@@ -45,8 +45,8 @@ t.test('R3 a wrong mixture is named', async (t) => {
   for (const [content, message] of [
     [`routes: [${PLAIN}]\nupstream: http://b:2`, /^upstream: expected none beside routes/],
     [`routes: [${PLAIN}]\nlisten: http://a:2`, /^listen: expected none beside routes/],
-    ['listen: http://0.0.0.0:8080\nupstream: http://localhost:8080', /^upstream: this is the proxy's own listen/],
-    ['routes: [{listen: "tcp://a:1", upstream: "tcp://a:1"}]', /^routes.0.upstream: this is the proxy's own/],
+    ['listen: http://0.0.0.0:8080\nupstream: http://localhost:8080', /^listen: the same address as upstream/],
+    ['routes: [{listen: "tcp://a:1", upstream: "tcp://a:1"}]', /^routes.0.listen: the same address/],
     ['routes: []', /^routes: expected at least one route/],
     [`routes: ${PLAIN}`, /^routes: expected a list of routes/],
     ['routes: [{listen: "http://a:1"}]', /^routes.0.upstream: expected/],
