@@ -105,6 +105,16 @@ spec:
             summary: The host refuses more than 5% of messages.
             runbook: docs/runbook.md#nexooncehostrefusing
             runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncehostrefusing'
+        - alert: NexoOnceHostAnsweringTech
+          expr: |
+            rate(nexo_once_tech_responses_total[5m])
+              / sum without (message, outcome) (rate(nexo_once_host_outcomes_total{message=~".+_advice"}[5m])) > 0.05
+          for: 5m
+          labels: { severity: critical }
+          annotations:
+            summary: The host answers more than 5% of advices with TECH, and does not book them.
+            runbook: docs/runbook.md#nexooncehostansweringtech
+            runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncehostansweringtech'
         - alert: NexoOnceStrayReplies
           expr: increase(nexo_once_stray_replies_total[1h]) > 0
           labels: { severity: warning }
@@ -241,6 +251,17 @@ spec:
             summary: More than 1% of advices are invalid or past the retransmission limit.
             runbook: docs/runbook.md#nexooncerejectingadvices
             runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncerejectingadvices'
+        - alert: NexoOnceTerminalsShutOut
+          expr: |
+            rate(nexo_once_failed_handshakes_total[15m]) + rate(nexo_once_malformed_requests_total[15m])
+              + rate(nexo_once_dropped_frames_total[15m])
+              > 0.01 * sum without (message, decision) (rate(nexo_once_messages_total[15m]))
+          for: 20m
+          labels: { severity: warning }
+          annotations:
+            summary: More than 1% of what terminals send is dropped unread, so its advices are on no worklist.
+            runbook: docs/runbook.md#nexoonceterminalsshutout
+            runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexoonceterminalsshutout'
         - alert: NexoOnceStaleTrailers
           expr: increase(nexo_once_stale_trailers_total[1h]) > 0
           labels: { severity: warning }

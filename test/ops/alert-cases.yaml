@@ -180,6 +180,37 @@ tests:
               runbook: docs/runbook.md#nexooncehostrefusing
               runbook_url: http://prometheus.example/#nexooncehostrefusing
 
+  - name: NexoOnceHostAnsweringTech goes by the share of advices, and not by a single one
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_tech_responses_total{instance="all"}', values: 0+10x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="all", message="completion_advice", outcome="answered"}', values: 0+10x40 }
+      - { series: 'nexo_once_tech_responses_total{instance="some"}', values: 0+60x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="some", message="completion_advice", outcome="answered"}', values: 0+1000x40 }
+      - { series: 'nexo_once_tech_responses_total{instance="few"}', values: 0+40x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="few", message="completion_advice", outcome="answered"}', values: 0+1000x40 }
+      - { series: 'nexo_once_tech_responses_total{instance="once"}', values: 0 0 1x38 }
+      - { series: 'nexo_once_host_outcomes_total{instance="once", message="completion_advice", outcome="answered"}', values: 0 0 1x38 }
+      - { series: 'nexo_once_tech_responses_total{instance="idle"}', values: 0x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="idle", message="completion_advice", outcome="answered"}', values: 0x40 }
+      - { series: 'nexo_once_host_outcomes_total{instance="some", message="authorisation", outcome="answered"}', values: 0+9000x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceHostAnsweringTech, eval_time: 5m, exp_alerts: [] }
+      - alertname: NexoOnceHostAnsweringTech
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: all }
+            exp_annotations:
+              summary: The host answers more than 5% of advices with TECH, and does not book them.
+              runbook: docs/runbook.md#nexooncehostansweringtech
+              runbook_url: http://prometheus.example/#nexooncehostansweringtech
+          - exp_labels: { severity: critical, instance: some }
+            exp_annotations:
+              summary: The host answers more than 5% of advices with TECH, and does not book them.
+              runbook: docs/runbook.md#nexooncehostansweringtech
+              runbook_url: http://prometheus.example/#nexooncehostansweringtech
+
   - name: NexoOnceStrayReplies fires for an hour after one
     interval: 1m
     external_url: http://prometheus.example
@@ -427,6 +458,51 @@ tests:
               summary: "More than 1% of advices are invalid or past the retransmission limit."
               runbook: docs/runbook.md#nexooncerejectingadvices
               runbook_url: http://prometheus.example/#nexooncerejectingadvices
+
+  - name: NexoOnceTerminalsShutOut fires on each cause, also when nothing gets through
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_failed_handshakes_total{instance="tls"}', values: 0+5x40 }
+      - { series: 'nexo_once_malformed_requests_total{instance="tls"}', values: 0x40 }
+      - { series: 'nexo_once_dropped_frames_total{instance="tls"}', values: 0x40 }
+      - { series: 'nexo_once_messages_total{instance="tls", message="authorisation", decision="forwarded"}', values: 0x40 }
+      - { series: 'nexo_once_failed_handshakes_total{instance="http"}', values: 0x40 }
+      - { series: 'nexo_once_malformed_requests_total{instance="http"}', values: 0+20x40 }
+      - { series: 'nexo_once_dropped_frames_total{instance="http"}', values: 0x40 }
+      - { series: 'nexo_once_messages_total{instance="http", message="authorisation", decision="forwarded"}', values: 0+1000x40 }
+      - { series: 'nexo_once_failed_handshakes_total{instance="tcp"}', values: 0x40 }
+      - { series: 'nexo_once_malformed_requests_total{instance="tcp"}', values: 0x40 }
+      - { series: 'nexo_once_dropped_frames_total{instance="tcp"}', values: 0+20x40 }
+      - { series: 'nexo_once_messages_total{instance="tcp", message="authorisation", decision="forwarded"}', values: 0+1000x40 }
+      - { series: 'nexo_once_failed_handshakes_total{instance="scanned"}', values: 0+5x40 }
+      - { series: 'nexo_once_malformed_requests_total{instance="scanned"}', values: 0x40 }
+      - { series: 'nexo_once_dropped_frames_total{instance="scanned"}', values: 0x40 }
+      - { series: 'nexo_once_messages_total{instance="scanned", message="authorisation", decision="forwarded"}', values: 0+1000x40 }
+      - { series: 'nexo_once_failed_handshakes_total{instance="idle"}', values: 0x40 }
+      - { series: 'nexo_once_malformed_requests_total{instance="idle"}', values: 0x40 }
+      - { series: 'nexo_once_dropped_frames_total{instance="idle"}', values: 0x40 }
+      - { series: 'nexo_once_messages_total{instance="idle", message="authorisation", decision="forwarded"}', values: 0x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceTerminalsShutOut, eval_time: 19m, exp_alerts: [] }
+      - alertname: NexoOnceTerminalsShutOut
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: tls }
+            exp_annotations:
+              summary: More than 1% of what terminals send is dropped unread, so its advices are on no worklist.
+              runbook: docs/runbook.md#nexoonceterminalsshutout
+              runbook_url: http://prometheus.example/#nexoonceterminalsshutout
+          - exp_labels: { severity: warning, instance: http }
+            exp_annotations:
+              summary: More than 1% of what terminals send is dropped unread, so its advices are on no worklist.
+              runbook: docs/runbook.md#nexoonceterminalsshutout
+              runbook_url: http://prometheus.example/#nexoonceterminalsshutout
+          - exp_labels: { severity: warning, instance: tcp }
+            exp_annotations:
+              summary: More than 1% of what terminals send is dropped unread, so its advices are on no worklist.
+              runbook: docs/runbook.md#nexoonceterminalsshutout
+              runbook_url: http://prometheus.example/#nexoonceterminalsshutout
 
   - name: NexoOnceStaleTrailers fires on one event, and not on a restart
     interval: 1m
