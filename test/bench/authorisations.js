@@ -23,15 +23,15 @@ function terminals(job, count = 1e6) {
   return { child, result };
 }
 
-async function advise({ port }, count, tinyElements) {
+export async function advise({ port }, count, habits) {
   const groups = [];
   for (let left = count; left > 0; left -= TERMINALS_PER_PROCESS)
-    groups.push(terminals({ name: 'advise', port, tinyElements }, Math.min(left, TERMINALS_PER_PROCESS)));
+    groups.push(terminals({ name: 'advise', port, ...habits }, Math.min(left, TERMINALS_PER_PROCESS)));
   await Promise.all(groups.map(({ child }) => once(child, 'message')));
   return { startedOn: Date.now(), codes: Promise.all(groups.map(({ result }) => result)).then((all) => all.flat()) };
 }
 
-async function startSlowHost(adviceMs) {
+export async function startSlowHost(adviceMs) {
   const port = await freePort();
   const host = await start(LOAD_CORE, port, [process.execPath, here('slow-host.js'), `${port}`, `${adviceMs}`]);
   return { ...host, books: async () => JSON.parse((await post(`${host.url}/books`, '?')).text) };
@@ -123,7 +123,7 @@ const burst = (title, count, { adviceMs, tinyElements, seconds }) =>
   row(title, {
     adviceMs,
     async trouble(target, host) {
-      const { startedOn: from, codes } = await advise(target, count, tinyElements);
+      const { startedOn: from, codes } = await advise(target, count, { tinyElements });
       const approved = (await codes).filter((code) => code === 'APPR').length;
       // Advices that are still waiting are booked after their terminals have given up.
       if (target !== host) while ((await metricAt(target.adminUrl, 'advices_waiting')) > 0) await sleep(1000);

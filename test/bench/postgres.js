@@ -7,7 +7,7 @@ import { BIN, MEASURED_CORE, here, run, startHost, startProxy, whole, wrk } from
 async function startDatabase() {
   const bin = process.env.NEXO_TEST_POSTGRES_BIN ?? (await run(here('../../.ci/postgres'))).stdout.trim();
   const server = await startPostgres({ bin, wrapper: ['taskset', '-c', MEASURED_CORE] });
-  return { ...(await server.database()), stop: () => server.stop() };
+  return { ...(await server.database()), server, stop: () => server.stop() };
 }
 
 /** One replica and its database, with default settings, share the core that the peer shares with its Redis. */
@@ -15,7 +15,7 @@ export async function startReplica(upstream) {
   const database = await startDatabase();
   await database.init();
   const proxy = await startProxy(upstream, { flags: database.args });
-  return { ...proxy, stop: () => proxy.stop().finally(database.stop) };
+  return { ...proxy, database: database.server, stop: () => proxy.stop().finally(database.stop) };
 }
 
 export async function onPostgres() {

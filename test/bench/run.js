@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { authorisations } from './authorisations.js';
 import { fullStore } from './full-store.js';
 import { interfaces } from './interfaces.js';
+import { outage } from './outage.js';
 import { againstThePeer } from './peer.js';
 import { onPostgres } from './postgres.js';
 import { LOAD_CORE, run } from './rig.js';
@@ -11,6 +12,7 @@ import { slowDisk } from './slow-disk.js';
 const BENCHMARKS = {
   peer: againstThePeer,
   authorisations,
+  outage,
   slow: slowDisk,
   full: fullStore,
   interfaces,

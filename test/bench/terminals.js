@@ -39,8 +39,8 @@ const JOBS = {
     return Promise.all(results);
   },
 
-  /** All at once, each retransmitted until it is approved or rejected. Gives the last codes. */
-  advise({ port, firstId, count, tinyElements = 0 }) {
+  /** All at once, or evenly `overMs`. Each is retransmitted until it is answered or rejected. Gives the last codes. */
+  advise({ port, firstId, count, tinyElements = 0, overMs = 0, lastCounter = 6 }) {
     const [start, end] = [ADVICE.slice(0, ADVICE.indexOf('<SaleId>')), ADVICE.slice(ADVICE.indexOf('<SaleId>'))];
     const padding = Buffer.from('<a/>'.repeat(tinyElements));
     const message = (id, counter) => {
@@ -51,14 +51,17 @@ const JOBS = {
     process.send('starting');
     return Promise.all(
       originals.map(async (original, index) => {
+        if (overMs > 0) await sleep((index * overMs) / count);
         for (let counter = 0; ; counter++) {
           const code = await exchange(port, counter ? message(firstId + index, counter) : original, ADVICE_TIMEOUT_MS);
-          if (code === 'APPR' || counter > 5) return code;
-          await sleep(RETRANSMIT_AFTER_MS * (0.5 + ((index * 7919) % 1000) / 1000));
+          if ((code && code !== 'SUSP') || counter === lastCounter) return code;
+          // Terminals that began together drift apart.
+          await sleep(RETRANSMIT_AFTER_MS * (overMs > 0 ? 1 : 0.5 + ((index * 7919) % 1000) / 1000));
         }
       }),
     );
   },
 };
 
+process.once('disconnect', () => process.exit());
 process.once('message', async (job) => process.send({ result: await JOBS[job.name](job) }, () => process.exit()));
