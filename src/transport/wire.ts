@@ -133,9 +133,9 @@ export interface MessageFormat {
   /** True if the start of a request's content proves that the handler would leave it alone. */
   ignores(request: RequestStart, start: Buffer): boolean;
   /** Undefined if the content is no message of the protocol. */
-  exchangeOf(content: Buffer): Exchange | undefined;
+  exchangeOf(content: Buffer, headers?: HeaderList): Exchange | undefined;
   /** Reads a large message elsewhere, before anything else is asked of it (H14). It never rejects. */
-  preread?(payload: Payload, side: 'request' | 'reply'): Promise<void> | undefined;
+  preread?(payload: Payload & { headers?: HeaderList }, side: 'request' | 'reply'): Promise<void> | undefined;
   /** For a message that passes unread (I6). */
   searchForAdvice?(): AdviceSearch;
 }

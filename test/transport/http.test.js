@@ -142,7 +142,7 @@ t.test('D3 what is not nexo is streamed both ways', async (t) => {
   );
   const { proxy } = await rig(t, {}, { host });
   const line = await dial(t, proxy.url);
-  line.socket.write('POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nfirst\r\n');
+  line.socket.write('POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n7\r\n{first}\r\n');
   await line.sees(/first/);
   line.socket.write('6\r\nsecond\r\n0\r\n\r\n');
   await line.sees(/second\r\n0\r\n\r\n$/);

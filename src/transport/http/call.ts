@@ -112,7 +112,7 @@ export class HttpCall extends SoleCall {
     const body = this.body.whole();
     const encoding = headerValue(head.headers, 'content-encoding');
     const check = (payload: Payload): void => {
-      const reading = this.hosts.format.preread?.(payload, 'reply');
+      const reading = this.hosts.format.preread?.({ ...payload, headers: head.headers }, 'reply');
       if (reading) void reading.then(() => this.check(head, payload));
       else this.check(head, payload);
     };
@@ -127,7 +127,7 @@ export class HttpCall extends SoleCall {
   ): void {
     const { connection, hosts, exchange: asked } = this;
     if (!connection) return;
-    const answered = hosts.format.exchangeOf(content);
+    const answered = hosts.format.exchangeOf(content, headers);
     const isAgreed =
       asked && answered ? agrees(asked, answered) && !connection.isForEarlierPoi(asked, answered) : !asked && !answered;
     if (connection.exchanges > 0 && answered && !isAgreed) {

@@ -171,7 +171,9 @@ export class HttpExchange implements Sender {
   }
 
   private preread(payload: Payload): void {
-    const reading = this.unread ? undefined : this.context.protocol.preread?.(payload, 'request');
+    const reading = this.unread
+      ? undefined
+      : this.context.protocol.preread?.({ ...payload, headers: this.head.headers }, 'request');
     if (reading) void reading.then(() => this.handle(payload));
     else this.handle(payload);
   }
