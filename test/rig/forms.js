@@ -28,6 +28,12 @@ export function multipart(parts, type = 'multipart/related; type="application/xo
 export const ROOT = 'Content-ID: <root>\r\nContent-Type: application/xop+xml; type="application/soap+xml"';
 export const include = (id) => `<xop:Include xmlns:xop="http://www.w3.org/2004/08/xop/include" href="cid:${id}"/>`;
 
+export function base64(content, width = Infinity, lineBreak = '\r\n') {
+  const text = Buffer.from(content).toString('base64');
+  return width < text.length ? text.match(new RegExp(`.{1,${width}}`, 'g')).join(lineBreak) : text;
+}
+const fromBase64 = (text = '') => documentIn(Buffer.from(text, 'base64').toString());
+
 const soap = (body) => ({ type: 'application/soap+xml', body });
 const form = (body) => ({ type: 'application/x-www-form-urlencoded', body });
 const documentIn = (text) => /<Document.*<\/Document>/s.exec(text)?.[0];
@@ -58,6 +64,11 @@ export const FORMS = {
     unwrap: textIn,
     isLearnt: true,
   },
+  'SOAP base64': {
+    wrap: (xml, isReply) => soap(envelope(operation(base64(xml, 76, '&#13;\n'), isReply))),
+    unwrap: (text) => fromBase64(textIn(text)),
+    isLearnt: true,
+  },
   BizMsg: {
     wrap: (xml) => ({
       type: 'application/xml',
@@ -69,6 +80,11 @@ export const FORMS = {
   'MTOM string': {
     wrap: (xml, isReply) => multipart([[ROOT, envelope(operation(escaped(xml), isReply))]]),
     unwrap: textIn,
+    isLearnt: true,
+  },
+  'MTOM base64': {
+    wrap: (xml, isReply) => multipart([[ROOT, envelope(operation(base64(`\uFEFF${xml}`), isReply))]]),
+    unwrap: (text) => fromBase64(textIn(text)),
     isLearnt: true,
   },
   'MTOM attachment': {

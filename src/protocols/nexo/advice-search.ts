@@ -1,38 +1,65 @@
 import type { AdviceSearch } from '../../transport/wire.ts';
+import { acrossLines, signsOf } from './wrappers/base64.ts';
 
-/** As JSON spells it too, which may start with a small letter. */
-const ADVICE_NAME = /ccptr(?:Cmpltn|Cxl)Advc(?!Rspn|Resp)/;
-/** In UTF-8, and in UTF-16 of either byte order. */
-const NEEDLES = [Buffer.from('Advc'), Buffer.from('A\0d\0v\0c')];
-const BYTES_BEFORE = 2 * 'ccptrCmpltn'.length;
-const BYTES_FROM = 2 * 'AdvcRspn'.length;
+/** As JSON spells them too, which may start with a small letter. */
+const NAMES = ['ccptrCmpltnAdvc', 'ccptrCxlAdvc'];
+const RESPONSE_ENDINGS = ['Rspn', 'Resp'];
+/** UTF-8, and UTF-16 of either byte order. */
+const ENCODINGS = [(text: string) => text, (text: string) => text.split('').join('\0')];
+const OFFSETS = [0, 1, 2];
+/** As they are, and in base64 at each of its three alignments. */
+const SPELLINGS = [
+  (bytes: string) => bytes,
+  ...OFFSETS.map((offset) => (bytes: string) => acrossLines(signsOf(bytes, offset))),
+];
+
+const ADVICE_NAME = new RegExp(
+  ENCODINGS.flatMap((encode) =>
+    SPELLINGS.flatMap((spell) =>
+      NAMES.map((name) => {
+        const pattern = spell(encode(name));
+        const endings = RESPONSE_ENDINGS.map((ending) => spell(encode(name + ending)).slice(pattern.length));
+        return `${pattern}(?!${endings.join('|')})`;
+      }),
+    ),
+  ).join('|'),
+  'g',
+);
+/** Ten times quicker, and true of any name: a line of base64 is too long to end in both of its halves. */
+const HALF_A_NAME = new RegExp(
+  ENCODINGS.flatMap((encode) => ['ccptrC', 'Advc'].map(encode))
+    .flatMap((half) => [half, ...OFFSETS.map((offset) => signsOf(half, offset))])
+    .join('|'),
+);
+/** Room for a name or an ending, with line breaks in it. */
+const MARGIN = 512;
+const STEP_BYTES = 64 * 1024;
 
 /** Looks for an advice's element name in bytes that may be split anywhere (I6). */
 export class AdviceNameSearch implements AdviceSearch {
-  private tail = Buffer.alloc(0);
+  private text = '';
   private isFound = false;
 
   add(piece: Buffer): void {
-    if (this.isFound) return;
-    const seam = Buffer.concat([this.tail, piece.subarray(0, 2 * (BYTES_BEFORE + BYTES_FROM))]);
-    this.isFound = holdsName(seam, BYTES_FROM) || holdsName(piece, BYTES_FROM);
-    const end = piece.length < BYTES_BEFORE + BYTES_FROM ? seam : piece;
-    this.tail = Buffer.from(end.subarray(-(BYTES_BEFORE + BYTES_FROM)));
+    for (let at = 0; at < piece.length && !this.isFound; at += STEP_BYTES) {
+      this.text += piece.toString('latin1', at, at + STEP_BYTES);
+      if (this.text.length < 8 * MARGIN) continue;
+      // A name near the end may yet turn out to be a response's.
+      this.isFound = holdsName(this.text, MARGIN);
+      this.text = this.text.slice(-2 * MARGIN);
+    }
   }
 
   end(): boolean {
-    return this.isFound || holdsName(this.tail, 0);
+    return this.isFound || holdsName(this.text, 0);
   }
 }
 
-/** A name in the last `margin` bytes may yet turn out to be a response's. */
-function holdsName(bytes: Buffer, margin: number): boolean {
-  return NEEDLES.some((needle) => {
-    for (let at = bytes.indexOf(needle); at >= 0 && at + margin <= bytes.length; at = bytes.indexOf(needle, at + 1)) {
-      const text = (from: number, to: number): string => bytes.toString('latin1', from, to).replaceAll('\0', '');
-      if (ADVICE_NAME.test(text(Math.max(0, at - BYTES_BEFORE), at) + text(at, at + BYTES_FROM).slice(0, 8)))
-        return true;
-    }
-    return false;
-  });
+export function namesAdvice(bytes: Buffer): boolean {
+  return holdsName(bytes.toString('latin1'), 0);
+}
+
+function holdsName(text: string, margin: number): boolean {
+  ADVICE_NAME.lastIndex = 0;
+  return HALF_A_NAME.test(text) && ADVICE_NAME.test(text) && ADVICE_NAME.lastIndex + margin <= text.length;
 }

@@ -1,23 +1,31 @@
 import { MAX_MESSAGE_BYTES, type RequestStart, headerValue } from '../../transport/wire.ts';
+import { namesAdvice } from './advice-search.ts';
 import { Message, adviceTypeOf, findInStart } from './message.ts';
 import { isCheckedRequest } from './request.ts';
-import { mayNameMessage } from './wrappers/elements.ts';
+import { mayHoldMessage } from './wrappers/elements.ts';
+import { isEncoded } from './wrappers/unwrap.ts';
 
 /** Each look is on the thread that carries authorisations, so it parses no more than this (H14). */
 const PARSED_BYTES = 4096;
-/** Other XML, forms and uploads must still be streamed, so a long one is searched for only this far (D3). */
+/** A body that is too long to be protected is searched only this far for an advice to refuse, and then streamed (D3). */
 const SEARCHED_BYTES = 64 * 1024;
-const WRAPPER_TYPE = /^\s*(?:multipart\/|application\/x-www-form-urlencoded)/i;
 
-/** Whether the start of a request shows that it is neither an advice nor a request that gets a duplicate check. */
+/**
+ * Whether the start of a request shows that it is neither an advice nor a request that gets a duplicate check,
+ * whatever follows. Where the network cuts a message must never decide.
+ */
 export function provesNoRuleApplies({ headers, length }: RequestStart, start: Buffer): boolean {
   // Too short to show a whole byte order mark, or the width of a character.
   if (start.length < 4) return false;
-  const found = findInStart(start, PARSED_BYTES);
-  if (found instanceof Message) return !adviceTypeOf(found) && !isCheckedRequest(found);
-  if (found === 'undecided' || found === 'batch') return found === 'batch';
-  // Half of a field's name, or of a preamble, looks like any other text.
-  if (found === 'foreign') return start.length > 1024 || !WRAPPER_TYPE.test(headerValue(headers, 'content-type') ?? '');
-  const fitsWhole = typeof length === 'number' && length <= MAX_MESSAGE_BYTES;
-  return !fitsWhole && start.length >= SEARCHED_BYTES && !mayNameMessage(start);
+  const found = findInStart(start, PARSED_BYTES, headerValue(headers, 'content-type'));
+  if (found instanceof Message) return !adviceTypeOf(found) && !isCheckedRequest(found) && isFinal(found, start);
+  if (found === 'foreign') return true;
+  if (found === 'undecided' || typeof length !== 'number' || length <= MAX_MESSAGE_BYTES) return false;
+  return start.length >= SEARCHED_BYTES && !mayHoldMessage(start.subarray(0, SEARCHED_BYTES));
+}
+
+/** In a wrapper, it may yet turn out to be an operation that is named like a message, or a quotation. */
+function isFinal(message: Message, start: Buffer): boolean {
+  if (message.isBare) return true;
+  return message.headerElement !== undefined && !isEncoded(message) && !namesAdvice(start.subarray(0, PARSED_BYTES));
 }

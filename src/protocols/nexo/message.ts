@@ -136,22 +136,22 @@ function isBodyOf(message: string, { name }: Element): boolean {
 }
 
 /** Finds the message in some bytes, by its element's local name alone (A1), in any wrapper (I5). */
-export function findMessage(content: Buffer, moreMayCome = false): Message | NoMessage {
-  const location = unwrap(content, moreMayCome);
+export function findMessage(content: Buffer, contentType?: string, moreMayCome = false): Message | NoMessage {
+  const location = unwrap(content, contentType, moreMayCome);
   return typeof location === 'string' ? location : new Message(location);
 }
 
 /** What the first bytes show, of content that goes on. */
-export function findInStart(content: Buffer, bytes: number): Message | NoMessage {
+export function findInStart(content: Buffer, bytes: number, contentType?: string): Message | NoMessage {
   const start = content.subarray(0, bytes);
   // A character that is cut in two would make all of it read as ISO-8859-1.
   const uncut = start.subarray(0, start.findLastIndex((byte) => byte < 0x80) + 1);
-  return findMessage(asciiFromUtf16(start) ?? uncut, true);
+  return findMessage(asciiFromUtf16(start) ?? uncut, contentType, true);
 }
 
 /** For bytes in which `findMessage` has found one before. */
-export function reread(content: Buffer): Message {
-  const message = findMessage(content);
+export function reread(content: Buffer, contentType?: string): Message {
+  const message = findMessage(content, contentType);
   if (message instanceof Message) return message;
   throw new Error('a message that was read once cannot be read again');
 }

@@ -4,7 +4,7 @@ import { type Trailer, trailerOf } from './mac/trailer.ts';
 import { Message, asciiFromUtf16, findMessage } from './message.ts';
 import { isSensitive, isSensitiveWrapper, keptWrappers } from './sensitive.ts';
 import type { Layer } from './wrappers/layer.ts';
-import { partsOf } from './wrappers/multipart.ts';
+import { guessedPartsOf, statedPartsOf } from './wrappers/multipart.ts';
 import { blamesSender } from './wrappers/soap.ts';
 import type { NoMessage } from './wrappers/unwrap.ts';
 import { child, value } from './xml/reader.ts';
@@ -36,19 +36,25 @@ export interface NoResponse {
 }
 
 /** With all that anything may ask of it later. */
-export function readWholeReply(content: Buffer): ReplyReading {
-  const message = findMessage(content);
-  const reading = readReply(message, content, true);
+export function readWholeReply(content: Buffer, contentType?: string): ReplyReading {
+  const message = findMessage(content, contentType);
+  const reading = readReply(message, content, contentType, true);
   return message instanceof Message ? { ...reading, exchange: exchangeOf(message) } : reading;
 }
 
-export function readReply(message: Message | NoMessage, content: Buffer, needsTrailer: boolean): ReplyReading {
+export function readReply(
+  message: Message | NoMessage,
+  content: Buffer,
+  contentType: string | undefined,
+  needsTrailer: boolean,
+): ReplyReading {
   if (!(message instanceof Message)) {
     const wide = asciiFromUtf16(content);
+    const parts = statedPartsOf(content, contentType) ?? guessedPartsOf(content);
     return {
       kind: 'none',
       isUnclear: message === 'batch' || (wide !== undefined && findMessage(wide) instanceof Message),
-      blamesSender: blamesSender(partsOf(content)?.[0]?.content ?? content),
+      blamesSender: blamesSender(parts?.find(({ isRoot }) => isRoot)?.content ?? content),
     };
   }
   const fault = message.readRest();

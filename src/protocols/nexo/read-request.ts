@@ -27,13 +27,13 @@ export interface UnreadableAdvice {
   isRetransmission: boolean;
 }
 
-export function readRequest(content: Buffer, truncated: Truncation): RequestReading {
-  return readingOf(content, truncated).reading;
+export function readRequest(content: Buffer, truncated: Truncation, contentType?: string): RequestReading {
+  return readingOf(content, truncated, contentType).reading;
 }
 
 /** As plain data, with nothing left to read. */
-export function readWholeRequest(content: Buffer, truncated: Truncation): RequestReading {
-  const { reading, message } = readingOf(content, truncated);
+export function readWholeRequest(content: Buffer, truncated: Truncation, contentType?: string): RequestReading {
+  const { reading, message } = readingOf(content, truncated, contentType);
   if (!message) return reading;
   if (reading.kind === 'advice') reading.rest = restOf(reading);
   return { ...reading, exchange: exchangeOf(message), echo: echoOf(message) };
@@ -43,16 +43,20 @@ export function restOf({ rest }: Extract<RequestReading, { kind: 'advice' }>): A
   return typeof rest === 'function' ? rest() : rest;
 }
 
-export function echoIn(content: Buffer): Echo {
-  const message = reread(content);
+export function echoIn(content: Buffer, contentType: string | undefined): Echo {
+  const message = reread(content, contentType);
   // It reads as far as the last field that a reply needs.
   exchangeOf(message);
   return echoOf(message);
 }
 
-function readingOf(content: Buffer, truncated: Truncation): { reading: RequestReading; message?: Message } {
+function readingOf(
+  content: Buffer,
+  truncated: Truncation,
+  contentType: string | undefined,
+): { reading: RequestReading; message?: Message } {
   const wide = asciiFromUtf16(content);
-  const message = findMessage(wide ?? content);
+  const message = findMessage(wide ?? content, contentType);
   if (!(message instanceof Message)) {
     // An advice could be hiding behind so much padding, or in the rest of a wrapper that there is no room for.
     const mayHide = message === 'undecided' || (message === 'empty' && truncated === 'no_room');

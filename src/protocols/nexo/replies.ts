@@ -27,7 +27,7 @@ export class Replies {
 
   /** The host's own response, with the counter of the retransmission that it answers. */
   async replayed({ counterText, wrapper }: Advice, { label, content }: HeldResponse): Promise<Reply> {
-    const body = await run(content.length, 'replay', content, counterText, this.now, wrapper?.messageId);
+    const body = await run(content.length, 'replay', content, label, counterText, this.now, wrapper?.messageId);
     return replyOf({ label, content: body });
   }
 

@@ -1,4 +1,5 @@
 import type { Message } from './message.ts';
+import { decodingsOf } from './wrappers/base64.ts';
 import type { Layer } from './wrappers/layer.ts';
 import { containsAny } from './xml/document.ts';
 
@@ -26,8 +27,9 @@ export function isSensitive({ element }: Message): boolean {
 }
 
 export function isSensitiveWrapper({ before, after, coding }: Layer): boolean {
-  const pieces = [before, after, ...(coding.kind === 'part' ? coding.others : [])];
-  return pieces.some((bytes) => IN_WRAPPER.test(bytes.toString('latin1')));
+  const pieces = [before, after, ...(coding.kind === 'part' ? coding.contents.toSpliced(coding.index, 1) : [])];
+  const text = pieces.map((bytes) => bytes.toString('latin1')).join('\n');
+  return IN_WRAPPER.test(text) || decodingsOf(text).some((decoded) => IN_WRAPPER.test(decoded));
 }
 
 /** The wrappers of a response that is not kept, if they can be kept themselves. Attachments go with the response. */
@@ -35,8 +37,9 @@ export function keptWrappers(layers: readonly Layer[]): Layer[] | undefined {
   const kept = layers.map((layer): Layer => {
     const { coding } = layer;
     if (coding.kind !== 'part') return layer;
-    const own = { ...coding, others: coding.isFirst ? [] : coding.others };
-    return { ...layer, coding: own, after: Buffer.from(coding.closing, 'latin1') };
+    const { contents, index, root, toRootEnd, closing } = coding;
+    const after = Buffer.concat([layer.after.subarray(0, toRootEnd), Buffer.from(closing, 'latin1')]);
+    return { ...layer, after, coding: { ...coding, contents: contents.slice(0, Math.max(index, root) + 1) } };
   });
   return kept.some(isSensitiveWrapper) ? undefined : kept;
 }

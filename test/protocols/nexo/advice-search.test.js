@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { AdviceNameSearch } from '#src/protocols/nexo/advice-search';
 import { TEST_PAN } from '#src/simulator/terminal';
-import { FORMS, ROOT, element, envelope, escaped, multipart, urlEncoded } from '../../rig/forms.js';
+import { FORMS, ROOT, base64, element, envelope, escaped, multipart, urlEncoded } from '../../rig/forms.js';
 import { rig } from '../../rig/proxy.js';
 import { over } from '../../rig/transports.js';
 import { SEEDED } from '../../rig/trees.js';
@@ -36,6 +36,31 @@ t.test("I6 an advice's name is found wherever the bytes are split, and a respons
     return search.end() === names[name];
   });
   t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: 5000 }));
+});
+
+t.test('I6 so it is in base64, at any alignment and across lines', async (t) => {
+  const names = { AccptrCmpltnAdvc: true, AccptrCxlAdvc: true, AccptrCmpltnAdvcRspn: false, AccptrCxlAdvcRspn: false };
+  const spelling = fc.record({
+    name: fc.constantFrom(...Object.keys(names)),
+    before: fc.oneof(fc.nat(80), fc.integer({ min: 1400, max: 3300 })),
+    encoding: fc.constantFrom('utf8', 'utf16le'),
+    width: fc.constantFrom(60, 64, 76, Infinity),
+    lineBreak: fc.constantFrom('\n', '\r\n      ', '&#xD;\n', '\\r\\n', '%0D%0A'),
+    step: fc.integer({ min: 1, max: 300 }),
+  });
+  const property = fc.property(spelling, ({ name, before, encoding, width, lineBreak, step }) => {
+    const xml = Buffer.from(`${' '.repeat(before)}<${name}>${' '.repeat(700)}`, encoding);
+    const bytes = Buffer.from(`{"data":"${base64(xml, width, lineBreak)}"}`);
+    const search = new AdviceNameSearch();
+    for (let at = 0; at < bytes.length; at += step) search.add(bytes.subarray(at, at + step));
+    return search.end() === names[name];
+  });
+  t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: 5000 }));
+
+  const started = await rig(t);
+  const advice = base64(started.terminal.begin()());
+  for (const unread of [`{"advice":"${advice}"}`, `<a data="${advice}"/>`, `<a><b>${advice}</b><b>${advice}</b></a>`])
+    t.equal(await decisionOn(started, unread), 'unprotected');
 });
 
 t.test('I6 an advice that passes unread is counted, and logged without its content', async (t) => {

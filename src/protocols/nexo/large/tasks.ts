@@ -13,23 +13,29 @@ export const TASKS = {
   macUnder,
 
   /** A held response as the answer to another transmission (A4, I5). */
-  replay(held: Buffer, counter: string | undefined, now: string, messageId: string | undefined): Buffer {
-    const response = reread(held);
+  replay(
+    held: Buffer,
+    contentType: string,
+    counter: string | undefined,
+    now: string,
+    messageId: string | undefined,
+  ): Buffer {
+    const response = reread(held, contentType);
     return rewrapped(response, spliceHeader(response, counter, now), messageId);
   },
 
-  covered(response: Buffer): Covered {
-    return coveredIn(whole(response));
+  covered(response: Buffer, contentType?: string): Covered {
+    return coveredIn(whole(response, contentType));
   },
 
-  signed(response: Buffer, askedTrailer: string, mac: Buffer): Buffer {
-    const message = whole(response);
+  signed(response: Buffer, askedTrailer: string, mac: Buffer, contentType?: string): Buffer {
+    const message = whole(response, contentType);
     return rewrapped(message, withTrailer(message, { written: askedTrailer }, mac));
   },
 };
 
-function whole(content: Buffer): Message {
-  const message = reread(content);
+function whole(content: Buffer, contentType: string | undefined): Message {
+  const message = reread(content, contentType);
   message.xml.readAll();
   return message;
 }

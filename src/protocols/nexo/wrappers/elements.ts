@@ -1,4 +1,5 @@
 import { type Element, MAX_DEPTH, type XmlReader, child } from '../xml/reader.ts';
+import { mayNameMessageInBase64 } from './base64.ts';
 
 /** Messages that are elements of a document: its root, under `Document`, or anywhere in other XML. */
 
@@ -14,6 +15,10 @@ export function isMessage({ name }: Element): boolean {
 /** Whether a message's name may occur, however it is escaped. It spares other traffic the parser. */
 export function mayNameMessage(content: string | Buffer): boolean {
   return content.includes('Accptr') || content.includes('TxAdvc');
+}
+
+export function mayHoldMessage(content: string | Buffer): boolean {
+  return mayNameMessage(content) || mayNameMessageInBase64(content);
 }
 
 /** Reads as far as a message that has no wrapper. */

@@ -6,7 +6,6 @@ const MAX_WRAPPER_BYTES = 8 * 1024;
 /** What a wrapper may hold and still say nothing of one exchange. */
 const STRUCTURE = new RegExp(
   [
-    String.raw`^--.*|^(?:content-[\w-]+|mime-version):.*`,
     String.raw`<\?xml[^<>]*>`,
     String.raw`<(?:[\w.-]+:)?(?:Action|RelatesTo|MessageID|To)(?:\s[^<>]*)?>[^<]*`,
     String.raw`</?[\w.:-]+(?:\s+(?:xmlns(?::[\w.-]+)?|(?:[\w.-]+:)?(?:type|encodingStyle|href))=(?:"[^"]*"|'[^']*'))*\s*/?>`,
@@ -38,13 +37,15 @@ export class HostWrappers {
   }
 }
 
-function holdsNoValue({ before, after }: Layer): boolean {
+function holdsNoValue({ before, after, coding }: Layer): boolean {
   if (before.length + after.length > MAX_WRAPPER_BYTES) return false;
-  return `${before.toString()}\n${after.toString()}`.replace(STRUCTURE, '').trim() === '';
+  if (coding.kind === 'part' && coding.hasNotes) return false;
+  const around = coding.kind === 'part' ? coding.contents.toSpliced(coding.index, 1) : [before, after];
+  return around.join('\n').replace(STRUCTURE, '').trim() === '';
 }
 
 /** A part of a buffer would keep the whole response alive. */
 function copyOf({ before, after, coding }: Layer): Layer {
-  const own = coding.kind === 'part' ? { ...coding, others: [] } : coding;
+  const own = coding.kind === 'part' ? { ...coding, contents: [] } : coding;
   return { before: Buffer.from(before), after: Buffer.from(after), coding: own, name: '' };
 }

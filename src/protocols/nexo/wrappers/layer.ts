@@ -1,13 +1,38 @@
 import { type Encoding, escape } from '../xml/reader.ts';
 import { unescaped } from '../xml/unescape.ts';
+import { inBase64 } from './base64.ts';
+import { inQuotedPrintable } from './mime.ts';
 
 /** How a wrapper writes what it holds. */
 export type Coding =
   | { kind: 'element' }
   | { kind: 'text'; charset: Encoding; isCdata: boolean; escapesQuotes: boolean; escapesReturns: boolean }
   | { kind: 'field'; times: number }
-  /** `closing` would end the body after this part. `others` are the other parts that are in base64, decoded. */
-  | { kind: 'part'; isBase64: boolean; isFirst: boolean; closing: string; others: Buffer[] };
+  | { kind: 'base64'; lineLength: number; lineBreak: string; isUrlSafe: boolean }
+  | PartCoding;
+
+export interface PartCoding {
+  kind: 'part';
+  /** Its Content-Transfer-Encoding. */
+  encoding: string;
+  lineBreak: string;
+  /** Where its Content-Length has its value, in `before`. */
+  length: Span | undefined;
+  /** What all the parts hold, decoded, and the places among them of this one and of the root. */
+  contents: readonly Buffer[];
+  index: number;
+  root: number;
+  /** Whether there is a preamble, an epilogue, or a header that is not MIME's. */
+  hasNotes: boolean;
+  /** So many bytes of `after`, and then `closing`, would end the body with no further attachment. */
+  toRootEnd: number;
+  closing: string;
+}
+
+export interface Span {
+  start: number;
+  end: number;
+}
 
 /** One wrapper, with a gap where its content was. */
 export interface Layer {
@@ -21,9 +46,11 @@ export interface Layer {
 /** Something inside a wrapper that may be a message, or another wrapper. */
 export interface Wrapped {
   content: Buffer;
+  contentType?: string | undefined;
   layer: Layer;
 }
 
+const MIME_LINE = 76;
 const NAME = String.raw`<(?:[\w.-]{1,64}:)?`;
 const TAG_END = String.raw`(?:\s[^<>]{0,1024})?(?<!/)>`;
 const MESSAGE_ID = new RegExp(`${NAME}(?:MessageID|BizMsgIdr)${TAG_END}([^<]{1,1024})<`);
@@ -45,7 +72,7 @@ export function messageIdIn(layers: readonly Layer[]): string | undefined {
 export function wrap(layers: readonly Layer[], content: Buffer, messageId?: string): Buffer {
   return layers.reduceRight((inner, { before, after, coding }) => {
     const coded = encoded(inner, coding);
-    const head = coding.kind === 'part' ? withLength(before, coded.length) : before;
+    const head = coding.kind === 'part' ? withLength(before, coding, coded.length) : before;
     return Buffer.concat([related(head, messageId), coded, related(after, messageId)]);
   }, content);
 }
@@ -60,12 +87,8 @@ function related(bytes: Buffer, messageId: string | undefined): Buffer {
   return edited(bytes, (text) => text.replace(RELATION, (_, start: string) => start + inAscii(escape(messageId))));
 }
 
-/** A part's own headers are the last before its content. */
-function withLength(before: Buffer, length: number): Buffer {
-  return edited(before, (text) => {
-    const start = text.lastIndexOf('\r\n\r\n', text.length - 5) + 1;
-    return text.slice(0, start) + text.slice(start).replace(/(?<=\r\ncontent-length: *)\d+/i, String(length));
-  });
+function withLength(before: Buffer, { length }: PartCoding, bytes: number): Buffer {
+  return length ? edited(before, (text) => text.slice(0, length.start) + bytes + text.slice(length.end)) : before;
 }
 
 function encoded(content: Buffer, coding: Coding): Buffer {
@@ -73,7 +96,14 @@ function encoded(content: Buffer, coding: Coding): Buffer {
     case 'element':
       return content;
     case 'part':
-      return coding.isBase64 ? Buffer.from(content.toString('base64').replace(/.{76}(?!$)/g, '$&\r\n')) : content;
+      if (coding.encoding === 'base64') return Buffer.from(inBase64(content, MIME_LINE, coding.lineBreak));
+      return coding.encoding === 'quoted-printable'
+        ? Buffer.from(inQuotedPrintable(content, coding.lineBreak))
+        : content;
+    case 'base64': {
+      const text = inBase64(content, coding.lineLength, coding.lineBreak);
+      return Buffer.from(coding.isUrlSafe ? text.replaceAll('+', '-').replaceAll('/', '_') : text);
+    }
     case 'field':
       for (let time = 0; time < coding.times; time++)
         content = edited(content, (text) => globalThis.escape(text).replaceAll('+', '%2B').replaceAll('/', '%2F'));

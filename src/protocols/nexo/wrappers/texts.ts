@@ -1,37 +1,34 @@
 import type { XmlReader } from '../xml/reader.ts';
 import { unescaped } from '../xml/unescape.ts';
-import { mayNameMessage } from './elements.ts';
-import type { Wrapped } from './layer.ts';
+import { mayNameMessageInBase64 } from './base64.ts';
+import { mayHoldMessage } from './elements.ts';
+import type { Span, Wrapped } from './layer.ts';
 
 /**
- * XML that other XML holds as a string, escaped or in CDATA. It is found without the parser, which would take as
+ * XML that other XML holds as a string, escaped, in CDATA or in base64. It is found without the parser, which would take as
  * long again as the message does, and gives no text that has been cut short.
  */
 
 const CDATA_START = '<![CDATA[';
 const CDATA_END = ']]>';
 const BLANK = String.raw`(?:[\s\uFEFF]|&#(?:x[aAdD9]|1[03]|9|xFEFF|65279);){0,256}`;
-/** A comment, to be passed over, or the end of a tag before text that starts with `<`. */
+const BASE64_START = String.raw`[\w+/-]{4}(?:${BLANK}[\w+/-]){60}`;
+/** A comment, to be passed over, or the end of a tag before text that starts with `<` or as base64 does. */
 const TEXT_START = new RegExp(
-  String.raw`<!--[^]*?(?:-->|$)|>(?=${BLANK}(?:&lt;|&#0*60;|&#x0*3[cC];|<!\[CDATA\[${BLANK}<))`,
+  String.raw`<!--[^]*?(?:-->|$)|>(?=${BLANK}(?:&lt;|&#0*60;|&#x0*3[cC];|${BASE64_START}|<!\[CDATA\[${BLANK}(?:<|${BASE64_START})))`,
   'g',
 );
 
-/** Where the whole text of an element is, in the source. */
-export interface Span {
-  start: number;
-  end: number;
-}
-
+/** Where each is the whole text of an element, in the source. */
 export function xmlTextsIn({ source }: XmlReader): Span[] {
   const spans: Span[] = [];
-  if (!source.includes('&') && !source.includes(CDATA_START)) return spans;
+  if (!source.includes('&') && !source.includes(CDATA_START) && !mayNameMessageInBase64(source)) return spans;
   TEXT_START.lastIndex = 0;
   for (let match = TEXT_START.exec(source); match; match = TEXT_START.exec(source)) {
     if (match[0] !== '>') continue;
     const start = TEXT_START.lastIndex;
     const end = (TEXT_START.lastIndex = endOfText(source, start));
-    if (mayNameMessage(source.slice(start, end))) spans.push({ start, end });
+    if (mayHoldMessage(source.slice(start, end))) spans.push({ start, end });
   }
   return spans;
 }

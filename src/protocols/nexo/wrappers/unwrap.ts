@@ -1,21 +1,23 @@
 import { readXml } from '../xml/document.ts';
 import type { Element, XmlReader } from '../xml/reader.ts';
+import { xmlInBase64 } from './base64.ts';
 import {
   type ElementPath,
   bareMessageIn,
   isMessage,
-  mayNameMessage,
+  mayHoldMessage,
   messagesUnder,
   wrappedMessagesIn,
 } from './elements.ts';
 import { fieldsOf } from './form.ts';
-import type { Layer, Wrapped } from './layer.ts';
-import { type Part, partsOf, withIncludes } from './multipart.ts';
+import type { Layer, Span, Wrapped } from './layer.ts';
+import { MAX_PREAMBLE_BYTES, boundaryIn } from './mime.ts';
+import { type Part, guessedPartsOf, statedPartsOf, withIncludes } from './multipart.ts';
 import { faultIn } from './soap.ts';
-import { type Span, textAt, without, xmlTextsIn } from './texts.ts';
+import { textAt, without, xmlTextsIn } from './texts.ts';
 
-/** Enough for a string in SOAP in MTOM, and one to spare. */
-const MAX_LAYERS = 3;
+/** Enough for base64 as the text of a parameter in MTOM, and one to spare. */
+const MAX_LAYERS = 4;
 
 /** Where a message is (I5). */
 export interface Location {
@@ -38,15 +40,45 @@ export type NoMessage = 'foreign' | 'undecided' | 'empty' | 'batch';
 
 const NO_LAYERS: readonly Layer[] = [];
 
-/** Goes by the content alone, never by its type (A1). */
-export function unwrap(content: Buffer, moreMayCome: boolean, layers = NO_LAYERS): Location | NoMessage {
+const [LESS_THAN, BRACE] = [0x3c, 0x7b];
+
+/**
+ * The content type can only name a boundary, and never rules a wrapper out (A1). With `moreMayCome`, the answer is
+ * `foreign` only if no further bytes could make it a message.
+ */
+export function unwrap(
+  content: Buffer,
+  contentType: string | undefined,
+  moreMayCome: boolean,
+  layers = NO_LAYERS,
+): Location | NoMessage {
   if (layers.length > MAX_LAYERS) return 'foreign';
-  if (content[0] !== 0x3c) {
-    const parts = partsOf(content);
-    if (parts) return inParts(parts, layers);
-    const fields = fieldsOf(content);
-    if (fields) return onlyOne(fields.map((field) => inside(field, layers)));
+  if (boundaryIn(contentType) === undefined) return byContent(content, moreMayCome, layers);
+  const found = inParts(statedPartsOf(content, contentType) ?? [], layers);
+  if (found !== 'empty' || moreMayCome) return found;
+  const otherwise = byContent(content, false, layers);
+  return otherwise === 'foreign' ? 'empty' : otherwise;
+}
+
+function byContent(content: Buffer, moreMayCome: boolean, layers: readonly Layer[]): Location | NoMessage {
+  if (content[0] === LESS_THAN) return inDocument(content, moreMayCome, layers);
+  const parts = guessedPartsOf(content);
+  let found = parts && inParts(parts, layers);
+  // A field may have a line that looks like a boundary's, and short base64 looks like a field's name.
+  for (const wrappedIn of [fieldsOf, xmlInBase64]) {
+    const wrapped = found === undefined || found === 'empty' ? wrappedIn(content) : undefined;
+    if (wrapped) found = onlyOne([wrapped].flat().map((each) => inside(each, layers)));
   }
+  found ??= inDocument(content, moreMayCome, layers);
+  return found === 'foreign' && moreMayCome && mayBeginWrapper(content) ? 'empty' : found;
+}
+
+/** Half of a field's name, or of a preamble, looks like any other text. */
+function mayBeginWrapper(start: Buffer): boolean {
+  return start.length < MAX_PREAMBLE_BYTES + '--b'.length && start[0] !== BRACE && !start.includes(LESS_THAN);
+}
+
+function inDocument(content: Buffer, moreMayCome: boolean, layers: readonly Layer[]): Location | NoMessage {
   const xml = readXml(content);
   if (!xml.looksLikeXml) return 'foreign';
   xml.readUntil(() => xml.root !== undefined);
@@ -55,7 +87,7 @@ export function unwrap(content: Buffer, moreMayCome: boolean, layers = NO_LAYERS
   if (root.name === 'html' || root.name === 'HTML') return 'foreign';
   const bare = bareMessageIn(xml, root);
   if (bare) return { xml, elementPath: bare, layers };
-  const found = mayNameMessage(xml.source) ? inXml(xml, root, layers) : 'empty';
+  const found = mayHoldMessage(xml.source) ? inXml(xml, root, layers) : 'empty';
   if (found !== 'empty') return found;
 
   if (isMessage(root)) return moreMayCome && root.end < 0 ? 'undecided' : { xml, elementPath: [root], layers };
@@ -93,7 +125,7 @@ function inXml(xml: XmlReader, root: Element, layers: readonly Layer[]): Locatio
 }
 
 function inParts(parts: Part[], layers: readonly Layer[]): Location | NoMessage {
-  const inEach = parts.map((part) => (mayNameMessage(part.content) ? inside(part, layers) : 'empty'));
+  const inEach = parts.map((part) => (mayHoldMessage(part.content) ? inside(part, layers) : 'empty'));
   const found = onlyOne(inEach);
   const part = parts[inEach.indexOf(found)];
   // A response is held with all its parts, and replayed as the host wrote it.
@@ -103,11 +135,21 @@ function inParts(parts: Part[], layers: readonly Layer[]): Location | NoMessage 
   return content === part.content ? found : inside({ ...part, content }, layers);
 }
 
-function inside({ content, layer }: Wrapped, layers: readonly Layer[]): Location | NoMessage {
-  return unwrap(content, false, [...layers, layer]);
+function inside({ content, contentType, layer }: Wrapped, layers: readonly Layer[]): Location | NoMessage {
+  return unwrap(content, contentType, false, [...layers, layer]);
 }
 
 function onlyOne(found: (Location | NoMessage)[]): Location | NoMessage {
-  const messages = found.filter((each) => typeof each !== 'string' || each === 'batch');
-  return messages.length > 1 ? 'batch' : (messages[0] ?? 'empty');
+  const messages = found.filter((each): each is Location | 'batch' => typeof each !== 'string' || each === 'batch');
+  if (messages.length <= 1) return messages[0] ?? 'empty';
+  // What is encoded beside an advice or a response is a copy or a quotation, which does not take away its protection.
+  const [plain, other] = messages.filter((each) => each === 'batch' || !isEncoded(each));
+  return typeof plain === 'object' && !other && /Advc|Rspn|Rjctn/.test(plain.elementPath[0].name) ? plain : 'batch';
+}
+
+/** In base64 text or quoted-printable. */
+export function isEncoded({ layers }: Pick<Location, 'layers'>): boolean {
+  return layers.some(
+    ({ coding }) => coding.kind === 'base64' || (coding.kind === 'part' && coding.encoding === 'quoted-printable'),
+  );
 }

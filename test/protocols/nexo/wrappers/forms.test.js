@@ -2,13 +2,12 @@ import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { readAdvice } from '#src/protocols/nexo/advice';
-import { provesNoRuleApplies } from '#src/protocols/nexo/ignores';
 import { adviceTypeOf, findMessage } from '#src/protocols/nexo/message';
 import { SecurityModule } from '#src/simulator/security';
 import { dropResponse } from '#src/simulator/server';
 import { TEST_PAN, Terminal } from '#src/simulator/terminal';
 import { FORMS, PLAIN, ROOT, element, envelope, escaped, formRig } from '../../../rig/forms.js';
-import { include, multipart, operation, urlEncoded } from '../../../rig/forms.js';
+import { base64, include, multipart, operation, urlEncoded } from '../../../rig/forms.js';
 import { keySetting, newKey } from '../../../rig/macs.js';
 import { operator } from '../../../rig/operator.js';
 import { answers, rewrites, rig } from '../../../rig/proxy.js';
@@ -71,14 +70,6 @@ t.test('I5 XML that an advice quotes is no second message', async (t) => {
   const quoted = `<Note>${escaped(new Terminal().begin({ kind: 'authorisation' })())}</Note>`;
   const advice = new Terminal().begin({ card: quoted })();
   t.equal(matchIn(FORMS['SOAP operation'].wrap(advice).body), matchIn(advice));
-});
-
-eachForm('I1 I5 no start of a wrapped advice lets it pass', async (t, { wrap }) => {
-  const { type, body } = wrap(new Terminal().begin(AWKWARD)());
-  const bytes = Buffer.from(body);
-  const head = { headers: ['Content-Type', type], length: 'chunked' };
-  const passing = [...bytes.keys()].filter((length) => provesNoRuleApplies(head, bytes.subarray(0, length)));
-  t.same(passing, []);
 });
 
 eachForm("A4 S1 I5 a replay has the host's wrapper and body, and a MAC for its own request", async (t, form) => {
@@ -199,7 +190,7 @@ eachForm('S3 I5 no card data is kept or logged, and a response with a track is s
   host.next(rewrites((body) => body.replace('</Envt>', `<Card><Trck2>${TRACK}</Trck2></Card>$&`)));
   t.match((await send(advice())).xml, TRACK);
   const replay = await send(advice(1));
-  t.same([replay.code, host.calls], [form === FORMS['form data in base64'] ? '503' : 'APPR', 1]);
+  t.same([replay.code, host.calls], ['APPR', 1]);
   t.notMatch(replay.xml ?? '', TEST_PAN);
   await send(terminal.begin()().replace('</Card>', ''));
   await stop();
@@ -217,6 +208,8 @@ t.test('S3 I5 a track beside the response is not kept either', async (t) => {
     ['MTOM', attached('Content-ID: <card>', TRACK), 'APPR'],
     ['MTOM', attached('Content-Transfer-Encoding: base64', btoa(`<Trck2>${TEST_PAN}</Trck2>`)), 'APPR'],
     ['SOAP body', (xml) => ({ type: 'text/xml', body: envelope(element(xml), `<Trck2>${TEST_PAN}</Trck2>`) }), 'APPR'],
+    ['SOAP body', (xml) => ({ type: 'text/xml', body: envelope(element(xml), `<a>${base64(TRACK, 8)}</a>`) }), 'APPR'],
+    ['SOAP base64', (xml) => FORMS['SOAP base64'].wrap(`<a><b>${TRACK}</b>${element(xml)}</a>`), '503'],
     ['form field', (xml) => ({ type: 'text/plain', body: `card=${urlEncoded(TRACK)}&msg=${urlEncoded(xml)}` }), '503'],
   ]) {
     const { terminal, send, host } = await formRig(t, FORMS[form]);
@@ -225,7 +218,7 @@ t.test('S3 I5 a track beside the response is not kept either', async (t) => {
     await send(advice());
     const replay = await send(advice(1));
     t.same([replay.code, host.calls], [code, 1]);
-    t.notMatch(replay.text, new RegExp(`${TEST_PAN}|base64`));
+    t.notMatch(replay.text, new RegExp(`${TEST_PAN}|base64|<a>`));
   }
 });
 
