@@ -11,6 +11,7 @@ export type RejectionReason = 'IMSG' | 'PARS' | 'DPMG' | 'SECU';
 /** A message's element, in parts. */
 export interface Composed {
   name: string;
+  namespace: string | undefined;
   /** Of its namespace, as an attribute. */
   declaration: string;
   content: string;
@@ -78,13 +79,13 @@ export function composeResponse(echo: Echo, type: AdviceType, code: string, now:
   );
 }
 
-export function documentOf({ name, declaration, content }: Composed, envelope?: Envelope): string {
+export function documentOf({ name, declaration, content }: Composed, envelope?: Envelope, action?: string): string {
   const document = `<Document${declaration}><${name}>${content}</${name}></Document>`;
-  return `<?xml version="1.0" encoding="UTF-8"?>${envelope ? enveloped(document, envelope) : document}`;
+  return `<?xml version="1.0" encoding="UTF-8"?>${envelope ? enveloped(document, envelope, action) : document}`;
 }
 
 function composed(namespace: string | undefined, name: string, content: string): Composed {
-  return { name, declaration: namespace === undefined ? '' : ` xmlns="${escape(namespace)}"`, content };
+  return { name, namespace, declaration: namespace === undefined ? '' : ` xmlns="${escape(namespace)}"`, content };
 }
 
 function protocolVersion(echo: Echo, { isIso, version }: Release): string {

@@ -10,6 +10,7 @@ import type { Readings } from './large/readings.ts';
 import { run } from './large/thread.ts';
 import type { HostWrapper } from './wrappers/host-wrappers.ts';
 import { inAscii, wrap } from './wrappers/layer.ts';
+import { usualReplyAction } from './wrappers/soap.ts';
 
 const DECISION_FOR: Record<RejectionReason, Decision> = {
   IMSG: 'over_limit',
@@ -34,7 +35,7 @@ export class Replies {
   /** A response that the host did not write, in the form of its request. */
   made(request: Inbound, advice: Advice, code: string): Reply {
     const echo = this.readings.echo(request);
-    return xmlReply(request, 200, echo, composeResponse(echo, advice.type, code, this.now));
+    return this.xmlReply(request, 200, echo, composeResponse(echo, advice.type, code, this.now));
   }
 
   /** A response that the host did not write, wrapped as the host would wrap it. */
@@ -52,7 +53,7 @@ export class Replies {
     const reply =
       echo.envelope === 'unknown'
         ? noAnswer(400, `${reason}: ${cause}`)
-        : xmlReply(request, 400, echo, composeRejection(echo, reason, cause, this.now));
+        : this.xmlReply(request, 400, echo, composeRejection(echo, reason, cause, this.now));
     return { decision: DECISION_FOR[reason], reply, cause };
   }
 
@@ -60,19 +61,30 @@ export class Replies {
     return this.rejected(request, 'DPMG', 'this message has already been received');
   }
 
+  /** In the XML media type that the POI used. */
+  private xmlReply(request: Inbound, status: number, echo: Echo, message: Composed): Reply {
+    const asked = /^\s*(text\/xml|application\/soap\+xml)/i.exec(headerValue(request.headers, 'content-type') ?? '');
+    const mediaType = asked?.[1]?.toLowerCase() ?? 'application/xml';
+    const envelope = typeof echo.envelope === 'string' ? undefined : echo.envelope;
+    const body = Buffer.from(documentOf(message, envelope, this.actionFor(echo, message)));
+    return { status, headers: ['Content-Type', `${mediaType}; charset=utf-8`], body };
+  }
+
+  /** A rejection is no SOAP fault, so it has a response's action. Where a namespace serves as one, so does the reply's. */
+  private actionFor(echo: Echo, reply: Composed): string | undefined {
+    const asked = actionIn(echo);
+    return !asked || asked === echo.namespace ? reply.namespace : usualReplyAction(asked);
+  }
+
   private get now(): string {
     return isoTime(this.clock.wallMs());
   }
 }
 
-export function replyOf({ label: contentType, content }: HeldResponse): Reply {
-  return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body: content };
+function actionIn({ envelope }: Echo): string | undefined {
+  return typeof envelope === 'string' ? undefined : envelope.addressing?.action;
 }
 
-/** In the XML media type that the POI used. */
-function xmlReply(request: Inbound, status: number, { envelope }: Echo, message: Composed): Reply {
-  const asked = /^\s*(text\/xml|application\/soap\+xml)/i.exec(headerValue(request.headers, 'content-type') ?? '');
-  const mediaType = asked?.[1]?.toLowerCase() ?? 'application/xml';
-  const body = Buffer.from(documentOf(message, typeof envelope === 'string' ? undefined : envelope));
-  return { status, headers: ['Content-Type', `${mediaType}; charset=utf-8`], body };
+export function replyOf({ label: contentType, content }: HeldResponse): Reply {
+  return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body: content };
 }
