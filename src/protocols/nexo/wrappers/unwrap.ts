@@ -62,6 +62,8 @@ export function unwrap(
 
 function byContent(content: Buffer, moreMayCome: boolean, layers: readonly Layer[]): Location | NoMessage {
   if (content[0] === LESS_THAN) return inDocument(content, moreMayCome, layers);
+  // So that JSON need not be held back as a possible preamble.
+  if (content[0] === BRACE) return 'foreign';
   const parts = guessedPartsOf(content);
   let found = parts && inParts(parts, layers);
   // A field may have a line that looks like a boundary's, and short base64 looks like a field's name.
@@ -75,7 +77,7 @@ function byContent(content: Buffer, moreMayCome: boolean, layers: readonly Layer
 
 /** Half of a field's name, or of a preamble, looks like any other text. */
 function mayBeginWrapper(start: Buffer): boolean {
-  return start.length < MAX_PREAMBLE_BYTES + '--b'.length && start[0] !== BRACE && !start.includes(LESS_THAN);
+  return start.length < MAX_PREAMBLE_BYTES + '--b'.length && !start.includes(LESS_THAN);
 }
 
 function inDocument(content: Buffer, moreMayCome: boolean, layers: readonly Layer[]): Location | NoMessage {
@@ -91,7 +93,8 @@ function inDocument(content: Buffer, moreMayCome: boolean, layers: readonly Laye
   if (found !== 'empty') return found;
 
   if (isMessage(root)) return moreMayCome && root.end < 0 ? 'undecided' : { xml, elementPath: [root], layers };
-  if (root.end >= 0) return 'foreign';
+  // A fault may have ended the root before its time.
+  if (root.end >= 0) return moreMayCome && xml.fault !== undefined ? 'empty' : 'foreign';
   if (root.name !== 'Document') return 'empty';
   // An element with a header of its own is another ISO 20022 message, not an extension before ours.
   const isOtherMessage = root.children.some((other) => other.children.some(({ name }) => name.endsWith('Hdr')));

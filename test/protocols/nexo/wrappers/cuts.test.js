@@ -46,6 +46,12 @@ t.test('I1 I5 no start of an advice lets it pass, in any wrapper and under any c
   }
 });
 
+t.test('I2 nor does a broken wrapper', async (t) => {
+  const bytes = Buffer.from(`<a><b></c><b>${escaped(new Terminal().begin()())}</b></a>`);
+  t.equal(readRequest(bytes).kind, 'advice');
+  t.notOk([...bytes.keys()].some((cut) => provesNoRuleApplies({ headers: [] }, bytes.subarray(0, cut))));
+});
+
 t.test('I5 nor does a long wrapper, unless the body states a length that no advice may have', async (t) => {
   const start = Buffer.from(`<Envelope><Header>${'x'.repeat(900_000)}`);
   const passes = (length) => provesNoRuleApplies({ headers: [], length }, start);
