@@ -1,6 +1,8 @@
 import Database from 'better-sqlite3';
 import type { Clock } from '../runtime/clock.ts';
-import { NEVER } from '../ledger/entry.ts';
+import { COUNTERS, NEVER } from '../ledger/entry.ts';
+import { columnOf, listOf } from './columns.ts';
+import { IS_REPEATED } from './rows.ts';
 import { StoreError } from './store.ts';
 import type { StoreLocation } from './opener.ts';
 import { Connection, LONG_QUERY, type Query } from './postgres/connection.ts';
@@ -17,17 +19,23 @@ const PAGE_BYTES = 4 * 1024 * 1024;
 /** Their members named `at` or `*At` are on the store's clock, at any depth. `poll` may also be a bare word. */
 const JSON_COLUMNS = ['poll', 'resolutions'];
 
+/** PostgreSQL has these in `tallies`, and not in `entries`. */
+const TALLY_COLUMNS = ['heard_at', ...COUNTERS.map(columnOf)];
+
 type Row = Record<string, unknown>;
 
 /** Where the rows of each table come from. Their columns have the same names in both databases. */
 const SOURCES = {
-  entries: 'SELECT * FROM entries',
+  entries: 'SELECT *, stopped AS counted FROM entries',
+  tallies: `SELECT id, heard_at, ${listOf(COUNTERS, (column) => `ifnull(${column}, 0) AS ${column}`)}
+    FROM entries WHERE ${IS_REPEATED}`,
   responses: 'SELECT * FROM responses',
   marks: `SELECT key, expires_at, 0 AS of_request FROM advice_marks
     UNION ALL SELECT key, expires_at, 1 FROM request_marks`,
   audit: 'SELECT * FROM audit ORDER BY rowid',
   sequences: 'SELECT * FROM sequences',
   store_keys: 'SELECT * FROM store_keys',
+  retired_keys: 'SELECT * FROM retired_keys',
   losses: 'SELECT lost_at, lost_on, cause FROM losses ORDER BY id',
   audit_trail: 'SELECT * FROM audit_trail',
   audit_head: 'SELECT * FROM audit_head',
@@ -73,6 +81,7 @@ async function copyTables(source: Database.Database, query: Query, shiftMs: numb
     const columns = rows
       .columns()
       .map(({ name }) => name)
+      .filter((name) => table !== 'entries' || !TALLY_COLUMNS.includes(name))
       .join();
     const insert = `INSERT INTO ${table} (${columns}) SELECT ${columns} FROM json_populate_recordset(NULL::${table}, $1)`;
     let count = 0;
@@ -85,7 +94,7 @@ async function copyTables(source: Database.Database, query: Query, shiftMs: numb
   // Operators may have noted the ids of entries that are gone, so those are not used again either.
   const retiredId = source.prepare<[], number>('SELECT last_id FROM progress').pluck().get();
   await query("SELECT setval('ids', greatest(max(id), max(attempt), $1, nextval('ids'))) FROM entries", [retiredId]);
-  await query('ANALYZE entries, responses, marks');
+  await query('ANALYZE entries, tallies, responses, marks');
   return copied as Copied;
 }
 
@@ -100,7 +109,8 @@ async function takeUnusedTarget(query: Query): Promise<void> {
   );
   if (rows.length > 0) throw new StoreError('the database holds records already; copy into an empty one');
   // What `init` has left in it gives way to the copy's own.
-  await query('DELETE FROM store_keys; DELETE FROM audit_trail; DELETE FROM audit_head; DELETE FROM daily_counts');
+  for (const table of ['store_keys', 'retired_keys', 'audit_trail', 'audit_head', 'daily_counts'])
+    await query(`DELETE FROM ${table}`);
 }
 
 function* pagesOf(rows: Iterable<Row>): Generator<Row[]> {

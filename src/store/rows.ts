@@ -9,6 +9,9 @@ const stateIn = (states: readonly State[]): string => `state IN (${states.map((s
 export const IS_IN_FLIGHT = stateIn(IN_FLIGHT_STATES);
 export const MAY_BE_HELD = stateIn([...IN_FLIGHT_STATES, ...REACHED_HOST_STATES]);
 
+/** SQLite has a partial index on this very test. */
+export const IS_REPEATED = 'retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0';
+
 export const LISTED_COUNTS =
   'SELECT listed, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE listed <> 0 GROUP BY listed';
 

@@ -14,6 +14,9 @@ export interface SqlReader {
   readonly keyAsHex: string;
   /** The column that numbers the notes on entries. */
   readonly noteOrder: string;
+  /** What to select from for entries with their counts, and for those alone that met further copies. */
+  readonly countedEntries: string;
+  readonly repeatedEntries: string;
 }
 
 /** From `sinceMs`, and before `untilMs`. */
@@ -92,8 +95,6 @@ const FURTHER_COLUMNS = `revision, attempt, resolutions, sent_at AS "sentAt", he
 const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", changed_on AS "changedAt",
   ${listOf(BRIEF_FIELDS, (column, field) => `${column} AS "${field}"`)}`;
 
-/** The schemas have a partial index on this very test. */
-const IS_REPEATED = '(retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0)';
 /** The host has none of these, so their copies would have doubled nothing. */
 const UNDELIVERED: State[] = ['unsent', 'refused', 'over_limit', 'unreadable', 'released'];
 const sum = (column: string): string => `CAST(coalesce(sum(${column}), 0) AS bigint)`;
@@ -147,7 +148,7 @@ export class Search {
     const order = [...first, arrival, 'id'].map((column) => (descending ? `${column} DESC` : column)).join();
     const ids = `SELECT id FROM entries WHERE ${where} ORDER BY ${order} LIMIT ${Math.trunc(limit)} OFFSET ${Math.trunc(offset)}`;
     const rows = await this.reader.select<EntryRow>(
-      `SELECT ${this.entryColumns} FROM entries WHERE id IN (${ids}) ORDER BY ${order}`,
+      `SELECT ${this.entryColumns} FROM ${this.reader.countedEntries} WHERE id IN (${ids}) ORDER BY ${order}`,
       values,
     );
     return rows.map(readable);
@@ -246,7 +247,7 @@ export class Search {
   private copies<Row>(period: Period, columns: string, rest: string): Promise<Row[]> {
     const { where, values } = conditionsOf(period);
     return this.reader.select(
-      `SELECT ${columns}, ${COPIES} FROM entries WHERE ${where} AND ${IS_REPEATED} ${rest}`,
+      `SELECT ${columns}, ${COPIES} FROM ${this.reader.repeatedEntries} WHERE ${where} ${rest}`,
       values,
     );
   }
@@ -264,7 +265,8 @@ export class Search {
           ? `AND id > ${last.id}`
           : `AND (arrived_on > ${last.arrivedAt} OR id + 0 > ${last.id})`;
       const rows = await this.reader.select<Row>(
-        `SELECT ${columns} FROM entries WHERE ${where} ${after} ORDER BY ${byId ? '' : 'arrived_on,'} id LIMIT ${PAGE_ROWS}`,
+        `SELECT ${columns} FROM ${this.reader.countedEntries} WHERE ${where} ${after}
+         ORDER BY ${byId ? '' : 'arrived_on,'} id LIMIT ${PAGE_ROWS}`,
         values,
       );
       if (rows.length > 0) yield rows;

@@ -71,9 +71,13 @@ onBothStores(t, (t, office) => {
   });
 
   t.test('of format 1 it says what it cannot know', async (t) => {
-    const { books, answered, sql } = await office(t);
+    const { books, answered, sql, settings } = await office(t);
     await answered('old');
-    await sql('UPDATE entries SET retransmissions = 2, stopped = NULL, would_stop = NULL, extra_forwards = NULL');
+    await sql(
+      settings.store.url
+        ? 'UPDATE entries SET counted = NULL; INSERT INTO tallies SELECT id, 0, 2, 0, 0, 0 FROM entries'
+        : 'UPDATE entries SET retransmissions = 2, stopped = NULL, would_stop = NULL, extra_forwards = NULL',
+    );
     t.match(await report(books, {}), { stopped: { count: 0 }, uncounted: { retransmissions: 2 }, notes: [/format 1/] });
     t.equal((await all(find(books, {})))[0].forwarded, null);
   });

@@ -61,7 +61,7 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     const original = await a.stall(advice());
     let code;
     void b.code(advice(1)).then((given) => (code = given));
-    await until(async () => (await sql('SELECT FROM entries WHERE retransmissions = 1')).length === 1);
+    await until(async () => (await sql('SELECT FROM tallies WHERE retransmissions = 1')).length === 1);
     t.same([code, await original.finish()], [undefined, 'APPR']);
     await until(() => (clock.advance(1), code));
     t.same([code, host.calls], ['APPR', 1]);
@@ -73,7 +73,7 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     const original = await a.stall(advice());
     clock.advance(2 * MINUTE);
     t.equal(await b.code(advice(1)), 'SUSP');
-    await until(async () => (await sql('SELECT FROM entries WHERE heard_at > 0')).length === 1);
+    await until(async () => (await sql('SELECT FROM tallies WHERE heard_at > 0')).length === 1);
     clock.advance(3 * MINUTE - 1);
     t.equal(await a.code(terminal.begin()()), 'APPR');
     t.same(await sql('SELECT state FROM entries ORDER BY id'), [{ state: 'sent' }, { state: 'answered' }]);

@@ -26,6 +26,7 @@ import { KEY_IS_MISSING, Lease } from './lease.ts';
 import { PackedBatch } from './packed-batch.ts';
 import { Reader } from './reader.ts';
 import { MIGRATIONS } from './schema.ts';
+import { COUNTED_ENTRIES, REPEATED_ENTRIES } from './tallies.ts';
 import { Search, type SqlValue } from '../search.ts';
 import type { TrailWrite } from '../trail/head.ts';
 import { jsonParameter } from './json.ts';
@@ -72,6 +73,8 @@ export class PostgresBackend implements Backend {
   readonly amountAsNumber = "CASE WHEN amount ~ '^[0-9]+([.][0-9]*)?$' THEN CAST(amount AS numeric) ELSE 0 END";
   readonly keyAsHex = "encode(key, 'hex')";
   readonly noteOrder = 'position';
+  readonly countedEntries = COUNTED_ENTRIES;
+  readonly repeatedEntries = REPEATED_ENTRIES;
   private readonly lease: Lease;
   private readonly reader: Reader;
   private readonly batcher = new ReadBatcher((batch) => this.reader.read(batch));

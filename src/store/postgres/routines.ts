@@ -4,6 +4,7 @@ import { ENTRY_FIELDS, ENTRY_TYPES, READ_COLUMNS, listOf } from '../columns.ts';
 import { LAST_LOSS, LOSS_CAUSES, idAfterLoss } from '../loss.ts';
 import { IS_IN_FLIGHT, MAY_BE_HELD } from '../rows.ts';
 import { Lock, MATCH_LOCKS } from './locks.ts';
+import { COUNTED_ENTRIES } from './tallies.ts';
 
 /**
  * The store's functions, which each migration replaces: a change here needs a new step, if only an empty one.
@@ -60,7 +61,7 @@ const READ = `
       ARRAY(SELECT nextval('ids') FROM generate_series(1, new_ids)) AS ids,
       (SELECT json_agg(entry) FROM unnest(match_keys) AS hex, LATERAL (
         SELECT ${READ_COLUMNS}, hex AS key, (SELECT encode(sealed, 'hex') FROM responses WHERE id = entries.id) AS response
-        FROM entries WHERE key = decode(hex, 'hex') OFFSET 0
+        FROM ${COUNTED_ENTRIES} WHERE key = decode(hex, 'hex') OFFSET 0
       ) AS entry) AS entries,
       (SELECT json_agg(position - 1) FROM unnest(mark_keys, of_requests) WITH ORDINALITY AS m (hex, request, position)
        WHERE (SELECT expires_at FROM marks WHERE key = decode(hex, 'hex') AND of_request = request) > (SELECT now_ms())
@@ -114,7 +115,6 @@ const commitOf = (format: number): string => `
     stale integer[];
     claims boolean;
     is_whole boolean;
-    tally record;
   BEGIN
     PERFORM pg_advisory_xact_lock(${Lock.replica}, hashtext(replica::text));
     IF EXISTS (SELECT FROM replicas WHERE id = replica AND epoch > its_epoch) THEN
@@ -122,10 +122,8 @@ const commitOf = (format: number): string => `
     END IF;
     PERFORM pg_advisory_xact_lock_shared(${Lock.keyRegister}, 0);
     PERFORM pg_advisory_xact_lock(${Lock.match}, number) FROM (
-      SELECT lock_of(decode(key, 'hex')) AS number FROM jsonb_to_recordset(seen) AS s (keys text[]), unnest(keys) AS key
-      UNION
-      SELECT (SELECT lock_of(key) FROM entries WHERE id = t.id) FROM jsonb_to_recordset(tallies) AS t (id bigint)
-      ORDER BY number
+      SELECT DISTINCT lock_of(decode(key, 'hex')) AS number
+      FROM jsonb_to_recordset(seen) AS s (keys text[]), unnest(keys) AS key ORDER BY number
     ) AS sorted;
 
     -- Each statement from here on sees what was committed before the locks were granted.
@@ -149,11 +147,11 @@ const commitOf = (format: number): string => `
       ), written AS (
         -- An upsert rather than a join, whose plan would depend on the size that the table had when it was made.
         INSERT INTO entries AS e (
-          id, key, ${listOf(ENTRY_FIELDS)}, changed_on, arrived_on, owner, ${listOf(SUMMARY_FIELDS)}, ${listOf(COUNTERS)}
+          id, key, ${listOf(ENTRY_FIELDS)}, changed_on, arrived_on, owner, ${listOf(SUMMARY_FIELDS)}
         )
         SELECT id, decode(key, 'hex'), ${listOf(ENTRY_FIELDS)}, moment, moment, CASE WHEN ${IS_IN_FLIGHT} THEN replica END,
           -- An index cannot take a text of any length.
-          ${listOf(SUMMARY_FIELDS, (_, field) => `left(summary ->> '${field}', 600)`)}, ${listOf(COUNTERS, () => '0')}
+          ${listOf(SUMMARY_FIELDS, (_, field) => `left(summary ->> '${field}', 600)`)}
         FROM w
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
           ${listOf(ENTRY_FIELDS, (column) => `${column} = excluded.${column}`)},
@@ -179,13 +177,15 @@ const commitOf = (format: number): string => `
       WHERE change <> ALL (stale);
     END IF;
 
-    FOR tally IN
-      SELECT * FROM jsonb_to_recordset(tallies) AS t (id bigint, ${listOf(COUNTERS, (_, field) => `"${field}" integer`)})
-    LOOP
-      UPDATE entries SET ${listOf(COUNTERS, (column, field) => `${column} = ${column} + coalesce(tally."${field}", 0)`)},
-        heard_at = CASE WHEN tally.retransmissions > 0 THEN moment ELSE heard_at END
-      WHERE id = tally.id;
-    END LOOP;
+    -- Sorted, as the marks are, so that two commits never wait for each other's rows.
+    IF tallies IS NOT NULL THEN
+      INSERT INTO nexo_once.tallies AS known (id, heard_at, ${listOf(COUNTERS)})
+      SELECT id, CASE WHEN retransmissions > 0 THEN moment ELSE 0 END, ${listOf(COUNTERS, (_, field) => `coalesce("${field}", 0)`)}
+      FROM jsonb_to_recordset(tallies) AS t (id bigint, ${listOf(COUNTERS, (_, field) => `"${field}" integer`)})
+      WHERE (SELECT true FROM entries WHERE id = t.id) ORDER BY id
+      ON CONFLICT (id) DO UPDATE SET heard_at = greatest(known.heard_at, excluded.heard_at),
+        ${listOf(COUNTERS, (column) => `${column} = known.${column} + excluded.${column}`)};
+    END IF;
 
     -- A mark is taken away by letting it expire, so that one sorted statement takes all the row locks.
     IF new_marks IS NOT NULL THEN
@@ -246,7 +246,7 @@ const COMMIT_WHOLE = `
 `;
 
 const SWEEP = `
-  -- It skips whatever is locked, so it never waits for a commit and cannot deadlock with one.
+  -- It skips what is locked, so it cannot deadlock with a commit. It waits only for a tally, before it takes any mark.
   CREATE OR REPLACE FUNCTION sweep(
     summary_lifetime_ms bigint, evicts boolean, OUT lag_ms bigint, OUT dropped_marks integer, OUT used bigint
   ) LANGUAGE plpgsql AS $$
@@ -273,6 +273,7 @@ const SWEEP = `
     );
     DELETE FROM entries WHERE id = ANY (due);
     DELETE FROM audit WHERE entry_id = ANY (due);
+    DELETE FROM tallies WHERE id = ANY (due);
 
     DELETE FROM responses WHERE id = ANY (ARRAY(
       SELECT id FROM responses WHERE expires_at <= moment ORDER BY expires_at LIMIT step FOR UPDATE SKIP LOCKED

@@ -3,10 +3,10 @@ import { newerStore } from '../faults.ts';
 import type { Query } from './connection.ts';
 import { Lock } from './locks.ts';
 import { routinesOf } from './routines.ts';
-import { FORMAT_1, FORMAT_2 } from './tables.ts';
+import { FORMAT_1, FORMAT_2, FORMAT_3 } from './tables.ts';
 
 /** Step N brings a store from version N to N + 1. Never change a released step: add one. */
-export const MIGRATIONS: readonly string[] = [FORMAT_1, FORMAT_2];
+export const MIGRATIONS: readonly string[] = [FORMAT_1, FORMAT_2, FORMAT_3];
 
 const HAS_STORE = "EXISTS (SELECT FROM pg_tables WHERE schemaname = 'nexo_once' AND tablename = 'schema_version')";
 

@@ -152,3 +152,56 @@ export const FORMAT_2 = `
   -- Their parameters change.
   DROP FUNCTION IF EXISTS commit_batch, renew;
 `;
+
+export const FORMAT_3 = `
+  ALTER TABLE entries ADD limit_from integer, ADD type text, ADD captures boolean, ADD auth_code text, ADD host_tx_id text;
+
+  -- Apart from the entries, where each count would rewrite a wide row and all of its index entries.
+  CREATE TABLE tallies (
+    id bigint PRIMARY KEY,
+    heard_at bigint NOT NULL,
+    retransmissions bigint NOT NULL,
+    stopped integer NOT NULL,
+    would_stop integer NOT NULL,
+    extra_forwards integer NOT NULL
+  ) WITH (fillfactor = 80);
+  INSERT INTO tallies
+  SELECT id, heard_at, retransmissions, coalesce(stopped, 0), coalesce(would_stop, 0), coalesce(extra_forwards, 0)
+  FROM entries WHERE retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0;
+  DROP INDEX entries_repeated;
+  ALTER TABLE entries DROP heard_at, DROP retransmissions, DROP would_stop, DROP extra_forwards, ALTER stopped SET DEFAULT 0;
+  -- Null for an entry of format 1, whose counts are not known. Using the old column rewrites no row.
+  ALTER TABLE entries RENAME stopped TO counted;
+
+  -- One row: store keys that have left the key file, sealed. Format 2 had them in the audit trail's head.
+  CREATE TABLE retired_keys (id integer PRIMARY KEY, revision bigint NOT NULL, sealed text NOT NULL);
+  INSERT INTO retired_keys SELECT id, 1, head FROM audit_head;
+
+  -- The earlier transaction that an entry names, or which of several completions it is.
+  CREATE TABLE sale_links (id bigint PRIMARY KEY, tx_ref text COLLATE "C", tx_time text, host_tx_id text, completion_number text);
+  CREATE INDEX sale_links_by_reference ON sale_links (upper(ltrim(tx_ref, '0')));
+
+  -- What a batch or a cancellation request said of an entry's sale.
+  CREATE TABLE sale_events (
+    position bigint GENERATED ALWAYS AS IDENTITY,
+    entry_id bigint,
+    source text NOT NULL,
+    seen_on bigint NOT NULL,
+    type text,
+    result text,
+    PRIMARY KEY (entry_id, position)
+  );
+
+  CREATE TABLE last_batches (poi text PRIMARY KEY, read_at bigint NOT NULL);
+
+  -- The last transmission of a listed entry, sealed under the store key that is named.
+  CREATE TABLE kept_advices (
+    id bigint PRIMARY KEY,
+    kept_at bigint NOT NULL,
+    due_at bigint,
+    held_back text,
+    store_key text NOT NULL,
+    sealed bytea NOT NULL
+  );
+  ALTER TABLE kept_advices ALTER sealed SET STORAGE EXTERNAL;
+`;

@@ -6,6 +6,7 @@ import type { Backend, Batch, BatchResult, Change } from '../backend.ts';
 import { READ_FIELDS } from '../columns.ts';
 import { StoreFault } from '../faults.ts';
 import { type ReadBatch, ReadBatcher, type ReadResult } from '../read-batcher.ts';
+import { IS_REPEATED } from '../rows.ts';
 import { MarkFilter } from './mark-filter.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryRow, MarkRow } from './reader.ts';
@@ -25,6 +26,8 @@ export class SqliteBackend implements Backend {
   readonly amountAsNumber = 'CAST(amount AS REAL)';
   readonly keyAsHex = "nullif(lower(hex(key)), '')";
   readonly noteOrder = 'rowid';
+  readonly countedEntries = 'entries';
+  readonly repeatedEntries = `(SELECT * FROM entries WHERE ${IS_REPEATED})`;
   private readonly batcher = new ReadBatcher((batch) => this.readBatch(batch));
   readonly ownsIds = true;
   private readonly marks = new MarkFilter();

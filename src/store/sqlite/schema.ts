@@ -112,6 +112,50 @@ export const MIGRATIONS: readonly string[] = [
   -- For what leaves no entry, such as the rejections that observe mode would have made.
   CREATE TABLE daily_counts (day TEXT, name TEXT, count INTEGER NOT NULL, PRIMARY KEY (day, name)) STRICT;
   `,
+  `
+  -- SQLite checks the whole table for each new column, so what few advices have goes into tables of its own.
+  ALTER TABLE entries ADD limit_from INTEGER;
+  ALTER TABLE entries ADD type TEXT;
+  ALTER TABLE entries ADD captures INTEGER;
+  ALTER TABLE entries ADD auth_code TEXT;
+  ALTER TABLE entries ADD host_tx_id TEXT;
+
+  -- One row: store keys that have left the key file, sealed. Format 2 had them in the audit trail's head.
+  CREATE TABLE retired_keys (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, sealed TEXT NOT NULL) STRICT;
+  INSERT INTO retired_keys SELECT id, 1, head FROM audit_head;
+
+  -- The earlier transaction that an entry names, or which of several completions it is.
+  CREATE TABLE sale_links (
+    id INTEGER PRIMARY KEY,
+    tx_ref TEXT,
+    tx_time TEXT,
+    host_tx_id TEXT,
+    completion_number TEXT
+  ) STRICT;
+  CREATE INDEX sale_links_by_reference ON sale_links (upper(ltrim(tx_ref, '0')));
+
+  -- What a batch or a cancellation request said of an entry's sale.
+  CREATE TABLE sale_events (
+    entry_id INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    seen_on INTEGER NOT NULL,
+    type TEXT,
+    result TEXT
+  ) STRICT;
+  CREATE INDEX sale_events_by_entry ON sale_events (entry_id);
+
+  CREATE TABLE last_batches (poi TEXT PRIMARY KEY, read_at INTEGER NOT NULL) STRICT;
+
+  -- The last transmission of a listed entry, sealed under the store key that is named.
+  CREATE TABLE kept_advices (
+    id INTEGER PRIMARY KEY,
+    kept_at INTEGER NOT NULL,
+    due_at INTEGER,
+    held_back TEXT,
+    store_key TEXT NOT NULL,
+    sealed BLOB NOT NULL
+  ) STRICT;
+  `,
 ];
 
 /** The file's format. Throws if this release must not touch it. */
