@@ -127,7 +127,11 @@ export const schema = group({
   retention: setting(duration, '48h', 'How long an advice is held from its arrival, and a duplicate mark kept.'),
   summaryRetention: setting(duration, '30d', "How long an advice's summary stays after that."),
   auditRetention: setting(duration, '400d', 'How long a record of the audit trail is kept.'),
-  retransmissionLimit: setting(retransmissionLimit, '5', 'The highest counter that is answered.'),
+  retransmissionLimit: setting(
+    retransmissionLimit,
+    '5',
+    'The highest counter that is answered. Tries that the proxy itself delays do not count.',
+  ),
   whenPending: setting(
     whenPending,
     'auto',

@@ -75,6 +75,8 @@ export interface Entry {
   lateOriginal: string | null;
   /** What each resolution changed, as JSON, so that it can be undone (U2). */
   resolutions: string | null;
+  /** The highest counter that came while the advice was not with the host. The limit counts on from it (A8). */
+  limitFrom: number | null;
   /** When it was last retransmitted, or zero. Only `Store.tally` changes it. */
   readonly heardAt: number;
 }
@@ -129,6 +131,11 @@ export function isTech(entry: Entry): boolean {
 /** The host has said what it made of the message. */
 export function isDelivered(entry: Entry): boolean {
   return hasResponse(entry) && !isTech(entry);
+}
+
+/** The host has booked it, or may have. */
+export function mayBeBooked(entry: Entry): boolean {
+  return reachedHost(entry) && !isTech(entry);
 }
 
 export function hasResponse(entry: Entry): boolean {

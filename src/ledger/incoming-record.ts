@@ -46,6 +46,8 @@ export interface IncomingRecord {
   summary: Summary;
   fingerprint: string | null;
   credential: string | null;
+  /** Zero for an original, and where it is not known. */
+  counter: number;
   /** Null for an original. */
   retransmissionTime: string | null;
   policy: RetryPolicy;

@@ -11,11 +11,15 @@ export function plainNumber(text: string): string {
  * None if the summary could be any advice's.
  */
 export function summaryKeys(summary: Summary, keyring: Keyring): Keys | undefined {
+  if (summary.txRef === null && summary.xchgId === null) return undefined;
+  return keyring.identify(summaryText(summary), undefined).keys;
+}
+
+/** What the summaries of one advice's transmissions share, even those of a damaged one. */
+export function summaryText(summary: Summary): string {
   const { poi, xchgId, txRef, txTime, amount } = summary;
-  if (txRef === null && xchgId === null) return undefined;
   const transaction = txRef ?? `\0${txTime}\0${amount}`;
-  const text = `summary\0${poi}\0${summary.function}\0${plainNumber(xchgId ?? '')}\0${transaction}`;
-  return keyring.identify(text, undefined).keys;
+  return `summary\0${poi}\0${summary.function}\0${plainNumber(xchgId ?? '')}\0${transaction}`;
 }
 
 /** Whether two summaries may be of one advice. Exchange ids and references wrap, so the time and amount count too. */

@@ -7,12 +7,13 @@ import {
   isHeld,
   isInFlight,
   isListed,
-  isTech,
+  mayBeBooked,
   reachedHost,
 } from './entry.ts';
 import type { IncomingRecord } from './incoming-record.ts';
 import { mayBeForgotten } from './loss.ts';
 import type { MatchTransaction } from './match-transaction.ts';
+import { countLimitFrom, isExemptFromLimit } from './retransmission-limit.ts';
 
 /** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */
 const MAX_ENTRIES_OF_A_MATCH = 32;
@@ -71,8 +72,9 @@ export function turnAway(
   if (!record.policy.listsUndelivered) return;
   holdIfForgotten(match, record, retentionMs);
   const isAccountedFor = (entry: Entry): boolean =>
-    isInFlight(entry) || reachedHost(entry) || (isListed(entry, 'undelivered') && !isReusable(entry, record));
+    isHeld(entry, match.nowMs) || mayBeBooked(entry) || (isListed(entry, 'undelivered') && !isReusable(entry, record));
   if (!match.entries.some(isAccountedFor)) listIfUndelivered(match, open(match, record, retentionMs, state));
+  if (isExemptFromLimit(match, false)) countLimitFrom(match, record.counter);
 }
 
 /** Makes a retransmission unknown if the store may have forgotten its original (S5). */
@@ -116,7 +118,7 @@ export function listIfUnknown(match: MatchTransaction, entry: Entry): void {
 
 /** Unless another attempt is in flight, or the host may have processed one. */
 export function listIfUndelivered(match: MatchTransaction, entry: Entry): void {
-  const mayBeProcessed = (other: Entry): boolean => isInFlight(other) || (reachedHost(other) && !isTech(other));
+  const mayBeProcessed = (other: Entry): boolean => isInFlight(other) || mayBeBooked(other);
   if (!match.entries.some(mayBeProcessed)) match.list(entry, 'undelivered');
 }
 
@@ -193,6 +195,7 @@ function open(match: MatchTransaction, record: IncomingRecord, retentionMs: numb
       retransmissionTime,
       lateOriginal: null,
       resolutions: null,
+      limitFrom: null,
       heardAt: 0,
     },
     summary,

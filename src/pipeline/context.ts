@@ -14,6 +14,8 @@ export interface PipelineContext {
   readonly upstream: Upstream;
   /** Rule R1: record and count, but forward everything. */
   observes: boolean;
+  /** Whether other proxies may use the same store. */
+  readonly hasReplicas: boolean;
   readonly holdMs: number;
   readonly retentionMs: number;
   readonly maxInFlight: number;

@@ -20,6 +20,7 @@ export interface Arrival {
 /** An advice or a payment on its way through the pipeline, and what has happened to it so far. */
 export class Job implements History {
   isCopy = false;
+  wasTurnedAway = false;
   since: number | undefined;
   lastAction: Action<unknown> | undefined;
   lastSent: Sent | undefined;

@@ -2,6 +2,7 @@ import { type Entry, isDelivered, isInFlight } from '../ledger/entry.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import type { Claim } from '../ledger/record-outcome.ts';
+import { countLimitFrom, isExemptFromLimit } from '../ledger/retransmission-limit.ts';
 import { claim, holdIfForgotten, noteLateOriginal, reclaim, turnAway } from '../ledger/transitions.ts';
 import type { Handled, Sent } from '../protocols/handled.ts';
 import type { Action, Protocol, Refusal } from '../protocols/protocol.ts';
@@ -111,6 +112,8 @@ export class Pipeline {
     else if (record.retransmissionTime === null && !breaker.holdsBack(record.summary.poi))
       job.place = this.admission.takeIfReady(request);
     try {
+      // Before the store is read, since a note goes only once its entry is there.
+      job.wasTurnedAway = record.counter > 0 && (await this.unrecorded.mayHave(record.summary));
       job.isCopy = await job.tally.placeMark();
       for (;;) {
         const isLikelyNew = job.place !== undefined && record.retransmissionTime === null;
@@ -143,10 +146,16 @@ export class Pipeline {
 
     const isResend = action.kind === 'resend' && !observes;
     const isObservedCopy = observes && record.policy.recordsObservedCopies && !match.held().some(isDelivered);
-    if (!job.place || !(action.kind === 'send' || isResend || isObservedCopy)) return { action, nowMs };
-    const entry = isResend
-      ? reclaim(match, action.entry, record)
-      : claim(match, record, retentionMs, job.place.isReady ? 'sent' : 'waiting');
+    const isExempt = record.counter > 0 && isExemptFromLimit(match, job.wasTurnedAway);
+    const place = action.kind === 'send' || isResend || isObservedCopy ? job.place : undefined;
+    const entry =
+      place &&
+      (isResend
+        ? reclaim(match, action.entry, record)
+        : claim(match, record, retentionMs, place.isReady ? 'sent' : 'waiting'));
+    // One that has yet to get a place is counted with its claim, which saves a commit.
+    if (isExempt && match.entries.some(isInFlight)) countLimitFrom(match, record.counter);
+    if (!entry) return { action, nowMs };
     return { action, nowMs, claim: { record, identity, entry, isResend, isOnlyEntry: match.entries.length === 1 } };
   }
 

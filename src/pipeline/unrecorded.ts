@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Summary } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import { type IncomingRecord, TERMINAL } from '../ledger/incoming-record.ts';
-import { isSameAdvice, summaryKeys } from '../ledger/summary.ts';
+import { isSameAdvice, summaryKeys, summaryText } from '../ledger/summary.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { within } from '../runtime/clock.ts';
 import { StoreError } from '../store/store.ts';
@@ -12,6 +12,8 @@ import { MAX_UNDELIVERED, type Recorder } from './recorder.ts';
 /** The longest that a reply waits for its note to reach the disk. */
 const NOTE_WAIT_MS = 1000;
 const LISTED_AT_ONCE = 200;
+/** After an outage of the store, the time that other replicas get to list their notes. */
+const OTHERS_NOTES_MS = 5000;
 
 /** What is kept of an advice that was turned away. It holds no card data, and no hash that is not keyed. */
 export interface Note {
@@ -32,6 +34,9 @@ export interface Notes {
 export class Unrecorded {
   /** By anything that a note's retransmissions share. */
   private readonly waiting = new Map<string, Note>();
+  /** The summary text of each note since `waiting` was last empty. */
+  private readonly noted = new Set<string>();
+  private reading: Promise<unknown> | undefined;
   private recorder: Recorder | undefined;
   private isRetrying = false;
 
@@ -39,20 +44,31 @@ export class Unrecorded {
 
   /** Lists what earlier processes and this one have noted. */
   async useRecorder(recorder: Recorder): Promise<void> {
-    const earlier = await this.context.notes.read().catch((error: unknown) => {
+    const reading = this.context.notes.read().catch((error: unknown) => {
       this.context.monitor.log.error(
         { cause: causeOf(error) },
         'the notes of advices that were turned away cannot be read',
       );
       return [];
     });
+    this.reading = reading;
+    const earlier = await reading;
+    this.reading = undefined;
     this.recorder = recorder;
     // They are older, and what the first transmission was decides what a loss means for an advice (S5).
     const own = [...this.waiting];
     this.waiting.clear();
-    for (const note of earlier) this.waiting.set(randomUUID(), note);
-    for (const [id, note] of own) this.waiting.set(id, note);
+    for (const note of earlier) this.add(randomUUID(), note);
+    for (const [id, note] of own) this.add(id, note);
     if (this.waiting.size > 0) await this.listWaiting(recorder).catch(() => this.retryLater());
+  }
+
+  /** Whether a try of this advice may have been turned away, though the store does not show it yet (A8). */
+  async mayHave(summary: Summary): Promise<boolean> {
+    const { clock, hasReplicas } = this.context;
+    if (this.reading && !(await within(clock, NOTE_WAIT_MS, this.reading))) return true;
+    if (hasReplicas && this.recorder && this.recorder.store.sinceFailureMs < OTHERS_NOTES_MS) return true;
+    return this.noted.size > 0 && this.noted.has(summaryText(summary));
   }
 
   /** Lists it now, or else keeps it. */
@@ -70,11 +86,16 @@ export class Unrecorded {
     if (this.waiting.size >= MAX_UNDELIVERED) return this.context.monitor.count('unlisted_undelivered');
     // A copy, since the summary's strings keep the whole message alive.
     const note = { state, summary: structuredClone(summary), retransmissionTime, keys };
-    this.waiting.set(id, note);
+    this.add(id, note);
     this.retryLater();
     await within(this.context.clock, NOTE_WAIT_MS, this.context.notes.append(note)).catch((error: unknown) =>
       this.context.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory'),
     );
+  }
+
+  private add(id: string, note: Note): void {
+    this.waiting.set(id, note);
+    this.noted.add(summaryText(note.summary));
   }
 
   private retryLater(): void {
@@ -96,6 +117,7 @@ export class Unrecorded {
       }
       await Promise.all(batch);
     }
+    this.noted.clear();
     this.context.notes.clear().catch(() => undefined);
   }
 }
@@ -113,6 +135,7 @@ async function record(recorder: Recorder, { state, summary, retransmissionTime, 
     ownKeys,
     keys: [...ownKeys, ...[...related].filter((key) => !ownKeys.includes(key))],
     summary,
+    counter: 0,
     retransmissionTime,
     fingerprint: null,
     credential: null,

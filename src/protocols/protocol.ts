@@ -64,6 +64,8 @@ export interface MatchView {
 export interface History {
   /** Its duplicate mark was there already. */
   readonly isCopy: boolean;
+  /** A failing store may have turned an earlier try away, of which it has no entry yet. */
+  readonly wasTurnedAway: boolean;
   readonly isWaiting: boolean;
   /** When it was first decided, on the store's clock. */
   readonly since?: number | undefined;

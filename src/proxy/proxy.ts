@@ -93,6 +93,7 @@ export class RunningProxy {
         return statusUpstream();
       },
       observes: settings.mode === 'observe',
+      hasReplicas: settings.store.url !== undefined,
       holdMs: settings.hold,
       retentionMs: settings.retention,
       maxInFlight: settings.limits.advicesInFlight,

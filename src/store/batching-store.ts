@@ -59,6 +59,7 @@ export class BatchingStore implements Store {
   private behindIsDue = false;
   private fault: string | undefined;
   private faultLastsUntilMs = -Infinity;
+  private failedAtMs = -Infinity;
   /** Set once the keys have changed, since messages that came earlier have look-up keys from the old list. */
   private changedKeys: StoreKeyring | undefined;
   private closed = false;
@@ -71,6 +72,10 @@ export class BatchingStore implements Store {
     private readonly trail?: Trail,
   ) {
     this.writeBehind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
+  }
+
+  get sinceFailureMs(): number {
+    return this.clock.monotonicMs() - this.failedAtMs;
   }
 
   update<T>(keys: Keys, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {
@@ -310,6 +315,7 @@ export class BatchingStore implements Store {
     if (cause !== this.fault)
       this.monitor.log.error({ cause }, 'the store is failing; advices get 503 and all else passes');
     this.fault = cause;
+    this.failedAtMs = this.clock.monotonicMs();
     return new StoreError(cause);
   }
 }

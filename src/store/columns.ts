@@ -18,6 +18,7 @@ export const ENTRY_TYPES = {
   retransmissionTime: 'text',
   lateOriginal: 'text',
   resolutions: 'text',
+  limitFrom: 'integer',
 } as const satisfies Record<Exclude<keyof Entry, 'id' | 'key' | 'response' | 'heardAt'>, string>;
 
 export const ENTRY_FIELDS = Object.keys(ENTRY_TYPES) as (keyof typeof ENTRY_TYPES)[];

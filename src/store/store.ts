@@ -72,6 +72,8 @@ export interface Store {
   /** Deletes a small number of expired rows, and gives the age of the oldest that is overdue. */
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number }>;
   status(): Promise<StoreStatus>;
+  /** How long ago a read or a write last failed. */
+  readonly sinceFailureMs: number;
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow>;
   /** The next number of a named sequence, from 1. It is durable, and no process gets it again. */
   nextInSequence(name: string): Promise<number>;

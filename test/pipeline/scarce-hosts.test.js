@@ -19,10 +19,11 @@ async function queued(t, options) {
   const proxy = await rig(t, { 'limits.advicesInFlight': '1', 'limits.drain': '1s' });
   const first = await proxy.stall(proxy.terminal.begin()());
   const advice = proxy.terminal.begin();
-  const reply = proxy.code(advice(), options).catch(({ name }) => name);
+  const original = advice();
+  const reply = proxy.code(original, options).catch(({ name }) => name);
   await until(() => waiting(proxy) === 1);
   // This is decided behind the claim, so by its answer the hold has begun.
-  await proxy.code(advice(6));
+  await proxy.code(original);
   return { ...proxy, first, advice, reply, operate: operator(proxy) };
 }
 

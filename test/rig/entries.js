@@ -23,6 +23,7 @@ export const entry = (state, fields) => ({
   retransmissionTime: null,
   lateOriginal: null,
   resolutions: null,
+  limitFrom: null,
   heardAt: 0,
   ...fields,
 });
@@ -33,6 +34,7 @@ export const incoming = (fields) => ({
   summary: {},
   fingerprint: null,
   credential: null,
+  counter: 0,
   retransmissionTime: null,
   policy: TERMINAL,
   ...fields,

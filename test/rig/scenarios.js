@@ -105,6 +105,28 @@ const SCENARIOS = [
     [retransmit(9),  approves,   'APPR',   1],
     [retransmit(10), nothing,    'IMSG',   1],
   ]],
+  ['A8 tries that were not sent do not use up the limit, which counts on from the last', {}, [
+    [original,       down,       '502',    0],
+    [retransmit(6),  down,       '502',    0],
+    [retransmit(12), approves,   'APPR',   1],
+    [restarted(retransmit(17)), nothing, 'APPR', 1],
+    [copy,           nothing,    'DPMG',   1],
+    [retransmit(18), nothing,    'IMSG',   1],
+  ]],
+  ['A8 nor do those that the host refused, in whatever order they come', {}, [
+    [original,       rejects('UNPR'), 'UNPR', 1],
+    [retransmit(9),  rejects('UNPR'), 'UNPR', 2],
+    [retransmit(2),  approves,   'APPR',   3],
+    [retransmit(14), nothing,    'APPR',   3],
+    [retransmit(15), nothing,    'IMSG',   3],
+  ]],
+  ['A8 an advice that first came past the limit stays rejected, and so does one that the host may have', {}, [
+    [retransmit(6),  nothing,    'IMSG',   0],
+    [retransmit(7),  nothing,    'IMSG',   0],
+    [retransmit(1),  dropResponse, '502',  1],
+    [original,       down,       '502',    1],
+    [retransmit(6),  nothing,    'IMSG',   1],
+  ]],
   ['A9 counters come in any order, and repeat', {}, [
     [original,       approves,   'APPR',   1],
     [retransmit(4),  nothing,    'APPR',   1],

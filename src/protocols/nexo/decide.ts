@@ -1,4 +1,5 @@
 import { type Entry, hasResponse, isHeld, isInFlight } from '../../ledger/entry.ts';
+import { isExemptFromLimit, limitFrom } from '../../ledger/retransmission-limit.ts';
 import { parseTime } from '../../ledger/terminal-time.ts';
 import { leading } from '../../ledger/transitions.ts';
 import type { Action, History, MatchView } from '../protocol.ts';
@@ -24,16 +25,17 @@ export type Answer =
   /** `withhold` is for a POI that cannot be told SUSP. */
   | { kind: 'replay' | 'suspend' | 'withhold'; entry: Entry };
 
-/** Rules A2 to A12 and D1. */
+/** Forwards originals, replays retransmissions, and rejects exact copies and counters past the limit (A2 to A12, D1). */
 export function decideAdvice(
   { counter, createdAt, fingerprint, knowsSusp, hasBadMac }: Transmission,
-  { entries, nowMs }: MatchView,
-  history: Pick<History, 'isCopy' | 'lastAction'>,
+  match: MatchView,
+  history: Pick<History, 'isCopy' | 'wasTurnedAway' | 'lastAction'>,
   settings: PoiSettings,
 ): Action<Answer> {
+  const { entries, nowMs } = match;
   const held = entries.filter((each) => isHeld(each, nowMs));
   const entry = leading(held);
-  if (counter > settings.retransmissionLimit)
+  if (counter > limitFrom(entries) + settings.retransmissionLimit && !isExemptFromLimit(match, history.wasTurnedAway))
     return { kind: 'answer', entry, decision: 'over_limit', answer: { kind: 'over_limit' } };
 
   const overtaker = counter === 0 && settings.repeatedOriginal === 'auto' ? overtakenBy(held, createdAt) : undefined;

@@ -234,9 +234,10 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     const ownKeys = identity.keys;
     const keys = [...ownKeys, ...(summaryKeys(summary, keyring) ?? [])] as const;
     // An original's mark is its entry. A copy with a bad MAC must not stand in the real one's way, even for a moment.
-    const needsMark = counter > 0 && counter <= poi.retransmissionLimit && fingerprint !== null;
+    const needsMark = counter > 0 && fingerprint !== null;
+    const { credential } = mac;
     return {
-      record: { ownKeys, keys, summary, fingerprint, credential: mac.credential, retransmissionTime, policy: TERMINAL },
+      record: { ownKeys, keys, summary, fingerprint, credential, counter, retransmissionTime, policy: TERMINAL },
       identity,
       mark: needsMark ? identity.markKeys(mac.hasFailed ? `${fingerprint}!` : fingerprint, createdAt) : undefined,
       checkedCredential: mac.hasKey ? () => mac.checkForwarded() : undefined,

@@ -142,6 +142,7 @@ export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
       summary,
       fingerprint: fingerprints[0],
       credential: credentials[0],
+      counter: 0,
       retransmissionTime: null,
       policy: APPLICATION,
     };
