@@ -123,9 +123,11 @@ export function resolutionsOf({ resolutions }: Pick<Entry, 'resolutions'>): Past
   return resolutions ? (JSON.parse(resolutions) as PastResolution[]) : [];
 }
 
-/** The host answered that a technical fault kept it from processing the advice. */
+/** The code with which a host says that a technical fault kept it from processing the advice. */
+export const TECH = 'TECH';
+
 export function isTech(entry: Entry): boolean {
-  return hasResponse(entry) && entry.code === 'TECH';
+  return hasResponse(entry) && entry.code === TECH;
 }
 
 /** The host has said what it made of the message. */

@@ -34,14 +34,16 @@ export function recordOutcome(
     // It was resolved meanwhile, and what the sender may have been told must stand.
     const said = outcome.kind === 'answered' ? outcome.code : 'a refusal';
     match.note(entry, { action: 'late_response', by: 'the host', reason: `it answered ${said}` });
-    return said === entry.code ? undefined : entry.code;
+    if (!isTech(entry) || outcome.kind === 'refused' || said === entry.code)
+      return said === entry.code ? undefined : entry.code;
+    // TECH promised nothing, and would leave a booked advice listed as undelivered.
+    match.change(entry, { state: 'released' });
   }
 
   if (outcome.kind === 'answered') {
     const response = outcome.keep && claim.identity.seal(entry.key, outcome.keep);
     const expiresAt = policy.expiresWhileUnknown ? undefined : match.nowMs + retentionMs;
     answer(match, entry, { code: outcome.code, response, expiresAt });
-    if (isTech(entry)) listIfUndelivered(match, entry);
   } else if (outcome.kind === 'unknown' || claim.isResend) {
     // A resend that fails says nothing of the first attempt.
     leaveUnknown(match, entry);

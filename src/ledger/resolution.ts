@@ -4,7 +4,7 @@ import {
   type Entry,
   Listed,
   type PastResolution,
-  hasResponse,
+  isDelivered,
   isListed,
   isTech,
   reachedHost,
@@ -51,7 +51,8 @@ export function resolve(
   if (action === 'reopen') return reopen(match, entry);
 
   // One line of the worklist stands for every open attempt of its match. The listed one is last, and so stays in view.
-  const others = match.entries.filter((other) => other !== entry && (other.state === 'unknown' || isTech(other)));
+  const isOpen = (other: Entry): boolean => other.state === 'unknown' || (action === 'not_processed' && isTech(other));
+  const others = match.entries.filter((other) => other !== entry && isOpen(other));
   const resolved = action === 'close' ? [entry] : [...others, entry];
   const lastAttempt = Math.max(...match.entries.map(({ attempt }) => attempt));
   for (const each of resolved) {
@@ -106,7 +107,7 @@ export function sinceResolution(match: MatchTransaction, entry: Entry, retransmi
 function reopen(match: MatchTransaction, entry: Entry): void {
   const past = resolutionsOf(entry).at(-1);
   if (!past) return;
-  const wasForwarded = attemptsSince(match, past).length > 0;
+  const wasForwarded = attemptsSince(match, past).some((attempt) => !isTech(attempt));
   for (const each of match.entries) {
     const earlier = resolutionsOf(each);
     const own = earlier.pop();
@@ -122,7 +123,7 @@ function reopen(match: MatchTransaction, entry: Entry): void {
   if (past.action === 'close' || entry.state !== 'unknown') return;
   listIfUnknown(match, entry);
   // With a response to a later attempt it is no longer in doubt that the host has it, only how often.
-  if (wasForwarded || (!isListed(entry, 'unknown') && match.entries.some(hasResponse))) match.list(entry, 'doubled');
+  if (wasForwarded || (!isListed(entry, 'unknown') && match.entries.some(isDelivered))) match.list(entry, 'doubled');
 }
 
 function attemptsSince(match: MatchTransaction, { lastAttempt }: PastResolution): Entry[] {

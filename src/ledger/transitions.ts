@@ -2,13 +2,14 @@ import {
   type Entry,
   NEVER,
   type State,
+  TECH,
   hasResponse,
   isDelivered,
   isHeld,
   isInFlight,
   isListed,
+  isTech,
   mayBeBooked,
-  reachedHost,
 } from './entry.ts';
 import type { IncomingRecord } from './incoming-record.ts';
 import { mayBeForgotten } from './loss.ts';
@@ -98,11 +99,23 @@ export function noteLateOriginal(match: MatchTransaction, entry: Entry, { finger
 
 /** The host provably did not process this attempt (H2). */
 export function forget(match: MatchTransaction, entry: Entry, state: 'unsent' | 'refused' | 'released'): void {
-  const wasListed = isListed(entry, 'unknown');
-  if (wasListed) match.unlist('unknown');
+  // An operator's word is no proof, so only the host's takes a double off the worklist.
+  if (state === 'refused') withdrawDouble(match, entry);
   match.change(entry, { state, poll: null, expiresAt: entry.expiresAt === NEVER ? match.nowMs : entry.expiresAt });
+  withdrawUnknown(match, entry);
+}
+
+/** For an unknown attempt that is about to turn out as no booking. */
+function withdrawDouble(match: MatchTransaction, entry: Entry): void {
+  if (entry.state === 'unknown' && match.entries.filter(mayBeBooked).length === 2) match.unlist('doubled');
+}
+
+/** For an attempt that is no longer unknown. Any other stays as doubtful as it was. */
+function withdrawUnknown(match: MatchTransaction, entry: Entry): void {
+  if (!isListed(entry, 'unknown')) return;
+  match.unlist('unknown');
   const otherUnknown = match.entries.find((other) => other.state === 'unknown');
-  if (wasListed && otherUnknown) match.list(otherUnknown, 'unknown');
+  if (otherUnknown) match.list(otherUnknown, 'unknown');
 }
 
 export function leaveUnknown(match: MatchTransaction, entry: Entry): void {
@@ -124,12 +137,14 @@ export function listIfUndelivered(match: MatchTransaction, entry: Entry): void {
 
 /** Holds the response to one attempt. It never replaces a response that may have been replayed. */
 export function answer(match: MatchTransaction, entry: Entry, { code, response, expiresAt }: Answer): void {
-  if (hasResponse(entry)) return;
+  if (hasResponse(entry) || (entry.state === 'released' && code === TECH)) return;
   const onTime = entry.state === 'sent';
-  if (entry.state !== 'unknown') listIfDoubled(match, entry);
+  if (code === TECH) withdrawDouble(match, entry);
+  else if (entry.state !== 'unknown') listIfDoubled(match, entry);
   // The host has overruled the operator, so there is nothing left to undo.
   if (entry.state === 'released') match.change(entry, { resolutions: null });
-  const overtaken = !onTime && match.held().some((other) => other !== entry && other.state !== 'unknown');
+  const overtaken =
+    !onTime && match.held().some((other) => other !== entry && other.state !== 'unknown' && !isTech(other));
   match.change(entry, {
     state: overtaken ? 'answered_late' : 'answered',
     code,
@@ -138,17 +153,27 @@ export function answer(match: MatchTransaction, entry: Entry, { code, response, 
     poll: null,
     expiresAt: expiresAt ?? entry.expiresAt,
   });
-  match.unlist('unknown');
   match.unlist('undelivered');
+  if (!isTech(entry)) return match.unlist('unknown');
+  withdrawUnknown(match, entry);
+  listIfUndelivered(match, entry);
 }
 
-/** The held entry that decides what a retransmission gets: the first, unless its outcome is unknown (A10). */
+/**
+ * The held entry that decides what a retransmission gets: the first, unless its outcome is unknown (A10).
+ * TECH serves only where there is nothing else, since it is no booking.
+ */
 export function leading(held: readonly Entry[]): Entry | undefined {
-  return held.find((entry) => isInFlight(entry) || entry.state === 'answered') ?? held.find(hasResponse) ?? held[0];
+  return (
+    held.find((entry) => isInFlight(entry) || (entry.state === 'answered' && !isTech(entry))) ??
+    held.find(isDelivered) ??
+    held.find(mayBeBooked) ??
+    held[0]
+  );
 }
 
 function listIfDoubled(match: MatchTransaction, entry: Entry): void {
-  if (match.entries.some((other) => other !== entry && reachedHost(other))) match.list(entry, 'doubled');
+  if (match.entries.some((other) => other !== entry && mayBeBooked(other))) match.list(entry, 'doubled');
 }
 
 /** An advice that takes several attempts to deliver stays one line for the operator, until that line is resolved. */

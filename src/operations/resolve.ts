@@ -1,4 +1,5 @@
 import type { Settings } from '../config/schema.ts';
+import { TECH } from '../ledger/entry.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { type Meanwhile, type Resolution, objectionTo, resolve, sinceResolution } from '../ledger/resolution.ts';
 import { FINAL_CODES } from '../protocols/nexo/status-url.ts';
@@ -76,8 +77,10 @@ export async function planOf({ search }: Books, ids: readonly number[], resoluti
     if (objection !== undefined) objections.push({ id, objection });
     else if (row) totals.add(row);
   }
+  const code = 'code' in resolution ? resolution.code : '';
+  const stays = code === TECH ? ' That is no booking, so each stays on the worklist as undelivered.' : '';
   const effect = {
-    processed: `Retransmissions get ${'code' in resolution ? resolution.code : ''}, and do not reach the host.`,
+    processed: `Retransmissions get ${code}, and do not reach the host.${stays}`,
     not_processed: 'The next retransmission of each goes to the host.',
     close: 'They leave the worklist, and messages match as before.',
     reopen: 'Each is put back as it was before its last resolution.',

@@ -10,7 +10,7 @@ import {
   noteResult,
 } from '../ledger/poll-schedule.ts';
 import { resolve } from '../ledger/resolution.ts';
-import { answer, listIfUndelivered } from '../ledger/transitions.ts';
+import { answer } from '../ledger/transitions.ts';
 import type { StatusCall, StatusResult } from '../protocols/protocol.ts';
 import type { Timer } from '../runtime/clock.ts';
 import type { Store } from '../store/store.ts';
@@ -165,7 +165,6 @@ export class Poller {
     } else if (result.kind === 'final') {
       const { code } = result;
       resolve(match, entry, { action: 'processed', code, retentionMs }, { by: BY, reason: `processed, ${code}` });
-      listIfUndelivered(match, entry);
     } else {
       // Another replica has taken over, or the message has been sent again since the question was asked.
       if (entry.poll !== booked.poll) return this.dueIn(0);

@@ -12,8 +12,13 @@ const attempt =
     const record = incoming(fields);
     recordOutcome(match, { record, entry: claim(match, record, NOW) }, { kind, code, keep: null }, NOW);
   };
-const order = (action) => (match) =>
-  resolve(match, match.entries[0], { action, code: 'APPR', retentionMs: NOW }, { by: 'test', reason: 'asked' });
+const order =
+  (action, code = 'APPR') =>
+  (match) =>
+    resolve(match, match.entries[0], { action, code, retentionMs: NOW }, { by: 'test', reason: 'asked' });
+/** The first attempt's response comes after all. */
+const late = (kind, code) => (match) =>
+  recordOutcome(match, { record: incoming(), entry: match.entries[0] }, { kind, code, keep: null }, NOW);
 const overLimit = (match) => turnAway(match, incoming({ retransmissionTime: '' }), NOW, 'over_limit');
 const [answered, tech] = [attempt('answered', 'APPR'), attempt('answered', 'TECH')];
 const [unknown, refused, unsent] = [attempt('unknown'), attempt('refused'), attempt('unsent')];
@@ -27,6 +32,20 @@ const RULES = [
   ['H2 a refusal undoes only itself',         [answered, refused],                             'answered refused',   ''],
   ['U1 a later answer ends undelivered',      [unsent, answered],                              'answered',           ''],
   ['U1 TECH',                                 [tech],                                          'answered',           'undelivered'],
+  ['U1 TECH makes no later copy a double',    [tech, answered],                                'answered answered',  ''],
+  ['U1 nor is it one',                        [answered, tech],                                'answered answered',  ''],
+  ['U1 nor twice',                            [tech, tech],                                    'answered answered',  'undelivered'],
+  ['U1 it leaves a later attempt in doubt',   [tech, unknown],                                 'answered unknown',   'unknown'],
+  ['U1 and an earlier one',                   [unknown, tech],                                 'unknown answered',   'unknown'],
+  ['U1 a late TECH undoes a double',          [unknown, answered, late('answered', 'TECH')],   'answered_late answered', ''],
+  ['U1 so does a late refusal',               [unknown, unknown, late('refused')],             'refused unknown',    'unknown'],
+  ['U1 but not one of two other copies',      [answered, answered, tech],                      'answered answered answered', 'doubled'],
+  ['U2 processed with TECH',                  [unknown, order('processed', 'TECH')],           'answered',           'undelivered'],
+  ['U2 likewise what was never sent',         [unsent, order('processed', 'TECH')],            'answered',           'undelivered'],
+  ['U2 a late response serves in its place',  [unknown, order('processed', 'TECH'), late('answered', 'APPR')], 'answered', ''],
+  ['U2 a late TECH undoes no release',        [unknown, order('not_processed'), late('answered', 'TECH')], 'released', 'undelivered'],
+  ['U2 TECH is reopened',                     [unknown, order('processed', 'TECH'), order('reopen')], 'unknown',     'unknown'],
+  ['U2 TECH after a release is no double',    [unknown, order('not_processed'), tech, order('reopen')], 'unknown answered', 'unknown'],
   ['U1 a second original',                    [unknown, answered],                             'unknown answered',   'doubled'],
   ['U2 processed',                            [unknown, order('processed')],                   'answered',           ''],
   ['U2 not processed',                        [unknown, order('not_processed')],               'released',           'undelivered'],

@@ -29,6 +29,23 @@ export function runLostAdvices(t, start) {
     t.same(await operate.kinds(), []);
   });
 
+  test('U1 TECH and then an approval is one booking', async (t, { advice, code, host, operate }) => {
+    host.next(answers('TECH'));
+    t.same([await code(advice()), await code(advice()), await code(advice(1))], ['TECH', 'APPR', 'APPR']);
+    t.same(await operate.kinds(), []);
+  });
+
+  test('U2 an advice that is resolved with TECH stays listed', async (t, { advice, code, host, operate }) => {
+    host.next(dropResponse);
+    await code(advice());
+    await operate.resolve('processed', 'TECH');
+    t.match(await operate.list(), { length: 1, 0: { kind: 'undelivered', rspn: 'TECH' } });
+    t.equal(await code(advice(1)), 'TECH');
+    await operate.resolve('not_processed');
+    t.equal(await code(advice(2)), 'APPR');
+    t.same(await operate.kinds(), []);
+  });
+
   test('U1 TECH stays listed through a second original that is refused', async (t, { advice, code, host, operate }) => {
     host.next(answers('TECH'));
     host.next(rejects('SECU'));

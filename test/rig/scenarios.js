@@ -138,6 +138,14 @@ const SCENARIOS = [
     [original,       answers('DECL'), 'DECL', 2],
     [retransmit(1),  nothing,    'DECL',   2],
   ]],
+  ['A10 U1 a later response serves in place of TECH, and doubt does too', {}, [
+    [original,       answers('TECH'), 'TECH', 1],
+    [retransmit(1),  nothing,    'TECH',   1],
+    [original,       dropResponse, '502',  2],
+    [retransmit(2),  nothing,    'SUSP',   2],
+    [original,       approves,   'APPR',   3],
+    [retransmit(3),  nothing,    'APPR',   3],
+  ]],
   ['A10 each original is held for its own 48 hours', {}, [
     [original,                        answers('DECL'), 'DECL', 1],
     [after(DAY, original),            approves,        'APPR', 2],
