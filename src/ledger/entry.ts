@@ -79,6 +79,9 @@ export interface Entry {
   limitFrom: number | null;
   /** When it was last retransmitted, or zero. Only `Store.tally` changes it. */
   readonly heardAt: number;
+  /** From its summary. They tell apart advices that share a key because their match is not known (U1). */
+  readonly txTime: string | null;
+  readonly amount: string | null;
 }
 
 /** What is counted of the further copies of an entry's message (U4). */
@@ -163,6 +166,7 @@ export function isListed(entry: Entry, kind: Kind): boolean {
 
 export const MAX_SUMMARY_FIELD = 140;
 
+/** Some terminals pad a field with NUL, which PostgreSQL cannot store. */
 export function summaryField(text: string | undefined): string | null {
-  return text === undefined ? null : text.slice(0, MAX_SUMMARY_FIELD);
+  return text === undefined ? null : text.slice(0, MAX_SUMMARY_FIELD).replaceAll('\0', '');
 }

@@ -17,14 +17,19 @@ type Patch = Partial<Omit<Entry, 'id' | 'revision'>>;
  * Transitions work on it synchronously, and the store commits all of its writes or none.
  */
 export class MatchTransaction {
-  readonly writes: Write[] = [];
-
   constructor(
     readonly entries: Entry[],
     readonly nowMs: number,
     readonly nextId: () => number,
     readonly lastLoss?: Loss,
+    readonly writes: Write[] = [],
   ) {}
+
+  /** The same transaction, as it is for some of the entries that were read. */
+  only(isWanted: (entry: Entry) => boolean): MatchTransaction {
+    if (this.entries.every(isWanted)) return this;
+    return new MatchTransaction(this.entries.filter(isWanted), this.nowMs, this.nextId, this.lastLoss, this.writes);
+  }
 
   held(): Entry[] {
     return this.entries.filter((entry) => isHeld(entry, this.nowMs));

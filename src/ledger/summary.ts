@@ -1,4 +1,4 @@
-import type { Summary } from './entry.ts';
+import type { Entry, Summary } from './entry.ts';
 import type { Keyring, Keys } from './identity.ts';
 
 /** Hosts that keep a number as a number give it back without its leading zeros. */
@@ -27,6 +27,18 @@ export function isSameAdvice(one: Summary, other: Summary): boolean {
   return (
     (['poi', 'function', 'txRef'] as const).every((field) => one[field] === other[field]) &&
     plainNumber(one.xchgId ?? '') === plainNumber(other.xchgId ?? '') &&
-    (['txTime', 'amount'] as const).every((field) => !one[field] || !other[field] || one[field] === other[field])
+    agreeInTimeAndAmount(one, other)
   );
+}
+
+type TimeAndAmount = Pick<Summary, 'txTime' | 'amount'>;
+
+/** Where both have them. */
+export function agreeInTimeAndAmount(one: TimeAndAmount, other: TimeAndAmount): boolean {
+  return (['txTime', 'amount'] as const).every((field) => !one[field] || !other[field] || one[field] === other[field]);
+}
+
+/** Whether an entry that shares a key with an advice is that advice's. Only one whose match is not known may not be. */
+export function isEntryOf(advice: TimeAndAmount, entry: Entry): boolean {
+  return entry.fingerprint !== null || agreeInTimeAndAmount(advice, entry);
 }

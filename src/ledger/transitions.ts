@@ -192,7 +192,7 @@ function open(match: MatchTransaction, record: IncomingRecord, retentionMs: numb
   const attempt = match.nextId();
   const sentAt = match.nowMs;
   const expiresAt = policy.expiresWhileUnknown ? sentAt + retentionMs : NEVER;
-  // An operator sees the entries under one key, and must see every unknown attempt of the match.
+  // So that the removal of an old store key cannot part an unknown attempt from the later ones.
   for (const other of match.entries) if (other.state === 'unknown' && other.key !== key) match.change(other, { key });
   const last = match.entries.at(-1);
   if (last && isReusable(last, record)) {
@@ -222,6 +222,8 @@ function open(match: MatchTransaction, record: IncomingRecord, retentionMs: numb
       resolutions: null,
       limitFrom: null,
       heardAt: 0,
+      txTime: summary.txTime,
+      amount: summary.amount,
     },
     summary,
   );

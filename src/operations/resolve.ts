@@ -1,13 +1,18 @@
 import type { Settings } from '../config/schema.ts';
 import { TECH } from '../ledger/entry.ts';
+import type { Keys } from '../ledger/identity.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { type Meanwhile, type Resolution, objectionTo, resolve, sinceResolution } from '../ledger/resolution.ts';
+import { isEntryOf } from '../ledger/summary.ts';
 import { FINAL_CODES } from '../protocols/nexo/status-url.ts';
+import { areOfTwoAdvices } from '../store/keyring.ts';
 import type { EntryRow } from '../store/search.ts';
+import type { Author } from '../store/trail/trail.ts';
 import type { Actor } from './actor.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
 import { InputError } from './input-error.ts';
+import { relatedTo } from './listing.ts';
 import { type Money, Totals } from './totals.ts';
 
 /** Resolving and reopening (U2). They go to the store itself, so they work whether or not a proxy is running. */
@@ -94,17 +99,37 @@ export async function* resolveAll(books: Books, given: readonly number[], order:
   for (let start = 0; start < ids.length; start += RESOLVED_AT_ONCE) {
     const some = ids.slice(start, start + RESOLVED_AT_ONCE);
     const rows = new Map((await books.search.byIds(some)).map((row) => [row.id, row]));
-    const keys = [...rows.values()].flatMap(({ key }) => key ?? []);
-    yield* await books.trail.amend(keys, order.actor, (matchOf) =>
+    yield* await amendAdvices(books, [...rows.values()], order.actor, (matchOf) =>
       some.map((id) => {
         const row = rows.get(id);
-        const match = matchOf(row?.key);
+        const match = row && matchOf(row);
         return row && match
           ? resolveIn(match, row, order)
           : { id, row, objection: objectionTo(order.resolution, undefined) };
       }),
     );
   }
+}
+
+/** Runs `change` in one commit. It sees every entry of each row's advice, under whichever store key, and no other. */
+export async function amendAdvices<T>(
+  { search, trail }: Books,
+  rows: EntryRow[],
+  author: Author,
+  change: (matchOf: (row: EntryRow) => MatchTransaction | undefined) => T,
+): Promise<T> {
+  const othersOf = await relatedTo(search, rows);
+  const groups = new Map<number, Keys>();
+  for (const { id, key } of rows) {
+    if (key === null) continue;
+    const others = othersOf(id).flatMap((other) => other.key ?? []);
+    groups.set(id, [key, ...others.filter((other) => !areOfTwoAdvices(key, other))]);
+  }
+  return trail.amend([...groups.values()], author, (matchUnder) =>
+    change((row) =>
+      matchUnder(row.key)?.only((entry) => !!groups.get(row.id)?.includes(entry.key ?? '') && isEntryOf(row, entry)),
+    ),
+  );
 }
 
 export function resolveIn(

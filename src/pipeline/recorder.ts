@@ -1,9 +1,10 @@
 import { type Entry, isInFlight } from '../ledger/entry.ts';
-import type { Keyring, Keys } from '../ledger/identity.ts';
+import type { Keyring } from '../ledger/identity.ts';
 import type { IncomingRecord } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { type Outcome, isFinal } from '../ledger/outcome.ts';
 import { type Claim, recordOutcome } from '../ledger/record-outcome.ts';
+import { isEntryOf } from '../ledger/summary.ts';
 import { markSent, turnAway } from '../ledger/transitions.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Store, StoreError } from '../store/store.ts';
@@ -47,13 +48,13 @@ export class Recorder {
 
   /** Resolves once what `step` wrote is durable. If that holds a claim, the caller must `begin` it. */
   async decideAndClaim<Step extends { claim?: Claim }>(
-    { keys }: IncomingRecord,
+    record: IncomingRecord,
     step: (match: MatchTransaction) => Step,
     isLikelyNew: boolean,
   ): Promise<Step> {
     let last: Step | undefined;
     try {
-      return await this.update(keys, (match) => (last = step(match)), isLikelyNew ? [] : undefined);
+      return await this.update(record, (match) => (last = step(match)), isLikelyNew ? [] : undefined);
     } catch (error) {
       if (last?.claim && error instanceof StoreError) this.takeBack(last.claim);
       throw error;
@@ -76,7 +77,7 @@ export class Recorder {
     const known = attempt.knownEntry;
     attempt.knownEntry = undefined;
     try {
-      const sent = await this.update(record.keys, (match) => markSent(match, entry), known && [known]);
+      const sent = await this.update(record, (match) => markSent(match, entry), known && [known]);
       attempt.knownEntry = isOnlyEntry ? sent : undefined;
       return sent ? undefined : 'its claim lapsed while it waited';
     } catch (error) {
@@ -93,7 +94,7 @@ export class Recorder {
 
   /** Puts a message that was not sent on the worklist, unless its match is accounted for (U1). */
   turnAway(record: IncomingRecord, state: 'unsent' | 'unreadable'): Promise<void> {
-    return this.update(record.keys, (match) => turnAway(match, record, this.retentionMs, state));
+    return this.update(record, (match) => turnAway(match, record, this.retentionMs, state));
   }
 
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */
@@ -134,8 +135,9 @@ export class Recorder {
     if (undone > 0) this.context.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
   }
 
-  private update<T>(keys: Keys, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {
-    const bounded = (match: MatchTransaction): T => {
+  private update<T>(record: IncomingRecord, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {
+    const bounded = (read: MatchTransaction): T => {
+      const match = read.only((entry) => isEntryOf(record.summary, entry));
       const wasListed = match.lists('undelivered');
       if (this.retries.size > 0) this.catchUp(match);
       const result = change(match);
@@ -145,7 +147,7 @@ export class Recorder {
       }
       return result;
     };
-    return this.store.update(keys, bounded, expected);
+    return this.store.update(record.keys, bounded, expected);
   }
 
   private async writeOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
@@ -154,7 +156,7 @@ export class Recorder {
     const write = async (): Promise<void> => {
       const known = attempt.knownEntry;
       attempt.knownEntry = undefined;
-      await this.update(keys, (match) => this.apply(match, claim, outcome), known && [known]);
+      await this.update(claim.record, (match) => this.apply(match, claim, outcome), known && [known]);
       delete this.attempts[claim.entry.attempt];
     };
     try {
@@ -190,7 +192,7 @@ export class Recorder {
     // A copy, since the summary's strings keep the whole message alive.
     const claim = { ...failed, record: { ...failed.record, summary: structuredClone(failed.record.summary) } };
     const unsent = { kind: 'unsent', cause: 'the claim failed' } as const;
-    this.retries.add(() => this.update(claim.record.keys, (match) => this.apply(match, claim, unsent)));
+    this.retries.add(() => this.update(claim.record, (match) => this.apply(match, claim, unsent)));
   }
 
   private async reviseCredential(attempt: Attempt, credential: string | null): Promise<void> {

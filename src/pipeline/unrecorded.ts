@@ -110,12 +110,17 @@ export class Unrecorded {
 
   private async listWaiting(recorder: Recorder): Promise<void> {
     // One note tests the store, so that a long outage costs little.
-    for (let count = 1; this.waiting.size > 0; count = LISTED_AT_ONCE) {
+    for (let count = 1; this.waiting.size > 0; count = Math.min(4 * count, LISTED_AT_ONCE)) {
       const batch: Promise<unknown>[] = [];
       for (const [id, note] of this.waiting) {
         if (batch.push(record(recorder, note).then(() => this.waiting.delete(id))) === count) break;
       }
-      await Promise.all(batch);
+      const failure = (await Promise.allSettled(batch)).find((result) => result.status === 'rejected');
+      if (!failure) continue;
+      // The fault may be in the first note that is left, so it goes behind the others.
+      const [first] = this.waiting;
+      if (first && this.waiting.delete(first[0])) this.waiting.set(...first);
+      throw failure.reason;
     }
     this.noted.clear();
     this.context.notes.clear().catch(() => undefined);

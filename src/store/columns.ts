@@ -19,7 +19,7 @@ export const ENTRY_TYPES = {
   lateOriginal: 'text',
   resolutions: 'text',
   limitFrom: 'integer',
-} as const satisfies Record<Exclude<keyof Entry, 'id' | 'key' | 'response' | 'heardAt'>, string>;
+} as const satisfies Record<Exclude<keyof Entry, 'id' | 'key' | 'response' | 'heardAt' | 'txTime' | 'amount'>, string>;
 
 export const ENTRY_FIELDS = Object.keys(ENTRY_TYPES) as (keyof typeof ENTRY_TYPES)[];
 
@@ -38,7 +38,7 @@ export function listOf<Field extends string>(
 const named = (column: string, field: string): string => `${column} AS "${field}"`;
 
 /** What is read of an entry, but for its key and its response. */
-export const READ_FIELDS = ['id', ...ENTRY_FIELDS, 'heardAt'] as const;
+export const READ_FIELDS = ['id', ...ENTRY_FIELDS, 'heardAt', 'txTime', 'amount'] as const;
 export const READ_COLUMNS = listOf(READ_FIELDS, (column, field) => named(`entries.${column}`, field));
 
 export const SUMMARY_COLUMNS = `id, state, listed, code, made, arrived_on AS "arrivedAt", changed_on AS "changedAt",

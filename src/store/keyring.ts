@@ -9,6 +9,7 @@ import { packResponse, unpackResponse } from './held-response.ts';
 const HASH_DIGITS = 28;
 const MARK_DIGITS = 24;
 const TAG_DIGITS = 4;
+const NO_TIME = '00000000';
 
 /** The store keys, newest first. */
 export type Secrets = readonly [Uint8Array, ...Uint8Array[]];
@@ -149,6 +150,12 @@ class MatchIdentity implements Identity {
   }
 }
 
+/** Whether two look-up keys cannot be of one advice. Its key changes with the store key, and has no time if its match is not known. */
+export function areOfTwoAdvices(key: string, other: string): boolean {
+  const hasTime = !key.startsWith(NO_TIME) && !other.startsWith(NO_TIME);
+  return key !== other && hasTime && key.slice(-TAG_DIGITS) === other.slice(-TAG_DIGITS);
+}
+
 function storeKeyOf(bytes: Uint8Array): StoreKey {
   const secret = Buffer.from(bytes).toString('hex');
   const fingerprint = hash('sha256', `${secret}fingerprint`).slice(0, 32);
@@ -176,7 +183,7 @@ const prefixOfSecond = memoised(secondsInHex);
 /** The seconds of an ISO date and time, with its zone ignored so that no machine's zone matters. */
 function secondsInHex(time: string): string {
   const parts = /^(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)/.exec(time);
-  if (!parts) return '00000000';
+  if (!parts) return NO_TIME;
   const field = (index: number): number => Number(parts[index]);
   const seconds = Date.UTC(field(1), field(2) - 1, field(3), field(4), field(5), field(6)) / 1000;
   return (seconds >>> 0).toString(16).padStart(8, '0');

@@ -1,4 +1,4 @@
-import { type AuditNote, SUMMARY_FIELDS, type State } from '../ledger/entry.ts';
+import type { AuditNote, State } from '../ledger/entry.ts';
 import { SUMMARY_COLUMNS, listOf } from './columns.ts';
 import type { SummaryFilter, SummaryRow } from './store.ts';
 
@@ -191,14 +191,27 @@ export class Search {
    */
   async related(ids: readonly number[]): Promise<{ id: number; otherId: number }[]> {
     if (ids.length === 0) return [];
-    const pairs = (test: string): string =>
+    const pairs = (...tests: string[]): string =>
       `SELECT e.id, other.id AS "otherId" FROM entries AS e CROSS JOIN entries AS other
-       WHERE e.id IN (${idList(ids)}) AND other.id <> e.id AND ${test}`;
-    const indexed = ['tx_ref', 'poi'].map((column) => `${plainIdOf(`other.${column}`)} = ${plainIdOf(`e.${column}`)}`);
-    const equal = SUMMARY_FIELDS.filter((field) => field !== 'merchant');
-    const same = listOf(equal, (column) => `other.${column} IS NOT DISTINCT FROM e.${column}`).split(', ');
+       WHERE e.id IN (${idList(ids)}) AND other.id <> e.id AND ${tests.join(' AND ')}`;
+    const plainly = (column: string): string => `${plainIdOf(`other.${column}`)} = ${plainIdOf(`e.${column}`)}`;
+    const same = (column: string): string => `other.${column} IS NOT DISTINCT FROM e.${column}`;
+    const agree = ['tx_time', 'amount'].map((column) => `coalesce(other.${column} = e.${column}, true)`).join(' AND ');
+    // A terminal's references come round again, so only a payment's can do without the time.
+    const isPayment = 'e.initiator IS NULL AND e.xchg_id IS NULL AND e.fingerprint IS NOT NULL';
+    const bySummary = [
+      plainly('tx_ref'),
+      ...['tx_ref', 'poi', 'function'].map(same),
+      `(${plainly('xchg_id')} OR ${same('xchg_id')})`,
+      `(other.tx_time = e.tx_time OR ${isPayment})`,
+      agree,
+    ];
     return this.reader.select(
-      `${pairs('other.key = e.key')} UNION ${pairs([...indexed, 'e.tx_time IS NOT NULL', ...same].join(' AND '))}`,
+      [
+        pairs('other.key = e.key', `(other.fingerprint IS NOT NULL OR ${agree})`),
+        pairs(plainly('poi'), ...bySummary),
+        pairs('e.poi IS NULL', `${plainIdOf('other.poi')} IS NULL`, ...bySummary),
+      ].join(' UNION '),
     );
   }
 

@@ -2,8 +2,8 @@ import { readFileSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { maskCardNumbers } from '#src/ledger/card-numbers';
-import { TEST_PAN } from '#src/simulator/terminal';
-import { SECOND } from '../rig/clock.js';
+import { TEST_PAN, Terminal } from '#src/simulator/terminal';
+import { DAY, SECOND } from '../rig/clock.js';
 import { runLostAdvices } from '../rig/lost-advices.js';
 import { operator } from '../rig/operator.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';
@@ -58,6 +58,35 @@ t.test('U1 an advice that was noted while the key was away matches by its summar
   await operator(proxy).resolve('processed');
   t.equal(await code(byHand(1)), 'APPR');
   t.equal(host.calls, 2);
+});
+
+t.test('U1 a sale that came while the key was away is not taken for a later one under its numbers', async (t) => {
+  const proxy = await rig(t);
+  const { code, flags, clock } = proxy;
+  const sale = (amount) => new Terminal('POI-0001', clock.wallMs).begin({ amount })();
+  const key = join(flags.dataDir, 'store.key');
+  renameSync(key, `${key}.away`);
+  await proxy.restart();
+  t.equal(await code(sale('250.00')), '503');
+  renameSync(`${key}.away`, key);
+  await proxy.restart();
+  await until(() => notesIn(flags).length === 0);
+  clock.advance(DAY);
+  t.equal(await code(sale('3.10')), 'APPR');
+  t.match(await operator(proxy).list(), { length: 1, 0: { kind: 'undelivered', amount: '250.00' } });
+});
+
+t.test('U1 a note that the store will not take holds up no other', async (t) => {
+  const { terminal, code, sql, failWrites, clock, metric } = await rig(t);
+  const repair = failWrites('entries');
+  for (let count = 0; count < 30; count++) await code(terminal.begin()());
+  sql(`CREATE TRIGGER picky BEFORE INSERT ON entries WHEN new.tx_ref IN ('TX000001', 'TX000009')
+    BEGIN SELECT RAISE(ABORT, 'not this one'); END`);
+  repair();
+  const lists = (count) => async () => (clock.advance(SECOND), (await metric('worklist_entries')) === count);
+  await t.resolves(until(lists(28)));
+  sql('DROP TRIGGER picky');
+  await t.resolves(until(lists(30)));
 });
 
 t.test('U5 card numbers in free text are masked', async (t) => {

@@ -25,6 +25,8 @@ export const entry = (state, fields) => ({
   resolutions: null,
   limitFrom: null,
   heardAt: 0,
+  txTime: null,
+  amount: null,
   ...fields,
 });
 

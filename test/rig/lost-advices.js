@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { initStore } from '#src/operations/with-store';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
@@ -13,7 +15,12 @@ export function runLostAdvices(t, start) {
     t.test(title, async (t) => {
       const proxy = await start(t, settings);
       const lose = () => initStore(proxy.settings, proxy.clock, { afterLoss: true });
-      await body(t, { ...proxy, lose, operate: operator(proxy), advice: proxy.terminal.begin() });
+      const rotateKey = () => {
+        const file = proxy.settings.store.keyFile ?? join(proxy.flags.dataDir, 'store.key');
+        writeFileSync(file, `${'7e'.repeat(32)}\n${readFileSync(file, 'utf8')}`);
+        return proxy.restart();
+      };
+      await body(t, { ...proxy, lose, rotateKey, operate: operator(proxy), advice: proxy.terminal.begin() });
     });
 
   test('U1 TECH is listed, logged and counted, and replayed until it is released', async (t, proxy) => {
@@ -67,6 +74,65 @@ export function runLostAdvices(t, start) {
     const summary = { poi: 'POI-0001', function: 'FCMV', xchgId: '1', txRef: 'TX000001', amount: '42.50' };
     t.match(await operate.list(), { length: 1, 0: { kind: 'undelivered', outcome: 'unreadable', ...summary } });
     t.equal(await code(advice(2)), 'APPR');
+    t.same(await operate.kinds(), []);
+  });
+
+  test('U1 an unreadable advice stands for no other sale under its numbers', async (t, proxy) => {
+    const { code, clock, host, operate } = proxy;
+    // Each terminal object starts its counters afresh.
+    const sale = (amount) => (clock.advance(DAY), new Terminal('POI-0001', clock.wallMs).begin({ amount }));
+    const listed = async () => (await operate.list()).map(({ amount }) => amount);
+    const [first, second, third] = [sale('250.00'), sale('3.10'), sale('7.00')];
+    await code(withBareAmpersand(first()));
+    t.equal(await code(second()), 'APPR');
+    await code(withBareAmpersand(third()));
+    t.same(await listed(), ['250.00', '7.00']);
+    t.same(
+      (await operate.find()).map(({ forwarded }) => forwarded),
+      [0, 1, 0],
+    );
+    await operate.resolve('processed', 'DECL', { amount: '250.00' });
+    t.same(await listed(), ['7.00']);
+    t.same([await code(first(1)), await code(third(1)), await code(sale('250.00')(1))], ['DECL', 'APPR', 'APPR']);
+    t.equal(host.calls, 3);
+    t.same(await listed(), []);
+  });
+
+  test('U1 a reference that is padded with NUL is listed, and so is the next advice', async (t, proxy) => {
+    const { terminal, advice, code, operate } = proxy;
+    t.equal(await code(advice().replace('TX000001', 'TX000001\0\0')), 'PARS');
+    await code(withBareAmpersand(terminal.begin()()));
+    t.match(await operate.list(), { length: 2, 0: { txRef: 'TX000001' }, 1: { txRef: 'TX000002' } });
+    t.same(await operate.find({ txRef: 'TX\0' }), []);
+  });
+
+  test('U2 reopen sees what was forwarded under a newer store key', async (t, proxy) => {
+    const { advice, code, host, operate, rotateKey } = proxy;
+    host.next(dropResponse);
+    await code(advice());
+    await rotateKey();
+    const [{ id }] = await operate.resolve('not_processed');
+    t.equal(await code(advice(1)), 'APPR');
+    t.equal((await operate.reopen(id)).meanwhile.forwarded.length, 1);
+    t.same(await operate.kinds(), ['doubled']);
+  });
+
+  test('U2 a release covers TECH under an older store key', async (t, { advice, code, host, operate, rotateKey }) => {
+    host.next(answers('TECH'));
+    host.next(dropResponse);
+    await code(advice());
+    await rotateKey();
+    await code(advice());
+    await operate.resolve('not_processed');
+    t.equal(await code(advice(1)), 'APPR');
+  });
+
+  test('U2 reopen does not list an unreadable advice that was delivered since', async (t, proxy) => {
+    const { advice, code, operate } = proxy;
+    await code(withBareAmpersand(advice()));
+    const [{ id }] = await operate.resolve('close');
+    await code(advice(1));
+    await operate.reopen(id);
     t.same(await operate.kinds(), []);
   });
 

@@ -13,12 +13,12 @@ const collected = (rig, open) => withBooks(rig.settings, (books) => all(open(boo
 
 /** The operator's calls on a rig's store, over a connection of their own as a command's would be. */
 export const operator = (rig) => ({
-  list: () => collected(rig, worklist),
+  list: (filter) => collected(rig, (books) => worklist(books, filter)),
   kinds: async () => (await collected(rig, worklist)).map(({ kind }) => kind),
   find: (filter = {}) => collected(rig, (books) => find(books, filter)),
   /** Resolves all that fits: the unknown entries, or else the undelivered ones. */
-  async resolve(action, code = 'APPR') {
-    const listed = await this.list();
+  async resolve(action, code = 'APPR', filter = {}) {
+    const listed = await this.list(filter);
     const open = listed.some(({ kind }) => kind === 'unknown') ? 'unknown' : 'undelivered';
     const kinds = action === 'close' ? ['undelivered', 'doubled'] : [open];
     const ids = listed.filter(({ kind }) => kinds.includes(kind)).map(({ id }) => id);

@@ -2,7 +2,7 @@ import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import { isInFlight } from '../../ledger/entry.ts';
 import type { Books } from '../books.ts';
 import { InputError } from '../input-error.ts';
-import { type Justification, checkJustification, resolutionOf, resolveIn } from '../resolve.ts';
+import { type Justification, amendAdvices, checkJustification, resolutionOf, resolveIn } from '../resolve.ts';
 import type { Money } from '../totals.ts';
 import { bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
@@ -78,16 +78,15 @@ export class Reconciliation {
       );
     }
     const rows = new Map((await books.search.byIds(ids)).map((row) => [row.id, row]));
-    const keys = [...rows.values()].flatMap(({ key }) => key ?? []);
     const { file, sha256, since, until, findings } = this.summary;
     const counts = Object.fromEntries(Object.entries(findings).map(([finding, { count }]) => [finding, count]));
     const details = { file: maskCardNumbers(file), sha256, rows: this.summary.rows, since, until, ...counts };
     const event = { action: 'reconcile', reason: justification.reason.trim(), details };
-    await books.trail.amend(keys, { ...justification.actor, event }, (matchOf) => {
+    await amendAdvices(books, [...rows.values()], { ...justification.actor, event }, (matchOf) => {
       // All are checked first, since resolving one entry changes the others of its match.
       const steps = ids.map((id, index) => {
         const row = rows.get(id);
-        const match = matchOf(row?.key);
+        const match = row && matchOf(row);
         const isAbsent = index >= found.booked.length;
         const isOnItsWay = match?.entries.some(isInFlight);
         if (!row || !match || isOnItsWay || match.find(id)?.revision !== this.revisions.get(id))

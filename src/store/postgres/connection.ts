@@ -201,6 +201,6 @@ function literalOf(value: Value): string {
   if (value === null || value === undefined) return 'NULL';
   if (Buffer.isBuffer(value)) return `decode('${value.toString('hex')}', 'hex')`;
   if (typeof value === 'object') return `ARRAY[${value.map(literalOf).join()}]::text[]`;
-  // What `pg.escapeLiteral` does, without its loop over each character of a batch.
-  return `E'${String(value).replace(/['\\]/g, '$&$&')}'`;
+  // What `pg.escapeLiteral` does, without its loop over each character of a batch. NUL would end the message.
+  return `E'${String(value).replace(/['\\]/g, '$&$&').replaceAll('\0', '\uFFFD')}'`;
 }

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
+import type { Keys } from '../../ledger/identity.ts';
 import { MatchTransaction, type Write } from '../../ledger/match-transaction.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { systemUser } from '../../runtime/system-user.ts';
@@ -45,24 +46,27 @@ export class Trail {
     private readonly keyring: () => Promise<StoreKeyring>,
   ) {}
 
-  /** Runs `change` on the matches under `keys`, and commits all of its writes or none. It may run more than once. */
+  /**
+   * Runs `change` on the entries under some groups of keys, and commits all of its writes or none.
+   * It may run more than once. Groups that share a key are one match.
+   */
   async amend<T>(
-    keys: readonly string[],
+    groups: readonly Keys[],
     author: Author,
     change: (matchOf: (key: string | null | undefined) => MatchTransaction | undefined) => T,
   ): Promise<T> {
     const { backend } = this;
     for (let tries = 0; tries < MAX_TRIES; tries++) {
       const read = await Promise.all(
-        [...new Set(keys)].map(async (key) => ({ key, entries: await backend.readEntries([key]) })),
+        joined(groups).map(async (keys) => ({ keys, entries: await backend.readEntries(keys) })),
       );
       const changes: Change[] = [];
       const matches = new Map<string, MatchTransaction>();
-      for (const { key, entries } of read) {
+      for (const { keys, entries } of read) {
         entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
         const match = new MatchTransaction(entries, backend.nowMs(), () => backend.nextId(), backend.lastLoss());
-        matches.set(key, match);
-        changes.push({ keys: [key], version: versionOf(entries), writes: match.writes });
+        for (const key of keys) matches.set(key, match);
+        changes.push({ keys, version: versionOf(entries), writes: match.writes });
       }
       const result = change((key) => matches.get(key ?? ''));
       const written = changes.filter(({ writes }) => writes.length > 0);
@@ -160,6 +164,15 @@ export class Trail {
     }
     return events;
   }
+}
+
+function joined(groups: readonly Keys[]): Keys[] {
+  const groupOf = new Map<string, Keys>();
+  for (const keys of groups) {
+    const all = [...new Set(keys.flatMap((key) => groupOf.get(key) ?? key))] as unknown as Keys;
+    for (const key of all) groupOf.set(key, all);
+  }
+  return [...new Set(groupOf.values())];
 }
 
 function masked(event: TrailEvent): TrailEvent {
