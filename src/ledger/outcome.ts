@@ -10,7 +10,11 @@ export type Outcome =
       /** The sender gets `code` in place of the host's own (D5). */
       isOverruled?: true;
     }
-  | { kind: 'refused' }
+  | {
+      kind: 'refused';
+      /** The host said that it has a message under this reference already. */
+      exists?: true;
+    }
   | { kind: 'unsent'; cause: string }
   | {
       kind: 'unknown';

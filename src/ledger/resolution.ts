@@ -11,7 +11,7 @@ import {
   resolutionsOf,
 } from './entry.ts';
 import type { MatchTransaction } from './match-transaction.ts';
-import { answer, forget, listIfUndelivered, listIfUnknown } from './transitions.ts';
+import { answer, doubtIfBeforeLoss, forget, listIfUndelivered, listIfUnknown } from './transitions.ts';
 
 /** What an operator, or a status call, says of an entry (U2). */
 export type Resolution =
@@ -120,6 +120,7 @@ function reopen(match: MatchTransaction, entry: Entry): void {
   if (past.action !== 'close') match.unlist('undelivered');
   if (past.listed & Listed.doubled && past.action === 'close') match.list(entry, 'doubled');
   if (past.listed & Listed.undelivered) listIfUndelivered(match, entry);
+  doubtIfBeforeLoss(match, entry);
   if (past.action === 'close' || entry.state !== 'unknown') return;
   listIfUnknown(match, entry);
   // With a response to a later attempt it is no longer in doubt that the host has it, only how often.

@@ -12,7 +12,7 @@ import {
   mayBeBooked,
 } from './entry.ts';
 import type { IncomingRecord } from './incoming-record.ts';
-import { mayBeForgotten } from './loss.ts';
+import { HELD_AFTER_LOSS, isFromBeforeLoss, mayBeForgotten } from './loss.ts';
 import type { MatchTransaction } from './match-transaction.ts';
 import { countLimitFrom, isExemptFromLimit } from './retransmission-limit.ts';
 
@@ -55,6 +55,7 @@ export function abandon(match: MatchTransaction, entry: Entry): void {
   if (entry.state !== 'waiting') return leaveUnknown(match, entry);
   forget(match, entry, 'unsent');
   listIfUndelivered(match, entry);
+  doubtIfBeforeLoss(match, entry);
 }
 
 export function reclaim(match: MatchTransaction, entry: Entry, { credential }: IncomingRecord): Entry {
@@ -84,12 +85,20 @@ export function holdIfForgotten(match: MatchTransaction, record: IncomingRecord,
   match.unlist('undelivered');
   // The entry stands for the lost original, not for this transmission.
   const entry = open(match, { ...record, fingerprint: null, retransmissionTime: null }, retentionMs, 'unknown');
+  listAfterLoss(match, entry, 'the store may have forgotten the original');
+}
+
+/** What was undelivered before a loss may have been delivered since, and must not be booked by hand unchecked (S5). */
+export function doubtIfBeforeLoss(match: MatchTransaction, entry: Entry): void {
+  if (!isListed(entry, 'undelivered') || !isFromBeforeLoss(match, entry)) return;
+  match.unlist('undelivered');
+  match.change(entry, { state: 'unknown', code: null, made: false });
+  listAfterLoss(match, entry, 'it was undelivered, but the store may have forgotten a later try');
+}
+
+function listAfterLoss(match: MatchTransaction, entry: Entry, reason: string): void {
   match.list(entry, 'unknown');
-  match.note(entry, {
-    action: 'held_after_loss',
-    by: 'the proxy',
-    reason: 'the store may have forgotten the original',
-  });
+  match.note(entry, { action: HELD_AFTER_LOSS, by: 'the proxy', reason });
 }
 
 /** One original may come behind the retransmission of `entry`, and this is it (A12). */

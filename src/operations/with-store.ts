@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Settings } from '../config/schema.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
-import { recover } from '../pipeline/housekeeper.ts';
+import { recover, reviewAfterLoss } from '../pipeline/housekeeper.ts';
 import type { Store } from '../store/store.ts';
 import { BatchingStore } from '../store/batching-store.ts';
 import { openerOf } from '../store/open.ts';
@@ -53,8 +53,9 @@ export async function openStore(
   const store = new BatchingStore(backend, systemClock, UNMONITORED, trail);
   const close = (): Promise<void> => store.close();
   try {
-    // What a dead proxy left in flight belongs on the worklist, even if no proxy has started since.
+    // What a dead proxy or a loss has left in doubt is listed as such, even if no proxy has started since.
     await recover(store);
+    await reviewAfterLoss(store, (await store.status()).lastLoss);
   } catch (error) {
     await close();
     throw error;

@@ -1,22 +1,27 @@
-import { abandon } from '../ledger/transitions.ts';
+import { type Entry, Listed, type Loss } from '../ledger/entry.ts';
+import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import { isEntryOf } from '../ledger/summary.ts';
+import { abandon, doubtIfBeforeLoss } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
-import type { Store } from '../store/store.ts';
+import type { EntryRef, Store } from '../store/store.ts';
 import type { Recorder } from './recorder.ts';
 
 const IDLE_PAUSE_MS = 1000;
 /** Between steps while rows are overdue, so that claims are not kept waiting. */
 const BUSY_PAUSE_MS = 5;
 const RECOUNT_MS = 10_000;
+const REVIEWED_AT_ONCE = 500;
 
-/** Sweeps the store in small steps, and looks for attempts that a dead proxy left in flight. */
+/** Sweeps the store in small steps, and looks for entries that a dead proxy or a loss has left in doubt. */
 export class Housekeeper {
   /** How long the oldest expired row has been waiting. Answers never depend on it. */
   lagMs = 0;
   private timer: Timer | undefined;
   private step: Promise<void> | undefined;
   private countedAt = -Infinity;
+  private reviewedLossAt: number | undefined;
   private stopped = false;
 
   constructor(
@@ -48,7 +53,10 @@ export class Housekeeper {
       if (recovered > 0) this.monitor.log.warn({ recovered }, 'tries of a proxy that is gone are now on the worklist');
       if (this.clock.monotonicMs() - this.countedAt >= RECOUNT_MS) {
         this.countedAt = this.clock.monotonicMs();
-        this.recorder.undelivered = (await store.status()).listed.undelivered;
+        const { listed, lastLoss } = await store.status();
+        this.recorder.undelivered = listed.undelivered;
+        if (lastLoss?.at !== this.reviewedLossAt) await reviewAfterLoss(store, lastLoss);
+        this.reviewedLossAt = lastLoss?.at;
       }
       ({ lagMs: this.lagMs } = await store.sweep(this.summaryLifetimeMs));
       this.schedule(this.lagMs > 0 ? BUSY_PAUSE_MS : IDLE_PAUSE_MS);
@@ -62,13 +70,36 @@ export class Housekeeper {
 /** Lists every attempt whose proxy died while it was in flight: as unknown, or as undelivered if it was still waiting. */
 export async function recover(store: Store): Promise<number> {
   const abandoned = await store.abandoned();
+  await changeEach(store, abandoned, abandon);
+  return abandoned.length;
+}
+
+/** Makes unknown all that was undelivered before the loss (S5). */
+export async function reviewAfterLoss(store: Store, loss: Loss | undefined): Promise<void> {
+  if (!loss) return;
+  const some: EntryRef[] = [];
+  for await (const { id, key } of store.summaries({ listed: Listed.undelivered, sentBefore: loss.at })) {
+    if (key !== null && some.push({ id, key }) === REVIEWED_AT_ONCE)
+      await changeEach(store, some.splice(0), doubtIfBeforeLoss);
+  }
+  await changeEach(store, some, doubtIfBeforeLoss);
+}
+
+async function changeEach(
+  store: Store,
+  entries: EntryRef[],
+  change: (match: MatchTransaction, entry: Entry) => void,
+): Promise<void> {
   await Promise.all(
-    abandoned.map(({ id, key }) =>
+    entries.map(({ id, key }) =>
       store.update([key], (match) => {
         const entry = match.find(id);
-        if (entry) abandon(match, entry);
+        if (entry)
+          change(
+            match.only((other) => isEntryOf(entry, other)),
+            entry,
+          );
       }),
     ),
   );
-  return abandoned.length;
 }

@@ -1,6 +1,7 @@
 import { type Entry, isInFlight } from '../ledger/entry.ts';
 import type { Keyring } from '../ledger/identity.ts';
 import type { IncomingRecord } from '../ledger/incoming-record.ts';
+import { hasForgotten } from '../ledger/loss.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { type Outcome, isFinal } from '../ledger/outcome.ts';
 import { type Claim, recordOutcome } from '../ledger/record-outcome.ts';
@@ -85,6 +86,17 @@ export class Recorder {
     }
   }
 
+  /** After a loss, the message that the host says that it has may be this very one (S5). */
+  async doubtIfForgotten({ claim }: Attempt, outcome: Outcome): Promise<Outcome> {
+    if (outcome.kind !== 'refused' || !outcome.exists) return outcome;
+    const mayBeOwn = await this.store
+      .update(claim.record.keys, (match) => hasForgotten(match, this.retentionMs))
+      .catch(() => true);
+    return mayBeOwn
+      ? { kind: 'unknown', cause: 'the store may have forgotten an earlier send', exists: true }
+      : outcome;
+  }
+
   /** Resolves once the outcome is stored, or the store has failed to take it and the write is queued (H3). */
   async recordOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
     attempt.outcome = outcome;
@@ -116,10 +128,7 @@ export class Recorder {
 
   watchLate(attempt: Attempt, call: Call, classify: Classify): void {
     this.lateResponses.add(call, (reply) => {
-      const outcome = classify(reply);
-      if (!isFinal(outcome)) return;
-      this.context.monitor.log.info({ ...attempt.claim.record.summary, outcome: outcome.kind }, 'late response');
-      void this.writeOutcome(attempt, outcome);
+      void this.recordLate(attempt, classify(reply));
     });
   }
 
@@ -148,6 +157,13 @@ export class Recorder {
       return result;
     };
     return this.store.update(record.keys, bounded, expected);
+  }
+
+  private async recordLate(attempt: Attempt, classified: Outcome): Promise<void> {
+    const outcome = await this.doubtIfForgotten(attempt, classified);
+    if (!isFinal(outcome)) return;
+    this.context.monitor.log.info({ ...attempt.claim.record.summary, outcome: outcome.kind }, 'late response');
+    await this.writeOutcome(attempt, outcome);
   }
 
   private async writeOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {

@@ -143,7 +143,8 @@ export class StoreKeeper {
     this.opener = await openerOf(locationOf(settings), clock);
     let lastWait: string | undefined;
     const { backend, keyring } = await this.opener.forProxy({
-      observes: this.context.observes,
+      // Only a start makes a store. After a reload, an empty volume is more likely a lost one (S4).
+      observes: settings.mode === 'observe' && this.mode === undefined,
       onWait: (cause) => {
         if (this.closed) throw new Error('the proxy is ending');
         if (cause === lastWait) return;

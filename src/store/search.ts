@@ -34,6 +34,8 @@ export interface EntryFilter extends Period {
   merchant?: string | undefined;
   /** A decimal with a point, and with no zero that it can do without. */
   amount?: string | undefined;
+  /** On the store's clock. */
+  sentBefore?: number | undefined;
 }
 
 export interface Page {
@@ -310,6 +312,7 @@ function conditionsOf(filter: EntryFilter): { where: string; values: SqlValue[];
     [`${plainIdOf('tx_ref')} =`, filter.txRef && plainId(filter.txRef)],
     [`${plainIdOf('merchant')} =`, filter.merchant && plainId(filter.merchant)],
     [`${PLAIN_AMOUNT} =`, filter.amount?.replace(/^0+/, '')],
+    ['sent_at <', filter.sentBefore],
     [`${arrival} >=`, Math.ceil(filter.sinceMs ?? 0)],
     [`${arrival} <`, filter.untilMs && Math.ceil(filter.untilMs)],
   ];

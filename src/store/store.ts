@@ -50,6 +50,8 @@ export interface SummaryFilter {
   poi?: string;
   txRef?: string;
   sinceMs?: number;
+  /** On the store's clock. */
+  sentBefore?: number;
 }
 
 export interface Store {

@@ -122,7 +122,21 @@ onBothStores(t, (t, office) => {
     t.match((await compare([], { sinceMs: startMs + HOUR, untilMs })).all, [
       { finding: 'ambiguous', detail: /forgot/ },
     ]);
-    t.same((await compare([], { sinceMs: startMs - HOUR, untilMs })).brief, ['absent A']);
+    t.same((await compare([], { sinceMs: startMs - 14 * HOUR, untilMs })).brief, ['ambiguous A'], 'in any zone');
+    t.same((await compare([], { sinceMs: startMs - 15 * HOUR, untilMs })).brief, ['absent A']);
+  });
+
+  t.test('U6 S5 what was undelivered before a loss is absent only from a file that reaches past it', async (t) => {
+    const { terminal, settings, clock, send, host, compare, wholeTime, startMs } = await office(t);
+    await host.down();
+    await send(terminal.begin({ reference: 'A' })());
+    clock.advance(DAY);
+    // A commit shows the command what time the proxy's clock has reached.
+    await send(terminal.begin({ reference: 'B' })());
+    await initStore(settings, clock, { afterLoss: true });
+    const sinceMs = startMs - DAY;
+    t.same((await compare([], { sinceMs, untilMs: startMs + HOUR })).brief, ['ambiguous A']);
+    t.match((await compare([], { sinceMs, untilMs: wholeTime().untilMs })).brief, ['absent A']);
   });
 
   t.test('U6 an unknown sale that was reversed is not absent from a file that has no types', async (t) => {

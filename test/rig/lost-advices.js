@@ -258,13 +258,39 @@ export function runLostAdvices(t, start) {
     t.equal(await code(since(1)), 'APPR');
   });
 
+  test('S5 what was undelivered before the loss becomes unknown', async (t, proxy) => {
+    const { terminal, code, host, clock, operate, lose } = proxy;
+    const names = ['refused', 'tech', 'released', 'closed'];
+    const [refused, tech, released, closed] = names.map((reference) => terminal.begin({ reference }));
+    for (const mishap of [rejects('SECU'), dropResponse, rejects('SECU'), answers('TECH')]) host.next(mishap);
+    await code(closed());
+    const [{ id }] = await operate.resolve('close');
+    await code(released());
+    await operate.resolve('not_processed');
+    for (const advice of [refused, tech]) await code(advice());
+    clock.advance(10 * SECOND);
+    // A commit shows the command what time the proxy's clock has reached.
+    await code(terminal.begin()());
+    await lose();
+    clock.advance(10 * SECOND);
+    host.next(rejects('SECU'));
+    await code(terminal.begin({ reference: 'since' })());
+    await operate.reopen(id);
+    const kinds = Object.fromEntries((await operate.list()).map(({ txRef, kind }) => [txRef, kind]));
+    t.same(kinds, { ...Object.fromEntries(names.map((name) => [name, 'unknown'])), since: 'undelivered' });
+    t.same([await code(refused(1)), await code(tech(1)), await code(released(1))], ['SUSP', 'SUSP', 'SUSP']);
+    await operate.resolve('not_processed');
+    t.equal(await code(refused(7)), 'APPR', 'until an operator releases it');
+  });
+
   test('S5 a sale from well after the loss is forwarded, as is any once retention has passed', async (t, proxy) => {
     const { advice, code, clock, lose } = proxy;
     await lose();
     const soldAfter = (ms) => new Terminal(`P${ms}`, () => clock.wallMs() + ms).begin()(1);
     const withNoZone = (xml) => xml.replace('Z</TxDtTm>', '</TxDtTm>');
-    t.equal(await code(soldAfter(HOUR - SECOND)), 'SUSP');
-    t.equal(await code(soldAfter(HOUR + SECOND)), 'APPR');
+    t.equal(await code(soldAfter(2 * HOUR)), 'SUSP', 'local time may be written with a Z');
+    t.equal(await code(soldAfter(15 * HOUR - 2 * SECOND)), 'SUSP');
+    t.equal(await code(soldAfter(15 * HOUR + 2 * SECOND)), 'APPR');
     t.equal(await code(withNoZone(soldAfter(15 * HOUR - SECOND))), 'SUSP');
     t.equal(await code(withNoZone(soldAfter(15 * HOUR + SECOND))), 'APPR');
     clock.advance(2 * DAY + SECOND);

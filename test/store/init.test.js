@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { chmodSync, chownSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { routesOf } from '#src/config/routes';
 import { SECOND } from '../rig/clock.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';
 import { cli } from '../rig/process.js';
@@ -48,6 +49,23 @@ function runInitTests(t, place) {
     await restart({ mode: 'enforce' });
     t.equal(await code(advice(1)), 'APPR');
     t.equal(host.calls, 1);
+  });
+
+  t.test('S4 a reload to observe mode makes none', async (t) => {
+    const { terminal, code, proxy, settings, clock, lines, metric } = await rig(t, (await place()).flags, {
+      init: false,
+    });
+    const reload = (mode) => proxy.reload({ settings: { ...settings, mode }, routes: routesOf(settings) });
+    reload('observe');
+    // Each try to open the store ends by setting the next one's timer.
+    for (let tries = 0; tries < 3; tries++) {
+      await until(() => clock.nextMs === clock.monotonicMs() + 2 * SECOND);
+      clock.advance(2 * SECOND);
+    }
+    reload('enforce');
+    t.equal(await metric('store_fault', { cause: 'absent' }), 1);
+    t.equal(await code(terminal.begin()(1)), '503');
+    t.notOk(lines.some(({ msg }) => msg.includes('the store is open')));
   });
 
   t.test('S4 init needs the key, and ties the store to it', async (t) => {

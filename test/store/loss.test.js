@@ -2,8 +2,9 @@ import { copyFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from 
 import { join } from 'node:path';
 import t from 'tap';
 import { systemClock } from '#src/runtime/clock';
+import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { Terminal } from '#src/simulator/terminal';
-import { DAY } from '../rig/clock.js';
+import { DAY, MINUTE } from '../rig/clock.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';
 import { cli, serve } from '../rig/process.js';
 import { folder, rig, startHost, until } from '../rig/proxy.js';
@@ -110,6 +111,51 @@ t.test('S5 a backup is one loss, which counts for the retention time', async (t)
   t.equal(await metric('store_forgot'), 0);
   await restart();
   t.equal(await metric('store_forgot'), 0);
+});
+
+t.test('S5 a proxy lists as unknown what a backup has as undelivered or waiting', async (t) => {
+  const proxy = await rig(t, { 'limits.advicesInFlight': '1' });
+  const { flags, storeFile, terminal, code, host, sql, stop, start, clock, metric } = proxy;
+  const [unsent, waiting] = [terminal.begin(), terminal.begin()];
+  await host.down();
+  await code(unsent());
+  await host.up();
+  const first = await proxy.stall(terminal.begin()());
+  const reply = code(waiting());
+  await until(() => sql("SELECT 1 FROM entries WHERE state = 'waiting'").length === 1);
+  const backup = join(folder(), 'backup');
+  await cli(['backup', backup, '--data-dir', flags.dataDir]);
+  await first.finish();
+  t.same([await reply, await code(unsent(1))], ['APPR', 'APPR']);
+  await stop();
+  clock.advance(MINUTE);
+  copyFileSync(backup, storeFile);
+  await start();
+  await until(async () => (clock.advance(1), (await metric('worklist_entries', { kind: 'unknown' })) === 3));
+  t.equal(await metric('worklist_entries', { kind: 'undelivered' }), 0);
+});
+
+t.test('S5 Q6 a paid payment that a restored store has forgotten is answered from its status', async (t) => {
+  const qospay = new SimulatedQospay();
+  const host = await startHost(t, qospay);
+  const { flags, storeFile, send, stop, start, clock } = await rig(t, { protocol: 'qospay' }, { host });
+  const headers = { Authorization: qospay.logIn() };
+  async function pay(...payment) {
+    let reply;
+    send(paymentBody(...payment), { path: COLLECT, headers }).then((given) => (reply = given));
+    return until(() => (clock.advance(20), reply));
+  }
+  const backup = join(folder(), 'backup');
+  await cli(['backup', backup, '--data-dir', flags.dataDir]);
+  for (const reference of ['same', 'other', 'old']) await pay(reference, '100');
+  await stop();
+  copyFileSync(backup, storeFile);
+  await start({ 'qospay.wait': '1h' });
+  t.match(await pay('same', '100'), { status: 200, text: /SUCCESSFUL/ });
+  t.match(await pay('other', '200'), { status: 409 });
+  t.equal(qospay.transactions.get('same').charges, 1);
+  clock.advance(2 * DAY);
+  t.match(await pay('old', '100'), { status: 400 }, 'once retention has passed, it is a refusal again');
 });
 
 t.test('Q8 a reference is not given again after a restore', async (t) => {

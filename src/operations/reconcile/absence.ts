@@ -1,4 +1,5 @@
 import { Listed } from '../../ledger/entry.ts';
+import { HELD_AFTER_LOSS, TERMINAL_CLOCK_ERROR_MS } from '../../ledger/loss.ts';
 import { parseTime } from '../../ledger/terminal-time.ts';
 import { type EntryRow, plainId } from '../../store/search.ts';
 import type { Books } from '../books.ts';
@@ -20,8 +21,6 @@ export interface Absence {
   /** Why the lack of its row proves nothing. */
   doubt: string | undefined;
 }
-
-const HOUR_MS = 3_600_000;
 
 /** The unknowns that no row can be of, and whose time the file covers. */
 export async function absences(
@@ -56,7 +55,7 @@ export async function absences(
       if (!tries.every((each) => each.state === 'unknown' && isCovered(each))) return;
       const wasReversed =
         !isReversal(entry) && namesakes[index]?.some((it) => isReversal(it) && it.arrivedAt >= entry.arrivedAt);
-      const wasForgotten = notesOf(entry.id).some(({ action }) => action === 'held_after_loss');
+      const forgotten = notesOf(entry.id).findLast(({ action }) => action === HELD_AFTER_LOSS);
       const doubts: [applies: boolean | undefined, doubt: string][] = [
         [
           entry.txRef === null || (facts.hasTerminals && entry.poi === null),
@@ -64,9 +63,10 @@ export async function absences(
         ],
         [entry.code !== null, 'the host has said that it has this reference, with another amount'],
         [
-          wasForgotten && earliestSale(entry) < period.sinceMs,
+          forgotten && earliestSale(entry) < period.sinceMs,
           'the store forgot its original, which may have come before the file begins',
         ],
+        [forgotten && forgotten.at > untilMs, 'the store may have forgotten a try from after the file ends'],
         [wasReversed && !facts.hasTypes, 'it has a reversal, and the file may leave out both'],
       ];
       const doubt = doubts.find(([applies]) => applies)?.[1];
@@ -77,10 +77,8 @@ export async function absences(
   return found;
 }
 
-/** The terminal's clock may be an hour out, and a time with no zone 14 hours more, as in S5. */
 function earliestSale({ txTime }: EntryRow): number {
-  const sale = parseTime(txTime);
-  return sale ? sale.ms - (sale.hasZone ? 1 : 15) * HOUR_MS : -Infinity;
+  return (parseTime(txTime)?.ms ?? -Infinity) - TERMINAL_CLOCK_ERROR_MS;
 }
 
 /** An unseen row may be the advice's own: with a spoilt id, or with a type that should have been named a reversal. */

@@ -13,7 +13,9 @@ const REUSED_REFERENCE =
 export function classifyPaymentReply(reply: HostReply, isResend: boolean): Outcome {
   const { status } = reply;
   if (REUSED_REFERENCE.test(reply.content.toString('latin1'))) {
-    return isResend ? { kind: 'unknown', cause: 'the first send did arrive', exists: true } : { kind: 'refused' };
+    return isResend
+      ? { kind: 'unknown', cause: 'the first send did arrive', exists: true }
+      : { kind: 'refused', exists: true };
   }
   if (isRefusalStatus(status)) return { kind: 'refused' };
   if (status >= 300 || reply.truncated) return { kind: 'unknown', cause: `HTTP ${status}` };
