@@ -248,6 +248,11 @@ export const schema = group({
       '1024',
       'Advices with the host at once. More wait their turn, within `hold`; requests are not counted.',
     ),
+    duplicateCheck: setting(
+      duration,
+      '15ms',
+      'How long a request waits for the store to say whether it is an exact copy. After that it passes unchecked.',
+    ),
     idle: setting(duration, '11m', "How long a connection may be idle. Keep it above your load balancer's."),
     slowSender: setting(duration, '65s', 'How long a sender may take over its headers, and again over its message.'),
     drain: setting(duration, '30s', 'How long to go on serving after SIGTERM, while the messages then in flight end.'),

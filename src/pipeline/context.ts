@@ -19,5 +19,7 @@ export interface PipelineContext {
   readonly holdMs: number;
   readonly retentionMs: number;
   readonly maxInFlight: number;
+  /** The longest that a request waits for the store (D4). */
+  readonly duplicateCheckMs: number;
   readonly poll: PollSettings;
 }

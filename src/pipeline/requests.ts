@@ -7,8 +7,6 @@ import type { Inbound } from '../transport/wire.ts';
 import type { PipelineContext } from './context.ts';
 import type { Recorder } from './recorder.ts';
 
-/** The longest that a request waits for the store (D4). */
-const STORE_BUDGET_MS = 15;
 const FIRST_BACKOFF_MS = 200;
 
 /** Refuses an exact copy, and sends anything else to the host, whatever state the store is in. */
@@ -40,9 +38,13 @@ export async function carryRequest(
 }
 
 /** Undefined if the store cannot say in time. */
-async function placeMark({ clock }: PipelineContext, recorder: Recorder, mark: Keys): Promise<boolean | undefined> {
+async function placeMark(
+  { clock, duplicateCheckMs }: PipelineContext,
+  recorder: Recorder,
+  mark: Keys,
+): Promise<boolean | undefined> {
   try {
-    return await within(clock, STORE_BUDGET_MS, recorder.store.addMark(mark, 'request', recorder.retentionMs));
+    return await within(clock, duplicateCheckMs, recorder.store.addMark(mark, 'request', recorder.retentionMs));
   } catch {
     return undefined;
   }

@@ -97,10 +97,11 @@ export class RunningProxy {
       holdMs: settings.hold,
       retentionMs: settings.retention,
       maxInFlight: settings.limits.advicesInFlight,
+      duplicateCheckMs: settings.limits.duplicateCheck,
       poll: settings.poll,
     };
     this.pipeline = new Pipeline(configured.protocol, this.context);
-    this.keeper = new StoreKeeper(settings, this.context, (recorder) => {
+    this.keeper = new StoreKeeper(configuration, this.context, (recorder) => {
       this.pipeline.useRecorder(recorder);
       if (settings.statusUrl) this.scanner = new UnknownScanner(configured.protocol, recorder, clock);
     });

@@ -1,6 +1,7 @@
 import { COUNTERS } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import { type Backend, type Batch, type Counts, REMOVED } from './backend.ts';
+import { RecentMarks } from './recent-marks.ts';
 import type { MarkOwner } from './store.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */
@@ -20,6 +21,8 @@ export class WriteBehind {
   private committing = nothing();
   /** Marks that the database is being asked about. */
   private readonly lookingUp = new Set<string>();
+  /** Of requests, which do not wait long for the database. */
+  private readonly recent = new RecentMarks();
 
   constructor(
     private readonly backend: Backend,
@@ -38,7 +41,8 @@ export class WriteBehind {
       const expiresAt = this.waiting.marks[owner].get(key) ?? this.committing.marks[owner].get(key);
       if (expiresAt !== undefined) return expiresAt <= nowMs && this.set(newest, owner, nowMs + lifetimeMs);
     }
-    if (keys.some((key) => this.lookingUp.has(key))) return false;
+    if (keys.some((key) => this.lookingUp.has(key) || (owner === 'request' && this.recent.has(key, nowMs))))
+      return false;
     this.lookingUp.add(newest);
     // If the read fails, a request goes to the host all the same, so its copy is still a duplicate.
     let isNew = owner === 'request';
@@ -105,6 +109,8 @@ export class WriteBehind {
 
   private set(key: string, owner: MarkOwner, expiresAt: number): true {
     this.waiting.marks[owner].set(key, expiresAt);
+    if (owner === 'request' && expiresAt === REMOVED) this.recent.remove(key);
+    else if (owner === 'request') this.recent.add(key, expiresAt, this.backend.nowMs());
     this.onChange();
     return true;
   }

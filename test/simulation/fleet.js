@@ -122,7 +122,13 @@ export class Fleet {
       append: async (note) => process.alive && noted.push(note),
       clear: async () => process.alive && noted.splice(0),
     };
-    const limits = { holdMs: HOLD_MS, retentionMs: 2 * DAY, maxInFlight: world.pick([4, 40]), poll: POLL };
+    const limits = {
+      holdMs: HOLD_MS,
+      retentionMs: 2 * DAY,
+      maxInFlight: world.pick([4, 40]),
+      duplicateCheckMs: 15,
+      poll: POLL,
+    };
     const context = { clock, random: world.random, monitor, notes, upstream, observes: false, ...limits };
     const protocol = this.protocolFor(clock, monitor);
     const pipeline = new Pipeline(protocol, context);
