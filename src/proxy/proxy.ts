@@ -139,10 +139,8 @@ export class RunningProxy {
     this.configured.reload(configuration.settings, live);
     for (const [index, options] of live.routes.entries()) this.routes[index]?.update(options);
     this.statusHost?.update(live);
-    const { mode } = configuration.settings;
-    if (this.context.observes === (mode === 'observe')) return;
-    this.context.observes = mode === 'observe';
-    void this.keeper.recordMode(mode);
+    this.context.observes = configuration.settings.mode === 'observe';
+    void this.keeper.recordReload(configuration);
   }
 
   /** Whether they had changed. Throws, and changes nothing, if they do not fit the store. */

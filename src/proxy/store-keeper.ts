@@ -11,9 +11,11 @@ import { type FaultKind, StoreFault } from '../store/faults.ts';
 import { FORGOT } from '../store/loss.ts';
 import { openerOf } from '../store/open.ts';
 import type { Opener, ProxyStart, ProxyStore } from '../store/opener.ts';
+import { keepKeys } from '../store/retired-keys.ts';
 import { UnsafeFolderError } from '../store/sqlite/folder.ts';
 import type { StoreStatus } from '../store/store.ts';
 import { Trail } from '../store/trail/trail.ts';
+import type { Configuration } from './live-settings.ts';
 import { TrailKeeper } from './trail-keeper.ts';
 
 const REOPEN_MS = 2000;
@@ -38,8 +40,8 @@ export class StoreKeeper {
   /** Set while an ending proxy has the store. It resolves once this attempt to open it has ended, either way. */
   handover: Promise<void> | undefined;
   private trailKeeper: TrailKeeper | undefined;
-  /** Set once a reload has changed it. */
-  private mode: Settings['mode'] | undefined;
+  /** Only a start in observe mode may. After a reload, an empty volume is more likely a lost one (S4). */
+  private mayMakeStore: boolean;
   private opener: Opener | undefined;
   private opened: (ProxyStore & { store: BatchingStore }) | undefined;
   private readonly inOrder = pLimit(1);
@@ -50,10 +52,16 @@ export class StoreKeeper {
   private closed = false;
 
   constructor(
-    private readonly settings: Settings,
+    private configuration: Configuration,
     private readonly context: PipelineContext,
     private readonly onOpen: (recorder: Recorder) => void,
-  ) {}
+  ) {
+    this.mayMakeStore = context.observes;
+  }
+
+  private get settings(): Settings {
+    return this.configuration.settings;
+  }
 
   /** Throws only if running on would be unsafe. */
   async start(): Promise<void> {
@@ -89,17 +97,20 @@ export class StoreKeeper {
       const { opener, opened } = this;
       if (!opener || !opened || this.closed) return false;
       const next = await opener.verifiedKeys();
-      // The audit trail must be sealed under a key that stays before another goes.
-      if (next.fingerprints.join() !== opened.keyring.fingerprints.join()) await this.trailKeeper?.update();
-      const hasChanged = await opened.store.changeKeys(opened.keyring, next);
-      await this.trailKeeper?.update().catch(() => undefined);
-      return hasChanged;
+      if (next.fingerprints.join() === opened.keyring.fingerprints.join()) return false;
+      // The audit trail and the retired keys must be sealed under a key that stays before another goes.
+      await this.trailKeeper?.update();
+      await this.keepKeys({ backend: opened.backend, keyring: next });
+      await opened.store.changeKeys(opened.keyring, next);
+      await Promise.allSettled([this.trailKeeper?.update(), this.keepKeys(opened)]);
+      return true;
     });
   }
 
-  /** Puts a change of mode into the audit trail (U5), now or as soon as the store takes it. */
-  async recordMode(mode: Settings['mode']): Promise<void> {
-    this.mode = mode;
+  /** Puts what a reload has changed into the audit trail (U5), now or as soon as the store takes it. */
+  async recordReload(configuration: Configuration): Promise<void> {
+    this.configuration = configuration;
+    this.mayMakeStore &&= configuration.settings.mode === 'observe';
     await this.trailKeeper?.update().catch(() => undefined);
   }
 
@@ -143,8 +154,7 @@ export class StoreKeeper {
     this.opener = await openerOf(locationOf(settings), clock);
     let lastWait: string | undefined;
     const { backend, keyring } = await this.opener.forProxy({
-      // Only a start makes a store. After a reload, an empty volume is more likely a lost one (S4).
-      observes: settings.mode === 'observe' && this.mode === undefined,
+      observes: this.mayMakeStore,
       onWait: (cause) => {
         if (this.closed) throw new Error('the proxy is ending');
         if (cause === lastWait) return;
@@ -156,18 +166,12 @@ export class StoreKeeper {
       },
     });
     const trail = new Trail(backend, clock, async () => keyring);
-    const trailKeeper = new TrailKeeper(
-      trail,
-      { backend, keyring },
-      settings,
-      () => this.mode ?? settings.mode,
-      clock,
-      monitor,
-    );
-    await trailKeeper.recallKeys().catch(async (error: unknown) => {
+    const trailKeeper = new TrailKeeper(trail, { backend, keyring }, () => this.configuration, clock, monitor);
+    const retired = await this.keepKeys({ backend, keyring }).catch(async (error: unknown) => {
       await backend.close();
       throw error;
     });
+    if (retired) keyring.lookUpAlsoUnder(retired);
     // The store paces itself by its disk, which runs on real time whatever the pipeline's clock does.
     const store = new BatchingStore(backend, systemClock, monitor, trail);
     // If this fails the housekeeper does it later; until then those advices count as in flight, which is as safe.
@@ -182,6 +186,14 @@ export class StoreKeeper {
     this.faultKind = undefined;
     this.trailKeeper = trailKeeper;
     await Promise.all([this.watchForLoss(), trailKeeper.start()]);
+  }
+
+  /** Only QOSPAY's references are remembered for longer than their key must stay in the key file (Q3). */
+  private async keepKeys({ backend, keyring }: ProxyStore): Promise<Buffer[] | undefined> {
+    const { settings } = this;
+    return settings.protocol === 'qospay'
+      ? keepKeys(backend, keyring, this.context.clock.wallMs(), settings)
+      : undefined;
   }
 
   /** A command or another replica may mark one at any time. */

@@ -1,45 +1,38 @@
-import type { Settings } from '../config/schema.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { auditLineOf } from '../operations/audit.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
 import { systemUser } from '../runtime/system-user.ts';
+import { keysInUse } from '../store/backend.ts';
 import type { ProxyStore } from '../store/opener.ts';
-import { Chain, type TrailEvent } from '../store/trail/head.ts';
-import { readHead, recordPages } from '../store/trail/records.ts';
+import type { TrailEvent } from '../store/trail/head.ts';
+import { recordPages } from '../store/trail/records.ts';
 import type { Trail } from '../store/trail/trail.ts';
+import { auditedSettings, changeSettings } from './audited-settings.ts';
+import type { Configuration } from './live-settings.ts';
 
 const STEP_MS = 1000;
 const PRUNE_MS = 3_600_000;
 
 /**
- * A proxy's part in the audit trail (U5). It records its mode, logs every record whoever made it, deletes those that
- * have expired, and carries the trail and QOSPAY's references over a change of store keys.
+ * A proxy's part in the audit trail (U5). It records its mode, settings and keys, logs every record whoever made it,
+ * deletes those that have expired, and carries the trail over a change of store keys.
  */
 export class TrailKeeper {
   private timer: Timer | undefined;
   private work: Promise<void> | undefined;
-  private recordedMode: Settings['mode'] | undefined;
-  /** The store keys that the head was last brought in line with. */
-  private knownKeys: string | undefined;
+  /** What the head was last brought in line with. */
+  private recorded: { configuration: Configuration; keys: string } | undefined;
   private prunedAtMs = -Infinity;
   private stopped = false;
 
   constructor(
     private readonly trail: Trail,
     private readonly opened: ProxyStore,
-    private readonly settings: Settings,
-    private readonly mode: () => Settings['mode'],
+    private readonly configuration: () => Configuration,
     private readonly clock: Clock,
     private readonly monitor: Monitor,
   ) {}
-
-  /** A reference is remembered as long as its summary (Q3), so it is still looked up under a key that was removed. */
-  async recallKeys(): Promise<void> {
-    const { backend, keyring } = this.opened;
-    if (this.settings.protocol === 'qospay')
-      keyring.lookUpAlsoUnder(Chain.open(await readHead(backend), keyring).keptKeys());
-  }
 
   start(): Promise<void> {
     this.work = this.step().then(() => {
@@ -54,28 +47,32 @@ export class TrailKeeper {
     await this.work;
   }
 
-  /** Brings the head in line with this proxy's mode and keys. */
+  /** Brings the head in line with this proxy's mode, settings and keys. */
   async update(): Promise<void> {
-    const { keyring } = this.opened;
-    const mode = this.mode();
-    const { protocol, retention, summaryRetention } = this.settings;
+    const { backend, keyring } = this.opened;
+    const configuration = this.configuration();
+    const { mode } = configuration.settings;
     const keys = keyring.fingerprints.join();
+    const { recorded } = this;
     await this.trail.update(async (chain): Promise<TrailEvent[]> => {
       const { head } = chain;
-      if (keys !== this.knownKeys) {
-        if (protocol === 'qospay') chain.keepKeys(keyring, this.clock.wallMs(), retention + summaryRetention);
+      if (keys !== recorded?.keys) {
         // A key that was removed, and that no replica writes under, no longer opens the chain.
-        const needed = [...keyring.fingerprints, ...(await this.trail.keysInUse())];
+        const needed = [...keyring.fingerprints, ...(await keysInUse(backend))];
         head.seals = Object.fromEntries(Object.entries(head.seals).filter(([name]) => needed.includes(name)));
       }
+      // Replicas that differ must not keep overruling each other, so each speaks only when it has itself changed.
+      const isKnown = keys === recorded?.keys && configuration === recorded.configuration;
+      const events = isKnown ? [] : changeSettings(chain, auditedSettings(configuration, keyring.fingerprints));
       const from = head.mode;
-      if (this.recordedMode === mode || from === mode) return [];
-      head.mode = mode;
-      const reason = from ? `a proxy went from ${from} to ${mode} mode` : `a proxy started in ${mode} mode`;
-      return [{ action: 'mode', user: systemUser(), reason, details: { from, to: mode } }];
+      if (recorded?.configuration.settings.mode !== mode && from !== mode) {
+        head.mode = mode;
+        const reason = from ? `a proxy went from ${from} to ${mode} mode` : `a proxy started in ${mode} mode`;
+        events.push({ action: 'mode', reason, details: { from, to: mode } });
+      }
+      return events.map((event) => ({ ...event, user: systemUser() }));
     });
-    this.recordedMode = mode;
-    this.knownKeys = keys;
+    this.recorded = { configuration, keys };
   }
 
   private async step(): Promise<void> {
@@ -106,7 +103,7 @@ export class TrailKeeper {
   /** A record must be old by the store's clock, which a wrong date cannot move, and by its date, which is in its hash. */
   private async prune(): Promise<void> {
     const { backend } = this.opened;
-    const { auditRetention } = this.settings;
+    const { auditRetention } = this.configuration().settings;
     let hasPruned = false;
     await this.trail.update(async (chain) => {
       const { head } = chain;

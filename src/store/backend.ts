@@ -67,10 +67,18 @@ export interface KeyRegister {
   holdsUnder(tag: string): Promise<boolean>;
 }
 
+/** The fingerprints of the store keys that proxies have registered. */
+export async function keysInUse(reader: SqlReader): Promise<string[]> {
+  const rows = await reader.select<{ fingerprint: string }>('SELECT fingerprint FROM store_keys');
+  return rows.map(({ fingerprint }) => fingerprint);
+}
+
 /** What a database must do to be a store. It knows no rule. */
 export interface Backend extends SqlReader, Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
   /** Makes this process a proxy that writes under the first of these store keys. It is called again when they change. */
   register(fingerprints: string[]): Promise<void>;
+  /** False unless the stored revision is the one before. */
+  saveRetiredKeys(revision: number, sealed: string): Promise<boolean>;
   nowMs(): number;
   nextId(): number;
   /** Whether it has ids to give without a read, so that a new entry can be written without one. */

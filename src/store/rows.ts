@@ -12,6 +12,10 @@ export const MAY_BE_HELD = stateIn([...IN_FLIGHT_STATES, ...REACHED_HOST_STATES]
 /** SQLite has a partial index on this very test. */
 export const IS_REPEATED = 'retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0';
 
+export const SAVE_RETIRED_KEYS = `INSERT INTO retired_keys VALUES (1, $1, $2) ON CONFLICT (id)
+  DO UPDATE SET revision = excluded.revision, sealed = excluded.sealed WHERE retired_keys.revision = excluded.revision - 1
+  RETURNING id`;
+
 export const LISTED_COUNTS =
   'SELECT listed, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE listed <> 0 GROUP BY listed';
 

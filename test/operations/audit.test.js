@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
+import { routesOf } from '#src/config/routes';
 import { auditPage, auditTrail, verifyTrail } from '#src/operations/audit';
 import { withBooks } from '#src/operations/books';
 import { overview } from '#src/operations/report';
@@ -146,6 +147,73 @@ onBothStores(t, (t, office) => {
     await restart();
     t.equal(await pay('2'), 409);
     writeFileSync(settings.store.keyFile, next);
-    t.match(await withBooks(settings, verifyTrail), { records: 2, faults: { length: 0 } });
+    t.match(await withBooks(settings, verifyTrail), { records: 4, faults: { length: 0 } });
+  });
+
+  /** A payment that was made under a store key that has since been removed. */
+  async function retiredKey(t) {
+    const qospay = new SimulatedQospay();
+    qospay.refusesReusedReferences = false;
+    const host = await startHost(t, qospay);
+    const [old, next] = [newKey(), newKey()];
+    const shop = await office(t, { protocol: 'qospay', ...keyFile(old) }, { host });
+    const pay = async (amount) =>
+      (await shop.send(paymentBody('R1', amount), { path: COLLECT, headers: { Authorization: qospay.logIn() } }))
+        .status;
+    await pay('1');
+    await shop.idle();
+    await shop.restart(keyFile(next, old));
+    shop.clock.advance(3 * DAY);
+    await shop.restart(keyFile(next));
+    await shop.stop();
+    writeFileSync(shop.settings.store.keyFile, next);
+    return { ...shop, pay };
+  }
+
+  for (const damage of ["UPDATE audit_head SET head = 'x'", 'DELETE FROM audit_head']) {
+    t.test(`U5 Q3 references under a retired key do not depend on the trail: ${damage}`, async (t) => {
+      const { sql, start, pay } = await retiredKey(t);
+      await sql(damage);
+      await start();
+      t.equal(await pay('2'), 409);
+    });
+  }
+
+  t.test('Q3 retired keys that are damaged stop payments until an operator accepts the loss', async (t) => {
+    const { sql, start, restart, pay, lines, settings, clock } = await retiredKey(t);
+    await sql(`UPDATE retired_keys SET sealed = replace(sealed, '"sealed":"', '"sealed":"00')`);
+    await start();
+    t.equal(await pay('2'), 503);
+    t.match(
+      lines.findLast(({ msg }) => msg.startsWith('degraded')),
+      { cause: /retired.*after-loss/ },
+    );
+    await initStore(settings, clock, { afterLoss: true });
+    await restart();
+    t.equal(await pay('2'), 200);
+  });
+
+  t.test('U5 a change of a store key, or of a setting that bears on forwarding, is in the trail', async (t) => {
+    const [old, next] = [newKey(), newKey()];
+    const { books, restart, proxy, settings } = await office(t, keyFile(old));
+    proxy.reload({
+      settings: { ...settings, repeatedOriginal: 'replay', logLevel: 'warn' },
+      routes: routesOf(settings),
+    });
+    writeFileSync(settings.store.keyFile, `${next}\n${old}`);
+    await proxy.reloadStoreKeys();
+    await restart({ repeatedOriginal: 'replay', retention: '1h', 'limits.idle': '1m' });
+    await restart({ statusUrl: 'http://127.0.0.1:9/{function}/{xchgId}?token=secret' });
+    await restart();
+    const trail = (await all(auditTrail(books))).slice(2);
+    t.match(trail, {
+      length: 4,
+      0: { action: 'setting', details: { setting: 'repeatedOriginal', from: 'auto', to: 'replay' } },
+      1: { action: 'store_keys', details: { from: /^\w{8}$/, to: /^\w{8},\w{8}$/ } },
+      2: { action: 'setting', details: { setting: 'retention', to: '3600000' } },
+      3: { action: 'setting', details: { setting: 'statusUrl', to: /^#\w+$/ } },
+    });
+    t.notMatch(JSON.stringify(trail), new RegExp(`secret|${old.slice(0, 8)}|${next.slice(0, 8)}`));
+    t.same(await faults(books), []);
   });
 });

@@ -12,7 +12,7 @@ import {
 } from '../backend.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { ReadBatcher } from '../read-batcher.ts';
-import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, worklistOf } from '../rows.ts';
+import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, SAVE_RETIRED_KEYS, worklistOf } from '../rows.ts';
 import {
   type EntryRef,
   type MarkOwner,
@@ -196,6 +196,10 @@ export class PostgresBackend implements Backend {
   /** Makes this process a replica that writes under the first of the keys. */
   register(fingerprints: string[]): Promise<void> {
     return this.lease.take(fingerprints);
+  }
+
+  async saveRetiredKeys(revision: number, sealed: string): Promise<boolean> {
+    return (await this.maintenance.query(SAVE_RETIRED_KEYS, [revision, sealed])).length > 0;
   }
 
   async nextInSequence(name: string): Promise<number> {

@@ -116,6 +116,10 @@ export class SqliteBackend implements Backend {
     return this.unlessDamaged(({ writes }) => writes.call('writer', 'register', fingerprints));
   }
 
+  saveRetiredKeys(revision: number, sealed: string): Promise<boolean> {
+    return this.unlessDamaged(({ writes }) => writes.call('writer', 'saveRetiredKeys', revision, sealed));
+  }
+
   nextInSequence(name: string): Promise<number> {
     return this.unlessDamaged(({ writes }) => writes.call('writer', 'nextInSequence', name, this.stamp()));
   }

@@ -14,6 +14,7 @@ import {
 } from '../backend.ts';
 import { listOf } from '../columns.ts';
 import { NEXT_IN_SEQUENCE } from '../loss.ts';
+import { SAVE_RETIRED_KEYS } from '../rows.ts';
 import { CommitNote, type Progress } from './commit-note.ts';
 import { type Stamp, recordLoss } from './progress.ts';
 import { STATEMENTS, type Step, type ChangeSteps } from './steps.ts';
@@ -137,6 +138,10 @@ export class Writer {
         for (const fingerprint of new Set(fingerprints)) insert.run(fingerprint);
       })
       .immediate();
+  }
+
+  saveRetiredKeys(revision: number, sealed: string): boolean {
+    return this.database.prepare(SAVE_RETIRED_KEYS).all({ 1: revision, 2: sealed }).length > 0;
   }
 
   nextInSequence(name: string, stamp: Stamp): number {

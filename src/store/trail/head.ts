@@ -1,5 +1,4 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { seal, unseal } from '../cipher.ts';
 import type { StoreKeyring } from '../keyring.ts';
 
 /** The audit trail's chain (U5). The key that it is hashed under is its own, and so outlives any store key. */
@@ -40,8 +39,8 @@ export interface Head {
   losses: number;
   /** That in which a proxy last ran. */
   mode: string | null;
-  /** Store keys by fingerprint, sealed under the chain's key, each with the date when it left the key file. */
-  keptKeys: Record<string, { sealed: string; removedOn: number | null }>;
+  /** Its store keys and the settings that bear on what it forwards, by name. */
+  settings?: Record<string, string>;
 }
 
 export interface StoredHead {
@@ -70,10 +69,13 @@ export class Chain {
   static open(stored: StoredHead | undefined, keyring: StoreKeyring): Chain {
     const head = parseHead(stored);
     const key = keyring.unwrap(head?.seals ?? {});
-    if (key && head && stored?.mac === mac(key, ['head', stored?.revision, stored?.head]))
+    if (key && head && stored?.mac === mac(key, ['head', stored?.revision, stored?.head])) {
+      // Format 2 had retired store keys here, which must not outlast their time.
+      Reflect.deleteProperty(head, 'keptKeys');
       return new Chain(head, key, true);
+    }
     const ends = { firstId: 1, hashBeforeFirst: '', lastId: 0, lastHash: '', loggedId: 0 };
-    return new Chain({ seals: {}, ...ends, losses: 0, mode: null, keptKeys: {} }, key ?? randomBytes(32), false);
+    return new Chain({ seals: {}, ...ends, losses: 0, mode: null }, key ?? randomBytes(32), false);
   }
 
   /** Lets each of these store keys open the chain. */
@@ -106,24 +108,9 @@ export class Chain {
     return { revision, head, mac: mac(this.key, ['head', revision, head]) };
   }
 
-  /** Keeps a copy of each store key until `lifetimeMs` after it has left the key file. */
-  keepKeys(keyring: StoreKeyring, wallMs: number, lifetimeMs: number): void {
-    const { keptKeys } = this.head;
-    const current = keyring.secrets;
-    for (const [fingerprint, secret] of current)
-      keptKeys[fingerprint] ??= { sealed: seal(this.sealingKey(), secret).toString('hex'), removedOn: null };
-    for (const [fingerprint, kept] of Object.entries(keptKeys)) {
-      kept.removedOn = current.has(fingerprint) ? null : (kept.removedOn ?? wallMs);
-      if (wallMs > (kept.removedOn ?? wallMs) + lifetimeMs) delete keptKeys[fingerprint];
-    }
-  }
-
-  keptKeys(): Buffer[] {
-    return Object.values(this.head.keptKeys).map(({ sealed }) => unseal(this.sealingKey(), Buffer.from(sealed, 'hex')));
-  }
-
-  private sealingKey(): Buffer {
-    return Buffer.from(mac(this.key, ['sealing']), 'hex');
+  /** Stands for a text that may be long or secret. */
+  digest(text: string): string {
+    return mac(this.key, ['digest', text]).slice(0, 12);
   }
 }
 
@@ -136,7 +123,7 @@ export function parseHead(stored: StoredHead | undefined): Head | undefined {
   }
 }
 
-function mac(key: Buffer, fields: unknown[]): string {
+export function mac(key: Buffer, fields: unknown[]): string {
   return createHmac('sha256', key).update(JSON.stringify(fields)).digest('hex');
 }
 

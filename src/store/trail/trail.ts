@@ -4,7 +4,7 @@ import type { Keys } from '../../ledger/identity.ts';
 import { MatchTransaction, type Write } from '../../ledger/match-transaction.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { systemUser } from '../../runtime/system-user.ts';
-import { type Backend, type Change, versionOf } from '../backend.ts';
+import { type Backend, type Change, keysInUse, versionOf } from '../backend.ts';
 import type { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
 import { Search } from '../search.ts';
@@ -101,12 +101,6 @@ export class Trail {
     return verify(this.backend, await this.keyring());
   }
 
-  /** The fingerprints of the store keys that proxies have registered. */
-  async keysInUse(): Promise<string[]> {
-    const rows = await this.backend.select<{ fingerprint: string }>('SELECT fingerprint FROM store_keys');
-    return rows.map(({ fingerprint }) => fingerprint);
-  }
-
   private write(changes: Change[], step: Step): Promise<boolean> {
     return this.inOrder(async () => {
       const keyring = await this.keyring();
@@ -115,7 +109,7 @@ export class Trail {
       const chain = Chain.open(stored, keyring);
       // Keys that were rotated away since they were read must not pass for damage.
       if (!chain.isAuthentic)
-        await keyring.verify({ fingerprints: () => this.keysInUse(), holdsUnder: async () => false });
+        await keyring.verify({ fingerprints: () => keysInUse(this.backend), holdsUnder: async () => false });
       chain.sealUnder(keyring);
       const earlier = await this.catchUp(chain, ends);
       const events = await step(chain, keyring);

@@ -1,0 +1,77 @@
+import { randomBytes } from 'node:crypto';
+import type { Loss } from '../ledger/entry.ts';
+import { type Backend, keysInUse } from './backend.ts';
+import { seal, unseal } from './cipher.ts';
+import { StoreFault } from './faults.ts';
+import type { StoreKeyring } from './keyring.ts';
+import { LAST_LOSS } from './loss.ts';
+import { mac } from './trail/head.ts';
+
+/**
+ * A payment's reference is remembered for as long as its summary (Q3), which is longer than its store key must stay in
+ * the key file. So the store keeps a copy of each key, sealed under the keys that follow it.
+ */
+
+interface Stored {
+  /** The key of `keptKeys`, sealed under each store key, by fingerprint. */
+  seals: Record<string, string>;
+  /** By fingerprint, each with the date when it left the key file. */
+  keptKeys: Record<string, { sealed: string; removedOn: number | null }>;
+}
+
+const ROW = 'SELECT revision, sealed FROM retired_keys';
+
+const UNREADABLE =
+  'the store keys that were retired cannot be read, so old references would be taken for new ones; ' +
+  'restore a backup, or run "nexo-once init --after-loss" to go on without them';
+
+/**
+ * Keeps a copy of each key of `keyring`, and drops those under which no summary is left.
+ * Gives all that were kept. Call it before the store is written under these keys.
+ */
+export async function keepKeys(
+  backend: Backend,
+  keyring: StoreKeyring,
+  wallMs: number,
+  { retention, summaryRetention }: { retention: number; summaryRetention: number },
+): Promise<Buffer[]> {
+  for (;;) {
+    const [row] = await backend.select<{ revision: number; sealed: string }>(ROW);
+    const opened = row ? open(row.sealed, keyring) : undefined;
+    if (row && !opened) {
+      const [loss] = await backend.select<Loss>(LAST_LOSS);
+      if (!loss || backend.nowMs() >= loss.at + retention) throw new StoreFault('key', UNREADABLE);
+    }
+    const { key, seals, keptKeys, secrets } = opened ?? { key: randomBytes(32), seals: {}, keptKeys: {}, secrets: [] };
+
+    const current = keyring.secrets;
+    for (const [fingerprint, secret] of current)
+      keptKeys[fingerprint] ??= { sealed: seal(sealingKeyOf(key), secret).toString('hex'), removedOn: null };
+    for (const [fingerprint, kept] of Object.entries(keptKeys)) {
+      kept.removedOn = current.has(fingerprint) ? null : (kept.removedOn ?? wallMs);
+      if (wallMs > (kept.removedOn ?? wallMs) + retention + summaryRetention) delete keptKeys[fingerprint];
+    }
+    // A key that was removed, and that no replica writes under, opens nothing any more.
+    const needed = [...keyring.fingerprints, ...(await keysInUse(backend))];
+    const all = Object.entries({ ...keyring.wrap(key), ...seals });
+    const next: Stored = { seals: Object.fromEntries(all.filter(([name]) => needed.includes(name))), keptKeys };
+    const sealed = JSON.stringify(next);
+    if (sealed === row?.sealed || (await backend.saveRetiredKeys((row?.revision ?? 0) + 1, sealed))) return secrets;
+  }
+}
+
+function open(text: string, keyring: StoreKeyring): (Stored & { key: Buffer; secrets: Buffer[] }) | undefined {
+  try {
+    const { seals, keptKeys } = JSON.parse(text) as Stored;
+    const key = keyring.unwrap(seals);
+    if (!key) return undefined;
+    const secrets = Object.values(keptKeys).map(({ sealed }) => unseal(sealingKeyOf(key), Buffer.from(sealed, 'hex')));
+    return { key, seals, keptKeys, secrets };
+  } catch {
+    return undefined;
+  }
+}
+
+function sealingKeyOf(key: Buffer): Buffer {
+  return Buffer.from(mac(key, ['sealing']), 'hex');
+}
