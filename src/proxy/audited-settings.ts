@@ -4,8 +4,21 @@ import type { Configuration } from './live-settings.ts';
 
 /** The settings that bear on what is forwarded, whose changes go into the audit trail (U5). The mode has its own records. */
 const AUDITED = [
-  ...['protocol', 'hold', 'retention', 'summaryRetention', 'retransmissionLimit', 'whenPending', 'repeatedOriginal'],
-  ...['pois', 'macKeys', 'nothingToReverse', 'statusUrl', 'poll', 'qospay', 'store.lease', 'limits.duplicateCheck'],
+  'protocol',
+  'hold',
+  'retention',
+  'summaryRetention',
+  'retransmissionLimit',
+  'whenPending',
+  'repeatedOriginal',
+  'pois',
+  'macKeys',
+  'nothingToReverse',
+  'statusUrl',
+  'poll',
+  'qospay',
+  'store.lease',
+  'limits.duplicateCheck',
 ];
 const STORE_KEYS = 'store keys';
 /** These may hold a secret in a URL. */

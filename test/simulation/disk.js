@@ -14,6 +14,7 @@ export class Disk {
   /** How far the store's clock is ahead of the world's, and its last reading. */
   #aheadMs = 0;
   #saved;
+  isDown = false;
   /** Told of each committed write. */
   onWrite = () => {};
 
@@ -52,7 +53,7 @@ export class Disk {
   backendFor(process) {
     const { world } = this;
     const read = (look) => {
-      if (world.fault('failed reads', 0.003)) throw new Error('read error');
+      if (this.isDown || world.fault('failed reads', 0.003)) throw new Error('read error');
       if (!process.readsRemotely) return look();
       // What was read may be out of date by the time that it arrives.
       const found = look();
@@ -71,12 +72,13 @@ export class Disk {
         [...this.rows.values()]
           .filter(({ entry, owner }) => isInFlight(entry) && !owner.alive)
           .map(({ entry }) => entry),
-      summaries: ({ listed, txRef }) =>
+      summaries: ({ listed, txRef, sentBefore = Infinity }) =>
         [...this.rows.values()]
           .filter(({ entry, summary }) => (listed ? entry.listed & listed : summary.txRef === txRef))
+          .filter(({ entry }) => entry.sentAt < sentBefore)
           .map(({ entry, summary }) => ({ ...entry, ...summary })),
-      sweep: async () => ({ lagMs: 0, droppedMarks: 0 }),
-      status: async () => ({ listed: { undelivered: 0 } }),
+      sweep: async () => (this.isDown ? Promise.reject(new Error('no connection')) : { lagMs: 0, droppedMarks: 0 }),
+      status: async () => ({ listed: { undelivered: 0 }, lastLoss: this.#loss }),
     };
   }
 
@@ -89,11 +91,15 @@ export class Disk {
     const loss = this.#loss;
     await world.pause(world.fault('stalled commits', 0.002) ? 7000 : world.between(1, 4));
     if (loss !== this.#loss) return process.alive ? Promise.reject(new Error('the store was replaced')) : never();
-    if (world.fault('failed commits', 0.01) || (!process.alive && world.chance(0.5)))
+    if (this.isDown || world.fault('failed commits', 0.01) || (!process.alive && world.chance(0.5)))
       return process.alive ? Promise.reject(new Error('write error')) : never();
     const results = snapshot.map((change) => this.#apply(change, process));
     for (const [key, expiresAt] of [...batch.marks.advice, ...batch.marks.request]) this.#marks.set(key, expiresAt);
-    for (const id of batch.tallies.keys()) if (this.rows.has(id)) this.rows.get(id).entry.heardAt = this.#nowMs();
+    for (const [id, { retransmissions, extraForwards }] of batch.tallies) {
+      const row = this.rows.get(id);
+      if (row && retransmissions > 0) row.entry.heardAt = this.#nowMs();
+      if (row) row.extraForwards += extraForwards;
+    }
     this.#saved = [this.#nowMs(), world.clock.wallMs()];
     if (process.mayCrash()) return never();
     if (world.fault('commits reported as failed', 0.01)) throw new Error('connection lost');
@@ -105,7 +111,7 @@ export class Disk {
       return this.world.count('stale commits') && 'stale';
     for (const { entry, summary, changedResponse } of writes) {
       const before = this.rows.get(entry.id)?.entry;
-      const row = this.rows.get(entry.id) ?? { summary };
+      const row = this.rows.get(entry.id) ?? { summary, extraForwards: 0 };
       if (before?.attempt !== entry.attempt) row.owner = process;
       row.entry = {
         ...entry,

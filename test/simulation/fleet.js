@@ -40,8 +40,8 @@ export class Fleet {
   #notes = [[], [], []];
 
   /** `host(request)` decides each request's fate. `protocolFor(clock, monitor)` makes a replica's protocol. */
-  constructor(world, host, protocolFor) {
-    Object.assign(this, { world, host, protocolFor, disk: new Disk(world) });
+  constructor(world, host, protocolFor, { observes = false } = {}) {
+    Object.assign(this, { world, host, protocolFor, observes, disk: new Disk(world) });
     const log = { debug: ignore, info: ignore, warn: ignore, error: ignore, isLevelEnabled: () => false };
     this.monitor = {
       log,
@@ -51,7 +51,8 @@ export class Fleet {
       count: ignore,
     };
     this.crashChance = world.pick([0, 0.0005, 0.003]);
-    this.replicas = Array.from({ length: world.pick([1, 1, 2, 3]) }, (_, index) => this.#start(index));
+    this.size = world.pick([1, 1, 2, 3]);
+    this.replicas = Array.from({ length: this.size }, (_, index) => this.#start(index));
     const desk = new Process(world, 0);
     this.operatorStore = new BatchingStore(this.disk.backendFor(desk), desk.clock, this.monitor);
   }
@@ -92,11 +93,11 @@ export class Fleet {
     await work.then(() => this.world.count('resolutions'), ignore);
   }
 
-  /** The committed entries of each reference. */
-  entriesByReference() {
+  /** The committed rows of each reference. */
+  rowsByReference() {
     const found = new Map();
-    for (const { entry, summary } of this.disk.rows.values())
-      found.set(summary.txRef, [...(found.get(summary.txRef) ?? []), entry]);
+    for (const row of this.disk.rows.values())
+      found.set(row.summary.txRef, [...(found.get(row.summary.txRef) ?? []), row]);
     return found;
   }
 
@@ -104,7 +105,7 @@ export class Fleet {
     const { world, monitor } = this;
     const restart = () => {
       if (world.fault('starts with a wrong date', 0.1)) world.clock.jump(world.between(-30, 30) * DAY);
-      if (this.replicas.length === 1) this.disk.resumeClock();
+      if (this.size === 1) this.disk.resumeClock();
       this.replicas[index] = this.#start(index);
     };
     const process = new Process(world, this.crashChance, () => world.clock.after(world.between(10, 3000), restart));
@@ -129,7 +130,8 @@ export class Fleet {
       duplicateCheckMs: 15,
       poll: POLL,
     };
-    const context = { clock, random: world.random, monitor, notes, upstream, observes: false, ...limits };
+    const context = { clock, random: world.random, monitor, notes, upstream, ...limits };
+    Object.assign(context, { observes: this.observes, hasReplicas: this.size > 1 });
     const protocol = this.protocolFor(clock, monitor);
     const pipeline = new Pipeline(protocol, context);
     const store = new BatchingStore(this.disk.backendFor(process), clock, monitor);
@@ -177,16 +179,24 @@ export class Fleet {
   }
 }
 
+/** Terminals that dial the host themselves, to compare with. */
+export class NoProxy {
+  constructor(world, host) {
+    this.send = async (request) => (await Promise.race([host(request).ending, world.pause(HOLD_MS)]))?.reply;
+  }
+}
+
+export const replied = ({ status, body }) => ({
+  kind: 'replied',
+  reply: { status, headers: [], body: Buffer.from(body), content: Buffer.from(body) },
+});
+
 /**
  * The network and the host's moods, for one request. `process` runs if and when the request arrives.
  * `fate` says what happens; `refusal` is what the host sends when it declines to process a message, and `strays` are
- * replies that it may send in place of the right one, by the fault's name.
+ * replies that it may send in place of the right one, by the fault's name. `failure` makes a final answer that books nothing.
  */
-export function journey(world, process, refusal, strays = {}) {
-  const replied = ({ status, body }) => ({
-    kind: 'replied',
-    reply: { status, headers: [], body: Buffer.from(body), content: Buffer.from(body) },
-  });
+export function journey(world, process, refusal, strays = {}, failure) {
   const lost = { kind: 'lost', cause: 'reset' };
   const endings = {
     'refused connections': () => ({ kind: 'unsent', cause: 'refused' }),
@@ -202,6 +212,7 @@ export function journey(world, process, refusal, strays = {}) {
       ((sent) => world.pause(world.between(HOLD_MS / 2, HOLD_MS * 4)).then(() => replied(sent)))(process()),
   };
   for (const [name, stray] of Object.entries(strays)) if (stray) endings[name] = () => (process(), replied(stray));
+  if (failure) endings['technical faults'] = () => replied(failure());
   const fate = Object.keys(endings).find((name) => world.fault(name, 0.025));
   const ending = world
     .pause(world.between(1, world.chance(0.1) ? 2000 : 30))

@@ -1,20 +1,28 @@
-import { hasResponse } from '#src/ledger/entry';
-import { NexoProtocol } from '#src/protocols/nexo/protocol';
-import { MacKeys } from '#src/protocols/nexo/mac/mac-keys';
+import { isDelivered, isListed, mayBeBooked } from '#src/ledger/entry';
 import { LegacyHost } from '#src/simulator/host';
 import { Terminal } from '#src/simulator/terminal';
 import { DAY, SECOND } from '../rig/clock.js';
-import { Fleet, HOLD_MS, journey } from './fleet.js';
+import { HOLD_MS, journey } from './fleet.js';
+import { frontOf, post, text } from './sales.js';
 
 const REFUSAL = {
   status: 400,
   body: '<Document><AccptrRjctn><Hdr/><Rjct><RjctRsn>UNPR</RjctRsn></Rjct></AccptrRjctn></Document>',
 };
-const POLICY = { retransmissionLimit: 5, whenPending: 'auto', repeatedOriginal: 'auto' };
-const text = (xml, name) => new RegExp(`<${name}>([^<]*)`).exec(xml)?.[1];
+const STORE_FAULTS = ['crashes', 'failed reads', 'failed commits', 'stalled commits', 'commits reported as failed'];
+
+/** The host's answer, had it failed to book. */
+function technicalFault(body) {
+  const response = new LegacyHost().process({ body });
+  return { ...response, body: String(response.body).replace('>APPR<', '>TECH<') };
+}
 
 /** Terminals, a network and a host that misbehave, and the promises that must hold all the same. */
-export async function simulateNexo(world, count) {
+export async function simulateNexo(world, count, mode) {
+  const enforces = mode === 'enforce';
+  // Observe mode records only what its store takes, so its counts are checked in worlds where that is everything.
+  const hasSoundStore = world.chance(0.5) && mode === 'observe';
+  if (!enforces) world.spared = ['restores', 'slow dials', 'refused dials', ...(hasSoundStore ? STORE_FAULTS : [])];
   const books = new LegacyHost();
   const sales = new Map();
   const sent = [];
@@ -32,8 +40,11 @@ export async function simulateNexo(world, count) {
         sale,
         journey(world, () => book(body), REFUSAL, straysFor(sale)),
       );
-    const trip = journey(world, () => ((sale.booked = true), book(body)), REFUSAL, straysFor(sale));
-    if (!trip.contacted) return trip;
+    const process = () => (sale.bookings++, book(body));
+    const trip = journey(world, process, REFUSAL, straysFor(sale), () => technicalFault(body));
+    sale.forwarded.push(xml);
+    trip.ending.then(({ reply }) => sale.hostReplies.add(String(reply?.body)));
+    if (!trip.contacted || !enforces) return trip;
     world.check(
       !(sale.mayBeWithHost && text(xml, 'ReTrnsmssnCntr')) || sale.looksNew,
       'no retransmission of a held advice reaches the host',
@@ -47,27 +58,22 @@ export async function simulateNexo(world, count) {
     return trip;
   }
 
-  const fleet = new Fleet(
-    world,
-    host,
-    (clock, monitor) =>
-      new NexoProtocol({ holdMs: HOLD_MS, macKeys: new MacKeys([], 0), forPoi: () => POLICY }, clock, monitor),
-  );
+  const front = frontOf(world, host, mode);
   const released = new Set();
-  fleet.disk.onWrite = ({ entry, summary }) => {
+  const onWrite = ({ entry, summary }) => {
     const sale = sales.get(summary.txRef);
     if (entry.state === 'released' && !released.has(entry.id)) {
       released.add(entry.id);
       sale.mayBeWithHost = false;
-    } else if (hasResponse(entry)) sale.mayBeWithHost = true;
+    } else if (isDelivered(entry)) sale.mayBeWithHost = true;
   };
-  const post = (xml) => fleet.send({ method: 'POST', path: '/', headers: [], body: Buffer.from(xml) });
+  if (enforces) front.disk.onWrite = onWrite;
 
   const checkOwn = (answer, { reference }) =>
     world.check((text(answer, 'TxRef') ?? reference) === reference, "no terminal gets another's reply", reference);
 
   function restore(backup) {
-    fleet.restore(backup);
+    front.restore(backup);
     // What the backup lacks is for the host's books to show, unless its terminal is heard from again.
     for (const sale of sales.values())
       Object.assign(sale, { isForgotten: true, left: false, replied: false, replay: undefined });
@@ -83,23 +89,29 @@ export async function simulateNexo(world, count) {
     sale.originals += Number(isOriginal);
     // No proxy can tell an original that it has forgotten from a new one.
     sale.looksNew ||= isOriginal && sale.isForgotten;
-    const reply = await post(xml);
+    const reply = await post(front, xml);
     if (!reply) return;
     const answer = reply.body.toString();
     sale.replied = true;
+    // With no proxy, a terminal drops a reply that is not its own.
+    if (mode === 'none' && text(answer, 'TxRef') !== sale.reference) return;
     checkOwn(answer, sale);
-    if (reply.headers.includes('Idempotent-Replayed')) {
+    if (mode === 'observe') {
+      world.check(sale.forwarded.includes(xml), 'observe mode forwards everything', sale.reference);
+      world.check(reply.noAnswer || sale.hostReplies.has(answer), 'observe mode never answers', sale.reference);
+    }
+    if (reply.headers.includes('Idempotent-Replayed') && text(answer, 'Rspn') !== 'TECH') {
       const body = answer.split('</Hdr>')[1];
       world.check(body === (sale.replay ??= body), "one advice's replays never differ", sale.reference);
     }
     if (text(answer, 'Rspn') !== 'APPR') return;
     // The operator reads the host's books, so every approval is true.
-    world.check(sale.booked, 'only what the host has is approved', sale.reference);
+    world.check(sale.bookings > 0, 'only what the host has is approved', sale.reference);
     sale.done ||= !world.fault('replies lost', 0.3);
   }
 
   async function advise(terminal, reference) {
-    const sale = { reference, originals: 0 };
+    const sale = { reference, originals: 0, bookings: 0, forwarded: [], hostReplies: new Set() };
     sales.set(reference, sale);
     const advice = terminal.begin({
       reference,
@@ -120,7 +132,8 @@ export async function simulateNexo(world, count) {
   async function authorise(terminal, reference) {
     const request = { reference, isRequest: true };
     sales.set(reference, request);
-    const reply = await post(terminal.begin({ reference, kind: 'authorisation' })());
+    const reply = await post(front, terminal.begin({ reference, kind: 'authorisation' })());
+    if (mode === 'none') return;
     if (reply) checkOwn(reply.body.toString(), request);
     const isWell = request.fate === undefined;
     world.check(!reply || !isWell || reply.status === 200, 'no authorisation fails while the host is well', reference);
@@ -132,14 +145,14 @@ export async function simulateNexo(world, count) {
     const terminal = new Terminal(`P${index % 7}`, world.trueDateMs);
     work.push(advise(terminal, `A${index}`));
     if (world.chance(0.3)) work.push(authorise(terminal, `Q${index}`));
-    if (world.chance(0.15))
+    if (world.chance(0.15) && enforces)
       work.push(
-        fleet.operate((reference) =>
-          sales.get(reference).booked ? { action: 'processed', code: 'APPR' } : { action: 'not_processed' },
+        front.operate((reference) =>
+          sales.get(reference).bookings > 0 ? { action: 'processed', code: 'APPR' } : { action: 'not_processed' },
         ),
       );
     if (world.fault('jumps of the date', 0.01)) world.clock.jump(world.between(-30, 30) * DAY);
-    if (world.chance(0.02)) backup = fleet.disk.backUp();
+    if (world.chance(0.02) && enforces) backup = front.disk.backUp();
     if (world.fault('restores', 0.002)) restore(backup);
     await world.pause(world.between(0, 600));
   }
@@ -147,13 +160,33 @@ export async function simulateNexo(world, count) {
   world.turbulence = 0;
   await world.pause(5 * HOLD_MS);
 
-  const stored = fleet.entriesByReference();
-  for (const { reference, isRequest, left, replied } of sales.values()) {
-    if (isRequest || (!left && !replied)) continue;
-    const entries = stored.get(reference) ?? [];
-    const isAccounted = entries.some((entry) => hasResponse(entry) || entry.listed !== 0);
-    world.check(isAccounted, 'every advice is answered or listed', reference);
-    world.check(entries.filter(({ listed }) => listed & 3).length <= 1, 'an advice is listed once', reference);
-  }
+  const advices = [...sales.values()].filter(({ isRequest }) => !isRequest);
+  if (enforces) checkWorklist(world, advices, front.rowsByReference());
+  if (hasSoundStore) checkCounts(world, advices, front.rowsByReference());
   world.count('advices', count);
+  return advices;
+}
+
+function checkWorklist(world, advices, stored) {
+  for (const { reference, left, replied, bookings, looksNew, isForgotten, originals } of advices) {
+    const entries = (stored.get(reference) ?? []).map(({ entry }) => entry);
+    const isAccounted = entries.some((entry) => isDelivered(entry) || entry.listed !== 0);
+    world.check(isAccounted || (!left && !replied), 'every advice is answered or listed', reference);
+    world.check(entries.filter(({ listed }) => listed & 3).length <= 1, 'an advice is listed once', reference);
+    const isUndelivered = entries.some((entry) => isListed(entry, 'undelivered'));
+    // A second original passes for a new sale after a restore, and an operator may release what is still on its way.
+    const isMistaken = looksNew || (isForgotten && originals > 1) || entries.some(({ state }) => state === 'released');
+    world.check(!isUndelivered || bookings === 0 || isMistaken, 'no booked advice is undelivered', reference);
+  }
+}
+
+function checkCounts(world, advices, stored) {
+  for (const { reference, bookings } of advices) {
+    const rows = stored.get(reference) ?? [];
+    const forwarded = rows.reduce(
+      (sum, { entry, extraForwards }) => sum + Number(mayBeBooked(entry)) + extraForwards,
+      0,
+    );
+    world.check(forwarded >= bookings, 'observe mode counts every booking', reference);
+  }
 }

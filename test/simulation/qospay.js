@@ -97,10 +97,10 @@ export async function simulateQospay(world, count) {
   world.turbulence = 0;
   await world.pause(5 * HOLD_MS);
 
-  const stored = fleet.entriesByReference();
+  const stored = fleet.rowsByReference();
   for (const reference of qospay.transactions.keys()) {
     world.check(
-      stored.get(reference)?.some((entry) => hasResponse(entry) || entry.listed & 1),
+      stored.get(reference)?.some(({ entry }) => hasResponse(entry) || entry.listed & 1),
       'every payment is answered or listed',
       reference,
     );

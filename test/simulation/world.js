@@ -6,6 +6,8 @@ export class World {
   clock = new ManualClock();
   /** Scales the chance of every fault. Zero lets the system come to rest. */
   turbulence = 1;
+  /** The names of faults that never happen in this world. */
+  spared = [];
   violations = [];
   counts = {};
   #state;
@@ -39,18 +41,19 @@ export class World {
   count = (name, amount = 1) => (this.counts[name] = (this.counts[name] ?? 0) + amount);
 
   fault(name, probability) {
-    return this.chance(probability * this.turbulence) && this.count(name) > 0;
+    return this.chance(probability * this.turbulence) && !this.spared.includes(name) && this.count(name) > 0;
   }
 
   check(holds, promise, detail) {
     if (!holds) this.violations.push(`${promise}: ${detail}, at ${this.now} ms`);
   }
 
-  /** Moves from one timer to the next until `work` is done or a promise is broken. */
+  /** Moves from one timer to the next until `work` is done or a promise is broken, and gives its result. */
   async run(work) {
     let done = false;
+    let result;
     work.then(
-      () => (done = true),
+      (given) => ([done, result] = [true, given]),
       (error) => this.check(false, 'no crash of its own', error.stack),
     );
     while (!done && this.violations.length === 0) {
@@ -59,6 +62,7 @@ export class World {
       this.clock.advance(Math.max(0, (this.clock.nextMs ?? this.now) - this.now));
       this.check(this.now < HOUR, 'every exchange ends', 'the run does not');
     }
+    return result;
   }
 }
 
