@@ -17,6 +17,9 @@ function technicalFault(body) {
   return { ...response, body: String(response.body).replace('>APPR<', '>TECH<') };
 }
 
+/** After a restore, no proxy can tell a forgotten sale's original from a new one's, whether it comes or was noted. */
+const looksNew = ({ cameAfterLoss, isForgotten, mayBeNoted }) => cameAfterLoss || (isForgotten && mayBeNoted);
+
 /** Terminals, a network and a host that misbehave, and the promises that must hold all the same. */
 export async function simulateNexo(world, count, mode) {
   const enforces = mode === 'enforce';
@@ -46,7 +49,7 @@ export async function simulateNexo(world, count, mode) {
     trip.ending.then(({ reply }) => sale.hostReplies.add(String(reply?.body)));
     if (!trip.contacted || !enforces) return trip;
     world.check(
-      !(sale.mayBeWithHost && text(xml, 'ReTrnsmssnCntr')) || sale.looksNew,
+      !(sale.mayBeWithHost && text(xml, 'ReTrnsmssnCntr')) || looksNew(sale),
       'no retransmission of a held advice reaches the host',
       sale.reference,
     );
@@ -87,9 +90,9 @@ export async function simulateNexo(world, count, mode) {
     const isOriginal = !text(xml, 'ReTrnsmssnCntr');
     if (isOriginal && sale.first === xml && world.fault('late originals', 0.05)) await world.pause(13 * SECOND);
     sale.originals += Number(isOriginal);
-    // No proxy can tell an original that it has forgotten from a new one.
-    sale.looksNew ||= isOriginal && sale.isForgotten;
+    sale.cameAfterLoss ||= isOriginal && sale.isForgotten;
     const reply = await post(front, xml);
+    sale.mayBeNoted ||= isOriginal && (!reply || reply.status === 503);
     if (!reply) return;
     const answer = reply.body.toString();
     sale.replied = true;
@@ -168,14 +171,15 @@ export async function simulateNexo(world, count, mode) {
 }
 
 function checkWorklist(world, advices, stored) {
-  for (const { reference, left, replied, bookings, looksNew, isForgotten, originals } of advices) {
+  for (const sale of advices) {
+    const { reference, left, replied, bookings } = sale;
     const entries = (stored.get(reference) ?? []).map(({ entry }) => entry);
     const isAccounted = entries.some((entry) => isDelivered(entry) || entry.listed !== 0);
     world.check(isAccounted || (!left && !replied), 'every advice is answered or listed', reference);
     world.check(entries.filter(({ listed }) => listed & 3).length <= 1, 'an advice is listed once', reference);
     const isUndelivered = entries.some((entry) => isListed(entry, 'undelivered'));
-    // A second original passes for a new sale after a restore, and an operator may release what is still on its way.
-    const isMistaken = looksNew || (isForgotten && originals > 1) || entries.some(({ state }) => state === 'released');
+    // An operator may release what is still on its way.
+    const isMistaken = looksNew(sale) || entries.some(({ state }) => state === 'released');
     world.check(!isUndelivered || bookings === 0 || isMistaken, 'no booked advice is undelivered', reference);
   }
 }
