@@ -8,6 +8,7 @@ import { againstThePeer } from './peer.js';
 import { onPostgres } from './postgres.js';
 import { LOAD_CORE, run } from './rig.js';
 import { slowDisk } from './slow-disk.js';
+import { upgrade } from './upgrade.js';
 
 const BENCHMARKS = {
   peer: againstThePeer,
@@ -17,6 +18,7 @@ const BENCHMARKS = {
   full: fullStore,
   interfaces,
   postgres: onPostgres,
+  upgrade,
 };
 
 const asked = process.argv.slice(2);
