@@ -244,6 +244,31 @@ t.test('I3 slow senders cannot crowd out an authorisation', async (t) => {
   t.equal(await code(terminal.begin({ kind: 'authorisation' })()), 'APPR');
 });
 
+t.test('I7 two Host lines are refused', async (t) => {
+  const { terminal, proxy, host } = await rig(t);
+  const line = await dial(t, proxy.url);
+  line.socket.write(httpPost(terminal.begin()(), 'Host: b\r\n'));
+  await line.sees(/\r\n\r\n./);
+  t.match(line.text, /^HTTP\/1.1 400.*more than one Host/s);
+  t.equal(host.calls, 0);
+});
+
+t.test('I7 a chunk extension or a trailer does not cost the request that is pipelined behind it', async (t) => {
+  const { terminal, proxy } = await rig(t);
+  for (const [extension, trailer] of [
+    [';name=value', ''],
+    ['', 'X-Sum: 1\r\n'],
+  ]) {
+    const advice = terminal.begin()();
+    const body = `${advice.length.toString(16)}${extension}\r\n${advice}\r\n0\r\n${trailer}\r\n`;
+    const next = httpPost(terminal.begin({ kind: 'authorisation' })(), 'Connection: close\r\n');
+    const line = await dial(t, proxy.url);
+    line.socket.write(`POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n${body}${next}`);
+    await until(() => line.closed);
+    t.match(line.text, /CmpltnAdvcRspn.*AuthstnRspn/s);
+  }
+});
+
 t.test('a transfer coding that could hide an advice is refused', async (t) => {
   const { code, host } = await rig(t);
   t.same([await code('x', { headers: { 'Transfer-Encoding': 'gzip, chunked' } }), host.calls], ['501', 0]);

@@ -27,6 +27,10 @@ const STRICT = [
   request(`content-length:\t00${SIZE} `),
   request(CHUNKED, CHUNKS),
   request(`Connection: Content-Length\r\n${LENGTH}`),
+  ...[';a', ';a=b;c', ' ; a = "b;\\"c"'].map((extension) =>
+    request(CHUNKED, CHUNKS.replace('\r\n', `${extension}\r\n`)),
+  ),
+  request(CHUNKED, `${CHUNKS.slice(0, -4)};last\r\nX-Sum: 5\r\n\r\n`),
 ];
 const TOLERATED = [
   request(LENGTH).replace('a\r\n', 'a\n'),
@@ -37,10 +41,12 @@ const TOLERATED = [
   request(`X : 1\r\n${LENGTH}`),
   request(`X: 1\r\n folded\r\n${LENGTH}`),
   request(CHUNKED, CHUNKS.replace('\r\n', '\n')),
-  request(CHUNKED, CHUNKS.replace('\r\n', ';a="b"\r\n')),
+  ...[';a="b', ' ', ';'].map((extension) => request(CHUNKED, CHUNKS.replace('\r\n', `${extension}\r\n`))),
+  request(CHUNKED, `${CHUNKS.slice(0, -2)}POST /inner HTTP/1.1\r\n\r\n`),
   request(CHUNKED, `${CHUNKS.slice(0, -2)}Content-Length: 5\r\n\r\n`),
 ];
 const AMBIGUOUS = [
+  ...['Host: b', 'host: a', 'Host : b'].map((line) => request(`${line}\r\n${LENGTH}`)),
   request(`${LENGTH}\r\n${CHUNKED}`, CHUNKS),
   request(`${LENGTH}\r\nContent-Length: 0`),
   ...[`+${SIZE}`, `-${SIZE}`, '0x2b', '4e1', '4 3', '', '9'.repeat(20)].map((text) =>
@@ -99,7 +105,7 @@ t.test(
         isRefused ? ['127.0.0.1'] : [],
       );
     });
-    const examples = [...TOLERATED, ...AMBIGUOUS].map((text) => [[['', text]], []]);
+    const examples = [...STRICT, ...TOLERATED, ...AMBIGUOUS].map((text) => [[['', text]], []]);
     await t.resolves(fc.assert(property, { ...SEEDED, examples }));
   },
 );

@@ -38,6 +38,9 @@ export function readRequestHead(parser: HttpParser): RequestHead | undefined {
   const [, method, path, minor] = REQUEST_LINE.exec(startLine) ?? [];
   if (!method || !path) throw new HttpError(400, 'the request line is not that of HTTP/1');
   if (method === 'CONNECT') throw new HttpError(405, 'CONNECT is not supported');
+  // What is in front of the proxy could go by one, and the host by the other (RFC 9112, 3.2).
+  if (headers.filter((text, index) => index % 2 === 0 && isNamed(text, 'host')).length > 1)
+    throw new HttpError(400, 'the request has more than one Host header');
   const version = Number(minor) === 0 ? '1.0' : '1.1';
   const lengths = valuesOf(headers, 'content-length');
   const codings = valuesOf(headers, 'transfer-encoding');

@@ -7,6 +7,11 @@ const CR = 13;
 const LF = 10;
 const EMPTY: Buffer = Buffer.alloc(0);
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const TOKEN = HEADER_NAME.source.slice(1, -1);
+const QUOTED = String.raw`"(?:[\t !#-[\]-~\x80-\xff]|\\[\t -~\x80-\xff])*"`;
+/** The standard's forms (RFC 9112, 7.1.1 and 7.1.2). */
+const CHUNK_EXTENSIONS = new RegExp(`^(?:[ \t]*;[ \t]*${TOKEN}(?:[ \t]*=[ \t]*(?:${TOKEN}|${QUOTED}))?)+$`);
+const TRAILER = new RegExp(`^(?!content-length:|transfer-encoding:)${TOKEN}:[\t -~\x80-\xff]*$`, 'i');
 const CHUNK_SIZE = /^0*([\da-f]{1,12})([ \t][^\r]*|;[^\r]*)?$/i;
 
 /** A message that cannot be read, or not in one way only. Its text never quotes the message. */
@@ -115,15 +120,15 @@ export class HttpParser {
     if (this.state === 'chunk_size') {
       const [, size, extension] = CHUNK_SIZE.exec(line) ?? [];
       if (size === undefined) throw new HttpError(400, "a chunk's size is no number");
-      if (extension !== undefined) this.neededTolerance = true;
+      if (extension !== undefined && !CHUNK_EXTENSIONS.test(extension)) this.neededTolerance = true;
       this.remaining = parseInt(size, 16);
       this.state = this.remaining > 0 ? 'chunk' : 'trailer';
     } else if (this.state === 'chunk_end') {
       if (line !== '') throw new HttpError(400, 'a chunk is longer than its size');
       this.state = 'chunk_size';
     } else if (line === '') this.state = 'head';
-    // Trailers are dropped unread, so nothing after them is trusted.
-    else this.neededTolerance = true;
+    // Trailers are dropped, and nothing after an odd one is trusted.
+    else if (!TRAILER.test(line)) this.neededTolerance = true;
   }
 
   private readLine(): string | undefined {
