@@ -16,6 +16,10 @@ export class ByteBudget {
   get isSpent(): boolean {
     return this.usedBytes > this.maxBytes;
   }
+
+  get isHalfSpent(): boolean {
+    return this.usedBytes > this.maxBytes / 2;
+  }
 }
 
 // Memory is the process's, so all routes share these. They are apart so that senders cannot use up the replies' room.

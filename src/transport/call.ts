@@ -1,5 +1,6 @@
 import type { Hosts } from './hosts/hosts.ts';
 import type { Link, LinkEnd, LinkEvents } from './hosts/link.ts';
+import { OWN_FAULT, contained } from './incidents.ts';
 import type { Delivery, Exchange, HostReply, Outbound, PreparedCall } from './wire.ts';
 
 /** What a call knows of the terminal whose message it carries. */
@@ -55,7 +56,7 @@ export abstract class HostCall implements PreparedCall {
   replied(reply: HostReply): void {
     if (this.isDelivered) return;
     const delivery = { kind: 'replied', reply } as const;
-    this.deliver(this.hosts.format.preread?.(reply, 'reply')?.then(() => delivery) ?? delivery);
+    this.guarded(() => this.deliver(this.hosts.format.preread?.(reply, 'reply')?.then(() => delivery) ?? delivery));
   }
 
   fail(cause: string): void {
@@ -71,6 +72,10 @@ export abstract class HostCall implements PreparedCall {
   protected abstract connect(): void;
   /** Lets go of the connection. It may be called again. */
   protected abstract release(expected: boolean): void;
+
+  protected guarded(work: () => void): void {
+    contained(this.hosts.monitor, work, () => this.fail(OWN_FAULT));
+  }
 
   private deliver(delivery: Delivery | Promise<Delivery>): void {
     if (this.isDelivered) return;

@@ -1,5 +1,6 @@
-import { type Socket, connect, isIP } from 'node:net';
-import { type SecureContext, type TLSSocket, connect as connectTls } from 'node:tls';
+import { X509Certificate } from 'node:crypto';
+import { type LookupFunction, Socket, connect, isIP } from 'node:net';
+import { type PeerCertificate, type SecureContext, type TLSSocket, connect as connectTls } from 'node:tls';
 
 const MIN_REFUSAL_WAIT_MS = 150;
 
@@ -8,9 +9,11 @@ export interface Address {
   port: number;
 }
 
+const withoutBrackets = (host: string): string => host.replace(/^\[|\]$/g, '');
+
 export function addressOf(url: URL): Address {
   return {
-    host: url.hostname.replace(/^\[|\]$/g, ''),
+    host: withoutBrackets(url.hostname),
     port: Number(url.port || (url.protocol === 'https:' ? 443 : 80)),
   };
 }
@@ -45,11 +48,11 @@ export class Dialer {
     this.session = undefined;
   }
 
-  /** Either `onReady` runs, or the socket closes. */
-  dial(timeoutMs: number, onReady: () => void): Socket {
+  /** Either `onReady` runs, or the socket closes. It never throws. */
+  dial(timeoutMs: number, lookup: LookupFunction, onReady: () => void): Socket {
     const startedAt = performance.now();
     const isSecure = usesTls(this.url);
-    const socket = isSecure ? this.connectTls() : connect(this.address);
+    const socket = this.connect(lookup);
     const deadline = setTimeout(() => {
       socket.destroy(Object.assign(new Error('connecting to the host timed out'), { code: 'ETIMEDOUT' }));
     }, timeoutMs);
@@ -62,11 +65,22 @@ export class Dialer {
     });
   }
 
-  private connectTls(): TLSSocket {
+  private connect(lookup: LookupFunction): Socket {
+    try {
+      return usesTls(this.url) ? this.connectTls(lookup) : connect({ ...this.address, lookup });
+    } catch (error) {
+      // Node throws for some causes, and reports others on the socket.
+      return new Socket().destroy(error as Error);
+    }
+  }
+
+  private connectTls(lookup: LookupFunction): TLSSocket {
     const { secureContext, session, address } = this;
-    const servername = this.serverName ?? (isIP(address.host) ? undefined : address.host);
+    const name = withoutBrackets(this.serverName ?? address.host);
+    // The handshake may name no address (RFC 6066, 3), but the certificate must.
+    const identity = isIP(name) ? { checkServerIdentity: checkAddress(name) } : { servername: name };
     // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
-    const socket = connectTls({ ...address, servername, secureContext, session, rejectUnauthorized: true });
+    const socket = connectTls({ ...address, ...identity, lookup, secureContext, session, rejectUnauthorized: true });
     return socket.on('session', (ticket) => secureContext === this.secureContext && (this.session = ticket));
   }
 
@@ -81,6 +95,13 @@ export class Dialer {
       onReady();
     });
   }
+}
+
+function checkAddress(address: string): (host: string, certificate: PeerCertificate) => Error | undefined {
+  return (_host, { raw }) =>
+    new X509Certificate(raw).checkIP(address.replace(/%.*/, '')) === undefined
+      ? new Error(`the host's certificate is not for the address ${address}`)
+      : undefined;
 }
 
 /** Runs `task` after a delay, once a close that has arrived meanwhile has been read. */

@@ -36,10 +36,12 @@ export function isCompressed(contentEncoding: string | undefined): boolean {
   return decoderFor(contentEncoding) !== undefined;
 }
 
-/** A compressed body with its content, of which no more than the size limit is ever inflated. */
+/** A compressed body with its content, of which no more than the size limit is ever inflated. It never rejects. */
 export async function inflated(body: Buffer, contentEncoding: string | undefined): Promise<Payload> {
   const createDecoder = decoderFor(contentEncoding);
-  return createDecoder && body.length > 0 ? limited(() => inflate(body, createDecoder(body))) : plain(body);
+  if (!createDecoder || body.length === 0) return plain(body);
+  const unread = { body, content: Buffer.alloc(0), truncated: 'corrupt' } as const;
+  return limited(() => inflate(body, createDecoder(body))).catch(() => unread);
 }
 
 export function plain(body: Buffer): Payload {

@@ -1,3 +1,4 @@
+import { createServer } from 'node:net';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
@@ -8,10 +9,10 @@ import { FrameReader, frame } from '#src/transport/frames/framing';
 import { FORMS } from '../rig/forms.js';
 import { operator } from '../rig/operator.js';
 import { rig, startHost, until } from '../rig/proxy.js';
-import { route } from '../rig/route.js';
+import { gate, route } from '../rig/route.js';
 import { over } from '../rig/transports.js';
 import { SEEDED } from '../rig/trees.js';
-import { approvalOf, dial, dialFrames, frameHost, httpPost, httpResponse, rawHost } from '../rig/wire.js';
+import { approvalOf, dial, dialFrames, frameHost, httpPost, httpResponse, listening, rawHost } from '../rig/wire.js';
 
 const MIB = 1024 * 1024;
 
@@ -103,6 +104,60 @@ t.test('I3 U1 a large advice that there is no room for is listed, and authorisat
     t.same(await operator(started).list(), [], 'until it is answered');
   }
 });
+
+/** Resolves once a number has stopped changing. */
+async function whenStalled(count) {
+  let [last, turns] = [undefined, 0];
+  await until(() => {
+    [last, turns] = [count(), count() === last ? turns + 1 : 0];
+    return turns > 100;
+  });
+}
+
+/** Writes a frame again and again, as fast as the socket takes it. */
+function flood({ socket }, message, times) {
+  const bytes = frame(Buffer.from(message));
+  const sending = { sent: 0 };
+  const next = () => sending.sent < times && socket.write(bytes, () => ((sending.sent += 1), next()));
+  next();
+  return sending;
+}
+
+for (const terminals of [1, 10]) {
+  t.test(`I3 200 frames of 1 MiB from ${terminals} TCP terminals wait for a host that does not read`, async (t) => {
+    let received = 0;
+    const server = createServer((socket) => socket.on('data', (bytes) => (received += bytes.length)).pause());
+    const host = await listening(t, server, 'tcp');
+    const { url, counts } = await route(t, host, { listen: 'tcp' });
+    const senders = [];
+    while (senders.length < terminals) senders.push(flood(await dial(t, url), Buffer.alloc(MIB, 'x'), 200 / terminals));
+    await until(() => host.sockets.size === terminals);
+    await whenStalled(() => senders.reduce((sum, { sent }) => sum + sent, 0));
+    t.equal(counts.dropped_frames, undefined);
+    t.ok(REQUEST_BUDGET.usedBytes < 60 * MIB, `${REQUEST_BUDGET.usedBytes} bytes are held`);
+    for (const socket of host.sockets) socket.resume();
+    await until(() => received === 200 * (MIB + 4) || counts.dropped_frames);
+    t.equal(counts.dropped_frames, undefined);
+  });
+}
+
+for (const scheme of ['tcp', 'http']) {
+  t.test(`I3 large frames wait for a ${scheme} host that is slow to answer, and leave room for others`, async (t) => {
+    const host = await startHost(t, undefined, { url: `${scheme}://127.0.0.1:0`, quirks: { outOfOrder: true } });
+    const answering = gate();
+    host.usually = async (process, { body }) => (body.length < MIB - 9 || (await answering), process());
+    const { url, terminal, counts, code } = await route(t, host, { listen: 'tcp' });
+    const request = (size) => terminal.begin({ kind: 'authorisation' })().padEnd(size);
+    const line = await dialFrames(t, url);
+    line.send(...Array.from({ length: 100 }, () => request(MIB)));
+    await until(() => host.calls > 30);
+    await whenStalled(() => host.calls);
+    t.equal(await code(request(MIB / 2), { halfCloses: true }), 'APPR');
+    answering.open();
+    await until(() => line.frames.length === 100 || counts.dropped_frames);
+    t.equal(counts.dropped_frames, undefined);
+  });
+}
 
 t.test("I3 a host's reply of over 16 MiB is not held", async (t) => {
   const huge = 'x'.repeat(16 * MIB + 1);

@@ -1,4 +1,5 @@
 import { copyFileSync, writeFileSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
 import { post } from '#src/simulator/client';
@@ -9,6 +10,7 @@ import { folder, rig, startHost, until } from '../rig/proxy.js';
 
 const [trusted, stranger] = [authority(), authority()];
 const server = trusted.issue();
+const hasIpv6 = Object.values(networkInterfaces()).some((all) => all.some(({ address }) => address === '::1'));
 const as = ({ cert, key } = {}) => ({ tls: { cert, key, ca: trusted.ca } });
 const refused = (sending) =>
   sending.then(
@@ -72,6 +74,33 @@ t.test("the host's name comes from the settings, never from the Host header", as
   t.equal(await code(terminal.begin()(), { headers: { Host: 'public.test' } }), 'APPR');
   t.equal(host.received[0].headers.host, 'public.test');
 });
+
+for (const scheme of ['https', 'tls']) {
+  // prettier-ignore
+  for (const [address, serverName, names, expected] of [
+    ['127.0.0.1', '192.0.2.7',     'IP:192.0.2.7',   'APPR'],
+    ['localhost', '192.0.2.7',     'IP:192.0.2.7',   'APPR'],
+    ['127.0.0.1', '2001:db8::7',   'IP:2001:db8::7', 'APPR'],
+    ['127.0.0.1', '[2001:DB8::7]', 'IP:2001:db8::7', 'APPR'],
+    ['127.0.0.1', undefined,       'IP:127.0.0.1',   'APPR'],
+    ['[::1]',     undefined,       'IP:::1',         'APPR'],
+    ['127.0.0.1', '192.0.2.7',     'IP:127.0.0.1',   '502'],
+    ['127.0.0.1', '192.0.2.7',     'DNS:192.0.2.7',  '502'],
+    ['[::1]',     undefined,       'IP:127.0.0.1',   '502'],
+  ]) {
+    const skip = address === '[::1]' && !hasIpv6 && 'there is no IPv6 loopback';
+    t.test(`${scheme}://${address}, named ${serverName}, with a certificate for ${names}`, { skip }, async (t) => {
+      const { cert, key } = trusted.issue('/CN=host', names);
+      const named = [];
+      const SNICallback = (name, done) => done(void named.push(name));
+      const host = await startHost(t, undefined, { url: `${scheme}://${address}:0`, tls: { cert, key, SNICallback } });
+      const flags = { ...upstreamFlags(undefined, trusted), 'upstreamTls.serverName': serverName };
+      const { terminal, code } = await rig(t, flags, { host });
+      for (const kind of ['completion', 'authorisation']) t.equal(await code(terminal.begin({ kind })()), expected);
+      t.same(named, [], 'no address is sent as a name');
+    });
+  }
+}
 
 t.test('certificates on both sides are reloaded when their files change, and a bad one is not', async (t) => {
   const home = folder();

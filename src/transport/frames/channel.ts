@@ -1,6 +1,7 @@
 import { HostCall, type Sender } from '../call.ts';
 import type { Hosts } from '../hosts/hosts.ts';
 import { Link, type LinkEnd, type LinkEvents } from '../hosts/link.ts';
+import { contained } from '../incidents.ts';
 import { OrderedQueue, type Place } from '../ordered-queue.ts';
 import { type Exchange, type Outbound, agrees } from '../wire.ts';
 import { lengthOf, replyOf } from './framing.ts';
@@ -27,6 +28,8 @@ export interface ChannelEvents {
   passed(message: Buffer): void;
   /** A frame that is no nexo message counts as in flight until the host next says something. */
   foreignExchange(isInFlight: boolean): void;
+  /** The host has taken all that was written. */
+  drained(): void;
   /** The connection has ended, and `byHost` says that the terminal's should too. */
   disconnected(byHost: boolean): void;
 }
@@ -67,6 +70,11 @@ export class Channel implements LinkEvents {
     return this.link?.isOpen === true;
   }
 
+  /** Whether the host has yet to take what was written. */
+  get isBackedUp(): boolean {
+    return this.link?.connection?.socket.writableNeedDrain === true;
+  }
+
   get isQueued(): boolean {
     return this.link?.isQueued === true;
   }
@@ -105,11 +113,19 @@ export class Channel implements LinkEvents {
   }
 
   opened(): void {
+    this.link?.connection?.socket.on('drain', () => this.events.drained());
     for (const { call, run } of this.waitingToOpen.splice(0)) if (!call.hasEnded) run();
   }
 
   received(bytes: Buffer): void {
-    if (!this.reader.read(bytes, (message) => this.dispatch(message))) this.ended({ kind: 'broken', cause: TOO_LARGE });
+    // A frame that cannot be placed passes as a foreign one does, and the other exchanges go on.
+    const onFrame = (message: Buffer): void =>
+      contained(
+        this.hosts.monitor,
+        () => this.dispatch(message),
+        () => this.events.passed(message),
+      );
+    if (!this.reader.read(bytes, onFrame)) this.ended({ kind: 'broken', cause: TOO_LARGE });
     this.followTerminal();
   }
 
@@ -213,6 +229,8 @@ export class Channel implements LinkEvents {
 export class ChannelCall extends HostCall {
   /** How many replies have passed that could have been this call's, or a later one's. */
   sharedReplies = 0;
+  /** Whether its reply can be recognised. Any other frame is done with once it has been written. */
+  readonly isTracked = this.exchange?.role === 'request';
 
   constructor(
     private readonly channel: Channel,
@@ -224,11 +242,6 @@ export class ChannelCall extends HostCall {
 
   get hasEnded(): boolean {
     return this.isDelivered;
-  }
-
-  /** Whether its reply can be recognised. Any other frame is done with once it has been written. */
-  get isTracked(): boolean {
-    return this.exchange?.role === 'request';
   }
 
   send(): void {

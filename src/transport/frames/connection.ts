@@ -3,7 +3,7 @@ import type { Timer } from '../../runtime/clock.ts';
 import { batchWrites, runBatched } from '../batch.ts';
 import { NO_ROOM, REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '../byte-budget.ts';
 import { forwarded, peerOf } from '../headers.ts';
-import { logIncident } from '../incidents.ts';
+import { OWN_FAULT, contained, logIncident } from '../incidents.ts';
 import { plain, startOnly } from '../inflate.ts';
 import { type ListenerContext, endGently } from '../listener.ts';
 import { OrderedQueue, type Place } from '../ordered-queue.ts';
@@ -39,9 +39,11 @@ export class FrameConnection implements ChannelEvents {
   /** Undefined once no more frames can be found in what arrives. */
   private reader: FrameReader | undefined = new FrameReader();
   private readonly unfinished = new Reservation(REQUEST_BUDGET);
-  /** Those whose replies have not been written, oldest first. */
-  private readonly exchanges = new Set<FrameExchange>();
+  /** Those whose replies have not been written, oldest first, each with the size of its frame. */
+  private readonly exchanges = new Map<FrameExchange, number>();
   private advices = 0;
+  /** Those sizes together. */
+  private heldBytes = 0;
   private frames = 0;
   /** Frames from this index on are not served, and the connection closes once the earlier ones have been. */
   private closesAt = Infinity;
@@ -76,7 +78,7 @@ export class FrameConnection implements ChannelEvents {
     });
     socket.on('close', () => {
       this.hasEnded = true;
-      for (const exchange of this.exchanges) exchange.hangUp();
+      for (const exchange of this.exchanges.keys()) exchange.hangUp();
       // Frames that came whole are still handled: they may be advices.
       resume();
     });
@@ -88,7 +90,10 @@ export class FrameConnection implements ChannelEvents {
     this.isReadDue = true;
     runBatched(() => {
       this.isReadDue = false;
-      if (this.read() && this.hasEnded) this.stopReading();
+      const read = (): void => {
+        if (this.read() && this.hasEnded) this.stopReading();
+      };
+      contained(this.context.monitor, read, () => this.refuse(OWN_FAULT));
       this.closeIfDue();
     });
   }
@@ -114,9 +119,13 @@ export class FrameConnection implements ChannelEvents {
     else runBatched(() => this.channel.awaitsForeignReply || tracker.end(this.socket, this.channel));
   }
 
+  drained(): void {
+    this.readSoon();
+  }
+
   disconnected(byHost: boolean): void {
     if (byHost) this.closeFrom(this.frames);
-    else this.readSoon();
+    this.readSoon();
   }
 
   /** No nexo answer (H1). With no `XchgId`, the next reply would look like this frame's, so there is none. */
@@ -129,6 +138,7 @@ export class FrameConnection implements ChannelEvents {
     const end = (): void => this.context.tracker.end(this.socket, exchange);
     if (reply && exchange.index < this.closesAt) this.write(reply, end);
     else end();
+    this.heldBytes -= this.exchanges.get(exchange) ?? 0;
     this.exchanges.delete(exchange);
     if (exchange.isAdvice) this.advices -= 1;
     if (this.socket.isPaused() || this.hasEnded) this.readSoon();
@@ -143,7 +153,7 @@ export class FrameConnection implements ChannelEvents {
       return true;
     }
     for (;;) {
-      if (this.isBusy) {
+      if (this.isBusy || this.holdsBack(reader.nextLength ?? 0)) {
         this.stopAwaiting();
         socket.pause();
         return false;
@@ -176,12 +186,23 @@ export class FrameConnection implements ChannelEvents {
     return size >= MAX_EXCHANGES || (isScarce && size - this.advices >= MAX_REQUESTS) || this.socket.writableNeedDrain;
   }
 
+  /**
+   * A large frame waits for a host that is not reading, as it would with no proxy. It also waits for this terminal's
+   * earlier frames to free their memory, which leaves half of it to other terminals.
+   */
+  private holdsBack(length: number): boolean {
+    if (length <= SMALL_MESSAGE_BYTES) return false;
+    if (this.channel.isBackedUp && !this.socket.destroyed) return true;
+    return this.heldBytes > SMALL_MESSAGE_BYTES && REQUEST_BUDGET.isHalfSpent;
+  }
+
   private begin(message: Buffer, isWhole: boolean): void {
     const reservation = new Reservation(REQUEST_BUDGET);
     const fits = reservation.resize(message.length) && isWhole;
     const closing = this.frames >= this.closesAt ? 'the connection is closing' : undefined;
     const exchange = new FrameExchange(this, this.frames++, reservation, fits ? closing : NO_ROOM);
-    this.exchanges.add(exchange);
+    this.exchanges.set(exchange, message.length);
+    this.heldBytes += message.length;
     this.context.tracker.begin(this.socket, exchange);
     void exchange.run(fits ? plain(message) : startOnly(message));
   }
@@ -235,9 +256,9 @@ export class FrameConnection implements ChannelEvents {
   private closeIfDue(): void {
     const { socket, channel, exchanges, context } = this;
     this.quiet?.cancel();
-    const [oldest] = exchanges;
+    const [oldest] = exchanges.keys();
     const hasReadAll = this.hasEnded && !this.reader;
-    if (hasReadAll && ![...exchanges].some((exchange) => exchange.maySend))
+    if (hasReadAll && ![...exchanges.keys()].some((exchange) => exchange.maySend))
       channel.terminalEnded(socket.destroyed ? 'gone' : 'ended');
     if (!socket.writable || (oldest && oldest.index < this.closesAt)) return;
 

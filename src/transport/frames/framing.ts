@@ -55,13 +55,18 @@ export class FrameReader {
     if (skipped < chunk.length) this.bytes.push(skipped > 0 ? chunk.subarray(skipped) : chunk);
   }
 
+  /** The length of the next message, once that has come. */
+  get nextLength(): number | undefined {
+    if (this.bytes.length >= LENGTH_BYTES) this.expected ??= this.bytes.whole().readUInt32BE(0);
+    return this.expected;
+  }
+
   /** The next whole message, if there is one. `too_large` as soon as a length is past the limit. */
   next(): Buffer | 'too_large' | undefined {
-    const { bytes } = this;
-    if (bytes.length < LENGTH_BYTES) return undefined;
-    this.expected ??= bytes.whole().readUInt32BE(0);
-    if (this.expected > this.maxBytes) return 'too_large';
-    const end = LENGTH_BYTES + this.expected;
+    const { bytes, nextLength } = this;
+    if (nextLength === undefined) return undefined;
+    if (nextLength > this.maxBytes) return 'too_large';
+    const end = LENGTH_BYTES + nextLength;
     if (bytes.length < end) return undefined;
     const message = bytes.whole().subarray(LENGTH_BYTES, end);
     bytes.drop(end);

@@ -1,5 +1,6 @@
 import type { Clock } from '../../runtime/clock.ts';
 import type { Dialer } from '../dialer.ts';
+import { AddressCache } from './address-cache.ts';
 import { Pool } from './pool.ts';
 
 /** A host that drops a connection while fewer than this are open is taken to be failing, not full. */
@@ -21,6 +22,7 @@ export interface HostUser {
 /** Shares out one host's connections: requests first, and advices in their order (H11). */
 export class Host {
   readonly pool: Pool;
+  readonly addresses: AddressCache;
   maxConnections = Infinity;
   /** Whether the last try to connect succeeded. */
   isUp = true;
@@ -39,6 +41,7 @@ export class Host {
     private readonly clock: Clock,
   ) {
     this.pool = new Pool(clock);
+    this.addresses = new AddressCache(clock);
   }
 
   get connections(): number {

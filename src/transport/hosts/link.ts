@@ -2,7 +2,7 @@ import { causeOf } from '../../runtime/cause.ts';
 import type { Timer } from '../../runtime/clock.ts';
 import { batchWrites } from '../batch.ts';
 import { afterReading } from '../dialer.ts';
-import { logIncident } from '../incidents.ts';
+import { OWN_FAULT, contained, logIncident } from '../incidents.ts';
 import { type ConnectionEvents, HostConnection } from './connection.ts';
 import type { Host, HostUser } from './host.ts';
 import type { Hosts } from './hosts.ts';
@@ -14,6 +14,8 @@ const CONNECT_TIMEOUT_WITH_STANDBY_MS = 1000;
 const MAX_UNUSED_MS = 200;
 /** How long an advice waits to see whether a host that may be full drops its connection. */
 const DROP_WAIT_MS = 100;
+/** Some hosts drop a reply at a FIN, so one that is still coming gets none. */
+const SILENT_REPLY_MS = 250;
 
 /** The host's own word that the handshake failed, which in TLS 1.3 can come after we have written. */
 const HANDSHAKE_REFUSED = /^ERR_SSL_.*ALERT_.*(?:CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/;
@@ -127,7 +129,7 @@ export class Link implements HostUser, ConnectionEvents {
     // An HTTP host that speaks first is turning the connection away.
     if (!this.hasWritten && !this.hosts.usesFrames) return this.closed(undefined);
     if (!this.connection?.isAnswered) this.host?.served(this.connectionsAtDial);
-    this.events.received(bytes);
+    this.guarded(() => this.events.received(bytes));
   }
 
   closed(error: (Error & { code?: unknown }) | undefined): void {
@@ -160,6 +162,11 @@ export class Link implements HostUser, ConnectionEvents {
     this.connection?.socket.end();
   }
 
+  /** For a reply with no length, from a host that was not asked to close and may be waiting for another request. */
+  promptClose(): void {
+    this.connection?.socket.setTimeout(SILENT_REPLY_MS, () => this.sendFin());
+  }
+
   private enterNextHost(causeIfNone: string): void {
     this.close();
     this.host = this.hosts.next(this.failedHosts);
@@ -178,7 +185,8 @@ export class Link implements HostUser, ConnectionEvents {
     const ready = (): void => {
       if (this.connection === connection) this.ready(host, connection);
     };
-    const socket = host.dialer.dial(hasStandby ? CONNECT_TIMEOUT_WITH_STANDBY_MS : CONNECT_TIMEOUT_MS, () => {
+    const timeoutMs = hasStandby ? CONNECT_TIMEOUT_WITH_STANDBY_MS : CONNECT_TIMEOUT_MS;
+    const socket = host.dialer.dial(timeoutMs, host.addresses.lookup, () => {
       host.isUp = true;
       if (isWary) afterReading(DROP_WAIT_MS, ready);
       else ready();
@@ -188,7 +196,7 @@ export class Link implements HostUser, ConnectionEvents {
 
   private ready(host: Host, connection: HostConnection): void {
     this.isOpen = true;
-    this.events.opened(host.dialer.url);
+    this.guarded(() => this.events.opened(host.dialer.url));
     if (this.hasWritten || !this.isOpen) return;
     // Its room is kept, so that a slow disk does not send it to the back of the queue.
     this.timer = this.hosts.clock.after(MAX_UNUSED_MS, () => {
@@ -196,6 +204,10 @@ export class Link implements HostUser, ConnectionEvents {
       this.connection = undefined;
       this.isOpen = false;
     });
+  }
+
+  private guarded(work: () => void): void {
+    contained(this.hosts.monitor, work, () => this.end(this.hasWritten ? 'broken' : 'unsent', OWN_FAULT));
   }
 
   private noteFailure(host: Host, cause: string): void {

@@ -13,8 +13,6 @@ import { type BodyLength, HttpError, HttpParser } from './parser.ts';
 
 /** A host may leave the body of any other method unread, and take it for the next request (RFC 9110, 9.3.1). */
 const METHODS_WITH_BODY = new Set(['POST', 'PUT', 'PATCH']);
-/** How long a reply with no length may be silent, on a connection that we asked to keep, before we take that back. */
-const UNENDED_REPLY_MS = 250;
 
 /** The head of a request to the host at `url`. A message that came with no path, in a frame, takes the URL's. */
 export function formatRequestHead(
@@ -102,8 +100,7 @@ export class HttpCall extends SoleCall {
     if (head && !(askedToKeep && head.keepsAlive)) this.link.expectsClose = true;
     if (head?.length !== 'until_close' || (askedToKeep && head.saysClose)) return head;
     this.pool?.sawNoLength();
-    // The host may be waiting for another request. At our FIN it closes, and that ends its reply.
-    if (askedToKeep) connection?.socket.setTimeout(UNENDED_REPLY_MS, () => this.link.sendFin());
+    if (askedToKeep) this.link.promptClose();
     return head;
   }
 
@@ -111,11 +108,12 @@ export class HttpCall extends SoleCall {
     this.isWhole = true;
     const body = this.body.whole();
     const encoding = headerValue(head.headers, 'content-encoding');
-    const check = (payload: Payload): void => {
-      const reading = this.hosts.format.preread?.({ ...payload, headers: head.headers }, 'reply');
-      if (reading) void reading.then(() => this.check(head, payload));
-      else this.check(head, payload);
-    };
+    const check = (payload: Payload): void =>
+      this.guarded(() => {
+        const reading = this.hosts.format.preread?.({ ...payload, headers: head.headers }, 'reply');
+        if (reading) void reading.then(() => this.guarded(() => this.check(head, payload)));
+        else this.check(head, payload);
+      });
     if (isCompressed(encoding)) void inflated(body, encoding).then(check);
     else runBatched(() => check(plain(body)));
   }
