@@ -7,6 +7,11 @@ import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
 import { ManualClock } from './clock.js';
 
+export function exchangeIn(content) {
+  const message = findMessage(content);
+  return message instanceof Message ? exchangeOf(message) : undefined;
+}
+
 /**
  * A route alone, with rules that forward everything and keep no store. `advices` has each advice's call and how it
  * ended. `sync` stands for the claim and `record` for storing the response, and a test may replace either.
@@ -40,10 +45,7 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
     role: 'gateway',
     formatError: (reply) => reply,
     ignores: () => false,
-    exchangeOf(content) {
-      const message = findMessage(content);
-      return message instanceof Message ? exchangeOf(message) : undefined;
-    },
+    exchangeOf: exchangeIn,
     handle(request) {
       if (request.content.includes('Advc>')) return forwardAdvice(request);
       if (!request.content.includes('AuthstnReq>')) return undefined;

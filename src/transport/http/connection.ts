@@ -1,15 +1,15 @@
 import type { Socket } from 'node:net';
 import { runBatched } from '../batch.ts';
 import { peerOf } from '../headers.ts';
-import { logIncident } from '../incidents.ts';
+import { OWN_FAULT, logBug, logIncident } from '../incidents.ts';
 import { type ListenerContext, endGently } from '../listener.ts';
 import { noteNewConnection, resumeInTurn } from '../pace.ts';
-import { SMALL_MESSAGE_BYTES, noAnswer } from '../wire.ts';
+import { type Reply, SMALL_MESSAGE_BYTES, noAnswer } from '../wire.ts';
 import { HttpExchange } from './exchange.ts';
 import { type RequestHead, readRequestHead } from './head.ts';
 import { HttpError, HttpParser } from './parser.ts';
 import { HttpResponse } from './response.ts';
-import { tunnel } from './upgrade.ts';
+import { Tunnel } from './upgrade.ts';
 
 /** Headers take about twice their length in memory. */
 const HEAD_COST = 2;
@@ -66,25 +66,37 @@ export class HttpConnection {
     else if (this.parser.buffered > 0 || this.hasEnded || this.socket.isPaused()) this.readSoon();
   }
 
+  /** Goes on with `next` once `work` is done. A fault in either fails the exchange at hand. */
+  after<T>(work: Promise<T>, next: (result: T) => void): void {
+    work.then(next).catch((error: unknown) => this.failed(error));
+  }
+
   /** Answers a request that no rule will see, and ends the connection (I7). */
   refuse(status: number, cause: string): void {
     const { monitor } = this.context;
     monitor.decided('other', status === 503 ? 'unavailable' : 'invalid');
     logIncident(monitor, status === 503 ? 'refused_connections' : 'malformed_requests', this.peer, cause);
-    this.stopReading();
-    if (this.exchange) this.exchange.abort(noAnswer(status, cause));
-    else new HttpResponse(this, undefined, () => this.close()).send(noAnswer(status, cause));
+    this.endWith(noAnswer(status, cause));
   }
 
   read(): void {
-    const { parser, socket } = this;
     try {
-      if (!this.exchange && !this.isClosing) this.readHead();
-      if (!this.isClosing) this.exchange?.readBody();
+      this.readOn();
     } catch (error) {
-      if (!(error instanceof HttpError)) throw error;
-      return this.refuse(error.status, error.message);
+      if (error instanceof HttpError) this.refuse(error.status, error.message);
+      else this.failed(error);
     }
+  }
+
+  close(): void {
+    this.stopReading();
+    endGently(this.socket, this.context.limits);
+  }
+
+  private readOn(): void {
+    const { parser, socket } = this;
+    if (!this.exchange && !this.isClosing) this.readHead();
+    if (!this.isClosing) this.exchange?.readBody();
     const { exchange } = this;
     if (this.hasEnded) exchange?.terminalEnded();
     if (this.isClosing) return;
@@ -94,6 +106,17 @@ export class HttpConnection {
     if (exchange && !exchange.takesBody && parser.buffered > SMALL_MESSAGE_BYTES) socket.pause();
     else if (exchange?.isCollecting && exchange.collectedBytes > SMALL_MESSAGE_BYTES) resumeInTurn(socket);
     else socket.resume();
+  }
+
+  private failed(error: unknown): void {
+    logBug(this.context.monitor, error);
+    this.endWith(noAnswer(500, OWN_FAULT));
+  }
+
+  private endWith(reply: Reply): void {
+    this.stopReading();
+    if (this.exchange) this.exchange.abort(reply);
+    else new HttpResponse(this, undefined, () => this.close()).send(reply);
   }
 
   private readHead(): void {
@@ -106,9 +129,10 @@ export class HttpConnection {
 
   private upgrade(head: RequestHead): void {
     const { socket, parser } = this;
-    socket.pause().removeAllListeners('data').unshift(parser.take(parser.buffered));
+    const early = parser.take(parser.buffered);
+    socket.removeAllListeners('data');
     this.stopReading();
-    void tunnel(this, head, new HttpResponse(this, undefined, () => this.close()));
+    this.after(new Tunnel(this, head, early).open(), () => undefined);
   }
 
   private awaitRest(): void {
@@ -130,10 +154,5 @@ export class HttpConnection {
     this.isClosing = true;
     this.stopAwaiting();
     this.parser.take(this.parser.buffered);
-  }
-
-  private close(): void {
-    this.stopReading();
-    endGently(this.socket, this.context.limits);
   }
 }

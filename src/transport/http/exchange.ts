@@ -3,7 +3,7 @@ import { NO_ROOM, REQUEST_BUDGET, Reservation } from '../byte-budget.ts';
 import type { Sender } from '../call.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
 import { forwarded, take } from '../headers.ts';
-import { logBug, logIncident } from '../incidents.ts';
+import { OWN_FAULT, logBug, logIncident } from '../incidents.ts';
 import { cannotBeUndone, inflated, isCompressed, plain, startOnly } from '../inflate.ts';
 import type { ListenerContext } from '../listener.ts';
 import { relay } from '../relay.ts';
@@ -149,7 +149,7 @@ export class HttpExchange implements Sender {
   private inflate(body: Buffer): void {
     this.state = 'with_rules';
     if (!isCompressed(this.encoding)) return this.preread(plain(body));
-    void inflated(body, this.encoding).then((payload) => {
+    this.terminal.after(inflated(body, this.encoding), (payload) => {
       if (this.reservation.resize(body.length + payload.content.length)) this.preread(payload);
       else this.showStart(payload.content);
     });
@@ -159,7 +159,7 @@ export class HttpExchange implements Sender {
     const start = this.body.start(SMALL_MESSAGE_BYTES);
     this.state = 'with_rules';
     if (!isCompressed(this.encoding)) this.showStart(start);
-    else void inflated(start, this.encoding).then(({ content }) => this.showStart(content));
+    else this.terminal.after(inflated(start, this.encoding), ({ content }) => this.showStart(content));
   }
 
   /** With no room for a message, the rules list it if it is an advice. One that they leave alone needs no room. */
@@ -174,7 +174,7 @@ export class HttpExchange implements Sender {
     const reading = this.unread
       ? undefined
       : this.context.protocol.preread?.({ ...payload, headers: this.head.headers }, 'request');
-    if (reading) void reading.then(() => this.handle(payload));
+    if (reading) this.terminal.after(reading, () => this.handle(payload));
     else this.handle(payload);
   }
 
@@ -191,12 +191,12 @@ export class HttpExchange implements Sender {
     const request: Inbound = { method, path, headers, body, content, truncated, upstream, onHangUp, markAsAdvice };
     const fail = (error: unknown): void => {
       logBug(context.monitor, error);
-      this.reply(noAnswer(500, 'the proxy failed'));
+      this.reply(noAnswer(500, OWN_FAULT));
     };
     try {
       const replying = this.unread ? undefined : context.handle(request);
       if (!replying) return hasRoom || !context.hosts.usesFrames ? this.pass(request) : terminal.refuse(503, NO_ROOM);
-      replying.then((reply) => this.reply(reply), fail);
+      replying.then((reply) => this.reply(reply)).catch(fail);
       if (hasRoom) return;
       logIncident(context.monitor, 'refused_connections', terminal.peer, NO_ROOM);
       this.body.clear();
@@ -236,7 +236,7 @@ export class HttpExchange implements Sender {
     if (request.body.length === 0) this.reply(noAnswer(501, 'the host takes only messages, and this request has none'));
     else if (request.truncated && isCompressed(this.encoding))
       this.reply(noAnswer(415, 'send this message uncompressed'));
-    else void relay(this.context, request).then(({ reply }) => this.reply(reply));
+    else this.terminal.after(relay(this.context, request), ({ reply }) => this.reply(reply));
   }
 
   private takeBody(): Buffer {

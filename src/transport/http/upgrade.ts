@@ -1,81 +1,153 @@
 import { Agent, type ClientRequest, type IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
+import type HttpProxy from 'http-proxy';
 import { causeOf } from '../../runtime/cause.ts';
+import { BufferList } from '../buffer-list.ts';
 import { endToEnd } from '../headers.ts';
-import { Link } from '../hosts/link.ts';
-import { type HeaderList, noAnswer } from '../wire.ts';
+import { Link, type LinkEnd, type LinkEvents } from '../hosts/link.ts';
+import { type HeaderList, SMALL_MESSAGE_BYTES, noAnswer } from '../wire.ts';
 import type { HttpConnection } from './connection.ts';
 import { addressToHost } from './exchange.ts';
 import type { RequestHead } from './head.ts';
-import type { HttpResponse } from './response.ts';
+import { HttpResponse } from './response.ts';
 
-/** `http-proxy` takes only this, and tidies paths and headers. The real request is put in its place as it leaves. */
-const PLACEHOLDER = { method: 'GET', url: '/', headers: { upgrade: 'websocket' } } as IncomingMessage;
+/** A FIN during the handshake is nearly always a hang-up. In case it is a half-close, the host has this long. */
+const FIN_WAIT_MS = 500;
 
 /** Has `http-proxy` ask the host to change protocols, and join the two connections. A drain does not wait for it. */
-export async function tunnel(terminal: HttpConnection, head: RequestHead, response: HttpResponse): Promise<void> {
-  const { socket, context } = terminal;
-  context.monitor.decided('other', 'passed');
-  if (context.hosts.usesFrames) return response.send(noAnswer(501, 'the host takes only messages'));
-  addressToHost(terminal, head);
-  // On first use: most proxies never see an upgrade.
-  const { default: httpProxy } = await import('http-proxy');
-  if (socket.destroyed) return;
+export class Tunnel implements LinkEvents {
+  private state: 'handshake' | 'joined' | 'declined' | 'failed' = 'handshake';
+  private readonly link: Link;
+  private readonly response: HttpResponse;
+  /** What the terminal sends before the host has agreed. It is read so that a FIN behind it is seen. */
+  private readonly early = new BufferList();
+  private library: typeof HttpProxy | undefined;
 
-  const fail = (cause: string): void => {
-    link.close();
-    response.fail(noAnswer(502, `no answer from the host: ${cause}`));
-  };
-  const join = (host: Socket, url: URL): void => {
+  constructor(
+    private readonly terminal: HttpConnection,
+    private readonly head: RequestHead,
+    early: Buffer,
+  ) {
+    this.link = new Link(terminal.context.hosts, this);
+    this.response = new HttpResponse(terminal, undefined, () => terminal.close());
+    this.keepEarly(early);
+  }
+
+  get use(): LinkEvents['use'] {
+    return this.terminal.hasEnded ? 'idle' : 'needed';
+  }
+
+  async open(): Promise<void> {
+    const { socket, context } = this.terminal;
+    context.monitor.decided('other', 'passed');
+    if (context.hosts.usesFrames) return this.response.send(noAnswer(501, 'the host takes only messages'));
+    addressToHost(this.terminal, this.head);
+    socket.on('data', this.keepEarly).resume();
+    // On first use: most proxies never see an upgrade.
+    this.library = (await import('http-proxy')).default;
+    if (socket.destroyed) return;
+    socket.on('end', () => this.limitSilence()).on('close', () => this.link.close());
+    this.limitSilence();
+    this.link.open(false);
+  }
+
+  opened(url: URL): void {
+    const { link, library, head, terminal } = this;
+    const host = link.connection?.socket;
+    if (!host || !library) return;
+    const agent = Object.assign(new Agent(), { createConnection: () => host });
+    const proxy = library.createProxyServer({ target: `http://${url.host}`, agent, toProxy: true });
+    // Its other steps would refuse any upgrade but a WebSocket's.
+    const steps = proxy as unknown as { wsPasses: { name: string }[] };
+    steps.wsPasses = steps.wsPasses.filter(({ name }) => name === 'stream');
+    proxy.on('proxyReqWs', (outgoing) => this.watch(outgoing, host));
+    const inOrder = byName([...head.headers, 'Connection', 'Upgrade', 'Upgrade', head.upgrade ?? '']);
+    // It copies the headers last to first.
+    const headers = Object.fromEntries(Object.entries(inOrder).reverse());
+    const request = { method: head.method, url: head.path, headers } as IncomingMessage;
     link.startUsing();
-    host.removeAllListeners('data');
-    const proxy = httpProxy.createProxyServer({
-      target: `http://${url.host}`,
-      agent: Object.assign(new Agent(), { createConnection: () => host }),
-    });
-    proxy.on('proxyReqWs', (outgoing) => {
-      outgoing.on('upgrade', (answer) => {
-        response.hasStarted = true;
-        answer.headers = byName(answer.rawHeaders);
-      });
-      outgoing.on('response', (answer) => {
-        // The host has declined. Its body is passed on without its chunks, and the connection ends with it.
-        response.hasStarted = true;
-        answer.headers = byName([...endToEnd(answer.rawHeaders), 'Connection', 'close']);
-        answer.on('error', () => socket.destroy());
-        socket.setTimeout(context.limits.idleMs).resume();
-      });
-      try {
-        fillIn(outgoing, head);
-      } catch (error) {
-        outgoing.destroy(error as Error);
-      }
-    });
-    proxy.ws(PLACEHOLDER, socket, undefined, {}, (error) => fail(causeOf(error)));
-  };
-  const link: Link = new Link(context.hosts, {
-    use: 'needed',
-    opened: (url) => link.connection && join(link.connection.socket, url),
-    received: () => undefined,
-    ended: ({ kind, cause }) => kind === 'unsent' && fail(cause),
-  });
-  socket.on('close', () => link.close());
-  link.open(false);
-}
+    try {
+      proxy.ws(request, terminal.socket, undefined, {}, (error) => this.fail(causeOf(error)));
+    } catch (error) {
+      // Node writes no control character in a header.
+      return this.fail(causeOf(error));
+    }
+    this.limitSilence();
+  }
 
-function fillIn(outgoing: ClientRequest, { method, path, headers, upgrade = '' }: RequestHead): void {
-  // Only this one response is read from the connection, so the lenient parser cannot confuse two.
-  Object.assign(outgoing, { method, path, insecureHTTPParser: true });
-  const all = byName([...headers, 'Connection', 'Upgrade', 'Upgrade', upgrade]);
-  for (const [name, values] of Object.entries(all)) outgoing.setHeader(name, values);
+  /** `http-proxy` reads the socket itself. */
+  received(): void {}
+
+  ended({ kind, cause }: LinkEnd): void {
+    if (this.state === 'joined' && kind === 'closed') this.finish();
+    // A refusal may still be on its way to the terminal, and reports its own end.
+    else if (this.state !== 'declined') this.fail(cause);
+  }
+
+  private watch(outgoing: ClientRequest, host: Socket): void {
+    const { socket } = this.terminal;
+    // `http-proxy` tidies the path. Only this one response is read, so the lenient parser cannot confuse two.
+    Object.assign(outgoing, { path: this.head.path, insecureHTTPParser: true });
+    outgoing.on('upgrade', (answer) => {
+      this.answered('joined');
+      answer.headers = byName(answer.rawHeaders);
+      host.write(this.early.whole());
+      this.early.clear();
+    });
+    outgoing.on('response', (answer) => {
+      // Its body is passed on without its chunks, and the connection ends with it.
+      this.answered('declined');
+      const hasLength = 'content-length' in answer.headers || 'transfer-encoding' in answer.headers;
+      if (!hasLength && !this.head.keepsAlive) this.link.promptClose();
+      answer.headers = byName([...endToEnd(answer.rawHeaders), 'Connection', 'close']);
+      answer.on('error', () => socket.destroy()).on('end', () => this.finish());
+    });
+  }
+
+  private readonly keepEarly = (bytes: Buffer): void => {
+    if (this.state !== 'handshake') return;
+    this.early.push(bytes);
+    if (this.early.length > SMALL_MESSAGE_BYTES) this.terminal.socket.pause();
+  };
+
+  private answered(state: 'joined' | 'declined'): void {
+    this.state = state;
+    this.response.hasStarted = true;
+    if (!this.terminal.hasEnded) this.limitSilence();
+  }
+
+  /** Only a tunnel that is open both ways may stay silent for ever. The connection closes at its time-out. */
+  private limitSilence(): void {
+    const { socket, hasEnded, context } = this.terminal;
+    const { idleMs } = context.limits;
+    if (!socket.writable) return;
+    if (this.state === 'handshake') socket.setTimeout(hasEnded ? FIN_WAIT_MS : idleMs);
+    else socket.setTimeout(this.state === 'joined' && !hasEnded ? 0 : idleMs);
+  }
+
+  private finish(): void {
+    this.link.close();
+    this.terminal.socket.unpipe();
+    this.terminal.close();
+  }
+
+  private fail(cause: string): void {
+    if (this.state === 'failed') return;
+    this.state = 'failed';
+    this.link.close();
+    this.response.fail(noAnswer(502, `no answer from the host: ${cause}`));
+    // At once, since `http-proxy` would end the socket with no limit on how long it then stays.
+    this.terminal.close();
+  }
 }
 
 /** Keeps the names' letter case, which Node's own table of headers does not. */
-function byName(headers: HeaderList): Record<string, string[]> {
-  const table = new Map<string, string[]>();
+function byName(headers: HeaderList): Record<string, string | string[]> {
+  const table = new Map<string, [string, string | string[]]>();
   for (let index = 0; index < headers.length; index += 2) {
     const [name = '', value = ''] = headers.slice(index, index + 2);
-    table.set(name, [...(table.get(name) ?? []), value]);
+    const earlier = table.get(name.toLowerCase());
+    table.set(name.toLowerCase(), earlier ? [earlier[0], [earlier[1], value].flat()] : [name, value]);
   }
-  return Object.fromEntries(table);
+  return Object.fromEntries(table.values());
 }
