@@ -3,7 +3,7 @@ import { KINDS } from '#src/ledger/entry';
 import { APPLICATION } from '#src/ledger/incoming-record';
 import { recordOutcome } from '#src/ledger/record-outcome';
 import { resolve } from '#src/ledger/resolution';
-import { claim, markSent, turnAway } from '#src/ledger/transitions';
+import { claim, leading, markSent, turnAway } from '#src/ledger/transitions';
 import { NOW, incoming, matchOf } from '../rig/entries.js';
 
 const attempt =
@@ -69,3 +69,11 @@ const overtaken = matchOf();
 const waiting = claim(overtaken, incoming({ retransmissionTime: '' }), NOW, 'waiting');
 answered(overtaken);
 t.equal(markSent(overtaken, waiting), undefined, 'H11 a waiting retransmission is not sent once an original has been');
+
+const replaying = matchOf();
+unknown(replaying);
+const second = claim(replaying, incoming(), NOW);
+late('answered', 'PART')(replaying);
+recordOutcome(replaying, { record: incoming(), entry: second }, { kind: 'refused' }, NOW);
+answered(replaying);
+t.equal(leading(replaying.held()).code, 'PART', 'A10 a late response that serves is not overtaken by a newer original');

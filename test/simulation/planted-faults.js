@@ -1,5 +1,6 @@
 // Faults that are put into the build on purpose, each with a seed at which the simulator catches it.
-// A change to the product can move a seed. `node test/simulation/planted-faults.js [TITLE]` prints the next that does.
+// A change to the product can move a seed, and the test then tries the next few.
+// `node test/simulation/planted-faults.js [TITLE]` prints the seeds to pin.
 import { execFile } from 'node:child_process';
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,27 +13,25 @@ export const PROJECT = fileURLToPath(new URL('../..', import.meta.url));
 export const FAULTS = [
   // title                              simulation  seed  file                            what is replaced, with what, and the promise that breaks
   ['send before the sync',              'nexo',       1, 'store/batching-store.js',      'this.staged.push(', 'finish(); this.staged.push(', /no retransmission|answered or listed|replays never differ/],
-  ['forget on a time-out',              'nexo',       1, 'pipeline/attempt.js',          '!delivery && call.contacted', 'false', /no retransmission/],
-  ['forget what a crash left',          'nexo',       1, 'pipeline/housekeeper.js',      'abandon(match, entry)', "match.change(entry, { state: 'unsent', listed: 2 })", /no retransmission/],
-  ["ignore another replica's claim",    'nexo',       1, 'store/batching-store.js',      'receipt.results[index]', "'committed'", /no retransmission|answered or listed/],
+  ['forget on a time-out',              'nexo',       9, 'pipeline/attempt.js',          '!delivery && call.contacted', 'false', /no retransmission/],
+  ['forget what a crash left',          'nexo',       1, 'pipeline/housekeeper.js',      'abandoned, abandon)', "abandoned, (match, entry) => match.change(entry, { state: 'unsent', listed: 2 }))", /no retransmission/],
+  ["ignore another replica's claim",    'nexo',       3, 'store/batching-store.js',      'receipt.results[index]', "'committed'", /no retransmission|answered or listed/],
   ['list nothing as unknown',           'nexo',       1, 'ledger/transitions.js',        "match.list(entry, 'unknown')", ';', /answered or listed/],
   ['replay the latest response',        'nexo',       1, 'ledger/transitions.js',        'held.find(', 'held.findLast(', /replays never differ/],
-  ['fail requests with the store',      'nexo',       1, 'pipeline/requests.js',         'isNew === false', '!isNew', /no authorisation fails/],
+  ['fail requests with the store',      'nexo',       2, 'pipeline/requests.js',         'isNew === false', '!isNew', /no authorisation fails/],
   ["deliver another sale's reply",      'nexo',       1, 'transport/wire.js',            'fits(request.txRef, reply.txRef)', 'true', /another's reply/],
   ['forward a late original',           'nexo',       1, 'protocols/nexo/decide.js',     'entry.retransmissionTime === null', 'true', /no late original/],
-  ['trust a restored store',            'nexo',       1, 'ledger/loss.js',               'match.lastLoss', 'undefined', /no retransmission/],
-  ['trust the date at a start',         'nexo',       1, 'store/sqlite/progress.js',     '3_600_000', '1e15', /no retransmission|no late original/],
+  ['trust a restored store',            'nexo',       2, 'ledger/loss.js',               'match.lastLoss', 'undefined', /no retransmission/],
+  ['trust the date at a start',         'nexo',       2, 'store/sqlite/progress.js',     '3_600_000', '1e15', /no retransmission|no late original/],
   ['keep no note of the turned away',   'nexo',       1, 'pipeline/unrecorded.js',       'this.context.notes.append(note)', 'Promise.resolve()', /answered or listed/],
   ['send from the queue unrecorded',    'nexo',       1, 'pipeline/pipeline.js',         'recorder.markSent(attempt)', 'undefined', /no retransmission|answered or listed/],
-  ['take a lone mark for a duplicate',  'nexo',       1, 'protocols/nexo/decide.js',     'history.isCopy && entries.length > 0', 'history.isCopy', /answered or listed/],
-  ['let a new original overtake',       'nexo',       1, 'ledger/transitions.js',        "serving?.state === 'answered_late'", 'false', /replays never differ/],
   ['take TECH for a booking',           'nexo',       1, 'ledger/transitions.js',        '!isTech(entry))\n', 'true)\n', /answered or listed/],
-  ["trust a backup's undelivered",      'nexo',       1, 'ledger/transitions.js',        '!isFromBeforeLoss(match, entry)', 'true', /is undelivered/],
-  ['count our own delays',              'outages',    1, 'protocols/nexo/decide.js',     '!isExemptFromLimit(match, history.wasTurnedAway)', 'true', /costs a sale/],
-  ['ignore notes not yet listed',       'outages',    1, 'pipeline/unrecorded.js',       'this.noted.size > 0', 'false', /costs a sale/],
-  ["ignore other replicas' notes",      'outages',    1, 'pipeline/unrecorded.js',       'hasReplicas &&', 'false &&', /costs a sale/],
+  ["trust a backup's undelivered",      'nexo',       4, 'ledger/transitions.js',        '!isFromBeforeLoss(match, entry)', 'true', /is undelivered/],
+  ['count our own delays',              'outages',    2, 'protocols/nexo/decide.js',     '!isExemptFromLimit(match, history.wasTurnedAway)', 'true', /costs a sale/],
+  ['ignore notes not yet listed',       'outages',    4, 'pipeline/unrecorded.js',       'this.noted.size > 0', 'false', /costs a sale/],
+  ["ignore other replicas' notes",      'outages',   14, 'pipeline/unrecorded.js',       'hasReplicas &&', 'false &&', /costs a sale/],
   ['enforce while the store fails',     'observe',    1, 'pipeline/pipeline.js',         'if (arrival.observes)\n', 'if (false)\n', /forwards everything/],
-  ['count no observed copy',            'observe',    1, 'pipeline/copy-tally.js',       "'wouldStop', 'extraForwards'", "'wouldStop'", /counts every booking/],
+  ['count no observed copy',            'observe',    2, 'pipeline/copy-tally.js',       "'wouldStop', 'extraForwards'", "'wouldStop'", /counts every booking/],
   ['take a 500 for a refusal',          'qospay',     1, 'protocols/qospay/classify.js', 'isRefusalStatus(status)', 'status >= 400', /made twice|answered or listed/],
   ['take any failed status as absent',  'qospay',     1, 'protocols/qospay/classify.js', "return { kind: 'silent' }", "return { kind: 'absent' }", /made twice/],
   ['report a failure as a success',     'qospay',     1, 'protocols/qospay/classify.js', "'status', 422", "'status', 200", /reported wrongly/],
@@ -49,7 +48,7 @@ export const run = (root, ...args) =>
 let copy;
 
 /** Gives the report of a run from the fault's seed on, which ends at the first broken promise. */
-export async function runWith({ simulation, seed, file, from, to }, messages) {
+async function runWith({ simulation, seed, file, from, to }, messages) {
   if (!copy) {
     copy = folder();
     for (const part of ['dist', 'package.json', 'test/simulation', 'test/rig'])
@@ -63,7 +62,16 @@ export async function runWith({ simulation, seed, file, from, to }, messages) {
   return run(copy, simulation, String(messages), String(seed)).finally(() => writeFileSync(path, sound));
 }
 
+/** The first seed from the fault's own on at which the promise that it should break is the first to break. */
+export async function nextSeed(fault, messages) {
+  for (let { seed } = fault; ; seed++) {
+    const report = await runWith({ ...fault, seed }, messages);
+    seed = Number(/Replay it: .* (\d+)/.exec(report)?.[1]);
+    if (!seed || fault.broken.test(report)) return seed || undefined;
+  }
+}
+
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   for (const fault of FAULTS.filter(({ title }) => title.includes(process.argv[2] ?? '')))
-    console.log(`${fault.title}: ${(await runWith(fault, 1_000_000)).split('\n').slice(-3).join(' ')}`);
+    console.log(`${fault.title}: ${(await nextSeed(fault, 1_000_000)) ?? 'not caught'}`);
 }

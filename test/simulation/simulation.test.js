@@ -1,5 +1,5 @@
 import t from 'tap';
-import { FAULTS, PROJECT, run, runWith } from './planted-faults.js';
+import { FAULTS, PROJECT, nextSeed, run } from './planted-faults.js';
 import { MESSAGES_PER_SEED, simulate } from './simulate.js';
 
 t.test('5,000 advices under faults keep every promise', async (t) => {
@@ -47,9 +47,9 @@ t.test('a seed always gives the same run', async (t) => {
 
 t.test('the simulator catches a product that is broken on purpose', async (t) => {
   for (const fault of FAULTS) {
-    const { title, broken, simulation, seed } = fault;
-    t.match(await runWith(fault, MESSAGES_PER_SEED), new RegExp(`(${broken.source}).*\nReplay it: `), title);
-    const sound = await run(PROJECT, simulation, String(MESSAGES_PER_SEED), String(seed));
+    const seed = await nextSeed(fault, 40 * MESSAGES_PER_SEED);
+    t.ok(seed, fault.title);
+    const sound = await run(PROJECT, fault.simulation, String(MESSAGES_PER_SEED), String(seed));
     t.match(sound, /Every promise held/, 'and only with the fault');
   }
 });

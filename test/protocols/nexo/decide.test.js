@@ -32,3 +32,6 @@ for (const [rule, entries, fields, expected] of RULES) {
   const action = decideAdvice(transmission, matchOf(entries), { isCopy: false }, USUAL);
   t.equal(action.answer?.kind ?? action.kind, expected, rule);
 }
+
+const lone = decideAdvice({ counter: 1, fingerprint: 'other' }, matchOf([]), { isCopy: true }, USUAL);
+t.equal(lone.kind, 'send', 'D1 a mark with no entry is that of a copy which a crash cut short');
