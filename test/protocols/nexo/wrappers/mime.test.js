@@ -143,6 +143,7 @@ t.test('A4 I5 base64 is read however it is written, and a replay is written as t
       /<message>\n((?: {4}\S{64}\n)+ {4}\S+)\n {2}</,
     ],
     ['escaped returns', (xml) => soap(base64(xml, 76, '&#xD;\n')), /<message>((?:\S{76}&#13;\n)+[\w+/=]+)</],
+    ['escaped signs', (xml) => soap(base64(`\uFEFF${xml}`).replaceAll('/', '&#x2F;')), /<message>([\w+/=]+)</],
     ['CDATA', (xml) => soap(`<![CDATA[${base64(xml)}]]>`), /CDATA\[(\S+)\]\]/],
     ['a mark and a blank line', (xml) => soap(base64(`\uFEFF\r\n${xml}`)), /<message>(77u\/[\w+/=]+)</],
     ['an envelope inside', (xml) => soap(base64(envelope(element(xml)))), /<message>([\w+/=]+)</],
