@@ -12,7 +12,7 @@ import type { Span, Wrapped } from './layer.ts';
 const CDATA_START = '<![CDATA[';
 const CDATA_END = ']]>';
 const BLANK = String.raw`(?:[\s\uFEFF]|&#(?:x[aAdD9]|1[03]|9|xFEFF|65279);){0,256}`;
-const BASE64_START = String.raw`[\w+/-]{4}(?:${BLANK}(?:[\w+/-]|&#(?:4[37]|x2[bBfF]);)){60}`;
+const BASE64_START = String.raw`\w{2}(?:${BLANK}(?:[\w+/-]|&#(?:4[37]|x2[bBfF]);)){60}`;
 /** A comment, to be passed over, or the end of a tag before text that starts with `<` or as base64 does. */
 const TEXT_START = new RegExp(
   String.raw`<!--[^]*?(?:-->|$)|>(?=${BLANK}(?:&lt;|&#0*60;|&#x0*3[cC];|${BASE64_START}|<!\[CDATA\[${BLANK}(?:<|${BASE64_START})))`,
