@@ -1,5 +1,8 @@
 import { createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
 import t from 'tap';
+import { SILENT_REPLY_MS } from '#src/transport/hosts/link';
 import { relay } from '#src/transport/relay';
 import { MINUTE } from '../rig/clock.js';
 import { rig, until } from '../rig/proxy.js';
@@ -119,6 +122,59 @@ t.test('H6 a reply that lacks a length after all is still whole, and ends keep-a
   clock.advance(10 * MINUTE);
   for (const _ of [1, 2]) await authorise();
   t.same(host.asked.slice(-4), ['close', 'close', 'close', 'keep-alive']);
+});
+
+const inParts = (xml) => `--b\r\nContent-Type: application/xml\r\n\r\n${xml}\r\n--b--\r\n`;
+
+t.test('H6 a reply that lacks a length after all neither hangs nor is cut short', async (t) => {
+  t.jobs = 20;
+  // prettier-ignore
+  for (const [form, headers, encode] of [
+    ['XML',       '',                                                (xml) => xml],
+    ['SOAP',      '',                                                (xml) => `\uFEFF<?xml version="1.0"?>\n<!-- <a> --><s:Envelope xmlns:s="a/"><s:Body>${xml}</s:Body></s:Envelope >\n`],
+    ['UTF-16',    '',                                                (xml) => Buffer.from(`<!DOCTYPE Document>${xml}`, 'utf16le')],
+    ['gzip',      'Content-Encoding: gzip\r\n',                      gzipSync],
+    ['multipart', 'Content-Type: multipart/related; boundary=b\r\n', inParts],
+  ]) {
+    for (const [habit, pauseAt] of [
+      ['takes no notice of a FIN', Infinity],
+      ['thinks after its head, and gives up at a FIN', 0],
+      ['pauses early in its body, and gives up at a FIN', 2],
+      ['pauses near its end, and gives up at a FIN', -5],
+    ]) {
+      t.test(`${form}, from a host that ${habit}`, async (t) => {
+        let sent;
+        const server = createServer({ allowHalfOpen: pauseAt === Infinity }, (socket) =>
+          socket.on('data', async (request) => {
+            const answer = approvalOf(String(request));
+            if (request.includes('Connection: close')) return socket.end(httpResponse(answer));
+            sent = Buffer.from(encode(answer));
+            socket.write(Buffer.concat([Buffer.from(`HTTP/1.1 200 OK\r\n${headers}\r\n`), sent.subarray(0, pauseAt)]));
+            // The silence is timed by the socket, not by the clock.
+            await sleep(2 * SILENT_REPLY_MS);
+            socket.write(sent.subarray(pauseAt));
+          }),
+        );
+        const { url, terminal, authorise } = await route(t, await listening(t, server));
+        await authorise();
+        const line = await dial(t, url);
+        line.socket.write(httpPost(terminal.begin({ kind: 'authorisation' })(), 'Connection: close\r\n'));
+        await until(() => line.closed);
+        t.equal(line.text.slice(line.text.indexOf('\r\n\r\n') + 4), sent.toString('latin1'));
+      });
+    }
+  }
+});
+
+t.test('H6 the host is prompted to end a reply with no length that is no document', async (t) => {
+  for (const reply of ['500 Oh\r\n\r\n', '503 Busy\r\n\r\n<html><p>later', '200 OK\r\n\r\nno', '200 OK\r\n\r\n<Ok/>']) {
+    const host = await obliging(t);
+    const { url, terminal, authorise } = await route(t, host);
+    await authorise();
+    host.reply = () => `HTTP/1.1 ${reply}`;
+    const got = await httpTerminal(url, CLOSING, [terminal.begin({ kind: 'authorisation' })()]);
+    t.same(got, [reply.replace(/ .*\r\n\r\n/, ' ')]);
+  }
 });
 
 t.test("H6 the proxy's own calls are answered by a host that closes only if asked", async (t) => {

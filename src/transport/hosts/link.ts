@@ -14,8 +14,8 @@ const CONNECT_TIMEOUT_WITH_STANDBY_MS = 1000;
 const MAX_UNUSED_MS = 200;
 /** How long an advice waits to see whether a host that may be full drops its connection. */
 const DROP_WAIT_MS = 100;
-/** Some hosts drop a reply at a FIN, so one that is still coming gets none. */
-const SILENT_REPLY_MS = 250;
+/** After this long, a reply with no length may be over. */
+export const SILENT_REPLY_MS = 250;
 
 /** The host's own word that the handshake failed, which in TLS 1.3 can come after we have written. */
 const HANDSHAKE_REFUSED = /^ERR_SSL_.*ALERT_.*(?:CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/;
@@ -163,8 +163,8 @@ export class Link implements HostUser, ConnectionEvents {
   }
 
   /** For a reply with no length, from a host that was not asked to close and may be waiting for another request. */
-  promptClose(): void {
-    this.connection?.socket.setTimeout(SILENT_REPLY_MS, () => this.sendFin());
+  onSilence(listener: () => void): void {
+    this.connection?.socket.setTimeout(SILENT_REPLY_MS).on('timeout', listener);
   }
 
   private enterNextHost(causeIfNone: string): void {

@@ -10,6 +10,7 @@ import { inflated, isCompressed, plain } from '../inflate.ts';
 import { type HostReply, type Outbound, type Payload, agrees, headerValue } from '../wire.ts';
 import { type ResponseHead, formatHead, hasBody, readResponseHead } from './head.ts';
 import { type BodyLength, HttpError, HttpParser } from './parser.ts';
+import { progressOf } from './progress.ts';
 
 /** A host may leave the body of any other method unread, and take it for the next request (RFC 9110, 9.3.1). */
 const METHODS_WITH_BODY = new Set(['POST', 'PUT', 'PATCH']);
@@ -100,8 +101,19 @@ export class HttpCall extends SoleCall {
     if (head && !(askedToKeep && head.keepsAlive)) this.link.expectsClose = true;
     if (head?.length !== 'until_close' || (askedToKeep && head.saysClose)) return head;
     this.pool?.sawNoLength();
-    if (askedToKeep) this.link.promptClose();
+    if (askedToKeep) this.link.onSilence(() => void this.endIfOver(head));
     return head;
+  }
+
+  /** Some hosts take no notice of a FIN and others drop their reply at one, so it is the last resort. */
+  private async endIfOver(head: ResponseHead): Promise<void> {
+    const body = this.body.whole();
+    const payload = await inflated(body, headerValue(head.headers, 'content-encoding'));
+    if (this.isWhole || this.isDelivered || this.body.length > body.length) return;
+    const progress = progressOf(payload, headerValue(head.headers, 'content-type'));
+    const isAnswerDue = head.status < 300 && this.exchange?.role === 'request';
+    if (progress === 'whole') this.complete(head);
+    else if (progress === 'unclear' || !isAnswerDue) this.link.sendFin();
   }
 
   private complete(head: ResponseHead): void {

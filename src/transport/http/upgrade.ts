@@ -98,7 +98,7 @@ export class Tunnel implements LinkEvents {
       // Its body is passed on without its chunks, and the connection ends with it.
       this.answered('declined');
       const hasLength = 'content-length' in answer.headers || 'transfer-encoding' in answer.headers;
-      if (!hasLength && !this.head.keepsAlive) this.link.promptClose();
+      if (!hasLength && !this.head.keepsAlive) this.link.onSilence(() => this.link.sendFin());
       answer.headers = byName([...endToEnd(answer.rawHeaders), 'Connection', 'close']);
       answer.on('error', () => socket.destroy()).on('end', () => this.finish());
     });
