@@ -11,6 +11,7 @@ t.test('the hosts and ports are read as libpq reads them', async (t) => {
     ['postgresql://a', 'a 5432'],
     ['postgres://u:p@a:1,b,[::1]:3/db', 'a 1, b 5432, ::1 3'],
     ['postgres:///db?host=a,b&port=7', 'a 7, b 7'],
+    ['postgres://a:7?user=me@corp&password=p@ss', 'a 7'],
     ['postgres://u@%2Frun%2Fpg:7/db', '/run/pg 7'],
     ['postgres://u@/db?host=/run/pg', '/run/pg 5432'],
     ['postgres:///db', '/var/run/postgresql 5432, localhost 5432'],
@@ -54,6 +55,7 @@ t.test('what cannot work is refused with its cure, and with no part of the passw
     ['postgres://u:SECRET/db', /expected a port/],
     ['postgres://u:SECRET@h/db?sslmod=require', /the option sslmod is not supported; expected only .*sslmode/],
     ['postgres://h/db?sslmode=required', /sslmode to be one of disable, allow/],
+    ['postgres://h/db?sslmode=', /sslmode to be one of/],
     ['postgres://h/db?sslmode=verify-ca&uselibpqcompat=true', /expected sslrootcert/],
     ['postgres://h/db?target_session_attrs=standby', /one of any, read-write, primary/],
     ['postgres://h/db?gssencmode=require', /gssencmode to be one of/],
@@ -64,4 +66,9 @@ t.test('what cannot work is refused with its cure, and with no part of the passw
     t.throws(() => load(url), { message }, url);
     t.throws(() => load(url), { message: /^store\.url: (?!.*SECRET)/ });
   }
+});
+
+t.test('a file for checking the certificate is never ignored for want of a mode', async (t) => {
+  for (const option of ['sslrootcert', 'sslcrl'])
+    t.same(parseDatabaseUrl(`postgres://h/db?${option}=file`, {}).securities, ['authority_and_name']);
 });

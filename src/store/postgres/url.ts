@@ -77,18 +77,18 @@ export function parseDatabaseUrl(text: string, environment: NodeJS.ProcessEnv = 
   const options: Options = {};
   let mayBePassword = isUrl && /[?&].*(?:@|password=)/s.test(text);
   for (const [name, value] of isUrl ? pairsOfUrl(text) : pairsOfWords(text)) {
-    if (Object.hasOwn(TAKEN, name)) options[name as Name] = value || undefined;
+    if (Object.hasOwn(TAKEN, name)) options[name as Name] = TAKEN[name as Name] ? value : value || undefined;
     else if (!WITHOUT_EFFECT.test(name)) throw notTaken(name, mayBePassword);
     mayBePassword ||= !isUrl && name.endsWith('password');
   }
   // What names TLS and no mode gets the full check.
-  if (options.sslrootcert ?? options.sslcert ?? options.ssl ?? (options.sslnegotiation === 'direct' || undefined))
+  if (options.sslrootcert || options.sslcrl || options.sslcert || options.ssl || options.sslnegotiation === 'direct')
     options.sslmode ??= options.ssl === '0' ? 'disable' : 'verify-full';
   for (const [name, variable] of Object.entries(VARIABLES))
     options[name as Name] ??= environment[variable] || undefined;
   for (const [name, values] of Object.entries<string[] | undefined>(TAKEN)) {
     const value = options[name as Name];
-    if (values && value && !values.includes(value))
+    if (values && value !== undefined && !values.includes(value))
       throw new Error(`expected ${name} to be one of ${values.join(', ')}`);
   }
   return { servers: serversOf(options), securities: securitiesOf(options), options };
@@ -101,7 +101,9 @@ function notTaken(name: string, mayBePassword: boolean): Error {
 }
 
 /** `new URL` takes neither several hosts, nor a password with `#` or `?`. */
-function pairsOfUrl(text: string): [string, string][] {
+function pairsOfUrl(url: string): [string, string][] {
+  // With no database before the options, an @ in one of them would end a password.
+  const text = url.replace(new RegExp(`^(\\w+://[^/?@]*)(?=\\?(?:${Object.keys(TAKEN).join('|')})=)`), '$1/');
   const [, user = '', password = '', hosts = '', dbname = '', query = ''] =
     /^\w+:\/\/(?:([^:/]*?)(?::([^/@]*(?:@[^/?@]*)*))?@(?![^/?]*@))?([^/?]*)(?:\/([^?]*))?(?:\?(.*))?$/s.exec(text) ??
     [];
