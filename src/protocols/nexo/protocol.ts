@@ -8,6 +8,7 @@ import type { Clock } from '../../runtime/clock.ts';
 import {
   type AdviceSearch,
   type Exchange,
+  type HeaderList,
   type HostReply,
   type Inbound,
   MAX_MESSAGE_BYTES,
@@ -118,6 +119,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     const outcome = classifyResponse(advice, reply, response);
     if (outcome.kind !== 'answered' || response.kind !== 'message') return outcome;
     mac.compareWithHost(response.trailer);
+    if (response.action) this.replies.learnAction(request, response.action);
     const { layers, isPlain } = response;
     const wrapper = layers && (form !== undefined || !isPlain) ? { contentType: contentTypeOf(reply), layers } : null;
     if (wrapper && form !== undefined) this.hostWrappers.learn(form, wrapper);
@@ -148,7 +150,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       if (!('isOverruled' in outcome)) return handled;
       const approval = outcome.keep ? replyOf(outcome.keep) : this.made(message, 'APPR');
       if (!approval) return { ...handled, reply: unavailable(503, NO_WRAPPER).reply };
-      if (await mac.isVerified()) approval.body = await mac.sign(approval.body);
+      if (await mac.isVerified()) approval.body = await mac.sign(approval);
       return { ...handled, reply: approval };
     } catch (error) {
       if (error instanceof SignerError || error instanceof ThreadError) return unavailable(503, error.message);
@@ -165,8 +167,8 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     return provesNoRuleApplies(request, start);
   }
 
-  exchangeOf(content: Buffer): Exchange | undefined {
-    return this.readings.exchange(content);
+  exchangeOf(content: Buffer, headers?: HeaderList): Exchange | undefined {
+    return this.readings.exchange(content, headers);
   }
 
   searchForAdvice(): AdviceSearch {
@@ -276,7 +278,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
         ? await this.replies.replayed(advice, identity.unseal(entry.key, entry.response))
         : this.made(message, kind === 'replay' ? (entry.code ?? 'APPR') : 'SUSP');
     if (!reply) return { ...unavailable(503, NO_WRAPPER), decision: 'pending' };
-    if (signing === 'signed') reply.body = await mac.sign(reply.body);
+    if (signing === 'signed') reply.body = await mac.sign(reply);
     else mac.replayingAsHeld(entry, reply.body);
     if (kind === 'replay') reply.headers.push('Idempotent-Replayed', 'true');
     return { decision: kind === 'replay' ? 'replayed' : 'pending', reply };

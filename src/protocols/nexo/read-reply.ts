@@ -5,7 +5,7 @@ import { Message, asciiFromUtf16, findMessage } from './message.ts';
 import { isSensitive, isSensitiveWrapper, keptWrappers } from './sensitive.ts';
 import type { Layer } from './wrappers/layer.ts';
 import { guessedPartsOf, statedPartsOf } from './wrappers/multipart.ts';
-import { blamesSender } from './wrappers/soap.ts';
+import { addressingIn, blamesSender } from './wrappers/soap.ts';
 import type { NoMessage } from './wrappers/unwrap.ts';
 import { child, value } from './xml/reader.ts';
 
@@ -20,6 +20,8 @@ export interface Response {
   /** Its `Rspn`, or a rejection's reason. */
   code?: string | undefined;
   trailer?: Trailer | undefined;
+  /** Its `wsa:Action`. */
+  action?: string | undefined;
   /** Whether it holds track or PIN data, in the message or around it (S3). */
   isSensitive: boolean;
   /** Whether it is bare, or the whole body of a SOAP envelope. */
@@ -67,6 +69,7 @@ export function readReply(
     fault,
     code: value(child(body, 'Tx'), 'Rspn') ?? value(body, 'RjctRsn'),
     trailer: needsTrailer && fault === undefined ? trailerOf(message) : undefined,
+    action: addressingIn(message.xml.root)?.action,
     isSensitive: mayNotBeKept,
     isPlain: message.isBare || message.envelope !== undefined,
     layers: mayNotBeKept ? keptWrappers(wrappers) : wrappers,

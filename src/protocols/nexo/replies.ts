@@ -3,12 +3,12 @@ import type { Decision } from '../../monitoring/monitor.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { type Inbound, type Reply, headerValue, noAnswer } from '../../transport/wire.ts';
 import type { Handled } from '../handled.ts';
-import type { Advice } from './advice.ts';
+import { type Advice, shortHash } from './advice.ts';
 import { type Composed, type RejectionReason, composeRejection, composeResponse, documentOf } from './compose.ts';
 import type { Echo } from './echo.ts';
 import type { Readings } from './large/readings.ts';
 import { run } from './large/thread.ts';
-import type { HostWrapper } from './wrappers/host-wrappers.ts';
+import { type HostWrapper, remember } from './wrappers/host-wrappers.ts';
 import { inAscii, wrap } from './wrappers/layer.ts';
 import { usualReplyAction } from './wrappers/soap.ts';
 
@@ -21,6 +21,9 @@ const DECISION_FOR: Record<RejectionReason, Decision> = {
 
 /** What the proxy answers a POI itself. */
 export class Replies {
+  /** The `wsa:Action` of the host's responses, by that of the requests. */
+  private readonly hostActions = new Map<string, string>();
+
   constructor(
     private readonly clock: Clock,
     private readonly readings: Readings,
@@ -61,19 +64,29 @@ export class Replies {
     return this.rejected(request, 'DPMG', 'this message has already been received');
   }
 
+  learnAction(request: Inbound, action: string): void {
+    const asked = actionIn(this.readings.echo(request));
+    // A part of a string would keep the whole response alive.
+    if (asked) remember(this.hostActions, formOf(request, asked), Buffer.from(action).toString());
+  }
+
   /** In the XML media type that the POI used. */
   private xmlReply(request: Inbound, status: number, echo: Echo, message: Composed): Reply {
     const asked = /^\s*(text\/xml|application\/soap\+xml)/i.exec(headerValue(request.headers, 'content-type') ?? '');
     const mediaType = asked?.[1]?.toLowerCase() ?? 'application/xml';
     const envelope = typeof echo.envelope === 'string' ? undefined : echo.envelope;
-    const body = Buffer.from(documentOf(message, envelope, this.actionFor(echo, message)));
+    const body = Buffer.from(documentOf(message, envelope, this.actionFor(request, echo, message)));
     return { status, headers: ['Content-Type', `${mediaType}; charset=utf-8`], body };
   }
 
   /** A rejection is no SOAP fault, so it has a response's action. Where a namespace serves as one, so does the reply's. */
-  private actionFor(echo: Echo, reply: Composed): string | undefined {
+  private actionFor(request: Inbound, echo: Echo, reply: Composed): string | undefined {
     const asked = actionIn(echo);
-    return !asked || asked === echo.namespace ? reply.namespace : usualReplyAction(asked);
+    if (!asked) return reply.namespace;
+    return (
+      this.hostActions.get(formOf(request, asked)) ??
+      (asked === echo.namespace ? reply.namespace : usualReplyAction(asked))
+    );
   }
 
   private get now(): string {
@@ -83,6 +96,10 @@ export class Replies {
 
 function actionIn({ envelope }: Echo): string | undefined {
   return typeof envelope === 'string' ? undefined : envelope.addressing?.action;
+}
+
+function formOf({ path }: Inbound, action: string): string {
+  return shortHash(`${action} ${path.split('?', 1)[0]}`);
 }
 
 export function replyOf({ label: contentType, content }: HeldResponse): Reply {

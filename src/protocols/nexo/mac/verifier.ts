@@ -1,5 +1,6 @@
 import type { Entry } from '../../../ledger/entry.ts';
 import type { Monitor } from '../../../monitoring/monitor.ts';
+import { type Reply, headerValue } from '../../../transport/wire.ts';
 import { run } from '../large/thread.ts';
 import { strengthOf } from './algorithms.ts';
 import { type MacStatus, keyDataOf, readCredential, writeCredential } from './credential.ts';
@@ -86,12 +87,13 @@ export class MacVerifier {
     return this.status === 'verified';
   }
 
-  async sign(response: Buffer): Promise<Buffer> {
+  async sign({ headers, body: response }: Reply): Promise<Buffer> {
     const { key, trailer } = this;
-    const covered = await run(response.length, 'covered', response);
+    const contentType = headerValue(headers, 'content-type');
+    const covered = await run(response.length, 'covered', response, contentType);
     const mac = key && trailer && (await this.counted(key.sign(trailer, covered)));
     if (!mac) throw new SignerError('the signer would not make the MAC of the response');
-    return run(response.length + trailer.written.length, 'signed', response, trailer.written, mac);
+    return run(response.length + trailer.written.length, 'signed', response, trailer.written, mac, contentType);
   }
 
   /** Reports a replay whose trailer was made for another KSN. */

@@ -31,10 +31,15 @@ export class HostWrappers {
   /** One that holds a value, such as a booking number or a session, is not for another advice (H10). */
   learn(form: string, { contentType, layers }: HostWrapper): void {
     if (!layers.every(holdsNoValue)) return;
-    this.byForm.delete(form);
-    if (this.byForm.size >= MAX_FORMS) this.byForm.delete(this.byForm.keys().next().value ?? '');
-    this.byForm.set(form, { contentType, layers: layers.map(copyOf) });
+    remember(this.byForm, form, { contentType, layers: layers.map(copyOf) });
   }
+}
+
+/** Only the latest forms are kept, since senders choose them. */
+export function remember<Value>(byForm: Map<string, Value>, form: string, value: Value): void {
+  byForm.delete(form);
+  if (byForm.size >= MAX_FORMS) byForm.delete(byForm.keys().next().value ?? '');
+  byForm.set(form, value);
 }
 
 function holdsNoValue({ before, after, coding }: Layer): boolean {

@@ -1,13 +1,15 @@
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import t from 'tap';
+import { SecurityModule } from '#src/simulator/security';
+import { dropResponse } from '#src/simulator/server';
 import { ROOT, base64, element, envelope, include, multipart, operation, urlEncoded } from '../../../rig/forms.js';
 import { FORMS, PLAIN, formRig } from '../../../rig/forms.js';
+import { keySetting, newKey } from '../../../rig/macs.js';
 import { MIME, STATED_MIME } from '../../../rig/mime.js';
 import { operator } from '../../../rig/operator.js';
 import { rig } from '../../../rig/proxy.js';
 import { approvalOf, listening } from '../../../rig/wire.js';
-import { dropResponse } from '#src/simulator/server';
 
 const ALL = { ...MIME, ...STATED_MIME };
 const large = (xml) => xml.replace('<Envt>', `<Xtra>${'x'.repeat(20_000)}</Xtra>$&`);
@@ -113,6 +115,25 @@ t.test('H I5 `start` says which part is the root', async (t) => {
     for (const counter of [0, 1]) await host.post(PLAIN.wrap(advice(counter)));
     t.equal(host.calls, calls, `the root blames the ${root}`);
   }
+
+  const advice = host.terminal.begin();
+  const root = envelope(operation(include('m'), true));
+  host.reply = rootLast(approvalOf(advice()).replace('</Envt>', '<Trck2>secret</Trck2>$&'), root);
+  await host.post(PLAIN.wrap(advice()));
+  const { text } = await host.post(PLAIN.wrap(advice(1)));
+  t.ok(text.includes('APPR') && text.includes(root) && !text.includes('secret'), 'S3 a made replay keeps the root');
+});
+
+t.test('S1 I5 a replay is signed in a body that only its content type shows to be multipart', async (t) => {
+  const key = newKey({ macAlgorithm: 'MACC' });
+  const security = new SecurityModule(key);
+  const answered = { ...PLAIN, wrap: STATED_MIME['a preamble of markup'] };
+  const settings = { macKeys: JSON.stringify([keySetting(key)]) };
+  const { terminal, send } = await formRig(t, PLAIN, { answered, security, settings });
+  const advice = terminal.begin();
+  await send(advice());
+  const retransmission = advice(1);
+  t.ok(security.accepts((await send(retransmission)).xml, retransmission));
 });
 
 t.test("U2 I5 a host's wrapper with folded headers is reused, unless a header of its own has a value", async (t) => {

@@ -38,3 +38,11 @@ t.test('I5 SUSP and rejections under WS-Addressing have an action, and relate to
   t.same(headerOf(await headed('<a:Action>urn:a</a:Action>')), ['IMSG', 'urn:aResponse', undefined]);
   t.notMatch((await headed('<Action xmlns="urn:own">book</Action>')).text, 'Header', 'not any Action is one');
 });
+
+t.test('I5 once the host has answered an action, the proxy answers it as the host does', async (t) => {
+  const { terminal, sendWrapped, host } = await formRig(t, FORMS['SOAP body']);
+  host.wrapNext = (xml) => addressed(xml, 'urn:acknowledge');
+  await sendWrapped(addressed(terminal.begin()(), 'urn:advise'));
+  const actionFor = async (action) => headerOf(await sendWrapped(addressed(terminal.begin()(9), action)))[1];
+  t.same([await actionFor('urn:advise'), await actionFor('urn:cancel')], ['urn:acknowledge', 'urn:cancelResponse']);
+});
