@@ -16,6 +16,7 @@ const CLOSING = { ...TERMINAL, asksToClose: true };
 const OLD = { ...TERMINAL, version: 'HTTP/1.0' };
 
 const withoutLength = (body) => `HTTP/1.1 200 OK\r\n\r\n${body}`;
+const inParts = (xml) => `--b\r\nContent-Type: application/xml\r\n\r\n${xml}\r\n--b--\r\n`;
 const answerTo = (request) => (request.includes('<Accptr') ? approvalOf(request) : 'fine');
 
 /** A host that closes only if it is asked to. `asked` has each request's option, and `reply` may be replaced. */
@@ -79,6 +80,14 @@ t.test('H6 an advice in the body of a GET is not served by a host that leaves th
   );
 });
 
+t.test('H6 nor is one in the preamble of a POST, since a host may turn that away unread', async (t) => {
+  const host = await obliging(t);
+  const { terminal, authorise, code } = await route(t, host);
+  await untilReused(host, authorise);
+  await code(`${hiddenInGet('hidden').body}\r\n${inParts(terminal.begin({ kind: 'authorisation' })())}`);
+  t.same([host.asked.at(-1), host.wasReused], ['close', false]);
+});
+
 t.test('H6 each host is asked for keep-alive only once a reply of its own has stated its length', async (t) => {
   const [primary, standby] = [await obliging(t), await obliging(t)];
   const { authorise } = await route(t, [primary, standby]);
@@ -123,8 +132,6 @@ t.test('H6 a reply that lacks a length after all is still whole, and ends keep-a
   for (const _ of [1, 2]) await authorise();
   t.same(host.asked.slice(-4), ['close', 'close', 'close', 'keep-alive']);
 });
-
-const inParts = (xml) => `--b\r\nContent-Type: application/xml\r\n\r\n${xml}\r\n--b--\r\n`;
 
 t.test('H6 a reply that lacks a length after all neither hangs nor is cut short', async (t) => {
   t.jobs = 20;

@@ -12,8 +12,13 @@ import { type ResponseHead, formatHead, hasBody, readResponseHead } from './head
 import { type BodyLength, HttpError, HttpParser } from './parser.ts';
 import { progressOf } from './progress.ts';
 
-/** A host may leave the body of any other method unread, and take it for the next request (RFC 9110, 9.3.1). */
 const METHODS_WITH_BODY = new Set(['POST', 'PUT', 'PATCH']);
+const IN_REQUEST_LINE = Buffer.from('HTTP/');
+
+/** A host may leave the body of a GET unread (RFC 9110, 9.3.1), or that of any request which it turns away. */
+function mayPassForRequest({ method, body }: Outbound): boolean {
+  return METHODS_WITH_BODY.has(method) ? body.includes(IN_REQUEST_LINE) : body.length > 0;
+}
 
 /** The head of a request to the host at `url`. A message that came with no path, in a frame, takes the URL's. */
 export function formatRequestHead(
@@ -37,7 +42,7 @@ export class HttpCall extends SoleCall {
    */
   readonly mayShare =
     this.sender.httpVersion !== '1.0' &&
-    (METHODS_WITH_BODY.has(this.request.method) || this.request.body.length === 0) &&
+    !mayPassForRequest(this.request) &&
     (this.request.path !== '' || this.exchange !== undefined);
   protected readonly link: Link = new Link(this.hosts, this, this.mayShare);
   private readonly parser = new HttpParser('responses');
