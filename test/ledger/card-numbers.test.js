@@ -84,6 +84,43 @@ t.test("U5 digits that are not grouped as a card's, or begin as no card's does, 
   holds(t, other, gap, (number, gap) => isKept(grouped(number, [4, 4, 4, 4], gap)));
 });
 
+t.test('U5 a card number is masked in the digits of any script', async (t) => {
+  for (const script of ['fullwide', 'arab', 'arabext', 'deva']) {
+    const { format } = new Intl.NumberFormat('en', { numberingSystem: script });
+    const written = (text) => text.replace(/\d/g, format);
+    t.equal(maskCardNumbers(written('card 4929 1234 5678 9015, 12/27')), written('card 492912******9015, 12/27'));
+  }
+});
+
+t.test('U5 a number that is masked already stays as it is', async (t) => {
+  t.equal(maskCardNumbers('4111***1111***1111***1111'), '411111******1111', 'but a whole one does not');
+  holds(t, numberOf('4', 14), (number) => {
+    const text = `${number.slice(0, 6)}******${number.slice(6, 10)} ${number.slice(10)}`;
+    return maskCardNumbers(text) === text;
+  });
+});
+
+t.test('U5 an IBAN or a phone number is kept, and hides no card', async (t) => {
+  const iban = (country, account) => {
+    const number = BigInt(`${account}${country}00`.replace(/[A-Z]/g, (letter) => parseInt(letter, 36)));
+    return country + String(98n - (number % 97n)).padStart(2, '0') + account;
+  };
+  const ibans = fc.oneof(
+    digits(18).map((account) => iban('DE', account)),
+    digits(23).map((account) => iban('FR', account)),
+    digits(20).map((account) => iban('ES', account)),
+    digits(14).map((account) => iban('GB', `NWBK${account}`)),
+  );
+  holds(t, ibans, fc.constantFrom('', ' '), fc.constantFrom('', ' 4111 1111 1111 1111'), (number, gap, card) => {
+    const text = `to ${number.match(/.{1,4}/g).join(gap)}`;
+    const masked = maskCardNumbers(text + card);
+    return card ? !masked.includes(card) : masked === text;
+  });
+  holds(t, numberOf('49151', 13), (phone) => maskCardNumbers(`call +${phone}`) === `call +${phone}`);
+  t.equal(maskCardNumbers('card+4222222222222 +4111111111111111'), 'card+422222***2222 +411111******1111');
+  t.match(maskCardNumbers(iban('TX', '4111111111111111')), '******', 'no country has this code');
+});
+
 t.test('U5 masking takes linear time', { timeout: 60_000 }, async (t) => {
   for (const text of ['0', '0 ', '0000-'].map((unit) => unit.repeat(100_000)).concat(`4${' '.repeat(1e6)}x`))
     t.ok(maskCardNumbers(text) === text);
