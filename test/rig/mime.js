@@ -35,6 +35,10 @@ export const MIME = {
     crlf(OPEN, 'CONTENT-TRANSFER-ENCODING:', '\tBase64 (as (usual))', '', base64(xml, 76), CLOSE),
   'quoted-printable': (xml) =>
     crlf(OPEN, 'Content-Transfer-Encoding: quoted-printable', '', quotedPrintable(xml), CLOSE),
+  'quoted-printable that ends in a soft break': (xml) =>
+    crlf(OPEN, 'Content-Transfer-Encoding: quoted-printable', '', `${quotedPrintable(xml)}=`, CLOSE),
+  'its own headers first': (xml) =>
+    crlf('MIME-Version: 1.0', `Content-Type: ${TYPE}; start="<r>"`, '', OPEN, 'Content-ID: <r>', '', xml, CLOSE),
   'a part that is multipart': (xml) =>
     crlf(
       OPEN,

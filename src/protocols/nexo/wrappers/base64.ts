@@ -2,8 +2,9 @@ import type { Coding, Wrapped } from './layer.ts';
 
 /** Messages in base64, and how to tell that text holds one without decoding it. */
 
-/** A line break with its indent, as it is or as XML, JSON or a form escapes it. */
-const GAP = String.raw`(?:\s|&#\w{1,4};|\\[nrt]|%0[ADad]){0,128}`;
+/** A line break with its indent, as it is or as XML, JSON or a form escapes it, perhaps one inside another. */
+const REFERENCE = String.raw`&(?:amp;)?#\w{1,4};|%26%23\w{1,4}%3[Bb]`;
+const GAP = String.raw`(?:[\s+]|${REFERENCE}|\\[nrt]|%(?:25)?(?:0[9ADad]|20)){0,128}`;
 /** A text that was cut at the size limit may end in half an escape. */
 const BASE64 = /^[\w+/\s-]+(?:=[=\s]*)?(?:[&%][#\w]{0,8}|\0*)$/;
 const XML_START = /^(?:\xEF\xBB\xBF)*\s*</;
@@ -39,7 +40,9 @@ export function xmlInBase64(content: Buffer): Wrapped | undefined {
   const xml = Buffer.from(text, 'base64');
   if (!XML_START.test(xml.toString('latin1', 0, 512))) return undefined;
   const [, line = '', lineBreak = ''] = /^(\S+)(\s*)/.exec(text.trim()) ?? [];
-  const coding: Coding = { kind: 'base64', lineLength: line.length, lineBreak, isUrlSafe: /[-_]/.test(text) };
+  const isUrlSafe = /[-_]/.test(text);
+  const isPadded = text.includes('=') || xml.length % 3 === 0;
+  const coding: Coding = { kind: 'base64', lineLength: line.length, lineBreak, isUrlSafe, isPadded };
   const before = content.subarray(0, text.length - text.trimStart().length);
   return { content: xml, layer: { before, after: content.subarray(text.trimEnd().length), coding, name: '' } };
 }

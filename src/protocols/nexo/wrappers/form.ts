@@ -36,8 +36,9 @@ function xmlIn(written: string): [text: string, times: number] | undefined {
   return XML_START.test(xml) ? [xml, times] : undefined;
 }
 
-/** Senders forget to encode base64, so a `+` is no space here. */
+/** Senders forget to encode base64, so a `+` is no space here. Whoever reads such a field may not decode it either. */
 function base64In(written: string): [text: string, times: number] | undefined {
+  if (written.includes('+') && !written.includes('%')) return isBase64(written) ? [written, 0] : undefined;
   const once = unescape(written);
   const twice = unescape(once);
   return isBase64(twice) ? [twice, once === twice ? 1 : 2] : undefined;

@@ -8,7 +8,7 @@ export type Coding =
   | { kind: 'element' }
   | { kind: 'text'; charset: Encoding; isCdata: boolean; escapesQuotes: boolean; escapesReturns: boolean }
   | { kind: 'field'; times: number }
-  | { kind: 'base64'; lineLength: number; lineBreak: string; isUrlSafe: boolean }
+  | { kind: 'base64'; lineLength: number; lineBreak: string; isUrlSafe: boolean; isPadded: boolean }
   | PartCoding;
 
 export interface PartCoding {
@@ -101,7 +101,8 @@ function encoded(content: Buffer, coding: Coding): Buffer {
         ? Buffer.from(inQuotedPrintable(content, coding.lineBreak))
         : content;
     case 'base64': {
-      const text = inBase64(content, coding.lineLength, coding.lineBreak);
+      const padded = inBase64(content, coding.lineLength, coding.lineBreak);
+      const text = coding.isPadded ? padded : padded.replaceAll('=', '');
       return Buffer.from(coding.isUrlSafe ? text.replaceAll('+', '-').replaceAll('/', '_') : text);
     }
     case 'field':

@@ -8,8 +8,11 @@ import { type MultipartHeaders, MultipartPart, getMultipartBoundary } from '@rem
 
 const MAX_PARTS = 1000;
 /** Where no boundary is stated, its first line must start within so many bytes. */
-export const MAX_PREAMBLE_BYTES = 1024;
+const MAX_PREAMBLE_BYTES = 1024;
 const MAX_GUESSES = 16;
+/** XML and JSON, which need not be held back in case parts follow. */
+const DOCUMENT_START = /^(?:\xEF\xBB\xBF)*\s*(?:[<{]|\[\s*[{"])/;
+const BINARY = /[^\t-\r -\xFF]/;
 const [TAB, LF, CR, SPACE, DASH] = [0x09, 0x0a, 0x0d, 0x20, 0x2d];
 
 /** Its headers begin at `start`, and its content at `contentStart`. */
@@ -55,20 +58,28 @@ export function idOf(header: string | undefined): string | undefined {
 /** For a frame, which has no content type, and for a sender that states a wrong one. */
 export function guessBoundary(body: Buffer): string | undefined {
   const guesses = new Map<string, { closesAt: number; hasHeader: boolean }>();
-  const lines = body.toString('latin1', 0, 2 * MAX_PREAMBLE_BYTES).split('\n');
+  const start = body.toString('latin1', 0, 2 * MAX_PREAMBLE_BYTES);
+  if (DOCUMENT_START.test(start)) return undefined;
+  const lines = start.split('\n');
   for (let index = 0, at = 0; at < MAX_PREAMBLE_BYTES && guesses.size < MAX_GUESSES; index++) {
     const line = lines[index];
-    if (line === undefined) break;
+    if (line === undefined || BINARY.test(line)) break;
     const boundary = line.startsWith('--') && line.slice(2).trimEnd();
     if (boundary && !guesses.has(boundary)) {
       const closesAt = body.lastIndexOf(`\n--${boundary}--`, -1, 'latin1');
       guesses.set(boundary, { closesAt, hasHeader: lines[index + 1]?.includes(':') === true });
     }
-    if (line.includes('<')) break;
     at += line.length + 1;
   }
   // A preamble may have lines that look like a boundary's, but the real one is closed last.
   return [...guesses].sort(([, a], [, b]) => b.closesAt - a.closesAt || +b.hasHeader - +a.hasHeader)[0]?.[0];
+}
+
+/** Whether a boundary could still be guessed once more has come. Half of a form's first name looks the same. */
+export function mayBePreamble(start: Buffer): boolean {
+  if (start.length >= MAX_PREAMBLE_BYTES + '--b'.length) return false;
+  const text = start.toString('latin1');
+  return !DOCUMENT_START.test(text) && !BINARY.test(text);
 }
 
 /** As far as the body goes, for it may have been cut short. Undefined if the boundary does not occur. */
@@ -137,7 +148,7 @@ export function withoutComments(value: string): string {
 
 export function fromQuotedPrintable(written: Buffer): Buffer {
   const byteOf = (_: string, hex?: string): string => (hex ? String.fromCharCode(parseInt(hex, 16)) : '');
-  return Buffer.from(written.toString('latin1').replace(/=(?:([\da-f]{2})|[ \t]*\r?\n)/gi, byteOf), 'latin1');
+  return Buffer.from(written.toString('latin1').replace(/=(?:([\da-f]{2})|[ \t]*(?:\r?\n|$))/gi, byteOf), 'latin1');
 }
 
 export function inQuotedPrintable(content: Buffer, lineBreak: string): string {

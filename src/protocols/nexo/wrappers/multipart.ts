@@ -90,7 +90,7 @@ export function withIncludes(xml: Buffer, parts: readonly Part[]): Buffer | 'ove
   const byId = new Map(parts.map(({ id, content }) => [id, content]));
   let length = xml.length;
   const whole = xml.toString('latin1').replace(INCLUDE, (include, _name, id: string) => {
-    const value = byId.get(idOf(unescape(id))) ?? byId.get(id);
+    const value = byId.get(idOf(`<${unescape(id)}>`)) ?? byId.get(id);
     if (value) length += Math.ceil(value.length / 3) * 4 - include.length;
     return value && length <= MAX_MESSAGE_BYTES ? value.toString('base64') : include;
   });

@@ -11,7 +11,7 @@ import {
 } from './elements.ts';
 import { fieldsOf } from './form.ts';
 import type { Layer, Span, Wrapped } from './layer.ts';
-import { MAX_PREAMBLE_BYTES, boundaryIn } from './mime.ts';
+import { boundaryIn, mayBePreamble } from './mime.ts';
 import { type Part, guessedPartsOf, statedPartsOf, withIncludes } from './multipart.ts';
 import { faultIn } from './soap.ts';
 import { textAt, without, xmlTextsIn } from './texts.ts';
@@ -40,7 +40,7 @@ export type NoMessage = 'foreign' | 'undecided' | 'empty' | 'batch';
 
 const NO_LAYERS: readonly Layer[] = [];
 
-const [LESS_THAN, BRACE] = [0x3c, 0x7b];
+const LESS_THAN = 0x3c;
 
 /**
  * The content type can only name a boundary, and never rules a wrapper out (A1). With `moreMayCome`, the answer is
@@ -62,8 +62,6 @@ export function unwrap(
 
 function byContent(content: Buffer, moreMayCome: boolean, layers: readonly Layer[]): Location | NoMessage {
   if (content[0] === LESS_THAN) return inDocument(content, moreMayCome, layers);
-  // So that JSON need not be held back as a possible preamble.
-  if (content[0] === BRACE) return 'foreign';
   const parts = guessedPartsOf(content);
   let found = parts && inParts(parts, layers);
   // A field may have a line that looks like a boundary's, and short base64 looks like a field's name.
@@ -72,12 +70,7 @@ function byContent(content: Buffer, moreMayCome: boolean, layers: readonly Layer
     if (wrapped) found = onlyOne([wrapped].flat().map((each) => inside(each, layers)));
   }
   found ??= inDocument(content, moreMayCome, layers);
-  return found === 'foreign' && moreMayCome && mayBeginWrapper(content) ? 'empty' : found;
-}
-
-/** Half of a field's name, or of a preamble, looks like any other text. */
-function mayBeginWrapper(start: Buffer): boolean {
-  return start.length < MAX_PREAMBLE_BYTES + '--b'.length && !start.includes(LESS_THAN);
+  return found === 'foreign' && moreMayCome && mayBePreamble(content) ? 'empty' : found;
 }
 
 function inDocument(content: Buffer, moreMayCome: boolean, layers: readonly Layer[]): Location | NoMessage {

@@ -60,7 +60,8 @@ t.test('I5 nor does a long wrapper, unless the body states a length that no advi
 
 t.test('D3 what can be no wrapper, or holds another message, is still known by its start', async (t) => {
   const wrapped = envelope(element(diagnostic)).slice(0, -100);
-  for (const start of ['{"a":', '<html>', 'text '.repeat(210), diagnostic.slice(0, -100), wrapped])
+  const others = ['{"a":', '\r\n{"a":', '[ {"a":', '\x08\x01\x12', '<html>', '\r\n<html>', 'text '.repeat(210)];
+  for (const start of [...others.map((other) => `${other} `), diagnostic.slice(0, -100), wrapped])
     t.ok(provesNoRuleApplies({ headers: [], length: 'chunked' }, Buffer.from(start)), start.slice(0, 20));
 });
 

@@ -61,6 +61,7 @@ t.test('I5 a value that MTOM moved to another part counts, and its id does not',
       [`Content-ID: <${id}>`, value],
     ]);
   t.equal(matchIn(moved('1@poi', 'chip').body), matchIn(withChip(btoa('chip'))));
+  t.equal(matchIn(moved('(1)@poi', 'chip').body), matchIn(withChip(btoa('chip'))), 'brackets in an id are no comment');
   t.not(matchIn(moved('1@poi', 'chip').body), matchIn(moved('1@poi', 'other').body));
   const { sendWrapped } = await formRig(t, FORMS.MTOM);
   t.equal((await sendWrapped(moved('1@poi', 'x'.repeat(1000), 1000))).code, '413', 'I3 nor can it grow past the limit');

@@ -1,9 +1,22 @@
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import t from 'tap';
+import { namesAdvice } from '#src/protocols/nexo/advice-search';
+import { readRequest } from '#src/protocols/nexo/read-request';
 import { SecurityModule } from '#src/simulator/security';
 import { dropResponse } from '#src/simulator/server';
-import { ROOT, base64, element, envelope, include, multipart, operation, urlEncoded } from '../../../rig/forms.js';
+import { Terminal } from '#src/simulator/terminal';
+import {
+  ROOT,
+  base64,
+  element,
+  envelope,
+  escaped,
+  include,
+  multipart,
+  operation,
+  urlEncoded,
+} from '../../../rig/forms.js';
 import { FORMS, PLAIN, formRig } from '../../../rig/forms.js';
 import { keySetting, newKey } from '../../../rig/macs.js';
 import { MIME, STATED_MIME } from '../../../rig/mime.js';
@@ -64,7 +77,7 @@ t.test("A4 I5 so is the host's response, and its replay keeps all that is around
   const decoded = (text) =>
     text
       .replace(/(?<=\r\n\r\n)[\w+/=\r\n]{200,}(?=\r\n--)/, (coded) => atob(coded))
-      .replaceAll('=\r\n', '')
+      .replace(/=(?=\r\n--=)|=\r\n/g, '')
       .replaceAll('=3D', '=');
   for (const [name, wrap] of Object.entries(ALL)) {
     for (const sized of [String, large]) {
@@ -170,7 +183,7 @@ t.test('A4 I5 base64 is read however it is written, and a replay is written as t
     ['an envelope inside', (xml) => soap(base64(envelope(element(xml)))), /<message>([\w+/=]+)</],
     ['for URLs', (xml) => soap(urlSafe(base64(xml))), /<message>([\w=-]+)</],
     ['a field', (xml) => `a=1&msg=${urlEncoded(base64(xml))}`, /^a=1&msg=([\w%]+)$/],
-    ['a field that is not encoded', (xml) => `msg=${base64(xml)}&z=2`, /^msg=([\w%]+)&z=2$/],
+    ['a field that is not encoded', (xml) => `msg=${base64(`${xml}<!-->>>-->`)}&z=2`, /^msg=([\w+/=]+)&z=2$/],
     ['a part', (xml) => `--b\r\n\r\n${base64(xml, 76)}\r\n--b--`, /^--b\r\n\r\n([^-]+)--b--$/],
     ['the whole body', (xml) => base64(xml), /^(\S+)$/],
   ]) {
@@ -181,6 +194,34 @@ t.test('A4 I5 base64 is read however it is written, and a replay is written as t
     const coded = unescape(lines.exec(text)?.[1] ?? '').replaceAll('&#13;', '');
     t.match(Buffer.from(coded, 'base64').toString(), /<ReTrnsmssnCntr>3<.*APPR/, name);
     t.equal(host.calls, 1);
+  }
+});
+
+t.test('A4 I5 a replay has no padding if the host writes none', async (t) => {
+  const host = await scripted(t);
+  for (const counter of ['1', '01']) {
+    const advice = host.terminal.begin();
+    const approval = approvalOf(advice());
+    const xml = approval.padEnd(3 * approval.length + 1);
+    host.reply = { type: 'text/plain', body: Buffer.from(xml).toString('base64url') };
+    await host.post(PLAIN.wrap(advice()));
+    t.match((await host.post(PLAIN.wrap(advice(counter)))).text, /^[\w-]{200,}$/);
+  }
+});
+
+t.test('I5 I6 a line of base64 may end inside the name, under two layers of escapes', async (t) => {
+  const advice = new Terminal().begin()();
+  const lines = (xml, lineBreak) => base64(xml, 64, lineBreak);
+  for (const [name, wrap] of Object.entries({
+    'a field, encoded twice': (xml) => `msg=${urlEncoded(urlEncoded(lines(xml, '\r\n')))}`,
+    'SOAP in a field': (xml) => `msg=${urlEncoded(envelope(operation(lines(xml, '&#13;\n  '))))}`,
+    'SOAP in a string': (xml) => `<a>${escaped(envelope(operation(lines(xml, '&#xD;\n'))))}</a>`,
+  })) {
+    // Both the start tag and the end tag begin three bytes before the end of a line.
+    const cut = advice.replace(/<\/?Accptr/g, '\0$&').split('\0');
+    const xml = cut.reduce((text, rest) => text + ' '.repeat(48 - ((text.length + rest.indexOf('A') + 3) % 48)) + rest);
+    const bytes = Buffer.from(wrap(xml));
+    t.same([readRequest(bytes).kind, namesAdvice(bytes)], ['advice', true], name);
   }
 });
 
