@@ -10,7 +10,10 @@ export const TERMINAL_CLOCK_ERROR_MS = 15 * 3_600_000;
 export const HELD_AFTER_LOSS = 'held_after_loss';
 
 /** Whether the store has forgotten something that it would still hold (S5). */
-export function hasForgotten({ lastLoss, nowMs }: MatchTransaction, retentionMs: number): boolean {
+export function hasForgotten(
+  { lastLoss, nowMs }: Pick<MatchTransaction, 'lastLoss' | 'nowMs'>,
+  retentionMs: number,
+): boolean {
   return lastLoss !== undefined && nowMs < lastLoss.at + retentionMs;
 }
 

@@ -10,11 +10,7 @@ export type Outcome =
       /** The sender gets `code` in place of the host's own (D5). */
       isOverruled?: true;
     }
-  | {
-      kind: 'refused';
-      /** The host said that it has a message under this reference already. */
-      exists?: true;
-    }
+  | { kind: 'refused' }
   | { kind: 'unsent'; cause: string }
   | {
       kind: 'unknown';

@@ -73,7 +73,7 @@ export function resolve(
 
   if (action === 'close') return match.change(entry, { listed: entry.listed & Listed.unknown });
   for (const each of resolved.filter((open) => action === 'processed' || reachedHost(open)))
-    match.change(each, { state: 'unknown', code: null, made: false });
+    match.change(each, { state: 'unknown', code: null, made: false, response: null });
   for (const each of resolved) {
     if (action === 'processed')
       answer(match, each, { code: resolution.code, response: null, expiresAt: match.nowMs + resolution.retentionMs });

@@ -13,7 +13,11 @@ type MatchView = { entries: readonly Entry[]; nowMs: number };
  * `wasTurnedAway` speaks for a try that a failing store has no entry of.
  */
 export function isExemptFromLimit({ entries, nowMs }: MatchView, wasTurnedAway: boolean): boolean {
-  if (entries.some((entry) => entry.state !== 'waiting' && (isHeld(entry, nowMs) || mayBeBooked(entry)))) return false;
+  if (entries.some(mayBeBooked)) return false;
+  // The store may have committed a claim and reported a failure. Until that is taken back, it looks as if it was sent.
+  if (entries.some(({ state }) => state === 'sent')) return wasTurnedAway;
+  if (entries.some(isInFlight)) return true;
+  if (entries.some((entry) => isHeld(entry, nowMs))) return false;
   const isOwed = (entry: Entry): boolean =>
     entry.state !== 'over_limit' || resolutionsOf(entry).some(({ action }) => action === 'not_processed');
   return entries.length === 0 ? wasTurnedAway : entries.some(isOwed);

@@ -73,6 +73,7 @@ export function turnAway(
 ): void {
   if (!record.policy.listsUndelivered) return;
   holdIfForgotten(match, record, retentionMs);
+  if (state === 'unsent' && record.retransmissionTime === null) stopReplayingTech(match);
   const isAccountedFor = (entry: Entry): boolean =>
     isHeld(entry, match.nowMs) || mayBeBooked(entry) || (isListed(entry, 'undelivered') && !isReusable(entry, record));
   if (!match.entries.some(isAccountedFor)) listIfUndelivered(match, open(match, record, retentionMs, state));
@@ -112,6 +113,12 @@ export function forget(match: MatchTransaction, entry: Entry, state: 'unsent' | 
   if (state === 'refused') withdrawDouble(match, entry);
   match.change(entry, { state, poll: null, expiresAt: entry.expiresAt === NEVER ? match.nowMs : entry.expiresAt });
   withdrawUnknown(match, entry);
+  if (state !== 'released') stopReplayingTech(match);
+}
+
+/** The sender has tried again after TECH and not got through, so its retransmissions are of a try that the host lacks. */
+function stopReplayingTech(match: MatchTransaction): void {
+  for (const entry of match.held()) if (isTech(entry)) match.change(entry, { expiresAt: match.nowMs });
 }
 
 /** For an unknown attempt that is about to turn out as no booking. */
@@ -201,8 +208,10 @@ function open(match: MatchTransaction, record: IncomingRecord, retentionMs: numb
   const attempt = match.nextId();
   const sentAt = match.nowMs;
   const expiresAt = policy.expiresWhileUnknown ? sentAt + retentionMs : NEVER;
-  // So that the removal of an old store key cannot part an unknown attempt from the later ones.
-  for (const other of match.entries) if (other.state === 'unknown' && other.key !== key) match.change(other, { key });
+  // An operator has no message to derive keys from, so the attempts stay under one. A response is sealed under its own.
+  const follows = (other: Entry): boolean =>
+    other.state === 'unknown' || (other.response === null && ownKeys.includes(other.key ?? ''));
+  for (const other of match.entries) if (other.key !== key && follows(other)) match.change(other, { key });
   const last = match.entries.at(-1);
   if (last && isReusable(last, record)) {
     const patch = { key, attempt, state, sentAt, expiresAt, fingerprint, credential, retransmissionTime };

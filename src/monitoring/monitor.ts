@@ -39,7 +39,7 @@ export const INCIDENTS = {
   approved_reversals: 'Declined reversals that were approved under `nothingToReverse`.',
   stray_replies: 'Replies of the host that belonged to another exchange, and were not delivered.',
   tech_responses: 'Advices that the host answered TECH, which are listed as undelivered.',
-  refused_connections: "Terminals' connections that were turned away or truncated, for want of room.",
+  refused_connections: "Terminals' connections that were turned away or cut off, for want of room.",
   failed_handshakes: "Terminals' TLS handshakes that failed.",
   dropped_frames: "Terminals' frames that were too large, too slow or could not be passed on.",
   abandoned_exchanges: 'Connections on which no terminal waited, given up to make room for a request.',

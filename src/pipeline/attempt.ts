@@ -51,7 +51,7 @@ export class Attempt {
     }
     const outcome = classify(ending.reply);
     call.end(isFinal(outcome));
-    return { outcome: await this.recorder.doubtIfForgotten(this, outcome), reply: ending.reply };
+    return { outcome, reply: ending.reply };
   }
 
   extendHold(): void {

@@ -214,10 +214,11 @@ export class Pipeline {
     tally.withdrawMark();
     const attempt = recorder.begin(claimed, message.checkedCredential?.());
 
+    const mayBeRepeat = claimed.isResend || recorder.store.hasForgotten(recorder.retentionMs);
     const whyNot = claimed.entry.state === 'waiting' ? await this.leaveQueue(job, attempt, place) : undefined;
     const { outcome, reply }: Sent =
       whyNot === undefined
-        ? await attempt.send(place, (answer) => this.protocol.classify(message, answer, claimed.isResend))
+        ? await attempt.send(place, (answer) => this.protocol.classify(message, answer, mayBeRepeat))
         : { outcome: { kind: 'unsent', cause: whyNot } };
     const hostMs = clock.monotonicMs() - startedAt;
     if (claimed.record.policy.usesCircuitBreaker) breaker.record(claimed.record.summary.poi, outcome);

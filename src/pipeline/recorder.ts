@@ -1,7 +1,6 @@
 import { type Entry, isInFlight } from '../ledger/entry.ts';
 import type { Keyring } from '../ledger/identity.ts';
 import type { IncomingRecord } from '../ledger/incoming-record.ts';
-import { hasForgotten } from '../ledger/loss.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { type Outcome, isFinal } from '../ledger/outcome.ts';
 import { type Claim, recordOutcome } from '../ledger/record-outcome.ts';
@@ -18,6 +17,7 @@ import { Waiters } from './waiters.ts';
 import { WriteRetryQueue } from './write-retry-queue.ts';
 
 export const MAX_UNDELIVERED = 100_000;
+const NEVER_CLAIMED = { kind: 'unsent', cause: 'the claim failed' } as const;
 
 /** The pipeline's side of an open store. It writes claims and outcomes, and loses none to a store that is failing. */
 export class Recorder {
@@ -29,6 +29,8 @@ export class Recorder {
   undelivered = 0;
   /** By number. A Map links each table that it outgrows to the next, which keeps ended attempts until a full GC. */
   private readonly attempts: Record<number, Attempt> = {};
+  /** Claims that the store reported as failed, until they are taken back, by their attempt's number. */
+  private readonly failedClaims = new Map<number, Claim>();
   private readonly lateResponses: LateResponseWatcher;
   /** Attempts whose outcome has not been offered to the store yet. */
   private unfinished = 0;
@@ -86,17 +88,6 @@ export class Recorder {
     }
   }
 
-  /** After a loss, the message that the host says that it has may be this very one (S5). */
-  async doubtIfForgotten({ claim }: Attempt, outcome: Outcome): Promise<Outcome> {
-    if (outcome.kind !== 'refused' || !outcome.exists) return outcome;
-    const mayBeOwn = await this.store
-      .update(claim.record.keys, (match) => hasForgotten(match, this.retentionMs))
-      .catch(() => true);
-    return mayBeOwn
-      ? { kind: 'unknown', cause: 'the store may have forgotten an earlier send', exists: true }
-      : outcome;
-  }
-
   /** Resolves once the outcome is stored, or the store has failed to take it and the write is queued (H3). */
   async recordOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
     attempt.outcome = outcome;
@@ -128,7 +119,10 @@ export class Recorder {
 
   watchLate(attempt: Attempt, call: Call, classify: Classify): void {
     this.lateResponses.add(call, (reply) => {
-      void this.recordLate(attempt, classify(reply));
+      const outcome = classify(reply);
+      if (!isFinal(outcome)) return;
+      this.context.monitor.log.info({ ...attempt.claim.record.summary, outcome: outcome.kind }, 'late response');
+      void this.writeOutcome(attempt, outcome);
     });
   }
 
@@ -159,13 +153,6 @@ export class Recorder {
     return this.store.update(record.keys, bounded, expected);
   }
 
-  private async recordLate(attempt: Attempt, classified: Outcome): Promise<void> {
-    const outcome = await this.doubtIfForgotten(attempt, classified);
-    if (!isFinal(outcome)) return;
-    this.context.monitor.log.info({ ...attempt.claim.record.summary, outcome: outcome.kind }, 'late response');
-    await this.writeOutcome(attempt, outcome);
-  }
-
   private async writeOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
     const { claim } = attempt;
     const { keys, summary } = claim.record;
@@ -189,7 +176,11 @@ export class Recorder {
   private catchUp(match: MatchTransaction): void {
     for (const entry of match.entries) {
       const attempt = this.attempts[entry.attempt];
+      const failed = this.failedClaims.get(entry.attempt);
       if (isInFlight(entry) && attempt?.outcome) this.apply(match, attempt.claim, attempt.outcome);
+      // A database that has crashed may give the number to another attempt.
+      else if (isInFlight(entry) && !attempt && failed?.entry.key === entry.key && failed.entry.sentAt === entry.sentAt)
+        this.apply(match, failed, NEVER_CLAIMED);
     }
   }
 
@@ -207,8 +198,11 @@ export class Recorder {
     if (this.retries.size >= MAX_UNDELIVERED) return;
     // A copy, since the summary's strings keep the whole message alive.
     const claim = { ...failed, record: { ...failed.record, summary: structuredClone(failed.record.summary) } };
-    const unsent = { kind: 'unsent', cause: 'the claim failed' } as const;
-    this.retries.add(() => this.update(claim.record, (match) => this.apply(match, claim, unsent)));
+    this.failedClaims.set(claim.entry.attempt, claim);
+    this.retries.add(async () => {
+      await this.update(claim.record, (match) => this.apply(match, claim, NEVER_CLAIMED));
+      this.failedClaims.delete(claim.entry.attempt);
+    });
   }
 
   private async reviseCredential(attempt: Attempt, credential: string | null): Promise<void> {

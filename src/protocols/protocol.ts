@@ -14,7 +14,8 @@ export interface Protocol<Message extends RecordedMessage = RecordedMessage, Ans
   read(request: Inbound, keyring: Keyring | undefined): Reading<Message> | undefined;
   /** Pure. It runs inside the store's atomic step, and again whenever the match may have changed. */
   decide(message: Message, match: MatchView, history: History): Action<Answer>;
-  classify(message: Message, reply: HostReply, isResend: boolean): Outcome;
+  /** `mayBeRepeat` says that the message was sent before, or that the store may have forgotten whether it was (S5). */
+  classify(message: Message, reply: HostReply, mayBeRepeat: boolean): Outcome;
   reply(message: Message, ending: Ending<Answer>): Promise<Handled>;
   /** How to ask about an unknown entry, if that can be done. After a restart there is no message. */
   statusCall(summary: Summary, message?: Message): StatusCall | undefined;

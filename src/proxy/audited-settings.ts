@@ -21,7 +21,7 @@ const AUDITED = [
   'limits.duplicateCheck',
 ];
 const STORE_KEYS = 'store keys';
-/** These may hold a secret in a URL. */
+/** These may hold a secret, as may the query of any URL. */
 const SECRET = ['statusUrl', 'macKeys'];
 const MAX_SHOWN = 200;
 
@@ -29,9 +29,7 @@ const MAX_SHOWN = 200;
 export function auditedSettings({ settings, routes }: Configuration, fingerprints: string[]): Record<string, string> {
   const values: Record<string, unknown> = {
     [STORE_KEYS]: fingerprints.map((fingerprint) => fingerprint.slice(0, 8)).join(),
-    upstream: routes
-      .map(({ upstream }) => upstream.map(({ protocol, host }) => `${protocol}//${host}`).join())
-      .join(' '),
+    upstream: routes.map(({ upstream }) => upstream.join()).join(' '),
   };
   for (const { name, keys } of LEAVES) {
     if (AUDITED.includes(name) || AUDITED.includes(keys[0] ?? ''))
@@ -47,7 +45,7 @@ export function changeSettings(chain: Chain, settings: Record<string, string>): 
   const known = (chain.head.settings ??= {});
   return Object.entries(settings).flatMap(([setting, text]) => {
     const from = known[setting];
-    const isHidden = text.length > MAX_SHOWN || (SECRET.includes(setting) && text !== '');
+    const isHidden = text.length > MAX_SHOWN || text.includes('?') || (SECRET.includes(setting) && text !== '');
     const to = (known[setting] = isHidden ? `#${chain.digest(text)}` : text);
     if (from === undefined || from === to) return [];
     return setting === STORE_KEYS

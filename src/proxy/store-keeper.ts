@@ -154,7 +154,7 @@ export class StoreKeeper {
     this.opener = await openerOf(locationOf(settings), clock);
     let lastWait: string | undefined;
     const { backend, keyring } = await this.opener.forProxy({
-      observes: this.mayMakeStore,
+      mayMake: this.mayMakeStore,
       onWait: (cause) => {
         if (this.closed) throw new Error('the proxy is ending');
         if (cause === lastWait) return;

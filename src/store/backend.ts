@@ -83,7 +83,9 @@ export interface Backend extends SqlReader, Pick<Store, 'abandoned' | 'summaries
   nextId(): number;
   /** Whether it has ids to give without a read, so that a new entry can be written without one. */
   readonly ownsIds?: boolean;
-  /** As of the last read of entries. */
+  /** How long ago another replica was last seen to be out of touch with the database. */
+  readonly sinceSilentReplicaMs?: number;
+  /** As of the last read of entries, or commit that needed none. */
   lastLoss(): Loss | undefined;
   readEntries(keys: Keys): Promise<Entry[]>;
   hasMark(keys: Keys, owner: MarkOwner): Promise<boolean>;

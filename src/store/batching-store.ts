@@ -1,5 +1,6 @@
 import type { Counter, Entry } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
+import { hasForgotten } from '../ledger/loss.ts';
 import { MatchTransaction } from '../ledger/match-transaction.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
@@ -75,7 +76,11 @@ export class BatchingStore implements Store {
   }
 
   get sinceFailureMs(): number {
-    return this.clock.monotonicMs() - this.failedAtMs;
+    return Math.min(this.clock.monotonicMs() - this.failedAtMs, this.backend.sinceSilentReplicaMs ?? Infinity);
+  }
+
+  hasForgotten(retentionMs: number): boolean {
+    return hasForgotten({ lastLoss: this.backend.lastLoss(), nowMs: this.backend.nowMs() }, retentionMs);
   }
 
   update<T>(keys: Keys, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {

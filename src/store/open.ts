@@ -2,6 +2,7 @@ import { type Clock, isoTime } from '../runtime/clock.ts';
 import { StoreError } from './store.ts';
 import { FORGOT } from './loss.ts';
 import type { Inspection, Opener, StoreLocation } from './opener.ts';
+import { readRetiredKeys } from './retired-keys.ts';
 import { SqliteOpener } from './sqlite/open.ts';
 
 export async function openerOf(location: StoreLocation, clock: Clock): Promise<Opener> {
@@ -13,8 +14,20 @@ export async function openerOf(location: StoreLocation, clock: Clock): Promise<O
 }
 
 /** Checks the store and its keys, and says what it found. Throws if a proxy would run degraded. */
-export async function inspect(opener: Opener, observes: boolean, retentionMs: number): Promise<string> {
+export async function inspect(
+  opener: Opener,
+  observes: boolean,
+  retentionMs: number,
+  { hasRetiredKeys = false } = {},
+): Promise<string> {
   const inspection = await opener.inspect(observes);
+  const { backend } = inspection;
+  if (backend && hasRetiredKeys && !inspection.loss) {
+    await readRetiredKeys(backend, await opener.verifiedKeys(), retentionMs).catch(async (error: unknown) => {
+      await backend.close();
+      throw error;
+    });
+  }
   const recorded = await recordedLoss(inspection);
   const loss = inspection.loss ?? recorded;
   const parts = [inspection.text];

@@ -17,7 +17,8 @@ export interface ProxyStore {
 }
 
 export interface ProxyStart {
-  observes: boolean;
+  /** Whether it may make a store though it has a key file. */
+  mayMake: boolean;
   /** Called as a migration begins, and again and again while an ending proxy has the lock. It may throw to give up. */
   onWait?: (cause: 'upgrade' | 'lock') => void;
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Loss } from '../ledger/entry.ts';
+import { hasForgotten } from '../ledger/loss.ts';
 import { type Backend, keysInUse } from './backend.ts';
 import { seal, unseal } from './cipher.ts';
 import { StoreFault } from './faults.ts';
@@ -19,7 +20,10 @@ interface Stored {
   keptKeys: Record<string, { sealed: string; removedOn: number | null }>;
 }
 
-const ROW = 'SELECT revision, sealed FROM retired_keys';
+type Opened = Stored & { key: Buffer; secrets: Buffer[] };
+
+/** What a new store has, so that a missing row is never taken for an empty one. */
+const NONE = 'none';
 
 const UNREADABLE =
   'the store keys that were retired cannot be read, so old references would be taken for new ones; ' +
@@ -36,12 +40,7 @@ export async function keepKeys(
   { retention, summaryRetention }: { retention: number; summaryRetention: number },
 ): Promise<Buffer[]> {
   for (;;) {
-    const [row] = await backend.select<{ revision: number; sealed: string }>(ROW);
-    const opened = row ? open(row.sealed, keyring) : undefined;
-    if (row && !opened) {
-      const [loss] = await backend.select<Loss>(LAST_LOSS);
-      if (!loss || backend.nowMs() >= loss.at + retention) throw new StoreFault('key', UNREADABLE);
-    }
+    const { row, opened } = await readRetiredKeys(backend, keyring, retention);
     const { key, seals, keptKeys, secrets } = opened ?? { key: randomBytes(32), seals: {}, keptKeys: {}, secrets: [] };
 
     const current = keyring.secrets;
@@ -60,7 +59,22 @@ export async function keepKeys(
   }
 }
 
-function open(text: string, keyring: StoreKeyring): (Stored & { key: Buffer; secrets: Buffer[] }) | undefined {
+/** Throws if they cannot be read, unless the store knows that it has forgotten something (S5). */
+export async function readRetiredKeys(
+  backend: Backend,
+  keyring: StoreKeyring,
+  retentionMs: number,
+): Promise<{ row: { revision: number; sealed: string } | undefined; opened: Opened | undefined }> {
+  const [row] = await backend.select<{ revision: number; sealed: string }>('SELECT revision, sealed FROM retired_keys');
+  const opened = row && open(row.sealed, keyring);
+  if (!opened && row?.sealed !== NONE) {
+    const [lastLoss] = await backend.select<Loss>(LAST_LOSS);
+    if (!hasForgotten({ lastLoss, nowMs: backend.nowMs() }, retentionMs)) throw new StoreFault('key', UNREADABLE);
+  }
+  return { row, opened };
+}
+
+function open(text: string, keyring: StoreKeyring): Opened | undefined {
   try {
     const { seals, keptKeys } = JSON.parse(text) as Stored;
     const key = keyring.unwrap(seals);

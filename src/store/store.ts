@@ -74,7 +74,9 @@ export interface Store {
   /** Deletes a small number of expired rows, and gives the age of the oldest that is overdue. */
   sweep(summaryLifetimeMs: number): Promise<{ lagMs: number }>;
   status(): Promise<StoreStatus>;
-  /** How long ago a read or a write last failed. */
+  /** Whether it has forgotten something that it would still hold, as of its last read or commit of entries (S5). */
+  hasForgotten(retentionMs: number): boolean;
+  /** How long ago a read or a write last failed, or another replica was last seen to be out of touch. */
   readonly sinceFailureMs: number;
   summaries(filter: SummaryFilter): AsyncIterable<SummaryRow>;
   /** The next number of a named sequence, from 1. It is durable, and no process gets it again. */

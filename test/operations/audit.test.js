@@ -8,9 +8,10 @@ import { auditPage, auditTrail, verifyTrail } from '#src/operations/audit';
 import { withBooks } from '#src/operations/books';
 import { overview } from '#src/operations/report';
 import { resolveAll } from '#src/operations/resolve';
-import { initStore } from '#src/operations/with-store';
+import { initStore, locationOf } from '#src/operations/with-store';
 import { worklist } from '#src/operations/worklist';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
+import { inspect, openerOf } from '#src/store/open';
 import { DAY, SECOND } from '../rig/clock.js';
 import { all } from '../rig/operator.js';
 import { folder, startHost, until } from '../rig/proxy.js';
@@ -179,19 +180,25 @@ onBothStores(t, (t, office) => {
     });
   }
 
-  t.test('Q3 retired keys that are damaged stop payments until an operator accepts the loss', async (t) => {
-    const { sql, start, restart, pay, lines, settings, clock } = await retiredKey(t);
-    await sql(`UPDATE retired_keys SET sealed = replace(sealed, '"sealed":"', '"sealed":"00')`);
-    await start();
-    t.equal(await pay('2'), 503);
-    t.match(
-      lines.findLast(({ msg }) => msg.startsWith('degraded')),
-      { cause: /retired.*after-loss/ },
-    );
-    await initStore(settings, clock, { afterLoss: true });
-    await restart();
-    t.equal(await pay('2'), 200);
-  });
+  for (const damage of [
+    `UPDATE retired_keys SET sealed = replace(sealed, '"sealed":"', '"sealed":"00')`,
+    'DELETE FROM retired_keys',
+  ])
+    t.test(`Q3 payments stop until an operator accepts the loss of retired keys: ${damage}`, async (t) => {
+      const { sql, start, restart, pay, lines, settings, clock } = await retiredKey(t);
+      await sql(damage);
+      const opener = await openerOf(locationOf(settings), clock);
+      await t.rejects(inspect(opener, false, DAY, { hasRetiredKeys: true }), /retired/);
+      await start();
+      t.equal(await pay('2'), 503);
+      t.match(
+        lines.findLast(({ msg }) => msg.startsWith('degraded')),
+        { cause: /retired.*after-loss/ },
+      );
+      await initStore(settings, clock, { afterLoss: true });
+      await restart();
+      t.equal(await pay('2'), 200);
+    });
 
   t.test('U5 a change of a store key, or of a setting that bears on forwarding, is in the trail', async (t) => {
     const [old, next] = [newKey(), newKey()];

@@ -5,7 +5,7 @@ import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { SECOND } from '../rig/clock.js';
 import { operator } from '../rig/operator.js';
-import { needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
+import { faultyLink, needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
 import { answers, rig, until } from '../rig/proxy.js';
 
 const codesOf = async ({ code }, advice, counters) => {
@@ -119,4 +119,42 @@ t.test('A8 R2 after an outage, a replica sends what only another has noted', nee
     return code !== '503' && code;
   };
   t.equal(await until(isBack), 'APPR');
+});
+
+t.test('PostgreSQL, over a link that fails', needsPostgres, async (t) => {
+  const server = await postgresFor(t);
+  async function replicas(t) {
+    const database = await (await server.database()).init();
+    const link = await faultyLink(t, database.url);
+    const near = await whenOpen(rig(t, database.flags));
+    const far = await whenOpen(rig(t, { ...database.flags, 'store.url': link.url }, { host: near.host }));
+    return { near, far, link, sql: database.sql, advice: far.terminal.begin() };
+  }
+
+  t.test('A8 a claim that was committed but reported as failed costs no sale', async (t) => {
+    const { far, link, sql, advice } = await replicas(t);
+    link.losesAnswerTo = /commit_batch/;
+    const first = far.code(advice());
+    await until(async () => (await sql('SELECT FROM entries')).length === 1);
+    link.losesAnswerTo = undefined;
+    link.hangUp();
+    t.equal(await first, '503');
+    const isBack = async () => {
+      const code = await far.code(advice(6));
+      return code !== '503' && code;
+    };
+    t.equal(await until(isBack), 'APPR');
+    t.equal(far.host.calls, 1);
+  });
+
+  t.test('A8 R2 a replica sends what another, cut off from the database, may have turned away', async (t) => {
+    const { near, link, advice } = await replicas(t);
+    t.equal(await near.code(near.terminal.begin({ reference: 'EARLY' })(6)), 'IMSG');
+    link.cut();
+    let sales = 0;
+    await until(async () => (await near.code(near.terminal.begin({ reference: `R${sales++}` })(6))) === 'APPR');
+    t.equal(await near.code(advice(6)), 'APPR');
+    link.mend();
+    link.hangUp();
+  });
 });

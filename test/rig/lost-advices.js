@@ -106,16 +106,18 @@ export function runLostAdvices(t, start) {
     t.same(await operate.find({ txRef: 'TX\0' }), []);
   });
 
-  test('U2 reopen sees what was forwarded under a newer store key', async (t, proxy) => {
-    const { advice, code, host, operate, rotateKey } = proxy;
-    host.next(dropResponse);
-    await code(advice());
-    await rotateKey();
-    const [{ id }] = await operate.resolve('not_processed');
-    t.equal(await code(advice(1)), 'APPR');
-    t.equal((await operate.reopen(id)).meanwhile.forwarded.length, 1);
-    t.same(await operate.kinds(), ['doubled']);
-  });
+  for (const lacking of ['nothing', 'TxDtTm', 'TxRef'])
+    test(`U2 reopen sees what was forwarded under a newer store key, if it lacks ${lacking}`, async (t, proxy) => {
+      const { code, host, operate, rotateKey } = proxy;
+      const advice = (counter) => proxy.advice(counter).replace(new RegExp(`<${lacking}>.*</${lacking}>`), '');
+      host.next(dropResponse);
+      await code(advice());
+      await rotateKey();
+      const [{ id }] = await operate.resolve('not_processed');
+      t.equal(await code(advice(1)), 'APPR');
+      t.equal((await operate.reopen(id)).meanwhile.forwarded.length, 1);
+      t.same(await operate.kinds(), ['doubled']);
+    });
 
   test('U2 a release covers TECH under an older store key', async (t, { advice, code, host, operate, rotateKey }) => {
     host.next(answers('TECH'));

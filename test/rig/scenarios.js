@@ -146,6 +146,12 @@ const SCENARIOS = [
     [original,       approves,   'APPR',   3],
     [retransmit(3),  nothing,    'APPR',   3],
   ]],
+  ['A8 U1 TECH is no longer replayed once a later original has not got through', {}, [
+    [original,       answers('TECH'), 'TECH', 1],
+    [original,       down,       '502',    1],
+    [retransmit(7),  approves,   'APPR',   2],
+    [retransmit(8),  nothing,    'APPR',   2],
+  ]],
   ['A10 each original is held for its own 48 hours', {}, [
     [original,                        answers('DECL'), 'DECL', 1],
     [after(DAY, original),            approves,        'APPR', 2],

@@ -15,6 +15,8 @@ export class Disk {
   #aheadMs = 0;
   #saved;
   isDown = false;
+  /** It goes down once the next commit is made, and before that is reported. */
+  isGoingDown = false;
   /** Told of each committed write. */
   onWrite = () => {};
 
@@ -102,7 +104,8 @@ export class Disk {
     }
     this.#saved = [this.#nowMs(), world.clock.wallMs()];
     if (process.mayCrash()) return never();
-    if (world.fault('commits reported as failed', 0.01)) throw new Error('connection lost');
+    if (this.isGoingDown) [this.isDown, this.isGoingDown] = [true, false];
+    if (this.isDown || world.fault('commits reported as failed', 0.01)) throw new Error('connection lost');
     return { results, droppedMarks: 0 };
   }
 

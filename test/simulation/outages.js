@@ -39,9 +39,13 @@ export async function simulateOutages(world, count, mode) {
   }
 
   const front = frontOf(world, host, mode);
+  function followSchedule() {
+    front.disk.isDown &&= isOn('stores that are down');
+    front.disk.isGoingDown = isOn('stores that are down') && !front.disk.isDown;
+  }
   for (const { kind, fromMs, untilMs } of front.disk ? outages : []) {
     world.count(kind);
-    for (const ms of [fromMs, untilMs]) world.clock.after(ms, () => (front.disk.isDown = isOn('stores that are down')));
+    for (const ms of [fromMs, untilMs]) world.clock.after(ms, followSchedule);
   }
 
   async function advise({ reference, atMs, version }) {

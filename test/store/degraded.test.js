@@ -115,7 +115,7 @@ t.test('S4 a second proxy on the same store exits', async (t) => {
 t.test('H13 a new proxy waits for the store of one that is ending, and passes requests meanwhile', async (t) => {
   const [dataDir, host, terminal] = [folder(), await startHost(t), new Terminal()];
   const opener = await openerOf({ dataDir, maxBytes: Infinity }, systemClock);
-  const { backend } = await opener.forProxy({ observes: false });
+  const { backend } = await opener.forProxy({ mayMake: false });
   t.teardown(() => backend.close());
   opener.announceEnd();
   const start = () => serve(t, ['--upstream', host.url, '--data-dir', dataDir]);

@@ -1,7 +1,8 @@
-import { copyFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { copyFileSync, cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { systemClock } from '#src/runtime/clock';
+import { post } from '#src/simulator/client';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { Terminal } from '#src/simulator/terminal';
 import { DAY, MINUTE } from '../rig/clock.js';
@@ -133,6 +134,38 @@ t.test('S5 a proxy lists as unknown what a backup has as undelivered or waiting'
   await start();
   await until(async () => (clock.advance(1), (await metric('worklist_entries', { kind: 'unknown' })) === 3));
   t.equal(await metric('worklist_entries', { kind: 'undelivered' }), 0);
+});
+
+t.test('S5 a restore is one loss, so that a release made before the start stands', async (t) => {
+  const { flags, storeFile, terminal, code, host, sql, stop, start } = await rig(t, {}, { clock: systemClock });
+  const [advice, backup, args] = [terminal.begin(), join(folder(), 'backup'), ['--data-dir', flags.dataDir]];
+  await host.down();
+  await code(advice());
+  await host.up();
+  await cli(['backup', backup, ...args]);
+  await stop();
+  copyFileSync(backup, storeFile);
+  const list = async (more = args) => JSON.parse((await cli(['unresolved', 'list', '--json', ...more])).stdout);
+  const [{ id }] = await list();
+  await cli(['unresolved', 'resolve', String(id), '--not-processed', '--reason', 'asked', ...args]);
+  t.match(await list(), [{ kind: 'undelivered' }]);
+  const elsewhere = folder();
+  cpSync(flags.dataDir, elsewhere, { recursive: true });
+  t.match(await list(['--data-dir', elsewhere]), [{ kind: 'unknown' }], 'but a restore somewhere else is another');
+  await start();
+  t.equal(await code(advice(1)), 'APPR');
+  t.equal(sql('SELECT 1 FROM losses').length, 1);
+});
+
+t.test('Q6 with no loss, a store that fails makes no payment of "already exists"', async (t) => {
+  const qospay = new SimulatedQospay();
+  const host = await startHost(t, qospay);
+  const { send, sql } = await rig(t, { protocol: 'qospay' }, { host });
+  const request = { path: COLLECT, headers: { Authorization: qospay.logIn() } };
+  await post(host.url + COLLECT, paymentBody('R1'), request);
+  host.next((process) => (sql('ALTER TABLE responses RENAME TO gone'), process()));
+  t.equal((await send(paymentBody('R1'), request)).status, 400);
+  sql('ALTER TABLE gone RENAME TO responses');
 });
 
 t.test('S5 Q6 a paid payment that a restored store has forgotten is answered from its status', async (t) => {

@@ -22,7 +22,7 @@ export async function openStore(t, place, clock, { command = false } = {}) {
   const opener = await openerOf(location, clock);
   const { backend, keyring } = command
     ? { backend: await opener.forCommand(false) }
-    : await opener.forProxy({ observes: true });
+    : await opener.forProxy({ mayMake: true });
   const store = new BatchingStore(backend, systemClock, SILENT);
   let closing;
   const close = () => (closing ??= store.close());

@@ -10,6 +10,7 @@ export async function check(loaded: Loaded): Promise<void> {
   process.stdout.write(describeSettings(loaded));
   const { settings } = loaded;
   const opener = await openerOf(locationOf(settings), systemClock);
-  console.log(`# store: ${await inspect(opener, settings.mode === 'observe', settings.retention)}`);
+  const hasRetiredKeys = settings.protocol === 'qospay';
+  console.log(`# store: ${await inspect(opener, settings.mode === 'observe', settings.retention, { hasRetiredKeys })}`);
   liveSettingsOf({ settings, routes: checkForServing(settings) });
 }

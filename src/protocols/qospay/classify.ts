@@ -10,12 +10,10 @@ const REUSED_REFERENCE =
   /payment reference already exists|transaction exists? with the specified transaction reference/i;
 
 /** Reads QOSPAY's reply to a payment (Q3, Q6). */
-export function classifyPaymentReply(reply: HostReply, isResend: boolean): Outcome {
+export function classifyPaymentReply(reply: HostReply, mayBeRepeat: boolean): Outcome {
   const { status } = reply;
   if (REUSED_REFERENCE.test(reply.content.toString('latin1'))) {
-    return isResend
-      ? { kind: 'unknown', cause: 'the first send did arrive', exists: true }
-      : { kind: 'refused', exists: true };
+    return mayBeRepeat ? { kind: 'unknown', cause: 'an earlier send did arrive', exists: true } : { kind: 'refused' };
   }
   if (isRefusalStatus(status)) return { kind: 'refused' };
   if (status >= 300 || reply.truncated) return { kind: 'unknown', cause: `HTTP ${status}` };

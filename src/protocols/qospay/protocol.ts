@@ -70,8 +70,8 @@ export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
     );
   }
 
-  classify({ credentials }: PaymentMessage, reply: HostReply, isResend: boolean): Outcome {
-    const outcome = classifyPaymentReply(reply, isResend);
+  classify({ credentials }: PaymentMessage, reply: HostReply, mayBeRepeat: boolean): Outcome {
+    const outcome = classifyPaymentReply(reply, mayBeRepeat);
     if (outcome.kind === 'answered') this.noteToken(credentials[0], true);
     return outcome;
   }

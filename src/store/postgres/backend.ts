@@ -1,6 +1,6 @@
 import type { Entry, Loss } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
-import type { Clock } from '../../runtime/clock.ts';
+import { type Clock, systemClock } from '../../runtime/clock.ts';
 import {
   type Backend,
   type Batch,
@@ -109,6 +109,10 @@ export class PostgresBackend implements Backend {
     this.writer = new Connection(url, HOT_PATH);
     this.searches = new Connection(url, LONG_QUERY);
     this.usedBytes = start.usedBytes;
+  }
+
+  get sinceSilentReplicaMs(): number {
+    return systemClock.monotonicMs() - this.lease.sawSilentReplicaAtMs;
   }
 
   nowMs(): number {

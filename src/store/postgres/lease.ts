@@ -7,7 +7,11 @@ const MAX_RENEWAL_INTERVAL_MS = 1000;
 
 export const KEY_IS_MISSING = 'the store is written under a key that is missing from the key file; add it';
 
-const RENEW = 'SELECT renew($1, $2, $3, $4, $5) AS "keysFit"';
+/** A replica that has missed three renewals counts as silent for an hour, since it may still be turning advices away. */
+const RENEW = `SELECT renew($1, $2, $3, $4, $5) AS "keysFit", EXISTS (
+  SELECT FROM replicas WHERE id <> $1 AND leased_until - clock_timestamp()
+    BETWEEN interval '-1 hour' AND CAST($6 AS float8) * interval '1 millisecond'
+) AS "seesSilentReplica"`;
 
 /** A replica's sign of life, on real time (R2). A command never takes it, and so can claim nothing. */
 export class Lease {
@@ -17,6 +21,7 @@ export class Lease {
   epoch = 0;
   /** The number of this replica's last commit that the database confirmed. One that lacks it has gone back (S5). */
   lastCommit = 0;
+  sawSilentReplicaAtMs = -Infinity;
   private confirmedEpoch = 0;
   private heldUntilMs = -Infinity;
   private timer: Timer | undefined;
@@ -54,21 +59,25 @@ export class Lease {
     if (this.hasLapsed || (this.fingerprints && this.confirmedEpoch < this.epoch)) await this.renew();
   }
 
-  /** Lets the others take over at once. If the database cannot be told, the lease runs out instead. */
+  /** Lets the others take over at once, and know that it has ended. If the database cannot be told, the lease runs out instead. */
   async release(): Promise<void> {
     this.released = true;
     this.timer?.cancel();
     if (this.fingerprints)
       await this.connection
-        .query('UPDATE replicas SET leased_until = clock_timestamp() WHERE id = $1', [this.replica])
+        .query("UPDATE replicas SET leased_until = clock_timestamp() - interval '1 day' WHERE id = $1", [this.replica])
         .catch(() => undefined);
     await this.connection.close();
+  }
+
+  private get renewalMs(): number {
+    return Math.min(this.leaseMs / 4, MAX_RENEWAL_INTERVAL_MS);
   }
 
   private scheduleRenewal(): void {
     if (this.released) return;
     const again = (): void => this.scheduleRenewal();
-    this.timer = systemClock.after(Math.min(this.leaseMs / 4, MAX_RENEWAL_INTERVAL_MS), () => {
+    this.timer = systemClock.after(this.renewalMs, () => {
       void this.renew().then(again, again);
     });
   }
@@ -76,13 +85,11 @@ export class Lease {
   private async renew(): Promise<boolean> {
     const { replica, epoch, fingerprints, leaseMs, lastCommit } = this;
     const askedAt = systemClock.monotonicMs();
-    const { keysFit } = await this.connection.row<{ keysFit: boolean }>(RENEW, [
-      replica,
-      epoch,
-      fingerprints,
-      leaseMs,
-      lastCommit,
-    ]);
+    const { keysFit, seesSilentReplica } = await this.connection.row<Record<'keysFit' | 'seesSilentReplica', boolean>>(
+      RENEW,
+      [replica, epoch, fingerprints, leaseMs, lastCommit, leaseMs - 3 * this.renewalMs],
+    );
+    if (seesSilentReplica) this.sawSilentReplicaAtMs = askedAt;
     this.confirmedEpoch = epoch;
     this.heldUntilMs = askedAt + leaseMs;
     return keysFit;

@@ -21,10 +21,10 @@ export class PostgresOpener implements Opener {
     private readonly clock: Clock,
   ) {}
 
-  async forProxy({ observes, onWait }: ProxyStart): Promise<ProxyStore> {
+  async forProxy({ mayMake, onWait }: ProxyStart): Promise<ProxyStore> {
     const keyring = await this.keyring();
     const format = await this.formatUnder(keyring);
-    if (format === 0 && !observes) throw absence();
+    if (format === 0 && !mayMake) throw absence();
     if (format < MIGRATIONS.length) {
       if (format > 0) onWait?.('upgrade');
       await this.withConnection(LONG_QUERY, ({ query }) => migrate(query));

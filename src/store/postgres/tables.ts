@@ -175,7 +175,7 @@ export const FORMAT_3 = `
 
   -- One row: store keys that have left the key file, sealed. Format 2 had them in the audit trail's head.
   CREATE TABLE retired_keys (id integer PRIMARY KEY, revision bigint NOT NULL, sealed text NOT NULL);
-  INSERT INTO retired_keys SELECT id, 1, head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%';
+  INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));
 
   -- The earlier transaction that an entry names, or which of several completions it is.
   CREATE TABLE sale_links (id bigint PRIMARY KEY, tx_ref text COLLATE "C", tx_time text, host_tx_id text, completion_number text);

@@ -73,12 +73,14 @@ export class SqliteBackend implements Backend {
     return keys.some((key) => this.marks.mayHave(key)) ? this.batcher.hasMark(keys, owner) : Promise.resolve(false);
   }
 
-  commit({ changes, ...behind }: Batch): Promise<BatchResult> {
+  async commit({ changes, ...behind }: Batch): Promise<BatchResult> {
     const stamp = this.stamp();
     for (const owned of Object.values(behind.marks))
       for (const [key, expiresAt] of owned) this.marks.add(key, expiresAt, stamp.nowMs);
     const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'commit', steps, behind, stamp));
+    const result = await this.unlessDamaged(({ writes }) => writes.call('writer', 'commit', steps, behind, stamp));
+    this.loss = result.loss;
+    return result;
   }
 
   commitWhole(changes: Change[], trail: TrailWrite): Promise<boolean> {

@@ -139,7 +139,9 @@ export class DataFolder {
         formatOf(source);
         source.prepare('VACUUM INTO ?').run(draft);
       });
-      withDatabase(draft, (copy) => copy.exec(`CREATE TABLE IF NOT EXISTS ${BACKUP_MARK} (unused)`));
+      withDatabase(draft, (copy) =>
+        copy.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}; CREATE TABLE ${BACKUP_MARK} (place)`),
+      );
     });
   }
 

@@ -29,12 +29,12 @@ export class SqliteOpener implements Opener {
     this.setup = new StoreSetup(location);
   }
 
-  async forProxy({ observes, onWait }: ProxyStart): Promise<ProxyStore> {
+  async forProxy({ mayMake, onWait }: ProxyStart): Promise<ProxyStore> {
     const { clock } = this;
     const writes = this.proxyThread();
     try {
-      const mayMake = observes || this.location.keyFile === undefined;
-      while (!(await writes.call('setup', 'lockForProxy', mayMake))) onWait?.('lock');
+      const makes = mayMake || this.location.keyFile === undefined;
+      while (!(await writes.call('setup', 'lockForProxy', makes))) onWait?.('lock');
       const { secrets, isOlder } = await writes.call('setup', 'openForProxy', clock.wallMs());
       if (isOlder) onWait?.('upgrade');
       await writes.call('setup', 'prepareForProxy', clock.wallMs());

@@ -1,13 +1,13 @@
 import type { Database } from 'better-sqlite3';
 import { LOSS_CAUSES, idAfterLoss } from '../loss.ts';
-import { readCommitNote } from './commit-note.ts';
+import { type Progress, readCommitNote } from './commit-note.ts';
 
 /** How far a store has come in time, ids and commits, and whether it has been set back. */
 
 /** Only the date can tell for how long no proxy ran, and the date may be wrong (H5). */
 const MAX_GAP_MS = 3_600_000;
 
-/** A table that only a backup has, whatever its format. */
+/** A table that only a backup has, whatever its format. Its row names the file at which its restore was recorded. */
 export const BACKUP_MARK = 'backup_mark';
 
 /** The store's clock, the date and the highest id given out, read together. */
@@ -31,19 +31,31 @@ export function recordLoss(database: Database, cause: string, stamp: Stamp): voi
   database.prepare(`UPDATE progress SET last_id = max(last_id, @lastId, ${idAfterLoss('@wallMs')})`).run(stamp);
 }
 
+function isBackup(database: Database): boolean {
+  return database.prepare('SELECT 1 FROM sqlite_schema WHERE name = ?').get(BACKUP_MARK) !== undefined;
+}
+
 /** The cause of a loss that the store does not know of yet (S5). */
 export function unrecordedLoss(database: Database): string | undefined {
-  if (database.prepare('SELECT 1 FROM sqlite_schema WHERE name = ?').get(BACKUP_MARK)) return LOSS_CAUSES.restored;
   // The note is read first, since a running proxy writes it last. Format 1 counted no commits.
   const note = readCommitNote(database.name);
   const { commits = 0 } = database.prepare('SELECT * FROM progress').get() as { commits?: number };
+  if (isBackup(database)) {
+    const place = database.prepare(`SELECT * FROM ${BACKUP_MARK}`).pluck().get();
+    return place === database.name && note?.commits === commits ? undefined : LOSS_CAUSES.restored;
+  }
   return note && note.commits > commits ? LOSS_CAUSES.behind : undefined;
 }
 
 /** Records a loss, and takes the store past the note, so that the same loss is not found again. */
-export function catchUp(database: Database, storeFile: string, cause: string, wallMs: number): void {
+export function catchUp(database: Database, storeFile: string, cause: string, wallMs: number): Progress {
   recordLoss(database, cause, momentIn(database, wallMs));
-  database
-    .prepare('UPDATE progress SET commits = max(commits, @commits), last_id = max(last_id, @lastId)')
-    .run(readCommitNote(storeFile) ?? { commits: 0, lastId: 0 });
+  if (isBackup(database))
+    database.exec(`DELETE FROM ${BACKUP_MARK}`).prepare(`INSERT INTO ${BACKUP_MARK} VALUES (?)`).run(storeFile);
+  return database
+    .prepare(
+      `UPDATE progress SET commits = max(commits, @commits), last_id = max(last_id, @lastId)
+       RETURNING commits, last_id AS lastId`,
+    )
+    .get(readCommitNote(storeFile) ?? { commits: 0, lastId: 0 }) as Progress;
 }

@@ -122,7 +122,7 @@ export const MIGRATIONS: readonly string[] = [
 
   -- One row: store keys that have left the key file, sealed. Format 2 had them in the audit trail's head.
   CREATE TABLE retired_keys (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, sealed TEXT NOT NULL) STRICT;
-  INSERT INTO retired_keys SELECT id, 1, head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%';
+  INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));
 
   -- The earlier transaction that an entry names, or which of several completions it is.
   CREATE TABLE sale_links (

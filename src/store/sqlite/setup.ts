@@ -6,6 +6,7 @@ import { createKeyFile, readKeyFile } from '../key-file.ts';
 import { type Secrets, StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
 import type { StoreLocation } from '../opener.ts';
+import { CommitNote } from './commit-note.ts';
 import { keyRegisterOf, withDatabase } from './file.ts';
 import { DataFolder, type Lock, UnsafeFolderError } from './folder.ts';
 import { giveToOwner } from './owner.ts';
@@ -130,7 +131,11 @@ export class StoreSetup {
         throw new StoreError(`upgrading the store failed, and left it as it was: ${causeOf(error)}`);
       }
       const cause = unrecordedLoss(database);
-      if (cause !== undefined) database.transaction(catchUp).immediate(database, storeFile, cause, wallMs);
+      if (cause === undefined) return;
+      const progress = database.transaction(catchUp).immediate(database, storeFile, cause, wallMs);
+      const note = new CommitNote(storeFile);
+      note.write(progress);
+      note.close();
     });
   }
 

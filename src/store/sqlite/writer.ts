@@ -1,6 +1,6 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
-import { COUNTERS } from '../../ledger/entry.ts';
+import { COUNTERS, type Loss } from '../../ledger/entry.ts';
 import type { MarkOwner } from '../store.ts';
 import {
   type Batch,
@@ -13,7 +13,7 @@ import {
   roomFor,
 } from '../backend.ts';
 import { listOf } from '../columns.ts';
-import { NEXT_IN_SEQUENCE } from '../loss.ts';
+import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { SAVE_RETIRED_KEYS } from '../rows.ts';
 import { CommitNote, type Progress } from './commit-note.ts';
 import { type Stamp, recordLoss } from './progress.ts';
@@ -89,6 +89,7 @@ export class Writer {
       countCommit: database.prepare<[number], Progress>(
         'UPDATE progress SET commits = commits + 1, last_id = max(last_id, ?) RETURNING commits, last_id AS lastId',
       ),
+      lastLoss: database.prepare<[], Loss>(LAST_LOSS),
       nextInSequence: database.prepare<[object], number>(NEXT_IN_SEQUENCE).pluck(),
       saveClock: database.prepare('UPDATE progress SET read_at = ?, read_on = ?'),
       pages: database.prepare<[], number>('PRAGMA page_count').pluck(),
@@ -97,7 +98,11 @@ export class Writer {
     };
   }
 
-  commit(changes: ChangeSteps[], { marks, tallies, dailyCounts }: Omit<Batch, 'changes'>, stamp: Stamp): BatchResult {
+  commit(
+    changes: ChangeSteps[],
+    { marks, tallies, dailyCounts }: Omit<Batch, 'changes'>,
+    stamp: Stamp,
+  ): BatchResult & { loss: Loss | undefined } {
     const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
     return this.transaction(stamp, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
       const room = this.room();
@@ -107,7 +112,7 @@ export class Writer {
         this.writeMarks('request', marks.request, room.requestMarks);
       for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: stamp.nowMs });
       for (const [name, count] of dailyCounts) this.sql.countToday.run(stamp.wallMs, name, count);
-      return { results, droppedMarks };
+      return { results, droppedMarks, loss: this.sql.lastLoss.get() };
     });
   }
 

@@ -40,7 +40,7 @@ t.test('Q4 a late absent answer does not outweigh what another replica has heard
   await nextCall(clock, ownClock);
 
   const retry = pay(other);
-  await until(async () => (await database.sql('SELECT FROM entries WHERE retransmissions = 1')).length === 1);
+  await until(async () => (await database.sql('SELECT FROM tallies WHERE retransmissions = 1')).length === 1);
   await nextCall(clock);
   await noted('exists', true);
 

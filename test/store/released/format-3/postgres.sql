@@ -540,35 +540,35 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
 
 INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"5a0cdc285e626524ceb529626fa5eab138d4e7f7c6f3edb090fec43cbf7c506c0a5a6de30e8f79a6c7b120307c8075d8194285b46caf3ec43cf68a9c"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"a4d21b642dc422e9eae345ebf383ec6c7ab3666efabe8467e1c4e3e163b966f9","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:41659","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#67513831eb99","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '39ed9963cebce28ed04de8cb9bd2128886096431616ead5429f8246fadc15ab7');
+INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"10e11d9badc09fbd6e3d889ce1f9abea1fb97a98960710d26164ab926f4fda64393ad6bb9c4f0117aa440938811bb55b52dc462101f2fe57cd4cff64"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"41bf52469f63f25f0a61f0338f8fb1631e1bb560dfb1b6e3665d4f166cc417ed","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:36481/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#adadeb41f72b","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '02779b69e94df092f7fef71ce26bf9611db216d3b756dc65c5787be3c69b64bc');
 
-INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798892426571, 'init', 'root', NULL, 'init made the store', NULL, '{}', '3674a31e025cd51fc1d0a784f3c1104f4dd61bca6d7392c04a48b1d3d652d703');
-INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798892426742, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '4a5424df220b4dc877fc5321a70126942aeb018063034d15a81114fabd33c43c');
-INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:33521","to":"http://127.0.0.1:37059"}', 'b5a65a2f51e6ff305b1015d4003e4d85d5e38b28f8cef5567a42db9c9041f6a7');
-INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#1b8ed64d479d","to":"#67513831eb99"}', '0ad10f02df851f2e05d95e603c9c42f64bb1218902331e2955c3f8d82b7a2a09');
-INSERT INTO nexo_once.audit_trail VALUES (5, 1798892427419, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '825e04ec1fa50c421713e706aba4f28a67b9820e9e1ccbf4ba02cbf81974a65b');
-INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:37059","to":"http://127.0.0.1:41659"}', '969486eefbec33c028ede8729337e728b1c4088ed7481068b2c35f857142fa2e');
-INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', '3e5292f5aed1b9ed68ca52cf79728a2de34fd6376dd49639eb4c3a02a7a7da62');
-INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', 'a4d21b642dc422e9eae345ebf383ec6c7ab3666efabe8467e1c4e3e163b966f9');
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798894678813, 'init', 'root', NULL, 'init made the store', NULL, '{}', '4663d10ce8b465a0a6807deccf1d6d923898da2f253a5a76e99cdc2828830f81');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798894678874, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', 'ead3dcee6c03a1158539e85e6bcee31b2d650901af62b2a405b0c11f073ae1b9');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:39603/","to":"http://127.0.0.1:36697/"}', '0e9efc7c177fb89ffb8f4ea4ac8fda35edc52e015381836df1f4e071db449904');
+INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#0cb78df77ed2","to":"#adadeb41f72b"}', '7dd7a3cf494569e589641ed4443925ba70f310e5ae8f18fafac1ef16b5605cc6');
+INSERT INTO nexo_once.audit_trail VALUES (5, 1798894679156, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '41dffd38388af1ea94f6eb07f844dd59b82c71924727dee3fafa66f54d90f263');
+INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:36697/","to":"http://127.0.0.1:36481/"}', '4dbb23b790a42d98666bd3ebef0fa9af8ac2d8a7800693a592e2cc4a677f6f6f');
+INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'dccda9b6bbf24a01a02d469e526bd7d293d6ee9c5813d3c8d6b7928dbcf1a1c5');
+INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '41bf52469f63f25f0a61f0338f8fb1631e1bb560dfb1b6e3665d4f166cc417ed');
 
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 1);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 2);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 3);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 4);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 5);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 6);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 7);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 8);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 9);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 10);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 11);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 12);
-INSERT INTO nexo_once.commits VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 13);
-INSERT INTO nexo_once.commits VALUES ('a067f088-1498-4dfc-8a45-6d2dda2fa478', 1);
-INSERT INTO nexo_once.commits VALUES ('a067f088-1498-4dfc-8a45-6d2dda2fa478', 2);
-INSERT INTO nexo_once.commits VALUES ('a067f088-1498-4dfc-8a45-6d2dda2fa478', 3);
-INSERT INTO nexo_once.commits VALUES ('a067f088-1498-4dfc-8a45-6d2dda2fa478', 4);
-INSERT INTO nexo_once.commits VALUES ('a067f088-1498-4dfc-8a45-6d2dda2fa478', 5);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 1);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 2);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 3);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 4);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 5);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 6);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 7);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 8);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 9);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 10);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 11);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 12);
+INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 13);
+INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 1);
+INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 2);
+INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 3);
+INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 4);
+INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 5);
 
 INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
@@ -578,22 +578,22 @@ INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800
 INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405066,"leftMs":1794934,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405498,"leftMs":1794502,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('7f17e5d0-9a2c-4789-86cb-797d2c2ed8f1', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 12:20:26.760907+00');
-INSERT INTO nexo_once.replicas VALUES ('a640416a-0c9f-4ab0-8a2c-e12d65654e3f', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 12:20:27.629739+00');
-INSERT INTO nexo_once.replicas VALUES ('a067f088-1498-4dfc-8a45-6d2dda2fa478', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 12:20:27.923252+00');
+INSERT INTO nexo_once.replicas VALUES ('992e7647-a45a-4752-ab42-dbfbc63ac473', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 12:57:58.886904+00');
+INSERT INTO nexo_once.replicas VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 12:57:59.234141+00');
+INSERT INTO nexo_once.replicas VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 12:57:59.416565+00');
 
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x6f3001e1659277b495266ac1aefdddf07681ed9e3172518b248793da3aedc0fea029e77ccd88ebfdf6f1d63f4a10785796fec8d9c2395e5848ec500b7a663d86648a5546d890fca583296e326595a885f14a9874ac09c036fd3d9516394d3c925732cde904143901d5a59bc917f616183419164cbbab9f0ff84218d71ad9ee1845e75a982892ddfdd5121c5c25c2e85b65b668856680105df63d55e8a45c5405');
-INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x7cbf4d7c55a9535c1af967470b85f54c19c0b39fd5a426c704637b8c9aa607864718b1eb451ed61cba824160c02733372d83fd1dc215911780359f38bdf72b3ddcfa206aea376aa8df164366913774960cdf82411dbdbab0521695e37e55d0ab9344b2d167bb32f63af43c5a4431f9c56d483fb84c8dec4ab9265b9cedbc2d7a71693b3beca7aaf947f9ae8c54167b8861a9afc7f73e5210');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xcd079f8f81472492a1458cbb64a2a3d707d536bbcbbec279174930e3583f4b2f8d49ff3a3c09cac56ee72366444348bb1b693a2d67af01102b1d584c960687945929097649ca0f9ac9a4ac62ca68c2ffcffe14575f53b4750b1862b0cd43732e38faa590a01f9e109643cf4498dc266f78a7d4d7faed5466687f45fda75103123aa82875326644e30f2dac21baa4e4cf43274a5574f87c3c396cf66c71');
-INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x7f2a1b6269fc6fc33cd369f377841cfdd996b150204407aa6397a7839dc7c1a657afa68321b51215fc34534e74a2a9dfd770f6aea75e8c711a569ad2b65a7f7902e1cd0d8f0e0be7f532009f281142766b61e9cf2177dd594d28fe809dbb6858855384ac4f873e245debdd775d34b0d2f004243d61f119d9ff44d84d6877494c3e6bf3079538686e90f4cbc5517970abf2d7fcd5ce014bfe0c1c');
-INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x959d449b85161c06d6e2f8f7cb95d3dcf7165a82618949ceb22cec2012879968a2e0e56cf071dcdb0da2335b5f3d713004b5320de62bbd06ad195d326c3ba2467f5960e25dee9a74d611e6db6e685f00a29e278af46c4f506dfb990cacf67ba5e0fa23b8b00c99583f758c83fcb89dd5b59c42b5f561c7b5e75b446db67a94dde742e997708eb2be711a2c83ae56a40c0c520aa4ba8c9c7011a02dd6e3cebae2b2');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\xc1cc037918b42c3f522d825059c3c8f28ca426ef59838e8b41fd8f6a2d8ed56faac78a97cbb5a7c32d9302c89e3d406b70c61ec4eb3fd8610c3bd2a9c2c120ac30e910afe95b3e9a027629528bb9b79aa183bf327e8b2b762df352c82e5be32b0509666abb791e6a6fce11133f0d4e6f1008376c4ef41e5e7bae456c67c6794ae3d12bb4a09575179db06bca10e392f94ddddc04bb7ad4f50c34b75d3ec2b6');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\xe96b5f4903f8107bb48c5544af4a10e45aed21198d8e7e50c2672a9201ee755d1c177f246ab9e98ae909d32e3c9b59e9393d4df89a1f33dd01f8186ecca97c733219787984b686d4fcdc60975a43a1254819e92106d7468323ef8f70ca710ce12afbad02c68e0194f0aff6016da5276cda6122f78ce2d9bac4abd75ce1bba56b22d9676fe36dc059584ef669529115427ccbd88efe9d40c8c9808a');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\x050015d3b1231d326733c2d7330ba801ba9fb034f666303bc6bc1bedfc61a61b90f66749dc5c2dabd943b303c73796b93d4da7ad62c475d0153f46bfe102113ba3972cde4a6c883571da0f10c6f8e41711e7ac1005366fedcc53195e00edbea7bed6fc906e366f10b6a6e00b29d56f11c3b3ae7381111d22ed86c8d8d1a2a34af87d762e82974f2001cd9e66fc8d4f6361a55f67c51f037a9c1d213fd9');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\xb679e7ca2d5ae131d65faaee4469b620c343e78f5fd455a38a207cd670432ae88d37a0deada0ac435eec33436c2bf7957dac4ee39553b8285048ae6e146edfdcaea825dfa95c2b911eae0cb41062568641f9aa1c3a6a2996db6bc0d1abf42b2bfd8c5e247e4b95c19218e0d6d911aa920a2ff13b1160cfd5f06f7293c41a196796037c48761ffdf634dbeeb5d5f75d2455ce526d32af35487b6d991e');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x8f30791a44422d95c5c1b75b1b6b09068da16c46a6007969dad2dcf24cc354ce9b6339eaa874ba774ac8446588fd1708849b73588596dd4efc772eb8630b2677ba177df4b90970670b69fd8229de8f75faf62945e2f20659db52bd5253dade15e253daaf69cceb15a1074d00f6a22d7b5852d7c3e7039aba07ed20934e6f8d8ac93efb5622f51f78cbbda5d6c110afd640fab99b204de1d7b8eef781177823971f');
 
-INSERT INTO nexo_once.retired_keys VALUES (1, 1, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"863f2b74cd2e9ef3b28030a4fe0df29cbbff5360dccd549c48ab463ee07ba1218985c98c654a5b3dd86eb91fbb063c680592a4e700845929c7370a7a"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"9c01ec078202be42d6d33f23c18e8b5a26a95461a45754716b1443e8a42dee79bad51044d6f138b5e03fe774bc9c9b6c9b6871464cae58372a8cdfd9","removedOn":null}}}');
+INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"348d2c6bc84d4d76d3e2e7a12afaadedc0a4c8470626983a935acfd6f57b5c0a4fd1190b4339ed27694deb7c7c380582364dac22518e90a448b30d51"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"30d65bcf991d98188a545d7e81f614c19c773cb9a49c9f3095d8e045016f9f087432a3d50516aac9c0b64566883ddc08e904f8867092b7e3e5862c3e","removedOn":null}}}');
 
 INSERT INTO nexo_once.schema_version VALUES (3);
 
@@ -603,7 +603,7 @@ INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
 INSERT INTO nexo_once.tallies VALUES (34, 1800014400000, 1, 1, 0, 0);
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8364, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8368, 17);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
