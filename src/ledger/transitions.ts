@@ -208,9 +208,10 @@ function open(match: MatchTransaction, record: IncomingRecord, retentionMs: numb
   const attempt = match.nextId();
   const sentAt = match.nowMs;
   const expiresAt = policy.expiresWhileUnknown ? sentAt + retentionMs : NEVER;
-  // An operator has no message to derive keys from, so the attempts stay under one. A response is sealed under its own.
+  // An operator has no message to derive keys from, so the attempts stay under one. But a response is sealed under its
+  // own key, and an attempt in flight knows only the keys that it began with.
   const follows = (other: Entry): boolean =>
-    other.state === 'unknown' || (other.response === null && ownKeys.includes(other.key ?? ''));
+    other.state === 'unknown' || (!isInFlight(other) && other.response === null && ownKeys.includes(other.key ?? ''));
   for (const other of match.entries) if (other.key !== key && follows(other)) match.change(other, { key });
   const last = match.entries.at(-1);
   if (last && isReusable(last, record)) {

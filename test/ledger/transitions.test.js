@@ -77,3 +77,9 @@ late('answered', 'PART')(replaying);
 recordOutcome(replaying, { record: incoming(), entry: second }, { kind: 'refused' }, NOW);
 answered(replaying);
 t.equal(leading(replaying.held()).code, 'PART', 'A10 a late response that serves is not overtaken by a newer original');
+
+const rotated = matchOf();
+const flying = claim(rotated, incoming(), NOW);
+claim(rotated, incoming(), NOW).state = 'released';
+claim(rotated, incoming({ ownKeys: ['new', 'key'] }), NOW);
+t.same([flying.key, rotated.entries[1].key], ['key', 'new'], 'R3 a new store key takes all but an attempt in flight');

@@ -1,4 +1,4 @@
-import type { Entry, Summary } from '../../ledger/entry.ts';
+import { type Entry, type Summary, TECH } from '../../ledger/entry.ts';
 import type { Keyring } from '../../ledger/identity.ts';
 import { TERMINAL } from '../../ledger/incoming-record.ts';
 import type { Outcome } from '../../ledger/outcome.ts';
@@ -129,7 +129,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       const keep = wrapper && this.replies.madeIn(wrapper, request, advice, 'APPR');
       return { kind: 'answered', code: 'APPR', keep, isOverruled: true };
     }
-    if (outcome.code === 'TECH') {
+    if (outcome.code === TECH) {
       this.monitor.count('tech_responses');
       this.monitor.log.warn({ ...advice.summary }, 'the host answered TECH, so this advice is undelivered');
     }
