@@ -86,11 +86,13 @@ function endOfCard(run: Run, start: number): number | undefined {
     if (number.length < length || !ISSUER.test(number) || !passesLuhn(number)) continue;
     const gaps = run.gaps.slice(start + 1, end);
     const cuts = gaps.flatMap((gap, at) => (gap ? at + 1 : []));
-    if (!isGroupedAsCard(cuts, gaps)) continue;
+    const standsAlone = length === run.digits.length && USUAL_CARD.test(number) && isCutInLongGroups(cuts, gaps);
+    if (!standsAlone && !isGroupedAsCard(cuts, gaps)) continue;
     const others = [before, runOn(run, end, 1)];
     if (others.every((digits) => digits === '')) return Math.max(end, amongOthers ?? 0);
     // With one gap it is more likely the ends of two numbers, and within 16 digits the middle of one.
-    const isUsual = USUAL_CARD.test(number) && cuts.length !== 1 && length + others.join('').length !== 16;
+    const group = others.join(number);
+    const isUsual = USUAL_CARD.test(number) && cuts.length !== 1 && group.length !== 16 && !isAcquirerReference(group);
     if (isUsual || others.every((digits) => digits === '' || EXPIRY.test(digits))) amongOthers ??= end;
   }
   return amongOthers;
@@ -115,6 +117,17 @@ function isGroupedAsCard(cuts: number[], gaps: string[]): boolean {
   if (length <= 15 && (areAmong(4, 10) || cuts.join() === '4,7,10')) return true;
   // As it is dictated. Dates and amounts have short groups too, but not with one and the same gap.
   return size <= 3 && gaps.every((gap, at) => gap === ((at + 1) % size === 0 ? gaps[size - 1] : ''));
+}
+
+/** With no group as short as a date's or an amount's, and one kind of gap. */
+function isCutInLongGroups(cuts: number[], gaps: string[]): boolean {
+  const sizes = [...cuts, gaps.length + 1].map((cut, at) => cut - (cuts[at - 1] ?? 0));
+  return new Set(gaps.filter(Boolean)).size === 1 && !gaps.join('').includes('***') && sizes.every((size) => size >= 3);
+}
+
+/** The number by which schemes trace a sale, which back offices quote: a format, a BIN, a year and day, and a serial. */
+function isAcquirerReference(digits: string): boolean {
+  return /^[27][2-6]\d{6}(?:[0-2]\d\d|3[0-6]\d)\d{12}$/.test(digits) && passesLuhn(digits);
 }
 
 function passesLuhn(digits: string): boolean {

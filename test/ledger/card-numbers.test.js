@@ -63,6 +63,20 @@ t.test('U5 a card number is masked however its groups are set apart', async (t) 
   });
 });
 
+t.test('U5 so is one that stands alone in groups of odd sizes', async (t) => {
+  for (const text of ['453914 8803 436467', '45391 48803 436467', '453 914 880 343 6467'])
+    t.equal(maskCardNumbers(text), '453914******6467');
+  t.equal(maskCardNumbers('3782 82246 310005'), '378282*****0005');
+});
+
+t.test("U5 an acquirer's reference number is kept", async (t) => {
+  const references = fc.sample(numberOf('74537607002', 23), { ...SEEDED, numRuns: 1000 });
+  t.same(
+    references.filter((text) => maskCardNumbers(text) !== text),
+    [],
+  );
+});
+
 t.test('U5 a card number is masked with other digits run on', async (t) => {
   t.equal(maskCardNumbers('41111111111111111227'), '411111******11111227');
   t.equal(maskCardNumbers('12/274111 1111 1111 1111'), '12/27411111******1111');
