@@ -13,6 +13,11 @@ export class UnreadMessage {
     this.search = context.protocol.searchForAdvice?.();
   }
 
+  /** As far as it has come. */
+  get holdsAdvice(): boolean {
+    return this.search?.holdsAdvice() === true;
+  }
+
   add(piece: Buffer): void {
     if (!this.isCounted) this.search?.add(piece);
   }
@@ -23,7 +28,7 @@ export class UnreadMessage {
     this.isCounted = true;
     const { search, peer } = this;
     const { monitor } = this.context;
-    const cause = search?.end() ? "it holds an advice's element name" : search && obstacle;
+    const cause = this.holdsAdvice ? "it holds an advice's element name" : search && obstacle;
     monitor.decided('other', cause === undefined ? 'passed' : 'unprotected');
     if (cause !== undefined)
       monitor.log.warn({ message: 'other', decision: 'unprotected', peer, cause }, 'unprotected');

@@ -120,8 +120,8 @@ export interface RequestStart extends Pick<Outbound, 'method' | 'path' | 'header
 /** Looks through one message, piece by piece. */
 export interface AdviceSearch {
   add(piece: Buffer): void;
-  /** Whether it held an advice. */
-  end(): boolean;
+  /** If nothing more were to come. */
+  holdsAdvice(): boolean;
 }
 
 /** What a transport must know of a protocol's messages. */

@@ -149,6 +149,28 @@ t.test('D3 what is not nexo is streamed both ways', async (t) => {
   t.match(line.text, /^HTTP\/1.1 200/);
 });
 
+t.test('D3 so is plain text once its sender waits, but an advice that follows it is cut off', async (t) => {
+  let received = '';
+  const echo = (request, response) => request.on('data', (bytes) => (received += bytes)).pipe(response);
+  const { proxy, clock, terminal } = await rig(t, {}, { host: await listening(t, createServer(echo)) });
+  const chunk = (text) => `${text.length.toString(16)}\r\n${text}\r\n`;
+  async function begin(text) {
+    const line = await dial(t, proxy.url);
+    line.socket.write(`POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n${chunk(text)}`);
+    await until(() => (clock.advance(100), line.text.includes(text)));
+    return line;
+  }
+  const dialogue = await begin('first');
+  dialogue.socket.write(`${chunk('second')}0\r\n\r\n`);
+  await dialogue.sees(/second\r\n0\r\n\r\n$/);
+
+  const form = await begin('mess');
+  const closed = once(form.socket, 'close');
+  form.socket.write(`${chunk(`age=${encodeURIComponent(terminal.begin()())}`)}0\r\n\r\n`);
+  await closed;
+  t.equal(received, 'firstsecondmess');
+});
+
 t.test('D3 an upgrade becomes a tunnel, which does not hold up a drain', async (t) => {
   const server = createServer().on('upgrade', (request, socket) => {
     socket.write(

@@ -50,7 +50,7 @@ export class AdviceNameSearch implements AdviceSearch {
     }
   }
 
-  end(): boolean {
+  holdsAdvice(): boolean {
     return this.isFound || holdsName(this.text, 0);
   }
 }

@@ -1,3 +1,4 @@
+import type { Timer } from '../../runtime/clock.ts';
 import { BufferList } from '../buffer-list.ts';
 import { NO_ROOM, REQUEST_BUDGET, Reservation } from '../byte-budget.ts';
 import type { Sender } from '../call.ts';
@@ -25,6 +26,9 @@ import { HttpResponse } from './response.ts';
 
 /** Headers past this size count as part of the message. */
 const USUAL_HEAD_BYTES = 4096;
+/** A sender that has written only plain text, and then nothing for this long, may be waiting for the host to answer. */
+const DIALOGUE_PAUSE_MS = 1000;
+const PLAIN_TEXT = /^(?!.*--)[^<=%]+$/s;
 
 /** Makes a request's headers those that the host is to get. */
 export function addressToHost({ context, socket, peer }: HttpConnection, { headers }: RequestHead): void {
@@ -46,6 +50,9 @@ export class HttpExchange implements Sender {
   /** Set once the rules have left the request alone. */
   private unread: UnreadMessage | undefined;
   private passThrough: PassThrough | undefined;
+  private pause: Timer | undefined;
+  /** It is streamed though its start could be a wrapper's, so it is cut off if an advice follows. */
+  private isOnTrust = false;
   private finListener: (() => void) | undefined;
   private hangUpListener: (() => void) | undefined;
 
@@ -88,9 +95,14 @@ export class HttpExchange implements Sender {
   readBody(): void {
     const { parser } = this.terminal;
     if (!this.takesBody) return;
+    this.pause?.cancel();
     for (let piece = parser.readBody(); piece; piece = parser.readBody()) {
       this.body.push(piece);
       this.unread?.add(piece);
+    }
+    if (this.isOnTrust && this.unread?.holdsAdvice) {
+      this.unread = undefined;
+      return this.terminal.refuse(408, 'the body paused before it showed an advice, which was not sent; send it again');
     }
     if (!parser.isInBody) this.unread?.end();
     if (this.passThrough) this.passThrough.write(this.takeBody(), !parser.isInBody);
@@ -130,11 +142,24 @@ export class HttpExchange implements Sender {
     if (!this.reservation.resize(this.extraHeadBytes + body.length)) return this.lackRoom();
     if (body.length > MAX_FRAME_BYTES) return terminal.refuse(413, `a frame may be at most ${MAX_FRAME_BYTES} bytes`);
     if (isWhole || (!this.unread && body.length > MAX_MESSAGE_BYTES)) return this.inflate(body.whole());
+    if (body.length <= SMALL_MESSAGE_BYTES) this.passAfterPause();
     // Looking again only as the body doubles keeps the work linear however it is split.
     const isDue = body.length > this.shownBytes && (body.length <= 256 || body.length >= this.shownBytes * 2);
     if (!isDue || this.unread || isCompressed(this.encoding)) return;
     this.shownBytes = body.length;
     if (this.isIgnored(body.whole())) this.pass();
+  }
+
+  /** Plain text may be the start of a form's field name or of a preamble, but its sender must not wait for ever (D3). */
+  private passAfterPause(): void {
+    const { context, head, body } = this;
+    if (head.length !== 'chunked' || this.encoding || context.hosts.usesFrames || !context.protocol.searchForAdvice)
+      return;
+    this.pause = context.clock.after(DIALOGUE_PAUSE_MS, () => {
+      if (!this.isCollecting || !PLAIN_TEXT.test(body.whole().toString('latin1'))) return;
+      this.isOnTrust = true;
+      this.pass();
+    });
   }
 
   private isIgnored(start: Buffer): boolean {

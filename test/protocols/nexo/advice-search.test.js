@@ -33,7 +33,7 @@ t.test("I6 an advice's name is found wherever the bytes are split, and a respons
       search.add(rest.subarray(0, length));
       rest = rest.subarray(length);
     }
-    return search.end() === names[name];
+    return search.holdsAdvice() === names[name];
   });
   t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: 5000 }));
 });
@@ -53,7 +53,7 @@ t.test('I6 so it is in base64, at any alignment and across lines', async (t) => 
     const bytes = Buffer.from(`{"data":"${base64(xml, width, lineBreak)}"}`);
     const search = new AdviceNameSearch();
     for (let at = 0; at < bytes.length; at += step) search.add(bytes.subarray(at, at + step));
-    return search.end() === names[name];
+    return search.holdsAdvice() === names[name];
   });
   t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: 5000 }));
 
