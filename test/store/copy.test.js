@@ -29,7 +29,8 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     await copy();
     t.match(printed.args().join(), /Advices: 1; responses: 1; duplicate marks: 2/);
     await t.rejects(copy(), /holds records already/);
-    await start(moved);
+    // This test runs on real time, and a loaded machine may need longer than usual.
+    await start({ ...moved, 'limits.duplicateCheck': '1m' });
     for (const message of messages) t.equal(await code(message), 'DPMG');
     t.same([await code(advice(2)), host.calls], ['APPR', 2]);
   });

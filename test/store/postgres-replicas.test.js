@@ -204,19 +204,24 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
       await store.sweep(DAY);
     };
     await work(0);
-    await database.sql('ANALYZE; ALTER TABLE entries SET (autovacuum_enabled = off)');
+    await database.sql(
+      'ANALYZE; ALTER TABLE entries SET (autovacuum_enabled = off); ALTER TABLE tallies SET (autovacuum_enabled = off)',
+    );
     await work(1);
     await database.sql(`INSERT INTO entries (id, key, poi, attempt, sent_at, expires_at, changed_on, arrived_on, revision, listed, made, state)
-      SELECT -n, int8send(n), n, 0, 0, now_ms(), 0, 0, 1, 0, false, 'answered' FROM generate_series(1, 100000) AS n`);
+      SELECT -n, int8send(n), n, 0, 0, now_ms(), 0, 0, 1, 0, false, 'answered' FROM generate_series(1, 100000) AS n;
+      INSERT INTO tallies SELECT -n, 0, 1, 1, 0, 0 FROM generate_series(1, 100000) AS n`);
     await work(2);
     t.match(await summaries({ poi: 'POI-1', txRef: '2 299' }), [{ state: 'answered' }]);
     // A session reports what it has read when it ends.
     await close();
     const others = 'SELECT FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()';
     await until(async () => (await database.sql(others)).length === 0);
-    const [{ rows }] = await database.sql(`SELECT (seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes
-      WHERE relname = 'entries'))::bigint AS rows FROM pg_stat_user_tables WHERE relname = 'entries'`);
-    t.ok(rows < 100_000, `${rows} rows were read`);
+    for (const table of ['entries', 'tallies']) {
+      const [{ rows }] = await database.sql(`SELECT (seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes
+        WHERE relname = '${table}'))::bigint AS rows FROM pg_stat_user_tables WHERE relname = '${table}'`);
+      t.ok(rows < 100_000, `${rows} rows of ${table} were read`);
+    }
   });
 
   t.test('S4 keys rotate in three rolling updates with no refusal', async (t) => {

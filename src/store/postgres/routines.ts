@@ -4,7 +4,6 @@ import { ENTRY_FIELDS, ENTRY_TYPES, READ_COLUMNS, listOf } from '../columns.ts';
 import { LAST_LOSS, LOSS_CAUSES, idAfterLoss } from '../loss.ts';
 import { IS_IN_FLIGHT, MAY_BE_HELD } from '../rows.ts';
 import { Lock, MATCH_LOCKS } from './locks.ts';
-import { COUNTED_ENTRIES } from './tallies.ts';
 
 /**
  * The store's functions, which each migration replaces: a change here needs a new step, if only an empty one.
@@ -61,7 +60,9 @@ const READ = `
       ARRAY(SELECT nextval('ids') FROM generate_series(1, new_ids)) AS ids,
       (SELECT json_agg(entry) FROM unnest(match_keys) AS hex, LATERAL (
         SELECT ${READ_COLUMNS}, hex AS key, (SELECT encode(sealed, 'hex') FROM responses WHERE id = entries.id) AS response
-        FROM ${COUNTED_ENTRIES} WHERE key = decode(hex, 'hex') OFFSET 0
+        -- Not a join, whose plan for small tables would read all of a large one.
+        FROM (SELECT *, coalesce((SELECT heard_at FROM tallies WHERE id = entries.id), 0) AS heard_at FROM entries) AS entries
+        WHERE key = decode(hex, 'hex') OFFSET 0
       ) AS entry) AS entries,
       (SELECT json_agg(position - 1) FROM unnest(mark_keys, of_requests) WITH ORDINALITY AS m (hex, request, position)
        WHERE (SELECT expires_at FROM marks WHERE key = decode(hex, 'hex') AND of_request = request) > (SELECT now_ms())

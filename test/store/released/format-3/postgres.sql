@@ -214,7 +214,9 @@ CREATE FUNCTION nexo_once.read_batch(replica uuid, confirmed bigint, match_keys 
       ARRAY(SELECT nextval('ids') FROM generate_series(1, new_ids)) AS ids,
       (SELECT json_agg(entry) FROM unnest(match_keys) AS hex, LATERAL (
         SELECT entries.id AS "id", entries.revision AS "revision", entries.attempt AS "attempt", entries.state AS "state", entries.listed AS "listed", entries.sent_at AS "sentAt", entries.expires_at AS "expiresAt", entries.fingerprint AS "fingerprint", entries.credential AS "credential", entries.code AS "code", entries.made AS "made", entries.poll AS "poll", entries.retransmission_time AS "retransmissionTime", entries.late_original AS "lateOriginal", entries.resolutions AS "resolutions", entries.limit_from AS "limitFrom", entries.heard_at AS "heardAt", entries.tx_time AS "txTime", entries.amount AS "amount", hex AS key, (SELECT encode(sealed, 'hex') FROM responses WHERE id = entries.id) AS response
-        FROM (SELECT entries.*, coalesce(heard_at, 0) AS heard_at, coalesce(retransmissions, 0) AS retransmissions, CASE WHEN counted IS NOT NULL THEN coalesce(stopped, 0) END AS stopped, CASE WHEN counted IS NOT NULL THEN coalesce(would_stop, 0) END AS would_stop, CASE WHEN counted IS NOT NULL THEN coalesce(extra_forwards, 0) END AS extra_forwards FROM entries LEFT JOIN tallies USING (id)) AS entries WHERE key = decode(hex, 'hex') OFFSET 0
+        -- Not a join, whose plan for small tables would read all of a large one.
+        FROM (SELECT *, coalesce((SELECT heard_at FROM tallies WHERE id = entries.id), 0) AS heard_at FROM entries) AS entries
+        WHERE key = decode(hex, 'hex') OFFSET 0
       ) AS entry) AS entries,
       (SELECT json_agg(position - 1) FROM unnest(mark_keys, of_requests) WITH ORDINALITY AS m (hex, request, position)
        WHERE (SELECT expires_at FROM marks WHERE key = decode(hex, 'hex') AND of_request = request) > (SELECT now_ms())
@@ -540,35 +542,35 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
 
 INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"10e11d9badc09fbd6e3d889ce1f9abea1fb97a98960710d26164ab926f4fda64393ad6bb9c4f0117aa440938811bb55b52dc462101f2fe57cd4cff64"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"41bf52469f63f25f0a61f0338f8fb1631e1bb560dfb1b6e3665d4f166cc417ed","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:36481/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#adadeb41f72b","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '02779b69e94df092f7fef71ce26bf9611db216d3b756dc65c5787be3c69b64bc');
+INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"e934bc8da1853904ee3146d656c2e87da267bcc61e2ec838ae737c00d248833e3227c80ace763dc0fcc39076316b757da7f3cfa55b8c632386e7c3b9"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"7468a6aae8f4cb777e98d659717238f166cf37e88a29dc7e28b870f8ed82a8d2","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:40439/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#1089486d9364","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '934d751a63eb413c1721176e14e109ae477a07c337d083b2e17e35b86c02edbd');
 
-INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798894678813, 'init', 'root', NULL, 'init made the store', NULL, '{}', '4663d10ce8b465a0a6807deccf1d6d923898da2f253a5a76e99cdc2828830f81');
-INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798894678874, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', 'ead3dcee6c03a1158539e85e6bcee31b2d650901af62b2a405b0c11f073ae1b9');
-INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:39603/","to":"http://127.0.0.1:36697/"}', '0e9efc7c177fb89ffb8f4ea4ac8fda35edc52e015381836df1f4e071db449904');
-INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#0cb78df77ed2","to":"#adadeb41f72b"}', '7dd7a3cf494569e589641ed4443925ba70f310e5ae8f18fafac1ef16b5605cc6');
-INSERT INTO nexo_once.audit_trail VALUES (5, 1798894679156, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '41dffd38388af1ea94f6eb07f844dd59b82c71924727dee3fafa66f54d90f263');
-INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:36697/","to":"http://127.0.0.1:36481/"}', '4dbb23b790a42d98666bd3ebef0fa9af8ac2d8a7800693a592e2cc4a677f6f6f');
-INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'dccda9b6bbf24a01a02d469e526bd7d293d6ee9c5813d3c8d6b7928dbcf1a1c5');
-INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '41bf52469f63f25f0a61f0338f8fb1631e1bb560dfb1b6e3665d4f166cc417ed');
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798895591604, 'init', 'root', NULL, 'init made the store', NULL, '{}', 'b4348ada39fcdb5f7e3fde0690733e039020bc54277e1dd6a27a7c689ccc5f7f');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798895591666, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '614e34c87a66b670ee7cdd31876d480b6db38de1bc96ee1f016d4f1d6a8cc95d');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:34471/","to":"http://127.0.0.1:36045/"}', '7e3ea4ffb71537e7afd5f3bdee22529019c91c9650d57c8fcc15be5c8e7c14b5');
+INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#41d9d6a85cbe","to":"#1089486d9364"}', '2a64a59dd78ff6c92edeefb4acf8714712d46a518ad700600e3370306c8256d4');
+INSERT INTO nexo_once.audit_trail VALUES (5, 1798895591940, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', 'c4695c8b53b7848e26a7b47953ef533c08d343b8d764a2788e84f43c650b7d1c');
+INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:36045/","to":"http://127.0.0.1:40439/"}', '958756973124a4e518f68ed45f8c55e57e9da306d936867c18c201b611dc75fc');
+INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', '6e1d1bf6d3d46b86ea136a722b7a5dd306064ba49aeac2b7b80d518d8fda8071');
+INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '7468a6aae8f4cb777e98d659717238f166cf37e88a29dc7e28b870f8ed82a8d2');
 
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 1);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 2);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 3);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 4);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 5);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 6);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 7);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 8);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 9);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 10);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 11);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 12);
-INSERT INTO nexo_once.commits VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 13);
-INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 1);
-INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 2);
-INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 3);
-INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 4);
-INSERT INTO nexo_once.commits VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 5);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 1);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 2);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 3);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 4);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 5);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 6);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 7);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 8);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 9);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 10);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 11);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 12);
+INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 13);
+INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 1);
+INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 2);
+INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 3);
+INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 4);
+INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 5);
 
 INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
@@ -578,22 +580,22 @@ INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800
 INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405498,"leftMs":1794502,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014404531,"leftMs":1795469,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('992e7647-a45a-4752-ab42-dbfbc63ac473', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 12:57:58.886904+00');
-INSERT INTO nexo_once.replicas VALUES ('96846810-1686-4eb6-86e6-1e408104e616', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 12:57:59.234141+00');
-INSERT INTO nexo_once.replicas VALUES ('d47c0754-0bd1-4c61-96ef-ebf523f99ef4', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 12:57:59.416565+00');
+INSERT INTO nexo_once.replicas VALUES ('0c5c6a3a-f091-4c16-9dd2-9ffbe56a165e', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 13:13:11.677951+00');
+INSERT INTO nexo_once.replicas VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 13:13:12.018483+00');
+INSERT INTO nexo_once.replicas VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 13:13:12.188822+00');
 
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\xc1cc037918b42c3f522d825059c3c8f28ca426ef59838e8b41fd8f6a2d8ed56faac78a97cbb5a7c32d9302c89e3d406b70c61ec4eb3fd8610c3bd2a9c2c120ac30e910afe95b3e9a027629528bb9b79aa183bf327e8b2b762df352c82e5be32b0509666abb791e6a6fce11133f0d4e6f1008376c4ef41e5e7bae456c67c6794ae3d12bb4a09575179db06bca10e392f94ddddc04bb7ad4f50c34b75d3ec2b6');
-INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\xe96b5f4903f8107bb48c5544af4a10e45aed21198d8e7e50c2672a9201ee755d1c177f246ab9e98ae909d32e3c9b59e9393d4df89a1f33dd01f8186ecca97c733219787984b686d4fcdc60975a43a1254819e92106d7468323ef8f70ca710ce12afbad02c68e0194f0aff6016da5276cda6122f78ce2d9bac4abd75ce1bba56b22d9676fe36dc059584ef669529115427ccbd88efe9d40c8c9808a');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\x050015d3b1231d326733c2d7330ba801ba9fb034f666303bc6bc1bedfc61a61b90f66749dc5c2dabd943b303c73796b93d4da7ad62c475d0153f46bfe102113ba3972cde4a6c883571da0f10c6f8e41711e7ac1005366fedcc53195e00edbea7bed6fc906e366f10b6a6e00b29d56f11c3b3ae7381111d22ed86c8d8d1a2a34af87d762e82974f2001cd9e66fc8d4f6361a55f67c51f037a9c1d213fd9');
-INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\xb679e7ca2d5ae131d65faaee4469b620c343e78f5fd455a38a207cd670432ae88d37a0deada0ac435eec33436c2bf7957dac4ee39553b8285048ae6e146edfdcaea825dfa95c2b911eae0cb41062568641f9aa1c3a6a2996db6bc0d1abf42b2bfd8c5e247e4b95c19218e0d6d911aa920a2ff13b1160cfd5f06f7293c41a196796037c48761ffdf634dbeeb5d5f75d2455ce526d32af35487b6d991e');
-INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x8f30791a44422d95c5c1b75b1b6b09068da16c46a6007969dad2dcf24cc354ce9b6339eaa874ba774ac8446588fd1708849b73588596dd4efc772eb8630b2677ba177df4b90970670b69fd8229de8f75faf62945e2f20659db52bd5253dade15e253daaf69cceb15a1074d00f6a22d7b5852d7c3e7039aba07ed20934e6f8d8ac93efb5622f51f78cbbda5d6c110afd640fab99b204de1d7b8eef781177823971f');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x351cef30b5478a5bce0ded5ab7d247bb70f287ca0d3591ff7449df065332a4c0141fefab4993bf5930b2a09e07a5eccad70d818624ed51f25cb872db77cac7f6de9ef61db355c14bc37f4d34dcf22e42767621e615e78d6a40ccee98f04e94228f9a3c09343bb9a987c21f5d442a064eef084debe362ae04167f331c06bdfa2bf29ace94ef986b7619be73ad36b7fa7714a86508a11c09eeefe1d8dd047a58');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x3e7869c40c510a2b66e8fcd72f329ec5f2645c580112fb408f82982f162d9b963910b1662e8d7b4152646f6115df2ddf426b850a1d471cd429607a8b312624ed222e4d9fe26d08e3f7b227c43e316b2f88295eab5c92d5f2b2ae272272f359f604081ade57733018ec3c8bf318e53839243fd8c18ebbdbf27b007364c8209d15ee419555c9024134580e756f7ca1ffb54a3f1fd29c0cea4176');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xcd46f2a9e210c55b37a19f966fba1a3b3ed3a7ac41c97925d27b2015dae56c6711aecfae56db93c143e01a77e42cbb0dc1c036fcf6ae6ee1ddeab72f7c94aa4a771a36bdc072084fb0902b3cebfa54aac83c57a9e8782853cb2edeb4e5588deea5814fee039e4dae51f27a3a6e106f2cca0c45988693929995ae46dece7a31594f2eaa9fcf088880f934b950f131bce497368bd730a170d3f95e511b');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x85b3f8781d9a4bbcfa7f8e2b9ac150552fd1b590d29da90c5799bc6650d141c0deb8354fc6a678112bbc59016584bf0f0445454250524c01ee67564062989670df489af57c26400fce833866384a29598543fcdc60f9ad7d83dab7ef98e090002f238850dcf16cd90737e570815958ec084b1b32117e6cefb2252dfc7e429e36c7f5b8e197ee766345288b60224fba018a1ad2d4b99a191b115c60');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x00cfaf885e12450b5ff924d53de2d7c9fe3e9dc6fe8e3f8e75da16b8777fe61e65790892d1dded2097bf4c6deee09326db2d428e367079c0a65bb9dd19c8e464396fe209f3a2a5b4c824caf0658d0044d32ae39e14b87f1ac6bdfc3f040ef6a507c1ea4e51c455b1fd1d911d243ee8e4e41bbcf83174b9727ef46ed58781c4225b690fc036e040d94103eef5ec3cae0020f2c1c0d5d85c2941d13652e4898140df');
 
-INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"348d2c6bc84d4d76d3e2e7a12afaadedc0a4c8470626983a935acfd6f57b5c0a4fd1190b4339ed27694deb7c7c380582364dac22518e90a448b30d51"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"30d65bcf991d98188a545d7e81f614c19c773cb9a49c9f3095d8e045016f9f087432a3d50516aac9c0b64566883ddc08e904f8867092b7e3e5862c3e","removedOn":null}}}');
+INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"165395aa4bc85159490c1670d2b9a6a687d5be1ab20d5768cfd05ed728cf7d6c4b0782408d56288c247886de3226c1cd074535abe7696778e2ae7fe5"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"bf417fad56b83f46968a542a9eafd7870c45fa27c7a62986dc51282179a9051d6e92646deab1e746f88f7ff4351b514dd278d07a7bc3f37a5137e068","removedOn":null}}}');
 
 INSERT INTO nexo_once.schema_version VALUES (3);
 
@@ -603,7 +605,7 @@ INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
 INSERT INTO nexo_once.tallies VALUES (34, 1800014400000, 1, 1, 0, 0);
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8368, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8364, 17);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
