@@ -86,9 +86,9 @@ function endOfCard(run: Run, start: number): number | undefined {
     if (number.length < length || !ISSUER.test(number) || !passesLuhn(number)) continue;
     const gaps = run.gaps.slice(start + 1, end);
     const cuts = gaps.flatMap((gap, at) => (gap ? at + 1 : []));
-    const standsAlone = length === run.digits.length && USUAL_CARD.test(number) && isCutInLongGroups(cuts, gaps);
-    if (!standsAlone && !isGroupedAsCard(cuts, gaps)) continue;
     const others = [before, runOn(run, end, 1)];
+    const standsAlone = others.join('') === '' && USUAL_CARD.test(number) && isCutInLongGroups(cuts, gaps);
+    if (!standsAlone && !isGroupedAsCard(cuts, gaps)) continue;
     if (others.every((digits) => digits === '')) return Math.max(end, amongOthers ?? 0);
     // With one gap it is more likely the ends of two numbers, and within 16 digits the middle of one.
     const group = others.join(number);

@@ -18,6 +18,8 @@ export function matchOf(text: string): string {
 /** What only the holder of both a message and the store key can derive (S3). */
 export interface Identity {
   readonly keys: Keys;
+  /** The same message's, under the store keys as they are now. */
+  renewed(): Identity;
   /** Encrypts for an entry stored under `key`. */
   seal(key: string | null, response: HeldResponse): Buffer;
   unseal(key: string | null, sealed: Buffer): HeldResponse;

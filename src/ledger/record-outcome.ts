@@ -42,7 +42,10 @@ export function recordOutcome(
 
   if (outcome.kind === 'answered') {
     const response = outcome.keep && claim.identity.seal(entry.key, outcome.keep);
-    const expiresAt = policy.expiresWhileUnknown ? undefined : match.nowMs + retentionMs;
+    // An entry that was resolved with TECH may have been let expire early.
+    const expiresAt = policy.expiresWhileUnknown
+      ? Math.max(entry.expiresAt, entry.sentAt + retentionMs)
+      : match.nowMs + retentionMs;
     answer(match, entry, { code: outcome.code, response, expiresAt });
   } else if (outcome.kind === 'unknown' || claim.isResend) {
     // A resend that fails says nothing of the first attempt.

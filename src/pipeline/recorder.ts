@@ -122,7 +122,11 @@ export class Recorder {
       const outcome = classify(reply);
       if (!isFinal(outcome)) return;
       this.context.monitor.log.info({ ...attempt.claim.record.summary, outcome: outcome.kind }, 'late response');
-      void this.writeOutcome(attempt, outcome);
+      // The store keys may have changed meanwhile, and a later attempt may have moved its entry to a new one.
+      const { claim } = attempt;
+      const identity = claim.identity.renewed();
+      const keys = [...identity.keys, ...claim.record.keys.filter((key) => !identity.keys.includes(key))] as const;
+      void this.writeOutcome(attempt, outcome, { ...claim, identity, record: { ...claim.record, keys } });
     });
   }
 
@@ -153,8 +157,7 @@ export class Recorder {
     return this.store.update(record.keys, bounded, expected);
   }
 
-  private async writeOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
-    const { claim } = attempt;
+  private async writeOutcome(attempt: Attempt, outcome: Outcome, claim = attempt.claim): Promise<void> {
     const { keys, summary } = claim.record;
     const write = async (): Promise<void> => {
       const known = attempt.knownEntry;

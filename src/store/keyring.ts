@@ -46,13 +46,7 @@ export class StoreKeyring implements Keyring {
   }
 
   identify(match: string, time: string | undefined): Identity {
-    const prefix = timePrefix(time);
-    return new MatchIdentity(
-      mapAll(this.lookUpKeys(), ({ secret, tag }) => {
-        const derived = hash('sha512', `${secret}match${match}`);
-        return { key: prefix + derived.slice(0, HASH_DIGITS) + tag, sealingKey: derived.slice(64) };
-      }),
-    );
+    return this.identityOf(match, timePrefix(time));
   }
 
   markKeys(copy: string, time: string | undefined): Keys {
@@ -118,6 +112,16 @@ export class StoreKeyring implements Keyring {
     }
   }
 
+  private identityOf(match: string, prefix: string): Identity {
+    return new MatchIdentity(
+      mapAll(this.lookUpKeys(), ({ secret, tag }) => {
+        const derived = hash('sha512', `${secret}match${match}`);
+        return { key: prefix + derived.slice(0, HASH_DIGITS) + tag, sealingKey: derived.slice(64) };
+      }),
+      () => this.identityOf(match, prefix),
+    );
+  }
+
   private lookUpKeys(): [StoreKey, ...StoreKey[]] {
     const { keys, kept } = this;
     if (!kept) return keys;
@@ -129,7 +133,10 @@ export class StoreKeyring implements Keyring {
 class MatchIdentity implements Identity {
   readonly keys: Keys;
 
-  constructor(private readonly derived: [Derived, ...Derived[]]) {
+  constructor(
+    private readonly derived: [Derived, ...Derived[]],
+    readonly renewed: () => Identity,
+  ) {
     this.keys = mapAll(derived, ({ key }) => key);
   }
 

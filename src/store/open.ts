@@ -23,10 +23,13 @@ export async function inspect(
   const inspection = await opener.inspect(observes);
   const { backend } = inspection;
   if (backend && hasRetiredKeys && !inspection.loss) {
-    await readRetiredKeys(backend, await opener.verifiedKeys(), retentionMs).catch(async (error: unknown) => {
-      await backend.close();
-      throw error;
-    });
+    await opener
+      .verifiedKeys()
+      .then((keyring) => readRetiredKeys(backend, keyring, retentionMs))
+      .catch(async (error: unknown) => {
+        await backend.close();
+        throw error;
+      });
   }
   const recorded = await recordedLoss(inspection);
   const loss = inspection.loss ?? recorded;

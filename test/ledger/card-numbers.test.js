@@ -66,6 +66,7 @@ t.test('U5 a card number is masked however its groups are set apart', async (t) 
 t.test('U5 so is one that stands alone in groups of odd sizes', async (t) => {
   for (const text of ['453914 8803 436467', '45391 48803 436467', '453 914 880 343 6467'])
     t.equal(maskCardNumbers(text), '453914******6467');
+  t.equal(maskCardNumbers('17: 453914 8803 436467, 42.50'), '17: 453914******6467, 42.50');
   t.equal(maskCardNumbers('3782 82246 310005'), '378282*****0005');
 });
 

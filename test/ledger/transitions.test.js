@@ -83,3 +83,7 @@ const flying = claim(rotated, incoming(), NOW);
 claim(rotated, incoming(), NOW).state = 'released';
 claim(rotated, incoming({ ownKeys: ['new', 'key'] }), NOW);
 t.same([flying.key, rotated.entries[1].key], ['key', 'new'], 'R3 a new store key takes all but an attempt in flight');
+
+const overruled = matchOf();
+for (const step of [unknown, order('processed', 'TECH'), refused, late('answered', 'APPR')]) step(overruled);
+t.match(leading(overruled.held()), { code: 'APPR' }, 'U2 a late response is held though its TECH no longer was');

@@ -3,11 +3,16 @@ import { join } from 'node:path';
 import { initStore } from '#src/operations/with-store';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
-import { DAY, HOUR, SECOND } from './clock.js';
+import { DAY, HOUR, MINUTE, SECOND } from './clock.js';
 import { operator } from './operator.js';
 import { answers, rejects, until } from './proxy.js';
 
 const withBareAmpersand = (xml) => xml.replace('<Envt>', '<Envt><Mrchnt><CmonNm>Fish & Chips</CmonNm></Mrchnt>');
+
+function addKey({ store, dataDir }) {
+  const file = store.keyFile ?? join(dataDir, 'store.key');
+  writeFileSync(file, `${'7e'.repeat(32)}\n${readFileSync(file, 'utf8')}`);
+}
 
 /** The ways in which an advice could be booked twice or lost unseen, for running over each store. */
 export function runLostAdvices(t, start) {
@@ -15,11 +20,7 @@ export function runLostAdvices(t, start) {
     t.test(title, async (t) => {
       const proxy = await start(t, settings);
       const lose = () => initStore(proxy.settings, proxy.clock, { afterLoss: true });
-      const rotateKey = () => {
-        const file = proxy.settings.store.keyFile ?? join(proxy.flags.dataDir, 'store.key');
-        writeFileSync(file, `${'7e'.repeat(32)}\n${readFileSync(file, 'utf8')}`);
-        return proxy.restart();
-      };
+      const rotateKey = () => (addKey(proxy.settings), proxy.restart());
       await body(t, { ...proxy, lose, rotateKey, operate: operator(proxy), advice: proxy.terminal.begin() });
     });
 
@@ -118,6 +119,22 @@ export function runLostAdvices(t, start) {
       t.equal((await operate.reopen(id)).meanwhile.forwarded.length, 1);
       t.same(await operate.kinds(), ['doubled']);
     });
+
+  test('H4 R3 a late response finds its entry under a newer store key', async (t, proxy) => {
+    const { advice, code, host, clock, operate, stall, logged, settings } = proxy;
+    const first = await stall(advice());
+    await until(async () => (clock.advance(MINUTE), (await operate.kinds()).length === 1));
+    addKey(settings);
+    await proxy.proxy.reloadStoreKeys();
+    await operate.resolve('not_processed');
+    host.next(rejects('SECU'));
+    await code(advice(1));
+    first.release();
+    await logged({ msg: 'late response' });
+    await until(async () => (await operate.kinds()).length === 0);
+    t.equal(await code(advice(2)), 'APPR');
+    t.equal(host.application.booked, 1);
+  });
 
   test('U2 a release covers TECH under an older store key', async (t, { advice, code, host, operate, rotateKey }) => {
     host.next(answers('TECH'));

@@ -1,6 +1,7 @@
 import { copyFileSync, cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { openBooks } from '#src/operations/books';
 import { systemClock } from '#src/runtime/clock';
 import { post } from '#src/simulator/client';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
@@ -155,6 +156,20 @@ t.test('S5 a restore is one loss, so that a release made before the start stands
   await start();
   t.equal(await code(advice(1)), 'APPR');
   t.equal(sql('SELECT 1 FROM losses').length, 1);
+});
+
+t.test('S5 the 15 hours count from the start, however long before it a command read the backup', async (t) => {
+  const proxy = await rig(t);
+  const { flags, storeFile, terminal, code, clock, stop, start } = proxy;
+  const backup = join(folder(), 'backup');
+  await cli(['backup', backup, '--data-dir', flags.dataDir]);
+  await stop();
+  copyFileSync(backup, storeFile);
+  await (await openBooks(proxy.settings, clock)).close();
+  clock.advance(DAY);
+  const advice = terminal.begin();
+  await start();
+  t.equal(await code(advice(1)), 'SUSP');
 });
 
 t.test('Q6 with no loss, a store that fails makes no payment of "already exists"', async (t) => {

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createServer as createTcpServer } from 'node:net';
 import t from 'tap';
+import { post } from '#src/simulator/client';
 import { LegacyHost } from '#src/simulator/host';
 import { rig, until } from '../rig/proxy.js';
 import { dial, httpPost, httpResponse, listening, rawHost } from '../rig/wire.js';
@@ -169,6 +170,31 @@ t.test('D3 so is plain text once its sender waits, but an advice that follows it
   form.socket.write(`${chunk(`age=${encodeURIComponent(terminal.begin()())}`)}0\r\n\r\n`);
   await closed;
   t.equal(received, 'firstsecondmess');
+});
+
+t.test('I1 an advice that pauses after its byte order mark, or in base64, is still waited for', async (t) => {
+  const { proxy, clock, terminal, host } = await rig(t);
+  const chunk = (bytes) => Buffer.concat([Buffer.from(`${bytes.length.toString(16)}\r\n`), bytes, Buffer.from('\r\n')]);
+  for (const [body, cut] of [
+    [`\uFEFF${terminal.begin()()}`, 3],
+    [
+      `\r\n\r\n ${terminal
+        .begin()()
+        .replace(/^<\?.*?>/, '')}`,
+      5,
+    ],
+    [Buffer.from(terminal.begin()()).toString('base64'), 600],
+  ]) {
+    const [bytes, line] = [Buffer.from(body), await dial(t, proxy.url)];
+    line.socket.write('POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n');
+    line.socket.write(chunk(bytes.subarray(0, cut)));
+    // Each of these takes the proxy's loop round, so that it has read the start.
+    for (const _ of [1, 2, 3]) await post(`${proxy.adminUrl}/healthz`, '', { method: 'GET' });
+    clock.advance(2000);
+    line.socket.write(Buffer.concat([chunk(bytes.subarray(cut)), Buffer.from('0\r\n\r\n')]));
+    await line.sees(/^HTTP.*\r\n\r\n/s);
+    t.equal(String(host.received.at(-1)?.body), body);
+  }
 });
 
 t.test('D3 an upgrade becomes a tunnel, which does not hold up a drain', async (t) => {

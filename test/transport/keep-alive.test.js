@@ -174,7 +174,13 @@ t.test('H6 a reply that lacks a length after all neither hangs nor is cut short'
 });
 
 t.test('H6 the host is prompted to end a reply with no length that is no document', async (t) => {
-  for (const reply of ['500 Oh\r\n\r\n', '503 Busy\r\n\r\n<html><p>later', '200 OK\r\n\r\nno', '200 OK\r\n\r\n<Ok/>']) {
+  for (const reply of [
+    '500 Oh\r\n\r\n',
+    '503 Busy\r\n\r\n<html><p>later',
+    '200 OK\r\n\r\nno',
+    '200 OK\r\n\r\n<html><p>fine',
+    '200 OK\r\n\r\n<Ok/>',
+  ]) {
     const host = await obliging(t);
     const { url, terminal, authorise } = await route(t, host);
     await authorise();

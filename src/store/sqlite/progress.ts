@@ -35,6 +35,13 @@ function isBackup(database: Database): boolean {
   return database.prepare('SELECT 1 FROM sqlite_schema WHERE name = ?').get(BACKUP_MARK) !== undefined;
 }
 
+/** For a proxy that is about to serve. Sales may have gone elsewhere since a command recorded the restore. */
+export function endRestore(database: Database, wallMs: number): void {
+  if (!isBackup(database)) return;
+  database.prepare('UPDATE losses SET lost_on = max(lost_on, ?) WHERE id = (SELECT max(id) FROM losses)').run(wallMs);
+  database.exec(`DROP TABLE ${BACKUP_MARK}`);
+}
+
 /** The cause of a loss that the store does not know of yet (S5). */
 export function unrecordedLoss(database: Database): string | undefined {
   // The note is read first, since a running proxy writes it last. Format 1 counted no commits.

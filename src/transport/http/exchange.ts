@@ -28,7 +28,8 @@ import { HttpResponse } from './response.ts';
 const USUAL_HEAD_BYTES = 4096;
 /** A sender that has written only plain text, and then nothing for this long, may be waiting for the host to answer. */
 const DIALOGUE_PAUSE_MS = 1000;
-const PLAIN_TEXT = /^(?!.*--)[^<=%]+$/s;
+/** Words in ASCII, with no sign of XML, a form or a boundary, and that do not begin as XML does in base64. */
+const PLAIN_TEXT = /^(?=.*\w)(?!.*(?:--|[<=%]))(?!\s*(?:P[A-P]|77u))[\t-\r -~]+$/s;
 
 /** Makes a request's headers those that the host is to get. */
 export function addressToHost({ context, socket, peer }: HttpConnection, { headers }: RequestHead): void {

@@ -15,5 +15,7 @@ export function progressOf({ content, truncated }: Payload, contentType = ''): '
   if (text !== '' && !text.startsWith('<')) return 'unclear';
   const [, root, isEmpty] = ROOT.exec(text.slice(0, SMALL_MESSAGE_BYTES)) ?? [];
   const lastClosed = /^<\/([^\s>]+)\s*>/.exec(text.slice(text.lastIndexOf('</')))?.[1];
-  return root && (isEmpty || lastClosed === root) ? 'whole' : 'begun';
+  if (root && (isEmpty || lastClosed === root)) return 'whole';
+  // A page need not close its tags.
+  return root?.toLowerCase() === 'html' ? 'unclear' : 'begun';
 }
