@@ -56,7 +56,7 @@ export async function simulateNexo(world, count, mode) {
     const isOriginal = !text(xml, 'ReTrnsmssnCntr');
     const isLate = isOriginal && sale.first === xml && sale.originals === 1 && sale.mayBeWithHost;
     world.check(!isLate || sale.isForgotten, 'no late original reaches the host', sale.reference);
-    sale.mayBeWithHost ||= trip.fate !== 'refusals';
+    sale.mayBeWithHost ||= trip.fate !== 'refusals' && trip.fate !== 'technical faults';
     sale.left = true;
     return trip;
   }
