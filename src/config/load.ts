@@ -7,7 +7,7 @@ import { causeOf } from '../runtime/cause.ts';
 import { addressOf } from '../transport/dialer.ts';
 import { routesOf } from './routes.ts';
 import { LEAVES, type Settings, schema } from './schema.ts';
-import { type Leaf, isTree } from './setting.ts';
+import { type Leaf, isTree, valueAt } from './setting.ts';
 
 export const CONFIG_VARIABLE = 'NEXO_ONCE_CONFIG';
 
@@ -120,7 +120,8 @@ function fromText(leaf: Leaf, text: string | undefined): unknown {
 }
 
 /** What was expected, if the settings depart from the fixed one. A listener's scheme is free, and so are more routes. */
-function departure({ name, keys }: Leaf, settings: Settings, fixed: Settings): string | undefined {
+function departure(leaf: Leaf, settings: Settings, fixed: Settings): string | undefined {
+  const { name } = leaf;
   if (name === 'listen' || name === 'admin') {
     const wanted = addressOf(fixed[name]);
     const urls = name === 'listen' ? routesOf(settings).map(({ listen }) => listen) : [settings.admin];
@@ -129,9 +130,7 @@ function departure({ name, keys }: Leaf, settings: Settings, fixed: Settings): s
       .some(({ host, port }) => port === wanted.port && [wanted.host, '::'].includes(host));
     return fits ? undefined : `the address ${fixed[name].hostname}:${wanted.port}`;
   }
-  const [own, other] = [settings, fixed].map((tree) =>
-    JSON.stringify(keys.reduce<unknown>((part, key) => (part as Tree)[key], tree)),
-  );
+  const [own, other] = [settings, fixed].map((tree) => JSON.stringify(valueAt(tree, leaf)));
   return own === other ? undefined : 'the same value or none';
 }
 

@@ -92,3 +92,7 @@ export function leavesOf(schema: object, keys: string[] = []): Leaf[] {
   };
   return [{ ...declaration, keys, name: keys.join('.'), flag: `--${words}`, ...variables }];
 }
+
+export function valueAt(settings: object, { keys }: Leaf): unknown {
+  return keys.reduce<unknown>((part, key) => (part as Record<string, unknown>)[key], settings);
+}

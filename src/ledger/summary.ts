@@ -34,7 +34,7 @@ export function isSameAdvice(one: Summary, other: Summary): boolean {
 type TimeAndAmount = Pick<Summary, 'txTime' | 'amount'>;
 
 /** Where both have them. */
-export function agreeInTimeAndAmount(one: TimeAndAmount, other: TimeAndAmount): boolean {
+function agreeInTimeAndAmount(one: TimeAndAmount, other: TimeAndAmount): boolean {
   return (['txTime', 'amount'] as const).every((field) => !one[field] || !other[field] || one[field] === other[field]);
 }
 

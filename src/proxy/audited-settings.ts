@@ -1,4 +1,5 @@
 import { LEAVES } from '../config/schema.ts';
+import { valueAt } from '../config/setting.ts';
 import type { Chain, TrailEvent } from '../store/trail/head.ts';
 import type { Configuration } from './live-settings.ts';
 
@@ -31,9 +32,9 @@ export function auditedSettings({ settings, routes }: Configuration, fingerprint
     [STORE_KEYS]: fingerprints.map((fingerprint) => fingerprint.slice(0, 8)).join(),
     upstream: routes.map(({ upstream }) => upstream.join()).join(' '),
   };
-  for (const { name, keys } of LEAVES) {
-    if (AUDITED.includes(name) || AUDITED.includes(keys[0] ?? ''))
-      values[name] = keys.reduce<unknown>((part, key) => (part as Record<string, unknown>)[key], settings) ?? '';
+  for (const leaf of LEAVES) {
+    const { name, keys } = leaf;
+    if (AUDITED.includes(name) || AUDITED.includes(keys[0] ?? '')) values[name] = valueAt(settings, leaf) ?? '';
   }
   return Object.fromEntries(
     Object.entries(values).map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]),

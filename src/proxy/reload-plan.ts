@@ -1,5 +1,6 @@
 import type { RouteSettings } from '../config/routes.ts';
 import { LEAVES, type Settings } from '../config/schema.ts';
+import { valueAt } from '../config/setting.ts';
 import { usesFrames } from '../transport/dialer.ts';
 import type { Configuration } from './live-settings.ts';
 
@@ -64,9 +65,7 @@ function reloadedRoute(running: RouteSettings, wanted: RouteSettings): RouteSett
 const differ = (one: unknown, other: unknown): boolean => JSON.stringify(one) !== JSON.stringify(other);
 
 function differences(one: Settings, other: Settings): string[] {
-  const at = (tree: unknown, keys: string[]): unknown =>
-    keys.reduce((part, key) => (part as Record<string, unknown>)[key], tree);
-  return GENERAL.filter(({ keys }) => differ(at(one, keys), at(other, keys))).map(({ name }) => name);
+  return GENERAL.filter((leaf) => differ(valueAt(one, leaf), valueAt(other, leaf))).map(({ name }) => name);
 }
 
 function routeDifferences(one: RouteSettings, other: RouteSettings): string[] {

@@ -1,5 +1,6 @@
 import type { Settings } from '../config/schema.ts';
 import pLimit from 'p-limit';
+import { hasForgotten } from '../ledger/loss.ts';
 import { locationOf } from '../operations/with-store.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
 import { Housekeeper, recover } from '../pipeline/housekeeper.ts';
@@ -124,7 +125,7 @@ export class StoreKeeper {
     const status = await this.recorder?.store.status().catch(() => undefined);
     if (!status || !this.opened) return undefined;
     const loss = status.lastLoss;
-    this.forgot = loss !== undefined && this.opened.backend.nowMs() < loss.at + this.settings.retention;
+    this.forgot = hasForgotten({ lastLoss: loss, nowMs: this.opened.backend.nowMs() }, this.settings.retention);
     if (loss && this.forgot && loss.at !== this.loggedLossAt) {
       this.loggedLossAt = loss.at;
       this.context.monitor.log.error({ cause: loss.cause, since: isoTime(loss.on) }, FORGOT);

@@ -3,7 +3,7 @@ import { auditLineOf } from '../operations/audit.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
 import { systemUser } from '../runtime/system-user.ts';
-import { keysInUse } from '../store/backend.ts';
+import { neededSeals } from '../store/backend.ts';
 import type { ProxyStore } from '../store/opener.ts';
 import type { TrailEvent } from '../store/trail/head.ts';
 import { recordPages } from '../store/trail/records.ts';
@@ -56,11 +56,7 @@ export class TrailKeeper {
     const { recorded } = this;
     await this.trail.update(async (chain): Promise<TrailEvent[]> => {
       const { head } = chain;
-      if (keys !== recorded?.keys) {
-        // A key that was removed, and that no replica writes under, no longer opens the chain.
-        const needed = [...keyring.fingerprints, ...(await keysInUse(backend))];
-        head.seals = Object.fromEntries(Object.entries(head.seals).filter(([name]) => needed.includes(name)));
-      }
+      if (keys !== recorded?.keys) head.seals = await neededSeals(backend, keyring.fingerprints, head.seals);
       // Replicas that differ must not keep overruling each other, so each speaks only when it has itself changed.
       const isKnown = keys === recorded?.keys && configuration === recorded.configuration;
       const events = isKnown ? [] : changeSettings(chain, auditedSettings(configuration, keyring.fingerprints));

@@ -73,6 +73,16 @@ export async function keysInUse(reader: SqlReader): Promise<string[]> {
   return rows.map(({ fingerprint }) => fingerprint);
 }
 
+/** Drops the seal of each key that is not among `fingerprints` and that no replica writes under. */
+export async function neededSeals(
+  reader: SqlReader,
+  fingerprints: string[],
+  seals: Record<string, string>,
+): Promise<Record<string, string>> {
+  const needed = [...fingerprints, ...(await keysInUse(reader))];
+  return Object.fromEntries(Object.entries(seals).filter(([name]) => needed.includes(name)));
+}
+
 /** What a database must do to be a store. It knows no rule. */
 export interface Backend extends SqlReader, Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
   /** Makes this process a proxy that writes under the first of these store keys. It is called again when they change. */

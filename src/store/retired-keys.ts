@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Loss } from '../ledger/entry.ts';
 import { hasForgotten } from '../ledger/loss.ts';
-import { type Backend, keysInUse } from './backend.ts';
+import { type Backend, neededSeals } from './backend.ts';
 import { seal, unseal } from './cipher.ts';
 import { StoreFault } from './faults.ts';
 import type { StoreKeyring } from './keyring.ts';
@@ -50,10 +50,8 @@ export async function keepKeys(
       kept.removedOn = current.has(fingerprint) ? null : (kept.removedOn ?? wallMs);
       if (wallMs > (kept.removedOn ?? wallMs) + retention + summaryRetention) delete keptKeys[fingerprint];
     }
-    // A key that was removed, and that no replica writes under, opens nothing any more.
-    const needed = [...keyring.fingerprints, ...(await keysInUse(backend))];
-    const all = Object.entries({ ...keyring.wrap(key), ...seals });
-    const next: Stored = { seals: Object.fromEntries(all.filter(([name]) => needed.includes(name))), keptKeys };
+    const all = { ...keyring.wrap(key), ...seals };
+    const next: Stored = { seals: await neededSeals(backend, keyring.fingerprints, all), keptKeys };
     const sealed = JSON.stringify(next);
     if (sealed === row?.sealed || (await backend.saveRetiredKeys((row?.revision ?? 0) + 1, sealed))) return secrets;
   }
