@@ -170,6 +170,9 @@ t.test('D3 so is plain text once its sender waits, but an advice that follows it
   form.socket.write(`${chunk(`age=${encodeURIComponent(terminal.begin()())}`)}0\r\n\r\n`);
   await closed;
   t.equal(received, 'firstsecondmess');
+
+  for (const text of ['PING\n', 'POLL 1\n', 'PAY 12\n', '?\n']) (await begin(text)).socket.destroy();
+  t.equal(received, 'firstsecondmessPING\nPOLL 1\nPAY 12\n?\n');
 });
 
 t.test('I1 an advice that pauses after its byte order mark, or in base64, is still waited for', async (t) => {
@@ -184,6 +187,14 @@ t.test('I1 an advice that pauses after its byte order mark, or in base64, is sti
       5,
     ],
     [Buffer.from(terminal.begin()()).toString('base64'), 600],
+    [
+      Buffer.from(
+        terminal
+          .begin()()
+          .replace(/^<\?.*?>/, '\n'),
+      ).toString('base64'),
+      600,
+    ],
   ]) {
     const [bytes, line] = [Buffer.from(body), await dial(t, proxy.url)];
     line.socket.write('POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n');

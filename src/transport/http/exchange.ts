@@ -28,8 +28,13 @@ import { HttpResponse } from './response.ts';
 const USUAL_HEAD_BYTES = 4096;
 /** A sender that has written only plain text, and then nothing for this long, may be waiting for the host to answer. */
 const DIALOGUE_PAUSE_MS = 1000;
-/** Words in ASCII, with no sign of XML, a form or a boundary, and that do not begin as XML does in base64. */
-const PLAIN_TEXT = /^(?=.*\w)(?!.*(?:--|[<=%]))(?!\s*(?:P[A-P]|77u))[\t-\r -~]+$/s;
+/** More than blanks and a byte order mark, with no sign of XML, a form or a boundary. */
+const PLAIN_TEXT = /^(?=.*[!-~])(?!.*--)[^<=%]+$/s;
+const START_OF_XML = /^(?=.)[\xEF\xBB\xBF \t\r\n]*(?:<[?!\w]|<?$)/s;
+
+function isPlainText(text: string): boolean {
+  return PLAIN_TEXT.test(text) && !START_OF_XML.test(Buffer.from(text, 'base64').toString('latin1'));
+}
 
 /** Makes a request's headers those that the host is to get. */
 export function addressToHost({ context, socket, peer }: HttpConnection, { headers }: RequestHead): void {
@@ -157,7 +162,7 @@ export class HttpExchange implements Sender {
     if (head.length !== 'chunked' || this.encoding || context.hosts.usesFrames || !context.protocol.searchForAdvice)
       return;
     this.pause = context.clock.after(DIALOGUE_PAUSE_MS, () => {
-      if (!this.isCollecting || !PLAIN_TEXT.test(body.whole().toString('latin1'))) return;
+      if (!this.isCollecting || !isPlainText(body.whole().toString('latin1'))) return;
       this.isOnTrust = true;
       this.pass();
     });
