@@ -87,13 +87,14 @@ function endOfCard(run: Run, start: number): number | undefined {
     const gaps = run.gaps.slice(start + 1, end);
     const cuts = gaps.flatMap((gap, at) => (gap ? at + 1 : []));
     const others = [before, runOn(run, end, 1)];
-    const standsAlone = others.join('') === '' && USUAL_CARD.test(number) && isCutInLongGroups(cuts, gaps);
+    const hasOnlyExpiry = others.every((digits) => digits === '' || EXPIRY.test(digits));
+    const standsAlone = hasOnlyExpiry && USUAL_CARD.test(number) && isCutInLongGroups(cuts, gaps);
     if (!standsAlone && !isGroupedAsCard(cuts, gaps)) continue;
     if (others.every((digits) => digits === '')) return Math.max(end, amongOthers ?? 0);
     // With one gap it is more likely the ends of two numbers, and within 16 digits the middle of one.
     const group = others.join(number);
     const isUsual = USUAL_CARD.test(number) && cuts.length !== 1 && group.length !== 16 && !isAcquirerReference(group);
-    if (isUsual || others.every((digits) => digits === '' || EXPIRY.test(digits))) amongOthers ??= end;
+    if (isUsual || hasOnlyExpiry) amongOthers ??= end;
   }
   return amongOthers;
 }
@@ -119,10 +120,10 @@ function isGroupedAsCard(cuts: number[], gaps: string[]): boolean {
   return size <= 3 && gaps.every((gap, at) => gap === ((at + 1) % size === 0 ? gaps[size - 1] : ''));
 }
 
-/** With no group as short as a date's or an amount's, and one kind of gap. */
+/** With no group as short as a date's or an amount's. */
 function isCutInLongGroups(cuts: number[], gaps: string[]): boolean {
   const sizes = [...cuts, gaps.length + 1].map((cut, at) => cut - (cuts[at - 1] ?? 0));
-  return new Set(gaps.filter(Boolean)).size === 1 && !gaps.join('').includes('***') && sizes.every((size) => size >= 3);
+  return !gaps.join('').includes('***') && sizes.every((size) => size >= 3);
 }
 
 /** The number by which schemes trace a sale, which back offices quote: a format, a BIN, a year and day, and a serial. */
