@@ -190,6 +190,20 @@ t.test('H6 the host is prompted to end a reply with no length that is no documen
   }
 });
 
+t.test('H6 an empty reply with no length is waited for only as long as its terminal waits', async (t) => {
+  const host = await obliging(t);
+  const { url, terminal, authorise } = await route(t, host);
+  await authorise();
+  let isAsked = false;
+  host.reply = () => ((isAsked = true), 'HTTP/1.1 200 OK\r\n\r\n');
+  const line = await dial(t, url);
+  line.socket.write(httpPost(terminal.begin({ kind: 'authorisation' })()));
+  await until(() => isAsked);
+  line.socket.end();
+  await until(() => line.closed);
+  t.match(line.text, /^HTTP\/1.1 200/);
+});
+
 t.test("H6 the proxy's own calls are answered by a host that closes only if asked", async (t) => {
   const host = Object.assign(await obliging(t), { reply: withoutLength });
   const { running, clock } = await route(t, host);
