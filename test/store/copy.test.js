@@ -55,6 +55,7 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
       match.change(match.entries[0], { poll: 'exists', resolutions });
     });
     await old.backend.recordLoss('a test');
+    clock.advance(1);
     const number = await old.store.nextInSequence('COL');
     const summaries = await old.summaries();
     await old.close();
@@ -66,13 +67,13 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     const replica = await openStore(t, { url, keyFile }, later);
     t.equal(JSON.stringify((await replica.summaries()).map(sorted)), JSON.stringify(summaries.map(sorted)));
     const [last] = await replica.entries('2099');
-    t.hasStrict(last, { sentAt: nowMs, expiresAt: nowMs + HOUR, heardAt: 0, response: Buffer.from('2099') });
+    t.hasStrict(last, { sentAt: nowMs - 1, expiresAt: nowMs - 1 + HOUR, heardAt: 0, response: Buffer.from('2099') });
     const [polled] = await replica.entries('polled');
-    t.same([polled.expiresAt, JSON.parse(polled.poll)], [NEVER, { at: nowMs + 5, asked: 2 }]);
+    t.same([polled.expiresAt, JSON.parse(polled.poll)], [NEVER, { at: nowMs + 4, asked: 2 }]);
     const [exists] = await replica.entries('exists');
     t.equal(exists.poll, 'exists');
-    t.same(JSON.parse(exists.resolutions), [{ resolvedAt: nowMs, expiresAt: NEVER, listed: 1 }]);
-    t.same((await replica.store.status()).lastLoss, { at: nowMs, on: clock.wallMs(), cause: 'a test' });
+    t.same(JSON.parse(exists.resolutions), [{ resolvedAt: nowMs - 1, expiresAt: NEVER, listed: 1 }]);
+    t.same((await replica.store.status()).lastLoss, { at: nowMs - 1, on: clock.wallMs() - 1, cause: 'a test' });
     t.match(await replica.store.abandoned(), [{ id: 1 }]);
     t.ok((await replica.claim('new')).id > polled.id);
     t.equal(await replica.store.nextInSequence('COL'), number + 1);

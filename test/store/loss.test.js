@@ -2,6 +2,7 @@ import { copyFileSync, cpSync, readFileSync, rmSync, truncateSync, writeFileSync
 import { join } from 'node:path';
 import t from 'tap';
 import { openBooks } from '#src/operations/books';
+import { initStore } from '#src/operations/with-store';
 import { systemClock } from '#src/runtime/clock';
 import { post } from '#src/simulator/client';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
@@ -170,6 +171,35 @@ t.test('S5 the 15 hours count from the start, however long before it a command r
   const advice = terminal.begin();
   await start();
   t.equal(await code(advice(1)), 'SUSP');
+});
+
+t.test('S5 a loss that an operator declared lasts until a proxy first serves, and no longer', async (t) => {
+  const { settings, terminal, code, clock, stop, start } = await rig(t);
+  await stop();
+  await initStore(settings, clock, { afterLoss: true });
+  clock.advance(DAY);
+  const elsewhere = terminal.begin();
+  await start();
+  t.equal(await code(elsewhere(1)), 'SUSP');
+  clock.advance(16 * 60 * MINUTE);
+  await stop();
+  await start();
+  t.equal(await code(terminal.begin()(1)), 'APPR');
+});
+
+t.test('S5 so it does on PostgreSQL', needsPostgres, async (t) => {
+  const database = await (await postgresFor(t)).database();
+  const lossAtStart = async () => {
+    await database.sql(`UPDATE losses SET lost_at = lost_at - ${DAY}, lost_on = lost_on - ${DAY}`);
+    const { store, update } = await openStore(t, database, systemClock);
+    const { lastLoss, nowMs } = await update('any', (match) => match);
+    await store.close();
+    return [lastLoss.at, lastLoss.on].map((ms) => Math.round((nowMs - ms) / DAY));
+  };
+  await (await openStore(t, database, systemClock)).store.close();
+  await database.sql("SELECT record_loss('declared')");
+  t.same(await lossAtStart(), [0, 0]);
+  t.same(await lossAtStart(), [1, 1]);
 });
 
 t.test('Q6 with no loss, a store that fails makes no payment of "already exists"', async (t) => {

@@ -35,7 +35,8 @@ const BASICS = `
 
 const LOSS = `
   CREATE OR REPLACE FUNCTION record_loss(why text) RETURNS void LANGUAGE sql AS $$
-    INSERT INTO losses (lost_at, lost_on, cause) VALUES (now_ms(), now_ms(), why);
+    INSERT INTO losses (lost_at, lost_on, cause, is_open)
+      VALUES (now_ms(), now_ms(), why, NOT EXISTS (SELECT FROM replicas WHERE leased_until > clock_timestamp()));
     SELECT setval('ids', greatest(nextval('ids'), ${idAfterLoss('now_ms()')}));
   $$;
 
@@ -96,6 +97,9 @@ const RENEW = `
       END IF;
     END IF;
     PERFORM notice_loss(replica, confirmed);
+    -- Until now, sales may have gone to another store.
+    UPDATE losses SET lost_at = greatest(lost_at, now_ms()), lost_on = greatest(lost_on, now_ms()), is_open = false
+      WHERE is_open;
     DELETE FROM commits WHERE replica_id = replica AND number < confirmed;
     INSERT INTO replicas VALUES (replica, new_epoch, ours[1], clock_timestamp() + lease_ms * interval '1 millisecond')
       ON CONFLICT (id) DO UPDATE SET epoch = greatest(replicas.epoch, new_epoch), leased_until = excluded.leased_until;

@@ -35,11 +35,13 @@ function isBackup(database: Database): boolean {
   return database.prepare('SELECT 1 FROM sqlite_schema WHERE name = ?').get(BACKUP_MARK) !== undefined;
 }
 
-/** For a proxy that is about to serve. Sales may have gone elsewhere since a command recorded the restore. */
-export function endRestore(database: Database, wallMs: number): void {
-  if (!isBackup(database)) return;
-  database.prepare('UPDATE losses SET lost_on = max(lost_on, ?) WHERE id = (SELECT max(id) FROM losses)').run(wallMs);
-  database.exec(`DROP TABLE ${BACKUP_MARK}`);
+/** Tests whether no proxy has served since a loss. Only a proxy moves the store's clock on. */
+export const IS_OPEN_LOSS = 'lost_at >= (SELECT read_at FROM progress)';
+
+/** For a proxy that is about to serve. Sales may have gone elsewhere since a command recorded the loss. */
+export function endLoss(database: Database, wallMs: number): void {
+  database.prepare(`UPDATE losses SET lost_on = max(lost_on, ?) WHERE ${IS_OPEN_LOSS}`).run(wallMs);
+  database.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}`);
 }
 
 /** The cause of a loss that the store does not know of yet (S5). */

@@ -10,7 +10,7 @@ import { CommitNote } from './commit-note.ts';
 import { keyRegisterOf, withDatabase } from './file.ts';
 import { DataFolder, type Lock, UnsafeFolderError } from './folder.ts';
 import { giveToOwner } from './owner.ts';
-import { catchUp, endRestore, unrecordedLoss } from './progress.ts';
+import { catchUp, endLoss, unrecordedLoss } from './progress.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
 /** Long enough for an operator's command to let go of the lock. */
@@ -51,7 +51,7 @@ export class StoreSetup {
   prepareForProxy(wallMs: number): void {
     this.prepare(wallMs);
     // Until a proxy serves from it, a backup that commands have read may yet be restored somewhere else.
-    withDatabase(this.folder.storeFile, (database) => endRestore(database, wallMs));
+    withDatabase(this.folder.storeFile, (database) => endLoss(database, wallMs));
   }
 
   /** Brings the store up to date for a command that has the lock. A proxy that starts meanwhile runs degraded. */

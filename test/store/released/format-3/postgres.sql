@@ -227,7 +227,8 @@ CREATE FUNCTION nexo_once.read_batch(replica uuid, confirmed bigint, match_keys 
 CREATE FUNCTION nexo_once.record_loss(why text) RETURNS void
     LANGUAGE sql
     AS $$
-    INSERT INTO losses (lost_at, lost_on, cause) VALUES (now_ms(), now_ms(), why);
+    INSERT INTO losses (lost_at, lost_on, cause, is_open)
+      VALUES (now_ms(), now_ms(), why, NOT EXISTS (SELECT FROM replicas WHERE leased_until > clock_timestamp()));
     SELECT setval('ids', greatest(nextval('ids'), CASE WHEN (now_ms() - 1735689600000) * 50 < 90000000000000 THEN (now_ms() - 1735689600000) * 50 ELSE 90000000000000 END));
   $$;
 
@@ -247,6 +248,9 @@ CREATE FUNCTION nexo_once.renew(replica uuid, new_epoch integer, ours text[], le
       END IF;
     END IF;
     PERFORM notice_loss(replica, confirmed);
+    -- Until now, sales may have gone to another store.
+    UPDATE losses SET lost_at = greatest(lost_at, now_ms()), lost_on = greatest(lost_on, now_ms()), is_open = false
+      WHERE is_open;
     DELETE FROM commits WHERE replica_id = replica AND number < confirmed;
     INSERT INTO replicas VALUES (replica, new_epoch, ours[1], clock_timestamp() + lease_ms * interval '1 millisecond')
       ON CONFLICT (id) DO UPDATE SET epoch = greatest(replicas.epoch, new_epoch), leased_until = excluded.leased_until;
@@ -437,7 +441,8 @@ CREATE TABLE nexo_once.losses (
     id bigint NOT NULL,
     lost_at bigint NOT NULL,
     lost_on bigint NOT NULL,
-    cause text NOT NULL
+    cause text NOT NULL,
+    is_open boolean
 );
 
 ALTER TABLE nexo_once.losses ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
@@ -542,35 +547,35 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
 
 INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"e934bc8da1853904ee3146d656c2e87da267bcc61e2ec838ae737c00d248833e3227c80ace763dc0fcc39076316b757da7f3cfa55b8c632386e7c3b9"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"7468a6aae8f4cb777e98d659717238f166cf37e88a29dc7e28b870f8ed82a8d2","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:40439/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#1089486d9364","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '934d751a63eb413c1721176e14e109ae477a07c337d083b2e17e35b86c02edbd');
+INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"0dc7e993ad066f31cce65c07048a08306d3ed617e73e6b2355ebebe468297e446ea16891433c243c87cbf9e5aca3f52fc03416aeeb22bd55ad4b7c3e"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"b472c703ffaf7e61d70eeecf3caed5f9eb2c314caff9363d1c9fda5bb959b375","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:40117/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#08eae7a0b577","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', 'cd3c88ac29a808e3c61604ea0b8ebdbdbb6d232690dab6de77dfa69f634d86f0');
 
-INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798895591604, 'init', 'root', NULL, 'init made the store', NULL, '{}', 'b4348ada39fcdb5f7e3fde0690733e039020bc54277e1dd6a27a7c689ccc5f7f');
-INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798895591666, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '614e34c87a66b670ee7cdd31876d480b6db38de1bc96ee1f016d4f1d6a8cc95d');
-INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:34471/","to":"http://127.0.0.1:36045/"}', '7e3ea4ffb71537e7afd5f3bdee22529019c91c9650d57c8fcc15be5c8e7c14b5');
-INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#41d9d6a85cbe","to":"#1089486d9364"}', '2a64a59dd78ff6c92edeefb4acf8714712d46a518ad700600e3370306c8256d4');
-INSERT INTO nexo_once.audit_trail VALUES (5, 1798895591940, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', 'c4695c8b53b7848e26a7b47953ef533c08d343b8d764a2788e84f43c650b7d1c');
-INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:36045/","to":"http://127.0.0.1:40439/"}', '958756973124a4e518f68ed45f8c55e57e9da306d936867c18c201b611dc75fc');
-INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', '6e1d1bf6d3d46b86ea136a722b7a5dd306064ba49aeac2b7b80d518d8fda8071');
-INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '7468a6aae8f4cb777e98d659717238f166cf37e88a29dc7e28b870f8ed82a8d2');
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798904953303, 'init', 'root', NULL, 'init made the store', NULL, '{}', 'bd91da4a63d2dd1efc4c340b985ea540b17fdb865922ab92c4bd9b2a42417551');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798904953365, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', 'fcb485926ea4990588271b22c68038ddcd38abf1de88fab3797ba72b22486322');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:40541/","to":"http://127.0.0.1:41511/"}', 'b13018d0c572463f27a92062cd8e5e18240249c313dbc8f5822082812b23bf59');
+INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#c75dfc94c457","to":"#08eae7a0b577"}', 'efc910f8220e07d45d9704d870ccad42747455f64eadd35c48984b44635c9a29');
+INSERT INTO nexo_once.audit_trail VALUES (5, 1798904953655, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', 'df22be3d575414babb6c552456b81e3d7e4476b5529275c1176608af01063b19');
+INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:41511/","to":"http://127.0.0.1:40117/"}', 'abc33c42a52257913f246b5b371c43208cbd2b7d05f2220ce0b4c96b06c1fc6b');
+INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', '100236f6ada56c816a8403e4d4ddb20026ac71dc3eade97677f6e6fff59f749a');
+INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', 'b472c703ffaf7e61d70eeecf3caed5f9eb2c314caff9363d1c9fda5bb959b375');
 
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 1);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 2);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 3);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 4);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 5);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 6);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 7);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 8);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 9);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 10);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 11);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 12);
-INSERT INTO nexo_once.commits VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 13);
-INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 1);
-INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 2);
-INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 3);
-INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 4);
-INSERT INTO nexo_once.commits VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 5);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 1);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 2);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 3);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 4);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 5);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 6);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 7);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 8);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 9);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 10);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 11);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 12);
+INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 13);
+INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 1);
+INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 2);
+INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 3);
+INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 4);
+INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 5);
 
 INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
@@ -580,22 +585,22 @@ INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800
 INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014404531,"leftMs":1795469,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405241,"leftMs":1794759,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('0c5c6a3a-f091-4c16-9dd2-9ffbe56a165e', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 13:13:11.677951+00');
-INSERT INTO nexo_once.replicas VALUES ('e0ce73b8-a611-436b-8b34-072525284c0f', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 13:13:12.018483+00');
-INSERT INTO nexo_once.replicas VALUES ('cf6eee0d-bcfd-4760-a6de-bb1e44c6d42f', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 13:13:12.188822+00');
+INSERT INTO nexo_once.replicas VALUES ('6c1ac6e0-ec95-4332-8917-b287d93118ad', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 15:49:13.376641+00');
+INSERT INTO nexo_once.replicas VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 15:49:13.74049+00');
+INSERT INTO nexo_once.replicas VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 15:49:13.925096+00');
 
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x351cef30b5478a5bce0ded5ab7d247bb70f287ca0d3591ff7449df065332a4c0141fefab4993bf5930b2a09e07a5eccad70d818624ed51f25cb872db77cac7f6de9ef61db355c14bc37f4d34dcf22e42767621e615e78d6a40ccee98f04e94228f9a3c09343bb9a987c21f5d442a064eef084debe362ae04167f331c06bdfa2bf29ace94ef986b7619be73ad36b7fa7714a86508a11c09eeefe1d8dd047a58');
-INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x3e7869c40c510a2b66e8fcd72f329ec5f2645c580112fb408f82982f162d9b963910b1662e8d7b4152646f6115df2ddf426b850a1d471cd429607a8b312624ed222e4d9fe26d08e3f7b227c43e316b2f88295eab5c92d5f2b2ae272272f359f604081ade57733018ec3c8bf318e53839243fd8c18ebbdbf27b007364c8209d15ee419555c9024134580e756f7ca1ffb54a3f1fd29c0cea4176');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xcd46f2a9e210c55b37a19f966fba1a3b3ed3a7ac41c97925d27b2015dae56c6711aecfae56db93c143e01a77e42cbb0dc1c036fcf6ae6ee1ddeab72f7c94aa4a771a36bdc072084fb0902b3cebfa54aac83c57a9e8782853cb2edeb4e5588deea5814fee039e4dae51f27a3a6e106f2cca0c45988693929995ae46dece7a31594f2eaa9fcf088880f934b950f131bce497368bd730a170d3f95e511b');
-INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x85b3f8781d9a4bbcfa7f8e2b9ac150552fd1b590d29da90c5799bc6650d141c0deb8354fc6a678112bbc59016584bf0f0445454250524c01ee67564062989670df489af57c26400fce833866384a29598543fcdc60f9ad7d83dab7ef98e090002f238850dcf16cd90737e570815958ec084b1b32117e6cefb2252dfc7e429e36c7f5b8e197ee766345288b60224fba018a1ad2d4b99a191b115c60');
-INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x00cfaf885e12450b5ff924d53de2d7c9fe3e9dc6fe8e3f8e75da16b8777fe61e65790892d1dded2097bf4c6deee09326db2d428e367079c0a65bb9dd19c8e464396fe209f3a2a5b4c824caf0658d0044d32ae39e14b87f1ac6bdfc3f040ef6a507c1ea4e51c455b1fd1d911d243ee8e4e41bbcf83174b9727ef46ed58781c4225b690fc036e040d94103eef5ec3cae0020f2c1c0d5d85c2941d13652e4898140df');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\xdbfdaeb83e0b1bc34d0deab0c77ad4ce3d60d1c6ce36231ebe0b93872a3006c281e0fa0ecf6306a54c1d1ede16b6024257fbf58967abccd38df61c518349febb926d5564e314c16e267543dea9564818c0439030783be44a099375420345c09b601f7f158978735b4c88174f5e6ab8c5c39ddbc4e4bf7ae85928da0cbbcfd67bdaef36b73bdc05a00704de827b61e7436c56875b32616bebefe1efa549cbe659');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x8879cdcf6980dd64f40454ce5ea071f3554b3038dc6dd911a2915a999ceef4af98fa70a7b9531511d9a0b3101c9483490e167c6eaaebcfc60c467ea289a370c423e6402b3d996a2a514012e466bc2afd14f4edfbe0068faa973367138cb04fb4c28fbaf8b99562f2e2f6cab15fb74346b5eb5533476dc0ba6dcc9363638a41362c06129283ebfcbbcd0b82fc43c1e5666dfd701d7a42e61a255a4f05');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\x727d4398e6e26c9f761b2209c0a52d895b0b19107226e7247c7bb9b9b40721c3b147a3b9ca3851bffa6b137f4926bea0131447dd98302240ec8b3ef60527db967ca46417e9098a865c16d0483e2fbbb0f19f070da8c87d48824c3d9d28481498c18507a51c2356279dea6711acae730b8d73e6bda47b13242c4e9fb52c8e5d51c8d29ec8746f7233075f2b62b1fb570d617d346f5f47032d9ea7e28d4fe6');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x839338187b60e14d8f12dc859bd684a205a2b9f33158d5774ea8135c7e68800f67613ee96a1bcdfbb017913bd98825f8dbec95772dc3b5ecb2410a7538d89573c5876a1d074da2fcf3773e8cc95b19a491faf8d6e4f910667c107be1168dc259feee6424c597a4a8a0367721ae9f11b89d8781aa59a8cb19f6ac950a3d546c4f9f1506f9f4ab455a1a597d52ae3e58459c584200b33b674757092d');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\xbebe035fde8c1f9de8b45c7f942bdfac78d1d336e2c1677add9f7b2f65c1e83655d14795d777c994a53e43c8f2b6dd86a87bb12dd2d29ea602c1522d20ba5b75887cf071c43ffdc31acbcba7453539c7d10da9fcd82eef2132e3d356fa7b745acfb7327f7c8675c03cd8ae8c186d5fb6729dc2fc836167050432b418276947a84381e432686192d2ed2dd943f0e359434da647dffd05af960a398fa6598ae6d14d');
 
-INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"165395aa4bc85159490c1670d2b9a6a687d5be1ab20d5768cfd05ed728cf7d6c4b0782408d56288c247886de3226c1cd074535abe7696778e2ae7fe5"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"bf417fad56b83f46968a542a9eafd7870c45fa27c7a62986dc51282179a9051d6e92646deab1e746f88f7ff4351b514dd278d07a7bc3f37a5137e068","removedOn":null}}}');
+INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"df661246148197ddd796491e21d96636022ffec1938b93239dea04a57bc471ec4ba61ac4c54a4b3d6490e3429c3ed49373b02d93bb8e1840e2a3739c"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"ba9ba363d0c1c8ee07f753aa3561849427a523d1dc6f61de18070512d812a3f2a26764ed8257531fc78fbcd8ac909274e28d1f023e85874083d38965","removedOn":null}}}');
 
 INSERT INTO nexo_once.schema_version VALUES (3);
 
@@ -605,7 +610,7 @@ INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
 INSERT INTO nexo_once.tallies VALUES (34, 1800014400000, 1, 1, 0, 0);
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8364, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8370, 17);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
