@@ -7,6 +7,7 @@ const ISSUER = /^(?:[3-6]|220[0-5]|22[2-9]|2[3-6]|27[0-2]|8[12]|8600|9704|9792|9
 const USUAL_CARD = /^(?:3[068]\d{12}|3[47]\d{13}|(?:2[2-7]|35|[4-6]\d)\d{14})$/;
 /** Month and year in either order, and perhaps a security code. */
 const EXPIRY = /^(?:(?:0[1-9]|1[0-2])(?:20)?\d\d|[2-4]\d(?:0[1-9]|1[0-2]))(?:\d{3,4})?$/;
+const MONTH_OR_CODE = /^(?:0[1-9]|1[0-2]|\d{3})$/;
 const LONGEST_EXPIRY = 10;
 /** Where several fit, the first counts. A card of 19 digits may begin with 16 that pass the check too. */
 const LENGTHS = [19, 16, 15, 14, 18, 17, 13];
@@ -88,7 +89,10 @@ function endOfCard(run: Run, start: number): number | undefined {
     const cuts = gaps.flatMap((gap, at) => (gap ? at + 1 : []));
     const others = [before, runOn(run, end, 1)];
     const hasOnlyExpiry = others.every((digits) => digits === '' || EXPIRY.test(digits));
-    const standsAlone = hasOnlyExpiry && USUAL_CARD.test(number) && isCutInLongGroups(cuts, gaps);
+    const standsAlone =
+      (hasOnlyExpiry || (before === '' && MONTH_OR_CODE.test(others[1] ?? ''))) &&
+      USUAL_CARD.test(number) &&
+      isCutInLongGroups(cuts, gaps);
     if (!standsAlone && !isGroupedAsCard(cuts, gaps)) continue;
     if (others.every((digits) => digits === '')) return Math.max(end, amongOthers ?? 0);
     // With one gap it is more likely the ends of two numbers, and within 16 digits the middle of one.
@@ -120,10 +124,11 @@ function isGroupedAsCard(cuts: number[], gaps: string[]): boolean {
   return size <= 3 && gaps.every((gap, at) => gap === ((at + 1) % size === 0 ? gaps[size - 1] : ''));
 }
 
-/** With no group as short as a date's or an amount's. */
+/** With no group as short as a date's or an amount's. A comma or a slash among other gaps sets apart the items of a list. */
 function isCutInLongGroups(cuts: number[], gaps: string[]): boolean {
   const sizes = [...cuts, gaps.length + 1].map((cut, at) => cut - (cuts[at - 1] ?? 0));
-  return !gaps.join('').includes('***') && sizes.every((size) => size >= 3);
+  const isList = new Set(gaps.filter(Boolean)).size > 1 && /[,;/]/.test(gaps.join(''));
+  return !isList && !gaps.join('').includes('***') && sizes.every((size) => size >= 3);
 }
 
 /** The number by which schemes trace a sale, which back offices quote: a format, a BIN, a year and day, and a serial. */

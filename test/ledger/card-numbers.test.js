@@ -69,7 +69,9 @@ t.test('U5 so is one that stands alone in groups of odd sizes', async (t) => {
   t.equal(maskCardNumbers('17: 453914 8803 436467, 42.50'), '17: 453914******6467, 42.50');
   for (const text of ['453914-8803 436467', '453914  8803 436467']) t.equal(maskCardNumbers(text), '453914******6467');
   t.equal(maskCardNumbers('453914 8803 4364671227'), '453914******64671227');
-  holds(t, numberOf('4', 16), gap, gap, fc.constantFrom('', '1227'), (number, one, two, expiry) =>
+  t.equal(maskCardNumbers('STANs 4677-4704, 513-51208'), 'STANs 4677-4704, 513-51208');
+  const blank = gap.filter((it) => /^[^,/]+$/.test(it));
+  holds(t, numberOf('4', 16), blank, blank, fc.constantFrom('', '1227', '12/27', '123'), (number, one, two, expiry) =>
     hides('', [number, number.slice(0, 5) + one + number.slice(5, 11) + two + number.slice(11)], expiry),
   );
   t.equal(maskCardNumbers('3782 82246 310005'), '378282*****0005');
