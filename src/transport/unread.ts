@@ -1,21 +1,21 @@
 import type { ListenerContext } from './listener.ts';
-import type { AdviceSearch } from './wire.ts';
+import type { NameSearch } from './wire.ts';
 
 /** A message that passes unread. It is counted once: as `unprotected` if it may hold an advice, or as `passed` (I6). */
 export class UnreadMessage {
-  private readonly search: AdviceSearch | undefined;
+  private readonly search: NameSearch | undefined;
   private isCounted = false;
 
   constructor(
     private readonly context: ListenerContext,
     private readonly peer: string,
   ) {
-    this.search = context.protocol.searchForAdvice?.();
+    this.search = context.protocol.searchFor?.('advice');
   }
 
   /** As far as it has come. */
   get holdsAdvice(): boolean {
-    return this.search?.holdsAdvice() === true;
+    return this.search?.holdsName() === true;
   }
 
   add(piece: Buffer): void {

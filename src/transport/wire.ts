@@ -118,10 +118,10 @@ export interface RequestStart extends Pick<Outbound, 'method' | 'path' | 'header
 }
 
 /** Looks through one message, piece by piece. */
-export interface AdviceSearch {
+export interface NameSearch {
   add(piece: Buffer): void;
   /** If nothing more were to come. */
-  holdsAdvice(): boolean;
+  holdsName(): boolean;
 }
 
 /** What a transport must know of a protocol's messages. */
@@ -137,7 +137,7 @@ export interface MessageFormat {
   /** Reads a large message elsewhere, before anything else is asked of it (H14). It never rejects. */
   preread?(payload: Payload & { headers?: HeaderList }, side: 'request' | 'reply'): Promise<void> | undefined;
   /** For a message that passes unread (I6). */
-  searchForAdvice?(): AdviceSearch;
+  searchFor?(what: 'advice' | 'batch'): NameSearch;
 }
 
 export function headerValue(headers: HeaderList, lowerCaseName: string): string | undefined {

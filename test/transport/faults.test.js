@@ -50,7 +50,7 @@ for (const listen of ['http', 'tcp']) {
       t.equal(await advise(), 'APPR');
     });
 
-    for (const hook of ['exchangeOf', 'preread', 'searchForAdvice', 'handle']) {
+    for (const hook of ['exchangeOf', 'preread', 'searchFor', 'handle']) {
       t.test(`${listen} to ${scheme}: a fault in ${hook} fails one exchange, whichever call it is`, async (t) => {
         let [calls, faultAt] = [0, 0];
         const usual = hook === 'exchangeOf' ? exchangeIn : () => undefined;
@@ -86,7 +86,7 @@ t.test('a throw while dialling fails an upgrade, or a message that is passed on 
 });
 
 t.test('a fault in passing on a split or a compressed message gets 500', async (t) => {
-  const protocol = { ignores: () => true, searchForAdvice: fault, preread: fault };
+  const protocol = { ignores: () => true, searchFor: fault, preread: fault };
   const { url, running } = await route(t, await startHost(t), { protocol });
   for (const bytes of [httpPost('not nexo').subarray(0, -1), httpPost(gzipSync('x'), 'Content-Encoding: gzip\r\n')]) {
     const line = await dial(t, url);

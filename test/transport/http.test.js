@@ -171,8 +171,8 @@ t.test('D3 so is plain text once its sender waits, but an advice that follows it
   await closed;
   t.equal(received, 'firstsecondmess');
 
-  for (const text of ['PING\n', 'POLL 1\n', 'PAY 12\n', '?\n']) (await begin(text)).socket.destroy();
-  t.equal(received, 'firstsecondmessPING\nPOLL 1\nPAY 12\n?\n');
+  for (const text of ['PING\n', 'POLL 1\n', 'PAY 12\n', '?\n', 'ID\n', 'PDF\n']) (await begin(text)).socket.destroy();
+  t.equal(received, 'firstsecondmessPING\nPOLL 1\nPAY 12\n?\nID\nPDF\n');
 });
 
 t.test('I1 an advice that pauses after its byte order mark, or in base64, is still waited for', async (t) => {
@@ -187,6 +187,7 @@ t.test('I1 an advice that pauses after its byte order mark, or in base64, is sti
       5,
     ],
     [Buffer.from(terminal.begin()()).toString('base64'), 600],
+    [Buffer.from(terminal.begin()()).toString('base64'), 1],
     [
       Buffer.from(
         terminal

@@ -1,5 +1,5 @@
 import { MAX_MESSAGE_BYTES, type RequestStart, headerValue } from '../../transport/wire.ts';
-import { namesAdvice } from './advice-search.ts';
+import { namesAdvice } from './name-search.ts';
 import { Message, adviceTypeOf, findInStart } from './message.ts';
 import { isCheckedRequest } from './request.ts';
 import { mayHoldMessage } from './wrappers/elements.ts';

@@ -6,7 +6,7 @@ import { summaryKeys } from '../../ledger/summary.ts';
 import type { Monitor } from '../../monitoring/monitor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import {
-  type AdviceSearch,
+  type NameSearch,
   type Exchange,
   type HeaderList,
   type HostReply,
@@ -29,7 +29,7 @@ import type {
   StatusCall,
   UnrecordedRequest,
 } from '../protocol.ts';
-import { AdviceNameSearch } from './advice-search.ts';
+import { ElementNameSearch } from './name-search.ts';
 import { type Advice, retransmissionTimeOf } from './advice.ts';
 import { classifyRequestReply, classifyResponse, contentTypeOf } from './classify.ts';
 import { type Answer, type PoiSettings, decideAdvice } from './decide.ts';
@@ -171,8 +171,8 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     return this.readings.exchange(content, headers);
   }
 
-  searchForAdvice(): AdviceSearch {
-    return new AdviceNameSearch();
+  searchFor(what: 'advice' | 'batch'): NameSearch {
+    return new ElementNameSearch(what);
   }
 
   formatError(noAnswer: Reply): Reply {

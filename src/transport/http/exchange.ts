@@ -31,9 +31,12 @@ const DIALOGUE_PAUSE_MS = 1000;
 /** More than blanks and a byte order mark, with no sign of XML, a form or a boundary. */
 const PLAIN_TEXT = /^(?=.*[!-~])(?!.*--)[^<=%]+$/s;
 const START_OF_XML = /^(?=.)[\xEF\xBB\xBF \t\r\n]*(?:<[?!\w]|<?$)/s;
+const BASE64_LINES = /^(?:[\w+/-]{32,}\s+)*[\w+/-]*$/;
 
+/** In base64, XML begins with a P, and a byte order mark with a 7. */
 function isPlainText(text: string): boolean {
-  return PLAIN_TEXT.test(text) && !START_OF_XML.test(Buffer.from(text, 'base64').toString('latin1'));
+  if (!PLAIN_TEXT.test(text) || /^[P7]$/.test(text)) return false;
+  return !BASE64_LINES.test(text) || !START_OF_XML.test(Buffer.from(text, 'base64').toString('latin1'));
 }
 
 /** Makes a request's headers those that the host is to get. */
@@ -159,8 +162,7 @@ export class HttpExchange implements Sender {
   /** Plain text may be the start of a form's field name or of a preamble, but its sender must not wait for ever (D3). */
   private passAfterPause(): void {
     const { context, head, body } = this;
-    if (head.length !== 'chunked' || this.encoding || context.hosts.usesFrames || !context.protocol.searchForAdvice)
-      return;
+    if (head.length !== 'chunked' || this.encoding || context.hosts.usesFrames || !context.protocol.searchFor) return;
     this.pause = context.clock.after(DIALOGUE_PAUSE_MS, () => {
       if (!this.isCollecting || !isPlainText(body.whole().toString('latin1'))) return;
       this.isOnTrust = true;

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
-import { AdviceNameSearch } from '#src/protocols/nexo/advice-search';
+import { ElementNameSearch } from '#src/protocols/nexo/name-search';
 import { TEST_PAN } from '#src/simulator/terminal';
 import { FORMS, ROOT, base64, element, envelope, escaped, multipart, urlEncoded } from '../../rig/forms.js';
 import { rig } from '../../rig/proxy.js';
@@ -28,12 +28,12 @@ t.test("I6 an advice's name is found wherever the bytes are split, and a respons
   const property = fc.property(padding, name, padding, fc.constantFrom('utf8', 'utf16le'), lengths, (...input) => {
     const [before, name, after, encoding, lengths] = input;
     let rest = Buffer.from(before + name + after, encoding);
-    const search = new AdviceNameSearch();
+    const search = new ElementNameSearch('advice');
     for (const length of [...lengths, Infinity]) {
       search.add(rest.subarray(0, length));
       rest = rest.subarray(length);
     }
-    return search.holdsAdvice() === names[name];
+    return search.holdsName() === names[name];
   });
   t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: 5000 }));
 });
@@ -51,9 +51,9 @@ t.test('I6 so it is in base64, at any alignment and across lines', async (t) => 
   const property = fc.property(spelling, ({ name, before, encoding, width, lineBreak, step }) => {
     const xml = Buffer.from(`${' '.repeat(before)}<${name}>${' '.repeat(700)}`, encoding);
     const bytes = Buffer.from(`{"data":"${base64(xml, width, lineBreak)}"}`);
-    const search = new AdviceNameSearch();
+    const search = new ElementNameSearch('advice');
     for (let at = 0; at < bytes.length; at += step) search.add(bytes.subarray(at, at + step));
-    return search.holdsAdvice() === names[name];
+    return search.holdsName() === names[name];
   });
   t.doesNotThrow(() => fc.assert(property, { ...SEEDED, numRuns: 5000 }));
 

@@ -4,7 +4,9 @@ import type { Coding, Wrapped } from './layer.ts';
 
 /** A line break with its indent, as it is or as XML, JSON or a form escapes it, perhaps one inside another. */
 const REFERENCE = String.raw`&(?:amp;)?#\w{1,4};|%26%23\w{1,4}%3[Bb]`;
-const GAP = String.raw`(?:[\s+]|${REFERENCE}|\\[nrt]|%(?:25)?(?:0[9ADad]|20)){0,128}`;
+const BLANK = String.raw`[\s+]|${REFERENCE}|\\[nrt]|%(?:25)?(?:0[9ADad]|20)`;
+const BLANKS = new RegExp(BLANK, 'g');
+const GAP = `(?:${BLANK}){0,128}`;
 /** A text that was cut at the size limit may end in half an escape. */
 const BASE64 = /^[\w+/\s-]+(?:=[=\s]*)?(?:[&%][#\w]{0,8}|\0*)$/;
 const XML_START = /^(?:\xEF\xBB\xBF)*\s*</;
@@ -16,8 +18,12 @@ export function signsOf(text: string, offset: number): string {
 }
 
 /** A pattern for these characters, with a line break after any of them. */
-export function acrossLines(signs: string): string {
+function acrossLines(signs: string): string {
   return Array.from(signs, (sign) => `[${sign}]`).join(GAP);
+}
+
+export function onOneLine(text: string): string {
+  return text.replace(BLANKS, '');
 }
 
 const MESSAGE_NAME = new RegExp(

@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import t from 'tap';
-import { namesAdvice } from '#src/protocols/nexo/advice-search';
+import { namesAdvice } from '#src/protocols/nexo/name-search';
 import { readRequest } from '#src/protocols/nexo/read-request';
 import { SecurityModule } from '#src/simulator/security';
 import { dropResponse } from '#src/simulator/server';
