@@ -98,9 +98,10 @@ export type Counter = (typeof COUNTERS)[number];
 
 /** The last time that the store is known to have forgotten something (S5). */
 export interface Loss {
-  /** On the store's clock. */
+  /** On the store's clock: when it was recorded, and when a proxy took the store up again. */
   at: number;
-  /** The date. */
+  endedAt: number;
+  /** The date of its end. */
   on: number;
   cause: string;
 }

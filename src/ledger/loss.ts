@@ -14,7 +14,7 @@ export function hasForgotten(
   { lastLoss, nowMs }: Pick<MatchTransaction, 'lastLoss' | 'nowMs'>,
   retentionMs: number,
 ): boolean {
-  return lastLoss !== undefined && nowMs < lastLoss.at + retentionMs;
+  return lastLoss !== undefined && nowMs < lastLoss.endedAt + retentionMs;
 }
 
 /** Whether this is a retransmission whose original the host may have, though the store has forgotten it (S5). */

@@ -118,7 +118,7 @@ export interface Overview {
 export async function overview(books: Books, period: Period): Promise<Overview> {
   const { settings, reader, clock } = books;
   const status = await books.store.status();
-  const leftMs = status.lastLoss ? status.lastLoss.at + settings.retention - reader.nowMs() : 0;
+  const leftMs = status.lastLoss ? status.lastLoss.endedAt + settings.retention - reader.nowMs() : 0;
   return {
     report: await report(books, period),
     worklist: await worklistCounts(books),

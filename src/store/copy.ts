@@ -10,7 +10,7 @@ import { jsonParameter } from './postgres/json.ts';
 import { Lock } from './postgres/locks.ts';
 import { migrate } from './postgres/schema.ts';
 import { withDatabase, verify } from './sqlite/file.ts';
-import { IS_OPEN_LOSS, momentIn } from './sqlite/progress.ts';
+import { momentIn } from './sqlite/progress.ts';
 import { StoreSetup } from './sqlite/setup.ts';
 
 const PAGE_ROWS = 2000;
@@ -36,7 +36,7 @@ const SOURCES = {
   sequences: 'SELECT * FROM sequences',
   store_keys: 'SELECT * FROM store_keys',
   retired_keys: 'SELECT * FROM retired_keys',
-  losses: `SELECT lost_at, lost_on, cause, ${IS_OPEN_LOSS} AS is_open FROM losses ORDER BY id`,
+  losses: 'SELECT lost_at, ended_at, lost_on, cause FROM losses ORDER BY id',
   audit_trail: 'SELECT * FROM audit_trail',
   audit_head: 'SELECT * FROM audit_head',
   daily_counts: 'SELECT * FROM daily_counts',

@@ -10,7 +10,14 @@ export const LOSS_CAUSES = {
 export const FORGOT =
   'the store has forgotten advices, so for `retention` a retransmission with no match is listed as unknown, not forwarded';
 
-export const LAST_LOSS = 'SELECT lost_at AS "at", lost_on AS "on", cause FROM losses ORDER BY id DESC LIMIT 1';
+export const LAST_LOSS = `SELECT lost_at AS "at", coalesce(ended_at, lost_at) AS "endedAt", lost_on AS "on", cause
+  FROM losses ORDER BY id DESC LIMIT 1`;
+
+/** SQL for a proxy that starts. Until the store has recorded an advice after a loss, sales may be going elsewhere. */
+export function extendLoss(nowMs: string, wallMs: string): string {
+  return `UPDATE losses SET ended_at = ${nowMs}, lost_on = CASE WHEN lost_on < ${wallMs} THEN ${wallMs} ELSE lost_on END
+    WHERE lost_at >= coalesce((SELECT sent_at FROM entries ORDER BY id DESC LIMIT 1), 0)`;
+}
 
 /**
  * SQL for an id above all that the store can have given out and forgotten: 50 for each millisecond since 2025, which

@@ -46,5 +46,5 @@ async function recordedLoss({ backend }: Inspection): Promise<Inspection['loss']
   if (!backend) return undefined;
   const { fault, lastLoss } = await backend.status().finally(() => backend.close());
   if (fault !== undefined) throw new StoreError(fault);
-  return lastLoss && { ...lastLoss, ageMs: backend.nowMs() - lastLoss.at };
+  return lastLoss && { ...lastLoss, ageMs: backend.nowMs() - lastLoss.endedAt };
 }

@@ -43,7 +43,7 @@ export class Disk {
     this.rows.clear();
     this.#byKey.clear();
     this.#marks.clear();
-    this.#loss = { at: this.#nowMs(), on: this.world.trueDateMs(), cause: 'restored' };
+    this.#loss = { at: this.#nowMs(), endedAt: this.#nowMs(), on: this.world.trueDateMs(), cause: 'restored' };
     for (const row of backup) this.#put(undefined, { ...row, entry: { ...row.entry } });
   }
 

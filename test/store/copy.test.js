@@ -56,6 +56,7 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     });
     await old.backend.recordLoss('a test');
     clock.advance(1);
+    await old.claim('after the loss').then(() => old.answer('after the loss'));
     const number = await old.store.nextInSequence('COL');
     const summaries = await old.summaries();
     await old.close();
@@ -73,7 +74,12 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     const [exists] = await replica.entries('exists');
     t.equal(exists.poll, 'exists');
     t.same(JSON.parse(exists.resolutions), [{ resolvedAt: nowMs - 1, expiresAt: NEVER, listed: 1 }]);
-    t.same((await replica.store.status()).lastLoss, { at: nowMs - 1, on: clock.wallMs() - 1, cause: 'a test' });
+    t.same((await replica.store.status()).lastLoss, {
+      at: nowMs - 1,
+      endedAt: nowMs - 1,
+      on: clock.wallMs() - 1,
+      cause: 'a test',
+    });
     t.match(await replica.store.abandoned(), [{ id: 1 }]);
     t.ok((await replica.claim('new')).id > polled.id);
     t.equal(await replica.store.nextInSequence('COL'), number + 1);

@@ -101,7 +101,7 @@ for (const [title, spoil] of [
 }
 
 t.test('S5 a backup is one loss, which counts for the retention time', async (t) => {
-  const { flags, storeFile, stop, start, restart, metric, clock } = await rig(t);
+  const { flags, storeFile, stop, start, restart, metric, clock, code, terminal } = await rig(t);
   const backup = join(folder(), 'backup');
   await cli(['backup', backup, '--data-dir', flags.dataDir]);
   t.equal(await metric('store_forgot'), 0, 'taking it is none');
@@ -112,6 +112,7 @@ t.test('S5 a backup is one loss, which counts for the retention time', async (t)
   t.equal(await metric('store_forgot'), 1);
   clock.advance(1);
   t.equal(await metric('store_forgot'), 0);
+  await code(terminal.begin()());
   await restart();
   t.equal(await metric('store_forgot'), 0);
 });
@@ -173,34 +174,30 @@ t.test('S5 the 15 hours count from the start, however long before it a command r
   t.equal(await code(advice(1)), 'SUSP');
 });
 
-t.test('S5 a loss that an operator declared lasts until a proxy first serves, and no longer', async (t) => {
-  const { settings, terminal, code, clock, stop, start } = await rig(t);
-  await stop();
-  await initStore(settings, clock, { afterLoss: true });
-  clock.advance(DAY);
-  const elsewhere = terminal.begin();
-  await start();
-  t.equal(await code(elsewhere(1)), 'SUSP');
-  clock.advance(16 * 60 * MINUTE);
-  await stop();
-  await start();
-  t.equal(await code(terminal.begin()(1)), 'APPR');
-});
-
-t.test('S5 so it does on PostgreSQL', needsPostgres, async (t) => {
-  const database = await (await postgresFor(t)).database();
-  const lossAtStart = async () => {
-    await database.sql(`UPDATE losses SET lost_at = lost_at - ${DAY}, lost_on = lost_on - ${DAY}`);
-    const { store, update } = await openStore(t, database, systemClock);
-    const { lastLoss, nowMs } = await update('any', (match) => match);
-    await store.close();
-    return [lastLoss.at, lastLoss.on].map((ms) => Math.round((nowMs - ms) / DAY));
-  };
-  await (await openStore(t, database, systemClock)).store.close();
-  await database.sql("SELECT record_loss('declared')");
-  t.same(await lossAtStart(), [0, 0]);
-  t.same(await lossAtStart(), [1, 1]);
-});
+for (const store of ['SQLite', 'PostgreSQL']) {
+  const options = store === 'SQLite' ? {} : needsPostgres;
+  t.test(`S5 a loss lasts until the first start that records an advice, on ${store}`, options, async (t) => {
+    const database = store === 'PostgreSQL' && (await (await postgresFor(t)).database());
+    const parts = { clock: database ? await database.manualClock() : undefined };
+    const flags = database ? { 'store.url': database.url, 'store.keyFile': database.keyFile } : {};
+    const { settings, terminal, code, clock, restart, stop, start } = await rig(
+      t,
+      { ...flags, retention: '1h' },
+      parts,
+    );
+    await initStore(settings, clock, { afterLoss: true });
+    await restart();
+    await stop();
+    clock.advance(DAY);
+    const elsewhere = terminal.begin();
+    await start();
+    clock.advance(59 * MINUTE);
+    t.equal(await code(elsewhere(1)), 'SUSP');
+    clock.advance(2 * MINUTE);
+    await restart();
+    t.equal(await code(terminal.begin()(1)), 'APPR');
+  });
+}
 
 t.test('Q6 with no loss, a store that fails makes no payment of "already exists"', async (t) => {
   const qospay = new SimulatedQospay();

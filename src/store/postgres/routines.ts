@@ -1,7 +1,7 @@
 import { MATCH_VERSION } from '../backend.ts';
 import { COUNTERS, SUMMARY_FIELDS } from '../../ledger/entry.ts';
 import { ENTRY_FIELDS, ENTRY_TYPES, READ_COLUMNS, listOf } from '../columns.ts';
-import { LAST_LOSS, LOSS_CAUSES, idAfterLoss } from '../loss.ts';
+import { LAST_LOSS, LOSS_CAUSES, extendLoss, idAfterLoss } from '../loss.ts';
 import { IS_IN_FLIGHT, MAY_BE_HELD } from '../rows.ts';
 import { Lock, MATCH_LOCKS } from './locks.ts';
 
@@ -35,8 +35,7 @@ const BASICS = `
 
 const LOSS = `
   CREATE OR REPLACE FUNCTION record_loss(why text) RETURNS void LANGUAGE sql AS $$
-    INSERT INTO losses (lost_at, lost_on, cause, is_open)
-      VALUES (now_ms(), now_ms(), why, NOT EXISTS (SELECT FROM replicas WHERE leased_until > clock_timestamp()));
+    INSERT INTO losses (lost_at, lost_on, cause) VALUES (now_ms(), now_ms(), why);
     SELECT setval('ids', greatest(nextval('ids'), ${idAfterLoss('now_ms()')}));
   $$;
 
@@ -97,9 +96,9 @@ const RENEW = `
       END IF;
     END IF;
     PERFORM notice_loss(replica, confirmed);
-    -- Until now, sales may have gone to another store.
-    UPDATE losses SET lost_at = greatest(lost_at, now_ms()), lost_on = greatest(lost_on, now_ms()), is_open = false
-      WHERE is_open;
+    IF NOT EXISTS (SELECT FROM replicas WHERE id = replica AND leased_until > clock_timestamp()) THEN
+      ${extendLoss('now_ms()', 'now_ms()')};
+    END IF;
     DELETE FROM commits WHERE replica_id = replica AND number < confirmed;
     INSERT INTO replicas VALUES (replica, new_epoch, ours[1], clock_timestamp() + lease_ms * interval '1 millisecond')
       ON CONFLICT (id) DO UPDATE SET epoch = greatest(replicas.epoch, new_epoch), leased_until = excluded.leased_until;

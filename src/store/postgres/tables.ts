@@ -173,8 +173,7 @@ export const FORMAT_3 = `
   -- Null for an entry of format 1, whose counts are not known. Using the old column rewrites no row.
   ALTER TABLE entries RENAME stopped TO counted;
 
-  -- No replica has served since the loss.
-  ALTER TABLE losses ADD is_open boolean;
+  ALTER TABLE losses ADD ended_at bigint;
 
   -- One row: store keys that have left the key file, sealed. Format 2 had them in the audit trail's head.
   CREATE TABLE retired_keys (id integer PRIMARY KEY, revision bigint NOT NULL, sealed text NOT NULL);

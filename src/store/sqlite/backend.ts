@@ -160,7 +160,7 @@ export class SqliteBackend implements Backend {
       reads.call('reader', 'read', batch, this.nowMs()),
     );
     if (loss) {
-      this.loss = { at: loss.at, on: loss.on, cause: loss.cause };
+      this.loss = { at: loss.at, endedAt: loss.endedAt, on: loss.on, cause: loss.cause };
       this.lastId = Math.max(this.lastId, loss.lastId);
     }
     return { entries: rows.map(entryOf), marked };

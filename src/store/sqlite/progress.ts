@@ -1,5 +1,5 @@
 import type { Database } from 'better-sqlite3';
-import { LOSS_CAUSES, idAfterLoss } from '../loss.ts';
+import { LOSS_CAUSES, extendLoss, idAfterLoss } from '../loss.ts';
 import { type Progress, readCommitNote } from './commit-note.ts';
 
 /** How far a store has come in time, ids and commits, and whether it has been set back. */
@@ -26,7 +26,7 @@ export function momentIn(database: Database, wallMs: number): Stamp {
 export function recordLoss(database: Database, cause: string, stamp: Stamp): void {
   // Too early a date would let forgotten advices pass for new ones.
   database
-    .prepare('INSERT INTO losses SELECT NULL, @nowMs, max(@wallMs, read_on), @cause FROM progress')
+    .prepare('INSERT INTO losses (lost_at, lost_on, cause) SELECT @nowMs, max(@wallMs, read_on), @cause FROM progress')
     .run({ ...stamp, cause });
   database.prepare(`UPDATE progress SET last_id = max(last_id, @lastId, ${idAfterLoss('@wallMs')})`).run(stamp);
 }
@@ -35,12 +35,9 @@ function isBackup(database: Database): boolean {
   return database.prepare('SELECT 1 FROM sqlite_schema WHERE name = ?').get(BACKUP_MARK) !== undefined;
 }
 
-/** Tests whether no proxy has served since a loss. Only a proxy moves the store's clock on. */
-export const IS_OPEN_LOSS = 'lost_at >= (SELECT read_at FROM progress)';
-
-/** For a proxy that is about to serve. Sales may have gone elsewhere since a command recorded the loss. */
+/** For a proxy that is about to serve. */
 export function endLoss(database: Database, wallMs: number): void {
-  database.prepare(`UPDATE losses SET lost_on = max(lost_on, ?) WHERE ${IS_OPEN_LOSS}`).run(wallMs);
+  database.prepare(extendLoss('@nowMs', '@wallMs')).run(momentIn(database, wallMs));
   database.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}`);
 }
 

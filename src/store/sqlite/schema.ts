@@ -120,6 +120,8 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE entries ADD auth_code TEXT;
   ALTER TABLE entries ADD host_tx_id TEXT;
 
+  ALTER TABLE losses ADD ended_at INTEGER;
+
   -- One row: store keys that have left the key file, sealed. Format 2 had them in the audit trail's head.
   CREATE TABLE retired_keys (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, sealed TEXT NOT NULL) STRICT;
   INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));

@@ -210,7 +210,8 @@ CREATE FUNCTION nexo_once.read_batch(replica uuid, confirmed bigint, match_keys 
     RETURN (SELECT to_json(reading) FROM (SELECT
       now_ms() AS "nowMs",
       ours IS NULL OR keys_fit(ours) AS "keysFit",
-      (SELECT to_json(loss) FROM (SELECT lost_at AS "at", lost_on AS "on", cause FROM losses ORDER BY id DESC LIMIT 1) AS loss) AS "lastLoss",
+      (SELECT to_json(loss) FROM (SELECT lost_at AS "at", coalesce(ended_at, lost_at) AS "endedAt", lost_on AS "on", cause
+  FROM losses ORDER BY id DESC LIMIT 1) AS loss) AS "lastLoss",
       ARRAY(SELECT nextval('ids') FROM generate_series(1, new_ids)) AS ids,
       (SELECT json_agg(entry) FROM unnest(match_keys) AS hex, LATERAL (
         SELECT entries.id AS "id", entries.revision AS "revision", entries.attempt AS "attempt", entries.state AS "state", entries.listed AS "listed", entries.sent_at AS "sentAt", entries.expires_at AS "expiresAt", entries.fingerprint AS "fingerprint", entries.credential AS "credential", entries.code AS "code", entries.made AS "made", entries.poll AS "poll", entries.retransmission_time AS "retransmissionTime", entries.late_original AS "lateOriginal", entries.resolutions AS "resolutions", entries.limit_from AS "limitFrom", entries.heard_at AS "heardAt", entries.tx_time AS "txTime", entries.amount AS "amount", hex AS key, (SELECT encode(sealed, 'hex') FROM responses WHERE id = entries.id) AS response
@@ -227,8 +228,7 @@ CREATE FUNCTION nexo_once.read_batch(replica uuid, confirmed bigint, match_keys 
 CREATE FUNCTION nexo_once.record_loss(why text) RETURNS void
     LANGUAGE sql
     AS $$
-    INSERT INTO losses (lost_at, lost_on, cause, is_open)
-      VALUES (now_ms(), now_ms(), why, NOT EXISTS (SELECT FROM replicas WHERE leased_until > clock_timestamp()));
+    INSERT INTO losses (lost_at, lost_on, cause) VALUES (now_ms(), now_ms(), why);
     SELECT setval('ids', greatest(nextval('ids'), CASE WHEN (now_ms() - 1735689600000) * 50 < 90000000000000 THEN (now_ms() - 1735689600000) * 50 ELSE 90000000000000 END));
   $$;
 
@@ -248,9 +248,10 @@ CREATE FUNCTION nexo_once.renew(replica uuid, new_epoch integer, ours text[], le
       END IF;
     END IF;
     PERFORM notice_loss(replica, confirmed);
-    -- Until now, sales may have gone to another store.
-    UPDATE losses SET lost_at = greatest(lost_at, now_ms()), lost_on = greatest(lost_on, now_ms()), is_open = false
-      WHERE is_open;
+    IF NOT EXISTS (SELECT FROM replicas WHERE id = replica AND leased_until > clock_timestamp()) THEN
+      UPDATE losses SET ended_at = now_ms(), lost_on = CASE WHEN lost_on < now_ms() THEN now_ms() ELSE lost_on END
+    WHERE lost_at >= coalesce((SELECT sent_at FROM entries ORDER BY id DESC LIMIT 1), 0);
+    END IF;
     DELETE FROM commits WHERE replica_id = replica AND number < confirmed;
     INSERT INTO replicas VALUES (replica, new_epoch, ours[1], clock_timestamp() + lease_ms * interval '1 millisecond')
       ON CONFLICT (id) DO UPDATE SET epoch = greatest(replicas.epoch, new_epoch), leased_until = excluded.leased_until;
@@ -442,7 +443,7 @@ CREATE TABLE nexo_once.losses (
     lost_at bigint NOT NULL,
     lost_on bigint NOT NULL,
     cause text NOT NULL,
-    is_open boolean
+    ended_at bigint
 );
 
 ALTER TABLE nexo_once.losses ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
@@ -547,35 +548,35 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
 
 INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"0dc7e993ad066f31cce65c07048a08306d3ed617e73e6b2355ebebe468297e446ea16891433c243c87cbf9e5aca3f52fc03416aeeb22bd55ad4b7c3e"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"b472c703ffaf7e61d70eeecf3caed5f9eb2c314caff9363d1c9fda5bb959b375","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:40117/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#08eae7a0b577","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', 'cd3c88ac29a808e3c61604ea0b8ebdbdbb6d232690dab6de77dfa69f634d86f0');
+INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"c47461605cdc689649fee9bbb80607ba076d97abb877971796415b1315283c049b5a06a6287da57b6deb111ff1933c125a1032a334a9b1e99cafb2e3"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"2942c5c376a02fb4f47cbac3346afd6dedc6087bcd7bda64af87750f82ca715b","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:33835/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#2372e5f578ac","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '86838def57cb9f74a241afa9c758f0d7896fa52c63474f1727408dead274159c');
 
-INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798904953303, 'init', 'root', NULL, 'init made the store', NULL, '{}', 'bd91da4a63d2dd1efc4c340b985ea540b17fdb865922ab92c4bd9b2a42417551');
-INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798904953365, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', 'fcb485926ea4990588271b22c68038ddcd38abf1de88fab3797ba72b22486322');
-INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:40541/","to":"http://127.0.0.1:41511/"}', 'b13018d0c572463f27a92062cd8e5e18240249c313dbc8f5822082812b23bf59');
-INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#c75dfc94c457","to":"#08eae7a0b577"}', 'efc910f8220e07d45d9704d870ccad42747455f64eadd35c48984b44635c9a29');
-INSERT INTO nexo_once.audit_trail VALUES (5, 1798904953655, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', 'df22be3d575414babb6c552456b81e3d7e4476b5529275c1176608af01063b19');
-INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:41511/","to":"http://127.0.0.1:40117/"}', 'abc33c42a52257913f246b5b371c43208cbd2b7d05f2220ce0b4c96b06c1fc6b');
-INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', '100236f6ada56c816a8403e4d4ddb20026ac71dc3eade97677f6e6fff59f749a');
-INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', 'b472c703ffaf7e61d70eeecf3caed5f9eb2c314caff9363d1c9fda5bb959b375');
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798905824276, 'init', 'root', NULL, 'init made the store', NULL, '{}', '496a7b195e919634510431455ce457c1590db45353d17f8cadd573d98abbee88');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798905824360, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', 'ea1ddd02a8904878871f83420050efeff6dbe455db643d90d80f4907364862be');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:46205/","to":"http://127.0.0.1:46069/"}', 'af0ca033a0f50d8ad6ac26d8fb315b0333de7f9fca0df7a3a7e7206725aa7398');
+INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#aeff2aae7090","to":"#2372e5f578ac"}', '0925ea969a1d19a511bcf3363d84a3b03a3f94dee27c9316ff4581eda99f5ad0');
+INSERT INTO nexo_once.audit_trail VALUES (5, 1798905824749, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '85f510436e56f7a8e6d149ed5ebe5f2f9d848583af16365e694c4a38513ce62b');
+INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:46069/","to":"http://127.0.0.1:33835/"}', 'b1265991c87cf72f5a4c42aed15d0144f3d639cd34502d67e09873937c7853d2');
+INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'e51b4473338e35f317816a8d3091b8fb8be00751d4ea75b543d3de41dd394b6b');
+INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '2942c5c376a02fb4f47cbac3346afd6dedc6087bcd7bda64af87750f82ca715b');
 
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 1);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 2);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 3);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 4);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 5);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 6);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 7);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 8);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 9);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 10);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 11);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 12);
-INSERT INTO nexo_once.commits VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 13);
-INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 1);
-INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 2);
-INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 3);
-INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 4);
-INSERT INTO nexo_once.commits VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 5);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 1);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 2);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 3);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 4);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 5);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 6);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 7);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 8);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 9);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 10);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 11);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 12);
+INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 13);
+INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 1);
+INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 2);
+INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 3);
+INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 4);
+INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 5);
 
 INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
@@ -585,22 +586,22 @@ INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800
 INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405241,"leftMs":1794759,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405044,"leftMs":1794956,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('6c1ac6e0-ec95-4332-8917-b287d93118ad', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 15:49:13.376641+00');
-INSERT INTO nexo_once.replicas VALUES ('bbd1d9b9-8086-4c71-983d-f4f3dad2a5e9', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 15:49:13.74049+00');
-INSERT INTO nexo_once.replicas VALUES ('52b70edc-9c8c-408e-9f65-360c45761192', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 15:49:13.925096+00');
+INSERT INTO nexo_once.replicas VALUES ('671d4a0e-b65d-4598-b996-69148b3f4b07', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:03:44.373583+00');
+INSERT INTO nexo_once.replicas VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:03:44.867477+00');
+INSERT INTO nexo_once.replicas VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:03:45.13376+00');
 
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\xdbfdaeb83e0b1bc34d0deab0c77ad4ce3d60d1c6ce36231ebe0b93872a3006c281e0fa0ecf6306a54c1d1ede16b6024257fbf58967abccd38df61c518349febb926d5564e314c16e267543dea9564818c0439030783be44a099375420345c09b601f7f158978735b4c88174f5e6ab8c5c39ddbc4e4bf7ae85928da0cbbcfd67bdaef36b73bdc05a00704de827b61e7436c56875b32616bebefe1efa549cbe659');
-INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x8879cdcf6980dd64f40454ce5ea071f3554b3038dc6dd911a2915a999ceef4af98fa70a7b9531511d9a0b3101c9483490e167c6eaaebcfc60c467ea289a370c423e6402b3d996a2a514012e466bc2afd14f4edfbe0068faa973367138cb04fb4c28fbaf8b99562f2e2f6cab15fb74346b5eb5533476dc0ba6dcc9363638a41362c06129283ebfcbbcd0b82fc43c1e5666dfd701d7a42e61a255a4f05');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\x727d4398e6e26c9f761b2209c0a52d895b0b19107226e7247c7bb9b9b40721c3b147a3b9ca3851bffa6b137f4926bea0131447dd98302240ec8b3ef60527db967ca46417e9098a865c16d0483e2fbbb0f19f070da8c87d48824c3d9d28481498c18507a51c2356279dea6711acae730b8d73e6bda47b13242c4e9fb52c8e5d51c8d29ec8746f7233075f2b62b1fb570d617d346f5f47032d9ea7e28d4fe6');
-INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x839338187b60e14d8f12dc859bd684a205a2b9f33158d5774ea8135c7e68800f67613ee96a1bcdfbb017913bd98825f8dbec95772dc3b5ecb2410a7538d89573c5876a1d074da2fcf3773e8cc95b19a491faf8d6e4f910667c107be1168dc259feee6424c597a4a8a0367721ae9f11b89d8781aa59a8cb19f6ac950a3d546c4f9f1506f9f4ab455a1a597d52ae3e58459c584200b33b674757092d');
-INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\xbebe035fde8c1f9de8b45c7f942bdfac78d1d336e2c1677add9f7b2f65c1e83655d14795d777c994a53e43c8f2b6dd86a87bb12dd2d29ea602c1522d20ba5b75887cf071c43ffdc31acbcba7453539c7d10da9fcd82eef2132e3d356fa7b745acfb7327f7c8675c03cd8ae8c186d5fb6729dc2fc836167050432b418276947a84381e432686192d2ed2dd943f0e359434da647dffd05af960a398fa6598ae6d14d');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x42815266f832d93224531e5af91600085e000c94896d4b3644366ff3e07244c8169568c3e9f84e1ddd87492aa18fad8dcdb1dcf597e9fa4ae6b065c5bead897e709c137beea2d761cf312fb1f7c7a72bb58ea753e0ebac2e0643948920d1451d28b55982702b7c201f843f94f9c9f2e11953273e3a3adcb60788ae4ee4cac5d59143dcb9be78007d4497696ec5f91ba1aa04160cec42855ac265066cfc601c8616e9');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x35f244c13237185ca98a68311054b326ba4fed5f19c3059c888272f6692941b2d1c7a8047edbc75414cf16be8a00815422c66d98a705f7e371edf0389856fce29afebf50e672071ba426688f1034e7e81ec0b30ceb9598d29038f846188cc6b7d741d2053dc7e31b2d7df8079d1b4f2ed3e7b60ed615d2a52a488f4927a92bbc98b2b18e41bf80afa625bec165dbe73b679d26709b31666dce1153');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xf792a186506dda6ba2e2ec1f41ec4627c95464ad383654e2c9f870d43d65558d04d11ec8918096441334c8a52330be652d2d8a5cde5b4c56e6f38ead0ca2e5ea42bb01a9caa299c98a342e2bb88a76dbd54b83eb636d9923e67d1cf176def58300752863aba0ad6cc1ac1ea5821ca3b1e27a6caa5d8a54dee3db4ead0518065c0f883dd18f0b52af94cb6357d65c9c3ead01838ea94e47acd260db636133');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x43cb4b1548099ccd5fec386ab173ef3369527e5345f80c2272dbfd45b1a27cb8ba5c8d2dbfff66ae7dc231f3cfa1ab222694d4fe0085d675c705fad6c457e6e05f2376cc53c242b9e23012b4ed65c84c6e5d315a2ec5341db1bfc9d3a79699c41c5dd2f0f81c5f23b24ecde0273551cc46ace8ddaee77f94d559111ede1485544455c0e0008700f4da8608542a4c2c56a1edd113b96642492334f7af');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\xb0e74822e6ebea3beb2c233505e512cbc75dd259ef97566ea3e03ebfa958d0072afcd27e7aec3ea5208c0f63f32a48dbd5ff4908bbdfbb1d3fa1eaaed9eab29d5a977f2b27851a06e051aa3d148c98cd4a920aeed22baf7e19c57e3c97aa93724d3d37d23f90a2ce1fea76e5df481629023ade2fb2b5b82dabd0100eb88581ac593dd96e9b8bf767f579eeb3b546fb7d142cb5c1577aa22399c408dd96cacfd2fd');
 
-INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"df661246148197ddd796491e21d96636022ffec1938b93239dea04a57bc471ec4ba61ac4c54a4b3d6490e3429c3ed49373b02d93bb8e1840e2a3739c"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"ba9ba363d0c1c8ee07f753aa3561849427a523d1dc6f61de18070512d812a3f2a26764ed8257531fc78fbcd8ac909274e28d1f023e85874083d38965","removedOn":null}}}');
+INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"4be237c4a4e80154af908fb68079a435abf4eb7a5d6df7b1ee37665aa6ab77cd435eb4d69dff3e663ec45fd95b38bc363049501ae6a77846be72833f"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"7b6de7d40ea9a6c978fe4323921529e3f759fc2031f1396c0aa67a3378ae21a336cef8916d9cde39f73e4f4a2b7e6836f7b546d60e83024561ff601f","removedOn":null}}}');
 
 INSERT INTO nexo_once.schema_version VALUES (3);
 
@@ -610,7 +611,7 @@ INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
 INSERT INTO nexo_once.tallies VALUES (34, 1800014400000, 1, 1, 0, 0);
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8370, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8372, 17);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
