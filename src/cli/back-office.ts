@@ -46,14 +46,23 @@ export function addBackOfficeCommands(program: Command): void {
   );
 
   run<FormatOptions>(
-    withFormats(command(program, 'find', 'Print advices, oldest first, with how often each was forwarded.'))
+    withFormats(
+      command(
+        program,
+        'find',
+        'Print advices, oldest first, with how often each was forwarded and the rest of its sale.',
+      ),
+    )
       .option('--poi <id>', 'only this terminal')
-      .option('--tx-ref <reference>', 'only this transaction reference')
+      .option('--tx-ref <reference>', 'only the sales with this transaction reference')
+      .option('--auth-code <code>', 'only the sales with this authorisation code')
       .option('--amount <decimal>', 'only this amount')
       .option('--merchant <id>', 'only this merchant')
       .option('--id <id>', 'only this entry')
       .option('--since <time>', `only those that arrived since ${TIME}`)
-      .option('--until <time>', 'only those that arrived before this time'),
+      .option('--until <time>', 'only those that arrived before this time')
+      .option('--sold-since <time>', 'only those made at the terminal since this time')
+      .option('--sold-until <time>', 'only those made at the terminal before this time'),
     async (loaded, options) => (await import('./commands/operator.ts')).find(loaded, options),
   );
 
@@ -80,7 +89,11 @@ export function addBackOfficeCommands(program: Command): void {
   );
 
   run<FormatOptions>(
-    command(program, 'report', 'Print the doubles that were stopped, and those that observe mode would have stopped.')
+    command(
+      program,
+      'report',
+      'Print the doubles that were stopped or only observed, the batches, and what is still open.',
+    )
       .option('--since <time>', `only advices that arrived since ${TIME}`)
       .option('--until <time>', 'only those that arrived before this time')
       .option('--json', 'print a JSON object'),

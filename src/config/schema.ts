@@ -31,6 +31,9 @@ const statusUrl = value(
 
 const urlPath = value('a path that starts with /', (given) => (/^\/[!-~]*$/.test(given) ? given : undefined));
 const headerName = value('the name of a header', (given) => (/^[\w-]+$/.test(given) ? given : undefined));
+const currency = value('three letters, such as EUR', (given) =>
+  /^[a-z]{3}$/i.test(given) ? given.toUpperCase() : undefined,
+);
 const statuses = v.pipe(listOf(text), v.minLength(1, 'expected at least one status'));
 
 const macKey = v.pipe(
@@ -96,6 +99,12 @@ export const schema = group({
     { structured: true },
   ),
   admin: setting(hostAndPort, '127.0.0.1:9464', 'Where `/metrics`, `/healthz` and `/readyz` are served.'),
+  currencies: setting(
+    listOf(currency),
+    ['EUR', 'GBP', 'USD'],
+    "The currencies in which the metrics give the worklist's money. All others are added up as `other`.",
+    { structured: true },
+  ),
   dataDir: setting(
     path,
     './data',
@@ -142,6 +151,11 @@ export const schema = group({
     'auto',
     'An original that matches a held advice. `auto` forwards it, unless it arrives behind its own retransmission; `forward` always does; `replay` never does, for terminals that resend with no counter.',
   ),
+  batchRepeatsAdvices: setting(
+    yesOrNo,
+    'false',
+    'Terminals put sales that they have sent as advices into their [batches](sales.md#batches) too, and the host books them once. Such sales are then not listed as doubled.',
+  ),
   pois: setting(
     v.record(
       text,
@@ -149,11 +163,12 @@ export const schema = group({
         retransmissionLimit: v.optional(retransmissionLimit),
         whenPending: v.optional(whenPending),
         repeatedOriginal: v.optional(repeatedOriginal),
+        batchRepeatsAdvices: v.optional(yesOrNo),
       }),
       'expected POI ids, each with its settings',
     ),
     {},
-    'The three settings above for single terminals, by `Envt/POI/Id/Id`, else `Hdr/InitgPty/Id`.',
+    'The four settings above for single terminals, by `Envt/POI/Id/Id`, else `Hdr/InitgPty/Id`.',
     { structured: true },
   ),
   macKeys: setting(

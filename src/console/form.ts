@@ -50,7 +50,7 @@ export function readFilter(c: PageContext, typed: Typed): { filter?: AdviceFilte
   const zone = TimeZone.of(c);
   const mistakes: Mistakes = {};
   const filter: AdviceFilter = {};
-  for (const name of ['id', 'poi', 'txRef', 'merchant', 'amount'] as const) {
+  for (const name of ['id', 'poi', 'txRef', 'merchant', 'authCode', 'amount'] as const) {
     try {
       if (typed[name] !== undefined)
         Object.assign(filter, { [name]: filterOf({ [name]: typed[name] }, c.var.clock.wallMs())[name] });

@@ -1,5 +1,9 @@
 import type { Settings } from '../config/schema.ts';
+import { notedCause } from '../ledger/doubles.ts';
+import { isApproved } from '../ledger/entry.ts';
+import { undoes } from '../ledger/sale.ts';
 import type { AdviceDetails } from '../operations/find.ts';
+import type { Line } from '../operations/listing.ts';
 import type { Tone } from './components/surfaces.tsx';
 import { capitalised, counted, nameOfCode, wordsOf } from './wording.ts';
 
@@ -10,7 +14,33 @@ export interface Verdict {
 }
 
 /** Whether the host got it once, in words that can be read out to a merchant. It claims no more than the store knows. */
-export function verdictOn({ line, related }: Pick<AdviceDetails, 'line' | 'related'>, settings: Settings): Verdict {
+export function verdictOn(advice: AdviceDetails, settings: Settings): Verdict {
+  const own = verdictOnAdvice(advice, settings);
+  const { line, related, sale, twins } = advice;
+  const isBooked = [line, ...related].some(isApprovedLine);
+  const twin = isBooked && twins.find(isApprovedLine);
+  const cause = twin
+    ? `It approved entry ${twin.id} too, which is the same in another exchange`
+    : notedCause(line.audit);
+  if (cause) {
+    const detail = `${capitalised(cause)}. Count its bookings there, and undo any beyond the first.`;
+    return { tone: 'bad', title: 'The host may have booked it twice', detail };
+  }
+  const undone = undoes(line) ? undefined : sale.find(undoes);
+  const remarks = [
+    undone && `Its ${undone.type} came too, as entry ${undone.id}.`,
+    line.inBatch && 'Its sale was in a batch too.',
+    twins[0] && `It also came in another exchange, as entry ${twins[0].id}.`,
+  ].filter(Boolean);
+  if (remarks.length === 0) return own;
+  return { ...own, tone: own.tone === 'good' ? 'info' : own.tone, detail: [own.detail, ...remarks].join(' ') };
+}
+
+function isApprovedLine({ outcome, rspn }: Line): boolean {
+  return outcome === 'answered' && isApproved({ state: outcome, code: rspn });
+}
+
+function verdictOnAdvice({ line, related }: AdviceDetails, settings: Settings): Verdict {
   const { host } = wordsOf(settings);
   const Host = capitalised(host);
   const entries = [line, ...related];

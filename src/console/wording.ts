@@ -2,6 +2,8 @@ import { useRequestContext } from 'hono/jsx-renderer';
 import type { Settings } from '../config/schema.ts';
 import type { Kind } from '../ledger/entry.ts';
 import type { Resolution } from '../ledger/resolution.ts';
+import { type AdviceType, givesMoneyBack, movesMoney } from '../ledger/sale.ts';
+import { type Money, ofTypes } from '../operations/totals.ts';
 import type { Tone } from './components/surfaces.tsx';
 import type { Env } from './context.ts';
 
@@ -46,15 +48,33 @@ export const ACTION_LABELS: Record<Action, string> = {
   reopen: 'Undo the last resolution',
 };
 
-export function costOfMistake(action: Action, amounts: string, { host, sender, retransmission }: Words): string {
-  const money = amounts ? `Up to ${amounts}` : 'The money';
+export function costOfMistake(
+  action: Action,
+  money: Money,
+  describe: (part: Pick<Money, 'byType'>) => string,
+  { host, sender, retransmission }: Words,
+): string {
+  const taken = describe(ofTypes(money, (type) => movesMoney(type) && !givesMoneyBack(type)));
+  const returned = describe(ofTypes(money, givesMoneyBack));
+  const cost = (ofSales: string, ofMoneyBack: string): string =>
+    (taken && ` Up to ${taken} ${ofSales}.`) + (returned && ` Up to ${returned} ${ofMoneyBack}.`);
   return {
-    processed: `The ${sender} is told that all is well and stops trying, though ${host} never booked it. ${money} is lost, and only reconciling will show it.`,
-    not_processed: `The next ${retransmission} is booked a second time. ${money} is charged to customers twice.`,
-    close: `Nobody is reminded of it again. ${money} stays uncollected, or charged twice.`,
+    processed: `The ${sender} is told that all is well and stops trying, though ${host} never booked it.${cost('is lost, and only reconciling will show it', 'never goes back to customers')}`,
+    not_processed: `The next ${retransmission} is booked a second time.${cost('is charged to customers twice', 'goes back to customers twice')}`,
+    close: `Nobody is reminded of it again.${cost('stays uncollected, or charged twice', 'stays with the merchant, or goes back twice')}`,
     reopen: `What the proxy has answered or forwarded since cannot be called back. The next page says what that was.`,
   }[action];
 }
+
+export const TYPE_LABELS: Record<AdviceType, string> = {
+  sale: 'Sale',
+  refund: 'Refund',
+  reversal: 'Reversal',
+  cancellation: 'Cancellation',
+  failed: 'Failed sale',
+  no_money: 'No money',
+  other: 'Other',
+};
 
 const CODES = new Map([
   ['APPR', 'Approved'],

@@ -39,10 +39,23 @@ export const SUMMARY_FIELDS = [
   'amount',
   'currency',
   'merchant',
+  'type',
+  /** `TxCaptr`, as `true` or `false`. */
+  'capture',
+  'authCode',
+  'hostTxId',
+  /** The earlier transaction that it names. The time is in its canonical spelling. */
+  'originalRef',
+  'originalTime',
+  'originalHostTxId',
+  /** Which of an authorisation's several completions it is. */
+  'completionNumber',
 ] as const;
 
 /** What people need to find a message again. It holds no card data. */
 export type Summary = Record<(typeof SUMMARY_FIELDS)[number], string | null>;
+
+export const EMPTY_SUMMARY = Object.fromEntries(SUMMARY_FIELDS.map((field) => [field, null])) as Summary;
 
 /** One attempt at the host. Times are the store's, which do not jump with the date. */
 export interface Entry {
@@ -139,16 +152,29 @@ export function isDelivered(entry: Entry): boolean {
   return hasResponse(entry) && !isTech(entry);
 }
 
+/** The codes with which a nexo host approves. */
+export const APPROVALS: readonly string[] = ['APPR', 'PART'];
+
+/** QOSPAY's own acceptance has no code, nor has the first version of a cancellation's response. */
+export function isApproved(entry: Pick<Entry, 'state' | 'code'>, approvals = APPROVALS): boolean {
+  return hasResponse(entry) && (entry.code === null || approvals.includes(entry.code));
+}
+
+/** The host has approved it, or has it with no answer yet. */
+export function mayBeApproved(entry: Pick<Entry, 'state' | 'code'>, approvals = APPROVALS): boolean {
+  return entry.state === 'sent' || entry.state === 'unknown' || isApproved(entry, approvals);
+}
+
 /** The host has booked it, or may have. */
 export function mayBeBooked(entry: Entry): boolean {
   return reachedHost(entry) && !isTech(entry);
 }
 
-export function hasResponse(entry: Entry): boolean {
+export function hasResponse(entry: Pick<Entry, 'state'>): boolean {
   return entry.state === 'answered' || entry.state === 'answered_late';
 }
 
-export function reachedHost(entry: Entry): boolean {
+export function reachedHost(entry: Pick<Entry, 'state'>): boolean {
   return REACHED_HOST_STATES.includes(entry.state);
 }
 

@@ -5,6 +5,10 @@ export interface Write {
   readonly entry: Entry;
   /** Present for a new entry. */
   summary?: Summary;
+  /** A new entry is a further try of an advice that has one already. */
+  isRepeat?: boolean;
+  /** From the host's response, for a summary that has none. */
+  hostTxId?: string;
   changedKey?: true;
   changedResponse?: true;
   notes?: AuditNote[];
@@ -45,8 +49,8 @@ export class MatchTransaction {
   }
 
   add(entry: Entry, summary: Summary): Entry {
+    this.writes.push({ entry, summary, isRepeat: this.entries.length > 0 });
     this.entries.push(entry);
-    this.writes.push({ entry, summary });
     return entry;
   }
 
@@ -55,6 +59,10 @@ export class MatchTransaction {
     if (patch.response !== undefined && patch.response !== entry.response) write.changedResponse = true;
     if (patch.key !== undefined && patch.key !== entry.key) write.changedKey = true;
     Object.assign(entry, patch);
+  }
+
+  learnHostTxId(entry: Entry, hostTxId: string): void {
+    this.writeOf(entry).hostTxId = hostTxId;
   }
 
   note(entry: Entry, note: AuditNote): void {

@@ -9,6 +9,7 @@ export type Outcome =
       keep: HeldResponse | null;
       /** The sender gets `code` in place of the host's own (D5). */
       isOverruled?: true;
+      hostTxId?: string | null;
     }
   | { kind: 'refused' }
   | { kind: 'unsent'; cause: string }
@@ -22,6 +23,8 @@ export type Outcome =
       isHostWell?: true;
       /** The host said that it has the message. */
       exists?: true;
+      /** The host rejected it as a copy of one that it has. */
+      isDuplicate?: true;
     };
 
 /** Whether the host has said what it did. */

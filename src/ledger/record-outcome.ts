@@ -47,6 +47,7 @@ export function recordOutcome(
       ? Math.max(entry.expiresAt, entry.sentAt + retentionMs)
       : match.nowMs + retentionMs;
     answer(match, entry, { code: outcome.code, response, expiresAt });
+    if (outcome.hostTxId && !claim.record.summary.hostTxId) match.learnHostTxId(entry, outcome.hostTxId);
   } else if (outcome.kind === 'unknown' || claim.isResend) {
     // A resend that fails says nothing of the first attempt.
     leaveUnknown(match, entry);

@@ -1,5 +1,6 @@
 import type { Entry, Summary } from './entry.ts';
 import type { Keyring, Keys } from './identity.ts';
+import { isSameAmount } from './money.ts';
 
 /** Hosts that keep a number as a number give it back without its leading zeros. */
 export function plainNumber(text: string): string {
@@ -16,17 +17,29 @@ export function summaryKeys(summary: Summary, keyring: Keyring): Keys | undefine
 }
 
 /** What the summaries of one advice's transmissions share, even those of a damaged one. */
-export function summaryText(summary: Summary): string {
+export function summaryText(summary: Known): string {
   const { poi, xchgId, txRef, txTime, amount } = summary;
   const transaction = txRef ?? `\0${txTime}\0${amount}`;
   return `summary\0${poi}\0${summary.function}\0${plainNumber(xchgId ?? '')}\0${transaction}`;
 }
 
-/** Whether two summaries may be of one advice. Exchange ids and references wrap, so the time and amount count too. */
-export function isSameAdvice(one: Summary, other: Summary): boolean {
+/** A stored entry has these too. */
+type Known = Pick<Summary, 'poi' | 'initiator' | 'function' | 'xchgId' | 'txRef' | 'txTime' | 'amount'> &
+  Partial<Pick<Entry, 'key' | 'fingerprint'>>;
+
+/**
+ * Whether two summaries are of one advice. Its entries share a key, unless the store key has changed or one could not
+ * be read. Exchange ids and references wrap, so the time and amount count too.
+ */
+export function isSameAdvice(one: Known, other: Known): boolean {
+  if (one.key && one.key === other.key) return isEntryOf(one, other);
+  // Weeks of stored entries cannot be told apart without their times. A payment's reference is never used again.
+  const isPayment = one.initiator === null && one.xchgId === null && Boolean(one.fingerprint);
+  const needsTime = one.key !== undefined && other.key !== undefined && !isPayment;
   return (
     (['poi', 'function', 'txRef'] as const).every((field) => one[field] === other[field]) &&
     plainNumber(one.xchgId ?? '') === plainNumber(other.xchgId ?? '') &&
+    (!needsTime || (one.txTime !== null && other.txTime !== null)) &&
     agreeInTimeAndAmount(one, other)
   );
 }
@@ -35,10 +48,11 @@ type TimeAndAmount = Pick<Summary, 'txTime' | 'amount'>;
 
 /** Where both have them. */
 function agreeInTimeAndAmount(one: TimeAndAmount, other: TimeAndAmount): boolean {
-  return (['txTime', 'amount'] as const).every((field) => !one[field] || !other[field] || one[field] === other[field]);
+  const isSameTime = !one.txTime || !other.txTime || one.txTime === other.txTime;
+  return isSameTime && (!one.amount || !other.amount || isSameAmount(one.amount, other.amount));
 }
 
 /** Whether an entry that shares a key with an advice is that advice's. Only one whose match is not known may not be. */
-export function isEntryOf(advice: TimeAndAmount, entry: Entry): boolean {
-  return entry.fingerprint !== null || agreeInTimeAndAmount(advice, entry);
+export function isEntryOf(advice: TimeAndAmount, entry: TimeAndAmount & Pick<Known, 'fingerprint'>): boolean {
+  return Boolean(entry.fingerprint) || agreeInTimeAndAmount(advice, entry);
 }

@@ -6,3 +6,9 @@ export function parseTime(text: string | null | undefined): { ms: number; hasZon
   const ms = Date.parse(`${date}T${time}${zone?.toUpperCase() ?? 'Z'}`);
   return Number.isNaN(ms) ? undefined : { ms, hasZone: zone !== undefined };
 }
+
+/** One spelling for each instant. A time that cannot be read stays as it is. */
+export function canonicalTime(text: string): string {
+  const time = parseTime(text);
+  return time ? new Date(time.ms).toISOString() : text;
+}

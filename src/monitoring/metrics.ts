@@ -1,9 +1,11 @@
 import { Counter, Gauge, Histogram, type HistogramConfiguration, Registry } from 'prom-client';
-import { KINDS } from '../ledger/entry.ts';
+import { KINDS, Listed } from '../ledger/entry.ts';
+import { currencyCode } from '../ledger/money.ts';
 import type { Outcome } from '../ledger/outcome.ts';
+import { givesMoneyBack, movesMoney, typeOf } from '../ledger/sale.ts';
 import { STORE_FULL } from '../store/backend.ts';
 import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
-import type { StoreStatus } from '../store/store.ts';
+import type { ListedGroup, StoreStatus } from '../store/store.ts';
 import type { Log } from './log.ts';
 import {
   DECISIONS,
@@ -59,6 +61,11 @@ export class Metrics implements Monitor {
   );
   private readonly unresolved = this.gauge('unresolved', 'Entries on the worklist, of all kinds.');
   private readonly byKind = this.gauge('worklist_entries', 'Entries on the worklist, by kind.', ['kind']);
+  private readonly listedAmount = this.gauge(
+    'worklist_amount',
+    'Money on the worklist, in major units: what cardholders are charged, and what they are credited.',
+    ['kind', 'direction', 'currency'],
+  );
   private readonly oldest = this.gauge('worklist_oldest_age_seconds', 'Age of the oldest entry on the worklist.');
   private readonly degraded = this.gauge('degraded', '1 while the store cannot record advices.');
   private readonly fault = this.gauge('store_fault', '1 for the cause of being degraded. The log has the cure.', [
@@ -92,6 +99,7 @@ export class Metrics implements Monitor {
   constructor(
     readonly log: Log,
     private readonly build: Record<'version' | 'node' | 'protocol' | 'store', string>,
+    private readonly currencies: readonly string[] = [],
   ) {
     this.buildInfo = this.gauge('build_info', 'Always 1. The labels say what is running.', [
       ...Object.keys(build),
@@ -103,6 +111,7 @@ export class Metrics implements Monitor {
       Object.entries(INCIDENTS).map(([name, help]) => [name, new Counter(this.options(`${name}_total`, help))]),
     ) as Record<Incident, Counter>;
     for (const kind of KINDS) this.byKind.set({ kind }, 0);
+    this.setListedAmounts([]);
   }
 
   decided(message: MessageLabel, decision: Decision, addedMs?: number): void {
@@ -145,12 +154,26 @@ export class Metrics implements Monitor {
     // The last known figures stay up while the store is away, so that no alert clears for that reason.
     if (store) {
       for (const kind of KINDS) this.byKind.set({ kind }, store.listed[kind]);
+      this.setListedAmounts(store.listedGroups);
       this.unresolved.set(KINDS.reduce((sum, kind) => sum + store.listed[kind], 0));
       this.oldest.set(Math.max(0, wallMs - (store.oldestListedAt ?? wallMs)) / 1000);
       this.storeBytes.set(store.bytes);
       this.walBytes.set(store.walBytes);
     }
     return this.registry.metrics();
+  }
+
+  private setListedAmounts(groups: ListedGroup[]): void {
+    for (const kind of KINDS) {
+      for (const direction of ['charge', 'credit'])
+        for (const currency of [...this.currencies, 'other']) this.listedAmount.set({ kind, direction, currency }, 0);
+      for (const group of groups.filter((each) => each.listed & Listed[kind] && movesMoney(typeOf(each)))) {
+        const direction = givesMoneyBack(typeOf(group)) ? 'credit' : 'charge';
+        const code = currencyCode(group.currency ?? '');
+        const currency = this.currencies.includes(code) ? code : 'other';
+        this.listedAmount.inc({ kind, direction, currency }, Math.min(Number(group.amount), Number.MAX_SAFE_INTEGER));
+      }
+    }
   }
 
   /** Counted in plain numbers and copied when asked, which keeps label hashing out of each message's way. */

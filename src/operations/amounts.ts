@@ -42,12 +42,6 @@ export function soleValue({ '.': withPoint, ',': withComma }: WrittenAmount): st
     : undefined;
 }
 
-/** A decimal with no zero that it can do without, so that equal amounts are equal texts. */
-export function plainAmount(decimal: string): string {
-  const [, sign, whole, fraction] = /^(?:\+|(-))?0*(\d*)(?:\.(\d*?)0*)?$/.exec(decimal) ?? [];
-  return whole === undefined ? decimal : `${sign ?? ''}${whole || '0'}${fraction ? `.${fraction}` : ''}`;
-}
-
 export function fromMinorUnits(integer: string, decimals: number): string {
   if (decimals === 0) return integer;
   const digits = integer.replace('-', '').padStart(decimals + 1, '0');

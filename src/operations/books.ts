@@ -1,7 +1,7 @@
 import type { Settings } from '../config/schema.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
 import type { Backend } from '../store/backend.ts';
-import { Search, type SqlReader } from '../store/search.ts';
+import type { Search, SqlReader } from '../store/search.ts';
 import type { Store } from '../store/store.ts';
 import type { Trail } from '../store/trail/trail.ts';
 import { openStore } from './with-store.ts';
@@ -19,7 +19,7 @@ export interface Books {
 
 export async function openBooks(settings: Settings, clock: Clock = systemClock): Promise<Books> {
   const { store, backend, trail, close } = await openStore(settings, { clock });
-  return { settings, clock, store, reader: backend, search: new Search(backend), trail, close };
+  return { settings, clock, store, reader: backend, search: store.search, trail, close };
 }
 
 export async function withBooks<T>(settings: Settings, work: (books: Books) => Promise<T>): Promise<T> {

@@ -1,26 +1,34 @@
 import type { Kind } from '../ledger/entry.ts';
 import { type Resolution, objectionTo } from '../ledger/resolution.ts';
+import { twinsOf } from '../pipeline/doubles.ts';
 import { isoTime } from '../runtime/clock.ts';
+import { Sales, byArrival } from '../store/sales.ts';
 import type { EntryFilter, EntryRow, Page, Period } from '../store/search.ts';
-import { plainAmount, readAmount, soleValue } from './amounts.ts';
+import { readAmount, soleValue } from './amounts.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
 import { idOf } from './id-list.ts';
 import { InputError } from './input-error.ts';
-import { type Line, kindsOf, linesOf, relatedTo } from './listing.ts';
+import { type Line, kindsOf, linesOf } from './listing.ts';
 import { type TypedPeriod, periodOf } from './period.ts';
 
 /** The period is that of arrival. Leading zeros and letter case do not count in ids. */
-export interface AdviceFilter extends Period, Pick<EntryFilter, 'poi' | 'txRef' | 'merchant' | 'amount'> {
+export interface AdviceFilter extends Period, Omit<EntryFilter, 'ids' | 'listed' | 'sentBefore'> {
   id?: number | undefined;
 }
 
 export type TypedFilter = TypedPeriod &
-  Partial<Record<'id' | 'poi' | 'txRef' | 'merchant' | 'amount', string | undefined>>;
+  Partial<
+    Record<'id' | 'poi' | 'txRef' | 'merchant' | 'authCode' | 'amount' | 'soldSince' | 'soldUntil', string | undefined>
+  >;
 
 export function filterOf(typed: TypedFilter, nowMs: number): AdviceFilter {
+  const sold = periodOf({ since: typed.soldSince, until: typed.soldUntil }, nowMs, 'sold-');
   return {
     ...periodOf(typed, nowMs),
+    soldSinceMs: sold.sinceMs,
+    soldUntilMs: sold.untilMs,
+    authCode: typed.authCode?.trim(),
     id: typed.id === undefined ? undefined : idOf(typed.id),
     poi: typed.poi?.trim(),
     txRef: typed.txRef?.trim(),
@@ -29,13 +37,25 @@ export function filterOf(typed: TypedFilter, nowMs: number): AdviceFilter {
   };
 }
 
-export function entryFilterOf({ id, amount, ...rest }: AdviceFilter): EntryFilter {
-  return { ...rest, ids: id === undefined ? undefined : [id], amount: amount && plainAmount(amount) };
+export function entryFilterOf({ id, ...rest }: AdviceFilter): EntryFilter {
+  return { ...rest, ids: id === undefined ? undefined : [id] };
 }
 
-/** Oldest first. */
+/** Oldest first. A reference or an authorisation code finds the whole sale, as far as it arrived in the period (M2). */
 export async function* find({ search }: Books, filter: AdviceFilter): AsyncGenerator<Line> {
-  for await (const rows of search.entries(entryFilterOf(filter))) yield* await linesOf(search, rows);
+  const { id, txRef, authCode, sinceMs = -Infinity, untilMs = Infinity } = filter;
+  const isOfSale = id === undefined && (txRef ?? authCode) !== undefined;
+  const shown = new Set<number>();
+  for await (let rows of search.entries(entryFilterOf(filter))) {
+    if (isOfSale) {
+      const relativesOf = await new Sales(search).relativesOf(rows);
+      rows = rows
+        .flatMap((row) => [row, ...relativesOf(row).sale])
+        .filter((row) => row.arrivedAt >= sinceMs && row.arrivedAt < untilMs && !shown.has(row.id) && shown.add(row.id))
+        .sort(byArrival);
+    }
+    yield* await linesOf(search, rows);
+  }
 }
 
 /** Newest first. */
@@ -65,6 +85,9 @@ export interface AdviceDetails {
   kinds: Kind[];
   /** The other entries of the same advice. */
   related: Line[];
+  /** The other advices of its sale, and those of them that book the same thing again. */
+  sale: Line[];
+  twins: Line[];
   timeline: TimelineEvent[];
   /** What can be done with it now. */
   actions: Resolution['action'][];
@@ -84,14 +107,19 @@ const OUTCOMES: Record<Line['outcome'], string> = {
 export async function adviceById({ search }: Books, id: number): Promise<AdviceDetails | undefined> {
   const [row] = await search.byIds([id]);
   if (!row) return undefined;
-  const rows = [row, ...(await relatedTo(search, [row]))(id)];
+  const relatives = (await new Sales(search).relativesOf([row]))(row);
+  const rows = [row, ...relatives.advice];
   const lines = await linesOf(search, rows);
+  const sale = await linesOf(search, relatives.sale);
+  const twinIds = twinsOf(row, relatives).map((twin) => twin.id);
   const [line, ...related] = lines as [Line, ...Line[]];
   const timeline = rows.flatMap((each, index) => eventsOf(each, lines[index] ?? line, each === row));
   return {
     line,
     kinds: kindsOf(row),
     related,
+    sale,
+    twins: [...related, ...sale].filter((other) => twinIds.includes(other.id)),
     timeline: timeline.sort((a, b) => a.time.localeCompare(b.time)),
     actions: (['processed', 'not_processed', 'close', 'reopen'] as const).filter(
       (action) => objectionTo({ action }, row) === undefined,
@@ -101,10 +129,10 @@ export async function adviceById({ search }: Books, id: number): Promise<AdviceD
 
 function eventsOf(row: EntryRow, line: Line, isOwn: boolean): TimelineEvent[] {
   const events = [{ time: line.arrivedAt, event: 'arrived', text: 'It arrived' }];
-  // After a note, the time of the last change is no longer that of the outcome.
-  if (line.audit.length === 0) {
+  // After a resolution, the time of the last change is no longer that of the outcome.
+  if (line.audit.every(({ action }) => action === 'doubled')) {
     const text = [OUTCOMES[line.outcome], ...(line.outcome === 'answered' ? [line.rspn] : [])].join(' ').trim();
-    events.push({ time: line.changedAt, event: line.outcome, text });
+    events.push({ time: line.audit.length > 0 ? line.arrivedAt : line.changedAt, event: line.outcome, text });
   }
   if (row.retransmissions > 0) {
     const text = `The last of ${counted(row.retransmissions, 'retransmission')} arrived`;

@@ -1,5 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { SUMMARY_FIELDS, type Summary } from '../ledger/entry.ts';
+import { plainNumber } from '../ledger/summary.ts';
 import type { Books } from './books.ts';
 import { printable } from './formats.ts';
 import { InputError } from './input-error.ts';
@@ -93,10 +94,7 @@ function disagreement({ says }: IdRow, entry: Summary): keyof Summary | undefine
 
 /** Without what a spreadsheet drops (leading zeros) and what our own CSV adds for its sake (a leading quote). */
 function plain(cell: string | null): string {
-  return (cell ?? '')
-    .replace(/^'/, '')
-    .trim()
-    .replace(/^0+(?=\d+$)/, '');
+  return plainNumber((cell ?? '').replace(/^'/, '').trim());
 }
 
 function headingOf(cell: string): string {

@@ -1,11 +1,15 @@
 import { isoTime } from '../runtime/clock.ts';
+import { NO_BATCH_RESULT, mayBookFromBatch } from '../ledger/doubles.ts';
 import { KINDS, type Kind, Listed, type State, type Summary, resolutionsOf } from '../ledger/entry.ts';
+import { type AdviceType, typeOf } from '../ledger/sale.ts';
+import { type BatchRow, Sales } from '../store/sales.ts';
 import type { EntryRow, Search } from '../store/search.ts';
 import { type Rows, csv, table } from './formats.ts';
 
 /** An advice as operators and their programs see it. The field names are a promise to users. */
-export interface Line extends Summary {
+export interface Line extends Pick<Summary, Shown> {
   id: number;
+  type: AdviceType | null;
   kind: Kind | null;
   outcome: Exclude<State, 'sent' | 'waiting' | 'answered_late'> | 'in_flight';
   rspn: string | null;
@@ -17,7 +21,24 @@ export interface Line extends Summary {
   wouldStop: number | null;
   arrivedAt: string;
   changedAt: string;
+  inBatch: InBatch | null;
+  /** The other advices of its sale (M2). */
+  sale: SaleLine[];
   audit: Note[];
+}
+
+type Shown = Exclude<keyof Summary, 'type' | 'capture' | `original${string}` | 'completionNumber'>;
+
+type SaleLine = Pick<
+  Line,
+  'id' | 'type' | 'xchgId' | 'txRef' | 'amount' | 'currency' | 'outcome' | 'rspn' | 'arrivedAt'
+>;
+
+/** The type of the batch's entry, and what the host answered to it (M3). */
+export interface InBatch {
+  at: string;
+  type: string;
+  result: string;
 }
 
 interface Note {
@@ -31,10 +52,22 @@ interface Note {
 const CSV_COLUMNS = [
   ...(['id', 'kind', 'poi', 'initiator', 'function', 'xchgId', 'txRef', 'txTime', 'amount', 'currency'] as const),
   ...(['outcome', 'rspn', 'madeByProxy', 'retransmissions', 'arrivedAt', 'changedAt', 'audit'] as const),
-  ...(['merchant', 'forwarded', 'stopped', 'wouldStop'] as const),
+  ...(['merchant', 'forwarded', 'stopped', 'wouldStop', 'type', 'authCode', 'hostTxId', 'inBatch', 'sale'] as const),
 ];
 const TABLE_COLUMNS = [
-  ...(['id', 'kind', 'arrivedAt', 'txTime', 'poi', 'function', 'xchgId', 'txRef', 'amount', 'currency'] as const),
+  ...([
+    'id',
+    'kind',
+    'type',
+    'arrivedAt',
+    'txTime',
+    'poi',
+    'function',
+    'xchgId',
+    'txRef',
+    'amount',
+    'currency',
+  ] as const),
   ...(['outcome', 'rspn', 'madeByProxy', 'forwarded', 'stopped'] as const),
 ];
 
@@ -45,26 +78,27 @@ export function kindsOf({ listed }: Pick<EntryRow, 'listed'>): Kind[] {
   return KINDS.filter((kind) => listed & Listed[kind]);
 }
 
-/** For each of the rows, the other entries of its advice. */
-export async function relatedTo(search: Search, rows: { id: number }[]): Promise<(id: number) => EntryRow[]> {
-  const pairs = await search.related(rows.map(({ id }) => id));
-  const others = await search.byIds([...new Set(pairs.map(({ otherId }) => otherId))]);
-  const othersById = new Map(others.map((row) => [row.id, row]));
-  const related = new Map<number, EntryRow[]>();
-  for (const { id, otherId } of pairs) {
-    const other = othersById.get(otherId);
-    if (other && !related.get(id)?.push(other)) related.set(id, [other]);
-  }
-  return (id) => related.get(id) ?? [];
+export function outcomeOf({ state }: Pick<EntryRow, 'state'>): Line['outcome'] {
+  return state === 'sent' || state === 'waiting' ? 'in_flight' : state === 'answered_late' ? 'answered' : state;
+}
+
+/** Of several batches, the one that matters most: one that the host may have booked, and else the latest. */
+export function inBatchOf(batchRows: BatchRow[]): InBatch | null {
+  const latest = batchRows.toSorted((a, b) => a.seenOn - b.seenOn);
+  const booked = latest.filter(({ result }) => mayBookFromBatch(result));
+  const row = booked.findLast(({ doubles }) => doubles) ?? booked.at(-1) ?? latest.at(-1);
+  return row ? { at: isoTime(row.seenOn), type: row.type, result: row.result } : null;
 }
 
 /** One line for each row, in their order. */
 export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]> {
-  const othersOf = await relatedTo(search, rows);
+  const sales = new Sales(search);
+  const relativesOf = await sales.relativesOf(rows);
+  const batchRowsOf = await sales.batchRows(rows.flatMap((row) => [row, ...relativesOf(row).advice]));
   const notesOf = await search.notes(rows);
   return rows.map((row) => {
-    const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, merchant, state } = row;
-    const advice = [row, ...othersOf(id)];
+    const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, merchant, authCode, hostTxId } = row;
+    const advice = [row, ...relativesOf(row).advice];
     const total = (countOf: (entry: EntryRow) => number | null): number | null =>
       advice.some(({ stopped }) => stopped === null) ? null : advice.reduce((sum, it) => sum + (countOf(it) ?? 0), 0);
     return {
@@ -79,7 +113,10 @@ export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]>
       amount,
       currency,
       merchant,
-      outcome: state === 'sent' || state === 'waiting' ? 'in_flight' : state === 'answered_late' ? 'answered' : state,
+      type: typeOf(row),
+      authCode,
+      hostTxId,
+      outcome: outcomeOf(row),
       rspn: row.code,
       madeByProxy: row.made,
       retransmissions: row.retransmissions,
@@ -88,9 +125,17 @@ export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]>
       wouldStop: total(({ wouldStop }) => wouldStop),
       arrivedAt: isoTime(row.arrivedAt),
       changedAt: isoTime(row.changedAt),
+      inBatch: inBatchOf(advice.flatMap(batchRowsOf)),
+      sale: relativesOf(row).sale.map(briefly),
       audit: notesOf(id).map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
     };
   });
+}
+
+function briefly(row: EntryRow): SaleLine {
+  const { id, xchgId, txRef, amount, currency, code: rspn } = row;
+  const arrivedAt = isoTime(row.arrivedAt);
+  return { id, type: typeOf(row), xchgId, txRef, amount, currency, outcome: outcomeOf(row), rspn, arrivedAt };
 }
 
 /** One that was booked by hand counts as answered, though it never left. */
@@ -100,18 +145,39 @@ export function wasForwarded(entry: EntryRow): boolean {
 }
 
 export function adviceCsv(lines: Rows<Line>): AsyncGenerator<string> {
-  return csv(lines, CSV_COLUMNS, (line) =>
-    CSV_COLUMNS.map((column) => (column === 'audit' ? line.audit.map(sentence).join(' | ') : line[column])),
-  );
+  return csv(lines, CSV_COLUMNS, (line) => {
+    const cells = {
+      ...line,
+      audit: line.audit.map(sentence).join(' | '),
+      inBatch: line.inBatch && describeBatch(line.inBatch),
+      sale: line.sale.map(describeOther).join(' | '),
+    };
+    return CSV_COLUMNS.map((column) => cells[column]);
+  });
 }
 
 export function adviceTable(lines: Rows<Line>, whenEmpty: string): AsyncGenerator<string> {
   return table(lines, {
     headings: TABLE_COLUMNS,
     cellsOf: (line) => TABLE_COLUMNS.map((column) => line[column]),
-    notesOf: (line) => line.audit.map(sentence),
+    notesOf: (line) => [...restOfSale(line), ...line.audit.map(sentence)],
     whenEmpty,
   });
+}
+
+/** What else the host has been sent of its sale, a line for each. */
+export function restOfSale({ sale, inBatch }: Line): string[] {
+  const others = sale.map((other) => `same sale: ${describeOther(other)}`);
+  return inBatch ? [...others, `in a batch: ${describeBatch(inBatch)}`] : others;
+}
+
+function describeOther({ id, type, amount, currency, outcome, rspn }: SaleLine): string {
+  const parts = [`entry ${id}`, [type, amount, currency], [outcome, rspn]];
+  return parts.map((words) => [words].flat().filter(Boolean).join(' ')).join(', ');
+}
+
+export function describeBatch({ at, type, result }: InBatch): string {
+  return `${at} ${type}, ${result === NO_BATCH_RESULT ? 'outcome unknown' : `answered ${result}`}`;
 }
 
 function sentence({ at, by, action, reason }: Note): string {

@@ -8,20 +8,20 @@ export interface TypedPeriod {
 }
 
 /** A date stands for the midnight with which it begins, at either end. */
-export function periodOf(typed: TypedPeriod, nowMs: number): Period {
+export function periodOf(typed: TypedPeriod, nowMs: number, prefix = ''): Period {
   const [sinceMs, untilMs] = (['since', 'until'] as const).map((name) => {
     const text = typed[name];
     const moment = text === undefined ? undefined : parseMoment(text, nowMs);
     if (text === undefined || moment !== undefined) return moment;
     throw new InputError(
       'expected a time such as 2027-01-31 or 2027-01-31T09:30+01:00 (UTC if it has no zone), or an age such as 2h',
-      name,
+      prefix + name,
     );
   });
   if (sinceMs !== undefined && untilMs !== undefined && untilMs <= sinceMs) {
     throw new InputError(
       'expected a time after the start; a date stands for the midnight with which it begins',
-      'until',
+      `${prefix}until`,
     );
   }
   return { sinceMs, untilMs };

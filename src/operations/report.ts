@@ -1,31 +1,33 @@
 import { isoTime } from '../runtime/clock.ts';
 import type { Period } from '../store/search.ts';
-import type { Rejection, StoreStatus } from '../store/store.ts';
+import type { DailyCount, Rejection, StoreStatus } from '../store/store.ts';
 import { parseHead } from '../store/trail/head.ts';
 import { readHead } from '../store/trail/records.ts';
 import type { Books } from './books.ts';
+import { DoubleTotals, type Doubles, codesOf } from './doubles.ts';
 import { counted } from './formats.ts';
-import { type Money, moneyOf, totalsFor } from './totals.ts';
 import { type WorklistCounts, worklistCounts } from './worklist.ts';
 
-/** Copies, each with its advice's amount: those kept from the host, and those that only observe mode let through. */
-export interface Doubles {
-  stopped: Money;
-  wouldStop: Money;
-}
-
-export interface Day extends Doubles {
+export interface Day {
+  /** Copies that were kept from the host, and those that only observe mode let through. */
+  stopped: Doubles;
+  wouldStop: Doubles;
   /** In UTC. A copy counts on the day when its advice first arrived. */
   day: string;
   advices: number;
   retransmissions: number;
 }
 
-/** The field names are a promise to users. */
-export interface Report extends Omit<Day, 'day'> {
+/** The field names are a promise to users. `byType` and `unknown` are those of `stopped` and `wouldStop` together. */
+export interface Report extends Omit<Day, 'day'>, Pick<Doubles, 'byType' | 'unknown'> {
   since: string | null;
   until: string | null;
-  /** What observe mode forwarded and enforce mode would have rejected, over the whole days that the period touches. */
+  /** The whole worklist as it is now, whatever the period. */
+  open: WorklistCounts;
+  /** These three are over the whole days that the period touches. */
+  highestCounter: number;
+  batches: Record<'count' | 'entries' | 'repeated' | 'repeatedCaptures' | 'unreadable', number>;
+  /** What observe mode forwarded and enforce mode would have rejected. */
   wouldReject: { reason: string; count: number; meaning: string }[];
   days: Day[];
   /** Those that retransmit most. */
@@ -34,6 +36,8 @@ export interface Report extends Omit<Day, 'day'> {
   uncounted: { advices: number; retransmissions: number };
   notes: string[];
 }
+
+type CopyTotals = Record<(typeof DOUBLES)[number], DoubleTotals>;
 
 const DAY_MS = 86_400_000;
 const TERMINALS = 10;
@@ -53,8 +57,11 @@ const dayOf = (wallMs: number): string => isoTime(wallMs).slice(0, 10);
 export async function report(books: Books, period: Period): Promise<Report> {
   const { search } = books;
   const { sinceMs, untilMs } = period;
-  const totals = totalsFor(DOUBLES);
-  const days = new Map<number, { advices: number; retransmissions: number; totals: typeof totals }>();
+  const { approved } = codesOf(books.settings);
+  const newTotals = (): CopyTotals => ({ stopped: new DoubleTotals(approved), wouldStop: new DoubleTotals(approved) });
+  const totals = newTotals();
+  const ofBothModes = new DoubleTotals(approved);
+  const days = new Map<number, { advices: number; retransmissions: number; totals: CopyTotals }>();
   let isOfFormat1: boolean | undefined;
   // From each day with an advice to the next, so that a wrong date on one costs nothing.
   for (let fromMs = sinceMs; ;) {
@@ -66,33 +73,52 @@ export async function report(books: Books, period: Period): Promise<Report> {
     isOfFormat1 ??= first.stopped === null;
     const day = Math.floor(first.arrivedAt / DAY_MS);
     fromMs = (day + 1) * DAY_MS;
-    const advices = await search.count({ sinceMs: first.arrivedAt, untilMs: Math.min(fromMs, untilMs ?? fromMs) });
-    days.set(day, { advices, retransmissions: 0, totals: totalsFor(DOUBLES) });
+    const advices = await search.countAdvices({
+      sinceMs: first.arrivedAt,
+      untilMs: Math.min(fromMs, untilMs ?? fromMs),
+    });
+    days.set(day, { advices, retransmissions: 0, totals: newTotals() });
   }
   for (const group of await search.copiesByDay(period)) {
     const day = days.get(group.day);
     if (!day) continue;
     day.retransmissions += group.retransmissions;
-    for (const name of DOUBLES) for (const each of [totals, day.totals]) each[name].add(group, group[name]);
+    for (const name of DOUBLES)
+      for (const each of [totals[name], day.totals[name], ofBothModes]) each.add(group, group[name]);
   }
 
   const { entries = 0, retransmissions = 0 } = (isOfFormat1 && (await search.uncountedCopies(period))) || {};
-  const rejections = await search.dailyCounts(dayOf(sinceMs ?? 0), untilMs === undefined ? '9999' : dayOf(untilMs - 1));
+  const counts = await search.dailyCounts(dayOf(sinceMs ?? 0), untilMs === undefined ? '9999' : dayOf(untilMs - 1));
   const terminals = await search.copiesByTerminal(period, TERMINALS);
   const sum = (name: 'advices' | 'retransmissions'): number =>
     [...days.values()].reduce((all, day) => all + day[name], 0);
+  const countOf = (wanted: DailyCount): number => counts.find(({ name }) => name === wanted)?.count ?? 0;
+  const { byType, unknown } = ofBothModes.doubles();
   const uncounted = { advices: entries, retransmissions };
   return {
     since: sinceMs === undefined ? null : isoTime(sinceMs),
     until: untilMs === undefined ? null : isoTime(untilMs),
     advices: sum('advices'),
     retransmissions: sum('retransmissions'),
-    ...moneyOf(totals),
-    wouldReject: rejections.map(({ name, count }) => ({ reason: name, count, meaning: REJECTIONS[name as Rejection] })),
-    days: [...days].map(([day, { totals: own, ...counts }]) => ({
+    ...doublesIn(totals),
+    byType,
+    unknown,
+    open: await worklistCounts(books),
+    highestCounter: Math.max(0, ...counts.map(({ name }) => Number(/^counter_(\d+)$/.exec(name)?.[1] ?? 0))),
+    batches: {
+      count: countOf('batch_transfers'),
+      entries: countOf('batch_entries'),
+      repeated: countOf('batch_repeats'),
+      repeatedCaptures: countOf('batch_repeats_of_captures'),
+      unreadable: countOf('batch_unreadable'),
+    },
+    wouldReject: counts
+      .filter(({ name }) => name in REJECTIONS)
+      .map(({ name, count }) => ({ reason: name, count, meaning: REJECTIONS[name as Rejection] })),
+    days: [...days].map(([day, { totals: own, ...figures }]) => ({
       day: dayOf(day * DAY_MS),
-      ...counts,
-      ...moneyOf(own),
+      ...figures,
+      ...doublesIn(own),
     })),
     terminals: terminals.map(({ poi, retransmissions, stopped, wouldStop }) => ({
       poi,
@@ -103,6 +129,10 @@ export async function report(books: Books, period: Period): Promise<Report> {
     uncounted,
     notes: notesOn(books, sinceMs ?? ([...days.keys()][0] ?? Infinity) * DAY_MS, isOfFormat1 ? uncounted : undefined),
   };
+}
+
+function doublesIn({ stopped, wouldStop }: CopyTotals): Pick<Day, 'stopped' | 'wouldStop'> {
+  return { stopped: stopped.doubles(), wouldStop: wouldStop.doubles() };
 }
 
 export interface Overview {
@@ -119,9 +149,10 @@ export async function overview(books: Books, period: Period): Promise<Overview> 
   const { settings, reader, clock } = books;
   const status = await books.store.status();
   const leftMs = status.lastLoss ? status.lastLoss.endedAt + settings.retention - reader.nowMs() : 0;
+  const figures = await report(books, period);
   return {
-    report: await report(books, period),
-    worklist: await worklistCounts(books),
+    report: figures,
+    worklist: figures.open,
     status,
     mode: parseHead(await readHead(reader))?.mode ?? settings.mode,
     forgetsUntil: leftMs > 0 ? isoTime(clock.wallMs() + leftMs) : null,

@@ -4,15 +4,17 @@ import type { Keys } from '../ledger/identity.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { type Meanwhile, type Resolution, objectionTo, resolve, sinceResolution } from '../ledger/resolution.ts';
 import { isEntryOf } from '../ledger/summary.ts';
+import { listDoubles } from '../pipeline/doubles.ts';
 import { FINAL_CODES } from '../protocols/nexo/status-url.ts';
 import { areOfTwoAdvices } from '../store/keyring.ts';
+import { Sales } from '../store/sales.ts';
 import type { EntryRow } from '../store/search.ts';
 import type { Author } from '../store/trail/trail.ts';
 import type { Actor } from './actor.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
 import { InputError } from './input-error.ts';
-import { relatedTo } from './listing.ts';
+import { linesOf, restOfSale } from './listing.ts';
 import { type Money, Totals } from './totals.ts';
 
 /** Resolving and reopening (U2). They go to the store itself, so they work whether or not a proxy is running. */
@@ -51,6 +53,8 @@ export interface Result {
 export interface Plan extends Money {
   effect: string;
   objections: { id: number; objection: string }[];
+  /** Of the entries that must not be booked by hand unchecked, since the host has more of their sale. */
+  warnings: string[];
 }
 
 /** What the host may have answered. The first is the default. */
@@ -76,12 +80,18 @@ export async function planOf({ search }: Books, ids: readonly number[], resoluti
   const rows = new Map((await search.byIds(ids)).map((row) => [row.id, row]));
   const totals = new Totals();
   const objections = [];
+  const fit: EntryRow[] = [];
   for (const id of new Set(ids)) {
     const row = rows.get(id);
     const objection = objectionTo(resolution, row?.key ? row : undefined);
     if (objection !== undefined) objections.push({ id, objection });
-    else if (row) totals.add(row);
+    else if (row) fit.push(row);
   }
+  for (const row of fit) totals.add(row);
+  const warnings = (await linesOf(search, fit)).flatMap((line) => {
+    const rest = restOfSale(line);
+    return rest.length > 0 ? `Entry ${line.id} is not all of its sale (${rest.join('; ')}).` : [];
+  });
   const code = 'code' in resolution ? resolution.code : '';
   const stays = code === TECH ? ' That is no booking, so each stays on the worklist as undelivered.' : '';
   const effect = {
@@ -90,7 +100,7 @@ export async function planOf({ search }: Books, ids: readonly number[], resoluti
     close: 'They leave the worklist, and messages match as before.',
     reopen: 'Each is put back as it was before its last resolution.',
   }[resolution.action];
-  return { ...totals.money(), effect, objections };
+  return { ...totals.money(), effect, objections, warnings };
 }
 
 export async function* resolveAll(books: Books, given: readonly number[], order: Order): AsyncGenerator<Result> {
@@ -99,7 +109,7 @@ export async function* resolveAll(books: Books, given: readonly number[], order:
   for (let start = 0; start < ids.length; start += RESOLVED_AT_ONCE) {
     const some = ids.slice(start, start + RESOLVED_AT_ONCE);
     const rows = new Map((await books.search.byIds(some)).map((row) => [row.id, row]));
-    yield* await amendAdvices(books, [...rows.values()], order.actor, (matchOf) =>
+    const results = await amendAdvices(books, [...rows.values()], order.actor, (matchOf) =>
       some.map((id) => {
         const row = rows.get(id);
         const match = row && matchOf(row);
@@ -108,6 +118,8 @@ export async function* resolveAll(books: Books, given: readonly number[], order:
           : { id, row, objection: objectionTo(order.resolution, undefined) };
       }),
     );
+    if (!order.dryRun) await listDoubles(books.store, some);
+    yield* results;
   }
 }
 
@@ -118,11 +130,11 @@ export async function amendAdvices<T>(
   author: Author,
   change: (matchOf: (row: EntryRow) => MatchTransaction | undefined) => T,
 ): Promise<T> {
-  const othersOf = await relatedTo(search, rows);
+  const relativesOf = await new Sales(search).relativesOf(rows);
   const groups = new Map<number, Keys>();
   for (const { id, key } of rows) {
     if (key === null) continue;
-    const others = othersOf(id).flatMap((other) => other.key ?? []);
+    const others = relativesOf({ id }).advice.flatMap((other) => other.key ?? []);
     groups.set(id, [key, ...others.filter((other) => !areOfTwoAdvices(key, other))]);
   }
   return trail.amend([...groups.values()], author, (matchUnder) =>

@@ -4,13 +4,14 @@ import type { EntryFilter, Order, Page } from '../store/search.ts';
 import type { Books } from './books.ts';
 import { type AdviceFilter, entryFilterOf } from './find.ts';
 import { type Line, kindsOf, linesOf } from './listing.ts';
-import { type Money, moneyOf, totalsFor } from './totals.ts';
+import { type Money, Totals, moneyOf, totalsFor } from './totals.ts';
 
 export interface WorklistFilter extends AdviceFilter {
   kind?: Kind | undefined;
 }
 
-export interface WorklistCounts extends Record<Kind, Money> {
+/** The whole has each entry once, though it may be listed as two kinds. */
+export interface WorklistCounts extends Money, Record<Kind, Money> {
   oldestAt: string | null;
 }
 
@@ -36,12 +37,14 @@ export async function worklistPage(
 
 export async function worklistCounts({ search }: Books, filter: AdviceFilter = {}): Promise<WorklistCounts> {
   const totals = totalsFor(KINDS);
+  const whole = new Totals();
   let oldest = Infinity;
   for (const group of await search.listedAmounts(listedOf(filter))) {
     for (const kind of kindsOf(group)) totals[kind].add(group, group.count);
+    whole.add(group, group.count);
     oldest = Math.min(oldest, group.oldest);
   }
-  return { ...moneyOf(totals), oldestAt: oldest === Infinity ? null : isoTime(oldest) };
+  return { ...whole.money(), ...moneyOf(totals), oldestAt: oldest === Infinity ? null : isoTime(oldest) };
 }
 
 function listedOf({ kind, ...filter }: WorklistFilter): EntryFilter {

@@ -1,4 +1,4 @@
-import { type Counter, type Entry, hasResponse, isTech } from '../ledger/entry.ts';
+import { type Entry, TECH, hasResponse, isTech } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import type { Claim } from '../ledger/record-outcome.ts';
@@ -54,7 +54,7 @@ export class CopyTally {
   }
 
   /** For a message that was forwarded whatever the action, and is counted as that would have been (R1). */
-  observed(action: Action<unknown>, handled: Handled, isUnrecordedForward: boolean): Handled {
+  observed(action: Action<unknown>, handled: Handled, outcome: Outcome, hasOwnEntry: boolean): Handled {
     const { entry } = action;
     if (action.kind === 'send') return handled;
     const decision = action.kind === 'answer' ? action.decision : hasResponse(action.entry) ? 'replayed' : 'pending';
@@ -63,8 +63,9 @@ export class CopyTally {
         this.recorder.retransmitted(entry);
         this.mark = undefined;
       }
-      const counters: Counter[] = isUnrecordedForward ? ['wouldStop', 'extraForwards'] : ['wouldStop'];
-      this.recorder.store.tally(entry, counters);
+      const mayHaveArrived = outcome.kind === 'answered' || outcome.kind === 'unknown';
+      if (mayHaveArrived && !hasOwnEntry) this.recorder.store.tally(entry, ['extraForwards']);
+      if (mayDouble(entry, outcome)) this.recorder.store.tally(entry, ['wouldStop']);
     }
     return { decision, reply: handled.reply, hostMs: handled.hostMs };
   }
@@ -72,4 +73,10 @@ export class CopyTally {
 
 function isAnsweredAsRetransmission(decision: Decision): boolean {
   return decision === 'replayed' || decision === 'pending';
+}
+
+/** A copy that the host turned down, or never got, is no double (M4). */
+function mayDouble(first: Entry, outcome: Outcome): boolean {
+  if (outcome.kind !== 'answered') return outcome.kind === 'unknown' && !outcome.isDuplicate;
+  return outcome.code !== TECH && (outcome.code !== 'DECL' || first.code === 'DECL');
 }

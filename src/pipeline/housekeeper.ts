@@ -5,7 +5,9 @@ import { abandon, doubtIfBeforeLoss } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
+import { Sales } from '../store/sales.ts';
 import type { EntryRef, Store } from '../store/store.ts';
+import { listDoubles } from './doubles.ts';
 import type { Recorder } from './recorder.ts';
 
 const IDLE_PAUSE_MS = 1000;
@@ -13,8 +15,12 @@ const IDLE_PAUSE_MS = 1000;
 const BUSY_PAUSE_MS = 5;
 const RECOUNT_MS = 10_000;
 const REVIEWED_AT_ONCE = 500;
+/** A proxy that dies may not have checked its last advices for doubles, so each start checks this many again. */
+const CHECKED_AT_START = 50_000;
+/** So that a long backlog does not hold up the rest of the work. */
+const MAX_CHECK_STEPS = 100;
 
-/** Sweeps the store in small steps, and looks for entries that a dead proxy or a loss has left in doubt. */
+/** Sweeps the store in small steps, and looks for doubled sales and for entries that a dead proxy or a loss has left in doubt. */
 export class Housekeeper {
   /** How long the oldest expired row has been waiting. Answers never depend on it. */
   lagMs = 0;
@@ -22,6 +28,7 @@ export class Housekeeper {
   private step: Promise<void> | undefined;
   private countedAt = -Infinity;
   private reviewedLossAt: number | undefined;
+  private hasCaughtUp = false;
   private stopped = false;
 
   constructor(
@@ -37,6 +44,7 @@ export class Housekeeper {
     this.stopped = true;
     this.timer?.cancel();
     await this.step;
+    await this.checkSomeSales().catch(() => undefined);
   }
 
   private schedule(delayMs: number): void {
@@ -59,10 +67,33 @@ export class Housekeeper {
         this.reviewedLossAt = lastLoss?.at;
       }
       ({ lagMs: this.lagMs } = await store.sweep(this.summaryLifetimeMs));
+      await this.checkSales();
       this.schedule(this.lagMs > 0 ? BUSY_PAUSE_MS : IDLE_PAUSE_MS);
     } catch (error) {
       this.monitor.log.debug({ cause: causeOf(error) }, 'the sweep failed');
       this.schedule(IDLE_PAUSE_MS);
+    }
+  }
+
+  private async checkSales(): Promise<void> {
+    const { store, unchecked } = this.recorder;
+    if (!this.hasCaughtUp) for (const id of await new Sales(store.search).latest(CHECKED_AT_START)) unchecked.add(id);
+    this.hasCaughtUp = true;
+    const steps = Math.min(Math.ceil(unchecked.size / REVIEWED_AT_ONCE), MAX_CHECK_STEPS);
+    for (let step = 0; step < steps && !this.stopped; step++) await this.checkSomeSales();
+  }
+
+  private async checkSomeSales(): Promise<void> {
+    const { store, unchecked } = this.recorder;
+    let ids: number[] = [];
+    for (const id of unchecked) if (unchecked.delete(id) && ids.push(id) === REVIEWED_AT_ONCE) break;
+    if (ids.length === 0) return;
+    try {
+      ids = await listDoubles(store, ids, ({ id, poi, txRef, type, amount, currency }, cause) =>
+        this.monitor.log.warn({ id, poi, txRef, type, amount, currency, cause }, 'listed as doubled'),
+      );
+    } finally {
+      for (const id of ids) unchecked.add(id);
     }
   }
 }

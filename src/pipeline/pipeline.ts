@@ -9,9 +9,10 @@ import type { Action, Protocol, Refusal } from '../protocols/protocol.ts';
 import { within } from '../runtime/clock.ts';
 import { StoreError } from '../store/store.ts';
 import { relay } from '../transport/relay.ts';
-import type { Handler, Inbound, Reply } from '../transport/wire.ts';
+import type { BatchDelivery, Copy, Handler, HostReply, Inbound, Reply } from '../transport/wire.ts';
 import { Admission, type Place } from './admission.ts';
 import type { Attempt } from './attempt.ts';
+import { BatchTransfer } from './batch-transfer.ts';
 import { CircuitBreaker } from './circuit-breaker.ts';
 import type { PipelineContext } from './context.ts';
 import { type Arrival, Job } from './job.ts';
@@ -23,6 +24,8 @@ import { Unrecorded } from './unrecorded.ts';
 
 /** An advice that has no connection by then is recorded as waiting, so that its retransmissions find it. */
 const CONNECT_GRACE_MS = 100;
+/** The schemas allow three digits, so this stands for any longer counter. */
+const MAX_COUNTER = 1000;
 const HOST_IS_SICK = 'the host has been losing responses';
 
 interface Step {
@@ -63,6 +66,13 @@ export class Pipeline {
     const breaker = new CircuitBreaker(this.context.clock);
     this.breakers.push(breaker);
     return (request) => this.read(request, breaker);
+  }
+
+  /** For a batch transfer, which passes whatever comes of this. Gives the reason if it could not be read. */
+  async readBatch(request: Copy, delivery: Promise<BatchDelivery>): Promise<string | undefined> {
+    const { protocol, recorder } = this;
+    if (!protocol.batches || !recorder) return 'the store is not open';
+    return new BatchTransfer(protocol.batches, recorder).run(request, delivery);
   }
 
   /** Read. Undefined lets the message pass untouched. */
@@ -107,6 +117,7 @@ export class Pipeline {
   private async loop(job: Job): Promise<Handled> {
     const { record } = job.message;
     const { request, observes, breaker } = job.arrival;
+    if (record.counter > 0) job.recorder.store.countToday(`counter_${Math.min(record.counter, MAX_COUNTER)}`);
     // An original is nearly always sent. With a place at hand, its first decision is its claim too.
     if (observes) job.place = this.admission.bypass(request);
     else if (record.retransmissionTime === null && !breaker.holdsBack(record.summary.poi))
@@ -167,7 +178,8 @@ export class Pipeline {
     job.releasePlace();
     if (job.arrival.observes) {
       const relayed = await relay(this.context, job.arrival.request);
-      return tally.observed(action, { ...relayed, decision: 'forwarded' }, relayed.kind !== 'unsent');
+      const outcome = relayed.kind === 'replied' ? this.classifyCopy(job, relayed.reply) : relayed;
+      return tally.observed(action, { ...relayed, decision: 'forwarded' }, outcome, false);
     }
     switch (action.kind) {
       case 'send':
@@ -256,7 +268,12 @@ export class Pipeline {
       return job.isWaiting ? undefined : this.protocol.reply(message, { kind: 'still_open' });
     }
     const handled = await this.protocol.reply(message, { kind: 'sent', sent });
-    return observes ? job.tally.observed(action, { ...handled, reply: sent.reply ?? handled.reply }, false) : handled;
+    if (!observes) return handled;
+    return job.tally.observed(action, { ...handled, reply: sent.reply ?? handled.reply }, sent.outcome, true);
+  }
+
+  private classifyCopy({ message }: Job, reply: HostReply): Outcome {
+    return this.protocol.classifyCopy?.(message, reply) ?? this.protocol.classify(message, reply, false);
   }
 
   private async wait(job: Job, action: Action<unknown> & { entry: Entry }): Promise<Handled | undefined> {
@@ -280,10 +297,9 @@ export class Pipeline {
   private countIfRejected({ arrival, message, recorder }: Job, action: Action<unknown>): void {
     if (action.kind !== 'answer') return;
     const count = ({ decision }: Handled): void => {
-      if (decision === 'over_limit') recorder.store.countWouldReject(decision);
-      if (decision === 'invalid') recorder.store.countWouldReject('bad_mac');
-      if (decision === 'duplicate')
-        recorder.store.countWouldReject(arrival.label === 'payment' ? 'conflict' : decision);
+      if (decision === 'over_limit') recorder.store.countToday(decision);
+      if (decision === 'invalid') recorder.store.countToday('bad_mac');
+      if (decision === 'duplicate') recorder.store.countToday(arrival.label === 'payment' ? 'conflict' : decision);
     };
     this.protocol.reply(message, action).then(count, () => undefined);
   }
@@ -302,7 +318,7 @@ export class Pipeline {
   private async refuse({ request, observes }: Arrival, { handled, summary, note }: Refusal): Promise<Handled> {
     if (!observes && summary && note) await this.unrecorded.list(note.id, { ...note, summary });
     if (observes && handled.decision === 'invalid')
-      this.recorder?.store.countWouldReject(request.truncated === 'oversize' ? 'too_large' : 'unreadable');
+      this.recorder?.store.countToday(request.truncated === 'oversize' ? 'too_large' : 'unreadable');
     if (!observes || request.truncated) return handled;
     return { ...handled, ...(await relay(this.context, request)), cause: handled.cause };
   }

@@ -51,6 +51,7 @@ export class Poller {
     private readonly store: Store,
     private readonly waiters: Pick<Waiters, 'wake'>,
     private readonly context: PipelineContext,
+    private readonly onSettled?: (id: number) => void,
   ) {}
 
   /** Starts on an entry, or replaces how it is asked about. `isUrgent` means that a sender waits for it. */
@@ -138,6 +139,7 @@ export class Poller {
 
     const dueAt = await whileUnknown((match, entry) => this.record(match, entry, inquiry, booked, result, schedule));
     this.waiters.wake(keys[0]);
+    if (dueAt === undefined) this.onSettled?.(id);
     return dueAt;
   }
 

@@ -23,7 +23,7 @@ export async function carryRequest(
   if (copies && isNew === undefined) monitor.count('unchecked_requests');
   if (copies && isNew === false) {
     if (!observes) return copies.refuse();
-    recorder?.store.countWouldReject('duplicate');
+    recorder?.store.countToday('duplicate');
     return { ...(await relay(context, request)), decision: 'duplicate' };
   }
 

@@ -3,23 +3,44 @@ import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.t
 import type { IncomingRecord } from '../ledger/incoming-record.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import type { Decision, MessageLabel } from '../monitoring/monitor.ts';
-import type { MessageFormat, HostReply, Inbound, Outbound, Reply } from '../transport/wire.ts';
+import type { Copy, MessageFormat, HostReply, Inbound, Outbound, Reply } from '../transport/wire.ts';
 import type { Handled, Sent } from './handled.ts';
 
 /** All that the pipeline asks of nexo and of QOSPAY. A protocol changes no entry and sends nothing to the host. */
 export interface Protocol<Message extends RecordedMessage = RecordedMessage, Answer = unknown> extends MessageFormat {
   /** How long a sender is kept waiting for another attempt's outcome. */
   readonly waitMs: number;
+  readonly batches?: BatchProtocol;
   /** Undefined for what passes untouched. There is no keyring while the store cannot be opened (S4). */
   read(request: Inbound, keyring: Keyring | undefined): Reading<Message> | undefined;
   /** Pure. It runs inside the store's atomic step, and again whenever the match may have changed. */
   decide(message: Message, match: MatchView, history: History): Action<Answer>;
   /** `mayBeRepeat` says that the message was sent before, or that the store may have forgotten whether it was (S5). */
   classify(message: Message, reply: HostReply, mayBeRepeat: boolean): Outcome;
+  /** For a further copy that observe mode forwarded with no entry, where `classify` would learn from the reply. */
+  classifyCopy?(message: Message, reply: HostReply): Outcome;
   reply(message: Message, ending: Ending<Answer>): Promise<Handled>;
   /** How to ask about an unknown entry, if that can be done. After a restart there is no message. */
   statusCall(summary: Summary, message?: Message): StatusCall | undefined;
 }
+
+export type BatchSide = 'request' | 'reply';
+
+/** How to read batch transfers (M3). */
+export interface BatchProtocol {
+  /** Throws if the rest cannot be read. */
+  read(copy: Copy, side: BatchSide): AsyncIterable<BatchItem[]>;
+  /** Whether a reply that is no batch's response proves that the host processed nothing. */
+  isRefusal(status: number, reply: Copy): boolean;
+  repeatsAdvices(poi: string | null): boolean;
+}
+
+/** Data sets are numbered from zero, and each follows its own entries. */
+export type BatchItem =
+  | { kind: 'entry'; dataSet: number; number: string | null; summary: Summary }
+  /** Of a response, for an entry that was not accepted. */
+  | ({ kind: 'result'; dataSet: number; number: string | null; code: string } & Pick<Summary, 'txRef' | 'txTime'>)
+  | { kind: 'data_set'; id: string; name: string; code: string | undefined };
 
 export type Reading<Message> =
   /** Most of the work is left to `load`, which can then wait behind authorisations (H14). */

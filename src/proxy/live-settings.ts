@@ -24,8 +24,8 @@ export interface LiveSettings {
 
 /** Throws unless all of it can be used. */
 export function liveSettingsOf({ settings, routes }: Configuration): LiveSettings {
-  const { pois, retransmissionLimit, whenPending, repeatedOriginal } = settings;
-  const usual = { retransmissionLimit, whenPending, repeatedOriginal };
+  const { pois, retransmissionLimit, whenPending, repeatedOriginal, batchRepeatsAdvices } = settings;
+  const usual = { retransmissionLimit, whenPending, repeatedOriginal, batchRepeatsAdvices };
   const own = new Map<string | null, PoiSettings>(
     Object.entries(pois).map(([id, policy]) => [id, { ...usual, ...policy }]),
   );

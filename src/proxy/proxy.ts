@@ -36,12 +36,8 @@ export async function startProxy(
   const configuration = { settings, routes: checkForServing(settings) };
   const live = liveSettingsOf(configuration);
   const store = settings.store.url === undefined ? 'sqlite' : 'postgres';
-  const monitor = new Metrics(log, {
-    version: VERSION,
-    node: process.versions.node,
-    protocol: settings.protocol,
-    store,
-  });
+  const build = { version: VERSION, node: process.versions.node, protocol: settings.protocol, store };
+  const monitor = new Metrics(log, build, settings.currencies);
   const protocol = await protocolFor(settings, live, clock, monitor);
   const proxy = new RunningProxy(configuration, live, protocol, clock, monitor);
   try {
@@ -183,6 +179,7 @@ export class RunningProxy {
         ...route,
         protocol: this.configured.protocol,
         handle: waitingForHandover(this.pipeline.createHandler(), this.configured.protocol, this.keeper),
+        handleBatch: (request, delivery) => this.pipeline.readBatch(request, delivery),
         limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
         holdMs: settings.hold,
         clock,

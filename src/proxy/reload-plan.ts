@@ -10,6 +10,7 @@ const RELOADED = [
   'retransmissionLimit',
   'whenPending',
   'repeatedOriginal',
+  'batchRepeatsAdvices',
   'pois',
   'macKeys',
   'signerTimeout',

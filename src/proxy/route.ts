@@ -10,7 +10,7 @@ import { HttpConnection } from '../transport/http/connection.ts';
 import { Listener, bind } from '../transport/listener.ts';
 import { type CertificateExpiry, expiriesOf } from '../transport/tls.ts';
 import { HostUpstream } from '../transport/upstream.ts';
-import type { Handler, MessageFormat, Upstream } from '../transport/wire.ts';
+import type { BatchHandler, Handler, MessageFormat, Upstream } from '../transport/wire.ts';
 
 /** What can change under a running route. */
 export interface LiveRouteOptions {
@@ -29,6 +29,7 @@ export interface RouteOptions extends LiveRouteOptions {
   listen: URL;
   protocol: MessageFormat;
   handle: Handler;
+  handleBatch: BatchHandler;
   limits: Limits;
   holdMs: number;
   clock: Clock;
@@ -66,13 +67,13 @@ export interface RunningRoute {
 
 /** Each side's wire format follows from its URL, and any listener works with any host. */
 export function createRoute(options: RouteOptions): RunningRoute {
-  const { listen, protocol, handle, limits, holdMs, clock, monitor, tls } = options;
+  const { listen, protocol, handle, handleBatch, limits, holdMs, clock, monitor, tls } = options;
   let live: LiveRouteOptions = options;
   let dialers = options.hosts.map((url) => new Dialer(url, options.serverName));
   const hosts = new Hosts(dialers, protocol, monitor, clock);
   const upstream = new HostUpstream(hosts);
   const listener = new Listener(
-    { protocol, handle, hosts, upstream, limits, holdMs, clock, monitor, tls },
+    { protocol, handle, handleBatch, hosts, upstream, limits, holdMs, clock, monitor, tls },
     usesFrames(listen) ? FrameConnection : HttpConnection,
   );
   const update = (changed: LiveRouteOptions): void => {

@@ -1,3 +1,4 @@
+import type { BatchEntry } from '../ledger/doubles.ts';
 import { type Counter, type Entry, IN_FLIGHT_STATES, type Loss } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import type { Write } from '../ledger/match-transaction.ts';
@@ -50,6 +51,9 @@ export interface Batch {
   tallies: Map<number, Counts>;
   /** What to add to today's counts, by name. */
   dailyCounts: Map<string, number>;
+  /** What batch transfers said of stored sales, and the terminals that sent them. */
+  batchEntries: BatchEntry[];
+  batchTerminals: string[];
 }
 
 export type CommitResult = 'committed' | 'stale' | 'full';

@@ -1,3 +1,4 @@
+import type { BatchEntry } from '../ledger/doubles.ts';
 import type { Counter, Entry } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import { hasForgotten } from '../ledger/loss.ts';
@@ -8,10 +9,11 @@ import type { Clock, Timer } from '../runtime/clock.ts';
 import { type Backend, type Change, STORE_FULL, isClaim, versionOf } from './backend.ts';
 import { StoreFault } from './faults.ts';
 import type { StoreKeyring } from './keyring.ts';
+import { Search } from './search.ts';
 import {
+  type DailyCount,
   type EntryRef,
   type MarkOwner,
-  type Rejection,
   type Store,
   StoreError,
   type StoreStatus,
@@ -50,6 +52,7 @@ interface Staged {
  * Updates of different matches share one commit, and so one sync.
  */
 export class BatchingStore implements Store {
+  readonly search: Search;
   /** For each match with an update under way, those that wait for it. */
   private readonly queues = new Map<string, Update[]>();
   private readonly writeBehind: WriteBehind;
@@ -72,6 +75,7 @@ export class BatchingStore implements Store {
     /** Without it, a resolution is noted only beside its entry. */
     private readonly trail?: Trail,
   ) {
+    this.search = new Search(backend);
     this.writeBehind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
   }
 
@@ -111,8 +115,15 @@ export class BatchingStore implements Store {
     this.writeBehind.tally(entry.id, Object.fromEntries(counters.map((counter) => [counter, 1])));
   }
 
-  countWouldReject(reason: Rejection): void {
-    this.writeBehind.countToday(reason);
+  countToday(name: DailyCount, more = 1): void {
+    if (more > 0) this.writeBehind.countToday(name, more);
+  }
+
+  recordBatch(entries: readonly BatchEntry[], terminals: readonly string[]): Promise<void> {
+    const written = this.writeBehind.addBatch(entries, terminals);
+    this.behindIsDue = true;
+    if (!this.closed) this.flush();
+    return written;
   }
 
   abandoned(): Promise<EntryRef[]> {

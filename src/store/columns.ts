@@ -1,4 +1,5 @@
-import { COUNTERS, type Entry, SUMMARY_FIELDS } from '../ledger/entry.ts';
+import { COUNTERS, type Entry, SUMMARY_FIELDS, type Summary } from '../ledger/entry.ts';
+import { parseTime } from '../ledger/terminal-time.ts';
 
 /** Both stores' statements and row readers derive from these lists. A new field also needs a step in each schema. */
 
@@ -22,6 +23,11 @@ export const ENTRY_TYPES = {
 } as const satisfies Record<Exclude<keyof Entry, 'id' | 'key' | 'response' | 'heardAt' | 'txTime' | 'amount'>, string>;
 
 export const ENTRY_FIELDS = Object.keys(ENTRY_TYPES) as (keyof typeof ENTRY_TYPES)[];
+
+/** The sale's own time as a date, by which entries are indexed and searched. */
+export function soldOn({ txTime }: Pick<Summary, 'txTime'>): number | null {
+  return parseTime(txTime)?.ms ?? null;
+}
 
 export function columnOf(field: string): string {
   return field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);

@@ -40,6 +40,8 @@ const SOURCES = {
   audit_trail: 'SELECT * FROM audit_trail',
   audit_head: 'SELECT * FROM audit_head',
   daily_counts: 'SELECT * FROM daily_counts',
+  sale_events: 'SELECT * FROM sale_events',
+  last_batches: 'SELECT * FROM last_batches',
 };
 
 /** The number of rows of each table. */
@@ -109,7 +111,7 @@ async function takeUnusedTarget(query: Query): Promise<void> {
   );
   if (rows.length > 0) throw new StoreError('the database holds records already; copy into an empty one');
   // What `init` has left in it gives way to the copy's own.
-  for (const table of ['store_keys', 'retired_keys', 'audit_trail', 'audit_head', 'daily_counts'])
+  for (const table of ['store_keys', 'retired_keys', 'audit_trail', 'audit_head', 'daily_counts', 'last_batches'])
     await query(`DELETE FROM ${table}`);
 }
 

@@ -1,4 +1,4 @@
-import type { AuditNote, State } from '../ledger/entry.ts';
+import { type AuditNote, type State, TECH } from '../ledger/entry.ts';
 import { SUMMARY_COLUMNS, listOf } from './columns.ts';
 import type { SummaryFilter, SummaryRow } from './store.ts';
 
@@ -9,9 +9,11 @@ export type SqlValue = string | number | null;
 export interface SqlReader {
   /** Parameters are `$1`, `$2` and so on. */
   select<Row>(statement: string, values?: SqlValue[]): Promise<Row[]>;
-  /** An entry's amount as a number, which is good for sorting only. */
   readonly amountAsNumber: string;
   readonly keyAsHex: string;
+  keyFromHex(hex: string): string;
+  /** A table with a `value` for each item of a JSON list. */
+  jsonItems(list: string): string;
   /** The column that numbers the notes on entries. */
   readonly noteOrder: string;
   /** What to select from for entries with their counts, and for those alone that met further copies. */
@@ -32,8 +34,12 @@ export interface EntryFilter extends Period {
   poi?: string | undefined;
   txRef?: string | undefined;
   merchant?: string | undefined;
-  /** A decimal with a point, and with no zero that it can do without. */
+  authCode?: string | undefined;
+  /** A decimal with a point. */
   amount?: string | undefined;
+  /** By the sale's own time. An entry that has none goes by its arrival. */
+  soldSinceMs?: number | undefined;
+  soldUntilMs?: number | undefined;
   /** On the store's clock. */
   sentBefore?: number | undefined;
 }
@@ -52,6 +58,7 @@ export interface EntryRow extends Omit<SummaryRow, 'audit'> {
   revision: number;
   attempt: number;
   resolutions: string | null;
+  fingerprint: string | null;
   /** On the store's clock. */
   sentAt: number;
   heardAt: number;
@@ -59,7 +66,10 @@ export interface EntryRow extends Omit<SummaryRow, 'audit'> {
 
 const BRIEF_FIELDS = [
   'poi',
+  'initiator',
   'function',
+  'type',
+  'fingerprint',
   'xchgId',
   'txRef',
   'txTime',
@@ -73,11 +83,11 @@ const BRIEF_FIELDS = [
 ] as const;
 
 /** As much of an entry as comparing it with a booking takes. */
-export type BriefRow = Pick<EntryRow, (typeof BRIEF_FIELDS)[number] | 'arrivedAt' | 'changedAt'>;
+export type BriefRow = Pick<EntryRow, (typeof BRIEF_FIELDS)[number] | 'key' | 'arrivedAt' | 'changedAt'>;
 
-export type OutcomeRow = Pick<EntryRow, 'id' | 'arrivedAt' | 'state' | 'code' | 'function'>;
+export type OutcomeRow = Pick<EntryRow, 'id' | 'arrivedAt' | 'state' | 'code' | 'function' | 'type' | 'capture'>;
 
-export interface ListedAmount extends Pick<EntryRow, 'listed' | 'amount' | 'currency'> {
+export interface ListedAmount extends Pick<EntryRow, 'listed' | 'type' | 'function' | 'amount' | 'currency'> {
   count: number;
   oldest: number;
 }
@@ -90,22 +100,24 @@ export interface Copies {
   wouldStop: number;
 }
 
+/** The copies of entries that are alike, on one day. `day` counts from 1970, in UTC. */
+export type DayCopies = Copies & { day: number } & Pick<EntryRow, (typeof ALIKE)[number]>;
+
+const ALIKE = ['currency', 'amount', 'type', 'function', 'capture', 'state', 'code'] as const;
 const PAGE_ROWS = 1000;
 const DAY_MS = 86_400_000;
 
-const FURTHER_COLUMNS = `revision, attempt, resolutions, sent_at AS "sentAt", heard_at AS "heardAt"`;
+const FURTHER_COLUMNS = `revision, attempt, resolutions, fingerprint, sent_at AS "sentAt", heard_at AS "heardAt"`;
 const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", changed_on AS "changedAt",
   ${listOf(BRIEF_FIELDS, (column, field) => `${column} AS "${field}"`)}`;
 
-/** The host has none of these, so their copies would have doubled nothing. */
+/** The host has none of these, nor what it answered TECH, so their copies would have doubled nothing. */
 const UNDELIVERED: State[] = ['unsent', 'refused', 'over_limit', 'unreadable', 'released'];
 const sum = (column: string): string => `CAST(coalesce(sum(${column}), 0) AS bigint)`;
 const doubles = (column: string): string =>
-  sum(`CASE WHEN state NOT IN ('${UNDELIVERED.join("', '")}') THEN ${column} END`);
+  sum(`CASE WHEN state NOT IN ('${UNDELIVERED.join("', '")}') AND coalesce(code, '') <> '${TECH}' THEN ${column} END`);
 const COPIES = `count(*) AS entries, ${sum('retransmissions')} AS retransmissions,
   ${doubles('stopped')} AS stopped, ${doubles('would_stop')} AS "wouldStop"`;
-
-const PLAIN_AMOUNT = `CASE WHEN amount LIKE '%.%' THEN rtrim(rtrim(ltrim(amount, '+0'), '0'), '.') ELSE ltrim(amount, '+0') END`;
 
 /** An id without what people and spreadsheets change: leading zeros and the case of ASCII letters. */
 export function plainId(text: string): string {
@@ -119,7 +131,7 @@ export class Search {
   private readonly summaryColumns: string;
   private readonly entryColumns: string;
 
-  constructor(private readonly reader: SqlReader) {
+  constructor(readonly reader: SqlReader) {
     this.summaryColumns = `${SUMMARY_COLUMNS}, ${reader.keyAsHex} AS key`;
     this.entryColumns = `${this.summaryColumns}, ${FURTHER_COLUMNS}`;
   }
@@ -141,11 +153,11 @@ export class Search {
   }
 
   outcomes(period: Period): AsyncGenerator<OutcomeRow[]> {
-    return this.pages('id, arrived_on AS "arrivedAt", state, code, function', period);
+    return this.pages('id, arrived_on AS "arrivedAt", state, code, function, type, capture', period);
   }
 
   async page(filter: EntryFilter, { sort, descending, offset, limit }: Order & Page): Promise<EntryRow[]> {
-    const { where, values, arrival } = conditionsOf(filter);
+    const { where, values, arrival } = conditionsOf(this.reader, filter);
     const first = { arrivedAt: [], amount: [this.reader.amountAsNumber], poi: ["coalesce(poi, '')"] }[sort];
     const order = [...first, arrival, 'id'].map((column) => (descending ? `${column} DESC` : column)).join();
     const ids = `SELECT id FROM entries WHERE ${where} ORDER BY ${order} LIMIT ${Math.trunc(limit)} OFFSET ${Math.trunc(offset)}`;
@@ -164,9 +176,20 @@ export class Search {
   }
 
   async count(filter: EntryFilter): Promise<number> {
-    const { where, values } = conditionsOf(filter);
+    const { where, values } = conditionsOf(this.reader, filter);
     const [row] = await this.reader.select<{ count: number }>(
       `SELECT count(*) AS count FROM entries WHERE ${where}`,
+      values,
+    );
+    return row?.count ?? 0;
+  }
+
+  /** An advice counts once, when it first arrives. */
+  async countAdvices(period: Period): Promise<number> {
+    const { where, values } = conditionsOf(this.reader, period);
+    const counted = `SELECT count(*) FROM entries WHERE ${where}`;
+    const [row] = await this.reader.select<{ count: number }>(
+      `SELECT (${counted}) - (${counted} AND is_repeat = 1) AS count`,
       values,
     );
     return row?.count ?? 0;
@@ -179,42 +202,12 @@ export class Search {
     const rows = await this.reader.select<BriefRow & { place: number }>(
       `WITH wanted (place, reference, terminal) AS
          (VALUES ${wanted.map((_, place) => `(${place}, $${2 * place + 1}, $${2 * place + 2})`).join()})
-       SELECT place, ${BRIEF_COLUMNS} FROM wanted CROSS JOIN entries WHERE ${plainIdOf('tx_ref')} = reference
+       SELECT place, ${BRIEF_COLUMNS}, ${this.reader.keyAsHex} AS key FROM wanted CROSS JOIN entries WHERE ${plainIdOf('tx_ref')} = reference
          ${wanted[0].poi === null ? '' : `AND ${plainIdOf('poi')} = terminal`}`,
       wanted.flatMap(({ txRef, poi }) => [txRef, poi]),
     );
     for (const row of rows) found[row.place]?.push(row);
     return found;
-  }
-
-  /**
-   * Pairs each entry with the others of its advice. They share its key, or else its summary: a key changes with the
-   * store key, and an advice that could not be read has another.
-   */
-  async related(ids: readonly number[]): Promise<{ id: number; otherId: number }[]> {
-    if (ids.length === 0) return [];
-    const pairs = (...tests: string[]): string =>
-      `SELECT e.id, other.id AS "otherId" FROM entries AS e CROSS JOIN entries AS other
-       WHERE e.id IN (${idList(ids)}) AND other.id <> e.id AND ${tests.join(' AND ')}`;
-    const plainly = (column: string): string => `${plainIdOf(`other.${column}`)} = ${plainIdOf(`e.${column}`)}`;
-    const same = (column: string): string => `other.${column} IS NOT DISTINCT FROM e.${column}`;
-    const agree = ['tx_time', 'amount'].map((column) => `coalesce(other.${column} = e.${column}, true)`).join(' AND ');
-    // A terminal's references come round again, so only a payment's can do without the time.
-    const isPayment = 'e.initiator IS NULL AND e.xchg_id IS NULL AND e.fingerprint IS NOT NULL';
-    const bySummary = [
-      plainly('tx_ref'),
-      ...['tx_ref', 'poi', 'function'].map(same),
-      `(${plainly('xchg_id')} OR ${same('xchg_id')})`,
-      `(other.tx_time = e.tx_time OR ${isPayment})`,
-      agree,
-    ];
-    return this.reader.select(
-      [
-        pairs('other.key = e.key', `(other.fingerprint IS NOT NULL OR ${agree})`),
-        pairs(plainly('poi'), ...bySummary),
-        pairs('e.poi IS NULL', `${plainIdOf('other.poi')} IS NULL`, ...bySummary),
-      ].join(' UNION '),
-    );
   }
 
   /** Gives the notes on each of these entries, oldest first. */
@@ -229,17 +222,16 @@ export class Search {
   }
 
   listedAmounts(filter: EntryFilter): Promise<ListedAmount[]> {
-    const { where, values } = conditionsOf(filter);
+    const { where, values } = conditionsOf(this.reader, filter);
     return this.reader.select(
-      `SELECT listed, currency, amount, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE ${where}
-       GROUP BY listed, currency, amount`,
+      `SELECT listed, type, function, currency, amount, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE ${where}
+       GROUP BY 1, 2, 3, 4, 5`,
       values,
     );
   }
 
-  /** `day` counts from 1970, in UTC. */
-  copiesByDay(period: Period): Promise<(Copies & { day: number } & Pick<EntryRow, 'amount' | 'currency'>)[]> {
-    return this.copies(period, `arrived_on / ${DAY_MS} AS day, currency, amount`, 'GROUP BY 1, 2, 3');
+  copiesByDay(period: Period): Promise<DayCopies[]> {
+    return this.copies(period, `arrived_on / ${DAY_MS} AS day, ${ALIKE.join()}`, `GROUP BY 1, ${ALIKE.join()}`);
   }
 
   /** Those with the most first. */
@@ -260,7 +252,7 @@ export class Search {
   }
 
   private copies<Row>(period: Period, columns: string, rest: string): Promise<Row[]> {
-    const { where, values } = conditionsOf(period);
+    const { where, values } = conditionsOf(this.reader, period);
     return this.reader.select(
       `SELECT ${columns}, ${COPIES} FROM ${this.reader.repeatedEntries} WHERE ${where} ${rest}`,
       values,
@@ -273,7 +265,10 @@ export class Search {
   ): AsyncGenerator<Row[]> {
     for (let last: Row | undefined; ;) {
       const byId = isNarrow(filter);
-      const { where, values } = conditionsOf(last && !byId ? { ...filter, sinceMs: last.arrivedAt } : filter);
+      const { where, values } = conditionsOf(
+        this.reader,
+        last && !byId ? { ...filter, sinceMs: last.arrivedAt } : filter,
+      );
       const after = !last
         ? ''
         : byId
@@ -305,13 +300,19 @@ function isNarrow({ ids, listed, txRef }: EntryFilter): boolean {
   return (ids ?? listed ?? txRef) !== undefined;
 }
 
-function conditionsOf(filter: EntryFilter): { where: string; values: SqlValue[]; arrival: string } {
+function conditionsOf(
+  { amountAsNumber }: SqlReader,
+  filter: EntryFilter,
+): { where: string; values: SqlValue[]; arrival: string } {
   const arrival = isNarrow(filter) ? 'arrived_on + 0' : 'arrived_on';
   const tests: [string, SqlValue | undefined][] = [
     [`${plainIdOf('poi')} =`, filter.poi && plainId(filter.poi)],
     [`${plainIdOf('tx_ref')} =`, filter.txRef && plainId(filter.txRef)],
     [`${plainIdOf('merchant')} =`, filter.merchant && plainId(filter.merchant)],
-    [`${PLAIN_AMOUNT} =`, filter.amount?.replace(/^0+/, '')],
+    [`${plainIdOf('auth_code')} =`, filter.authCode && plainId(filter.authCode)],
+    [`amount IS NOT NULL AND ${amountAsNumber} =`, filter.amount],
+    ['coalesce(sold_on, arrived_on) >=', filter.soldSinceMs && Math.ceil(filter.soldSinceMs)],
+    ['coalesce(sold_on, arrived_on) <', filter.soldUntilMs && Math.ceil(filter.soldUntilMs)],
     ['sent_at <', filter.sentBefore],
     [`${arrival} >=`, Math.ceil(filter.sinceMs ?? 0)],
     [`${arrival} <`, filter.untilMs && Math.ceil(filter.untilMs)],

@@ -1,6 +1,8 @@
+import type { BatchEntry } from '../ledger/doubles.ts';
 import type { AuditNote, Counter, Entry, Kind, Loss, State, Summary } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import type { Search } from './search.ts';
 
 /** Marks of requests give way when room is short; those of advices do not (D4). */
 export type MarkOwner = 'advice' | 'request';
@@ -8,8 +10,23 @@ export type MarkOwner = 'advice' | 'request';
 /** Why enforce mode rejects a message. They are stored, and shown to users. */
 export type Rejection = 'duplicate' | 'over_limit' | 'unreadable' | 'too_large' | 'bad_mac' | 'conflict';
 
+/** What is counted by day, for the report. The names are stored. */
+export type DailyCount =
+  | Rejection
+  | `counter_${number}`
+  | `batch_${'transfers' | 'entries' | 'repeats' | 'repeats_of_captures' | 'unreadable'}`;
+
+/** Listed entries that are alike, and the sum of their amounts. */
+export interface ListedGroup extends Pick<Summary, 'type' | 'function' | 'currency'> {
+  listed: number;
+  count: number;
+  oldest: number;
+  amount: number;
+}
+
 export interface StoreStatus {
   listed: Record<Kind, number>;
+  listedGroups: ListedGroup[];
   /** The date on which the oldest entry on the worklist arrived. */
   oldestListedAt: number | undefined;
   bytes: number;
@@ -55,6 +72,7 @@ export interface SummaryFilter {
 }
 
 export interface Store {
+  readonly search: Search;
   /**
    * Runs `change` on the entries under `keys` and commits its writes durably, as one atomic step.
    * The first key names the match. Later ones may be shared with other matches.
@@ -67,8 +85,10 @@ export interface Store {
   removeMark(keys: Keys, owner: MarkOwner): void;
   /** Adds one to each counter, written behind. */
   tally(entry: Entry, counters: readonly Counter[]): void;
-  /** Counts, by day and written behind, a message that only observe mode let through. */
-  countWouldReject(reason: Rejection): void;
+  /** Adds to a count of today's, written behind. */
+  countToday(name: DailyCount, more?: number): void;
+  /** Stores what a batch said of stored sales, and that these terminals sent one. It keeps trying, and never rejects. */
+  recordBatch(entries: readonly BatchEntry[], terminals: readonly string[]): Promise<void>;
   /** Entries in flight whose proxy is gone. */
   abandoned(): Promise<EntryRef[]>;
   /** Deletes a small number of expired rows, and gives the age of the oldest that is overdue. */

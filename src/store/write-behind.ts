@@ -1,3 +1,4 @@
+import type { BatchEntry } from '../ledger/doubles.ts';
 import { COUNTERS } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import { type Backend, type Batch, type Counts, REMOVED } from './backend.ts';
@@ -7,18 +8,21 @@ import type { MarkOwner } from './store.ts';
 /** How many marks of each owner stay in memory while the store is failing. */
 const MAX_UNWRITTEN = 50_000;
 
-type Unwritten = Pick<Batch, 'marks' | 'tallies' | 'dailyCounts'>;
+type Unwritten = Omit<Batch, 'changes'>;
 
 const nothing = (): Unwritten => ({
   marks: { advice: new Map(), request: new Map() },
   tallies: new Map(),
   dailyCounts: new Map(),
+  batchEntries: [],
+  batchTerminals: [],
 });
 
-/** Duplicate marks and counts that count at once and reach the database later (D4). */
+/** Duplicate marks and counts that count at once and reach the database later (D4), and what batches said (M3). */
 export class WriteBehind {
   private waiting = nothing();
   private committing = nothing();
+  private onWritten: Record<'waiting' | 'committing', (() => void)[]> = { waiting: [], committing: [] };
   /** Marks that the database is being asked about. */
   private readonly lookingUp = new Set<string>();
   /** Of requests, which do not wait long for the database. */
@@ -31,7 +35,9 @@ export class WriteBehind {
 
   get isEmpty(): boolean {
     const { marks, tallies, dailyCounts } = this.waiting;
-    return marks.advice.size + marks.request.size + tallies.size + dailyCounts.size === 0;
+    return (
+      marks.advice.size + marks.request.size + tallies.size + dailyCounts.size + this.onWritten.waiting.length === 0
+    );
   }
 
   async addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): Promise<boolean> {
@@ -71,13 +77,21 @@ export class WriteBehind {
     this.onChange();
   }
 
+  addBatch(entries: readonly BatchEntry[], terminals: readonly string[]): Promise<void> {
+    this.waiting.batchEntries.push(...entries);
+    this.waiting.batchTerminals.push(...terminals);
+    return new Promise((resolve) => this.onWritten.waiting.push(resolve));
+  }
+
   take(): Unwritten {
+    this.onWritten = { waiting: [], committing: this.onWritten.waiting };
     this.committing = this.waiting;
     this.waiting = nothing();
     return this.committing;
   }
 
   committed(): void {
+    for (const resolve of this.onWritten.committing.splice(0)) resolve();
     this.committing = nothing();
   }
 
@@ -88,6 +102,9 @@ export class WriteBehind {
     this.committing = nothing();
     for (const [id, counts] of newer.tallies) this.tally(id, counts);
     for (const [name, count] of newer.dailyCounts) this.countToday(name, count);
+    this.waiting.batchEntries = this.waiting.batchEntries.concat(newer.batchEntries);
+    this.waiting.batchTerminals = this.waiting.batchTerminals.concat(newer.batchTerminals);
+    this.onWritten = { waiting: this.onWritten.committing.concat(this.onWritten.waiting), committing: [] };
     let dropped = 0;
     for (const owner of ['advice', 'request'] as const) {
       for (const [key, expiresAt] of newer.marks[owner]) this.waiting.marks[owner].set(key, expiresAt);

@@ -24,7 +24,7 @@ function codingsIn(contentEncoding: string): string {
   return codings.filter((coding) => coding !== '' && coding !== 'identity').join();
 }
 
-function decoderFor(contentEncoding: string | undefined): ((body: Buffer) => Transform) | undefined {
+export function decoderFor(contentEncoding: string | undefined): ((body: Buffer) => Transform) | undefined {
   return contentEncoding === undefined ? undefined : DECODERS.get(codingsIn(contentEncoding));
 }
 

@@ -10,7 +10,7 @@ import type { Hosts } from './hosts/hosts.ts';
 import { logIncident } from './incidents.ts';
 import { connectionsThatFit } from './open-files.ts';
 import type { Route } from './relay.ts';
-import type { Handler, MessageFormat } from './wire.ts';
+import type { BatchHandler, Handler, MessageFormat } from './wire.ts';
 
 const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true };
 /** How long a connection that we have ended may stay silent before it is cut. */
@@ -19,6 +19,7 @@ const LINGER_MS = 2000;
 export interface ListenerOptions extends Route {
   protocol: MessageFormat;
   handle: Handler;
+  handleBatch: BatchHandler;
   hosts: Hosts;
   limits: Limits;
   monitor: Monitor;

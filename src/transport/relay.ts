@@ -1,4 +1,4 @@
-import type { Clock } from '../runtime/clock.ts';
+import type { Clock, Timer } from '../runtime/clock.ts';
 import { type HostReply, type Inbound, type Outbound, type Reply, type Upstream, noAnswer } from './wire.ts';
 
 /** A request waits this long for the host, however short the hold of advices is. */
@@ -23,10 +23,14 @@ export async function relay(
   const startedAt = clock.monotonicMs();
   const call = (request.upstream ?? upstream).send(request);
   let timedOut = false;
-  const deadline = clock.after(waitMs, () => {
-    timedOut = true;
-    call.end(false);
-  });
+  const wait = (left: number | undefined): Timer =>
+    clock.after(waitMs, () => {
+      // A message that is still arriving has not kept the host waiting.
+      if (request.rest?.left !== left) return void (deadline = wait(request.rest?.left));
+      timedOut = true;
+      call.end(false);
+    });
+  let deadline = wait(request.rest?.left);
   request.onHangUp?.(() => call.end(false));
   const delivery = await call.delivery;
   deadline.cancel();

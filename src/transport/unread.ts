@@ -1,36 +1,145 @@
+import { within } from '../runtime/clock.ts';
+import { BufferList } from './buffer-list.ts';
+import { BodyCopy } from './copy.ts';
+import { take } from './headers.ts';
+import { OWN_FAULT, logBug } from './incidents.ts';
 import type { ListenerContext } from './listener.ts';
-import type { NameSearch } from './wire.ts';
+import type { Relayed } from './relay.ts';
+import type { BatchDelivery, HeaderList, NameSearch } from './wire.ts';
 
-/** A message that passes unread. It is counted once: as `unprotected` if it may hold an advice, or as `passed` (I6). */
+/** So much of a message is kept, in case it turns out to be a batch. */
+const KEPT_BYTES = 64 * 1024;
+/** The longest that a batch's reply waits for what it says to be stored. */
+const STORE_WAIT_MS = 5000;
+
+/** A batch transfer that is being read aside (M3). */
+interface Batch {
+  request: BodyCopy;
+  reply?: BodyCopy;
+  deliver(delivery: BatchDelivery): void;
+  stored: Promise<void>;
+}
+
+/**
+ * A message that the rules leave alone. If it is a batch, a copy of it and of its reply is read aside. It is counted
+ * once: as `unprotected` if it may hold an advice, or is a batch that could not be read, and else as `passed` (I6).
+ */
 export class UnreadMessage {
-  private readonly search: NameSearch | undefined;
-  private isCounted = false;
+  private readonly advices: NameSearch | undefined;
+  private readonly batches: NameSearch | undefined;
+  private kept: BufferList | undefined = new BufferList();
+  private batch: Batch | undefined;
+  private hasEnded = false;
+  private isClosed = false;
 
+  /** `onDrain` is called when a copy ceases to be behind. */
   constructor(
     private readonly context: ListenerContext,
     private readonly peer: string,
+    private readonly headers: HeaderList,
+    private readonly onDrain: () => void,
   ) {
-    this.search = context.protocol.searchFor?.('advice');
+    this.advices = context.protocol.searchFor?.('advice');
+    this.batches = context.protocol.searchFor?.('batch');
   }
 
   /** As far as it has come. */
   get holdsAdvice(): boolean {
-    return this.search?.holdsName() === true;
+    return this.advices?.holdsName() === true;
   }
 
-  add(piece: Buffer): void {
-    if (!this.isCounted) this.search?.add(piece);
+  get isBatch(): boolean {
+    return this.batch !== undefined;
   }
 
-  /** `obstacle` says why it could not all be searched. */
+  /** While these are true, no more of the request or of the reply should be read. */
+  get isBehind(): boolean {
+    return this.batch?.request.isBehind === true;
+  }
+
+  get isReplyBehind(): boolean {
+    return this.batch?.reply?.isBehind === true;
+  }
+
+  /** `content` is what the piece inflates to, where that is known. */
+  add(piece: Buffer, content = piece): void {
+    if (this.hasEnded) return;
+    this.advices?.add(content);
+    if (this.batch) return this.batch.request.write(piece);
+    this.batches?.add(content);
+    this.kept?.push(piece);
+    if (this.kept && this.batches?.holdsName()) this.batch = this.readAside(this.kept.whole(), content === piece);
+    if (this.batch || (this.kept?.length ?? 0) > KEPT_BYTES) this.kept = undefined;
+  }
+
+  /** The request has all come. `obstacle` says why it could not all be searched. */
   end(obstacle?: string): void {
-    if (this.isCounted) return;
-    this.isCounted = true;
-    const { search, peer } = this;
+    if (this.hasEnded) return;
+    this.hasEnded = true;
+    this.kept = undefined;
+    if (this.batch) this.batch.request.end();
+    else this.count(this.batches?.holdsName() ? "a batch's name comes too late in it" : this.advices && obstacle);
+  }
+
+  replied(status: number, headers: HeaderList): void {
+    if (!this.batch) return;
+    this.batch.reply = new BodyCopy(headers, this.onDrain);
+    this.batch.deliver({ kind: 'replied', status, reply: this.batch.reply });
+  }
+
+  addReply(piece: Buffer): void {
+    this.batch?.reply?.write(piece);
+  }
+
+  /**
+   * The exchange is over. For a batch, the end of the reply should wait for the result, so that a crash loses nothing
+   * that its terminal will not send again.
+   */
+  close(hasLeft: boolean): Promise<unknown> | undefined {
+    const { batch } = this;
+    if (this.isClosed) return undefined;
+    this.isClosed = true;
+    batch?.request.end({ wasCut: true });
+    this.end();
+    if (!batch) return undefined;
+    batch.reply?.end();
+    batch.deliver({ kind: hasLeft ? 'lost' : 'unsent' });
+    return within(this.context.clock, STORE_WAIT_MS, batch.stored);
+  }
+
+  /** For a message whose reply was read whole. */
+  async closeAfter({ kind, reply }: Relayed): Promise<void> {
+    if (kind === 'replied') {
+      this.replied(reply.status, reply.headers);
+      this.addReply(reply.body);
+    }
+    await this.close(kind !== 'unsent');
+  }
+
+  private readAside(start: Buffer, isPlain: boolean): Batch {
+    const headers = [...this.headers];
+    if (isPlain) take(headers, 'content-encoding');
+    const request = new BodyCopy(headers, this.onDrain);
+    request.write(start);
+    let deliver!: Batch['deliver'];
+    const delivery = new Promise<BatchDelivery>((resolve) => (deliver = resolve));
+    const stored = this.context
+      .handleBatch(request, delivery)
+      .catch((error: unknown) => (logBug(this.context.monitor, error), OWN_FAULT))
+      .then(async (fault) => {
+        request.close();
+        this.count(fault && `it is a batch that cannot be read: ${fault}`);
+        const ended = await delivery;
+        if (ended.kind === 'replied') this.batch?.reply?.close();
+      });
+    return { request, deliver, stored };
+  }
+
+  private count(obstacle: string | undefined): void {
     const { monitor } = this.context;
-    const cause = this.holdsAdvice ? "it holds an advice's element name" : search && obstacle;
+    const cause = this.holdsAdvice ? "it holds an advice's element name" : obstacle;
     monitor.decided('other', cause === undefined ? 'passed' : 'unprotected');
     if (cause !== undefined)
-      monitor.log.warn({ message: 'other', decision: 'unprotected', peer, cause }, 'unprotected');
+      monitor.log.warn({ message: 'other', decision: 'unprotected', peer: this.peer, cause }, 'unprotected');
   }
 }

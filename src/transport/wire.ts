@@ -1,3 +1,5 @@
+import type { Readable } from 'node:stream';
+
 /** Header names and values in turn, as they were written. */
 export type HeaderList = string[];
 
@@ -8,6 +10,16 @@ export interface Outbound extends Partial<Payload> {
   body: Buffer;
   /** Saves reading `content` again, where the protocol has read it already. */
   exchange?: Exchange;
+  /** Set if `body` is only the start of a frame that is still arriving. */
+  rest?: Rest | undefined;
+}
+
+export interface Rest {
+  readonly length: number;
+  /** How much of it has yet to arrive. */
+  readonly left: number;
+  /** It is destroyed before its end if its sender breaks off. */
+  readonly pieces: Readable;
 }
 
 /** What ties a reply to its request. A part that the message lacks is undefined. */
@@ -110,6 +122,24 @@ export const SMALL_MESSAGE_BYTES = 16 * 1024;
 
 /** Gives the reply to a message, or undefined for one that is to pass untouched. */
 export type Handler = (request: Inbound) => Promise<Reply> | undefined;
+
+/** A copy of a message that passes, with any content encoding undone. A slow reader slows the message. */
+export interface Copy {
+  readonly headers: HeaderList;
+  readonly content: AsyncIterable<Buffer>;
+  /** The first of what has been read from `content`. */
+  readonly start: Buffer;
+  /** Whether it ended before the message did. */
+  readonly wasCut: boolean;
+}
+
+/** Why a copy cannot be read on. Its message quotes nothing. */
+export class CopyError extends Error {}
+
+export type BatchDelivery = { kind: 'unsent' | 'lost' } | { kind: 'replied'; status: number; reply: Copy };
+
+/** Reads a batch transfer aside (M3), and gives the reason if it could not. */
+export type BatchHandler = (request: Copy, delivery: Promise<BatchDelivery>) => Promise<string | undefined>;
 
 /** What is known of an HTTP request before its body. */
 export interface RequestStart extends Pick<Outbound, 'method' | 'path' | 'headers'> {

@@ -53,12 +53,12 @@ onBothStores(t, (t, office) => {
 
   t.test('what enforcing would reject is counted by day and reason', async (t) => {
     const { books, clock, startMs } = await office(t);
-    for (const reason of ['duplicate', 'over_limit', 'duplicate']) books.store.countWouldReject(reason);
+    for (const reason of ['duplicate', 'over_limit', 'duplicate']) books.store.countToday(reason);
     const counted = async (period) =>
       (await report(books, period)).wouldReject.map(({ reason, count }) => [reason, count]);
     await until(async () => (await counted({})).length > 0);
     clock.advance(DAY);
-    books.store.countWouldReject('duplicate');
+    books.store.countToday('duplicate');
     await until(async () => (await counted({ sinceMs: startMs + DAY })).length > 0);
     t.same(await counted({}), [
       ['duplicate', 3],

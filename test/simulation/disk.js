@@ -79,6 +79,8 @@ export class Disk {
           .filter(({ entry, summary }) => (listed ? entry.listed & listed : summary.txRef === txRef))
           .filter(({ entry }) => entry.sentAt < sentBefore)
           .map(({ entry, summary }) => ({ ...entry, ...summary })),
+      select: async () => [],
+      jsonItems: () => '',
       sweep: async () => (this.isDown ? Promise.reject(new Error('no connection')) : { lagMs: 0, droppedMarks: 0 }),
       status: async () => ({ listed: { undelivered: 0 }, lastLoss: this.#loss }),
     };

@@ -18,7 +18,7 @@ import {
   resolutionOf,
   resolveAll,
 } from '../../operations/resolve.ts';
-import { describeAmounts } from '../../operations/totals.ts';
+import { describeMoney } from '../../operations/totals.ts';
 import { worklist } from '../../operations/worklist.ts';
 import { type FormatOptions, printRows } from '../print.ts';
 
@@ -73,10 +73,10 @@ async function carryOut(
   await withBooks(settings, async (books) => {
     await checkRows(books, rows, file ?? '');
     const plan = await planOf(books, ids, resolution);
-    const amounts = printable(describeAmounts(plan));
+    const amounts = printable(describeMoney(plan));
     const entries = counted(plan.count, 'entry', 'entries');
     console.error(`To be ${DONE[resolution.action]}: ${entries}${amounts && `, for ${amounts}`}. ${plan.effect}`);
-    for (const line of describeMasking(order)) console.error(line);
+    for (const line of [...plan.warnings.map(printable), ...describeMasking(order)]) console.error(line);
     for await (const { id, row, objection, meanwhile } of resolveAll(books, ids, order)) {
       const about = printable([row?.poi, row?.txRef, row?.amount, row?.currency].filter(Boolean).join(' '));
       const done = `${id} (${about}) ${dryRun ? 'would be' : 'is'} ${DONE[resolution.action]}`;

@@ -12,7 +12,7 @@ import { FINDINGS, FINDING_KINDS, findingsCsv, findingsTable } from '../../opera
 import { reconcile as compare } from '../../operations/reconcile/reconcile.ts';
 import type { ReconciliationSummary } from '../../operations/reconcile/reconciliation.ts';
 import { checkJustification } from '../../operations/resolve.ts';
-import { describeAmounts } from '../../operations/totals.ts';
+import { describeMoney } from '../../operations/totals.ts';
 import { type FormatOptions, print, printRows } from '../print.ts';
 import { ProgressBar } from '../progress-bar.ts';
 
@@ -73,7 +73,7 @@ async function* describe(summary: ReconciliationSummary, { apply }: ReconcileFla
   ];
   yield* table(lines, {
     headings: ['finding', 'count', 'total', 'meaning'],
-    cellsOf: ([name, money, meaning]) => [name, money.count, describeAmounts(money) || null, meaning],
+    cellsOf: ([name, money, meaning]) => [name, money.count, describeMoney(money) || null, meaning],
     whenEmpty: '',
   });
   for (const note of notes) yield `${note}\n`;

@@ -1,9 +1,11 @@
 import type { Loaded } from '../../config/load.ts';
+import { KINDS } from '../../ledger/entry.ts';
 import { withBooks } from '../../operations/books.ts';
+import type { Doubles } from '../../operations/doubles.ts';
 import { type Cell, counted, printable, table } from '../../operations/formats.ts';
 import { type TypedPeriod, periodOf } from '../../operations/period.ts';
 import { type Report, report as reportOn } from '../../operations/report.ts';
-import { type Money, describeAmounts } from '../../operations/totals.ts';
+import { describeAmounts, describeMoney, ofTypes } from '../../operations/totals.ts';
 import { type FormatOptions, print } from '../print.ts';
 
 export async function report({ settings }: Loaded, options: FormatOptions & TypedPeriod): Promise<void> {
@@ -13,12 +15,15 @@ export async function report({ settings }: Loaded, options: FormatOptions & Type
 }
 
 async function* describe(result: Report): AsyncGenerator<string> {
-  const { since, until, advices, stopped, wouldStop, wouldReject, days, terminals, notes } = result;
-  const doubles = (money: Money): string =>
-    printable([counted(money.count, 'double'), describeAmounts(money)].filter(Boolean).join(', for '));
+  const { since, until, advices, stopped, wouldStop, open, wouldReject, days, terminals, notes } = result;
   yield `${counted(advices, 'advice')} arrived${since ? ` since ${since}` : ''}${until ? ` before ${until}` : ''}.\n`;
-  yield `Stopped: ${doubles(stopped)}.\n`;
-  yield `Forwarded in observe mode, which enforce mode would have stopped: ${doubles(wouldStop)}.\n`;
+  yield* describeDoubles('Stopped', stopped);
+  yield* describeDoubles('Forwarded in observe mode, which enforce mode would have stopped', wouldStop);
+  yield `Still open, of any day: ${open.count === 0 ? 'nothing' : counted(open.count, 'entry', 'entries')}.\n`;
+  for (const kind of KINDS.filter((each) => open[each].count > 0))
+    yield `  ${withAmounts(`${open[kind].count} ${kind}`, describeMoney(open[kind]))}.\n`;
+  if (result.highestCounter > 0) yield `The highest retransmission counter was ${result.highestCounter}.\n`;
+  yield* describeBatches(result.batches);
   yield* section(
     'Enforce mode would have rejected',
     ['reason', 'messages', 'meaning'],
@@ -40,6 +45,31 @@ async function* describe(result: Report): AsyncGenerator<string> {
     terminals.map((terminal) => [terminal.poi, terminal.retransmissions, terminal.stopped, terminal.wouldStop]),
   );
   for (const note of notes) yield `\n${note}\n`;
+}
+
+function withAmounts(count: string, amounts: string): string {
+  return printable(amounts ? `${count}, for ${amounts}` : count);
+}
+
+function* describeDoubles(title: string, doubles: Doubles): Generator<string> {
+  const others = describeMoney(ofTypes(doubles, (type) => type !== 'sale'));
+  const unknown = describeAmounts(doubles.unknown);
+  yield `${title}: ${withAmounts(counted(doubles.count, 'double'), describeAmounts(doubles))}.\n`;
+  if (unknown) yield `  Not in that sum: ${printable(unknown)} in sales whose outcome is unknown.\n`;
+  if (others) yield `  Not in that sum: ${printable(others)}.\n`;
+}
+
+function* describeBatches({
+  count,
+  entries,
+  repeated,
+  repeatedCaptures,
+  unreadable,
+}: Report['batches']): Generator<string> {
+  if (count === 0) return;
+  yield `${counted(count, 'batch', 'batches')} came, with ${counted(entries, 'entry', 'entries')}. `;
+  yield `${repeated} of these repeated an advice, and ${repeatedCaptures} an advice that captures (FCMV).\n`;
+  if (unreadable > 0) yield `  ${counted(unreadable, 'batch', 'batches')} could not be read whole.\n`;
 }
 
 async function* section(title: string, headings: string[], rows: Cell[][]): AsyncGenerator<string> {

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Kind } from '../../ledger/entry.ts';
 import type { Line } from '../../operations/listing.ts';
-import { KIND_TONES, type Words, capitalised, meaningOf } from '../wording.ts';
+import { KIND_TONES, TYPE_LABELS, type Words, capitalised, meaningOf } from '../wording.ts';
 import { Badge, type Tone } from './surfaces.tsx';
 import type { Column } from './table.tsx';
 import { Amount, Time, text } from './values.tsx';
@@ -18,6 +18,9 @@ const OUTCOMES: Record<Line['outcome'], [Tone, string]> = {
 };
 
 export const referenceOf = ({ id, txRef }: Line): string => text(txRef) ?? `Entry ${id}`;
+
+export const typeText = (line: Line): string | null =>
+  line.type ? TYPE_LABELS[line.type] : text(line.function && meaningOf(line.function));
 
 export function KindBadge({ kind }: { kind: Kind }): JSX.Element {
   return <Badge tone={KIND_TONES[kind]}>{capitalised(kind)}</Badge>;
@@ -46,7 +49,7 @@ export function adviceColumns({ sender }: Words): Record<Name, Column<Line>> {
           </>
         ),
     },
-    type: { label: 'Type', cell: (line) => text(line.function && meaningOf(line.function)) },
+    type: { label: 'Type', cell: typeText },
     amount: { label: 'Amount', class: 'number', cell: (line) => <Amount {...line} /> },
     arrived: { label: 'Arrived', cell: ({ arrivedAt }) => <Time at={arrivedAt} /> },
   };

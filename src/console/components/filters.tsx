@@ -6,7 +6,7 @@ import { TimeZone } from '../time.ts';
 import { capitalised, useWords } from '../wording.ts';
 import { Field, Hidden } from './field.tsx';
 
-export type FilterName = 'id' | 'poi' | 'txRef' | 'merchant' | 'amount' | 'since' | 'until';
+export type FilterName = 'id' | 'poi' | 'txRef' | 'merchant' | 'authCode' | 'amount' | 'since' | 'until';
 
 interface FieldsProps {
   names: readonly FilterName[];
@@ -22,6 +22,7 @@ export function FilterFields({ names, typed, mistakes }: FieldsProps): JSX.Eleme
     poi: capitalised(sender),
     txRef: 'Reference',
     merchant: 'Merchant',
+    authCode: 'Authorisation code',
     amount: 'Amount',
     since: `From (${zone})`,
     until: `Until (${zone})`,
@@ -29,7 +30,7 @@ export function FilterFields({ names, typed, mistakes }: FieldsProps): JSX.Eleme
   return (
     <>
       {names
-        .filter((name) => name !== 'merchant' || sender !== 'merchant')
+        .filter((name) => sender !== 'merchant' || (name !== 'merchant' && name !== 'authCode'))
         .map((name) => (
           <Field
             name={name}

@@ -1,7 +1,7 @@
 import { useRequestContext } from 'hono/jsx-renderer';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { printable } from '../../operations/formats.ts';
-import type { Money } from '../../operations/totals.ts';
+import { type Money, type Sum, describeMoney } from '../../operations/totals.ts';
 import type { Env } from '../context.ts';
 import { TimeZone } from '../time.ts';
 import { grouped } from '../wording.ts';
@@ -31,18 +31,23 @@ export function Amount({ amount, currency }: { amount: string | null; currency: 
   return <span class="money">{amountText(amount, currency)}</span>;
 }
 
-export function amountsText({ amounts }: Money): string {
+export function amountsText({ amounts }: Sum): string {
   const all = Object.entries(amounts).map(([currency, amount]) => amountText(amount, currency));
   const more = all.length > MAX_CURRENCIES ? [`${all.length - MAX_CURRENCIES} more currencies`] : [];
   return [...all.slice(0, MAX_CURRENCIES), ...more].join(' + ');
 }
 
+/** Each type by itself. */
+export function moneyText(money: Pick<Money, 'byType'>): string {
+  return describeMoney(money, amountsText);
+}
+
 /** The word between them keeps the two numbers from being read as one. */
 export function CountAndAmounts({ money }: { money: Money }): JSX.Element {
-  const amounts = amountsText(money);
+  const amounts = moneyText(money);
   return (
     <>
-      <b>{grouped(money.count)}</b> {amounts && <small class="money">for {amounts}</small>}
+      <b>{grouped(money.count)}</b> {amounts && <small>for {amounts}</small>}
     </>
   );
 }

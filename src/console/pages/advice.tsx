@@ -7,7 +7,7 @@ import { Table } from '../components/table.tsx';
 import { Time, amountText, text } from '../components/values.tsx';
 import { type Env, Refusal, href } from '../context.ts';
 import { verdictOn } from '../verdict.ts';
-import { ACTION_LABELS, capitalised, nameOfCode, wordsOf } from '../wording.ts';
+import { ACTION_LABELS, TYPE_LABELS, capitalised, nameOfCode, wordsOf } from '../wording.ts';
 
 const EVENT_TONES: Record<string, Tone> = {
   arrived: 'info',
@@ -25,8 +25,8 @@ export const advice = new Hono<Env>().get('/:id{[0-9]{1,15}}', async (c) => {
     const next = { href: '/search', label: 'Search' };
     throw new Refusal(404, `There is no such ${words.advice}`, 'It may be older than what the proxy keeps.', next);
   }
-  const { line, related, timeline, actions } = found;
-  const { poi, merchant } = line;
+  const { line, related, sale, timeline, actions } = found;
+  const { poi, merchant, inBatch } = line;
   const { tone, title, detail } = verdictOn(found, c.var.settings);
   const sold = parseTime(line.txTime);
   const columns = adviceColumns(words);
@@ -77,7 +77,18 @@ export const advice = new Hono<Env>().get('/:id{[0-9]{1,15}}', async (c) => {
                   'Merchant',
                   merchant && merchant !== poi && <a href={href('/search', { merchant })}>{text(merchant)}</a>,
                 ],
-                ['Type', text(line.function && nameOfCode(line.function))],
+                ['Type', line.type && TYPE_LABELS[line.type]],
+                ['Function', text(line.function && nameOfCode(line.function))],
+                ['Authorisation code', text(line.authCode)],
+                ["The host's id", text(line.hostTxId)],
+                [
+                  'In a batch',
+                  inBatch && (
+                    <>
+                      <Time at={inBatch.at} />, as {inBatch.type.replace('_', ' ')}: {nameOfCode(inBatch.result)}
+                    </>
+                  ),
+                ],
                 [
                   `Time at the ${words.sender}`,
                   sold?.hasZone ? <Time at={sold.ms} /> : text(line.txTime && `${line.txTime} (no zone given)`),
@@ -93,6 +104,15 @@ export const advice = new Hono<Env>().get('/:id{[0-9]{1,15}}', async (c) => {
           </div>
         </Card>
       </div>
+      {sale.length > 0 && (
+        <Card title="The rest of this sale">
+          <Table
+            caption="Other advices of this sale"
+            rows={sale}
+            columns={[columns.reference, columns.status, columns.type, columns.amount, columns.arrived]}
+          />
+        </Card>
+      )}
       {related.length > 0 && (
         <Card title={`Other entries of this ${words.advice}`}>
           <Table

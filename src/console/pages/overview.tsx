@@ -2,20 +2,20 @@ import { Hono } from 'hono';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { KINDS } from '../../ledger/entry.ts';
 import type { Day, Report } from '../../operations/report.ts';
-import type { Money } from '../../operations/totals.ts';
+import { type Money, ofTypes } from '../../operations/totals.ts';
 import type { WorklistCounts } from '../../operations/worklist.ts';
 import { KindBadge } from '../components/advice-columns.tsx';
 import { BarChart } from '../components/chart.tsx';
 import { Badge, Callout, Card, Empty, Heading, Tabs, Tile } from '../components/surfaces.tsx';
 import { Table } from '../components/table.tsx';
-import { CountAndAmounts, Time, amountsText, text } from '../components/values.tsx';
+import { CountAndAmounts, Time, amountsText, moneyText, text } from '../components/values.tsx';
 import { type Env, href } from '../context.ts';
 import { DAY_MS, ago } from '../time.ts';
 import { capitalised, counted, explainKind, grouped, useWords, wordsOf } from '../wording.ts';
 
 const PERIOD_DAYS = [7, 30] as const;
 const MAX_CHARTED_CURRENCIES = 6;
-const NOTHING: Money = { count: 0, amounts: {} };
+const NOTHING: Day['stopped'] = { count: 0, amounts: {}, byType: {}, unknown: { count: 0, amounts: {} } };
 
 const dayAndMonth = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short', timeZone: 'UTC' });
 
@@ -143,15 +143,27 @@ function Doubles({ report, length, observes }: { report: Report; length: number;
         </small>
       </Tile>
       <Tile label="Money not booked twice" figure={amountsText(stopped) || '0'}>
-        <small>the amounts of those doubles</small>
+        <small>
+          in sales that {words.host} has booked{beside(stopped)}
+        </small>
       </Tile>
       {(observes || wouldStop.count > 0) && (
         <Tile label="Seen in observe mode" figure={grouped(wouldStop.count)}>
-          <small>doubles that got through{wouldStop.count > 0 && `, for ${amountsText(wouldStop)}`}</small>
+          <small>
+            doubles that got through{amountsText(wouldStop) && `, for ${amountsText(wouldStop)}`}
+            {beside(wouldStop)}
+          </small>
         </Tile>
       )}
     </>
   );
+}
+
+function beside(doubles: Day['stopped']): string {
+  const unknown = amountsText(doubles.unknown);
+  const others = moneyText(ofTypes(doubles, (type) => type !== 'sale'));
+  const parts = [unknown && `${unknown} in sales with no known outcome`, others].filter(Boolean);
+  return parts.length > 0 ? `. Not counted: ${parts.join('; ')}` : '';
 }
 
 function ByDay({ report, days, chosen }: { report: Report; days: Day[]; chosen: string | undefined }): JSX.Element {
@@ -169,7 +181,8 @@ function ByDay({ report, days, chosen }: { report: Report; days: Day[]; chosen: 
   const currency = currencies.find((each) => each === chosen);
   const valueOf = ({ count, amounts }: Money): number =>
     currency === undefined ? count : Math.max(0, Number(amounts[currency] ?? 0));
-  const described = (money: Money): string => grouped(money.count) + (money.count ? ` (${amountsText(money)})` : '');
+  const described = (money: Money): string =>
+    grouped(money.count) + (amountsText(money) ? ` (${amountsText(money)})` : '');
   const labelOf = ({ day }: Day): string => dayAndMonth.format(new Date(day));
   const hasObserved = report.wouldStop.count > 0;
   const title = `${currency === undefined ? 'Doubles' : 'Money in doubles'} by day (UTC)`;

@@ -21,7 +21,7 @@ import { adviceColumns } from '../components/advice-columns.tsx';
 import { Field, Hidden, ReasonField } from '../components/field.tsx';
 import { Callout, Card, Heading } from '../components/surfaces.tsx';
 import { PAGE_ROWS, Table } from '../components/table.tsx';
-import { amountsText, text } from '../components/values.tsx';
+import { moneyText, text } from '../components/values.tsx';
 import { type Env, type PageContext, Refusal, localPath } from '../context.ts';
 import { MAX_IDS, type Typed, mistakeInReason, typedIn } from '../form.ts';
 import { ACTION_LABELS, type Action, costOfMistake, counted, grouped, nameOfCode, wordsOf } from '../wording.ts';
@@ -155,7 +155,7 @@ async function review(
       )}
       {plan.count > 0 && (
         <>
-          <Card title={what} aside={<span class="figure money">{amountsText(plan)}</span>}>
+          <Card title={what} aside={<span class="figure">{moneyText(plan)}</span>}>
             <div class="bounded">
               <Table
                 caption="Entries to change"
@@ -172,8 +172,15 @@ async function review(
             </div>
             {plan.count > lines.length && <footer class="muted">And {grouped(plan.count - lines.length)} more.</footer>}
           </Card>
+          {plan.warnings.length > 0 && (
+            <Callout tone="info" title="Look at the whole sale first">
+              {limited(plan.warnings).map((warning) => (
+                <p>{text(warning)}</p>
+              ))}
+            </Callout>
+          )}
           <Callout tone="warn" title={action === 'reopen' ? 'What cannot be undone' : 'If this is wrong'}>
-            <p>{costOfMistake(action, amountsText(plan), words)}</p>
+            <p>{costOfMistake(action, plan, moneyText, words)}</p>
           </Callout>
           <Card>
             <form class="body stack" method="post" action="/resolve/confirm">

@@ -13,10 +13,10 @@ import { REACH, startOfReach } from '../reach.ts';
 import { DAY_MS } from '../time.ts';
 import { capitalised, counted, grouped, wordsOf } from '../wording.ts';
 
-const FILTERS = ['txRef', 'poi', 'merchant', 'amount', 'id', 'since', 'until'] as const;
+const FILTERS = ['txRef', 'poi', 'merchant', 'authCode', 'amount', 'id', 'since', 'until'] as const;
 
-function lacksIndex({ id, txRef, poi, merchant, amount }: AdviceFilter): boolean {
-  return (id ?? txRef ?? poi) === undefined && (merchant ?? amount) !== undefined;
+function lacksIndex({ id, txRef, poi, merchant, authCode, amount }: AdviceFilter): boolean {
+  return (id ?? txRef ?? poi) === undefined && (merchant ?? authCode ?? amount) !== undefined;
 }
 
 export const search = new Hono<Env>();

@@ -1,12 +1,12 @@
 import { Listed } from '../../ledger/entry.ts';
 import { HELD_AFTER_LOSS, TERMINAL_CLOCK_ERROR_MS } from '../../ledger/loss.ts';
+import { undoes } from '../../ledger/sale.ts';
 import { parseTime } from '../../ledger/terminal-time.ts';
+import { Sales } from '../../store/sales.ts';
 import { type EntryRow, plainId } from '../../store/search.ts';
 import type { Books } from '../books.ts';
 import { lastHeardOn, lastSentOn } from '../find.ts';
-import { relatedTo } from '../listing.ts';
 import type { FileFacts } from './booking-file.ts';
-import { isReversal } from './compare.ts';
 import type { Worksheet } from './worksheet.ts';
 
 /** Which unknown advices a whole file shows to be absent (U6). A wrong answer lets one be booked twice. */
@@ -38,8 +38,8 @@ export async function absences(
 
   const found: Absence[] = [];
   for await (const listed of search.entries({ listed: Listed.unknown, ...period })) {
-    const entries = sheet.untouched(listed).filter((entry) => facts.hasTypes || !isReversal(entry));
-    const othersOf = await relatedTo(search, entries);
+    const entries = sheet.untouched(listed).filter((entry) => facts.hasTypes || !undoes(entry));
+    const relativesOf = await new Sales(search).relativesOf(entries);
     const notesOf = await search.notes(entries);
     const namesakes = await search.byReferences(
       entries.map(({ txRef, poi }) => ({
@@ -50,11 +50,11 @@ export async function absences(
     entries.forEach((entry, index) => {
       const tries = [
         entry,
-        ...othersOf(entry.id).filter(({ state }) => ['unknown', 'sent', 'waiting'].includes(state)),
+        ...relativesOf(entry).advice.filter(({ state }) => ['unknown', 'sent', 'waiting'].includes(state)),
       ];
       if (!tries.every((each) => each.state === 'unknown' && isCovered(each))) return;
       const wasReversed =
-        !isReversal(entry) && namesakes[index]?.some((it) => isReversal(it) && it.arrivedAt >= entry.arrivedAt);
+        !undoes(entry) && namesakes[index]?.some((it) => undoes(it) && it.arrivedAt >= entry.arrivedAt);
       const forgotten = notesOf(entry.id).findLast(({ action }) => action === HELD_AFTER_LOSS);
       const doubts: [applies: boolean | undefined, doubt: string][] = [
         [

@@ -1,11 +1,11 @@
 import type { Settings } from '../../config/schema.ts';
+import { currencyCode } from '../../ledger/money.ts';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import { type DecimalMark, type WrittenAmount, readAmount, soleValue } from '../amounts.ts';
 import { printable } from '../formats.ts';
 import { InputError } from '../input-error.ts';
 import { COLUMN_NAMES, type ColumnName, type Columns, parseColumns, placesIn } from './columns.ts';
 import { type CsvFile, type FileSource, openCsv } from './csv-file.ts';
-import { currencyCode } from './currencies.ts';
 
 /** The host's file of bookings (U6). What could be read in two ways stops the reading, with its row. */
 

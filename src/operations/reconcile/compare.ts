@@ -1,8 +1,10 @@
 import { Listed } from '../../ledger/entry.ts';
+import { currencyCode, decimalsOf, isSameMoney } from '../../ledger/money.ts';
+import { undoes } from '../../ledger/sale.ts';
+import { isSameAdvice } from '../../ledger/summary.ts';
 import type { BriefRow, Period } from '../../store/search.ts';
-import { fromMinorUnits, plainAmount } from '../amounts.ts';
+import { fromMinorUnits } from '../amounts.ts';
 import type { Booking } from './booking-file.ts';
-import { currencyCode, decimalsOf } from './currencies.ts';
 import type { FindingKind } from './findings.ts';
 
 /** Compares the rows and the entries that share one terminal and one reference (U6). It is pure. */
@@ -27,13 +29,8 @@ export interface Terms {
 /** The entries of one advice. The first stands for it. */
 type Advice = [BriefRow, ...BriefRow[]];
 
-const REVERSING_FUNCTIONS = ['RVRA', 'FRVA', 'CCAV'];
 const OPEN = Listed.unknown | Listed.undelivered;
 const SHOWN_IDS = 10;
-
-export function isReversal(entry: Pick<BriefRow, 'function'>): boolean {
-  return REVERSING_FUNCTIONS.includes(entry.function?.toUpperCase() ?? '');
-}
 
 export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms): Comparison[] {
   const advices = advicesOf(entries);
@@ -44,7 +41,7 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
     const candidates = candidatesFor(booking, advices, terms);
     const [only] = candidates;
     if (!only) results.push({ finding: 'unseen', entry: undefined, touched: [], bookings: [booking] });
-    else if (candidates.length === 1 && !(booking.isReversal === null && isReversal(only[0]))) {
+    else if (candidates.length === 1 && !(booking.isReversal === null && undoes(only[0]))) {
       if (!matched.get(only)?.push(booking)) matched.set(only, [booking]);
     } else {
       for (const advice of candidates) doubted.add(advice);
@@ -66,28 +63,22 @@ export function bookedAmount(
 }
 
 export function hasSameMoney(booking: Booking, entry: BriefRow, inMinorUnits: boolean): boolean {
-  if (entry.amount === null) return false;
-  if (booking.currency !== null && entry.currency !== null && booking.currency !== currencyCode(entry.currency))
-    return false;
   const amount = bookedAmount(booking, entry, inMinorUnits);
   // A host may or may not write a reversal as a negative amount.
-  const signed = booking.isReversal !== false && isReversal(entry) ? amount.replace('-', '') : amount;
-  return signed === entry.amount || plainAmount(signed) === plainAmount(entry.amount);
-}
-
-/** Tries of one advice have one summary, whatever their exchange ids' zeros. */
-export function adviceKey(entry: BriefRow): string {
-  return [entry.poi, entry.txRef, entry.function, entry.xchgId?.replace(/^0+/, ''), entry.txTime, entry.amount].join(
-    '\0',
-  );
+  const signed = booking.isReversal !== false && undoes(entry) ? amount.replace('-', '') : amount;
+  return isSameMoney({ amount: signed, currency: booking.currency }, entry);
 }
 
 function advicesOf(entries: BriefRow[]): Advice[] {
   if (entries.length < 2) return entries.map((entry) => [entry]);
-  const advices = new Map<string, Advice>();
-  for (const entry of entries.toSorted((a, b) => (b.listed & OPEN) - (a.listed & OPEN) || b.id - a.id))
-    if (!advices.get(adviceKey(entry))?.push(entry)) advices.set(adviceKey(entry), [entry]);
-  return [...advices.values()];
+  // Only those of one sale's time can be of one advice, which keeps this linear where a reference has come round.
+  const byTime = new Map<string | null, Advice[]>();
+  for (const entry of entries.toSorted((a, b) => (b.listed & OPEN) - (a.listed & OPEN) || b.id - a.id)) {
+    const advices = byTime.get(entry.txTime) ?? [];
+    byTime.set(entry.txTime, advices);
+    if (!advices.find(([first]) => isSameAdvice(first, entry))?.push(entry)) advices.push([entry]);
+  }
+  return [...byTime.values()].flat();
 }
 
 function candidatesFor(booking: Booking, advices: Advice[], { period, inMinorUnits }: Terms): Advice[] {
@@ -103,7 +94,7 @@ function candidatesFor(booking: Booking, advices: Advice[], { period, inMinorUni
     (advice) => advice.some(isCurrent),
     ([entry]) => entry.amount === null || hasSameMoney(booking, entry, inMinorUnits),
   ];
-  let candidates = advices.filter(([entry]) => booking.isReversal === null || booking.isReversal === isReversal(entry));
+  let candidates = advices.filter(([entry]) => booking.isReversal === null || booking.isReversal === undoes(entry));
   for (const isPreferred of candidates.length > 1 ? preferences : []) {
     const preferred = candidates.filter(isPreferred);
     if (preferred.length > 0) candidates = preferred;
@@ -114,7 +105,7 @@ function candidatesFor(booking: Booking, advices: Advice[], { period, inMinorUni
 function ambiguity(booking: Booking, candidates: Advice[]): Comparison {
   const ids = candidates.map(([{ id }]) => id).sort((a, b) => a - b);
   const which = `${ids.length > 1 ? 'any of the entries' : 'entry'} ${ids.slice(0, SHOWN_IDS).join(', ')}`;
-  const needsTypes = booking.isReversal === null && candidates.some(([entry]) => isReversal(entry));
+  const needsTypes = booking.isReversal === null && candidates.some(([entry]) => undoes(entry));
   const detail = `it could be ${which}${needsTypes ? ', and the file does not say which rows are reversals' : ''}`;
   return { finding: 'ambiguous', entry: undefined, touched: candidates.flat(), bookings: [booking], detail };
 }

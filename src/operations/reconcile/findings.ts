@@ -1,4 +1,5 @@
-import { type Rows, csv, table } from '../formats.ts';
+import { type Cell, type Rows, csv, table } from '../formats.ts';
+import { type InBatch, describeBatch } from '../listing.ts';
 
 /** Rule U6, in the order in which findings are listed. */
 export const FINDINGS = {
@@ -29,20 +30,35 @@ export interface Finding {
   fileAmount: string | null;
   fileCurrency: string | null;
   detail: string | null;
+  type: string | null;
+  authCode: string | null;
+  hostTxId: string | null;
+  inBatch: InBatch | null;
 }
 
-const COLUMNS = [
-  ...(['finding', 'id', 'poi', 'txRef', 'amount', 'currency', 'function'] as const),
-  ...(['rows', 'fileAmount', 'fileCurrency', 'detail'] as const),
-];
+const OF_ADVICE = ['finding', 'id', 'poi', 'txRef', 'amount', 'currency', 'function'] as const;
+const OF_FILE = ['rows', 'fileAmount', 'fileCurrency'] as const;
+/** A new column goes at the end, since a program may read them by position. */
+const CSV_COLUMNS = [...OF_ADVICE, ...OF_FILE, 'detail', 'type', 'authCode', 'hostTxId', 'inBatch'] as const;
+const TABLE_COLUMNS = [...OF_ADVICE, 'type', ...OF_FILE, 'detail'] as const;
 
-const cellsOf = (finding: Finding): (string | number | null)[] =>
-  COLUMNS.map((column) => (column === 'rows' ? finding.rows.join(' ') || null : finding[column]));
+function cellsOf(finding: Finding, columns: readonly (keyof Finding)[]): Cell[] {
+  const cells = {
+    ...finding,
+    rows: finding.rows.join(' ') || null,
+    inBatch: finding.inBatch && describeBatch(finding.inBatch),
+  };
+  return columns.map((column) => cells[column]);
+}
 
 export function findingsCsv(findings: Rows<Finding>): AsyncGenerator<string> {
-  return csv(findings, COLUMNS, cellsOf);
+  return csv(findings, CSV_COLUMNS, (finding) => cellsOf(finding, CSV_COLUMNS));
 }
 
 export function findingsTable(findings: Rows<Finding>): AsyncGenerator<string> {
-  return table(findings, { headings: COLUMNS, cellsOf, whenEmpty: 'There are no findings.' });
+  return table(findings, {
+    headings: TABLE_COLUMNS,
+    cellsOf: (finding) => cellsOf(finding, TABLE_COLUMNS),
+    whenEmpty: 'There are no findings.',
+  });
 }

@@ -1,17 +1,19 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import type { Settings } from '../../config/schema.ts';
+import { isApproved } from '../../ledger/entry.ts';
+import { movesMoney, typeOf, undoes } from '../../ledger/sale.ts';
 import { isoTime } from '../../runtime/clock.ts';
-import type { BriefRow, OutcomeRow, Period } from '../../store/search.ts';
+import { Sales } from '../../store/sales.ts';
+import type { BriefRow, EntryRow, OutcomeRow, Period } from '../../store/search.ts';
 import type { Books } from '../books.ts';
+import { codesOf } from '../doubles.ts';
 import { counted } from '../formats.ts';
 import { InputError } from '../input-error.ts';
-import { relatedTo } from '../listing.ts';
 import { keptSince } from '../report.ts';
 import { moneyOf, totalsFor } from '../totals.ts';
 import { type WholePeriod, absences } from './absence.ts';
 import { type Booking, type BookingSource, type FileFacts, type FileOptions, readBookings } from './booking-file.ts';
-import { type Comparison, type Terms, bookedAmount, compare, hasSameMoney, isReversal } from './compare.ts';
+import { type Comparison, type Terms, bookedAmount, compare, hasSameMoney } from './compare.ts';
 import { FINDING_KINDS } from './findings.ts';
 import { Reconciliation } from './reconciliation.ts';
 import { Worksheet } from './worksheet.ts';
@@ -164,20 +166,21 @@ class Reconciler {
   /** Finds what a whole file lacks. */
   private async complete(facts: FileFacts, period: WholePeriod): Promise<void> {
     const { search, clock } = this.books;
-    // QOSPAY's own acceptance has no code, nor has the first version of a cancellation's response.
-    const isApproved = ({ code, state }: OutcomeRow): boolean =>
-      code === null ? state.startsWith('answered') : this.approved.includes(code);
+    const isBooked = (entry: OutcomeRow): boolean => isApproved(entry, this.approved) && isBookable(entry);
     const total = this.options.onProgress && (await search.count(period));
     const seen = { advices: 0, approved: 0, lacking: 0, reversals: 0 };
     for await (const entries of search.outcomes(period)) {
-      const comparable = entries.filter((entry) => facts.hasTypes || !isReversal(entry));
-      const approved = comparable.filter(isApproved);
+      const comparable = entries.filter((entry) => facts.hasTypes || !undoes(entry));
+      const approved = comparable.filter(isBooked);
       const untouched = await search.byIds(this.sheet.untouched(approved).map(({ id }) => id));
-      const lacking = untouched.filter(({ txRef }) => txRef !== null);
-      const othersOf = await relatedTo(search, lacking);
+      const relativesOf = await new Sales(search).relativesOf(untouched);
+      // A host may leave out both a sale and its reversal.
+      const isUndone = (entry: EntryRow): boolean =>
+        relativesOf(entry).sale.some((other) => undoes(other) !== undoes(entry));
+      const lacking = untouched.filter((entry) => entry.txRef !== null && !isUndone(entry));
       for (const entry of lacking) {
-        const isFirst = !othersOf(entry.id).some(
-          (it) => isApproved(it) && it.id < entry.id && it.arrivedAt >= period.sinceMs,
+        const isFirst = !relativesOf(entry).advice.some(
+          (it) => isBooked(it) && it.id < entry.id && it.arrivedAt >= period.sinceMs,
         );
         if (isFirst) this.note({ finding: 'missing', entry, bookings: [] });
       }
@@ -211,7 +214,7 @@ class Reconciler {
 
   private note({ finding, entry, bookings, detail }: Omit<Comparison, 'touched'>): void {
     const [booking] = bookings;
-    const money = entry ?? (booking && { ...booking, amount: bookedAmount(booking, entry, this.terms.inMinorUnits) });
+    const money = entry ?? (booking && moneyIn(booking, this.terms.inMinorUnits));
     if (money) this.totals[finding].add(money);
     if (finding === 'agreed') return;
     if (entry && (finding === 'booked' || finding === 'absent')) this.revisions.set(entry.id, entry.revision);
@@ -225,8 +228,14 @@ class Reconciler {
   }
 }
 
-function codesOf({ protocol, qospay }: Settings): Record<'approved' | 'declined', readonly string[]> {
-  return protocol === 'qospay'
-    ? { approved: qospay.succeeded, declined: qospay.failed }
-    : { approved: ['APPR', 'PART'], declined: ['DECL'] };
+/** Whether an approved advice of this kind leaves a row in the host's books. */
+function isBookable(entry: OutcomeRow): boolean {
+  return movesMoney(typeOf(entry)) && entry.capture !== 'false';
+}
+
+/** For a row with no advice. A file does not tell a refund from a reversal, unless it has types. */
+function moneyIn(booking: Booking, inMinorUnits: boolean): Pick<EntryRow, 'type' | 'amount' | 'currency'> {
+  const amount = bookedAmount(booking, undefined, inMinorUnits);
+  const type = booking.isReversal ? 'reversal' : amount.startsWith('-') ? 'refund' : 'sale';
+  return { type, amount: amount.replace('-', ''), currency: booking.currency };
 }

@@ -1,7 +1,11 @@
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import { isInFlight } from '../../ledger/entry.ts';
+import { typeOf } from '../../ledger/sale.ts';
+import { listDoubles } from '../../pipeline/doubles.ts';
+import { Sales } from '../../store/sales.ts';
 import type { Books } from '../books.ts';
 import { InputError } from '../input-error.ts';
+import { inBatchOf } from '../listing.ts';
 import { type Justification, amendAdvices, checkJustification, resolutionOf, resolveIn } from '../resolve.ts';
 import type { Money } from '../totals.ts';
 import { bookedAmount } from './compare.ts';
@@ -10,6 +14,7 @@ import type { Worksheet } from './worksheet.ts';
 
 /** A running proxy's advices wait for the one commit. */
 const MAX_APPLIED = 5000;
+const CHECKED_AT_ONCE = 500;
 
 export interface ReconciliationSummary {
   file: string;
@@ -41,6 +46,7 @@ export class Reconciliation {
   ): AsyncGenerator<Finding> {
     for (const page of this.sheet.findings(finding, offset, limit)) {
       const entries = new Map((await search.byIds(page.flatMap(({ id }) => id ?? []))).map((row) => [row.id, row]));
+      const batchRowsOf = await new Sales(search).batchRows([...entries.values()]);
       for (const noted of page) {
         const entry = entries.get(noted.id ?? NaN);
         const booking = this.sheet.booking(noted.rows[0]);
@@ -60,6 +66,10 @@ export class Reconciliation {
           fileAmount,
           fileCurrency: booking?.currency ?? null,
           detail: noted.detail,
+          type: entry ? typeOf(entry) : null,
+          authCode: entry?.authCode ?? null,
+          hostTxId: entry?.hostTxId ?? null,
+          inBatch: entry ? inBatchOf(batchRowsOf(entry)) : null,
         };
       }
     }
@@ -100,6 +110,8 @@ export class Reconciliation {
         if (objection !== undefined) throw new InputError(`entry ${row.id} ${objection}, so nothing was resolved`);
       }
     });
+    for (let start = 0; start < ids.length; start += CHECKED_AT_ONCE)
+      await listDoubles(books.store, ids.slice(start, start + CHECKED_AT_ONCE));
     return found;
   }
 

@@ -3,6 +3,7 @@ import type { Summary } from '../../ledger/entry.ts';
 import { matchOf } from '../../ledger/identity.ts';
 import { plainNumber } from '../../ledger/summary.ts';
 import { parseTime } from '../../ledger/terminal-time.ts';
+import { flagOf } from './completion-type.ts';
 import { type Trailer, trailerOf } from './mac/trailer.ts';
 import type { AdviceType, Message } from './message.ts';
 import { summaryOf } from './summary.ts';
@@ -59,7 +60,7 @@ export function readAdvice(message: Message, type: AdviceType): Advice | string 
     exchangeId,
     createdAt,
     knowsSusp: new Release(message.namespace).knowsSusp,
-    isReversal: /^(?:true|1)$/i.test(value(transaction, 'Rvsl') ?? ''),
+    isReversal: flagOf(value(transaction, 'Rvsl')) === true,
     // XML text never holds NUL, so no field can run into the next.
     match: matchOf(
       `nexo\0${initiator ?? ''}\0${header.function ?? ''}\0${plainNumber(exchangeId ?? '')}\0${canonical(body, message.xml)}`,

@@ -1,3 +1,4 @@
+import { summaryField } from '../../ledger/entry.ts';
 import { type Outcome, isRefusalStatus } from '../../ledger/outcome.ts';
 import { plainNumber } from '../../ledger/summary.ts';
 import { type HostReply, headerValue } from '../../transport/wire.ts';
@@ -22,12 +23,15 @@ function outcomeOf(advice: Advice, reply: HostReply, response: Response): Outcom
     return { kind: 'unknown', cause: 'the host sent a response of another kind', isAnothers: true };
   const fault = reply.truncated ?? response.fault;
   if (fault !== undefined) return unknown(`the host's response cannot be read: ${fault}`);
-  if (name === REJECTION) return code === 'DPMG' ? unknown('the host rejected it as a duplicate') : { kind: 'refused' };
+  if (name === REJECTION && code === 'DPMG')
+    return { kind: 'unknown', cause: 'the host rejected it as a duplicate', isDuplicate: true };
+  if (name === REJECTION) return { kind: 'refused' };
 
   if (code === 'SUSP') return { kind: 'unknown', cause: 'the host answered SUSP', isHostWell: true };
   return {
     kind: 'answered',
     code: code !== undefined && /^[A-Za-z]{1,8}$/.test(code) ? code : null,
+    hostTxId: summaryField(response.hostTxId),
     keep: response.isSensitive ? null : { label: contentTypeOf(reply), content: reply.content },
   };
 }

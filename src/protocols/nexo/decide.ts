@@ -9,6 +9,7 @@ export interface PoiSettings {
   retransmissionLimit: number;
   whenPending: 'auto' | 'susp' | 'wait';
   repeatedOriginal: 'auto' | 'forward' | 'replay';
+  batchRepeatsAdvices: boolean;
 }
 
 export interface Transmission {

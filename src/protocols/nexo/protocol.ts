@@ -19,6 +19,7 @@ import {
 import { type Handled, STORE_NOT_OPEN, afterAttempt, invalid, unavailable } from '../handled.ts';
 import type {
   Action,
+  BatchProtocol,
   Ending,
   History,
   MatchView,
@@ -31,6 +32,7 @@ import type {
 } from '../protocol.ts';
 import { ElementNameSearch } from './name-search.ts';
 import { type Advice, retransmissionTimeOf } from './advice.ts';
+import { readBatch } from './batch/read.ts';
 import { classifyRequestReply, classifyResponse, contentTypeOf } from './classify.ts';
 import { type Answer, type PoiSettings, decideAdvice } from './decide.ts';
 import { provesNoRuleApplies } from './ignores.ts';
@@ -69,6 +71,12 @@ interface AdviceMessage extends RecordedMessage {
 /** Advices are recorded, requests are checked for copies, and all else passes untouched. */
 export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   readonly role = 'gateway';
+  readonly batches: BatchProtocol = {
+    read: readBatch,
+    isRefusal: (status, { headers, start }) =>
+      this.classifyRequestReply({ status, headers, body: start, content: start }) === 'refused',
+    repeatsAdvices: (poi) => this.settings.forPoi(poi).batchRepeatsAdvices,
+  };
   private readonly readings: Readings;
   private readonly replies: Replies;
   private readonly hostWrappers = new HostWrappers();
@@ -136,6 +144,10 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     // A response that may not be kept still leaves its wrapper, which could not be known later (S3).
     if (outcome.keep || !wrapper) return outcome;
     return { ...outcome, keep: this.replies.madeIn(wrapper, request, advice, outcome.code ?? 'APPR') };
+  }
+
+  classifyCopy({ advice }: AdviceMessage, reply: HostReply): Outcome {
+    return classifyResponse(advice, reply, this.readings.reply(reply, false));
   }
 
   async reply(message: AdviceMessage, ending: Ending<Answer>): Promise<Handled> {

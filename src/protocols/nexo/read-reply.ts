@@ -19,6 +19,7 @@ export interface Response {
   fault: string | undefined;
   /** Its `Rspn`, or a rejection's reason. */
   code?: string | undefined;
+  hostTxId?: string | undefined;
   trailer?: Trailer | undefined;
   /** Its `wsa:Action`. */
   action?: string | undefined;
@@ -55,7 +56,7 @@ export function readReply(
     const parts = statedPartsOf(content, contentType) ?? guessedPartsOf(content);
     return {
       kind: 'none',
-      isUnclear: message === 'batch' || (wide !== undefined && findMessage(wide) instanceof Message),
+      isUnclear: message === 'several' || (wide !== undefined && findMessage(wide) instanceof Message),
       blamesSender: blamesSender(parts?.find(({ isRoot }) => isRoot)?.content ?? content),
     };
   }
@@ -68,6 +69,7 @@ export function readReply(
     exchangeId: header.exchangeId,
     fault,
     code: value(child(body, 'Tx'), 'Rspn') ?? value(body, 'RjctRsn'),
+    hostTxId: value(child(body, 'Tx'), 'RcptTxId'),
     trailer: needsTrailer && fault === undefined ? trailerOf(message) : undefined,
     action: addressingIn(message.xml.root)?.action,
     isSensitive: mayNotBeKept,

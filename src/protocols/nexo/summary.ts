@@ -1,22 +1,21 @@
 import { type Summary, summaryField } from '../../ledger/entry.ts';
+import { plainNumber } from '../../ledger/summary.ts';
+import { canonicalTime } from '../../ledger/terminal-time.ts';
+import { completionType, flagOf } from './completion-type.ts';
 import type { Message } from './message.ts';
-import { type Element, XmlReader, child, value } from './xml/reader.ts';
+import { type Element, XmlReader, value } from './xml/reader.ts';
 
-type Path = readonly [string, ...string[]];
+export type Path = readonly [string, ...string[]];
 
-/** Where each field is, under the header and under the body. */
-const IN_HEADER = { initiator: ['InitgPty', 'Id'], function: ['MsgFctn'], xchgId: ['XchgId'] } as const;
-const IN_BODY = {
-  poi: ['Envt', 'POI', 'Id', 'Id'],
-  merchant: ['Envt', 'Mrchnt', 'Id', 'Id'],
-  txRef: ['Tx', 'TxId', 'TxRef'],
-  txTime: ['Tx', 'TxId', 'TxDtTm'],
-  amount: ['Tx', 'TxDtls', 'TtlAmt'],
-  currency: ['Tx', 'TxDtls', 'Ccy'],
-} as const;
+const CANCELLATION = 'AccptrCxlAdvc';
+const ORIGINAL = /<(?:[\w.-]{1,64}:)?OrgnlTx[\s>][^]*?(?:<\/(?:[\w.-]{1,64}:)?OrgnlTx\s*>|$)/;
 
-export function summaryOf({ headerElement, body }: Message): Summary {
-  return summaryFrom((part, path) => textAt(part === 'header' ? headerElement : body, path));
+/** The text at a path under the header, or under the body. */
+export type Reader = (part: 'header' | 'body', path: Path) => string | undefined;
+
+export function summaryOf({ name, headerElement, body }: Message): Summary {
+  const read: Reader = (part, path) => textAt(part === 'header' ? headerElement : body, path);
+  return summaryFrom(read, name === CANCELLATION);
 }
 
 /** For a request, whose body is not read. */
@@ -29,34 +28,51 @@ export function headerSummary({ header }: Message): Partial<Summary> {
 }
 
 /** For XML that is broken or cut short: the fields are found by their tags alone (U1). */
-export function salvagedSummary({ xml }: Message): Summary {
-  return summaryFrom((part, path) => textBetweenTags(xml.source, part === 'header' ? ['Hdr', ...path] : path));
+export function salvagedSummary({ name, xml: { source } }: Message): Summary {
+  // The earlier transaction has fields of the same names.
+  const own = source.replace(ORIGINAL, '');
+  const read: Reader = (part, path) =>
+    textBetweenTags(path.includes('OrgnlTx') ? source : own, part === 'header' ? ['Hdr', ...path] : path);
+  const summary = summaryFrom(read, name === CANCELLATION);
+  // The amount comes after the flags, so without it the message may have been cut before they were written.
+  return summary.amount === null && summary.type === 'sale' ? { ...summary, type: 'other' } : summary;
 }
 
 export function salvagedCounter({ xml }: Message): string | undefined {
   return textBetweenTags(xml.source, ['Hdr', 'ReTrnsmssnCntr']);
 }
 
-function summaryFrom(read: (part: 'header' | 'body', path: Path) => string | undefined): Summary {
-  const header = (path: Path): string | null => summaryField(read('header', path));
-  const body = (path: Path): string | null => summaryField(read('body', path));
-  const initiator = header(IN_HEADER.initiator);
+export function summaryFrom(read: Reader, isCancellation: boolean): Summary {
+  const header = (...path: Path): string | null => summaryField(read('header', path));
+  const body = (...path: Path): string | null => summaryField(read('body', path));
+  const initiator = header('InitgPty', 'Id');
+  const messageFunction = header('MsgFctn');
+  const originalTime = body('Tx', 'OrgnlTx', 'TxId', 'TxDtTm');
+  const completionNumber = body('Tx', 'TxDtls', 'CmpltnSeqCntr');
   return {
-    poi: body(IN_BODY.poi) ?? initiator,
+    poi: body('Envt', 'POI', 'Id', 'Id') ?? initiator,
     initiator,
-    function: header(IN_HEADER.function),
-    xchgId: header(IN_HEADER.xchgId),
-    txRef: body(IN_BODY.txRef),
-    txTime: body(IN_BODY.txTime),
-    amount: body(IN_BODY.amount),
-    currency: body(IN_BODY.currency),
-    merchant: body(IN_BODY.merchant),
+    function: messageFunction,
+    xchgId: header('XchgId'),
+    txRef: body('Tx', 'TxId', 'TxRef'),
+    txTime: body('Tx', 'TxId', 'TxDtTm'),
+    amount: body('Tx', 'TxDtls', 'TtlAmt'),
+    currency: body('Tx', 'TxDtls', 'Ccy'),
+    merchant: body('Envt', 'Mrchnt', 'Id', 'Id'),
+    type: isCancellation ? 'cancellation' : completionType(messageFunction, (name) => body('Tx', name)),
+    capture: flagOf(body('Tx', 'TxCaptr'))?.toString() ?? null,
+    authCode: body('Tx', 'AuthstnRslt', 'AuthstnCd') ?? body('Tx', 'OrgnlTx', 'TxRslt', 'AuthstnCd'),
+    hostTxId: body('Tx', 'RcptTxId'),
+    originalRef: body('Tx', 'OrgnlTx', 'TxId', 'TxRef'),
+    originalTime: originalTime && canonicalTime(originalTime),
+    originalHostTxId: body('Tx', 'OrgnlTx', 'RcptTxId'),
+    completionNumber: completionNumber && plainNumber(completionNumber),
   };
 }
 
 function textAt(root: Element | undefined, path: Path): string | undefined {
   let parent = root;
-  for (let depth = 0; depth < path.length - 1; depth++) parent = child(parent, path[depth] ?? '');
+  for (let depth = 0; parent && depth < path.length - 1; depth++) parent = parent.child(path[depth] ?? '');
   return value(parent, path.at(-1) ?? '');
 }
 

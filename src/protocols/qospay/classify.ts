@@ -1,7 +1,7 @@
 import { type Outcome, isRefusalStatus } from '../../ledger/outcome.ts';
 import type { HostReply } from '../../transport/wire.ts';
 import type { StatusResult } from '../protocol.ts';
-import { isJson, isObject, isSameAmount, readObject, textOf } from './json.ts';
+import { isJson, isObject, isSameNumber, readObject, textOf } from './json.ts';
 import type { Payment } from './payment.ts';
 import { keep } from './replies.ts';
 import type { QospaySettings } from './settings.ts';
@@ -39,7 +39,7 @@ export function classifyStatus(
   if (reply.status !== 200 || !isObject(data) || typeof data.status !== 'string') return { kind: 'silent' };
   if ((textOf(data.transRef) ?? payment.reference) !== payment.reference) return { kind: 'silent' };
   const requested = textOf(data.requestedAmount);
-  if (requested !== undefined && payment.amount !== undefined && !isSameAmount(requested, payment.amount))
+  if (requested !== undefined && payment.amount !== undefined && !isSameNumber(requested, payment.amount))
     return { kind: 'conflict' };
 
   const code = data.status.toUpperCase();

@@ -1,4 +1,5 @@
 import { LosslessNumber, compareNumber, isNumber, parse } from 'lossless-json';
+import { plainAmount } from '../../ledger/money.ts';
 
 const MAX_DEPTH = 64;
 
@@ -51,14 +52,11 @@ export function textOf(node: unknown): string | undefined {
 
 /** `1500.00` is `1500`. Amounts never become floating point. Text that is no plain decimal stays as it is. */
 export function decimal(text: string): string {
-  const [, whole, fraction = ''] = /^(\d{1,40})(?:\.(\d{1,40}))?$/.exec(text.trim()) ?? [];
-  if (whole === undefined) return text;
-  const digits = fraction.replace(/0+$/, '');
-  return whole.replace(/^0+(?=\d)/, '') + (digits === '' ? '' : `.${digits}`);
+  return /^\d{1,40}(?:\.\d{1,40})?$/.test(text.trim()) ? plainAmount(text.trim()) : text;
 }
 
 /** As decimals, in any spelling that JSON allows: `1500.00` is `1.5e3` (Q6). */
-export function isSameAmount(one: string, other: string): boolean {
+export function isSameNumber(one: string, other: string): boolean {
   const [first, second] = [decimal(one).trim(), decimal(other).trim()];
   return isNumber(first) && isNumber(second) ? compareNumber(first, second) === 0 : first === second;
 }

@@ -1,4 +1,4 @@
-import { MAX_SUMMARY_FIELD, type Summary, summaryField } from '../../ledger/entry.ts';
+import { EMPTY_SUMMARY, MAX_SUMMARY_FIELD, type Summary, summaryField } from '../../ledger/entry.ts';
 import { type Inbound, MAX_MESSAGE_BYTES, headerValue } from '../../transport/wire.ts';
 import { type Handled, invalid } from '../handled.ts';
 import { TOO_DEEP, canonical, decimal, readObject, textOf } from './json.ts';
@@ -59,12 +59,10 @@ export function readPayment(
     return invalid(400, TOO_DEEP);
   }
   const summary = {
+    ...EMPTY_SUMMARY,
     poi: summaryField(merchant || undefined),
-    initiator: null,
     function: summaryField(route.split('/').at(-2)),
-    xchgId: null,
     txRef: reference,
-    txTime: null,
     amount: summaryField(written),
     currency: summaryField(textOf(body.currencyCode)),
     merchant: summaryField(merchant || undefined),

@@ -12,9 +12,10 @@ import {
 } from '../backend.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { ReadBatcher } from '../read-batcher.ts';
-import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, SAVE_RETIRED_KEYS, worklistOf } from '../rows.ts';
+import { AMOUNT_AS_NUMBER, IS_IN_FLIGHT, SAVE_RETIRED_KEYS, listedCounts, worklistOf } from '../rows.ts';
 import {
   type EntryRef,
+  type ListedGroup,
   type MarkOwner,
   StoreError,
   type StoreStatus,
@@ -32,14 +33,14 @@ import type { TrailWrite } from '../trail/head.ts';
 import { jsonParameter } from './json.ts';
 
 const BATCH = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ${MIGRATIONS.length}`;
-const COMMIT = `SELECT true AS done, commit_batch(${BATCH}, $12) AS stale`;
+const COMMIT = `SELECT true AS done, commit_batch(${BATCH}, $12, $13, $14) AS stale`;
 const COMMIT_WHOLE = `SELECT commit_whole(${BATCH}, $12, $13, $14, $15, $16) AS done`;
 
 /** A step's worth. The rest are found by the next. */
 const ABANDONED = `SELECT id, encode(key, 'hex') AS key FROM entries WHERE ${IS_IN_FLIGHT}
   AND NOT EXISTS (SELECT FROM replicas WHERE replicas.id = owner AND leased_until > clock_timestamp()) LIMIT 2000`;
 
-const STATUS = `SELECT (SELECT coalesce(json_agg(counts), '[]') FROM (${LISTED_COUNTS}) AS counts) AS counts,
+const STATUS = `SELECT (SELECT coalesce(json_agg(counts), '[]') FROM (${listedCounts(AMOUNT_AS_NUMBER.postgres)}) AS counts) AS counts,
   (SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
    WHERE relnamespace = 'nexo_once'::regnamespace AND relkind = 'r') AS bytes,
   used_bytes() AS "usedBytes", $1::text[] IS NULL OR keys_fit($1) AS "keysFit",
@@ -70,7 +71,9 @@ export function keyRegisterOf(connection: Connection): KeyRegister {
 
 /** Reads, commits, the lease, maintenance and searches each have a connection, so that none waits behind another. */
 export class PostgresBackend implements Backend {
-  readonly amountAsNumber = "CASE WHEN amount ~ '^[0-9]+([.][0-9]*)?$' THEN CAST(amount AS numeric) ELSE 0 END";
+  readonly amountAsNumber = AMOUNT_AS_NUMBER.postgres;
+  readonly keyFromHex = (hex: string): string => `decode(${hex}, 'hex')`;
+  readonly jsonItems = (list: string): string => `jsonb_array_elements(${list})`;
   readonly keyAsHex = "encode(key, 'hex')";
   readonly noteOrder = 'position';
   readonly countedEntries = COUNTED_ENTRIES;
@@ -138,7 +141,8 @@ export class PostgresBackend implements Backend {
   async commit(batch: Batch): Promise<BatchResult> {
     const packed = new PackedBatch(batch, this.room());
     const counts = jsonParameter(Array.from(batch.dailyCounts, ([name, count]) => ({ name, count })));
-    const { stale = [] } = await this.send(COMMIT, packed, batch.changes, [counts]);
+    const transfers = [batch.batchEntries, batch.batchTerminals.map((poi) => ({ poi }))].map(jsonParameter);
+    const { stale = [] } = await this.send(COMMIT, packed, batch.changes, [counts, ...transfers]);
     // After a pause of this process, its claims may have been listed as unknown and released already.
     if (packed.hasClaims && this.lease.hasLapsed) throw new StoreError('the lease of this replica has expired');
     return packed.batchResult(stale);
@@ -170,7 +174,7 @@ export class PostgresBackend implements Backend {
 
   async status(): Promise<StoreStatus> {
     const { counts, bytes, usedBytes, keysFit, lastLoss } = await this.maintenance.row<{
-      counts: ListedCount[];
+      counts: ListedGroup[];
       bytes: number;
       usedBytes: number;
       keysFit: boolean;

@@ -9,7 +9,7 @@ import {
   type roomFor,
   takesRoom,
 } from '../backend.ts';
-import { ENTRY_FIELDS, columnOf } from '../columns.ts';
+import { ENTRY_FIELDS, columnOf, soldOn } from '../columns.ts';
 import { jsonParameter } from './json.ts';
 
 const COLUMNS = ENTRY_FIELDS.map((field) => [field, columnOf(field)] as const);
@@ -30,7 +30,10 @@ export class PackedBatch {
   private readonly sealed: Buffer[] = [];
   private sealedBytes = 0;
 
-  constructor({ changes, marks, tallies }: Omit<Batch, 'dailyCounts'>, room: ReturnType<typeof roomFor>) {
+  constructor(
+    { changes, marks, tallies }: Pick<Batch, 'changes' | 'marks' | 'tallies'>,
+    room: ReturnType<typeof roomFor>,
+  ) {
     this.results = changes.map((change, index) =>
       !room.advices && takesRoom(change) ? 'full' : this.addChange(change, index),
     );
@@ -64,11 +67,13 @@ export class PackedBatch {
     return 'committed';
   }
 
-  private addWrite({ entry, summary, changedResponse, notes = [] }: Write, change: number): void {
+  private addWrite({ entry, summary, isRepeat, hostTxId, changedResponse, notes = [] }: Write, change: number): void {
     const { id } = entry;
     const response = changedResponse ? entry.response : null;
     this.hasClaims ||= IN_FLIGHT_STATES.includes(entry.state);
-    const row: Record<string, unknown> = { change, id, key: entry.key, summary };
+    const row: Record<string, unknown> = { change, id, key: entry.key, summary: summary ?? (hostTxId && { hostTxId }) };
+    if (summary) row.sold_on = soldOn(summary);
+    if (isRepeat) row.is_repeat = 1;
     for (const [field, column] of COLUMNS) row[column] = entry[field];
     row.expires_at = Math.ceil(entry.expiresAt);
     if (changedResponse && !response) row.drops_response = true;

@@ -112,7 +112,7 @@ const commitOf = (format: number): string => `
     replica uuid, its_epoch integer, ours text[],
     seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb,
     confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL, its_format integer DEFAULT 1,
-    day_counts jsonb DEFAULT NULL
+    day_counts jsonb DEFAULT NULL, batch_entries jsonb DEFAULT NULL, batch_terminals jsonb DEFAULT NULL
   ) RETURNS integer[] LANGUAGE plpgsql AS $$
   DECLARE
     moment bigint := now_ms();
@@ -146,18 +146,20 @@ const commitOf = (format: number): string => `
       WITH w AS (
         SELECT * FROM jsonb_to_recordset(writes) AS w (
           change integer, id bigint, key text, ${listOf(ENTRY_FIELDS, (column, field) => `${column} ${ENTRY_TYPES[field]}`)},
-          summary jsonb, sealed_from integer, sealed_length integer, drops_response boolean
+          summary jsonb, sold_on bigint, is_repeat integer, sealed_from integer, sealed_length integer, drops_response boolean
         ) WHERE change <> ALL (stale)
       ), written AS (
         -- An upsert rather than a join, whose plan would depend on the size that the table had when it was made.
         INSERT INTO entries AS e (
-          id, key, ${listOf(ENTRY_FIELDS)}, changed_on, arrived_on, owner, ${listOf(SUMMARY_FIELDS)}
+          id, key, ${listOf(ENTRY_FIELDS)}, changed_on, arrived_on, owner, sold_on, is_repeat, ${listOf(SUMMARY_FIELDS)}
         )
         SELECT id, decode(key, 'hex'), ${listOf(ENTRY_FIELDS)}, moment, moment, CASE WHEN ${IS_IN_FLIGHT} THEN replica END,
+          sold_on, is_repeat,
           -- An index cannot take a text of any length.
           ${listOf(SUMMARY_FIELDS, (_, field) => `left(summary ->> '${field}', 600)`)}
         FROM w
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
+          host_tx_id = coalesce(e.host_tx_id, excluded.host_tx_id),
           ${listOf(ENTRY_FIELDS, (column) => `${column} = excluded.${column}`)},
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
         WHERE e.revision = excluded.revision - 1
@@ -204,6 +206,19 @@ const commitOf = (format: number): string => `
       SELECT to_char(to_timestamp(moment / 1000) AT TIME ZONE 'UTC', 'YYYY-MM-DD'), name, count
       FROM jsonb_to_recordset(day_counts) AS d (name text, count bigint) ORDER BY name
       ON CONFLICT (day, name) DO UPDATE SET count = daily_counts.count + excluded.count;
+    END IF;
+
+    IF batch_entries IS NOT NULL THEN
+      INSERT INTO sale_events AS known
+      SELECT "entryId", 'batch', type, result, bool_or(doubles), moment
+      FROM jsonb_to_recordset(batch_entries) AS b ("entryId" bigint, type text, result text, doubles boolean)
+      WHERE (SELECT true FROM entries WHERE id = "entryId") GROUP BY 1, 3, 4 ORDER BY 1, 3, 4
+      ON CONFLICT (entry_id, source, type, result) DO UPDATE SET seen_on = moment, doubles = known.doubles OR excluded.doubles;
+    END IF;
+
+    IF batch_terminals IS NOT NULL THEN
+      INSERT INTO last_batches SELECT DISTINCT poi, moment FROM jsonb_to_recordset(batch_terminals) AS b (poi text) ORDER BY 1
+      ON CONFLICT (poi) DO UPDATE SET read_at = moment;
     END IF;
 
     IF claims THEN
@@ -278,6 +293,12 @@ const SWEEP = `
     DELETE FROM entries WHERE id = ANY (due);
     DELETE FROM audit WHERE entry_id = ANY (due);
     DELETE FROM tallies WHERE id = ANY (due);
+    DELETE FROM sale_events WHERE (entry_id, source, type, result) IN (
+      SELECT entry_id, source, type, result FROM sale_events WHERE entry_id = ANY (due) FOR UPDATE SKIP LOCKED
+    );
+    DELETE FROM last_batches WHERE poi = ANY (ARRAY(
+      SELECT poi FROM last_batches WHERE read_at <= moment - summary_lifetime_ms LIMIT step FOR UPDATE SKIP LOCKED
+    ));
 
     DELETE FROM responses WHERE id = ANY (ARRAY(
       SELECT id FROM responses WHERE expires_at <= moment ORDER BY expires_at LIMIT step FOR UPDATE SKIP LOCKED

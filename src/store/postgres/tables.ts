@@ -1,3 +1,5 @@
+import { SALE_INDEXES } from '../rows.ts';
+
 /** Times are milliseconds since 1970 by the database's clock. */
 export const FORMAT_1 = `
   CREATE SEQUENCE ids;
@@ -154,7 +156,11 @@ export const FORMAT_2 = `
 `;
 
 export const FORMAT_3 = `
-  ALTER TABLE entries ADD limit_from integer, ADD type text, ADD captures boolean, ADD auth_code text, ADD host_tx_id text;
+  ALTER TABLE entries ADD limit_from integer, ADD is_repeat integer, ADD sold_on bigint, ADD type text, ADD capture text,
+    ADD auth_code text, ADD host_tx_id text, ADD original_ref text COLLATE "C", ADD original_time text,
+    ADD original_host_tx_id text, ADD completion_number text;
+  DROP INDEX entries_by_reference;
+  ${SALE_INDEXES}
 
   -- Apart from the entries, where each count would rewrite a wide row and all of its index entries.
   CREATE TABLE tallies (
@@ -179,22 +185,20 @@ export const FORMAT_3 = `
   CREATE TABLE retired_keys (id integer PRIMARY KEY, revision bigint NOT NULL, sealed text NOT NULL);
   INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));
 
-  -- The earlier transaction that an entry names, or which of several completions it is.
-  CREATE TABLE sale_links (id bigint PRIMARY KEY, tx_ref text COLLATE "C", tx_time text, host_tx_id text, completion_number text);
-  CREATE INDEX sale_links_by_reference ON sale_links (upper(ltrim(tx_ref, '0')));
-
   -- What a batch or a cancellation request said of an entry's sale.
   CREATE TABLE sale_events (
-    position bigint GENERATED ALWAYS AS IDENTITY,
     entry_id bigint,
-    source text NOT NULL,
-    seen_on bigint NOT NULL,
+    source text,
     type text,
     result text,
-    PRIMARY KEY (entry_id, position)
+    doubles boolean NOT NULL,
+    seen_on bigint NOT NULL,
+    PRIMARY KEY (entry_id, source, type, result)
   );
+  CREATE INDEX sale_events_doubling ON sale_events (seen_on) WHERE doubles;
 
   CREATE TABLE last_batches (poi text PRIMARY KEY, read_at bigint NOT NULL);
+  CREATE INDEX last_batches_to_sweep ON last_batches (read_at);
 
   -- The last transmission of a listed entry, sealed under the store key that is named.
   CREATE TABLE kept_advices (
@@ -206,4 +210,7 @@ export const FORMAT_3 = `
     sealed bytea NOT NULL
   );
   ALTER TABLE kept_advices ALTER sealed SET STORAGE EXTERNAL;
+
+  -- Its parameters change.
+  DROP FUNCTION IF EXISTS commit_batch;
 `;

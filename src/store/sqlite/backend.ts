@@ -6,7 +6,7 @@ import type { Backend, Batch, BatchResult, Change } from '../backend.ts';
 import { READ_FIELDS } from '../columns.ts';
 import { StoreFault } from '../faults.ts';
 import { type ReadBatch, ReadBatcher, type ReadResult } from '../read-batcher.ts';
-import { IS_REPEATED } from '../rows.ts';
+import { AMOUNT_AS_NUMBER, IS_REPEATED } from '../rows.ts';
 import { MarkFilter } from './mark-filter.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryRow, MarkRow } from './reader.ts';
@@ -23,7 +23,9 @@ export interface Threads {
 
 /** Keeps the store's clock and ids, and leaves all use of the disk to its threads. */
 export class SqliteBackend implements Backend {
-  readonly amountAsNumber = 'CAST(amount AS REAL)';
+  readonly amountAsNumber = AMOUNT_AS_NUMBER.sqlite;
+  readonly keyFromHex = (hex: string): string => `unhex(${hex})`;
+  readonly jsonItems = (list: string): string => `(SELECT value FROM json_each(${list}))`;
   readonly keyAsHex = "nullif(lower(hex(key)), '')";
   readonly noteOrder = 'rowid';
   readonly countedEntries = 'entries';

@@ -1,12 +1,12 @@
 import Database, { type Statement } from 'better-sqlite3';
 import type { Loss } from '../../ledger/entry.ts';
-import { type EntryRef, type MarkOwner, StoreError, type StoreStatus } from '../store.ts';
+import { type EntryRef, type ListedGroup, type MarkOwner, StoreError, type StoreStatus } from '../store.ts';
 import { STORE_FULL } from '../backend.ts';
 import { READ_COLUMNS } from '../columns.ts';
 import { OLDER_FORMAT } from '../faults.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { ReadBatch } from '../read-batcher.ts';
-import { IS_IN_FLIGHT, LISTED_COUNTS, type ListedCount, worklistOf } from '../rows.ts';
+import { AMOUNT_AS_NUMBER, IS_IN_FLIGHT, listedCounts, worklistOf } from '../rows.ts';
 import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
 import { type WriterOptions, roomIn, walBytes } from './writer.ts';
@@ -109,7 +109,7 @@ export class Reader {
     const pageBytes = pragma('page_size');
     const bytes = pragma('page_count') * pageBytes;
     return {
-      ...worklistOf(this.database.prepare<[], ListedCount>(LISTED_COUNTS).all()),
+      ...worklistOf(this.database.prepare<[], ListedGroup>(listedCounts(AMOUNT_AS_NUMBER.sqlite)).all()),
       lastLoss: this.sql.lastLoss.get(),
       bytes,
       walBytes: walBytes(this.options.file),

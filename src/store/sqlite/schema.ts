@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import type { Database } from 'better-sqlite3';
 import { damagedStore, newerStore } from '../faults.ts';
+import { SALE_INDEXES } from '../rows.ts';
 
 /** "nxo1": tells this product's files from other SQLite files. */
 const APPLICATION_ID = 0x6e786f31;
@@ -113,12 +114,27 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE daily_counts (day TEXT, name TEXT, count INTEGER NOT NULL, PRIMARY KEY (day, name)) STRICT;
   `,
   `
-  -- SQLite checks the whole table for each new column, so what few advices have goes into tables of its own.
   ALTER TABLE entries ADD limit_from INTEGER;
+  ALTER TABLE entries ADD is_repeat INTEGER;
+  ALTER TABLE entries ADD sold_on INTEGER;
   ALTER TABLE entries ADD type TEXT;
-  ALTER TABLE entries ADD captures INTEGER;
+  ALTER TABLE entries ADD capture TEXT;
   ALTER TABLE entries ADD auth_code TEXT;
   ALTER TABLE entries ADD host_tx_id TEXT;
+  ALTER TABLE entries ADD original_ref TEXT;
+  ALTER TABLE entries ADD original_time TEXT;
+  ALTER TABLE entries ADD original_host_tx_id TEXT;
+  ALTER TABLE entries ADD completion_number TEXT;
+
+  DROP INDEX entries_by_reference;
+  DROP INDEX entries_listed;
+  DROP INDEX entries_repeated;
+  ${SALE_INDEXES}
+  CREATE INDEX entries_listed ON entries (id, listed, arrived_on, type, function, currency, amount) WHERE listed <> 0;
+  CREATE INDEX entries_repeated ON entries (
+    arrived_on, currency, amount, poi, state, code, type, function, capture, retransmissions, stopped, would_stop,
+    extra_forwards
+  ) WHERE retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0;
 
   ALTER TABLE losses ADD ended_at INTEGER;
 
@@ -126,27 +142,20 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE retired_keys (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, sealed TEXT NOT NULL) STRICT;
   INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));
 
-  -- The earlier transaction that an entry names, or which of several completions it is.
-  CREATE TABLE sale_links (
-    id INTEGER PRIMARY KEY,
-    tx_ref TEXT,
-    tx_time TEXT,
-    host_tx_id TEXT,
-    completion_number TEXT
-  ) STRICT;
-  CREATE INDEX sale_links_by_reference ON sale_links (upper(ltrim(tx_ref, '0')));
-
   -- What a batch or a cancellation request said of an entry's sale.
   CREATE TABLE sale_events (
     entry_id INTEGER NOT NULL,
     source TEXT NOT NULL,
+    type TEXT NOT NULL,
+    result TEXT NOT NULL,
+    doubles INTEGER NOT NULL,
     seen_on INTEGER NOT NULL,
-    type TEXT,
-    result TEXT
-  ) STRICT;
-  CREATE INDEX sale_events_by_entry ON sale_events (entry_id);
+    PRIMARY KEY (entry_id, source, type, result)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX sale_events_doubling ON sale_events (seen_on) WHERE doubles;
 
   CREATE TABLE last_batches (poi TEXT PRIMARY KEY, read_at INTEGER NOT NULL) STRICT;
+  CREATE INDEX last_batches_to_sweep ON last_batches (read_at);
 
   -- The last transmission of a listed entry, sealed under the store key that is named.
   CREATE TABLE kept_advices (

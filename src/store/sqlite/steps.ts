@@ -2,17 +2,18 @@ import { COUNTERS, SUMMARY_FIELDS } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import type { Write } from '../../ledger/match-transaction.ts';
 import { type Change, type MatchVersion, takesRoom } from '../backend.ts';
-import { ENTRY_FIELDS, listOf } from '../columns.ts';
+import { ENTRY_FIELDS, listOf, soldOn } from '../columns.ts';
 
 /** A change as statements with their parameters. Lists cross to the writer's thread far faster than objects do. */
 
 export const STATEMENTS = {
-  insert: `INSERT INTO entries (${listOf(ENTRY_FIELDS)}, changed_on, id, key, arrived_on, ${listOf(SUMMARY_FIELDS)},
-      ${listOf(COUNTERS)})
-    VALUES (${listOf(ENTRY_FIELDS, () => '?')}, ?, ?, unhex(?), ?, ${listOf(SUMMARY_FIELDS, () => '?')},
+  insert: `INSERT INTO entries (${listOf(ENTRY_FIELDS)}, changed_on, id, key, arrived_on, sold_on, is_repeat,
+      ${listOf(SUMMARY_FIELDS)}, ${listOf(COUNTERS)})
+    VALUES (${listOf(ENTRY_FIELDS, () => '?')}, ?, ?, unhex(?), ?, ?, ?, ${listOf(SUMMARY_FIELDS, () => '?')},
       ${listOf(COUNTERS, () => '0')})`,
   update: `UPDATE entries SET ${listOf(ENTRY_FIELDS, (column) => `${column} = ?`)}, changed_on = ? WHERE id = ?`,
   rekey: 'UPDATE entries SET key = unhex(?) WHERE id = ?',
+  learnHostTxId: 'UPDATE entries SET host_tx_id = ? WHERE id = ? AND host_tx_id IS NULL',
   respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
   dropResponse: 'DELETE FROM responses WHERE id = ?',
   note: 'INSERT INTO audit VALUES (?, ?, ?, ?, ?)',
@@ -28,16 +29,25 @@ export function stepsOf(change: Change, wallMs: number): ChangeSteps {
   return [change.keys, change.version, takesRoom(change), steps];
 }
 
-function addSteps(steps: Step[], { entry, summary, changedKey, changedResponse, notes }: Write, wallMs: number): void {
+function addSteps(steps: Step[], write: Write, wallMs: number): void {
+  const { entry, summary, isRepeat, hostTxId, changedKey, changedResponse, notes } = write;
   const { id, key, expiresAt } = entry;
   const row: Parameter[] = ENTRY_FIELDS.map((field) => {
     const value = entry[field];
     return typeof value === 'boolean' ? Number(value) : value;
   });
   row.push(wallMs, id);
-  if (summary) row.push(key, wallMs, ...SUMMARY_FIELDS.map((field) => summary[field] ?? null));
+  if (summary)
+    row.push(
+      key,
+      wallMs,
+      soldOn(summary),
+      isRepeat ? 1 : null,
+      ...SUMMARY_FIELDS.map((field) => summary[field] ?? null),
+    );
   steps.push([summary ? 'insert' : 'update', row]);
   if (changedKey) steps.push(['rekey', [key, id]]);
+  if (hostTxId) steps.push(['learnHostTxId', [hostTxId, id]]);
   if (changedResponse)
     steps.push(entry.response ? ['respond', [id, expiresAt, entry.response]] : ['dropResponse', [id]]);
   for (const { action, by, reason } of notes ?? []) steps.push(['note', [id, wallMs, action, by, reason]]);

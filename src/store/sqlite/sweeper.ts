@@ -36,12 +36,17 @@ export class Sweeper {
         )
         .raw(),
       removeEntry: database.prepare('DELETE FROM entries WHERE id = ?'),
+      removeEvents: database.prepare('DELETE FROM sale_events WHERE entry_id = ?'),
+      removeBatchTimes: database.prepare(
+        `DELETE FROM last_batches WHERE poi IN (SELECT poi FROM last_batches WHERE read_at <= ? LIMIT ${STEP_ROWS})`,
+      ),
       removeAudit: database.prepare('DELETE FROM audit WHERE entry_id = ?'),
     };
   }
 
   step(nowMs: number, summaryLifetimeMs: number, evictRequestMarks: boolean): { lagMs: number; droppedMarks: number } {
     let lagMs = this.sweepEntries(nowMs, summaryLifetimeMs);
+    this.sql.removeBatchTimes.run(nowMs - summaryLifetimeMs);
     for (const { due, remove } of this.plain) {
       if (remove.run(nowMs).changes === 0) continue;
       const dueAt = due.get(nowMs);
@@ -66,6 +71,7 @@ export class Sweeper {
       else if (!kept && overdueMs >= 0) {
         this.sql.removeEntry.run(id);
         this.sql.removeAudit.run(id);
+        this.sql.removeEvents.run(id);
         lagMs = overdueMs + 1;
       }
       if (!reachedLive) this.passedId = id;

@@ -76,6 +76,11 @@ export class Writer {
         `INSERT INTO daily_counts VALUES (date(? / 1000, 'unixepoch'), ?, ?)
          ON CONFLICT DO UPDATE SET count = count + excluded.count`,
       ),
+      batchEntry: database.prepare(
+        `INSERT INTO sale_events SELECT id, 'batch', ?, ?, ?, ? FROM entries WHERE id = ?
+         ON CONFLICT DO UPDATE SET seen_on = excluded.seen_on, doubles = doubles OR excluded.doubles`,
+      ),
+      lastBatch: database.prepare('INSERT OR REPLACE INTO last_batches VALUES (?, ?)'),
       trail: {
         head: database.prepare(
           `INSERT INTO audit_head VALUES (1, @revision, @head, @mac)
@@ -100,7 +105,7 @@ export class Writer {
 
   commit(
     changes: ChangeSteps[],
-    { marks, tallies, dailyCounts }: Omit<Batch, 'changes'>,
+    { marks, tallies, dailyCounts, batchEntries, batchTerminals }: Omit<Batch, 'changes'>,
     stamp: Stamp,
   ): BatchResult & { loss: Loss | undefined } {
     const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
@@ -112,6 +117,9 @@ export class Writer {
         this.writeMarks('request', marks.request, room.requestMarks);
       for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: stamp.nowMs });
       for (const [name, count] of dailyCounts) this.sql.countToday.run(stamp.wallMs, name, count);
+      for (const { entryId, type, result, doubles } of batchEntries)
+        this.sql.batchEntry.run(type, result, Number(doubles), stamp.wallMs, entryId);
+      for (const terminal of batchTerminals) this.sql.lastBatch.run(terminal, stamp.nowMs);
       return { results, droppedMarks, loss: this.sql.lastLoss.get() };
     });
   }

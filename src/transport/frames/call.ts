@@ -16,7 +16,7 @@ export class FrameCall extends SoleCall {
   protected write(): void {
     const message = messageOf(this.request);
     const getsNoReply = this.exchange?.role === 'rejection';
-    this.link.write(lengthOf(message), message, (error) => {
+    this.link.write(lengthOf(message), { body: message }, (error) => {
       if (getsNoReply && !error) this.replied(replyOf(Buffer.alloc(0)));
     });
   }

@@ -145,13 +145,13 @@ export class Channel implements LinkEvents {
   }
 
   private write(call: ChannelCall): void {
-    const { body } = call.request;
+    const { body, rest } = call.request;
     call.contacted = true;
     if (!call.exchange && body.length > 0) {
       this.hasUntracked = true;
       this.awaitForeignReply(true);
     }
-    this.link?.write(lengthOf(body), body, (error) => {
+    this.link?.write(lengthOf(body, rest?.length), call.request, (error) => {
       if (!call.isTracked && !error) call.replied(replyOf(Buffer.alloc(0)));
     });
     call.sender.sent();

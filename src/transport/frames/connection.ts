@@ -8,10 +8,11 @@ import { plain, startOnly } from '../inflate.ts';
 import { type ListenerContext, endGently } from '../listener.ts';
 import { OrderedQueue, type Place } from '../ordered-queue.ts';
 import { noteNewConnection, resumeInTurn } from '../pace.ts';
-import { type HeaderList, SMALL_MESSAGE_BYTES } from '../wire.ts';
+import { type HeaderList, MAX_MESSAGE_BYTES, SMALL_MESSAGE_BYTES } from '../wire.ts';
 import { Channel, type ChannelEvents } from './channel.ts';
 import { FrameExchange } from './exchange.ts';
 import { FrameReader, MAX_FRAME_BYTES, lengthOf } from './framing.ts';
+import { FrameRest } from './rest.ts';
 
 /** Reading pauses at this many exchanges in flight. */
 const MAX_EXCHANGES = 4096;
@@ -21,6 +22,8 @@ const MAX_REQUESTS = 128;
 const SYNC_HOLD_MS = 20;
 /** After a frame has gone unanswered, the connection closes once it has been quiet for this long (H1). */
 const QUIET_MS = 1000;
+/** A frame past the size limit must show within so many bytes that it is a batch. */
+const BATCH_START_BYTES = 4096;
 /** How long a TCP host has to follow a terminal's FIN with its own, when no reply is due. */
 const FIN_WAIT_MS = 2000;
 
@@ -37,7 +40,9 @@ export class FrameConnection implements ChannelEvents {
   /** Whether the terminal has sent its FIN, or has gone. */
   hasEnded = false;
   /** Undefined once no more frames can be found in what arrives. */
-  private reader: FrameReader | undefined = new FrameReader();
+  private reader: FrameReader | undefined = new FrameReader(Infinity);
+  /** Of a frame that is being streamed. No later frame is read until it has all been passed on. */
+  private rest: FrameRest | undefined;
   private readonly unfinished = new Reservation(REQUEST_BUDGET);
   /** Those whose replies have not been written, oldest first, each with the size of its frame. */
   private readonly exchanges = new Map<FrameExchange, number>();
@@ -152,6 +157,8 @@ export class FrameConnection implements ChannelEvents {
       socket.resume();
       return true;
     }
+    if (this.rest?.isOver) this.rest = undefined;
+    if (this.rest) return this.stream(reader, this.rest);
     for (;;) {
       if (this.isBusy || this.holdsBack(reader.nextLength ?? 0)) {
         this.stopAwaiting();
@@ -159,15 +166,13 @@ export class FrameConnection implements ChannelEvents {
         return false;
       }
       const message = reader.next();
-      if (message === undefined) break;
+      if (!(message instanceof Buffer)) break;
       this.stopAwaiting();
-      if (message === 'too_large') {
-        this.refuse(`a frame may be at most ${MAX_FRAME_BYTES} bytes`);
-        return true;
-      }
       this.unfinished.release();
       if (message.length > 0 || this.context.hosts.usesFrames) this.begin(message, true);
     }
+    if ((reader.nextLength ?? 0) > MAX_FRAME_BYTES && !this.isBatch(reader)) return this.refuseUnlessBatch(reader);
+    if (reader.buffered - 4 > MAX_MESSAGE_BYTES) return this.beginStreaming(reader);
     if (reader.buffered > SMALL_MESSAGE_BYTES || reader.isSkipping) resumeInTurn(socket);
     else socket.resume();
     // Its first bytes are the length, which is no part of the message.
@@ -178,6 +183,46 @@ export class FrameConnection implements ChannelEvents {
     if (reader.buffered > 0 || reader.isSkipping) this.awaitRest(reader.buffered);
     else this.stopAwaiting();
     return true;
+  }
+
+  private isBatch(reader: FrameReader): boolean {
+    const search = this.context.protocol.searchFor?.('batch');
+    search?.add(reader.peek(BATCH_START_BYTES));
+    return search?.holdsName() === true;
+  }
+
+  /** Such a length is most often the start of another protocol, whose sender must not be kept waiting. */
+  private refuseUnlessBatch(reader: FrameReader): true {
+    const refuse = (): void => this.refuse(`a frame may be at most ${MAX_FRAME_BYTES} bytes, unless it is a batch`);
+    this.stopAwaiting();
+    this.socket.resume();
+    if (reader.buffered > BATCH_START_BYTES || this.hasEnded) refuse();
+    else this.slowSender = setTimeout(refuse, QUIET_MS);
+    return true;
+  }
+
+  /** The rules see no more of a message than this, so the rest need not be held. */
+  private beginStreaming(reader: FrameReader): false {
+    const length = reader.nextLength ?? 0;
+    const start = reader.takeStart();
+    this.rest = new FrameRest(length - start.length, () => this.readSoon());
+    this.stopAwaiting();
+    this.socket.pause();
+    this.unfinished.release();
+    this.begin(start, true, this.rest);
+    return false;
+  }
+
+  private stream(reader: FrameReader, rest: FrameRest): boolean {
+    if (rest.takesMore && reader.buffered > 0) {
+      this.stopAwaiting();
+      rest.write(reader.take(rest.left));
+    }
+    if (rest.takesMore) {
+      resumeInTurn(this.socket);
+      this.awaitRest(0);
+    } else this.socket.pause();
+    return rest.takesMore;
   }
 
   private get isBusy(): boolean {
@@ -192,11 +237,17 @@ export class FrameConnection implements ChannelEvents {
    */
   private holdsBack(length: number): boolean {
     if (length <= SMALL_MESSAGE_BYTES) return false;
+    // Nothing can be written to the host in the middle of a frame that is streamed.
+    if (length > MAX_MESSAGE_BYTES && this.maySend) return true;
     if (this.channel.isBackedUp && !this.socket.destroyed) return true;
     return this.heldBytes > SMALL_MESSAGE_BYTES && REQUEST_BUDGET.isHalfSpent;
   }
 
-  private begin(message: Buffer, isWhole: boolean): void {
+  private get maySend(): boolean {
+    return [...this.exchanges.keys()].some((exchange) => exchange.maySend);
+  }
+
+  private begin(message: Buffer, isWhole: boolean, rest?: FrameRest): void {
     const reservation = new Reservation(REQUEST_BUDGET);
     const fits = reservation.resize(message.length) && isWhole;
     const closing = this.frames >= this.closesAt ? 'the connection is closing' : undefined;
@@ -204,7 +255,7 @@ export class FrameConnection implements ChannelEvents {
     this.exchanges.set(exchange, message.length);
     this.heldBytes += message.length;
     this.context.tracker.begin(this.socket, exchange);
-    void exchange.run(fits ? plain(message) : startOnly(message));
+    void exchange.run(fits ? plain(message) : startOnly(message), rest);
   }
 
   private write(message: Buffer, onWritten: () => void): void {
@@ -244,6 +295,7 @@ export class FrameConnection implements ChannelEvents {
 
   private stopReading(): void {
     this.reader = undefined;
+    this.rest?.pieces.destroy();
     this.unfinished.release();
     this.stopAwaiting();
   }
@@ -258,8 +310,7 @@ export class FrameConnection implements ChannelEvents {
     this.quiet?.cancel();
     const [oldest] = exchanges.keys();
     const hasReadAll = this.hasEnded && !this.reader;
-    if (hasReadAll && ![...exchanges.keys()].some((exchange) => exchange.maySend))
-      channel.terminalEnded(socket.destroyed ? 'gone' : 'ended');
+    if (hasReadAll && !this.maySend) channel.terminalEnded(socket.destroyed ? 'gone' : 'ended');
     if (!socket.writable || (oldest && oldest.index < this.closesAt)) return;
 
     if (this.closesAt < Infinity || (hasReadAll && (this.wasSilent || !channel.isConnected)))

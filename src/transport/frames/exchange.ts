@@ -8,6 +8,7 @@ import type { Call, Exchange, HostReply, Inbound, Outbound, Payload, PreparedCal
 import { ChannelCall, type FrameSender } from './channel.ts';
 import type { FrameConnection } from './connection.ts';
 import { messageOf } from './framing.ts';
+import type { FrameRest } from './rest.ts';
 
 /** How long an exchange with an `XchgId` holds up later replies, from its arrival (H9). */
 const EXCHANGE_HOLD_MS = 1000;
@@ -39,7 +40,7 @@ export class FrameExchange implements FrameSender, Upstream {
     return !this.isDone && !this.terminal.hasEnded;
   }
 
-  async run(payload: Payload): Promise<void> {
+  async run(payload: Payload, rest?: FrameRest): Promise<void> {
     const { context, headers, channel, peer } = this.terminal;
     const { protocol, monitor } = context;
     const { body: message, content, truncated } = payload;
@@ -54,12 +55,14 @@ export class FrameExchange implements FrameSender, Upstream {
       body: message,
       content,
       truncated,
+      rest,
       upstream: this.refusal ? refusing(this.refusal) : this,
       onHangUp,
       markAsAdvice: () => context.tracker.markAsAdvice(this.terminal.socket, this),
     };
     let wantsReply = message.length > 0;
     let reply: Buffer | undefined;
+    let unread: UnreadMessage | undefined;
     if (this.refusal && wantsReply) logIncident(monitor, 'dropped_frames', peer, this.refusal);
     try {
       const reading = protocol.preread?.(payload, 'request');
@@ -69,14 +72,17 @@ export class FrameExchange implements FrameSender, Upstream {
         await reading;
       }
       const handling = wantsReply ? context.handle(request) : undefined;
-      if (wantsReply && !handling) this.countUnread(message);
+      if (wantsReply && !handling) unread = this.startUnread(request);
+      if (!handling) rest?.open(unread);
       const exchange = (request.exchange ??= protocol.exchangeOf(content));
       wantsReply &&= exchange === undefined || exchange.role === 'request';
       if (wantsReply) this.reserveReply(exchange);
-      reply = this.messageIn(await (handling ?? this.pass(request)));
+      reply = this.messageIn(await (handling ?? this.pass(request, unread)));
     } catch (error) {
       logBug(monitor, error);
     }
+    void unread?.close(!this.maySend);
+    rest?.release();
     this.isDone = true;
     this.reservation.release();
     channel.order.leave(this.place);
@@ -108,7 +114,7 @@ export class FrameExchange implements FrameSender, Upstream {
 
   sent(): void {
     this.maySend = false;
-    if (this.terminal.hasEnded) this.terminal.readSoon();
+    if (this.terminal.hasEnded || this.terminal.socket.isPaused()) this.terminal.readSoon();
   }
 
   hostReplied(message: Buffer): void {
@@ -125,21 +131,23 @@ export class FrameExchange implements FrameSender, Upstream {
     this.replyPlace ??= this.terminal.replies.reserve(exchange?.xchgId === undefined ? Infinity : EXCHANGE_HOLD_MS);
   }
 
-  private countUnread(message: Buffer): void {
-    const { context, peer } = this.terminal;
-    if (this.refusal) return context.monitor.decided('other', 'unavailable');
-    const unread = new UnreadMessage(context, peer);
-    unread.add(message);
-    unread.end();
+  private startUnread({ body, headers, rest }: Inbound): UnreadMessage | undefined {
+    const { terminal } = this;
+    if (this.refusal) return void terminal.context.monitor.decided('other', 'unavailable');
+    const unread = new UnreadMessage(terminal.context, terminal.peer, headers, () => terminal.readSoon());
+    unread.add(body);
+    if (!rest) unread.end();
+    return unread;
   }
 
-  private async pass(request: Inbound): Promise<Reply> {
+  private async pass(request: Inbound, unread: UnreadMessage | undefined): Promise<Reply> {
     const { context, peer } = this.terminal;
     const relayed = await relay(context, request);
     if (relayed.kind === 'unsent' && !this.refusal && request.body.length > 0)
       logIncident(context.monitor, 'dropped_frames', peer, relayed.cause);
     // What a TCP host says to a frame that is no nexo message passes by itself.
     if (relayed.kind === 'replied' && context.hosts.usesFrames) this.mayBeAnswered = true;
+    await unread?.closeAfter(relayed);
     return relayed.reply;
   }
 

@@ -2,15 +2,15 @@ import { BufferList } from '../buffer-list.ts';
 import { plain } from '../inflate.ts';
 import { type HostReply, type Outbound, SMALL_MESSAGE_BYTES } from '../wire.ts';
 
-/** The largest frame that a terminal may send (I3). */
+/** The largest frame that a terminal may send, unless it is a batch (I3). */
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
 
 const LENGTH_BYTES = 4;
 
 /** What goes before a message: its length, as 4 bytes, big-endian, that do not count themselves. */
-export function lengthOf(message: Buffer): Buffer {
+export function lengthOf(message: Buffer, bytesToCome = 0): Buffer {
   const length = Buffer.allocUnsafe(LENGTH_BYTES);
-  length.writeUInt32BE(message.length);
+  length.writeUInt32BE(message.length + bytesToCome);
   return length;
 }
 
@@ -74,10 +74,27 @@ export class FrameReader {
     return message;
   }
 
+  /** The first bytes of the frame that `next` has found unfinished. */
+  peek(count: number): Buffer {
+    return this.bytes.start(LENGTH_BYTES + count).subarray(LENGTH_BYTES);
+  }
+
+  /** Gives all that has come of that frame. The caller must `take` the rest. */
+  takeStart(): Buffer {
+    this.expected = undefined;
+    return this.take(Infinity).subarray(LENGTH_BYTES);
+  }
+
+  take(atMost: number): Buffer {
+    const bytes = this.bytes.whole().subarray(0, atMost);
+    this.bytes.drop(bytes.length);
+    return bytes;
+  }
+
   /** Gives up the frame that `next` has found unfinished, and gives a copy of its start. */
   skip(): Buffer {
     const { bytes } = this;
-    const start = bytes.start(LENGTH_BYTES + SMALL_MESSAGE_BYTES).subarray(LENGTH_BYTES);
+    const start = this.peek(SMALL_MESSAGE_BYTES);
     this.skipping = LENGTH_BYTES + (this.expected ?? 0) - bytes.length;
     this.expected = undefined;
     bytes.clear();

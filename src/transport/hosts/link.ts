@@ -1,12 +1,16 @@
+import { finished } from 'node:stream';
 import { causeOf } from '../../runtime/cause.ts';
 import type { Timer } from '../../runtime/clock.ts';
 import { batchWrites } from '../batch.ts';
 import { afterReading } from '../dialer.ts';
 import { OWN_FAULT, contained, logIncident } from '../incidents.ts';
+import type { Outbound } from '../wire.ts';
 import { type ConnectionEvents, HostConnection } from './connection.ts';
 import type { Host, HostUser } from './host.ts';
 import type { Hosts } from './hosts.ts';
 import type { Pool } from './pool.ts';
+
+type Message = Pick<Outbound, 'body' | 'rest'>;
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const CONNECT_TIMEOUT_WITH_STANDBY_MS = 1000;
@@ -76,13 +80,23 @@ export class Link implements HostUser, ConnectionEvents {
   }
 
   /** Only while it is open. */
-  write(head: string | Buffer, body: Buffer, onWritten?: (error?: Error | null) => void): void {
+  write(head: string | Buffer, { body, rest }: Message, onWritten?: (error?: Error | null) => void): void {
     const socket = this.connection?.socket;
     this.startUsing();
     if (!socket) return;
     batchWrites(socket);
     socket.write(head, 'latin1');
-    socket.write(body, onWritten);
+    socket.write(body, rest ? undefined : onWritten);
+    if (!rest) return;
+    const drop = (): void => void rest.pieces.unpipe().resume();
+    socket.once('close', drop);
+    rest.pieces.pipe(socket, { end: false });
+    finished(rest.pieces, (error) => {
+      socket.off('close', drop);
+      // The host sees the message break off, as it would with no proxy, and may still answer earlier ones.
+      if (error && socket === this.connection?.socket) this.sendFin();
+      onWritten?.(error);
+    });
   }
 
   /** Call it before writing to the socket by other means. */

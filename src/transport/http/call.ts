@@ -42,6 +42,7 @@ export class HttpCall extends SoleCall {
    */
   readonly mayShare =
     this.sender.httpVersion !== '1.0' &&
+    !this.request.rest &&
     !mayPassForRequest(this.request) &&
     (this.request.path !== '' || this.exchange !== undefined);
   protected readonly link: Link = new Link(this.hosts, this, this.mayShare);
@@ -85,8 +86,9 @@ export class HttpCall extends SoleCall {
     this.connection = link.connection;
     this.pool = link.pool;
     this.askedToKeep = this.pool?.wantsConnection === true && !this.connection?.isFull;
+    const length = request.body.length + (request.rest?.length ?? 0);
     const option = this.askedToKeep ? 'keep-alive' : 'close';
-    link.write(formatRequestHead(request, request.body.length, url, sender.httpVersion, option), request.body);
+    link.write(formatRequestHead(request, length, url, sender.httpVersion, option), request);
     // An advice's response is wanted even after its terminal has gone (H4).
     if (!this.isAdvice) sender.onFin?.(() => link.sendFin());
   }

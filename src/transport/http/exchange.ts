@@ -139,7 +139,7 @@ export class HttpExchange implements Sender {
   /** Ends an exchange that is not with the rules. */
   abort(reply: Reply): void {
     this.state = 'replying';
-    this.unread?.end();
+    void this.unread?.close(this.passThrough?.hasLeft === true);
     this.body.clear();
     this.reservation.release();
     this.passThrough?.close();
@@ -244,7 +244,7 @@ export class HttpExchange implements Sender {
     this.unread ??= this.startUnread(request);
     if (!context.hosts.usesFrames) {
       this.state = 'streaming';
-      this.passThrough = new PassThrough(terminal, this.head, this, this.response);
+      this.passThrough = new PassThrough(terminal, this.head, this, this.response, this.unread);
     } else if (request && !terminal.parser.isInBody) return this.passAsFrame(request);
     // A frame starts with its length, so nothing can be streamed to a TCP host.
     else this.state = 'collecting';
@@ -253,11 +253,13 @@ export class HttpExchange implements Sender {
 
   private startUnread(request: Inbound | undefined): UnreadMessage {
     const { context, terminal, encoding } = this;
-    const unread = new UnreadMessage(context, terminal.peer);
-    const inflatedRequest = isCompressed(encoding) ? request : undefined;
-    const content = inflatedRequest?.content ?? this.body.whole();
-    unread.add(content);
-    if (inflatedRequest?.truncated) unread.end('it could not be inflated whole');
+    const unread = new UnreadMessage(context, terminal.peer, this.head.headers, () => this.drained());
+    const body = this.body.whole();
+    // A body may only claim to be compressed.
+    const isInflated = isCompressed(encoding) && !request?.content.subarray(0, 16).equals(body.subarray(0, 16));
+    const content = (isInflated && request?.content) || body;
+    unread.add(body, content);
+    if (isInflated && request?.truncated && !unread.isBatch) unread.end('it could not be inflated whole');
     // Some senders name their character set as the encoding.
     else if (content.length > 0 && cannotBeUndone(encoding) && !context.protocol.exchangeOf(content))
       unread.end('its content encoding cannot be undone');
@@ -269,7 +271,18 @@ export class HttpExchange implements Sender {
     if (request.body.length === 0) this.reply(noAnswer(501, 'the host takes only messages, and this request has none'));
     else if (request.truncated && isCompressed(this.encoding))
       this.reply(noAnswer(415, 'send this message uncompressed'));
-    else this.terminal.after(relay(this.context, request), ({ reply }) => this.reply(reply));
+    else this.terminal.after(this.relay(request), (reply) => this.reply(reply));
+  }
+
+  private async relay(request: Inbound): Promise<Reply> {
+    const relayed = await relay(this.context, request);
+    await this.unread?.closeAfter(relayed);
+    return relayed.reply;
+  }
+
+  private drained(): void {
+    this.passThrough?.resume();
+    this.terminal.readSoon();
   }
 
   private takeBody(): Buffer {
@@ -286,7 +299,7 @@ export class HttpExchange implements Sender {
 
   private finish(keepsAlive: boolean): void {
     this.state = 'replying';
-    this.unread?.end();
+    void this.unread?.close(false);
     this.reservation.release();
     this.terminal.finished(this, keepsAlive);
     this.context.tracker.end(this.terminal.socket, this);

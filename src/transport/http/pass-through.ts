@@ -1,5 +1,6 @@
 import type { Sender } from '../call.ts';
 import { Link, type LinkEnd, type LinkEvents } from '../hosts/link.ts';
+import type { UnreadMessage } from '../unread.ts';
 import { noAnswer } from '../wire.ts';
 import { formatRequestHead } from './call.ts';
 import type { HttpConnection } from './connection.ts';
@@ -15,12 +16,14 @@ export class PassThrough implements LinkEvents {
   private readonly link: Link;
   private readonly parser = new HttpParser('responses');
   private isRequestWhole = false;
+  private isClosed = false;
 
   constructor(
     private readonly terminal: HttpConnection,
     private readonly request: RequestHead,
     private readonly sender: Sender,
     private readonly response: HttpResponse,
+    private readonly unread: UnreadMessage,
   ) {
     this.link = new Link(terminal.context.hosts, this);
     this.link.open(false);
@@ -31,7 +34,13 @@ export class PassThrough implements LinkEvents {
   }
 
   get takesBody(): boolean {
-    return !this.isRequestWhole && this.link.isOpen && this.link.connection?.socket.writableNeedDrain === false;
+    const { link } = this;
+    if (this.isRequestWhole || this.unread.isBehind) return false;
+    return link.isOpen && link.connection?.socket.writableNeedDrain === false;
+  }
+
+  get hasLeft(): boolean {
+    return this.link.hasWritten;
   }
 
   opened(url: URL): void {
@@ -65,18 +74,24 @@ export class PassThrough implements LinkEvents {
       if (!(error instanceof HttpError)) throw error;
       this.ended({ kind: 'broken', cause: error.message });
     }
-    if (!socket.writableNeedDrain) return;
-    const host = this.link.connection?.socket.pause();
-    socket.once('drain', () => host?.resume());
+    if (socket.writableNeedDrain || this.unread.isReplyBehind) this.link.connection?.socket.pause();
+    if (socket.writableNeedDrain) socket.once('drain', () => this.resume());
+  }
+
+  /** Reads on in the reply, unless the terminal or the copy is still behind. */
+  resume(): void {
+    if (!this.terminal.socket.writableNeedDrain && !this.unread.isReplyBehind) this.link.connection?.socket.resume();
   }
 
   ended({ kind, cause }: LinkEnd): void {
-    this.close();
-    if (this.parser.endsAtClose && kind === 'closed') this.response.end();
-    else this.response.fail(noAnswer(502, `no answer from the host: ${cause}`));
+    this.finish(kind !== 'unsent' && this.hasLeft, () => {
+      if (this.parser.endsAtClose && kind === 'closed') this.response.end();
+      else this.response.fail(noAnswer(502, `no answer from the host: ${cause}`));
+    });
   }
 
   close(): void {
+    this.isClosed = true;
     this.link.close();
   }
 
@@ -85,11 +100,24 @@ export class PassThrough implements LinkEvents {
     if (!response.hasStarted) {
       const head = readResponseHead(parser, this.request.method);
       if (!head) return;
+      this.unread.replied(head.status, head.headers);
       response.start(head, head.length);
     }
-    for (let piece = parser.readBody(); piece; piece = parser.readBody()) response.write(piece);
-    if (parser.isInBody) return;
-    this.close();
-    response.end();
+    const pieces: Buffer[] = [];
+    for (let piece = parser.readBody(); piece; piece = parser.readBody()) pieces.push(piece);
+    for (const piece of pieces) this.unread.addReply(piece);
+    const write = (): void => pieces.forEach((piece) => response.write(piece));
+    if (parser.isInBody) return write();
+    this.finish(true, () => {
+      write();
+      response.end();
+    });
+  }
+
+  private finish(hasLeft: boolean, endResponse: () => void): void {
+    this.link.close();
+    const storing = this.unread.close(hasLeft);
+    if (storing) this.terminal.after(storing, () => this.isClosed || endResponse());
+    else endResponse();
   }
 }

@@ -4,7 +4,7 @@ import { FINDINGS, FINDING_KINDS, type Finding, type FindingKind } from '../../.
 import { Hidden, ReasonField } from '../../components/field.tsx';
 import { Badge, Callout, Card, Empty, Tile, type Tone } from '../../components/surfaces.tsx';
 import { Pager, Table, type pageOf } from '../../components/table.tsx';
-import { Amount, CountAndAmounts, amountsText, text } from '../../components/values.tsx';
+import { Amount, CountAndAmounts, moneyText, text } from '../../components/values.tsx';
 import { type Env, href } from '../../context.ts';
 import { capitalised, costOfMistake, counted, sentence, useWords } from '../../wording.ts';
 import { StepHeading } from './steps.tsx';
@@ -160,11 +160,11 @@ export function ApplyPage({ upload, comparison, reason, reasonError }: ApplyProp
       {APPLIED_KINDS.filter((kind) => findings[kind].count > 0).map((kind) => (
         <Card
           title={`${entries(findings[kind].count)} will be marked as ${APPLIED[kind].replace('_', ' ')}`}
-          aside={<span class="figure money">{amountsText(findings[kind])}</span>}
+          aside={<span class="figure">{moneyText(findings[kind])}</span>}
         >
           <div class="body">
             <Callout tone="warn" title={kind === 'booked' ? 'If the file is wrong' : 'If the file is not whole'}>
-              <p>{costOfMistake(APPLIED[kind], amountsText(findings[kind]), words)}</p>
+              <p>{costOfMistake(APPLIED[kind], findings[kind], moneyText, words)}</p>
             </Callout>
           </div>
         </Card>

@@ -1,3 +1,5 @@
+import type { BatchSide } from '../../protocol.ts';
+import { BatchReader, type BatchStep } from '../batch/reader.ts';
 import { macUnder } from '../mac/primitives.ts';
 import { type Covered, coveredIn, withTrailer } from '../mac/trailer.ts';
 import { type Message, reread } from '../message.ts';
@@ -5,6 +7,8 @@ import { readWholeReply } from '../read-reply.ts';
 import { readWholeRequest } from '../read-request.ts';
 import { spliceHeader } from '../splice.ts';
 import { wrap } from '../wrappers/layer.ts';
+
+const batches = new Map<number, BatchReader>();
 
 /** All work whose time grows with a message. Each takes and gives plain data, and so runs on either thread. */
 export const TASKS = {
@@ -23,6 +27,14 @@ export const TASKS = {
     const response = reread(held, contentType);
     return rewrapped(response, spliceHeader(response, counter, now), messageId);
   },
+
+  /** The first piece of a message brings `start`, and its end has no piece. */
+  readBatch(id: number, piece: Buffer | undefined, start?: [BatchSide, contentType: string | undefined]): BatchStep {
+    if (start) batches.set(id, new BatchReader(...start));
+    return batches.get(id)?.read(piece) ?? { items: [], fault: 'the thread that read it has failed' };
+  },
+
+  dropBatch: (id: number): boolean => batches.delete(id),
 
   covered(response: Buffer, contentType?: string): Covered {
     return coveredIn(whole(response, contentType));

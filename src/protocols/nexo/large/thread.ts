@@ -1,5 +1,5 @@
 import { deserialize, serialize } from 'node:v8';
-import { Worker } from 'node:worker_threads';
+import { type ResourceLimits, Worker } from 'node:worker_threads';
 import { SMALL_MESSAGE_BYTES } from '../../../transport/wire.ts';
 import { TASKS } from './tasks.ts';
 
@@ -7,6 +7,7 @@ type Tasks = typeof TASKS;
 
 /** The tree of a message of 1 MiB takes up to half of the old generation. A larger young one would save CPU time. */
 const HEAP = { maxOldGenerationSizeMb: 128, maxYoungGenerationSizeMb: 24 };
+const BATCH_HEAP = { maxOldGenerationSizeMb: 96, maxYoungGenerationSizeMb: 6 };
 /** Past what the listeners' budgets let in, so that it binds only on replays of large responses. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
 
@@ -27,6 +28,8 @@ class TaskThread {
   private readonly queue: Job[] = [];
   private queuedBytes = 0;
 
+  constructor(private readonly heap: ResourceLimits) {}
+
   add(job: Job): void {
     if (this.queuedBytes + job.bytes > MAX_QUEUED_BYTES)
       return job.reject(new ThreadError('too many large messages at once'));
@@ -46,7 +49,7 @@ class TaskThread {
   }
 
   private start(): Worker {
-    const worker = new Worker(new URL('./worker.js', import.meta.url), { execArgv: [], resourceLimits: HEAP });
+    const worker = new Worker(new URL('./worker.js', import.meta.url), { execArgv: [], resourceLimits: this.heap });
     let cause = 'it ended';
     worker.on('message', (result: Uint8Array) => {
       this.running?.resolve(deserialize(result));
@@ -64,7 +67,9 @@ class TaskThread {
 }
 
 // Memory is the process's, so all routes share it.
-const thread = new TaskThread();
+const thread = new TaskThread(HEAP);
+// Apart, so that batches neither hold up a large advice nor use up its memory.
+const batchThread = new TaskThread(BATCH_HEAP);
 
 export function isLarge(bytes: number): boolean {
   return bytes > SMALL_MESSAGE_BYTES;
@@ -80,4 +85,13 @@ export function run<Name extends keyof Tasks>(
     if (isLarge(bytes)) thread.add({ bytes, call: [name, args], resolve, reject });
     else resolve(Reflect.apply(TASKS[name], undefined, args) as ReturnType<Tasks[Name]>);
   });
+}
+
+/** For tasks that keep their state in the thread. */
+export function runOnBatchThread<Name extends 'readBatch' | 'dropBatch'>(
+  bytes: number,
+  name: Name,
+  ...args: Parameters<Tasks[Name]>
+): Promise<ReturnType<Tasks[Name]>> {
+  return new Promise((resolve, reject) => batchThread.add({ bytes, call: [name, args], resolve, reject }));
 }

@@ -34,9 +34,9 @@ export interface Location {
 
 /**
  * `undecided` is a nexo-like document that ends before showing what it holds, `empty` a wrapper with no message so far,
- * and `batch` one with several. `foreign` is anything else.
+ * and `several` one with more than one. `foreign` is anything else.
  */
-export type NoMessage = 'foreign' | 'undecided' | 'empty' | 'batch';
+export type NoMessage = 'foreign' | 'undecided' | 'empty' | 'several';
 
 const NO_LAYERS: readonly Layer[] = [];
 
@@ -136,11 +136,11 @@ function inside({ content, contentType, layer }: Wrapped, layers: readonly Layer
 }
 
 function onlyOne(found: (Location | NoMessage)[]): Location | NoMessage {
-  const messages = found.filter((each): each is Location | 'batch' => typeof each !== 'string' || each === 'batch');
+  const messages = found.filter((each): each is Location | 'several' => typeof each !== 'string' || each === 'several');
   if (messages.length <= 1) return messages[0] ?? 'empty';
   // What is encoded beside an advice or a response is a copy or a quotation, which does not take away its protection.
-  const [plain, other] = messages.filter((each) => each === 'batch' || !isEncoded(each));
-  return typeof plain === 'object' && !other && /Advc|Rspn|Rjctn/.test(plain.elementPath[0].name) ? plain : 'batch';
+  const [plain, other] = messages.filter((each) => each === 'several' || !isEncoded(each));
+  return typeof plain === 'object' && !other && /Advc|Rspn|Rjctn/.test(plain.elementPath[0].name) ? plain : 'several';
 }
 
 /** In base64 text or quoted-printable. */

@@ -64,7 +64,7 @@ export class XmlReader {
   root: Element | undefined;
   /** Names the cause and the place, and quotes nothing from the document. */
   fault: string | undefined;
-  private parser: Parser | undefined;
+  private readonly parser: ReturnType<typeof treeParser> | undefined;
   private readonly first: number = 0;
   private readonly last: number = 0;
   private position = 0;
@@ -87,7 +87,13 @@ export class XmlReader {
     // Terminals written in C pad with NUL.
     while (last > this.first && source.charCodeAt(last - 1) <= 0x20) last -= 1;
     this.last = last;
-    this.parser = this.createParser();
+    this.parser = treeParser(this.first, {
+      onFault: (fault, isFinal) => {
+        this.fault ??= fault;
+        this.tooDeep ||= isFinal;
+      },
+      onRoot: (root) => (this.root ??= root),
+    });
   }
 
   get looksLikeXml(): boolean {
@@ -116,45 +122,50 @@ export class XmlReader {
     this.parser?.write(this.source.slice(this.position, end));
     this.position = end;
   }
+}
 
-  private createParser(): Parser {
-    const { first } = this;
-    const open: ParsedElement[] = [];
-    const onFault = (message: string): void => {
-      this.fault ??= `${message.replace(/:.*|\.$/s, '')}, at character ${first + parser.position}`;
-    };
-    const parser = new Parser({ xmlns: false, onFault } as { xmlns: false });
-    let attributes: Element['attributes'];
-    let current: ParsedElement | undefined;
-    const onText = (text: string): void => {
-      if (current) current.text += text;
-    };
-    // Six handlers and no more: a seventh makes V8 keep the parser as a dictionary, four times slower.
-    parser.on('text', onText);
-    parser.on('cdata', onText);
-    parser.on('doctype', () => (this.fault ??= 'a DOCTYPE is not allowed'));
-    parser.on('attribute', (attribute) => (attributes ??= []).push(attribute));
-    parser.on('opentag', ({ name }) => {
-      const element = new ParsedElement(name, attributes, current ? current.text : '', first + parser.position);
-      attributes = undefined;
-      if (current) {
-        current.text = '';
-        if (current.children === NO_CHILDREN) current.children = [element];
-        else current.children.push(element);
-      } else this.root ??= element;
-      current = element;
-      if (open.push(element) > MAX_DEPTH) {
-        this.tooDeep = true;
-        this.fault ??= `elements are nested more than ${MAX_DEPTH} deep`;
-      }
-    });
-    parser.on('closetag', () => {
-      if (current) current.end = first + parser.position;
-      open.pop();
-      current = open.length > 0 ? open[open.length - 1] : undefined;
-    });
-    return parser;
-  }
+export interface TreeEvents {
+  /** `fault` names the cause and the place, and quotes nothing. After one that `isFinal`, nothing more can be read. */
+  onFault(fault: string, isFinal: boolean): void;
+  onRoot(root: Element): void;
+  /** If this is true, the element is left out of the tree, which is how a long document is read in little memory. */
+  onEnd?(element: Element, ancestors: readonly Element[]): boolean;
+}
+
+/** Builds the tree of what is written to it. That begins at character `first` of the source. */
+export function treeParser(first: number, events: TreeEvents): Pick<Parser, 'write' | 'close'> {
+  const open: ParsedElement[] = [];
+  const onFault = (message: string): void =>
+    events.onFault(`${message.replace(/:.*|\.$/s, '')}, at character ${first + parser.position}`, false);
+  const parser: Parser = new Parser({ xmlns: false, onFault } as { xmlns: false });
+  let attributes: Element['attributes'];
+  let current: ParsedElement | undefined;
+  const onText = (text: string): void => {
+    if (current) current.text += text;
+  };
+  // Six handlers and no more: a seventh makes V8 keep the parser as a dictionary, four times slower.
+  parser.on('text', onText);
+  parser.on('cdata', onText);
+  parser.on('doctype', () => events.onFault('a DOCTYPE is not allowed', false));
+  parser.on('attribute', (attribute) => (attributes ??= []).push(attribute));
+  parser.on('opentag', ({ name }) => {
+    const element = new ParsedElement(name, attributes, current ? current.text : '', first + parser.position);
+    attributes = undefined;
+    if (current) {
+      current.text = '';
+      if (current.children === NO_CHILDREN) current.children = [element];
+      else current.children.push(element);
+    } else events.onRoot(element);
+    current = element;
+    if (open.push(element) > MAX_DEPTH) events.onFault(`elements are nested more than ${MAX_DEPTH} deep`, true);
+  });
+  parser.on('closetag', () => {
+    const element = open.pop();
+    if (element) element.end = first + parser.position;
+    current = open.length > 0 ? open[open.length - 1] : undefined;
+    if (element && events.onEnd?.(element, open)) current?.children.pop();
+  });
+  return parser;
 }
 
 export function child(parent: Element | undefined, name: string): Element | undefined {

@@ -6,7 +6,7 @@ const [AMPERSAND, SEMICOLON, G, L, T, LESS, GREATER] = [0x26, 0x3b, 0x67, 0x6c, 
  * The UTF-8 of text whose references are replaced. One that XML does not know stays as it is.
  * An escaped document has two in each tag, and `replaceAll` would take half as long as parsing it does.
  */
-export function unescaped(text: string): Buffer {
+export function unescaped(text: string | Buffer): Buffer {
   const bytes = Buffer.from(text);
   let length = 0;
   for (let at = 0; at < bytes.length; at++) {

@@ -13,7 +13,7 @@ SET row_security = off;
 
 CREATE SCHEMA nexo_once;
 
-CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours text[], seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb, confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL::bigint, its_format integer DEFAULT 1, day_counts jsonb DEFAULT NULL::jsonb) RETURNS integer[]
+CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours text[], seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb, confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL::bigint, its_format integer DEFAULT 1, day_counts jsonb DEFAULT NULL::jsonb, batch_entries jsonb DEFAULT NULL::jsonb, batch_terminals jsonb DEFAULT NULL::jsonb) RETURNS integer[]
     LANGUAGE plpgsql
     AS $$
   DECLARE
@@ -48,18 +48,20 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
       WITH w AS (
         SELECT * FROM jsonb_to_recordset(writes) AS w (
           change integer, id bigint, key text, revision integer, attempt bigint, state text, listed integer, sent_at bigint, expires_at bigint, fingerprint text, credential text, code text, made boolean, poll text, retransmission_time text, late_original text, resolutions text, limit_from integer,
-          summary jsonb, sealed_from integer, sealed_length integer, drops_response boolean
+          summary jsonb, sold_on bigint, is_repeat integer, sealed_from integer, sealed_length integer, drops_response boolean
         ) WHERE change <> ALL (stale)
       ), written AS (
         -- An upsert rather than a join, whose plan would depend on the size that the table had when it was made.
         INSERT INTO entries AS e (
-          id, key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll, retransmission_time, late_original, resolutions, limit_from, changed_on, arrived_on, owner, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency, merchant
+          id, key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll, retransmission_time, late_original, resolutions, limit_from, changed_on, arrived_on, owner, sold_on, is_repeat, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency, merchant, type, capture, auth_code, host_tx_id, original_ref, original_time, original_host_tx_id, completion_number
         )
         SELECT id, decode(key, 'hex'), revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll, retransmission_time, late_original, resolutions, limit_from, moment, moment, CASE WHEN state IN ('sent', 'waiting') THEN replica END,
+          sold_on, is_repeat,
           -- An index cannot take a text of any length.
-          left(summary ->> 'poi', 600), left(summary ->> 'initiator', 600), left(summary ->> 'function', 600), left(summary ->> 'xchgId', 600), left(summary ->> 'txRef', 600), left(summary ->> 'txTime', 600), left(summary ->> 'amount', 600), left(summary ->> 'currency', 600), left(summary ->> 'merchant', 600)
+          left(summary ->> 'poi', 600), left(summary ->> 'initiator', 600), left(summary ->> 'function', 600), left(summary ->> 'xchgId', 600), left(summary ->> 'txRef', 600), left(summary ->> 'txTime', 600), left(summary ->> 'amount', 600), left(summary ->> 'currency', 600), left(summary ->> 'merchant', 600), left(summary ->> 'type', 600), left(summary ->> 'capture', 600), left(summary ->> 'authCode', 600), left(summary ->> 'hostTxId', 600), left(summary ->> 'originalRef', 600), left(summary ->> 'originalTime', 600), left(summary ->> 'originalHostTxId', 600), left(summary ->> 'completionNumber', 600)
         FROM w
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
+          host_tx_id = coalesce(e.host_tx_id, excluded.host_tx_id),
           revision = excluded.revision, attempt = excluded.attempt, state = excluded.state, listed = excluded.listed, sent_at = excluded.sent_at, expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, credential = excluded.credential, code = excluded.code, made = excluded.made, poll = excluded.poll, retransmission_time = excluded.retransmission_time, late_original = excluded.late_original, resolutions = excluded.resolutions, limit_from = excluded.limit_from,
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
         WHERE e.revision = excluded.revision - 1
@@ -106,6 +108,19 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
       SELECT to_char(to_timestamp(moment / 1000) AT TIME ZONE 'UTC', 'YYYY-MM-DD'), name, count
       FROM jsonb_to_recordset(day_counts) AS d (name text, count bigint) ORDER BY name
       ON CONFLICT (day, name) DO UPDATE SET count = daily_counts.count + excluded.count;
+    END IF;
+
+    IF batch_entries IS NOT NULL THEN
+      INSERT INTO sale_events AS known
+      SELECT "entryId", 'batch', type, result, bool_or(doubles), moment
+      FROM jsonb_to_recordset(batch_entries) AS b ("entryId" bigint, type text, result text, doubles boolean)
+      WHERE (SELECT true FROM entries WHERE id = "entryId") GROUP BY 1, 3, 4 ORDER BY 1, 3, 4
+      ON CONFLICT (entry_id, source, type, result) DO UPDATE SET seen_on = moment, doubles = known.doubles OR excluded.doubles;
+    END IF;
+
+    IF batch_terminals IS NOT NULL THEN
+      INSERT INTO last_batches SELECT DISTINCT poi, moment FROM jsonb_to_recordset(batch_terminals) AS b (poi text) ORDER BY 1
+      ON CONFLICT (poi) DO UPDATE SET read_at = moment;
     END IF;
 
     IF claims THEN
@@ -285,6 +300,12 @@ CREATE FUNCTION nexo_once.sweep(summary_lifetime_ms bigint, evicts boolean, OUT 
     DELETE FROM entries WHERE id = ANY (due);
     DELETE FROM audit WHERE entry_id = ANY (due);
     DELETE FROM tallies WHERE id = ANY (due);
+    DELETE FROM sale_events WHERE (entry_id, source, type, result) IN (
+      SELECT entry_id, source, type, result FROM sale_events WHERE entry_id = ANY (due) FOR UPDATE SKIP LOCKED
+    );
+    DELETE FROM last_batches WHERE poi = ANY (ARRAY(
+      SELECT poi FROM last_batches WHERE read_at <= moment - summary_lifetime_ms LIMIT step FOR UPDATE SKIP LOCKED
+    ));
 
     DELETE FROM responses WHERE id = ANY (ARRAY(
       SELECT id FROM responses WHERE expires_at <= moment ORDER BY expires_at LIMIT step FOR UPDATE SKIP LOCKED
@@ -410,10 +431,16 @@ CREATE TABLE nexo_once.entries (
     merchant text,
     counted integer DEFAULT 0,
     limit_from integer,
+    is_repeat integer,
+    sold_on bigint,
     type text,
-    captures boolean,
+    capture text,
     auth_code text,
-    host_tx_id text
+    host_tx_id text,
+    original_ref text COLLATE pg_catalog."C",
+    original_time text,
+    original_host_tx_id text,
+    completion_number text
 );
 
 CREATE SEQUENCE nexo_once.ids
@@ -483,29 +510,12 @@ CREATE TABLE nexo_once.retired_keys (
 );
 
 CREATE TABLE nexo_once.sale_events (
-    "position" bigint NOT NULL,
     entry_id bigint NOT NULL,
     source text NOT NULL,
-    seen_on bigint NOT NULL,
-    type text,
-    result text
-);
-
-ALTER TABLE nexo_once.sale_events ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
-    SEQUENCE NAME nexo_once.sale_events_position_seq
-    START WITH 1
-    INCREMENT BY 1
-    NO MINVALUE
-    NO MAXVALUE
-    CACHE 1
-);
-
-CREATE TABLE nexo_once.sale_links (
-    id bigint NOT NULL,
-    tx_ref text COLLATE pg_catalog."C",
-    tx_time text,
-    host_tx_id text,
-    completion_number text
+    type text NOT NULL,
+    result text NOT NULL,
+    doubles boolean NOT NULL,
+    seen_on bigint NOT NULL
 );
 
 CREATE TABLE nexo_once.schema_version (
@@ -548,60 +558,63 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
 
 INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"c47461605cdc689649fee9bbb80607ba076d97abb877971796415b1315283c049b5a06a6287da57b6deb111ff1933c125a1032a334a9b1e99cafb2e3"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"2942c5c376a02fb4f47cbac3346afd6dedc6087bcd7bda64af87750f82ca715b","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:33835/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#2372e5f578ac","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '86838def57cb9f74a241afa9c758f0d7896fa52c63474f1727408dead274159c');
+INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"b2262124d848a57a2c9abae6920617a376358209be717815462df797377d42cb4f0a543003023794a3f53d28330bf942f6e1b8ad86f353ac12409dab"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"38945a99a15ae4203d95857d79b1bc86bddaadb9eb7db83f1a76281864c9216f","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:33727/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#bc41eb5365cf","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '4c3d8975177944cbf634dc183aff29803a1f99b2fe11a9e1806612ebf7015316');
 
-INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798905824276, 'init', 'root', NULL, 'init made the store', NULL, '{}', '496a7b195e919634510431455ce457c1590db45353d17f8cadd573d98abbee88');
-INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798905824360, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', 'ea1ddd02a8904878871f83420050efeff6dbe455db643d90d80f4907364862be');
-INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:46205/","to":"http://127.0.0.1:46069/"}', 'af0ca033a0f50d8ad6ac26d8fb315b0333de7f9fca0df7a3a7e7206725aa7398');
-INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#aeff2aae7090","to":"#2372e5f578ac"}', '0925ea969a1d19a511bcf3363d84a3b03a3f94dee27c9316ff4581eda99f5ad0');
-INSERT INTO nexo_once.audit_trail VALUES (5, 1798905824749, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '85f510436e56f7a8e6d149ed5ebe5f2f9d848583af16365e694c4a38513ce62b');
-INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:46069/","to":"http://127.0.0.1:33835/"}', 'b1265991c87cf72f5a4c42aed15d0144f3d639cd34502d67e09873937c7853d2');
-INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'e51b4473338e35f317816a8d3091b8fb8be00751d4ea75b543d3de41dd394b6b');
-INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '2942c5c376a02fb4f47cbac3346afd6dedc6087bcd7bda64af87750f82ca715b');
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798906346842, 'init', 'root', NULL, 'init made the store', NULL, '{}', '01c53bfe3f582f3f1cea7e6964bb154510d11ce58a0c5ade37c48f4c281db32a');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798906346943, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '0f6923096f9ed66d623c31769401a7e14076ae14885000aaec23c8e05ba2f016');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:43807/","to":"http://127.0.0.1:45395/"}', '507ee462514aa6813da8a07e635b21210c60396afb618a2bfe95b9f7beab199d');
+INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#590db4dc225d","to":"#bc41eb5365cf"}', 'ee23d24177d7855c17562c3cc17cdc886107a35bd2da77313a4ab3a39f6f864b');
+INSERT INTO nexo_once.audit_trail VALUES (5, 1798906347351, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', 'c5f37bab22015d1e94479cda9d66e5217d17f934c0e9ecf91e9a6631f7af0a01');
+INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:45395/","to":"http://127.0.0.1:33727/"}', '5e7bddbd24a57d8dc8403c43308027c0a6c1835f425ea376e14920f120cd61fe');
+INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', '30e257e0edc8f96080dff3588d59e3d3441d83cb0d85be688baf02fa31cb6e71');
+INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '38945a99a15ae4203d95857d79b1bc86bddaadb9eb7db83f1a76281864c9216f');
 
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 1);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 2);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 3);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 4);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 5);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 6);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 7);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 8);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 9);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 10);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 11);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 12);
-INSERT INTO nexo_once.commits VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 13);
-INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 1);
-INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 2);
-INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 3);
-INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 4);
-INSERT INTO nexo_once.commits VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 5);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 1);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 2);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 3);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 4);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 5);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 6);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 7);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 8);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 9);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 10);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 11);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 12);
+INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 13);
+INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 1);
+INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 2);
+INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 3);
+INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 4);
+INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 5);
 
-INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (38, 38, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 3, 0, true, NULL, '\x6b4a0a405ea63483cd97972d095c74083982266e', 'answered', 'lsXCzERa9rV', NULL, 'DECL', NULL, 'POI-0001', 'POI-0001', 'FCMV', '3', 'é2', '2027-01-15T12:00:00.006Z', '42.50', 'EUR', NULL, NULL, '[{"action":"processed","resolvedAt":1800014400000,"retransmissions":0,"lastAttempt":38,"state":"unknown","listed":1,"code":null,"made":false,"expiresAt":1800187200000}]', NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (73, 73, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 1, false, NULL, '\x6b4a0a40b75108cfed1faa14dd56cb0acccd266e', 'unknown', 'x6hvP9ZDgbc', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '4', 'é3', '2027-01-15T12:00:00.009Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40694f4775d7c88a923ccfc4f3c78d266e', 'answered', 'dULTqpFUQU7', '["cUJxiY9x9ur","verified","K1","1",[0,1,8]]', 'APPR', NULL, 'signed', 'signed', 'FCMV', '1', 'é4', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405044,"leftMs":1794956,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.daily_counts VALUES ('2027-01-15', 'counter_2', 1);
+INSERT INTO nexo_once.daily_counts VALUES ('2027-01-15', 'counter_6', 1);
+
+INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400003, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (38, 38, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 3, 0, true, NULL, '\x6b4a0a405ea63483cd97972d095c74083982266e', 'answered', 'lsXCzERa9rV', NULL, 'DECL', NULL, 'POI-0001', 'POI-0001', 'FCMV', '3', 'é2', '2027-01-15T12:00:00.006Z', '42.50', 'EUR', NULL, NULL, '[{"action":"processed","resolvedAt":1800014400000,"retransmissions":0,"lastAttempt":38,"state":"unknown","listed":1,"code":null,"made":false,"expiresAt":1800187200000}]', NULL, 0, NULL, NULL, 1800014400006, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (73, 73, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 1, false, NULL, '\x6b4a0a40b75108cfed1faa14dd56cb0acccd266e', 'unknown', 'x6hvP9ZDgbc', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '4', 'é3', '2027-01-15T12:00:00.009Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400009, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40694f4775d7c88a923ccfc4f3c78d266e', 'answered', 'dULTqpFUQU7', '["cUJxiY9x9ur","verified","K1","1",[0,1,8]]', 'APPR', NULL, 'signed', 'signed', 'FCMV', '1', 'é4', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, 1, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, 1800014400016, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405341,"leftMs":1794659,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('671d4a0e-b65d-4598-b996-69148b3f4b07', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:03:44.373583+00');
-INSERT INTO nexo_once.replicas VALUES ('19c07f58-cca9-4847-ab51-b41b2cc00ea9', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:03:44.867477+00');
-INSERT INTO nexo_once.replicas VALUES ('de5246eb-378e-4a84-a83f-3cbcf30e181e', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:03:45.13376+00');
+INSERT INTO nexo_once.replicas VALUES ('46667ba7-3a59-4ced-91d5-3decf516508e', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:12:26.96109+00');
+INSERT INTO nexo_once.replicas VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:12:27.472325+00');
+INSERT INTO nexo_once.replicas VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:12:27.745115+00');
 
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x42815266f832d93224531e5af91600085e000c94896d4b3644366ff3e07244c8169568c3e9f84e1ddd87492aa18fad8dcdb1dcf597e9fa4ae6b065c5bead897e709c137beea2d761cf312fb1f7c7a72bb58ea753e0ebac2e0643948920d1451d28b55982702b7c201f843f94f9c9f2e11953273e3a3adcb60788ae4ee4cac5d59143dcb9be78007d4497696ec5f91ba1aa04160cec42855ac265066cfc601c8616e9');
-INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x35f244c13237185ca98a68311054b326ba4fed5f19c3059c888272f6692941b2d1c7a8047edbc75414cf16be8a00815422c66d98a705f7e371edf0389856fce29afebf50e672071ba426688f1034e7e81ec0b30ceb9598d29038f846188cc6b7d741d2053dc7e31b2d7df8079d1b4f2ed3e7b60ed615d2a52a488f4927a92bbc98b2b18e41bf80afa625bec165dbe73b679d26709b31666dce1153');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xf792a186506dda6ba2e2ec1f41ec4627c95464ad383654e2c9f870d43d65558d04d11ec8918096441334c8a52330be652d2d8a5cde5b4c56e6f38ead0ca2e5ea42bb01a9caa299c98a342e2bb88a76dbd54b83eb636d9923e67d1cf176def58300752863aba0ad6cc1ac1ea5821ca3b1e27a6caa5d8a54dee3db4ead0518065c0f883dd18f0b52af94cb6357d65c9c3ead01838ea94e47acd260db636133');
-INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x43cb4b1548099ccd5fec386ab173ef3369527e5345f80c2272dbfd45b1a27cb8ba5c8d2dbfff66ae7dc231f3cfa1ab222694d4fe0085d675c705fad6c457e6e05f2376cc53c242b9e23012b4ed65c84c6e5d315a2ec5341db1bfc9d3a79699c41c5dd2f0f81c5f23b24ecde0273551cc46ace8ddaee77f94d559111ede1485544455c0e0008700f4da8608542a4c2c56a1edd113b96642492334f7af');
-INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\xb0e74822e6ebea3beb2c233505e512cbc75dd259ef97566ea3e03ebfa958d0072afcd27e7aec3ea5208c0f63f32a48dbd5ff4908bbdfbb1d3fa1eaaed9eab29d5a977f2b27851a06e051aa3d148c98cd4a920aeed22baf7e19c57e3c97aa93724d3d37d23f90a2ce1fea76e5df481629023ade2fb2b5b82dabd0100eb88581ac593dd96e9b8bf767f579eeb3b546fb7d142cb5c1577aa22399c408dd96cacfd2fd');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x6e93fd91a441d0be7f854fecf18b8abdd977089b58c4baca54a90483e855f09a8acacef831a7109ac81d3d94c8905161bcfc71e5c2527f75a43c5ca5456ae97c4ce1ae9497245781fe31bc121d48489edf9742c1310ea7f62ccf9b7d63d0670ca63b1c481bfdba4d3362e7309f7dc7236cca36cf059c4922309557b072ef7c9db60b5a97a8542ab07ea78360ff88f562a74276519546c109c7a1fb4616bbdd');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x4c73cc67427e489d57a0e926b89943b9f8df73317fbbfd549584777af8e4156d014178f61922937c843f9e5ae39c4b3056e1c2b06ea7210f5176a5d898ac4c1831575538caefa124ccc6c5d42e82144e3cdc6b41dc88c6adbb8a61bf9af7a19cb4162b4b19a03964868071282010e6a3d4b10ee044f3157c1a48fcf92f218bb6680185c91a9cfc7b264c242006b4fe276408fc57c60792b705');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xcdcdeef0c9d5e29a531d7170742269adbbead48e72d78dffb3ac685bf8f4641aca12877769df1b63975cd83854ef662a2284d96ea8ef65592d1a2f6de474b85c11d4352a19eaba6776073d1539039e0672550ed117f16dde8d1c8aa5f2fccb9919bb28122911c17a7d5ddaf6086242ad5773cc2663afe4a356d5689055b53507f8ee20450cc010b712948b0a76e16e0ae177e6fa7e30c4b98f0f9e559c3b');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x5eba667b2c780c2a859ca20d86dbeb7e54c694d48401e90f2048af39749e6002ac65a50076d26a93c5a36a0c6cffe1ac86d77ea3e9601dbcec4339b36dd948db677ca63d0d0d15aa5eb7a227091d88c92325a7a06de20dd29756e6c5485369e9b791e45fe0fe8b487f41b2109c6b7c7db9f8adf6e4e3ccbd029d4ffcde1be638a8fa727557e2d1e3ef0711a9e30aa569127b48be0abc464af18ea9');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x26b6c0c7974876d5454cb151c20e646c2d7be49f04d6e8362f78e31528a3a25b0884561f6fd13cc074853b44ec2fe51169c47f833491d1dd58763c74e72417b7a4eb8b9d4b4555904f24461253de5a376cb385ee1c9e58b4b41234dbc68184ae8918e3a3780d74c91cb601aa405a36108bdc8adaef6f56826bc0e10516c5711d00f480df03771469d0b5b5e0ca077e5e156d9dd19fb750f5dcbd93874f08b29db4');
 
-INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"4be237c4a4e80154af908fb68079a435abf4eb7a5d6df7b1ee37665aa6ab77cd435eb4d69dff3e663ec45fd95b38bc363049501ae6a77846be72833f"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"7b6de7d40ea9a6c978fe4323921529e3f759fc2031f1396c0aa67a3378ae21a336cef8916d9cde39f73e4f4a2b7e6836f7b546d60e83024561ff601f","removedOn":null}}}');
+INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"91a67095c037ee530ab94d645a17e821969fea78f94e9c1587da1300df4c73b9dac8d9a9f1bb120bce85f7e5f673ef3f1709b066e36e8ea8e8a307b1"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"0b4bbeb24bb5b51f0b540b1ed314724f456a445012d1cf8cdf002170eebc2ac60e11bf537a15480f4be80d7f2bbb5de5c1ab2fe00ba7e861e31dcd1f","removedOn":null}}}');
 
 INSERT INTO nexo_once.schema_version VALUES (3);
 
@@ -611,15 +624,13 @@ INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
 INSERT INTO nexo_once.tallies VALUES (34, 1800014400000, 1, 1, 0, 0);
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8372, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8366, 17);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
 SELECT pg_catalog.setval('nexo_once.ids', 119, true);
 
 SELECT pg_catalog.setval('nexo_once.losses_id_seq', 1, false);
-
-SELECT pg_catalog.setval('nexo_once.sale_events_position_seq', 1, false);
 
 SELECT pg_catalog.setval('nexo_once.usage_id_seq', 17, true);
 
@@ -663,10 +674,7 @@ ALTER TABLE ONLY nexo_once.retired_keys
     ADD CONSTRAINT retired_keys_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY nexo_once.sale_events
-    ADD CONSTRAINT sale_events_pkey PRIMARY KEY (entry_id, "position");
-
-ALTER TABLE ONLY nexo_once.sale_links
-    ADD CONSTRAINT sale_links_pkey PRIMARY KEY (id);
+    ADD CONSTRAINT sale_events_pkey PRIMARY KEY (entry_id, source, type, result);
 
 ALTER TABLE ONLY nexo_once.schema_version
     ADD CONSTRAINT schema_version_pkey PRIMARY KEY (version);
@@ -687,11 +695,17 @@ CREATE INDEX advice_marks_to_sweep ON nexo_once.marks USING btree (expires_at) W
 
 CREATE INDEX entries_by_arrival ON nexo_once.entries USING btree (arrived_on);
 
+CREATE INDEX entries_by_host_tx_id ON nexo_once.entries USING btree (host_tx_id, upper(ltrim(poi, '0'::text))) WHERE (host_tx_id IS NOT NULL);
+
 CREATE INDEX entries_by_key ON nexo_once.entries USING btree (key);
+
+CREATE INDEX entries_by_original ON nexo_once.entries USING btree (upper(ltrim(original_ref, '0'::text)), upper(ltrim(poi, '0'::text)), original_time) WHERE (original_ref IS NOT NULL);
+
+CREATE INDEX entries_by_original_host_tx_id ON nexo_once.entries USING btree (original_host_tx_id, upper(ltrim(poi, '0'::text))) WHERE (original_host_tx_id IS NOT NULL);
 
 CREATE INDEX entries_by_poi ON nexo_once.entries USING btree (upper(ltrim(poi, '0'::text)), arrived_on);
 
-CREATE INDEX entries_by_reference ON nexo_once.entries USING btree (upper(ltrim(tx_ref, '0'::text)), upper(ltrim(poi, '0'::text)));
+CREATE INDEX entries_by_reference ON nexo_once.entries USING btree (upper(ltrim(tx_ref, '0'::text)), upper(ltrim(poi, '0'::text)), COALESCE(sold_on, (0)::bigint));
 
 CREATE INDEX entries_by_store_key ON nexo_once.entries USING btree (substr(key, (length(key) - 1)), expires_at);
 
@@ -701,11 +715,15 @@ CREATE INDEX entries_listed ON nexo_once.entries USING btree (id) INCLUDE (liste
 
 CREATE INDEX entries_to_sweep ON nexo_once.entries USING btree (expires_at) WHERE ((listed = 0) AND (NOT (state = ANY (ARRAY['sent'::text, 'waiting'::text]))));
 
+CREATE INDEX entries_tried_again ON nexo_once.entries USING btree (arrived_on) WHERE (is_repeat = 1);
+
+CREATE INDEX last_batches_to_sweep ON nexo_once.last_batches USING btree (read_at);
+
 CREATE INDEX request_marks_to_sweep ON nexo_once.marks USING btree (expires_at) WHERE of_request;
 
 CREATE INDEX responses_to_sweep ON nexo_once.responses USING btree (expires_at);
 
-CREATE INDEX sale_links_by_reference ON nexo_once.sale_links USING btree (upper(ltrim(tx_ref, '0'::text)));
+CREATE INDEX sale_events_doubling ON nexo_once.sale_events USING btree (seen_on) WHERE doubles;
 
 CREATE TRIGGER added AFTER INSERT ON nexo_once.entries REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_rows('700');
 

@@ -1,5 +1,8 @@
-/** ISO 4217. `Intl` has no numeric codes, and its decimals are those of cash, which differ for some currencies. */
+import type { Summary } from './entry.ts';
 
+/** What an amount and a currency are, however they are written. No step goes through a floating-point number. */
+
+/** ISO 4217. `Intl` has no numeric codes, and its decimals are those of cash, which differ for some currencies. */
 const CODES = `
   AED784 AFN971 ALL008 AMD051 AOA973 ARS032 AUD036 AWG533 AZN944 BAM977 BBD052 BDT050 BGN975 BHD048 BIF108 BMD060
   BND096 BOB068 BOV984 BRL986 BSD044 BTN064 BWP072 BYN933 BZD084 CAD124 CDF976 CHE947 CHF756 CHW948 CLF990 CLP152
@@ -44,4 +47,32 @@ export function currencyCode(text: string): string {
 
 export function decimalsOf(code: string): number {
   return DECIMALS.find(([, codes]) => code.length === 3 && codes.includes(code))?.[0] ?? 2;
+}
+
+const DECIMAL = /^(?=.*\d)(?:\+|(-))?0*(\d*)(?:\.(\d*))?$/;
+
+/** An amount's digits, or undefined if it is no decimal. */
+export function decimalOf(amount: string | null): { sign: string; whole: string; fraction: string } | undefined {
+  const [, sign = '', whole, fraction = ''] = DECIMAL.exec(amount ?? '') ?? [];
+  return whole === undefined ? undefined : { sign, whole: whole || '0', fraction };
+}
+
+/** With no zero that it can do without, so that equal amounts are equal texts. What is no decimal stays. */
+export function plainAmount(amount: string): string {
+  const decimal = decimalOf(amount);
+  if (!decimal) return amount;
+  const fraction = decimal.fraction.replace(/0+$/, '');
+  return `${decimal.sign}${decimal.whole}${fraction && `.${fraction}`}`;
+}
+
+export function isSameAmount(one: string, other: string): boolean {
+  return one === other || plainAmount(one) === plainAmount(other);
+}
+
+/** Both need an amount. Newer versions may leave the currency out, and it then counts as the other's. */
+export function isSameMoney(one: Pick<Summary, 'amount' | 'currency'>, other: typeof one): boolean {
+  if (one.amount === null || other.amount === null || !isSameAmount(one.amount, other.amount)) return false;
+  return (
+    one.currency === null || other.currency === null || currencyCode(one.currency) === currencyCode(other.currency)
+  );
 }

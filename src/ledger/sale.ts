@@ -1,0 +1,103 @@
+import type { Summary } from './entry.ts';
+import { isSameMoney } from './money.ts';
+import { plainNumber } from './summary.ts';
+import { canonicalTime } from './terminal-time.ts';
+
+/** What an advice does, and which advices are of one sale. Nothing here bears on what is forwarded. */
+
+export const ADVICE_TYPES = ['sale', 'refund', 'reversal', 'cancellation', 'failed', 'no_money', 'other'] as const;
+export type AdviceType = (typeof ADVICE_TYPES)[number];
+
+const TYPE_OF_FUNCTION = new Map<string | undefined, AdviceType>([
+  ['CCAV', 'cancellation'],
+  ['RVRA', 'reversal'],
+  ['FRVA', 'reversal'],
+]);
+
+/** A payment has no type, nor has a record from before types were stored, unless its function tells it (M1). */
+export function typeOf(summary: Pick<Summary, 'type' | 'function'>): AdviceType | null {
+  return (summary.type as AdviceType | null) ?? TYPE_OF_FUNCTION.get(summary.function?.toUpperCase()) ?? null;
+}
+
+/** Whether it takes back an earlier transaction. */
+export function undoes(summary: Pick<Summary, 'type' | 'function'>): boolean {
+  const type = typeOf(summary);
+  return type === 'reversal' || type === 'cancellation';
+}
+
+export function movesMoney(type: AdviceType | null): boolean {
+  return type !== 'failed' && type !== 'no_money';
+}
+
+export function givesMoneyBack(type: AdviceType | null): boolean {
+  return type === 'refund' || type === 'reversal' || type === 'cancellation';
+}
+
+/** The two ways to name a transaction: the terminal's reference with its time, and the host's id. */
+export interface TransactionId {
+  txRef: string | null;
+  txTime: string | null;
+  hostTxId: string | null;
+}
+
+/** The earlier transaction that an advice names. */
+export function originalOf(summary: Summary): TransactionId {
+  return { txRef: summary.originalRef, txTime: summary.originalTime, hostTxId: summary.originalHostTxId };
+}
+
+/** Rule M2. It does not chain: two sales do not become one through an advice that is linked to both. */
+export function isSameSale(one: Summary, other: Summary): boolean {
+  if (!haveOneTerminal(one, other)) return false;
+  const [named, otherNamed] = [originalOf(one), originalOf(other)];
+  return haveOneTxId(one, other) || names(named, other) || names(otherNamed, one) || names(named, otherNamed);
+}
+
+/** Whether a host that approves both has booked one thing twice. */
+export function isSameBooking(one: Summary, other: Summary): boolean {
+  return (
+    haveOneTerminal(one, other) &&
+    haveOneTxId(one, other) &&
+    one.function?.toUpperCase() === other.function?.toUpperCase() &&
+    one.completionNumber === other.completionNumber &&
+    agreeInTypeAndMoney(one, other)
+  );
+}
+
+/** Whether a batch's entry of an advice's sale says again what the advice said (M3). */
+export function repeats(batchEntry: Summary, advice: Summary): boolean {
+  const [number, other] = [batchEntry.completionNumber, advice.completionNumber];
+  return agreeInTypeAndMoney(batchEntry, advice) && (number === null || other === null || number === other);
+}
+
+/** Whether the advice itself books money. With any other function, the authorisation or a batch does. */
+export function captures(summary: Summary): boolean {
+  return summary.function?.toUpperCase() === 'FCMV' && movesMoney(typeOf(summary));
+}
+
+function agreeInTypeAndMoney(one: Summary, other: Summary): boolean {
+  return one.type !== null && one.type === other.type && isSameMoney(one, other);
+}
+
+function haveOneTerminal(one: Summary, other: Summary): boolean {
+  if (one.poi !== other.poi) return false;
+  if (one.poi === null) return one.merchant !== null && one.merchant === other.merchant;
+  // The sender stands in for a terminal that is not named, and may be a gateway of many merchants.
+  const isNamed = one.poi !== one.initiator || other.poi !== other.initiator;
+  return isNamed || one.merchant === null || other.merchant === null || one.merchant === other.merchant;
+}
+
+function haveOneTxId(one: TransactionId, other: TransactionId): boolean {
+  if (!one.txRef || !other.txRef || !one.txTime || !other.txTime) return false;
+  return (
+    plainNumber(one.txRef) === plainNumber(other.txRef) && canonicalTime(one.txTime) === canonicalTime(other.txTime)
+  );
+}
+
+function names(named: TransactionId, other: TransactionId): boolean {
+  return haveOneTxId(named, other) || (isHostTxId(named.hostTxId) && named.hostTxId === other.hostTxId);
+}
+
+/** Terminals that have no id fill the field with zeros. */
+export function isHostTxId(text: string | null): text is string {
+  return text !== null && /[^0]/.test(text);
+}

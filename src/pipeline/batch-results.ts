@@ -1,0 +1,62 @@
+import { NO_BATCH_RESULT } from '../ledger/doubles.ts';
+import { plainNumber } from '../ledger/summary.ts';
+import { canonicalTime } from '../ledger/terminal-time.ts';
+import type { BatchItem } from '../protocols/protocol.ts';
+
+export type DataSet = Extract<BatchItem, { kind: 'data_set' }>;
+type Result = Extract<BatchItem, { kind: 'result' }>;
+
+/** Where an entry stands in its batch, and its `TxId`. */
+export type EntryPlace = Omit<Result, 'kind' | 'code'>;
+
+/** What a batch's response says of each entry. Where that is in doubt, the host may have booked it (M3). */
+export class BatchResults {
+  private readonly dataSets: DataSet[] = [];
+  /** The entries that were rejected or suspended. */
+  private readonly exceptions = new Map<string, Result[]>();
+
+  add(item: BatchItem): void {
+    if (item.kind === 'data_set') this.dataSets.push(item);
+    else if (item.kind === 'result' && !this.exceptions.get(keyOf(item))?.push(item))
+      this.exceptions.set(keyOf(item), [item]);
+  }
+
+  /** `entries` are those that matter of a batch with these data sets. */
+  for(asked: readonly DataSet[], entries: readonly EntryPlace[]): (entry: EntryPlace) => string {
+    const answering = this.pair(asked);
+    const taken = new Set(this.exceptions.size > 0 ? entries.map((entry) => `${keyOf(entry)}\0${entry.number}`) : []);
+    return (entry) => {
+      const dataSet = answering[entry.dataSet];
+      if (dataSet === undefined) return NO_BATCH_RESULT;
+      const named = [entry.txRef, null].flatMap((txRef) => this.exceptions.get(keyOf({ dataSet, txRef })) ?? []);
+      // A sale and its reversal have one TxId, so only their numbers tell them apart.
+      const isItsTxId = ({ txRef, txTime, number }: Result): boolean =>
+        txRef !== null &&
+        canonicalTime(txTime ?? '') === canonicalTime(entry.txTime ?? '') &&
+        !taken.has(`${keyOf(entry)}\0${number}`);
+      const own = named.find(({ number }) => number !== null && number === entry.number) ?? named.find(isItsTxId);
+      const { code } = this.dataSets[dataSet] ?? {};
+      return own?.code ?? (code === 'PART' ? 'APPR' : code) ?? NO_BATCH_RESULT;
+    };
+  }
+
+  /** For each data set of the batch, the response's: by its whole id, by its name, or as the only one. */
+  private pair(asked: readonly DataSet[]): (number | undefined)[] {
+    const ways = [({ id }: DataSet) => id, ({ name }: DataSet) => name, () => ''].map((nameOf) => {
+      const [own, answers] = [asked, this.dataSets].map((dataSets) => uniquePlaces(dataSets.map(nameOf)));
+      return (dataSet: DataSet) =>
+        own?.get(nameOf(dataSet)) === undefined ? undefined : answers?.get(nameOf(dataSet));
+    });
+    return asked.map((dataSet) => ways.map((way) => way(dataSet)).find((place) => place !== undefined));
+  }
+}
+
+function keyOf({ dataSet, txRef }: Pick<Result, 'dataSet' | 'txRef'>): string {
+  return `${dataSet}\0${txRef === null ? '' : plainNumber(txRef)}`;
+}
+
+function uniquePlaces(names: string[]): Map<string, number | undefined> {
+  const places = new Map<string, number | undefined>();
+  names.forEach((name, place) => places.set(name, places.has(name) ? undefined : place));
+  return places;
+}

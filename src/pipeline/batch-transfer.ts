@@ -1,0 +1,104 @@
+import pLimit from 'p-limit';
+import { captures, repeats } from '../ledger/sale.ts';
+import type { BatchItem, BatchProtocol } from '../protocols/protocol.ts';
+import { causeOf } from '../runtime/cause.ts';
+import { Sales } from '../store/sales.ts';
+import type { BatchDelivery, Copy } from '../transport/wire.ts';
+import { BatchResults, type DataSet, type EntryPlace } from './batch-results.ts';
+import type { Recorder } from './recorder.ts';
+
+/** Few enough for a commit that advices share. */
+const STORED_AT_ONCE = 500;
+
+/** However many batches come at once, a duplicate check waits behind only one look-up of theirs. */
+const inTurn = pLimit(1);
+
+/** An entry of the batch that is of a stored entry's sale. */
+interface Match extends EntryPlace {
+  entryId: number;
+  type: string;
+  doubles: boolean;
+}
+
+/** Reads a copy of one batch transfer and of its response, and notes them on the stored sales that it has (M3). */
+export class BatchTransfer {
+  private readonly matches: Match[] = [];
+  private readonly dataSets: DataSet[] = [];
+  private readonly terminals = new Set<string>();
+  private readonly results = new BatchResults();
+
+  constructor(
+    private readonly protocol: BatchProtocol,
+    private readonly recorder: Recorder,
+  ) {}
+
+  /** Resolves once all is stored, with the reason why the batch could not be read whole, if there is one. */
+  async run(request: Copy, delivery: Promise<BatchDelivery>): Promise<string | undefined> {
+    const { store, unchecked } = this.recorder;
+    store.countToday('batch_transfers');
+    const [fault, mayHave] = await Promise.all([this.readRequest(request), delivery.then((it) => this.readReply(it))]);
+    // A host can do nothing with the start of a batch whose sender broke off.
+    if (!mayHave || (request.wasCut && (await delivery).kind !== 'replied')) return undefined;
+    if (fault !== undefined) store.countToday('batch_unreadable');
+
+    const resultOf = this.results.for(this.dataSets, this.matches);
+    for (let start = 0; start < this.matches.length; start += STORED_AT_ONCE) {
+      const some = this.matches.slice(start, start + STORED_AT_ONCE);
+      const entries = some.map(({ entryId, type, doubles, ...place }) => ({
+        entryId,
+        type,
+        doubles,
+        result: resultOf(place),
+      }));
+      await store.recordBatch(entries, []);
+      for (const { entryId, doubles } of some) if (doubles) unchecked.add(entryId);
+    }
+    const terminals = fault === undefined ? [...this.terminals] : [];
+    while (terminals.length > 0) await store.recordBatch([], terminals.splice(-STORED_AT_ONCE));
+    return fault;
+  }
+
+  private async readRequest(request: Copy): Promise<string | undefined> {
+    try {
+      for await (const items of this.protocol.read(request, 'request')) await inTurn(() => this.compare(items));
+      return undefined;
+    } catch (error) {
+      return causeOf(error);
+    }
+  }
+
+  private async compare(items: BatchItem[]): Promise<void> {
+    const { store } = this.recorder;
+    for (const item of items) {
+      if (item.kind === 'data_set') this.dataSets.push(item);
+      const terminal = item.kind === 'entry' ? (item.summary.poi ?? item.summary.merchant) : null;
+      if (terminal !== null) this.terminals.add(terminal);
+    }
+    const entries = items.filter((item) => item.kind === 'entry');
+    store.countToday('batch_entries', entries.length);
+    const stored = await new Sales(store.search).storedFor(entries.map(({ summary }) => summary));
+    entries.forEach(({ summary, dataSet, number }, index) => {
+      const { txRef, txTime, type } = summary;
+      const rows = stored[index] ?? [];
+      const repeated = rows.filter((row) => repeats(summary, row));
+      store.countToday('batch_repeats', Number(repeated.length > 0));
+      store.countToday('batch_repeats_of_captures', Number(repeated.some(captures)));
+      for (const row of rows) {
+        const doubles = repeated.includes(row) && captures(row) && !this.protocol.repeatsAdvices(row.poi);
+        this.matches.push({ entryId: row.id, type: type ?? 'other', doubles, dataSet, number, txRef, txTime });
+      }
+    });
+  }
+
+  /** False if the host does not have the batch. */
+  private async readReply(delivery: BatchDelivery): Promise<boolean> {
+    if (delivery.kind !== 'replied') return delivery.kind === 'lost';
+    const { reply, status } = delivery;
+    try {
+      for await (const items of this.protocol.read(reply, 'reply')) for (const item of items) this.results.add(item);
+      return true;
+    } catch {
+      return !this.protocol.isRefusal(status, reply);
+    }
+  }
+}
