@@ -31,12 +31,26 @@ spec:
             runbook: docs/runbook.md#nexooncedoubledadvices
             runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncedoubledadvices'
         - alert: NexoOnceWorklistNeglected
-          expr: max without (instance, pod) (nexo_once_worklist_oldest_age_seconds) > 24 * 3600
+          # Amounts are in major units. Change them to suit the currencies that the setting `currencies` names.
+          expr: |
+            max without (instance, pod) (nexo_once_worklist_oldest_age_seconds) > 24 * 3600 and (
+              max without (instance, pod, currency) (sum without (kind, direction) (nexo_once_worklist_amount{currency!="other"})) >= 1000
+              or max without (instance, pod) (nexo_once_unresolved) >= 20
+            )
+          for: 30m
           labels: { severity: critical }
           annotations:
-            summary: An advice has been on the worklist for more than a day.
+            summary: The worklist holds much money or many entries, and one has been there for more than a day.
             runbook: docs/runbook.md#nexoonceworklistneglected
             runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexoonceworklistneglected'
+        - alert: NexoOnceWorklistMoney
+          expr: max without (instance, pod) (sum without (kind, direction) (nexo_once_worklist_amount{currency!="other"})) >= 10000
+          for: 30m
+          labels: { severity: critical }
+          annotations:
+            summary: "Money on the worklist: {{ $value }} {{ $labels.currency }}."
+            runbook: docs/runbook.md#nexoonceworklistmoney
+            runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexoonceworklistmoney'
         - alert: NexoOnceUnlistedAdvices
           expr: increase(nexo_once_unlisted_undelivered_total[1h]) > 0
           labels: { severity: critical }

@@ -21,20 +21,22 @@ export class BatchResults {
       this.exceptions.set(keyOf(item), [item]);
   }
 
-  /** `entries` are those that matter of a batch with these data sets. */
-  for(asked: readonly DataSet[], entries: readonly EntryPlace[]): (entry: EntryPlace) => string {
+  /** `pages` have the entries that matter of a batch with these data sets. */
+  for(asked: readonly DataSet[], pages: Iterable<EntryPlace[]>): (entry: EntryPlace) => string {
     const answering = this.pair(asked);
-    const taken = new Set(this.exceptions.size > 0 ? entries.map((entry) => `${keyOf(entry)}\0${entry.number}`) : []);
+    const named = (entry: EntryPlace, txRef = entry.txRef): Result[] =>
+      this.exceptions.get(keyOf({ dataSet: answering[entry.dataSet] ?? -1, txRef })) ?? [];
+    // A sale and its reversal have one TxId, so a result that has the number of one is not the other's.
+    const numbered = new Set<Result>();
+    for (const page of this.exceptions.size > 0 ? pages : [])
+      for (const entry of page) for (const result of named(entry)) if (hasNumberOf(entry, result)) numbered.add(result);
     return (entry) => {
       const dataSet = answering[entry.dataSet];
       if (dataSet === undefined) return NO_BATCH_RESULT;
-      const named = [entry.txRef, null].flatMap((txRef) => this.exceptions.get(keyOf({ dataSet, txRef })) ?? []);
-      // A sale and its reversal have one TxId, so only their numbers tell them apart.
-      const isItsTxId = ({ txRef, txTime, number }: Result): boolean =>
-        txRef !== null &&
-        canonicalTime(txTime ?? '') === canonicalTime(entry.txTime ?? '') &&
-        !taken.has(`${keyOf(entry)}\0${number}`);
-      const own = named.find(({ number }) => number !== null && number === entry.number) ?? named.find(isItsTxId);
+      const hasItsTime = (result: Result): boolean =>
+        !numbered.has(result) && canonicalTime(result.txTime ?? '') === canonicalTime(entry.txTime ?? '');
+      const own =
+        [...named(entry), ...named(entry, null)].find((result) => hasNumberOf(entry, result)) ?? named(entry).find(hasItsTime);
       const { code } = this.dataSets[dataSet] ?? {};
       return own?.code ?? (code === 'PART' ? 'APPR' : code) ?? NO_BATCH_RESULT;
     };
@@ -49,6 +51,10 @@ export class BatchResults {
     });
     return asked.map((dataSet) => ways.map((way) => way(dataSet)).find((place) => place !== undefined));
   }
+}
+
+function hasNumberOf(entry: EntryPlace, { number }: Result): boolean {
+  return number !== null && number === entry.number;
 }
 
 function keyOf({ dataSet, txRef }: Pick<Result, 'dataSet' | 'txRef'>): string {

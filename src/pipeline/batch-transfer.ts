@@ -1,3 +1,4 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import { captures, repeats } from '../ledger/sale.ts';
 import type { BatchItem, BatchProtocol } from '../protocols/protocol.ts';
@@ -8,7 +9,7 @@ import { BatchResults, type DataSet, type EntryPlace } from './batch-results.ts'
 import type { Recorder } from './recorder.ts';
 
 /** Few enough for a commit that advices share. */
-const STORED_AT_ONCE = 500;
+const STORED_AT_ONCE = 200;
 
 /** However many batches come at once, a duplicate check waits behind only one look-up of theirs. */
 const inTurn = pLimit(1);
@@ -20,9 +21,26 @@ interface Match extends EntryPlace {
   doubles: boolean;
 }
 
+/** A batch may have any number, so they wait for its response compressed. */
+class Matches {
+  private readonly full: Buffer[] = [];
+  private last: Match[] = [];
+
+  push(match: Match): void {
+    if (this.last.push(match) < STORED_AT_ONCE) return;
+    this.full.push(deflateRawSync(JSON.stringify(this.last), { level: 1, chunkSize: 1024 }));
+    this.last = [];
+  }
+
+  *pages(): Generator<Match[]> {
+    for (const page of this.full) yield JSON.parse(inflateRawSync(page).toString()) as Match[];
+    if (this.last.length > 0) yield this.last;
+  }
+}
+
 /** Reads a copy of one batch transfer and of its response, and notes them on the stored sales that it has (M3). */
 export class BatchTransfer {
-  private readonly matches: Match[] = [];
+  private readonly matches = new Matches();
   private readonly dataSets: DataSet[] = [];
   private readonly terminals = new Set<string>();
   private readonly results = new BatchResults();
@@ -41,15 +59,9 @@ export class BatchTransfer {
     if (!mayHave || (request.wasCut && (await delivery).kind !== 'replied')) return undefined;
     if (fault !== undefined) store.countToday('batch_unreadable');
 
-    const resultOf = this.results.for(this.dataSets, this.matches);
-    for (let start = 0; start < this.matches.length; start += STORED_AT_ONCE) {
-      const some = this.matches.slice(start, start + STORED_AT_ONCE);
-      const entries = some.map(({ entryId, type, doubles, ...place }) => ({
-        entryId,
-        type,
-        doubles,
-        result: resultOf(place),
-      }));
+    const resultOf = this.results.for(this.dataSets, this.matches.pages());
+    for (const some of this.matches.pages()) {
+      const entries = some.map((match) => ({ entryId: match.entryId, type: match.type, doubles: match.doubles, result: resultOf(match) }));
       await store.recordBatch(entries, []);
       for (const { entryId, doubles } of some) if (doubles) unchecked.add(entryId);
     }

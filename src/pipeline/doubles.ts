@@ -7,6 +7,9 @@ import { type BatchRow, type Relatives, Sales, byArrival } from '../store/sales.
 import type { EntryRow } from '../store/search.ts';
 import type { Store } from '../store/store.ts';
 
+/** More at once would hold up authorisations, and keep much memory alive. */
+const LISTED_AT_ONCE = 50;
+
 /** Told of each entry that is listed, and why. */
 export type OnDoubled = (row: EntryRow, cause: string) => void;
 
@@ -15,10 +18,16 @@ export type OnDoubled = (row: EntryRow, cause: string) => void;
  * changed. It runs once their terminals have been answered. Gives the entries that changed again meanwhile.
  */
 export async function listDoubles(store: Store, ids: readonly number[], onDoubled?: OnDoubled): Promise<number[]> {
+  const again: number[] = [];
+  const suspects = await new Sales(store.search).mayBeDoubled(ids);
+  while (suspects.length > 0) again.push(...(await listAmong(store, suspects.splice(0, LISTED_AT_ONCE), onDoubled)));
+  return again;
+}
+
+async function listAmong(store: Store, ids: number[], onDoubled: OnDoubled | undefined): Promise<number[]> {
   const { search } = store;
   const sales = new Sales(search);
-  const changed = await search.byIds(await sales.mayBeDoubled(ids));
-  if (changed.length === 0) return [];
+  const changed = await search.byIds(ids);
   // It is the later of two that is listed, whichever was approved last.
   const ofChanged = await sales.relativesOf(changed);
   const twins = changed.flatMap((row) => twinsOf(row, ofChanged(row)));

@@ -5,6 +5,8 @@ import type { Sale, Traffic } from './week.ts';
 
 export function qospayWeek(): Traffic {
   const qospay = new SimulatedQospay();
+  // So that a repeat in observe mode is a double.
+  qospay.refusesReusedReferences = false;
   const host = new SimulatedServer(qospay);
   const headers = { 'Content-Type': 'application/json', Authorization: qospay.logIn() };
   const bookings: string[][] = [];

@@ -1,10 +1,10 @@
 import type { Summary } from '../ledger/entry.ts';
-import { type TransactionId, isHostTxId, isSameSale, originalOf } from '../ledger/sale.ts';
+import { isHostTxId, isSameSale, originalOf } from '../ledger/sale.ts';
 import { isSameAdvice } from '../ledger/summary.ts';
 import { canonicalTime } from '../ledger/terminal-time.ts';
 import { soldOn } from './columns.ts';
 import { jsonParameter } from './postgres/json.ts';
-import { type EntryRow, type Search, plainId, plainIdOf } from './search.ts';
+import { type EntryRow, type Search, idsAsJson, plainId, plainIdOf } from './search.ts';
 
 /** Finds the entries of an advice and of a sale. The indexes only offer candidates, and the ledger decides. */
 
@@ -70,10 +70,9 @@ export class Sales {
   async batchRows(entries: readonly { id: number }[]): Promise<(row: { id: number }) => BatchRow[]> {
     const { reader } = this.search;
     const rows = await reader.select<BatchRow>(
-      `SELECT entry_id AS "entryId", seen_on AS "seenOn", type, result, doubles
-       FROM ${reader.jsonItems('$1')} AS item CROSS JOIN sale_events
-       WHERE entry_id = CAST(item.value ->> 0 AS bigint) AND source = 'batch' ORDER BY seen_on`,
-      [JSON.stringify([...new Set(entries.map(({ id }) => id))].map((id) => [id]))],
+      `SELECT entry_id AS "entryId", seen_on AS "seenOn", type, result, doubles FROM sale_events
+       WHERE ${reader.isAmong('entry_id', '$1')} AND source = 'batch' ORDER BY seen_on`,
+      [idsAsJson(entries.map(({ id }) => id))],
     );
     const found = new Map<number, BatchRow[]>();
     for (const row of rows) if (!found.get(row.entryId)?.push(row)) found.set(row.entryId, [row]);
@@ -87,12 +86,11 @@ export class Sales {
       `EXISTS (SELECT 1 FROM entries WHERE ${plainIdOf('tx_ref')} = ${plainIdOf('own.tx_ref')}
          AND ${plainIdOf('poi')} ${terminal} AND ${SOLD_ON} = coalesce(own.sold_on, 0) AND id <> own.id)`;
     const rows = await reader.select<{ id: number }>(
-      `SELECT own.id FROM ${reader.jsonItems('$1')} AS item CROSS JOIN entries AS own
-       WHERE own.id = CAST(item.value ->> 0 AS bigint) AND own.type IS NOT NULL AND (
+      `SELECT own.id FROM entries AS own WHERE ${reader.isAmong('own.id', '$1')} AND own.type IS NOT NULL AND (
          CASE WHEN own.poi IS NULL THEN ${hasNamesake('IS NULL')} ELSE ${hasNamesake(`= ${plainIdOf('own.poi')}`)} END
          OR (SELECT count(*) FROM sale_events WHERE entry_id = own.id) > 0
        )`,
-      [JSON.stringify(ids.map((id) => [id]))],
+      [idsAsJson(ids)],
     );
     return rows.map(({ id }) => id);
   }
@@ -124,9 +122,8 @@ export class Sales {
       if (summary.key) add(`key = ${reader.keyFromHex(`${NAME}`)}`, summary.key);
       const terminal = summary.poi === null ? null : plainId(summary.poi);
       const isTerminal = `${plainIdOf('poi')} ${terminal === null ? 'IS NULL' : `= ${TERMINAL}`}`;
-      for (const transaction of [summary, originalOf(summary)])
-        for (const [lookUp, name, ...time] of lookUpsFor(transaction))
-          add(`${LOOK_UPS[lookUp]} AND ${isTerminal}`, name, terminal, ...time);
+      for (const [lookUp, name, ...time] of lookUpsFor(summary))
+        add(`${LOOK_UPS[lookUp]} AND ${isTerminal}`, name, terminal, ...time);
     });
     const found = wanted.map(() => new Set<number>());
     if (lookUps.size === 0) return found.map(() => []);
@@ -135,22 +132,25 @@ export class Sales {
          SELECT string_agg(CAST(id AS text), ',') FROM (SELECT id FROM entries WHERE ${test} LIMIT ${MAX_UNDER_ONE_NAME}) AS few
        ) AS ids FROM ${reader.jsonItems(`$${index + 1}`)} AS item`,
     );
-    const rows = await reader.select<{ place: number; ids: string | null }>(
-      selects.join(' UNION ALL '),
+    const rows = await reader.select<{ place: number; ids: string }>(
+      `SELECT * FROM (${selects.join(' UNION ALL ')}) AS found WHERE ids IS NOT NULL`,
       [...lookUps.values()].map((items) => jsonParameter(items)),
     );
-    for (const { place, ids } of rows) for (const id of ids?.split(',') ?? []) found[place]?.add(Number(id));
+    for (const { place, ids } of rows) for (const id of ids.split(',')) found[place]?.add(Number(id));
     return found.map((ids, place) => [...ids].filter((id) => id !== wanted[place]?.id));
   }
 }
 
-function lookUpsFor({ txRef, txTime, hostTxId }: TransactionId): [keyof typeof LOOK_UPS, ...unknown[]][] {
+function lookUpsFor(summary: Summary): [keyof typeof LOOK_UPS, ...unknown[]][] {
   const lookUps: [keyof typeof LOOK_UPS, ...unknown[]][] = [];
-  if (txRef !== null) {
+  for (const { txRef, txTime, hostTxId } of [summary, originalOf(summary)]) {
+    if (isHostTxId(hostTxId)) lookUps.push(['originalHostTxId', hostTxId]);
+    if (txRef === null) continue;
     const values = [plainId(txRef), canonicalTime(txTime ?? ''), soldOn({ txTime }) ?? 0, txTime ?? ''];
     lookUps.push(['reference', ...values], ['originalRef', ...values.slice(0, 2)]);
   }
-  if (isHostTxId(hostTxId)) lookUps.push(['hostTxId', hostTxId], ['originalHostTxId', hostTxId]);
+  // Two that have the host's id for their own are not linked by it, since it may be a whole order's.
+  if (isHostTxId(summary.originalHostTxId)) lookUps.push(['hostTxId', summary.originalHostTxId]);
   return lookUps;
 }
 

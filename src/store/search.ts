@@ -14,6 +14,8 @@ export interface SqlReader {
   keyFromHex(hex: string): string;
   /** A table with a `value` for each item of a JSON list. */
   jsonItems(list: string): string;
+  /** Tests whether a column is among the numbers of a JSON list, so that one statement serves for any of them. */
+  isAmong(column: string, list: string): string;
   /** The column that numbers the notes on entries. */
   readonly noteOrder: string;
   /** What to select from for entries with their counts, and for those alone that met further copies. */
@@ -170,8 +172,11 @@ export class Search {
 
   async byIds(ids: readonly number[]): Promise<EntryRow[]> {
     const found: EntryRow[] = [];
-    for (let start = 0; start < ids.length; start += PAGE_ROWS)
-      for await (const rows of this.entries({ ids: ids.slice(start, start + PAGE_ROWS) })) found.push(...rows);
+    const statement = `SELECT ${this.entryColumns} FROM ${this.reader.countedEntries} WHERE ${this.reader.isAmong('id', '$1')} ORDER BY id`;
+    for (let start = 0; start < ids.length; start += PAGE_ROWS) {
+      const rows = await this.reader.select<EntryRow>(statement, [idsAsJson(ids.slice(start, start + PAGE_ROWS))]);
+      found.push(...rows.map(readable));
+    }
     return found;
   }
 
@@ -214,7 +219,8 @@ export class Search {
   async notes(entries: { id: number }[]): Promise<(id: number) => SummaryRow['audit']> {
     const rows = await this.reader.select<AuditNote & { id: number; at: number }>(
       `SELECT entry_id AS id, noted_on AS "at", action, who AS "by", reason FROM audit
-       WHERE entry_id IN (${idList(entries.map(({ id }) => id))}) ORDER BY ${this.reader.noteOrder}`,
+       WHERE ${this.reader.isAmong('entry_id', '$1')} ORDER BY ${this.reader.noteOrder}`,
+      [idsAsJson(entries.map(({ id }) => id))],
     );
     const notes = new Map<number, SummaryRow['audit']>();
     for (const { id, ...note } of rows) if (!notes.get(id)?.push(note)) notes.set(id, [note]);
@@ -289,6 +295,10 @@ export class Search {
 /** SQLite has no booleans. */
 function readable<Row extends { made: boolean }>(row: Row): Row {
   return Object.assign(row, { made: Boolean(row.made) });
+}
+
+export function idsAsJson(ids: readonly number[]): string {
+  return `[${ids.map(Math.trunc).join()}]`;
 }
 
 function idList(ids: readonly number[]): string {

@@ -64,8 +64,9 @@ export class UnreadMessage {
   /** `content` is what the piece inflates to, where that is known. */
   add(piece: Buffer, content = piece): void {
     if (this.hasEnded) return;
-    this.advices?.add(content);
+    // Its reader goes on with the search for advices.
     if (this.batch) return this.batch.request.write(piece);
+    this.advices?.add(content);
     this.batches?.add(content);
     this.kept?.push(piece);
     if (this.kept && this.batches?.holdsName()) this.batch = this.readAside(this.kept.whole(), content === piece);

@@ -38,7 +38,7 @@ export async function startSlowHost(adviceMs) {
 }
 
 /** Sends 50 authorisations a second while `trouble` runs. It may say from when and until when they count. */
-async function during(target, trouble) {
+export async function during(target, trouble) {
   const { child, result } = terminals({ name: 'authorise', port: target.port });
   await sleep(3000);
   const { from = Date.now(), ...more } = { from: Date.now(), ...(await trouble(target)) };

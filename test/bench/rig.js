@@ -14,6 +14,7 @@ import { RESPONSE, fill } from './messages.js';
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const run = promisify(execFile);
 export const BIN = here('../../dist/cli/main.js');
+export const NODE = [process.execPath, ...(process.env.BENCH_NODE_FLAGS?.split(' ') ?? [])];
 export const MEASURED_CORE = '0';
 export const LOAD_CORE = '1';
 export const SECONDS = Number(process.env.BENCH_SECONDS ?? 5);
@@ -114,11 +115,10 @@ export async function startHost(response = RESPONSE) {
 export async function startProxy(upstream, { flags = [], env, scheme = 'http', dataDir = folder() } = {}) {
   const [port, admin] = [await freePort(), await freePort()];
   const places = ['--listen', `${scheme}://127.0.0.1:${port}`, '--admin', `127.0.0.1:${admin}`, '--data-dir', dataDir];
-  const node = [process.execPath, ...(process.env.BENCH_NODE_FLAGS?.split(' ') ?? [])];
   const proxy = await start(
     MEASURED_CORE,
     port,
-    [...node, BIN, 'serve', '--upstream', upstream, ...places, ...flags],
+    [...NODE, BIN, 'serve', '--upstream', upstream, ...places, ...flags],
     env,
   );
   return { ...proxy, url: `${scheme}://127.0.0.1:${port}`, dataDir, adminUrl: `http://127.0.0.1:${admin}` };

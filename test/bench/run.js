@@ -1,6 +1,7 @@
 // `npm run bench` runs the first of these; `npm run bench -- NAME…` or `-- all` runs others.
 import { cpus } from 'node:os';
 import { authorisations } from './authorisations.js';
+import { batches } from './batches.js';
 import { fullStore } from './full-store.js';
 import { interfaces } from './interfaces.js';
 import { outage } from './outage.js';
@@ -13,6 +14,7 @@ import { upgrade } from './upgrade.js';
 const BENCHMARKS = {
   peer: againstThePeer,
   authorisations,
+  batches,
   outage,
   slow: slowDisk,
   full: fullStore,

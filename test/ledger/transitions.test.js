@@ -61,7 +61,7 @@ for (const [rule, steps, states, worklist] of RULES) {
   t.equal(KINDS.filter((kind) => match.lists(kind)).join(' '), worklist, `${rule}: worklist`);
 }
 
-const afterLoss = matchOf([], { at: NOW, on: 0 });
+const afterLoss = matchOf([], { at: NOW, endedAt: NOW, on: 0 });
 overLimit(afterLoss);
 t.ok(afterLoss.lists('unknown'), 'S5 a retransmission with no match is unknown after a loss');
 

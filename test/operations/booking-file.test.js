@@ -143,5 +143,6 @@ t.test('totals are exact decimals, by currency', async (t) => {
   totals.add({ amount: '90071992547409.93', currency: 'EUR' });
   totals.add({ amount: '-.5', currency: null });
   totals.add({ amount: 'junk', currency: 'GBP' });
-  t.same(totals.money(), { count: 6, amounts: { EUR: '90071992547410.23', XXX: '-0.5' } });
+  const sum = { count: 6, amounts: { EUR: '90071992547410.23', XXX: '-0.5' } };
+  t.same(totals.money(), { ...sum, byType: { sale: sum } });
 });

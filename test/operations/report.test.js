@@ -37,7 +37,7 @@ onBothStores(t, (t, office) => {
     t.match(await report(books, {}), {
       retransmissions: 6,
       stopped: { count: 2, amounts: { EUR: '55.20' } },
-      wouldStop: { count: 4, amounts: { EUR: '5.30' } },
+      wouldStop: { count: 4, amounts: { EUR: '0.30' }, unknown: { amounts: { EUR: '5' } } },
       days: [
         { day: '2027-01-15', stopped: { count: 0 } },
         { day: '2027-01-16', advices: 1, wouldStop: { count: 0 } },
@@ -48,7 +48,12 @@ onBothStores(t, (t, office) => {
       ],
       notes: { length: 0 },
     });
-    t.same((await report(books, { untilMs: startMs + HOUR })).stopped, { count: 0, amounts: {} });
+    t.same((await report(books, { untilMs: startMs + HOUR })).stopped, {
+      count: 0,
+      amounts: {},
+      byType: {},
+      unknown: { count: 0, amounts: {} },
+    });
   });
 
   t.test('what enforcing would reject is counted by day and reason', async (t) => {

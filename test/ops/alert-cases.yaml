@@ -53,21 +53,64 @@ tests:
               runbook: docs/runbook.md#nexooncedoubledadvices
               runbook_url: http://prometheus.example/#nexooncedoubledadvices
 
-  - name: NexoOnceWorklistNeglected fires after a day
+  - name: NexoOnceWorklistNeglected fires after a day for much money or many entries, and not for one small one
     interval: 1m
     external_url: http://prometheus.example
     input_series:
-      - { series: 'nexo_once_worklist_oldest_age_seconds{instance="bad"}', values: 86100+60x20 }
+      - { series: 'nexo_once_worklist_oldest_age_seconds{job="money", instance="a"}', values: 86100+60x60 }
+      - { series: 'nexo_once_unresolved{job="money", instance="a"}', values: 1x60 }
+      - series: 'nexo_once_worklist_amount{job="money", instance="a", kind="unknown", direction="charge", currency="EUR"}'
+        values: 1000x60
+      - { series: 'nexo_once_worklist_oldest_age_seconds{job="many", instance="a"}', values: 86100+60x60 }
+      - { series: 'nexo_once_unresolved{job="many", instance="a"}', values: 20x60 }
+      - series: 'nexo_once_worklist_amount{job="many", instance="a", kind="unknown", direction="charge", currency="EUR"}'
+        values: 50x60
+      - { series: 'nexo_once_worklist_oldest_age_seconds{job="small", instance="a"}', values: 900000+60x60 }
+      - { series: 'nexo_once_unresolved{job="small", instance="a"}', values: 1x60 }
+      - series: 'nexo_once_worklist_amount{job="small", instance="a", kind="unknown", direction="charge", currency="EUR"}'
+        values: 12x60
+      - { series: 'nexo_once_worklist_oldest_age_seconds{job="foreign", instance="a"}', values: 900000+60x60 }
+      - { series: 'nexo_once_unresolved{job="foreign", instance="a"}', values: 1x60 }
+      - series: 'nexo_once_worklist_amount{job="foreign", instance="a", kind="unknown", direction="charge", currency="other"}'
+        values: 5000x60
+      - { series: 'nexo_once_worklist_oldest_age_seconds{job="young", instance="a"}', values: 0+60x60 }
+      - { series: 'nexo_once_unresolved{job="young", instance="a"}', values: 20x60 }
+      - series: 'nexo_once_worklist_amount{job="young", instance="a", kind="unknown", direction="charge", currency="EUR"}'
+        values: 5000x60
     alert_rule_test:
-      - { alertname: NexoOnceWorklistNeglected, eval_time: 5m, exp_alerts: [] }
+      - { alertname: NexoOnceWorklistNeglected, eval_time: 35m, exp_alerts: [] }
       - alertname: NexoOnceWorklistNeglected
-        eval_time: 6m
+        eval_time: 36m
         exp_alerts:
-          - exp_labels: { severity: critical }
+          - exp_labels: { severity: critical, job: money }
             exp_annotations:
-              summary: "An advice has been on the worklist for more than a day."
+              summary: "The worklist holds much money or many entries, and one has been there for more than a day."
               runbook: docs/runbook.md#nexoonceworklistneglected
               runbook_url: http://prometheus.example/#nexoonceworklistneglected
+          - exp_labels: { severity: critical, job: many }
+            exp_annotations:
+              summary: "The worklist holds much money or many entries, and one has been there for more than a day."
+              runbook: docs/runbook.md#nexoonceworklistneglected
+              runbook_url: http://prometheus.example/#nexoonceworklistneglected
+
+  - name: NexoOnceWorklistMoney adds up kinds, and neither replicas nor currencies
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_worklist_amount{instance="a", kind="unknown", currency="EUR"}', values: 6000x60 }
+      - { series: 'nexo_once_worklist_amount{instance="a", kind="doubled", currency="EUR"}', values: 4000x60 }
+      - { series: 'nexo_once_worklist_amount{instance="a", kind="unknown", currency="GBP"}', values: 6000x60 }
+      - { series: 'nexo_once_worklist_amount{instance="b", kind="unknown", currency="GBP"}', values: 6000x60 }
+    alert_rule_test:
+      - { alertname: NexoOnceWorklistMoney, eval_time: 29m, exp_alerts: [] }
+      - alertname: NexoOnceWorklistMoney
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: critical, currency: EUR }
+            exp_annotations:
+              summary: "Money on the worklist: 10000 EUR."
+              runbook: docs/runbook.md#nexoonceworklistmoney
+              runbook_url: http://prometheus.example/#nexoonceworklistmoney
 
   - name: NexoOnceUnlistedAdvices fires on one event, and not on a restart
     interval: 1m

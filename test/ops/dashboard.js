@@ -83,6 +83,9 @@ const SECTIONS = {
     ],
     [
       graph('Worklist', 'short', { '{{kind}}': `max by (kind) (${of('worklist_entries')})` }),
+      graph('Money on the worklist', 'short', {
+        '{{currency}}, {{direction}}': `max by (currency, direction) (sum without (kind) (${of('worklist_amount')}))`,
+      }),
       graph('Status calls for unknown outcomes', 'ops', counters('status_polls')),
     ],
   ],

@@ -158,6 +158,17 @@ onBothStores(t, (t, office) => {
     t.same(await listed(), ['unknown 1']);
   });
 
+  t.test('M1 U6 what a host does not book is not missing from its file', async (t) => {
+    const { sell, compare, wholeTime } = await shop(t);
+    const [reversed, cancelled, lacking] = [transaction(), transaction(), transaction()];
+    const unbooked = [{ success: false }, { kind: 'BALC' }, { function: 'CMPV', capture: false }].map(transaction);
+    const booked = [transaction(), transaction()];
+    for (const tx of [...unbooked, reversed, reversalOf(reversed), cancelled, cancellationOf(cancelled), lacking, ...booked]) await sell(tx);
+    const file = `poi,txRef,amount,type\n${booked.map(({ ref }) => `T1,${ref},42.50,SALE\n`).join('')}`;
+    const result = await compare(file, { ...wholeTime(), reversalTypes: ['REV'] });
+    t.match(result.all, { length: 1, 0: { finding: 'missing', txRef: lacking.ref, type: 'sale' } });
+  });
+
   t.test('M4 only the copies of booked sales are money that was not booked twice', async (t) => {
     const { sell, send, books, host } = await shop(t);
     for (const [fields, mishap] of [

@@ -80,7 +80,7 @@ export class Disk {
           .filter(({ entry }) => entry.sentAt < sentBefore)
           .map(({ entry, summary }) => ({ ...entry, ...summary })),
       select: async () => [],
-      jsonItems: () => '',
+      isAmong: () => '',
       sweep: async () => (this.isDown ? Promise.reject(new Error('no connection')) : { lagMs: 0, droppedMarks: 0 }),
       status: async () => ({ listed: { undelivered: 0 }, lastLoss: this.#loss }),
     };

@@ -31,7 +31,7 @@ export const FAULTS = [
   ['ignore notes not yet listed',       'outages',    4, 'pipeline/unrecorded.js',       'this.noted.size > 0', 'false', /costs a sale/],
   ["ignore other replicas' notes",      'outages',  129, 'pipeline/unrecorded.js',       'hasReplicas &&', 'false &&', /costs a sale/],
   ['enforce while the store fails',     'observe',    1, 'pipeline/pipeline.js',         'if (arrival.observes)\n', 'if (false)\n', /forwards everything/],
-  ['count no observed copy',            'observe',    2, 'pipeline/copy-tally.js',       "'wouldStop', 'extraForwards'", "'wouldStop'", /counts every booking/],
+  ['count no observed copy',            'observe',    2, 'pipeline/copy-tally.js',       'mayHaveArrived && !hasOwnEntry', 'false', /counts every booking/],
   ['take a 500 for a refusal',          'qospay',     1, 'protocols/qospay/classify.js', 'isRefusalStatus(status)', 'status >= 400', /made twice|answered or listed/],
   ['take any failed status as absent',  'qospay',     2, 'protocols/qospay/classify.js', "return { kind: 'silent' }", "return { kind: 'absent' }", /made twice/],
   ['report a failure as a success',     'qospay',     1, 'protocols/qospay/classify.js', "'status', 422", "'status', 200", /reported wrongly/],

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { NEVER } from '#src/ledger/entry';
+import { EMPTY_SUMMARY, NEVER } from '#src/ledger/entry';
 import { APPLICATION, TERMINAL } from '#src/ledger/incoming-record';
 import { systemClock } from '#src/runtime/clock';
 import { recover } from '#src/pipeline/housekeeper';
@@ -64,6 +64,8 @@ export async function openStore(t, place, clock, { command = false } = {}) {
 }
 
 const summaryOf = (txRef) => ({
+  ...EMPTY_SUMMARY,
+  type: 'sale',
   poi: 'POI-1',
   initiator: 'sender',
   function: 'FCMV',
@@ -183,7 +185,7 @@ export function runStoreSuite(t, place) {
     await proxy.claim('before');
     t.equal(await lastLoss(), undefined);
     t.equal(await (await openerOf({ ...DEFAULTS, ...location }, clock)).init(true), false, 'nothing is replaced');
-    const loss = { at: clock.wallMs(), on: clock.wallMs(), cause: LOSS_CAUSES.declared };
+    const loss = { at: clock.wallMs(), endedAt: clock.wallMs(), on: clock.wallMs(), cause: LOSS_CAUSES.declared };
     t.same(await lastLoss(), loss);
     t.same((await proxy.store.status()).lastLoss, loss);
     t.match(String((await proxy.claim('after')).id), /^\d{13,14}$/);

@@ -14,7 +14,6 @@ import type { Worksheet } from './worksheet.ts';
 
 /** A running proxy's advices wait for the one commit. */
 const MAX_APPLIED = 5000;
-const CHECKED_AT_ONCE = 500;
 
 export interface ReconciliationSummary {
   file: string;
@@ -110,8 +109,7 @@ export class Reconciliation {
         if (objection !== undefined) throw new InputError(`entry ${row.id} ${objection}, so nothing was resolved`);
       }
     });
-    for (let start = 0; start < ids.length; start += CHECKED_AT_ONCE)
-      await listDoubles(books.store, ids.slice(start, start + CHECKED_AT_ONCE));
+    await listDoubles(books.store, ids);
     return found;
   }
 

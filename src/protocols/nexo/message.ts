@@ -25,6 +25,7 @@ export const ADVICES = {
 } as const;
 export type AdviceType = (typeof ADVICES)[keyof typeof ADVICES];
 export const REJECTION = 'AccptrRjctn';
+export const BATCH = 'AccptrBtchTrf';
 
 export interface Header {
   function: string | undefined;

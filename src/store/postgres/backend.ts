@@ -75,6 +75,8 @@ export class PostgresBackend implements Backend {
   readonly keyFromHex = (hex: string): string => `decode(${hex}, 'hex')`;
   readonly jsonItems = (list: string): string => `jsonb_array_elements(${list})`;
   readonly keyAsHex = "encode(key, 'hex')";
+  readonly isAmong = (column: string, list: string): string =>
+    `${column} = ANY (CAST(translate(${list}, '[]', '{}') AS bigint[]))`;
   readonly noteOrder = 'position';
   readonly countedEntries = COUNTED_ENTRIES;
   readonly repeatedEntries = REPEATED_ENTRIES;

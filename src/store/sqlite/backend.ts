@@ -27,6 +27,7 @@ export class SqliteBackend implements Backend {
   readonly keyFromHex = (hex: string): string => `unhex(${hex})`;
   readonly jsonItems = (list: string): string => `(SELECT value FROM json_each(${list}))`;
   readonly keyAsHex = "nullif(lower(hex(key)), '')";
+  readonly isAmong = (column: string, list: string): string => `${column} IN (SELECT value FROM json_each(${list}))`;
   readonly noteOrder = 'rowid';
   readonly countedEntries = 'entries';
   readonly repeatedEntries = `(SELECT * FROM entries WHERE ${IS_REPEATED})`;

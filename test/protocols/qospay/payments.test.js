@@ -1,7 +1,7 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { isSameAmount } from '#src/protocols/qospay/json';
+import { isSameNumber } from '#src/protocols/qospay/json';
 import { COLLECT, SimulatedQospay, TRANSFER, paymentBody } from '#src/simulator/qospay';
 import { dropRequest, dropResponse } from '#src/simulator/server';
 import { authority, upstreamFlags } from '../../rig/certificates.js';
@@ -288,10 +288,10 @@ t.test('Q5 when its token expires, the caller whose POST left gets 504, and a re
 });
 
 t.test('Q6 amounts are compared as decimals, in any spelling that JSON allows', async (t) => {
-  for (const same of ['1500.00', '1.5e3', '15E+2', '150000e-2', '01500']) t.ok(isSameAmount('1500', same), same);
-  for (const other of ['1500.01', '1.5e4', '-1500', '', '1e999999999']) t.notOk(isSameAmount('1500', other), other);
-  t.ok(isSameAmount('0', '0.0e5'));
-  t.notOk(isSameAmount('0', '0.05'));
+  for (const same of ['1500.00', '1.5e3', '15E+2', '150000e-2', '01500']) t.ok(isSameNumber('1500', same), same);
+  for (const other of ['1500.01', '1.5e4', '-1500', '', '1e999999999']) t.notOk(isSameNumber('1500', other), other);
+  t.ok(isSameNumber('0', '0.0e5'));
+  t.notOk(isSameNumber('0', '0.05'));
 });
 
 t.test('Q6 a status with another amount is a conflict, for a person to look at', async (t) => {

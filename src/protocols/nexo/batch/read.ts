@@ -3,7 +3,7 @@ import type { BatchItem, BatchSide } from '../../protocol.ts';
 import { runOnBatchThread } from '../large/thread.ts';
 
 /** What the main thread does for one piece is then too short for an authorisation to notice. */
-const PIECE_BYTES = 64 * 1024;
+const PIECE_BYTES = 32 * 1024;
 
 let lastId = 0;
 

@@ -1,11 +1,12 @@
 import { MAX_MESSAGE_BYTES, SMALL_MESSAGE_BYTES } from '../../../transport/wire.ts';
 import type { BatchItem, BatchSide } from '../../protocol.ts';
-import { Message, asciiFromUtf16, findInStart, findMessage } from '../message.ts';
+import { BATCH, Message, asciiFromUtf16, findInStart, findMessage } from '../message.ts';
+import { ElementNameSearch } from '../name-search.ts';
 import { type Decoder, decoderFor } from '../wrappers/decoders.ts';
 import { treeParser } from '../xml/reader.ts';
 import { BatchItems } from './items.ts';
 
-const NAMES: Record<BatchSide, string> = { request: 'AccptrBtchTrf', reply: 'AccptrBtchTrfRspn' };
+const NAMES: Record<BatchSide, string> = { request: BATCH, reply: `${BATCH}Rspn` };
 /** An entry is held as a tree until it ends. */
 const MAX_ENTRY_BYTES = 256 * 1024;
 const NO_BATCH = 'it is not one batch in a form that the proxy reads';
@@ -20,6 +21,7 @@ export interface BatchStep {
 /** Reads a batch transfer or its response piece by piece, in any wrapper, in memory that does not grow with it (M3). */
 export class BatchReader {
   private readonly items = new BatchItems();
+  private readonly advices = new ElementNameSearch('advice');
   private readonly parser;
   /** What has come while the message has not been found. */
   private start = Buffer.alloc(0);
@@ -56,6 +58,8 @@ export class BatchReader {
     const bytes = this.decode ? piece : this.find(piece);
     if (bytes && this.decode) this.parse(this.decode(bytes.toString('latin1')));
     if (!piece && this.end === undefined) this.fault ??= 'it ends too soon';
+    if (piece) this.advices.add(piece);
+    else if (this.advices.holdsName()) this.fault ??= "it holds an advice's element name too";
     return { items: this.items.take(), fault: this.fault };
   }
 

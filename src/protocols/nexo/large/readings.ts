@@ -9,7 +9,8 @@ import {
 } from '../../../transport/wire.ts';
 import type { Echo } from '../echo.ts';
 import { exchangeOf } from '../exchange.ts';
-import { Message, adviceTypeOf, asciiFromUtf16, findMessage, findInStart } from '../message.ts';
+import { BATCH, Message, adviceTypeOf, asciiFromUtf16, findMessage, findInStart } from '../message.ts';
+import { namesAdvice } from '../name-search.ts';
 import { type ReplyReading, readReply } from '../read-reply.ts';
 import { type RequestReading, echoIn, readRequest, readWholeRequest } from '../read-request.ts';
 import { isCheckedRequest } from '../request.ts';
@@ -39,6 +40,9 @@ export class Readings {
       this.requests.set(content, { kind: 'other', exchange: isBare ? exchangeOf(first) : undefined });
       return undefined;
     }
+    // Its copy is read aside, and the start need not be parsed twice.
+    if (truncated && first instanceof Message && first.name === BATCH && !namesAdvice(content))
+      return void this.requests.set(content, { kind: 'other', exchange: exchangeOf(first) });
     // A request is parsed only as far as its reference, so it need not wait behind an advice.
     if (isBare && !asciiFromUtf16(content.subarray(0, 4)) && exchangeOf(first).txRef !== undefined) return undefined;
     return run(content.length, 'readWholeRequest', content, truncated, type)

@@ -7,7 +7,7 @@ type Tasks = typeof TASKS;
 
 /** The tree of a message of 1 MiB takes up to half of the old generation. A larger young one would save CPU time. */
 const HEAP = { maxOldGenerationSizeMb: 128, maxYoungGenerationSizeMb: 24 };
-const BATCH_HEAP = { maxOldGenerationSizeMb: 96, maxYoungGenerationSizeMb: 6 };
+const BATCH_HEAP = { maxOldGenerationSizeMb: 64, maxYoungGenerationSizeMb: 3 };
 /** Past what the listeners' budgets let in, so that it binds only on replays of large responses. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
 
@@ -45,7 +45,8 @@ class TaskThread {
     this.worker ??= this.start();
     this.worker.ref();
     // Unlike `postMessage` alone, this keeps a Buffer a Buffer, and copies no more of its memory than it shows.
-    this.worker.postMessage(serialize(job.call));
+    const call = serialize(job.call);
+    this.worker.postMessage(call, [call.buffer as ArrayBuffer]);
   }
 
   private start(): Worker {

@@ -1,5 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { SaxesParser } from 'saxes';
+import { createRequire } from 'node:module';
+import type * as Saxes from 'saxes';
+
+// To import it, Node would scan its source for the names that it exports, which takes 8 MB in each thread.
+const { SaxesParser } = createRequire(import.meta.url)('saxes') as typeof Saxes;
 
 export const MAX_DEPTH = 64;
 

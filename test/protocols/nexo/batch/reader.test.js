@@ -99,6 +99,7 @@ t.test('M3 what cannot be read is named, and is not quoted', async (t) => {
     [withAtEnd(`<!--${'x'.repeat(400_000)}`), /an entry has more than/, 1],
     [envelope(element(xml) + element(xml)), /not one batch/, 0],
     [envelope(element(batch(Array.from({ length: 50 }, transaction))) + element(xml)), /not one batch/, 50],
+    [envelope(element(batch(Array.from({ length: 50 }, transaction))) + '<AccptrCxlAdvc/>'), /an advice/, 50],
     [Buffer.from(xml, 'utf16le'), /not one batch/, 0],
     ['{"AccptrBtchTrf":{}}', /not one batch/, 0],
   ]) {
