@@ -195,5 +195,6 @@ export const MAX_SUMMARY_FIELD = 140;
 
 /** Some terminals pad a field with NUL, which PostgreSQL cannot store. */
 export function summaryField(text: string | undefined): string | null {
-  return text === undefined ? null : text.slice(0, MAX_SUMMARY_FIELD).replaceAll('\0', '');
+  const field = text?.slice(0, MAX_SUMMARY_FIELD) ?? null;
+  return field?.includes('\0') ? field.replaceAll('\0', '') : field;
 }

@@ -36,7 +36,8 @@ export class BatchResults {
       const hasItsTime = (result: Result): boolean =>
         !numbered.has(result) && canonicalTime(result.txTime ?? '') === canonicalTime(entry.txTime ?? '');
       const own =
-        [...named(entry), ...named(entry, null)].find((result) => hasNumberOf(entry, result)) ?? named(entry).find(hasItsTime);
+        [...named(entry), ...named(entry, null)].find((result) => hasNumberOf(entry, result)) ??
+        named(entry).find(hasItsTime);
       const { code } = this.dataSets[dataSet] ?? {};
       return own?.code ?? (code === 'PART' ? 'APPR' : code) ?? NO_BATCH_RESULT;
     };

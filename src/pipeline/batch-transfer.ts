@@ -61,9 +61,14 @@ export class BatchTransfer {
 
     const resultOf = this.results.for(this.dataSets, this.matches.pages());
     for (const some of this.matches.pages()) {
-      const entries = some.map((match) => ({ entryId: match.entryId, type: match.type, doubles: match.doubles, result: resultOf(match) }));
+      const entries = some.map((match) => ({
+        entryId: match.entryId,
+        type: match.type,
+        doubles: match.doubles,
+        result: resultOf(match),
+      }));
       await store.recordBatch(entries, []);
-      for (const { entryId, doubles } of some) if (doubles) unchecked.add(entryId);
+      for (const { entryId, doubles } of some) if (doubles) unchecked.push(entryId);
     }
     const terminals = fault === undefined ? [...this.terminals] : [];
     while (terminals.length > 0) await store.recordBatch([], terminals.splice(-STORED_AT_ONCE));

@@ -77,23 +77,22 @@ export class Housekeeper {
 
   private async checkSales(): Promise<void> {
     const { store, unchecked } = this.recorder;
-    if (!this.hasCaughtUp) for (const id of await new Sales(store.search).latest(CHECKED_AT_START)) unchecked.add(id);
+    if (!this.hasCaughtUp) for (const id of await new Sales(store.search).latest(CHECKED_AT_START)) unchecked.push(id);
     this.hasCaughtUp = true;
-    const steps = Math.min(Math.ceil(unchecked.size / REVIEWED_AT_ONCE), MAX_CHECK_STEPS);
+    const steps = Math.min(Math.ceil(unchecked.length / REVIEWED_AT_ONCE), MAX_CHECK_STEPS);
     for (let step = 0; step < steps && !this.stopped; step++) await this.checkSomeSales();
   }
 
   private async checkSomeSales(): Promise<void> {
     const { store, unchecked } = this.recorder;
-    let ids: number[] = [];
-    for (const id of unchecked) if (unchecked.delete(id) && ids.push(id) === REVIEWED_AT_ONCE) break;
+    let ids = unchecked.splice(-REVIEWED_AT_ONCE);
     if (ids.length === 0) return;
     try {
       ids = await listDoubles(store, ids, ({ id, poi, txRef, type, amount, currency }, cause) =>
         this.monitor.log.warn({ id, poi, txRef, type, amount, currency, cause }, 'listed as doubled'),
       );
     } finally {
-      for (const id of ids) unchecked.add(id);
+      unchecked.push(...ids);
     }
   }
 }

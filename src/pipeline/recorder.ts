@@ -28,7 +28,7 @@ export class Recorder {
   /** The number of undelivered advices on the worklist, corrected by each look at the store. */
   undelivered = 0;
   /** The entries whose sales are still to be checked for doubles. */
-  readonly unchecked = new Set<number>();
+  readonly unchecked: number[] = [];
   /** By number. A Map links each table that it outgrows to the next, which keeps ended attempts until a full GC. */
   private readonly attempts: Record<number, Attempt> = {};
   /** Claims that the store reported as failed, until they are taken back, by their attempt's number. */
@@ -46,7 +46,7 @@ export class Recorder {
   ) {
     this.retentionMs = context.retentionMs;
     this.waiters = new Waiters(context.clock);
-    this.poller = new Poller(store, this.waiters, context, (id) => this.unchecked.add(id));
+    this.poller = new Poller(store, this.waiters, context, (id) => this.unchecked.push(id));
     this.retries = new WriteRetryQueue(context.clock);
     this.lateResponses = new LateResponseWatcher(context.clock);
   }
@@ -166,7 +166,7 @@ export class Recorder {
       attempt.knownEntry = undefined;
       await this.update(claim.record, (match) => this.apply(match, claim, outcome), known && [known]);
       delete this.attempts[claim.entry.attempt];
-      this.unchecked.add(claim.entry.id);
+      this.unchecked.push(claim.entry.id);
     };
     try {
       await write();

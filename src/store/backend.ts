@@ -9,7 +9,7 @@ import type { TrailWrite } from './trail/head.ts';
 /** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */
 export type MatchVersion = [entries: number, sumOfRevisions: number, highestAttempt: number];
 
-export function versionOf(entries: Entry[]): MatchVersion {
+export function versionOf(entries: Pick<Entry, 'revision' | 'attempt'>[]): MatchVersion {
   return [
     entries.length,
     entries.reduce((sum, { revision }) => sum + revision, 0),
@@ -17,7 +17,7 @@ export function versionOf(entries: Entry[]): MatchVersion {
   ];
 }
 
-/** `versionOf` in SQL. Both databases refuse a change as stale if this is no longer its version. */
+/** `versionOf` in SQL. A change is refused as stale if this is no longer its version. */
 export const MATCH_VERSION = 'count(*), coalesce(sum(revision), 0), coalesce(max(attempt), 0)';
 
 /** The writes to one match, to be made only if its entries are still as they were read. */

@@ -26,13 +26,22 @@ async function sendAll(port, sales) {
 
 async function row(title, { scheme = 'http', wrap = (xml) => xml, stored }) {
   const sale = (index) => transaction({ poi: `T${index % 500}`, authCode: 'A1B2C3', function: stored ?? 'FCMV' });
-  const growth = wrap(batch([sale(0)].concat(Array(99).fill(sale(0))))).length / (100 * batchEntry(sale(0), 9999).length);
-  const sales = Array.from({ length: BATCH_BYTES / growth / batchEntry(sale(0), 9999).length }, (_, index) => sale(index));
+  const growth =
+    wrap(batch([sale(0)].concat(Array(99).fill(sale(0))))).length / (100 * batchEntry(sale(0), 9999).length);
+  const sales = Array.from({ length: BATCH_BYTES / growth / batchEntry(sale(0), 9999).length }, (_, index) =>
+    sale(index),
+  );
   const body = file('batch', wrap(batch(sales)));
 
   const [port, batchPort, hostPort, admin] = [await freePort(), await freePort(), await freePort(), await freePort()];
   const host = await startSlowHost(0);
-  const batchHost = await start(LOAD_CORE, hostPort, [process.execPath, here('batch-peer.js'), 'host', scheme, `${hostPort}`]);
+  const batchHost = await start(LOAD_CORE, hostPort, [
+    process.execPath,
+    here('batch-peer.js'),
+    'host',
+    scheme,
+    `${hostPort}`,
+  ]);
   const [url, adminUrl] = [`${scheme}://127.0.0.1:${batchPort}`, `http://127.0.0.1:${admin}`];
   const routes = [
     { listen: `http://127.0.0.1:${port}`, upstream: host.url },

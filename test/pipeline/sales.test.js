@@ -163,7 +163,16 @@ onBothStores(t, (t, office) => {
     const [reversed, cancelled, lacking] = [transaction(), transaction(), transaction()];
     const unbooked = [{ success: false }, { kind: 'BALC' }, { function: 'CMPV', capture: false }].map(transaction);
     const booked = [transaction(), transaction()];
-    for (const tx of [...unbooked, reversed, reversalOf(reversed), cancelled, cancellationOf(cancelled), lacking, ...booked]) await sell(tx);
+    for (const tx of [
+      ...unbooked,
+      reversed,
+      reversalOf(reversed),
+      cancelled,
+      cancellationOf(cancelled),
+      lacking,
+      ...booked,
+    ])
+      await sell(tx);
     const file = `poi,txRef,amount,type\n${booked.map(({ ref }) => `T1,${ref},42.50,SALE\n`).join('')}`;
     const result = await compare(file, { ...wholeTime(), reversalTypes: ['REV'] });
     t.match(result.all, { length: 1, 0: { finding: 'missing', txRef: lacking.ref, type: 'sale' } });
@@ -228,7 +237,7 @@ t.test('M2 a proxy that starts checks what the last one had no time for', async 
   await checked(proxy);
   await operator(proxy).resolve('close');
   for (const tx of [other, other]) await proxy.send(advice(tx)());
-  proxy.proxy.keeper.recorder.unchecked.clear();
+  proxy.proxy.keeper.recorder.unchecked.length = 0;
   await proxy.restart();
   await checked(proxy);
   t.match(await operator(proxy).list(), { length: 1, 0: { kind: 'doubled', txRef: other.ref } });

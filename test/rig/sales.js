@@ -185,7 +185,7 @@ export async function bookingHost(t, options) {
 export async function checked({ proxy, clock }) {
   const { recorder, housekeeper } = proxy.keeper;
   // The step under way may have begun before the last of them.
-  for (let steps = 0; steps < 2 || recorder.unchecked.size > 0; steps++) {
+  for (let steps = 0; steps < 2 || recorder.unchecked.length > 0; steps++) {
     const { step } = housekeeper;
     await step;
     await until(() => (clock.advance(1000), housekeeper.step !== step));

@@ -10,11 +10,12 @@ export type Path = readonly [string, ...string[]];
 const CANCELLATION = 'AccptrCxlAdvc';
 const ORIGINAL = /<(?:[\w.-]{1,64}:)?OrgnlTx[\s>][^]*?(?:<\/(?:[\w.-]{1,64}:)?OrgnlTx\s*>|$)/;
 
-/** The text at a path under the header, or under the body. */
-export type Reader = (part: 'header' | 'body', path: Path) => string | undefined;
+/** The text at a path under the header, the environment or the transaction. */
+export type Reader = (part: 'Hdr' | 'Envt' | 'Tx', path: Path) => string | undefined;
 
 export function summaryOf({ name, headerElement, body }: Message): Summary {
-  const read: Reader = (part, path) => textAt(part === 'header' ? headerElement : body, path);
+  const parts = { Hdr: headerElement, Envt: body?.child('Envt'), Tx: body?.child('Tx') };
+  const read: Reader = (part, path) => textAt(parts[part], path);
   return summaryFrom(read, name === CANCELLATION);
 }
 
@@ -31,8 +32,7 @@ export function headerSummary({ header }: Message): Partial<Summary> {
 export function salvagedSummary({ name, xml: { source } }: Message): Summary {
   // The earlier transaction has fields of the same names.
   const own = source.replace(ORIGINAL, '');
-  const read: Reader = (part, path) =>
-    textBetweenTags(path.includes('OrgnlTx') ? source : own, part === 'header' ? ['Hdr', ...path] : path);
+  const read: Reader = (part, path) => textBetweenTags(path.includes('OrgnlTx') ? source : own, [part, ...path]);
   const summary = summaryFrom(read, name === CANCELLATION);
   // The amount comes after the flags, so without it the message may have been cut before they were written.
   return summary.amount === null && summary.type === 'sale' ? { ...summary, type: 'other' } : summary;
@@ -43,29 +43,30 @@ export function salvagedCounter({ xml }: Message): string | undefined {
 }
 
 export function summaryFrom(read: Reader, isCancellation: boolean): Summary {
-  const header = (...path: Path): string | null => summaryField(read('header', path));
-  const body = (...path: Path): string | null => summaryField(read('body', path));
+  const header = (...path: Path): string | null => summaryField(read('Hdr', path));
+  const environment = (...path: Path): string | null => summaryField(read('Envt', path));
+  const tx = (...path: Path): string | null => summaryField(read('Tx', path));
   const initiator = header('InitgPty', 'Id');
   const messageFunction = header('MsgFctn');
-  const originalTime = body('Tx', 'OrgnlTx', 'TxId', 'TxDtTm');
-  const completionNumber = body('Tx', 'TxDtls', 'CmpltnSeqCntr');
+  const originalTime = tx('OrgnlTx', 'TxId', 'TxDtTm');
+  const completionNumber = tx('TxDtls', 'CmpltnSeqCntr');
   return {
-    poi: body('Envt', 'POI', 'Id', 'Id') ?? initiator,
+    poi: environment('POI', 'Id', 'Id') ?? initiator,
     initiator,
     function: messageFunction,
     xchgId: header('XchgId'),
-    txRef: body('Tx', 'TxId', 'TxRef'),
-    txTime: body('Tx', 'TxId', 'TxDtTm'),
-    amount: body('Tx', 'TxDtls', 'TtlAmt'),
-    currency: body('Tx', 'TxDtls', 'Ccy'),
-    merchant: body('Envt', 'Mrchnt', 'Id', 'Id'),
-    type: isCancellation ? 'cancellation' : completionType(messageFunction, (name) => body('Tx', name)),
-    capture: flagOf(body('Tx', 'TxCaptr'))?.toString() ?? null,
-    authCode: body('Tx', 'AuthstnRslt', 'AuthstnCd') ?? body('Tx', 'OrgnlTx', 'TxRslt', 'AuthstnCd'),
-    hostTxId: body('Tx', 'RcptTxId'),
-    originalRef: body('Tx', 'OrgnlTx', 'TxId', 'TxRef'),
+    txRef: tx('TxId', 'TxRef'),
+    txTime: tx('TxId', 'TxDtTm'),
+    amount: tx('TxDtls', 'TtlAmt'),
+    currency: tx('TxDtls', 'Ccy'),
+    merchant: environment('Mrchnt', 'Id', 'Id'),
+    type: isCancellation ? 'cancellation' : completionType(messageFunction, tx),
+    capture: flagOf(tx('TxCaptr'))?.toString() ?? null,
+    authCode: tx('AuthstnRslt', 'AuthstnCd') ?? tx('OrgnlTx', 'TxRslt', 'AuthstnCd'),
+    hostTxId: tx('RcptTxId'),
+    originalRef: tx('OrgnlTx', 'TxId', 'TxRef'),
     originalTime: originalTime && canonicalTime(originalTime),
-    originalHostTxId: body('Tx', 'OrgnlTx', 'RcptTxId'),
+    originalHostTxId: tx('OrgnlTx', 'RcptTxId'),
     completionNumber: completionNumber && plainNumber(completionNumber),
   };
 }

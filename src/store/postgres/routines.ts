@@ -159,7 +159,7 @@ const commitOf = (format: number): string => `
           ${listOf(SUMMARY_FIELDS, (_, field) => `left(summary ->> '${field}', 600)`)}
         FROM w
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
-          host_tx_id = coalesce(e.host_tx_id, excluded.host_tx_id),
+          host_tx_id = coalesce(excluded.host_tx_id, e.host_tx_id),
           ${listOf(ENTRY_FIELDS, (column) => `${column} = excluded.${column}`)},
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
         WHERE e.revision = excluded.revision - 1

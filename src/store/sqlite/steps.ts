@@ -4,26 +4,36 @@ import type { Write } from '../../ledger/match-transaction.ts';
 import { type Change, type MatchVersion, takesRoom } from '../backend.ts';
 import { ENTRY_FIELDS, listOf, soldOn } from '../columns.ts';
 
-/** A change as statements with their parameters. Lists cross to the writer's thread far faster than objects do. */
+/** A change as statements with their parameters. They cross to the writer's thread as one string, which is quickest. */
+
+const SET = `${listOf(ENTRY_FIELDS, (column) => `${column} = ?`)}, changed_on = ?`;
 
 export const STATEMENTS = {
   insert: `INSERT INTO entries (${listOf(ENTRY_FIELDS)}, changed_on, id, key, arrived_on, sold_on, is_repeat,
       ${listOf(SUMMARY_FIELDS)}, ${listOf(COUNTERS)})
     VALUES (${listOf(ENTRY_FIELDS, () => '?')}, ?, ?, unhex(?), ?, ?, ?, ${listOf(SUMMARY_FIELDS, () => '?')},
       ${listOf(COUNTERS, () => '0')})`,
-  update: `UPDATE entries SET ${listOf(ENTRY_FIELDS, (column) => `${column} = ?`)}, changed_on = ? WHERE id = ?`,
+  update: `UPDATE entries SET ${SET} WHERE id = ?`,
+  updateWithHostTxId: `UPDATE entries SET ${SET}, host_tx_id = ? WHERE id = ?`,
   rekey: 'UPDATE entries SET key = unhex(?) WHERE id = ?',
-  learnHostTxId: 'UPDATE entries SET host_tx_id = ? WHERE id = ? AND host_tx_id IS NULL',
-  respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
+  respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, unhex(?))',
   dropResponse: 'DELETE FROM responses WHERE id = ?',
   note: 'INSERT INTO audit VALUES (?, ?, ?, ?, ?)',
 };
 
-type Parameter = string | number | Buffer | null;
+type Parameter = string | number | null;
 export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[]];
 export type ChangeSteps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
 
-export function stepsOf(change: Change, wallMs: number): ChangeSteps {
+export function packed(changes: Change[], wallMs: number): string {
+  return JSON.stringify(changes.map((change) => stepsOf(change, wallMs)));
+}
+
+export function unpacked(changes: string): ChangeSteps[] {
+  return JSON.parse(changes) as ChangeSteps[];
+}
+
+function stepsOf(change: Change, wallMs: number): ChangeSteps {
   const steps: Step[] = [];
   for (const write of change.writes) addSteps(steps, write, wallMs);
   return [change.keys, change.version, takesRoom(change), steps];
@@ -36,7 +46,8 @@ function addSteps(steps: Step[], write: Write, wallMs: number): void {
     const value = entry[field];
     return typeof value === 'boolean' ? Number(value) : value;
   });
-  row.push(wallMs, id);
+  if (hostTxId) row.push(wallMs, hostTxId, id);
+  else row.push(wallMs, id);
   if (summary)
     row.push(
       key,
@@ -45,10 +56,9 @@ function addSteps(steps: Step[], write: Write, wallMs: number): void {
       isRepeat ? 1 : null,
       ...SUMMARY_FIELDS.map((field) => summary[field] ?? null),
     );
-  steps.push([summary ? 'insert' : 'update', row]);
+  steps.push([summary ? 'insert' : hostTxId ? 'updateWithHostTxId' : 'update', row]);
   if (changedKey) steps.push(['rekey', [key, id]]);
-  if (hostTxId) steps.push(['learnHostTxId', [hostTxId, id]]);
   if (changedResponse)
-    steps.push(entry.response ? ['respond', [id, expiresAt, entry.response]] : ['dropResponse', [id]]);
+    steps.push(entry.response ? ['respond', [id, expiresAt, entry.response.toString('hex')]] : ['dropResponse', [id]]);
   for (const { action, by, reason } of notes ?? []) steps.push(['note', [id, wallMs, action, by, reason]]);
 }

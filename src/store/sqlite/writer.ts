@@ -1,23 +1,22 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
-import { COUNTERS, type Loss } from '../../ledger/entry.ts';
+import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
 import type { MarkOwner } from '../store.ts';
 import {
   type Batch,
-  MATCH_VERSION,
   type Marks,
-  type MatchVersion,
   REMOVED,
   type BatchResult,
   type CommitResult,
   roomFor,
+  versionOf,
 } from '../backend.ts';
 import { listOf } from '../columns.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { SAVE_RETIRED_KEYS } from '../rows.ts';
 import { CommitNote, type Progress } from './commit-note.ts';
 import { type Stamp, recordLoss } from './progress.ts';
-import { STATEMENTS, type Step, type ChangeSteps } from './steps.ts';
+import { STATEMENTS, type Step, type ChangeSteps, unpacked } from './steps.ts';
 import { Sweeper } from './sweeper.ts';
 import type { TrailWrite } from '../trail/head.ts';
 
@@ -63,11 +62,9 @@ export class Writer {
     this.sql = {
       begin: database.prepare('BEGIN IMMEDIATE'),
       commit: database.prepare('COMMIT'),
-      version: database
-        .prepare<[string], MatchVersion>(
-          `SELECT ${MATCH_VERSION} FROM entries WHERE key IN (SELECT unhex(value) FROM json_each(?))`,
-        )
-        .raw(),
+      version: database.prepare<[string], Pick<Entry, 'revision' | 'attempt'>>(
+        'SELECT revision, attempt FROM entries WHERE key = unhex(?)',
+      ),
       tally: database.prepare(
         `UPDATE entries SET ${listOf(COUNTERS, (column, field) => `${column} = ${column} + @${field}`)},
            heard_at = iif(@retransmissions > 0, @nowMs, heard_at) WHERE id = @id`,
@@ -104,10 +101,11 @@ export class Writer {
   }
 
   commit(
-    changes: ChangeSteps[],
+    steps: string,
     { marks, tallies, dailyCounts, batchEntries, batchTerminals }: Omit<Batch, 'changes'>,
     stamp: Stamp,
   ): BatchResult & { loss: Loss | undefined } {
+    const changes = unpacked(steps);
     const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
     return this.transaction(stamp, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
       const room = this.room();
@@ -124,8 +122,9 @@ export class Writer {
     });
   }
 
-  commitWhole(changes: ChangeSteps[], { records, firstId, ...head }: TrailWrite, stamp: Stamp): boolean {
+  commitWhole(steps: string, { records, firstId, ...head }: TrailWrite, stamp: Stamp): boolean {
     const { trail } = this.sql;
+    const changes = unpacked(steps);
     return this.transaction(stamp, changes.length > 0 ? 'noted' : 'plain', () => {
       if (changes.some((change) => this.isStale(change)) || trail.head.run(head).changes === 0) return false;
       for (const change of changes) this.write(change);
@@ -202,7 +201,8 @@ export class Writer {
   }
 
   private isStale([keys, version]: ChangeSteps): boolean {
-    return this.sql.version.get(JSON.stringify(keys))?.join() !== version.join();
+    const found = versionOf([...new Set(keys)].flatMap((key) => this.sql.version.all(key)));
+    return found.some((part, index) => part !== version[index]);
   }
 
   private write([, , , steps]: ChangeSteps): void {

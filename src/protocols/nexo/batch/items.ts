@@ -10,7 +10,7 @@ import type { Element } from '../xml/reader.ts';
 /** Version 01 has no body, and its entries stand in the data set itself. */
 const BODIES = ['BtchTrf', 'BtchTrfRspn'];
 /** What an entry inherits from `CmonData`, besides its environment. */
-const INHERITED = ['Tx/TxTp', 'Tx/SvcAttr', 'Tx/TxDtls/Ccy'];
+const INHERITED = ['TxTp', 'SvcAttr', 'TxDtls/Ccy'];
 
 /** Turns the parts of a batch transfer, or of its response, into what the rules need. None of that is card data. */
 export class BatchItems {
@@ -49,10 +49,10 @@ export class BatchItems {
   private addEntry(entry: Element): void {
     const { CmonData: common, DataSetInitr: initiator } = this.shared;
     const read: Reader = (part, path) => {
-      if (part === 'header') return (path[0] === 'InitgPty' && field(initiator, 'Id')) || field(this.header, ...path);
-      const own = field(entry, ...path);
+      if (part === 'Hdr') return (path[0] === 'InitgPty' && field(initiator, 'Id')) || field(this.header, ...path);
+      const own = field(entry, part, ...path);
       if (own !== undefined || !common) return own;
-      if (path[0] === 'Envt') return field(common, ...path);
+      if (part === 'Envt') return field(common, part, ...path);
       return INHERITED.includes(path.join('/')) ? field(common, path.at(-1) ?? '') : undefined;
     };
     const summary = summaryFrom(read, entry.name === 'Cxl');

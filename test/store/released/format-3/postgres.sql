@@ -61,7 +61,7 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
           left(summary ->> 'poi', 600), left(summary ->> 'initiator', 600), left(summary ->> 'function', 600), left(summary ->> 'xchgId', 600), left(summary ->> 'txRef', 600), left(summary ->> 'txTime', 600), left(summary ->> 'amount', 600), left(summary ->> 'currency', 600), left(summary ->> 'merchant', 600), left(summary ->> 'type', 600), left(summary ->> 'capture', 600), left(summary ->> 'authCode', 600), left(summary ->> 'hostTxId', 600), left(summary ->> 'originalRef', 600), left(summary ->> 'originalTime', 600), left(summary ->> 'originalHostTxId', 600), left(summary ->> 'completionNumber', 600)
         FROM w
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
-          host_tx_id = coalesce(e.host_tx_id, excluded.host_tx_id),
+          host_tx_id = coalesce(excluded.host_tx_id, e.host_tx_id),
           revision = excluded.revision, attempt = excluded.attempt, state = excluded.state, listed = excluded.listed, sent_at = excluded.sent_at, expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, credential = excluded.credential, code = excluded.code, made = excluded.made, poll = excluded.poll, retransmission_time = excluded.retransmission_time, late_original = excluded.late_original, resolutions = excluded.resolutions, limit_from = excluded.limit_from,
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
         WHERE e.revision = excluded.revision - 1
@@ -558,35 +558,35 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
 
 INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"b2262124d848a57a2c9abae6920617a376358209be717815462df797377d42cb4f0a543003023794a3f53d28330bf942f6e1b8ad86f353ac12409dab"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"38945a99a15ae4203d95857d79b1bc86bddaadb9eb7db83f1a76281864c9216f","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:33727/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#bc41eb5365cf","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '4c3d8975177944cbf634dc183aff29803a1f99b2fe11a9e1806612ebf7015316');
+INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"6d4a4fe1bb96542698e625f824efddb61be6c6ce8d553ecef5dd03c6e34acefbe85b0313a59f54650202d6e318e05d7541b38f32f7f656bbdbfbeba7"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"635d760dc4b081945b9d5fdb817cba5b9c1e6f777436c446d771c6b2845f5d3e","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:37073/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#5e8b83c52f99","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '835aed75a1271840f2ee7c889b22d6233ddd3dec50935cc4b3fa32074c3ca575');
 
-INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798906346842, 'init', 'root', NULL, 'init made the store', NULL, '{}', '01c53bfe3f582f3f1cea7e6964bb154510d11ce58a0c5ade37c48f4c281db32a');
-INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798906346943, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '0f6923096f9ed66d623c31769401a7e14076ae14885000aaec23c8e05ba2f016');
-INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:43807/","to":"http://127.0.0.1:45395/"}', '507ee462514aa6813da8a07e635b21210c60396afb618a2bfe95b9f7beab199d');
-INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#590db4dc225d","to":"#bc41eb5365cf"}', 'ee23d24177d7855c17562c3cc17cdc886107a35bd2da77313a4ab3a39f6f864b');
-INSERT INTO nexo_once.audit_trail VALUES (5, 1798906347351, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', 'c5f37bab22015d1e94479cda9d66e5217d17f934c0e9ecf91e9a6631f7af0a01');
-INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:45395/","to":"http://127.0.0.1:33727/"}', '5e7bddbd24a57d8dc8403c43308027c0a6c1835f425ea376e14920f120cd61fe');
-INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', '30e257e0edc8f96080dff3588d59e3d3441d83cb0d85be688baf02fa31cb6e71');
-INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '38945a99a15ae4203d95857d79b1bc86bddaadb9eb7db83f1a76281864c9216f');
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798911394919, 'init', 'root', NULL, 'init made the store', NULL, '{}', '6682e30c01d3c554a3dcc19886d1f08e27b60f3c60f3222a12f9f1486903a725');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798911394990, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '177e04f6659edf970a105bbef8d373f561883f7936a49f575e7fe4b3a27a890e');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:45449/","to":"http://127.0.0.1:36011/"}', '699656285fc6eed323b2e9ac9c7562612b460e6c8fd1f408621cf1778af9aaba');
+INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#41c46a09c656","to":"#5e8b83c52f99"}', 'b55ad25f09dd343ccc2a12835af74e5dd6b77b0f7ddd63ffca641378947a5b74');
+INSERT INTO nexo_once.audit_trail VALUES (5, 1798911395339, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '1316f78fbe435efa16594b1ccb8a8bac5b9b16fb77ad825074f6cf8c97955620');
+INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:36011/","to":"http://127.0.0.1:37073/"}', '6c6a0172d78e2b634aae88454f036ebb791e7f184b7d5dccad1abf4aa45500bb');
+INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'cdd0bb59a3d94e2b35db18c33b1a892ac56402e4ccee9c250fd0e986ea8f34c2');
+INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '635d760dc4b081945b9d5fdb817cba5b9c1e6f777436c446d771c6b2845f5d3e');
 
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 1);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 2);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 3);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 4);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 5);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 6);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 7);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 8);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 9);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 10);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 11);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 12);
-INSERT INTO nexo_once.commits VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 13);
-INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 1);
-INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 2);
-INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 3);
-INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 4);
-INSERT INTO nexo_once.commits VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 5);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 1);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 2);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 3);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 4);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 5);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 6);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 7);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 8);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 9);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 10);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 11);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 12);
+INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 13);
+INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 1);
+INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 2);
+INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 3);
+INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 4);
+INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 5);
 
 INSERT INTO nexo_once.daily_counts VALUES ('2027-01-15', 'counter_2', 1);
 INSERT INTO nexo_once.daily_counts VALUES ('2027-01-15', 'counter_6', 1);
@@ -599,22 +599,22 @@ INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800
 INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, 1, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, 1800014400016, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405341,"leftMs":1794659,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405032,"leftMs":1794968,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('46667ba7-3a59-4ced-91d5-3decf516508e', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:12:26.96109+00');
-INSERT INTO nexo_once.replicas VALUES ('ec2368a6-1477-4234-8d9a-4f10e6f52c23', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:12:27.472325+00');
-INSERT INTO nexo_once.replicas VALUES ('2ee51a2f-ee82-488f-9319-c2b0361ee3f1', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 16:12:27.745115+00');
+INSERT INTO nexo_once.replicas VALUES ('9a7ac9cf-df1a-497e-b7d1-a85524baf00a', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 17:36:35.002099+00');
+INSERT INTO nexo_once.replicas VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 17:36:35.468499+00');
+INSERT INTO nexo_once.replicas VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 17:36:35.729298+00');
 
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x6e93fd91a441d0be7f854fecf18b8abdd977089b58c4baca54a90483e855f09a8acacef831a7109ac81d3d94c8905161bcfc71e5c2527f75a43c5ca5456ae97c4ce1ae9497245781fe31bc121d48489edf9742c1310ea7f62ccf9b7d63d0670ca63b1c481bfdba4d3362e7309f7dc7236cca36cf059c4922309557b072ef7c9db60b5a97a8542ab07ea78360ff88f562a74276519546c109c7a1fb4616bbdd');
-INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x4c73cc67427e489d57a0e926b89943b9f8df73317fbbfd549584777af8e4156d014178f61922937c843f9e5ae39c4b3056e1c2b06ea7210f5176a5d898ac4c1831575538caefa124ccc6c5d42e82144e3cdc6b41dc88c6adbb8a61bf9af7a19cb4162b4b19a03964868071282010e6a3d4b10ee044f3157c1a48fcf92f218bb6680185c91a9cfc7b264c242006b4fe276408fc57c60792b705');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xcdcdeef0c9d5e29a531d7170742269adbbead48e72d78dffb3ac685bf8f4641aca12877769df1b63975cd83854ef662a2284d96ea8ef65592d1a2f6de474b85c11d4352a19eaba6776073d1539039e0672550ed117f16dde8d1c8aa5f2fccb9919bb28122911c17a7d5ddaf6086242ad5773cc2663afe4a356d5689055b53507f8ee20450cc010b712948b0a76e16e0ae177e6fa7e30c4b98f0f9e559c3b');
-INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x5eba667b2c780c2a859ca20d86dbeb7e54c694d48401e90f2048af39749e6002ac65a50076d26a93c5a36a0c6cffe1ac86d77ea3e9601dbcec4339b36dd948db677ca63d0d0d15aa5eb7a227091d88c92325a7a06de20dd29756e6c5485369e9b791e45fe0fe8b487f41b2109c6b7c7db9f8adf6e4e3ccbd029d4ffcde1be638a8fa727557e2d1e3ef0711a9e30aa569127b48be0abc464af18ea9');
-INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x26b6c0c7974876d5454cb151c20e646c2d7be49f04d6e8362f78e31528a3a25b0884561f6fd13cc074853b44ec2fe51169c47f833491d1dd58763c74e72417b7a4eb8b9d4b4555904f24461253de5a376cb385ee1c9e58b4b41234dbc68184ae8918e3a3780d74c91cb601aa405a36108bdc8adaef6f56826bc0e10516c5711d00f480df03771469d0b5b5e0ca077e5e156d9dd19fb750f5dcbd93874f08b29db4');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\xa3918d5a04e19a2ae2a3f3f4a29548838a994e58ddd2bbb3a2ce8a6c705f1ea8a60edbf870da12887a8e8d2a3b79a3db5bbd7d3ae769950aca03c811b67738becde6960039213a8e5c173971a62196488ba0f9e037c0d2de067cce5a461c87a1953479032dc7a0f718feb38fdec6b947b5b23874f771d25f0975c13748dd287e00d5c7de499eebd289a1532d0931d9fa5da659fd0279062e29a8f6bc052f10d3a1');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x8748a265ca6959f4649f71f3fb96b0e5dabd3e7e92c6f5d35b36c56c416103cbc62dfd3f4a204be17844c92213de60f7960e044fee5926047afa0ded73294192952bda2bd7c26228b159eee429b23049cde6fb31f9b859298143c21880558d211de3a5e8c1d89d5109225ffc089dee286f649a6bae9d002efbe5bc921938f95095e644c34dece4f4b732c2a8d76c7770c08775ccf9858d75c048578b');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xd72de60cf2d9c3f424c803fcb9c662964dc39a0489b50fce4d0f4ab37fc2137261eea9581c57a1eefabae76eed02c43985777895fc9ec6677cf96d8ed42d4371ada8b375acef640d1a6b3cd29112d5c98b08fa99ec7a2fc45d8ca2307f1f97a34e76f5da8ac7af75e9212410297f2502cc40e38ada2f6d3b1ac80b3c9ad100934eb3a98bd1be23ca26caf75a8de774f0f5a7abf615ff3e6fe9e49387c7b4');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x2aacbdc6c65bd36470ca2e7ddca609f23349c3a5f3bb5ce5d580fd739ddcb068b39c762f30c758a2a3eec97d4bd944163e37be8b91e822355e926f4e3f07a626807ec70351f4852b6fd2b7d9cf093be769e7cc64afc8df3002b6be724e1e6dd054ff54e9e25528a4a61ee9b585ff8122ad73e1e52808664862bdd24855a3e0109a878d54a8ef6386adb789a78b7de33e9b947131f530f015907d6b0e');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\xec87b3be74ef450f060ab14574f1215489def3f044205df8cb1ed438c3fa002041f08c7736a701649db72085bd7c38ff2f51039d611df7285dfb0bfc4c8c3258352023c2ce023d9518c5636f1cf8c2975e55afda56d6b7c38906f328aff63732208226cedcc013a6be5beedb243914d992c63a6cd968d491ca61a8ecc91f6a126cd4aeb1a58fa9d2903d33b2a7338dede3762c3517ccbfd8e3056e4cd814a13aff');
 
-INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"91a67095c037ee530ab94d645a17e821969fea78f94e9c1587da1300df4c73b9dac8d9a9f1bb120bce85f7e5f673ef3f1709b066e36e8ea8e8a307b1"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"0b4bbeb24bb5b51f0b540b1ed314724f456a445012d1cf8cdf002170eebc2ac60e11bf537a15480f4be80d7f2bbb5de5c1ab2fe00ba7e861e31dcd1f","removedOn":null}}}');
+INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"68fd5822fd261b846c2f1c228f4aa1f6094aef19d0f5ca70e8dbddda67aadf5b3ac12a7c550be24640de13423178f26a7d019f4f3e81115f26ec2c52"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"5938b9c1d24be527b9c9ff14e51d300b4913dee4aeb191679657e3af65518ba1aa661ee4cdbe3962fc4af7f292b6e47930f6fdc6ed7e9a2815170447","removedOn":null}}}');
 
 INSERT INTO nexo_once.schema_version VALUES (3);
 
@@ -624,7 +624,7 @@ INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
 INSERT INTO nexo_once.tallies VALUES (34, 1800014400000, 1, 1, 0, 0);
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8366, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8372, 17);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
