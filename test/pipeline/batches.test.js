@@ -200,7 +200,7 @@ for (const [listen, upstream] of [
         const dataSet = { code: 'PART', rejected: [[1, rejected]] };
         const response = wrap(batchResponse([dataSet], version < 8 ? version : version - 1), true);
         host.next(() => ({ status: 200, headers: { 'Content-Type': response.type }, body: response.body }));
-        const { type, body } = wrap(batch([rejected, ...more, booked], version));
+        const { type, body } = wrap(batch([rejected, more, booked].flat(), version));
         const { text } = await send(body, { headers: { 'Content-Type': type } });
         t.ok(text === response.body && String(host.received.at(-1).body) === body, `${name} passes untouched`);
         t.same(await fates(booked, rejected), ['doubled APPR', 'DECL'], name);

@@ -139,8 +139,8 @@ onBothStores(t, (t, office) => {
       [{}, {}, answers('DECL')],
     ]) {
       const sale = transaction();
-      await sell({ ...sale, ...first });
-      await sell({ ...sale, ...second }, mishap);
+      await sell(Object.assign({}, sale, first));
+      await sell(Object.assign({}, sale, second), mishap);
     }
     t.same([await listed(), host.calls], [[], 14]);
   });

@@ -133,7 +133,10 @@ export class FrameExchange implements FrameSender, Upstream {
 
   private startUnread({ body, headers, rest }: Inbound): UnreadMessage | undefined {
     const { terminal } = this;
-    if (this.refusal) return void terminal.context.monitor.decided('other', 'unavailable');
+    if (this.refusal) {
+      terminal.context.monitor.decided('other', 'unavailable');
+      return undefined;
+    }
     const unread = new UnreadMessage(terminal.context, terminal.peer, headers, () => terminal.readSoon());
     unread.add(body);
     if (!rest) unread.end();

@@ -39,10 +39,13 @@ export class BatchReader {
     private readonly side: BatchSide,
     private readonly contentType: string | undefined,
   ) {
-    this.parser = treeParser(0, {
+    const onFault = (fault: string): void => {
       // What follows the message is the wrapper's, or noise.
-      onFault: (fault) => void (this.end !== undefined || (this.fault ??= fault)),
-      onRoot: ({ name }) => void (this.end !== undefined || name === NAMES[side] || (this.fault ??= NO_BATCH)),
+      if (this.end === undefined) this.fault ??= fault;
+    };
+    this.parser = treeParser(0, {
+      onFault,
+      onRoot: ({ name }) => name === NAMES[side] || onFault(NO_BATCH),
       onEnd: (element, ancestors) => {
         if (this.end !== undefined || this.fault !== undefined) return true;
         if (ancestors.length === 0) this.end = element.end;
