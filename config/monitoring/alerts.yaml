@@ -31,7 +31,7 @@ groups:
         # Amounts are in major units. Change them to suit the currencies that the setting `currencies` names.
         expr: |
           max without (instance, pod) (nexo_once_worklist_oldest_age_seconds) > 24 * 3600 and (
-            max without (instance, pod, currency) (sum without (kind, direction) (nexo_once_worklist_amount{currency!="other"})) >= 1000
+            max without (instance, pod, direction, currency) (sum without (kind) (nexo_once_worklist_amount{currency!="other"})) >= 1000
             or max without (instance, pod) (nexo_once_unresolved) >= 20
           )
         for: 30m
@@ -41,11 +41,11 @@ groups:
           runbook: docs/runbook.md#nexoonceworklistneglected
           runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexoonceworklistneglected'
       - alert: NexoOnceWorklistMoney
-        expr: max without (instance, pod) (sum without (kind, direction) (nexo_once_worklist_amount{currency!="other"})) >= 10000
+        expr: max without (instance, pod) (sum without (kind) (nexo_once_worklist_amount{currency!="other"})) >= 10000
         for: 30m
         labels: { severity: critical }
         annotations:
-          summary: "Money on the worklist: {{ $value }} {{ $labels.currency }}."
+          summary: "Money on the worklist: {{ $value }} {{ $labels.currency }} to {{ $labels.direction }}."
           runbook: docs/runbook.md#nexoonceworklistmoney
           runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexoonceworklistmoney'
       - alert: NexoOnceUnlistedAdvices

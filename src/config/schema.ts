@@ -101,8 +101,8 @@ export const schema = group({
   admin: setting(hostAndPort, '127.0.0.1:9464', 'Where `/metrics`, `/healthz` and `/readyz` are served.'),
   currencies: setting(
     listOf(currency),
-    ['EUR', 'GBP', 'USD'],
-    "The currencies in which the metrics give the worklist's money. All others are added up as `other`.",
+    ['EUR', 'GBP', 'USD', 'XXX'],
+    "The currencies in which the metrics give the worklist's money. XXX stands for advices that name none. All others are added up as `other`.",
     { structured: true },
   ),
   dataDir: setting(

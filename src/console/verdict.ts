@@ -1,7 +1,6 @@
 import type { Settings } from '../config/schema.ts';
 import { notedCause } from '../ledger/doubles.ts';
 import { isApproved } from '../ledger/entry.ts';
-import { undoes } from '../ledger/sale.ts';
 import type { AdviceDetails } from '../operations/find.ts';
 import type { Line } from '../operations/listing.ts';
 import type { Tone } from './components/surfaces.tsx';
@@ -16,7 +15,7 @@ export interface Verdict {
 /** Whether the host got it once, in words that can be read out to a merchant. It claims no more than the store knows. */
 export function verdictOn(advice: AdviceDetails, settings: Settings): Verdict {
   const own = verdictOnAdvice(advice, settings);
-  const { line, related, sale, twins } = advice;
+  const { line, related, twins, undoing } = advice;
   const isBooked = [line, ...related].some(isApprovedLine);
   const twin = isBooked && twins.find(isApprovedLine);
   const cause = twin
@@ -26,9 +25,10 @@ export function verdictOn(advice: AdviceDetails, settings: Settings): Verdict {
     const detail = `${capitalised(cause)}. Count its bookings there, and undo any beyond the first.`;
     return { tone: 'bad', title: 'The host may have booked it twice', detail };
   }
-  const undone = undoes(line) ? undefined : sale.find(undoes);
   const remarks = [
-    undone && `Its ${undone.type} came too, as entry ${undone.id}.`,
+    ...undoing.map(
+      (other) => `Its ${other.type}, entry ${other.id}, ${isApprovedLine(other) ? 'was' : 'has not been'} approved.`,
+    ),
     line.inBatch && 'Its sale was in a batch too.',
     twins[0] && `It also came in another exchange, as entry ${twins[0].id}.`,
   ].filter(Boolean);

@@ -29,8 +29,19 @@ export function notedCause(notes: readonly AuditNote[]): string | undefined {
   return last?.action === DOUBLED ? last.reason : undefined;
 }
 
+/** Whether `updateDouble` would leave it as it is. Undoing a closure can list again what has been withdrawn since. */
+export function isUpToDate(
+  entry: Pick<Entry, 'listed' | 'resolutions'>,
+  cause: string | undefined,
+  notes: readonly AuditNote[],
+): boolean {
+  if (cause !== notedCause(notes)) return false;
+  if (cause !== undefined) return hasBeenListed(entry);
+  return !(entry.listed & Listed.doubled) || !notes.some(({ action }) => action === NOT_DOUBLED);
+}
+
 /** Whether it is listed as doubled, or was until a person closed it. */
-export function hasBeenListed(entry: Pick<Entry, 'listed' | 'resolutions'>): boolean {
+function hasBeenListed(entry: Pick<Entry, 'listed' | 'resolutions'>): boolean {
   const closed = resolutionsOf(entry).filter(({ action }) => action === 'close');
   return [entry, ...closed].some(({ listed }) => listed & Listed.doubled);
 }
@@ -43,8 +54,10 @@ export function updateDouble(
   noted: string | undefined,
 ): boolean {
   if (cause === undefined) {
-    match.note(entry, { action: NOT_DOUBLED, by: BY, reason: 'the host is no longer thought to have it twice' });
-    if (isListed(entry, 'doubled') && match.entries.filter(mayBeBooked).length < 2) match.unlist('doubled');
+    const unlists = isListed(entry, 'doubled') && match.entries.filter(mayBeBooked).length < 2;
+    if (unlists) match.unlist('doubled');
+    if (unlists || noted !== undefined)
+      match.note(entry, { action: NOT_DOUBLED, by: BY, reason: 'the host is no longer thought to have it twice' });
     return false;
   }
   if (cause === noted && match.entries.some(hasBeenListed)) return false;

@@ -45,6 +45,11 @@ export function currencyCode(text: string): string {
   return (/^\d{1,3}$/.test(text) ? BY_NUMBER.get(Number(text)) : SIGNS[upper]) ?? upper;
 }
 
+/** ISO 4217 has the code XXX for no currency. */
+export function currencyOf({ currency }: Pick<Summary, 'currency'>): string {
+  return currencyCode(currency ?? 'XXX');
+}
+
 export function decimalsOf(code: string): number {
   return DECIMALS.find(([, codes]) => code.length === 3 && codes.includes(code))?.[0] ?? 2;
 }

@@ -52,9 +52,27 @@ export function isSameSale(one: Summary, other: Summary): boolean {
   return haveOneTxId(one, other) || names(named, other) || names(otherNamed, one) || names(named, otherNamed);
 }
 
+/** Which of a sale's advices a reversal or a cancellation takes back: that of its own `TxId`, or else the one it names. */
+export function undoneBy<Advice extends Summary>(undoing: Summary, sale: readonly Advice[]): Advice[] {
+  const others = undoes(undoing) ? sale.filter((other) => !undoes(other)) : [];
+  const ways = [
+    others.filter((other) => haveOneTxId(undoing, other)),
+    others.filter((other) => names(originalOf(undoing), other)),
+    others.filter((other) => typeOf(other) !== 'refund'),
+  ];
+  return ways.find((found) => found.length > 0) ?? [];
+}
+
+/** Whether a host that approves it has something to book. With `TxCaptr` false, the authorisation or a batch books it. */
+export function isBookable(summary: Pick<Summary, 'type' | 'function' | 'capture'>): boolean {
+  return movesMoney(typeOf(summary)) && summary.capture !== 'false';
+}
+
 /** Whether a host that approves both has booked one thing twice. */
 export function isSameBooking(one: Summary, other: Summary): boolean {
   return (
+    isBookable(one) &&
+    isBookable(other) &&
     haveOneTerminal(one, other) &&
     haveOneTxId(one, other) &&
     one.function?.toUpperCase() === other.function?.toUpperCase() &&

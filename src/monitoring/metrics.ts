@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, type HistogramConfiguration, Registry } from 'prom-client';
 import { KINDS, Listed } from '../ledger/entry.ts';
-import { currencyCode } from '../ledger/money.ts';
+import { currencyOf } from '../ledger/money.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import { givesMoneyBack, movesMoney, typeOf } from '../ledger/sale.ts';
 import { STORE_FULL } from '../store/backend.ts';
@@ -169,7 +169,7 @@ export class Metrics implements Monitor {
         for (const currency of [...this.currencies, 'other']) this.listedAmount.set({ kind, direction, currency }, 0);
       for (const group of groups.filter((each) => each.listed & Listed[kind] && movesMoney(typeOf(each)))) {
         const direction = givesMoneyBack(typeOf(group)) ? 'credit' : 'charge';
-        const code = currencyCode(group.currency ?? '');
+        const code = currencyOf(group);
         const currency = this.currencies.includes(code) ? code : 'other';
         this.listedAmount.inc({ kind, direction, currency }, Math.min(Number(group.amount), Number.MAX_SAFE_INTEGER));
       }

@@ -1,5 +1,6 @@
 import type { Kind } from '../ledger/entry.ts';
 import { type Resolution, objectionTo } from '../ledger/resolution.ts';
+import { undoneBy } from '../ledger/sale.ts';
 import { twinsOf } from '../pipeline/doubles.ts';
 import { isoTime } from '../runtime/clock.ts';
 import { Sales, byArrival } from '../store/sales.ts';
@@ -88,6 +89,8 @@ export interface AdviceDetails {
   /** The other advices of its sale, and those of them that book the same thing again. */
   sale: Line[];
   twins: Line[];
+  /** The reversals and cancellations that are meant to take it back. */
+  undoing: Line[];
   timeline: TimelineEvent[];
   /** What can be done with it now. */
   actions: Resolution['action'][];
@@ -111,6 +114,7 @@ export async function adviceById({ search }: Books, id: number): Promise<AdviceD
   const rows = [row, ...relatives.advice];
   const lines = await linesOf(search, rows);
   const sale = await linesOf(search, relatives.sale);
+  const isUndoing = relatives.sale.map((other) => undoneBy(other, [row, ...relatives.sale]).includes(row));
   const twinIds = twinsOf(row, relatives).map((twin) => twin.id);
   const [line, ...related] = lines as [Line, ...Line[]];
   const timeline = rows.flatMap((each, index) => eventsOf(each, lines[index] ?? line, each === row));
@@ -120,6 +124,7 @@ export async function adviceById({ search }: Books, id: number): Promise<AdviceD
     related,
     sale,
     twins: [...related, ...sale].filter((other) => twinIds.includes(other.id)),
+    undoing: sale.filter((_, index) => isUndoing[index]),
     timeline: timeline.sort((a, b) => a.time.localeCompare(b.time)),
     actions: (['processed', 'not_processed', 'close', 'reopen'] as const).filter(
       (action) => objectionTo({ action }, row) === undefined,

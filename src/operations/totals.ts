@@ -1,5 +1,5 @@
 import type { Summary } from '../ledger/entry.ts';
-import { currencyCode, decimalOf } from '../ledger/money.ts';
+import { currencyOf, decimalOf } from '../ledger/money.ts';
 import { ADVICE_TYPES, type AdviceType, typeOf } from '../ledger/sale.ts';
 import { fromMinorUnits } from './amounts.ts';
 
@@ -15,9 +15,6 @@ export interface Money extends Sum {
 }
 
 type Counted = Pick<Summary, 'amount' | 'currency'> & Partial<Pick<Summary, 'type' | 'function'>>;
-
-/** ISO 4217's code for no currency. */
-const NO_CURRENCY = 'XXX';
 
 const PLURALS: Record<AdviceType, string> = {
   sale: 'sales',
@@ -39,7 +36,7 @@ class Adder {
     const decimal = decimalOf(amount);
     if (!decimal) return;
     const { sign, whole, fraction } = decimal;
-    const code = currencyCode(currency ?? NO_CURRENCY);
+    const code = currencyOf({ currency });
     let sum = this.sums.get(code);
     if (!sum) this.sums.set(code, (sum = { units: 0n, decimals: 0 }));
     if (fraction.length > sum.decimals) {

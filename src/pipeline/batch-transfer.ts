@@ -11,8 +11,14 @@ import type { Recorder } from './recorder.ts';
 /** Few enough for a commit that advices share. */
 const STORED_AT_ONCE = 200;
 
+/** The first entries are looked up last, since an advice that was sent just before the batch may have no entry yet. */
+const COMPARED_LAST = 1000;
+const COMPARED_AT_ONCE = 100;
+
 /** However many batches come at once, a duplicate check waits behind only one look-up of theirs. */
 const inTurn = pLimit(1);
+
+type Entry = Extract<BatchItem, { kind: 'entry' }>;
 
 /** An entry of the batch that is of a stored entry's sale. */
 interface Match extends EntryPlace {
@@ -41,6 +47,7 @@ class Matches {
 /** Reads a copy of one batch transfer and of its response, and notes them on the stored sales that it has (M3). */
 export class BatchTransfer {
   private readonly matches = new Matches();
+  private readonly first: Entry[] = [];
   private readonly dataSets: DataSet[] = [];
   private readonly terminals = new Set<string>();
   private readonly results = new BatchResults();
@@ -54,7 +61,12 @@ export class BatchTransfer {
   async run(request: Copy, delivery: Promise<BatchDelivery>): Promise<string | undefined> {
     const { store, unchecked } = this.recorder;
     store.countToday('batch_transfers');
-    const [fault, mayHave] = await Promise.all([this.readRequest(request), delivery.then((it) => this.readReply(it))]);
+    const [readFault, mayHave] = await Promise.all([
+      this.readRequest(request),
+      delivery.then((it) => this.readReply(it)),
+    ]);
+    const lookUpFault = await this.compareFirst().catch(causeOf);
+    const fault = readFault ?? lookUpFault;
     // A host can do nothing with the start of a batch whose sender broke off.
     if (!mayHave || (request.wasCut && (await delivery).kind !== 'replied')) return undefined;
     if (fault !== undefined) store.countToday('batch_unreadable');
@@ -77,23 +89,32 @@ export class BatchTransfer {
 
   private async readRequest(request: Copy): Promise<string | undefined> {
     try {
-      for await (const items of this.protocol.read(request, 'request')) await inTurn(() => this.compare(items));
+      for await (const items of this.protocol.read(request, 'request')) await this.add(items);
       return undefined;
     } catch (error) {
       return causeOf(error);
     }
   }
 
-  private async compare(items: BatchItem[]): Promise<void> {
-    const { store } = this.recorder;
+  private async add(items: BatchItem[]): Promise<void> {
     for (const item of items) {
       if (item.kind === 'data_set') this.dataSets.push(item);
       const terminal = item.kind === 'entry' ? (item.summary.poi ?? item.summary.merchant) : null;
       if (terminal !== null) this.terminals.add(terminal);
     }
     const entries = items.filter((item) => item.kind === 'entry');
-    store.countToday('batch_entries', entries.length);
-    const stored = await new Sales(store.search).storedFor(entries.map(({ summary }) => summary));
+    this.recorder.store.countToday('batch_entries', entries.length);
+    if (this.first.length < COMPARED_LAST) this.first.push(...entries);
+    else await this.compare(entries);
+  }
+
+  private async compareFirst(): Promise<undefined> {
+    while (this.first.length > 0) await this.compare(this.first.splice(0, COMPARED_AT_ONCE));
+  }
+
+  private async compare(entries: Entry[]): Promise<void> {
+    const { store } = this.recorder;
+    const stored = await inTurn(() => new Sales(store.search).storedFor(entries.map(({ summary }) => summary)));
     entries.forEach(({ summary, dataSet, number }, index) => {
       const { txRef, txTime, type } = summary;
       const rows = stored[index] ?? [];

@@ -1,4 +1,4 @@
-import { hasBeenListed, mayBookFromBatch, notedCause, updateDouble } from '../ledger/doubles.ts';
+import { isUpToDate, mayBookFromBatch, notedCause, updateDouble } from '../ledger/doubles.ts';
 import { isApproved, mayBeApproved } from '../ledger/entry.ts';
 import { isSameBooking } from '../ledger/sale.ts';
 import { isEntryOf } from '../ledger/summary.ts';
@@ -41,7 +41,7 @@ async function listAmong(store: Store, ids: number[], onDoubled: OnDoubled | und
     const relatives = relativesOf(row);
     const cause = causeOfDouble(row, twinsOf(row, relatives), [row, ...relatives.advice].flatMap(batchRowsOf));
     const noted = notedCause(notesOf(row.id));
-    if (row.key === null || (cause === noted && (cause === undefined || hasBeenListed(row)))) return;
+    if (row.key === null || isUpToDate(row, cause, notesOf(row.id))) return;
     const result = await store.update([row.key], (read) => {
       const match = read.only((other) => isEntryOf(row, other));
       const entry = match.find(row.id);

@@ -12,10 +12,11 @@ export const MAY_BE_HELD = stateIn([...IN_FLIGHT_STATES, ...REACHED_HOST_STATES]
 /** SQLite has a partial index on this very test. */
 export const IS_REPEATED = 'retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0';
 
-/** An entry's amount, for sorting and searching. Sums that people see are made by `Totals`. */
+/** An entry's amount, or null if it is no decimal. Sums that people see are made by `Totals`. */
 export const AMOUNT_AS_NUMBER = {
-  sqlite: 'CAST(amount AS REAL)',
-  postgres: "CASE WHEN amount ~ '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)$' THEN CAST(amount AS numeric) ELSE 0 END",
+  sqlite:
+    "CAST(CASE WHEN ltrim(amount, '+-') NOT GLOB '*[^0-9.]*' AND amount NOT GLOB '*.*.*' THEN amount END AS REAL)",
+  postgres: "CASE WHEN amount ~ '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)$' THEN CAST(amount AS numeric) END",
 };
 
 export const SAVE_RETIRED_KEYS = `INSERT INTO retired_keys VALUES (1, $1, $2) ON CONFLICT (id)

@@ -160,7 +160,9 @@ export class Search {
 
   async page(filter: EntryFilter, { sort, descending, offset, limit }: Order & Page): Promise<EntryRow[]> {
     const { where, values, arrival } = conditionsOf(this.reader, filter);
-    const first = { arrivedAt: [], amount: [this.reader.amountAsNumber], poi: ["coalesce(poi, '')"] }[sort];
+    const first = { arrivedAt: [], amount: [`coalesce(${this.reader.amountAsNumber}, 0)`], poi: ["coalesce(poi, '')"] }[
+      sort
+    ];
     const order = [...first, arrival, 'id'].map((column) => (descending ? `${column} DESC` : column)).join();
     const ids = `SELECT id FROM entries WHERE ${where} ORDER BY ${order} LIMIT ${Math.trunc(limit)} OFFSET ${Math.trunc(offset)}`;
     const rows = await this.reader.select<EntryRow>(
@@ -320,7 +322,7 @@ function conditionsOf(
     [`${plainIdOf('tx_ref')} =`, filter.txRef && plainId(filter.txRef)],
     [`${plainIdOf('merchant')} =`, filter.merchant && plainId(filter.merchant)],
     [`${plainIdOf('auth_code')} =`, filter.authCode && plainId(filter.authCode)],
-    [`amount IS NOT NULL AND ${amountAsNumber} =`, filter.amount],
+    [`${amountAsNumber} =`, filter.amount],
     ['coalesce(sold_on, arrived_on) >=', filter.soldSinceMs && Math.ceil(filter.soldSinceMs)],
     ['coalesce(sold_on, arrived_on) <', filter.soldUntilMs && Math.ceil(filter.soldUntilMs)],
     ['sent_at <', filter.sentBefore],

@@ -3,6 +3,8 @@ import type { Link, LinkEnd, LinkEvents } from './hosts/link.ts';
 import { OWN_FAULT, contained } from './incidents.ts';
 import type { Delivery, Exchange, HostReply, Outbound, PreparedCall } from './wire.ts';
 
+export const BROKE_OFF = 'the message broke off';
+
 /** What a call knows of the terminal whose message it carries. */
 export interface Sender {
   /** False once it has its reply, has hung up, or has sent a FIN, which may be either a hang-up or a half-close. */

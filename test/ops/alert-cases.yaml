@@ -93,22 +93,28 @@ tests:
               runbook: docs/runbook.md#nexoonceworklistneglected
               runbook_url: http://prometheus.example/#nexoonceworklistneglected
 
-  - name: NexoOnceWorklistMoney adds up kinds, and neither replicas nor currencies
+  - name: NexoOnceWorklistMoney adds up kinds, and neither replicas nor currencies nor a sale and its reversal
     interval: 1m
     external_url: http://prometheus.example
     input_series:
-      - { series: 'nexo_once_worklist_amount{instance="a", kind="unknown", currency="EUR"}', values: 6000x60 }
-      - { series: 'nexo_once_worklist_amount{instance="a", kind="doubled", currency="EUR"}', values: 4000x60 }
-      - { series: 'nexo_once_worklist_amount{instance="a", kind="unknown", currency="GBP"}', values: 6000x60 }
-      - { series: 'nexo_once_worklist_amount{instance="b", kind="unknown", currency="GBP"}', values: 6000x60 }
+      - series: 'nexo_once_worklist_amount{instance="a", kind="unknown", direction="charge", currency="EUR"}'
+        values: 6000x60
+      - series: 'nexo_once_worklist_amount{instance="a", kind="doubled", direction="charge", currency="EUR"}'
+        values: 4000x60
+      - series: 'nexo_once_worklist_amount{instance="a", kind="unknown", direction="charge", currency="GBP"}'
+        values: 6000x60
+      - series: 'nexo_once_worklist_amount{instance="b", kind="unknown", direction="charge", currency="GBP"}'
+        values: 6000x60
+      - series: 'nexo_once_worklist_amount{instance="a", kind="unknown", direction="credit", currency="GBP"}'
+        values: 6000x60
     alert_rule_test:
       - { alertname: NexoOnceWorklistMoney, eval_time: 29m, exp_alerts: [] }
       - alertname: NexoOnceWorklistMoney
         eval_time: 30m
         exp_alerts:
-          - exp_labels: { severity: critical, currency: EUR }
+          - exp_labels: { severity: critical, currency: EUR, direction: charge }
             exp_annotations:
-              summary: "Money on the worklist: 10000 EUR."
+              summary: "Money on the worklist: 10000 EUR to charge."
               runbook: docs/runbook.md#nexoonceworklistmoney
               runbook_url: http://prometheus.example/#nexoonceworklistmoney
 

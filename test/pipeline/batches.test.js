@@ -343,3 +343,82 @@ t.test('M3 I3 a frame past the size limit passes if it is a batch, while authori
   await line.has(1);
   t.equal(await metric('messages_total', { message: 'other', decision: 'passed' }), 1);
 });
+
+/** A TCP host that answers only when told to, and a terminal's connection to a proxy in front of it. */
+async function overTcp(t, settings) {
+  const books = (await bookingHost(t)).application;
+  const host = await frameHost(t);
+  const proxy = shopOf(await rig(t, { listen: 'tcp://127.0.0.1:0', ...settings }, { host }));
+  const answer = ({ text, send }) => send(books.process({ body: text }).body);
+  return { ...proxy, answer, line: await dialFrames(t, proxy.proxy.url) };
+}
+
+t.test('M3 a batch that follows its advice at once is still compared with it', async (t) => {
+  const { line, host, answer, fates } = await overTcp(t);
+  const sales = Array.from({ length: 8 }, () => transaction());
+  for (const [index, tx] of sales.entries()) {
+    line.send(advice(tx)(), batch([tx]));
+    await host.has(2 * index + 2);
+    host.got.slice(-2).forEach(answer);
+    await line.has(2 * index + 2);
+  }
+  t.same(new Set(await fates(...sales)), new Set(['doubled APPR']));
+});
+
+t.test('H4 a streamed frame that breaks off does not cost an earlier advice its response', async (t) => {
+  const { line, host, answer, logged, counted } = await overTcp(t);
+  line.send(advice(transaction())());
+  await host.has(1);
+  const [{ socket }] = host.got;
+  const bytes = framed(batch(filler(4000))).subarray(0, -1000);
+  line.socket.end(bytes);
+  await until(async () => socket.bytesRead > bytes.length && (await counted('passed')) === 1);
+  t.notOk(socket.readableEnded, 'the host has had no FIN');
+  answer(host.got[0]);
+  await logged({ outcome: 'answered' });
+  await until(() => line.closed);
+});
+
+t.test('H14 a streamed frame, and an authorisation behind it, do not wait for an earlier exchange', async (t) => {
+  const { proxy, host, terminal } = await rig(t, { listen: 'tcp://127.0.0.1:0' });
+  const line = await dialFrames(t, proxy.url);
+  const { arrived, release } = host.stallNext();
+  line.send(terminal.begin()());
+  await arrived;
+  line.send(batch(filler(3000)), terminal.begin({ kind: 'authorisation' })());
+  await until(() => host.calls === 3);
+  release();
+  await line.has(3);
+  t.match(line.frames[2], 'AuthstnRspn');
+});
+
+t.test('H6 an advice that is ready in the middle of a streamed frame is written after it', async (t) => {
+  const { line, host, answer, clock } = await overTcp(t, { whenPending: 'wait' });
+  const [transmit, large] = [advice(transaction()), batch(filler(4000))];
+  line.send(transmit());
+  await host.has(1);
+  const [first] = host.got;
+  const retransmission = transmit(1);
+  line.socket.write(framed(retransmission, large).subarray(0, -1000));
+  await until(() => (clock.advance(100), first.socket.bytesRead > large.length - 1000));
+  first.send(rejects('UNPR')(undefined, { body: first.text }).body);
+  await line.has(1);
+  line.socket.write(large.slice(-1000));
+  await host.has(3);
+  t.ok(host.got[1].text === large && host.got[2].text === retransmission);
+  host.got.slice(1).forEach(answer);
+  await line.has(3);
+});
+
+t.test('M3 a frame that the host has stopped reading is broken off in the end', async (t) => {
+  const host = await listening(t, createServer({ pauseOnConnect: true }), 'tcp');
+  const { proxy, clock, metric } = await rig(t, { listen: 'tcp://127.0.0.1:0' }, { host });
+  const line = await dial(t, proxy.url);
+  const bytes = framed(batch([]).replace('</DataSet>', `${`<Tx>${' '.repeat(100_000)}</Tx>`.repeat(400)}$&`));
+  line.socket.write(bytes);
+  await until(() => host.connections === 1);
+  await until(async () => (clock.advance(60_000), (await metric('dropped_frames_total')) === 1));
+  const [socket] = host.sockets;
+  await once(socket.resume(), 'close');
+  t.ok(socket.bytesRead < bytes.length);
+});

@@ -136,13 +136,15 @@ onBothStores(t, (t, office) => {
       [{}, { function: 'FRVA', reversal: true }],
       [{}, { time: '2027-01-16T09:00:00Z' }],
       [{}, { poi: 'T2' }],
+      [{ success: false }, { success: false }],
+      [{ capture: false }, { capture: false }],
       [{}, {}, answers('DECL')],
     ]) {
       const sale = transaction();
       await sell(Object.assign({}, sale, first));
       await sell(Object.assign({}, sale, second), mishap);
     }
-    t.same([await listed(), host.calls], [[], 14]);
+    t.same([await listed(), host.calls], [[], 18]);
   });
 
   t.test('M2 a resolution lists the later of two, and undoing it takes that back', async (t) => {
@@ -156,6 +158,11 @@ onBothStores(t, (t, office) => {
     t.same(await listed(), ['doubled 2']);
     await operate.reopen(id);
     t.same(await listed(), ['unknown 1']);
+    await operate.resolve('processed');
+    const [closed] = await operate.resolve('close');
+    await operate.reopen(id);
+    await operate.reopen(closed.id);
+    t.same(await listed(), ['unknown 1'], 'nor does undoing its closure bring it back');
   });
 
   t.test('M1 U6 what a host does not book is not missing from its file', async (t) => {
@@ -176,6 +183,32 @@ onBothStores(t, (t, office) => {
     const file = `poi,txRef,amount,type\n${booked.map(({ ref }) => `T1,${ref},42.50,SALE\n`).join('')}`;
     const result = await compare(file, { ...wholeTime(), reversalTypes: ['REV'] });
     t.match(result.all, { length: 1, 0: { finding: 'missing', txRef: lacking.ref, type: 'sale' } });
+  });
+
+  t.test('U6 a sale is still missing if its reversal failed, was partial, or was of its refund', async (t) => {
+    const { sell, compare, wholeTime } = await shop(t);
+    const lacking = Array.from({ length: 4 }, () => transaction());
+    const booked = Array.from({ length: 9 }, () => transaction());
+    for (const tx of [...lacking, ...booked]) await sell(tx);
+    await sell(reversalOf(lacking[0]), answers('DECL'));
+    await sell(reversalOf(lacking[1]), rejects('UNPR'));
+    await sell(reversalOf(lacking[2], { amount: '1' }));
+    const refund = transaction({ kind: 'RFND', original: lacking[3] });
+    for (const tx of [refund, reversalOf(refund)]) await sell(tx);
+    const file = `poi,txRef,amount\n${booked.map(({ ref }) => `T1,${ref},42.50\n`).join('')}`;
+    t.same(
+      (await compare(file, wholeTime())).brief,
+      lacking.map(({ ref }) => `missing ${ref}`),
+    );
+  });
+
+  t.test('an amount that is no decimal is found by none, and one with no currency is XXX', async (t) => {
+    const { sell, operate, metric } = await shop(t);
+    for (const amount of ['12,50', '012.0', '1e1', 'abc', '1.2.3'])
+      await sell(transaction({ amount, currency: undefined }), dropRequest);
+    const found = async (amount) => (await operate.find({ amount })).map((line) => line.amount);
+    t.same([await found('12'), await found('10'), await found('0'), await found('1.2')], [['012.0'], [], [], []]);
+    t.equal(await metric('worklist_amount', { currency: 'XXX' }), 12);
   });
 
   t.test('M4 only the copies of booked sales are money that was not booked twice', async (t) => {

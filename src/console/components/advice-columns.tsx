@@ -19,7 +19,14 @@ const OUTCOMES: Record<Line['outcome'], [Tone, string]> = {
 
 export const referenceOf = ({ id, txRef }: Line): string => text(txRef) ?? `Entry ${id}`;
 
-export const typeText = (line: Line): string | null =>
+/** What else the host has been sent of its sale. */
+function restText({ sale, inBatch, type }: Line): string {
+  const others = sale.map((other) => (other.type && other.type !== type ? TYPE_LABELS[other.type] : 'another advice'));
+  const parts = [...new Set(others), ...(inBatch ? ['batch'] : [])];
+  return parts.length > 0 ? `with ${parts.join(', ').toLowerCase()}` : '';
+}
+
+const typeText = (line: Line): string | null =>
   line.type ? TYPE_LABELS[line.type] : text(line.function && meaningOf(line.function));
 
 export function KindBadge({ kind }: { kind: Kind }): JSX.Element {
@@ -49,7 +56,14 @@ export function adviceColumns({ sender }: Words): Record<Name, Column<Line>> {
           </>
         ),
     },
-    type: { label: 'Type', cell: typeText },
+    type: {
+      label: 'Type',
+      cell: (line) => (
+        <>
+          {typeText(line)} {restText(line) && <small>{restText(line)}</small>}
+        </>
+      ),
+    },
     amount: { label: 'Amount', class: 'number', cell: (line) => <Amount {...line} /> },
     arrived: { label: 'Arrived', cell: ({ arrivedAt }) => <Time at={arrivedAt} /> },
   };

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { isApproved } from '../../ledger/entry.ts';
-import { movesMoney, typeOf, undoes } from '../../ledger/sale.ts';
+import { isApproved, mayBeApproved } from '../../ledger/entry.ts';
+import { isSameMoney } from '../../ledger/money.ts';
+import { isBookable, undoes, undoneBy } from '../../ledger/sale.ts';
 import { isoTime } from '../../runtime/clock.ts';
 import { Sales } from '../../store/sales.ts';
 import type { BriefRow, EntryRow, OutcomeRow, Period } from '../../store/search.ts';
@@ -174,10 +175,7 @@ class Reconciler {
       const approved = comparable.filter(isBooked);
       const untouched = await search.byIds(this.sheet.untouched(approved).map(({ id }) => id));
       const relativesOf = await new Sales(search).relativesOf(untouched);
-      // A host may leave out both a sale and its reversal.
-      const isUndone = (entry: EntryRow): boolean =>
-        relativesOf(entry).sale.some((other) => undoes(other) !== undoes(entry));
-      const lacking = untouched.filter((entry) => entry.txRef !== null && !isUndone(entry));
+      const lacking = untouched.filter((entry) => entry.txRef !== null && !isNettedOut(entry, relativesOf(entry).sale));
       for (const entry of lacking) {
         const isFirst = !relativesOf(entry).advice.some(
           (it) => isBooked(it) && it.id < entry.id && it.arrivedAt >= period.sinceMs,
@@ -228,9 +226,13 @@ class Reconciler {
   }
 }
 
-/** Whether an approved advice of this kind leaves a row in the host's books. */
-function isBookable(entry: OutcomeRow): boolean {
-  return movesMoney(typeOf(entry)) && entry.capture !== 'false';
+/** Whether it is a sale that the host may have taken back in full, or is what took it back. A host may leave out both. */
+function isNettedOut(entry: EntryRow, others: EntryRow[]): boolean {
+  const sale = [entry, ...others].filter((each) => mayBeApproved(each));
+  return sale.some((undoing) => {
+    const undone = undoneBy(undoing, sale).filter((it) => undoing.amount === null || isSameMoney(undoing, it));
+    return undoing === entry ? undone.length > 0 : undone.includes(entry);
+  });
 }
 
 /** For a row with no advice. A file does not tell a refund from a reversal, unless it has types. */

@@ -1,4 +1,4 @@
-import { HostCall, type Sender } from '../call.ts';
+import { BROKE_OFF, HostCall, type Sender } from '../call.ts';
 import type { Hosts } from '../hosts/hosts.ts';
 import { Link, type LinkEnd, type LinkEvents } from '../hosts/link.ts';
 import { contained } from '../incidents.ts';
@@ -47,6 +47,8 @@ export class Channel implements LinkEvents {
   /** Whether the last thing on the connection was a frame of the terminal's in a language that we do not know. */
   awaitsForeignReply = false;
   private hostWritesOwnTxRef = false;
+  /** Nothing can be written in the middle of a frame that is streamed, or behind one that broke off. */
+  private stream: 'none' | 'flowing' | 'broken' = 'none';
   private terminal: 'open' | 'ended' | 'gone' = 'open';
 
   constructor(
@@ -82,8 +84,9 @@ export class Channel implements LinkEvents {
   /** Runs `run` once there is a connection, unless the call has ended by then. */
   whenOpen(call: ChannelCall, run: () => void): void {
     if (call.hasEnded) return;
+    if (this.stream === 'broken') return call.fail('the connection holds half a frame');
     this.calls.add(call);
-    if (this.isOpen && this.waitingToOpen.length === 0) return run();
+    if (this.isOpen && this.stream === 'none' && this.waitingToOpen.length === 0) return run();
     this.waitingToOpen.push({ call, run });
     (this.link ??= new Link(this.hosts, this)).open(call.isAdvice);
   }
@@ -91,7 +94,7 @@ export class Channel implements LinkEvents {
   /** The wait for earlier frames starts once there is a connection, since an advice's sync starts only then. */
   send(call: ChannelCall): void {
     const write = (): void => this.whenOpen(call, () => this.write(call));
-    const waitMs = call.isAdvice ? ADVICE_WAIT_MS : REQUEST_WAIT_MS;
+    const waitMs = call.isAdvice || call.request.rest ? ADVICE_WAIT_MS : REQUEST_WAIT_MS;
     this.whenOpen(call, () => this.order.fill(call.sender.place, write, waitMs));
   }
 
@@ -114,7 +117,7 @@ export class Channel implements LinkEvents {
 
   opened(): void {
     this.link?.connection?.socket.on('drain', () => this.events.drained());
-    for (const { call, run } of this.waitingToOpen.splice(0)) if (!call.hasEnded) run();
+    this.runWaiting();
   }
 
   received(bytes: Buffer): void {
@@ -144,6 +147,13 @@ export class Channel implements LinkEvents {
     return [...this.calls].filter((call) => call.contacted);
   }
 
+  private runWaiting(): void {
+    for (const { call, run } of this.waitingToOpen.splice(0)) {
+      if (this.stream !== 'none') this.whenOpen(call, run);
+      else if (!call.hasEnded) run();
+    }
+  }
+
   private write(call: ChannelCall): void {
     const { body, rest } = call.request;
     call.contacted = true;
@@ -151,7 +161,14 @@ export class Channel implements LinkEvents {
       this.hasUntracked = true;
       this.awaitForeignReply(true);
     }
-    this.link?.write(lengthOf(body, rest?.length), call.request, (error) => {
+    const { link } = this;
+    if (rest) this.stream = 'flowing';
+    link?.write(lengthOf(body, rest?.length), call.request, (error) => {
+      if (rest && link === this.link) {
+        this.stream = error ? 'broken' : 'none';
+        if (error) call.fail(BROKE_OFF);
+        this.runWaiting();
+      }
       if (!call.isTracked && !error) call.replied(replyOf(Buffer.alloc(0)));
     });
     call.sender.sent();
@@ -213,6 +230,7 @@ export class Channel implements LinkEvents {
     this.link?.close();
     this.link = undefined;
     this.waitingToOpen = [];
+    this.stream = 'none';
     this.reader.release();
     this.reader = new HostFrameReader();
     this.hasUntracked = this.hostWritesOwnTxRef = false;

@@ -157,6 +157,10 @@ export class FrameConnection implements ChannelEvents {
       socket.resume();
       return true;
     }
+    if (this.rest?.isOver && this.rest.left > 0) {
+      this.refuse('a frame broke off on its way to the host');
+      return this.read();
+    }
     if (this.rest?.isOver) this.rest = undefined;
     if (this.rest) return this.stream(reader, this.rest);
     for (;;) {
@@ -171,7 +175,10 @@ export class FrameConnection implements ChannelEvents {
       this.unfinished.release();
       if (message.length > 0 || this.context.hosts.usesFrames) this.begin(message, true);
     }
-    if ((reader.nextLength ?? 0) > MAX_FRAME_BYTES && !this.isBatch(reader)) return this.refuseUnlessBatch(reader);
+    if ((reader.nextLength ?? 0) > MAX_FRAME_BYTES) {
+      this.stopAwaiting();
+      if (!this.isBatch(reader)) return this.refuseUnlessBatch(reader);
+    }
     if (reader.buffered - 4 > MAX_MESSAGE_BYTES) return this.beginStreaming(reader);
     if (reader.buffered > SMALL_MESSAGE_BYTES || reader.isSkipping) resumeInTurn(socket);
     else socket.resume();
@@ -194,7 +201,6 @@ export class FrameConnection implements ChannelEvents {
   /** Such a length is most often the start of another protocol, whose sender must not be kept waiting. */
   private refuseUnlessBatch(reader: FrameReader): true {
     const refuse = (): void => this.refuse(`a frame may be at most ${MAX_FRAME_BYTES} bytes, unless it is a batch`);
-    this.stopAwaiting();
     this.socket.resume();
     if (reader.buffered > BATCH_START_BYTES || this.hasEnded) refuse();
     else this.slowSender = setTimeout(refuse, QUIET_MS);
@@ -237,14 +243,8 @@ export class FrameConnection implements ChannelEvents {
    */
   private holdsBack(length: number): boolean {
     if (length <= SMALL_MESSAGE_BYTES) return false;
-    // Nothing can be written to the host in the middle of a frame that is streamed.
-    if (length > MAX_MESSAGE_BYTES && this.maySend) return true;
     if (this.channel.isBackedUp && !this.socket.destroyed) return true;
     return this.heldBytes > SMALL_MESSAGE_BYTES && REQUEST_BUDGET.isHalfSpent;
-  }
-
-  private get maySend(): boolean {
-    return [...this.exchanges.keys()].some((exchange) => exchange.maySend);
   }
 
   private begin(message: Buffer, isWhole: boolean, rest?: FrameRest): void {
@@ -310,7 +310,8 @@ export class FrameConnection implements ChannelEvents {
     this.quiet?.cancel();
     const [oldest] = exchanges.keys();
     const hasReadAll = this.hasEnded && !this.reader;
-    if (hasReadAll && !this.maySend) channel.terminalEnded(socket.destroyed ? 'gone' : 'ended');
+    if (hasReadAll && ![...exchanges.keys()].some((exchange) => exchange.maySend))
+      channel.terminalEnded(socket.destroyed ? 'gone' : 'ended');
     if (!socket.writable || (oldest && oldest.index < this.closesAt)) return;
 
     if (this.closesAt < Infinity || (hasReadAll && (this.wasSilent || !channel.isConnected)))

@@ -114,7 +114,7 @@ export class FrameExchange implements FrameSender, Upstream {
 
   sent(): void {
     this.maySend = false;
-    if (this.terminal.hasEnded || this.terminal.socket.isPaused()) this.terminal.readSoon();
+    if (this.terminal.hasEnded) this.terminal.readSoon();
   }
 
   hostReplied(message: Buffer): void {
@@ -150,6 +150,8 @@ export class FrameExchange implements FrameSender, Upstream {
       logIncident(context.monitor, 'dropped_frames', peer, relayed.cause);
     // What a TCP host says to a frame that is no nexo message passes by itself.
     if (relayed.kind === 'replied' && context.hosts.usesFrames) this.mayBeAnswered = true;
+    // What still came of it would reach the host unread.
+    if (relayed.kind === 'unknown') request.rest?.pieces.destroy();
     await unread?.closeAfter(relayed);
     return relayed.reply;
   }

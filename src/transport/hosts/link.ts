@@ -93,8 +93,6 @@ export class Link implements HostUser, ConnectionEvents {
     rest.pieces.pipe(socket, { end: false });
     finished(rest.pieces, (error) => {
       socket.off('close', drop);
-      // The host sees the message break off, as it would with no proxy, and may still answer earlier ones.
-      if (error && socket === this.connection?.socket) this.sendFin();
       onWritten?.(error);
     });
   }

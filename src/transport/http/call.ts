@@ -1,7 +1,7 @@
 import { runBatched } from '../batch.ts';
 import { BufferList } from '../buffer-list.ts';
 import { MAX_REPLY_BYTES, REPLY_BUDGET, Reservation } from '../byte-budget.ts';
-import { SoleCall } from '../call.ts';
+import { BROKE_OFF, SoleCall } from '../call.ts';
 import type { HostConnection } from '../hosts/connection.ts';
 import { Link, type LinkEnd } from '../hosts/link.ts';
 import type { Pool } from '../hosts/pool.ts';
@@ -88,7 +88,8 @@ export class HttpCall extends SoleCall {
     this.askedToKeep = this.pool?.wantsConnection === true && !this.connection?.isFull;
     const length = request.body.length + (request.rest?.length ?? 0);
     const option = this.askedToKeep ? 'keep-alive' : 'close';
-    link.write(formatRequestHead(request, length, url, sender.httpVersion, option), request);
+    const onWritten = request.rest && ((error?: Error | null) => error && this.fail(BROKE_OFF));
+    link.write(formatRequestHead(request, length, url, sender.httpVersion, option), request, onWritten);
     // An advice's response is wanted even after its terminal has gone (H4).
     if (!this.isAdvice) sender.onFin?.(() => link.sendFin());
   }
