@@ -71,8 +71,7 @@ export function isBookable(summary: Pick<Summary, 'type' | 'function' | 'capture
 /** Whether a host that approves both has booked one thing twice. */
 export function isSameBooking(one: Summary, other: Summary): boolean {
   return (
-    isBookable(one) &&
-    isBookable(other) &&
+    [one, other].every((advice) => isBookable(advice) || captures(advice)) &&
     haveOneTerminal(one, other) &&
     haveOneTxId(one, other) &&
     one.function?.toUpperCase() === other.function?.toUpperCase() &&

@@ -40,6 +40,7 @@ export class Pipeline {
   private readonly unrecorded: Unrecorded;
   private readonly pacer: Pacer;
   private readonly breakers: CircuitBreaker[] = [];
+  private readonly batches = new Set<Promise<unknown>>();
   /** Undefined while the store cannot be opened (S4). */
   private recorder: Recorder | undefined;
 
@@ -72,7 +73,14 @@ export class Pipeline {
   async readBatch(request: Copy, delivery: Promise<BatchDelivery>): Promise<string | undefined> {
     const { protocol, recorder } = this;
     if (!protocol.batches || !recorder) return 'the store is not open';
-    return new BatchTransfer(protocol.batches, recorder).run(request, delivery);
+    const reading = new BatchTransfer(protocol.batches, recorder).run(request, delivery);
+    this.batches.add(reading);
+    return reading.finally(() => this.batches.delete(reading));
+  }
+
+  /** Resolves once all is stored of the batches that have come so far. */
+  batchesStored(): Promise<unknown> {
+    return Promise.allSettled(this.batches);
   }
 
   /** Read. Undefined lets the message pass untouched. */

@@ -10,7 +10,7 @@ import type { PipelineContext } from '../pipeline/context.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
 import { UnknownScanner } from '../pipeline/unknown-scanner.ts';
 import { causeOf } from '../runtime/cause.ts';
-import type { Clock } from '../runtime/clock.ts';
+import { type Clock, systemClock, within } from '../runtime/clock.ts';
 import { NoteFile } from '../store/note-file.ts';
 import { addressOf } from '../transport/dialer.ts';
 import { bind } from '../transport/listener.ts';
@@ -25,6 +25,9 @@ import { type RunningRoute, createRoute } from './route.ts';
 import { StatusHost } from './status-host.ts';
 import { StoreKeeper } from './store-keeper.ts';
 import { VERSION } from './version.ts';
+
+/** How long the end waits to store a batch that the host has and has not answered. */
+const BATCH_WAIT_MS = 5000;
 
 /** Opens the store, and then listens: on those of `fds` that it is given, and else at the settings' addresses. */
 export async function startProxy(
@@ -163,6 +166,7 @@ export class RunningProxy {
 
   private async runStop(): Promise<void> {
     await this.drain();
+    await within(systemClock, BATCH_WAIT_MS, this.pipeline.batchesStored());
     await this.keeper.close();
     this.scanner?.stop();
     this.statusHost?.upstream.close();

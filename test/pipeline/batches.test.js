@@ -422,3 +422,13 @@ t.test('M3 a frame that the host has stopped reading is broken off in the end', 
   await once(socket.resume(), 'close');
   t.ok(socket.bytesRead < bytes.length);
 });
+
+t.test('M3 a batch that the host has not answered when the proxy stops is still noted', async (t) => {
+  const { sell, stall, stop, clock, operate } = await shop(t);
+  const tx = await sell();
+  await stall(batch([tx, ...filler(20)]));
+  let hasStopped = false;
+  void stop().then(() => (hasStopped = true));
+  await until(() => (clock.advance(1000), hasStopped));
+  t.match(await operate.list(), { length: 1, 0: { kind: 'doubled', inBatch: { result: 'unknown' } } });
+});

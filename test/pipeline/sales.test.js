@@ -137,7 +137,10 @@ onBothStores(t, (t, office) => {
       [{}, { time: '2027-01-16T09:00:00Z' }],
       [{}, { poi: 'T2' }],
       [{ success: false }, { success: false }],
-      [{ capture: false }, { capture: false }],
+      [
+        { capture: false, function: 'CMPV' },
+        { capture: false, function: 'CMPV' },
+      ],
       [{}, {}, answers('DECL')],
     ]) {
       const sale = transaction();
