@@ -10,7 +10,7 @@ import { AMOUNT_AS_NUMBER, IS_REPEATED } from '../rows.ts';
 import { MarkFilter } from './mark-filter.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryRow, MarkRow } from './reader.ts';
-import { packed } from './steps.ts';
+import { stepsOf } from './steps.ts';
 import type { StoreThread } from './thread.ts';
 import { Search, type SqlValue } from '../search.ts';
 import type { TrailWrite } from '../trail/head.ts';
@@ -80,7 +80,7 @@ export class SqliteBackend implements Backend {
     const stamp = this.stamp();
     for (const owned of Object.values(behind.marks))
       for (const [key, expiresAt] of owned) this.marks.add(key, expiresAt, stamp.nowMs);
-    const steps = packed(changes, stamp.wallMs);
+    const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
     const result = await this.unlessDamaged(({ writes }) => writes.call('writer', 'commit', steps, behind, stamp));
     this.loss = result.loss;
     return result;
@@ -88,7 +88,7 @@ export class SqliteBackend implements Backend {
 
   commitWhole(changes: Change[], trail: TrailWrite): Promise<boolean> {
     const stamp = this.stamp();
-    const steps = packed(changes, stamp.wallMs);
+    const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
     return this.unlessDamaged(({ writes }) => writes.call('writer', 'commitWhole', steps, trail, stamp));
   }
 

@@ -4,7 +4,7 @@ import type { Write } from '../../ledger/match-transaction.ts';
 import { type Change, type MatchVersion, takesRoom } from '../backend.ts';
 import { ENTRY_FIELDS, listOf, soldOn } from '../columns.ts';
 
-/** A change as statements with their parameters. They cross to the writer's thread as one string, which is quickest. */
+/** A change as statements with their parameters. Lists cross to the writer's thread far faster than objects do. */
 
 const SET = `${listOf(ENTRY_FIELDS, (column) => `${column} = ?`)}, changed_on = ?`;
 
@@ -16,24 +16,16 @@ export const STATEMENTS = {
   update: `UPDATE entries SET ${SET} WHERE id = ?`,
   updateWithHostTxId: `UPDATE entries SET ${SET}, host_tx_id = ? WHERE id = ?`,
   rekey: 'UPDATE entries SET key = unhex(?) WHERE id = ?',
-  respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, unhex(?))',
+  respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
   dropResponse: 'DELETE FROM responses WHERE id = ?',
   note: 'INSERT INTO audit VALUES (?, ?, ?, ?, ?)',
 };
 
-type Parameter = string | number | null;
+type Parameter = string | number | Buffer | null;
 export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[]];
 export type ChangeSteps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
 
-export function packed(changes: Change[], wallMs: number): string {
-  return JSON.stringify(changes.map((change) => stepsOf(change, wallMs)));
-}
-
-export function unpacked(changes: string): ChangeSteps[] {
-  return JSON.parse(changes) as ChangeSteps[];
-}
-
-function stepsOf(change: Change, wallMs: number): ChangeSteps {
+export function stepsOf(change: Change, wallMs: number): ChangeSteps {
   const steps: Step[] = [];
   for (const write of change.writes) addSteps(steps, write, wallMs);
   return [change.keys, change.version, takesRoom(change), steps];
@@ -59,6 +51,6 @@ function addSteps(steps: Step[], write: Write, wallMs: number): void {
   steps.push([summary ? 'insert' : hostTxId ? 'updateWithHostTxId' : 'update', row]);
   if (changedKey) steps.push(['rekey', [key, id]]);
   if (changedResponse)
-    steps.push(entry.response ? ['respond', [id, expiresAt, entry.response.toString('hex')]] : ['dropResponse', [id]]);
+    steps.push(entry.response ? ['respond', [id, expiresAt, entry.response]] : ['dropResponse', [id]]);
   for (const { action, by, reason } of notes ?? []) steps.push(['note', [id, wallMs, action, by, reason]]);
 }

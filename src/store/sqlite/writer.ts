@@ -16,7 +16,7 @@ import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { SAVE_RETIRED_KEYS } from '../rows.ts';
 import { CommitNote, type Progress } from './commit-note.ts';
 import { type Stamp, recordLoss } from './progress.ts';
-import { STATEMENTS, type Step, type ChangeSteps, unpacked } from './steps.ts';
+import { STATEMENTS, type Step, type ChangeSteps } from './steps.ts';
 import { Sweeper } from './sweeper.ts';
 import type { TrailWrite } from '../trail/head.ts';
 
@@ -101,11 +101,10 @@ export class Writer {
   }
 
   commit(
-    steps: string,
+    changes: ChangeSteps[],
     { marks, tallies, dailyCounts, batchEntries, batchTerminals }: Omit<Batch, 'changes'>,
     stamp: Stamp,
   ): BatchResult & { loss: Loss | undefined } {
-    const changes = unpacked(steps);
     const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
     return this.transaction(stamp, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
       const room = this.room();
@@ -122,9 +121,8 @@ export class Writer {
     });
   }
 
-  commitWhole(steps: string, { records, firstId, ...head }: TrailWrite, stamp: Stamp): boolean {
+  commitWhole(changes: ChangeSteps[], { records, firstId, ...head }: TrailWrite, stamp: Stamp): boolean {
     const { trail } = this.sql;
-    const changes = unpacked(steps);
     return this.transaction(stamp, changes.length > 0 ? 'noted' : 'plain', () => {
       if (changes.some((change) => this.isStale(change)) || trail.head.run(head).changes === 0) return false;
       for (const change of changes) this.write(change);
