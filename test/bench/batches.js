@@ -24,7 +24,7 @@ async function sendAll(port, sales) {
   agent.destroy();
 }
 
-async function row(title, { scheme = 'http', wrap = (xml) => xml, stored }) {
+async function row(title, { scheme = 'http', wrap = (xml) => xml, stored, isInService }) {
   const sale = (index) => transaction({ poi: `T${index % 500}`, authCode: 'A1B2C3', function: stored ?? 'FCMV' });
   const growth =
     wrap(batch([sale(0)].concat(Array(99).fill(sale(0))))).length / (100 * batchEntry(sale(0), 9999).length);
@@ -50,9 +50,9 @@ async function row(title, { scheme = 'http', wrap = (xml) => xml, stored }) {
   const config = file('nexo-once.yaml', JSON.stringify({ routes, admin: `127.0.0.1:${admin}`, dataDir: folder() }));
   const launch = () => start(MEASURED_CORE, port, [...NODE, BIN, 'serve', '--config', config]);
   let proxy = await launch();
-  if (stored) {
-    await sendAll(port, sales);
-    // A heap that has grown under that load would hide what the batch needs.
+  if (stored) await sendAll(port, sales);
+  // Traffic makes the heap grow, and a batch then uses the same room.
+  if (stored && !isInService) {
     await proxy.stop();
     proxy = await launch();
   }
@@ -83,6 +83,7 @@ const ROWS = {
   wrapped: () => row('In base64, in SOAP', { wrap: (xml) => FORMS['SOAP base64'].wrap(xml).body }),
   known: () => row('Every entry has a stored advice that does not capture', { stored: 'CMPV' }),
   doubled: () => row('Every entry doubles a stored advice', { stored: 'FCMV' }),
+  serving: () => row('The same, on the process that carried those advices', { stored: 'FCMV', isInService: true }),
 };
 
 export async function batches() {
