@@ -18,7 +18,7 @@ const COMPARED_AT_ONCE = 100;
 /** However many batches come at once, a duplicate check waits behind only one look-up of theirs. */
 const inTurn = pLimit(1);
 
-type Entry = Extract<BatchItem, { kind: 'entry' }>;
+type ReadEntry = Extract<BatchItem, { kind: 'entry' }>;
 
 /** An entry of the batch that is of a stored entry's sale. */
 interface Match extends EntryPlace {
@@ -47,7 +47,7 @@ class Matches {
 /** Reads a copy of one batch transfer and of its response, and notes them on the stored sales that it has (M3). */
 export class BatchTransfer {
   private readonly matches = new Matches();
-  private readonly first: Entry[] = [];
+  private readonly first: ReadEntry[] = [];
   private readonly dataSets: DataSet[] = [];
   private readonly terminals = new Set<string>();
   private readonly results = new BatchResults();
@@ -112,7 +112,7 @@ export class BatchTransfer {
     while (this.first.length > 0) await this.compare(this.first.splice(0, COMPARED_AT_ONCE));
   }
 
-  private async compare(entries: Entry[]): Promise<void> {
+  private async compare(entries: ReadEntry[]): Promise<void> {
     const { store } = this.recorder;
     const stored = await inTurn(() => new Sales(store.search).storedFor(entries.map(({ summary }) => summary)));
     entries.forEach(({ summary, dataSet, number }, index) => {
