@@ -15,6 +15,9 @@ const STORED_AT_ONCE = 200;
 const COMPARED_LAST = 1000;
 const COMPARED_AT_ONCE = 100;
 
+/** Its usual state and buffers are many times the size of a page. */
+const ZLIB = { level: 1, memLevel: 3, windowBits: 11, chunkSize: 1024 };
+
 /** However many batches come at once, a duplicate check waits behind only one look-up of theirs. */
 const inTurn = pLimit(1);
 
@@ -27,19 +30,20 @@ interface Match extends EntryPlace {
   doubles: boolean;
 }
 
-/** A batch may have any number, so they wait for its response compressed. */
+/** A batch may have any number, so they wait for its response compressed. As buffers, each would hold on to a larger one. */
 class Matches {
-  private readonly full: Buffer[] = [];
+  private readonly full: string[] = [];
   private last: Match[] = [];
 
   push(match: Match): void {
     if (this.last.push(match) < STORED_AT_ONCE) return;
-    this.full.push(deflateRawSync(JSON.stringify(this.last), { level: 1, chunkSize: 1024 }));
+    this.full.push(deflateRawSync(JSON.stringify(this.last), ZLIB).toString('latin1'));
     this.last = [];
   }
 
   *pages(): Generator<Match[]> {
-    for (const page of this.full) yield JSON.parse(inflateRawSync(page).toString()) as Match[];
+    for (const page of this.full)
+      yield JSON.parse(inflateRawSync(Buffer.from(page, 'latin1'), ZLIB).toString()) as Match[];
     if (this.last.length > 0) yield this.last;
   }
 }

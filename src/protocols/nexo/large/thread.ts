@@ -38,6 +38,13 @@ class TaskThread {
     if (!this.running) this.runNext();
   }
 
+  /** Gives its memory back. The next task starts it again. */
+  end(): void {
+    if (this.running) return;
+    void this.worker?.removeAllListeners('exit').terminate();
+    this.worker = undefined;
+  }
+
   private runNext(): void {
     const job = (this.running = this.queue.shift());
     if (!job) return this.worker?.unref();
@@ -87,6 +94,8 @@ export function run<Name extends keyof Tasks>(
     else resolve(Reflect.apply(TASKS[name], undefined, args) as ReturnType<Tasks[Name]>);
   });
 }
+
+export const endBatchThread = (): void => batchThread.end();
 
 /** For tasks that keep their state in the thread. */
 export function runOnBatchThread<Name extends 'readBatch' | 'dropBatch'>(
