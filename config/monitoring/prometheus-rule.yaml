@@ -51,6 +51,22 @@ spec:
             summary: "Money on the worklist: {{ $value }} {{ $labels.currency }} to {{ $labels.direction }}."
             runbook: docs/runbook.md#nexoonceworklistmoney
             runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexoonceworklistmoney'
+        - alert: NexoOnceReconciliationOverdue
+          # The metric is zero until the first success.
+          expr: time() - (max without (instance, pod) (nexo_once_last_reconciliation_timestamp_seconds) > 0) > 26 * 3600
+          labels: { severity: warning }
+          annotations:
+            summary: No booking file has been applied for more than 26 hours.
+            runbook: docs/runbook.md#nexooncereconciliationoverdue
+            runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncereconciliationoverdue'
+        - alert: NexoOnceBackupOverdue
+          # The metric is zero until the first success.
+          expr: time() - (max without (instance, pod) (nexo_once_last_backup_timestamp_seconds) > 0) > 26 * 3600
+          labels: { severity: warning }
+          annotations:
+            summary: The store has not been backed up for more than 26 hours.
+            runbook: docs/runbook.md#nexooncebackupoverdue
+            runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncebackupoverdue'
         - alert: NexoOnceUnlistedAdvices
           expr: increase(nexo_once_unlisted_undelivered_total[1h]) > 0
           labels: { severity: critical }

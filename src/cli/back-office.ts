@@ -41,6 +41,7 @@ export function addBackOfficeCommands(program: Command): void {
       .requiredOption('--reason <text>', REASON)
       .option('--by <name>', BY)
       .option('--file <file>', 'more ids, as for resolve')
+      .option('--run <id>', 'in place of ids, undo a whole reconciliation or bulk resolution')
       .option('--dry-run', 'say what would be done, and do nothing'),
     async (loaded, options, ids) => (await import('./commands/operator.ts')).reopen(loaded, options, ids),
   );
@@ -76,13 +77,26 @@ export function addBackOfficeCommands(program: Command): void {
     )
       .option(
         '--columns <pairs>',
-        'the headings of poi, txRef, amount or minorAmount, currency and type, such as poi=Terminal,txRef=Ref',
+        'the heading or position of poi, txRef, amount or minorAmount, returnedAmount, currency, type and time, such as poi=Terminal,txRef=#3',
       )
+      .option(
+        '--where <test>',
+        'which rows are bookings, such as Status=OK,SETTLED or #1!=T; it may be repeated',
+        (test: string, others?: string[]) => [...(others ?? []), test],
+      )
+      .option('--header-row <n>', 'the row that has the headings, or 0 for none')
+      .option('--separator <character>', 'what stands between cells: one character, tab, space or tilde')
       .option('--reversal-types <values>', 'the types that mark a reversal or cancellation, such as REV,VOID')
+      .option('--refund-types <values>', 'the types that mark a refund')
       .addOption(new Option('--decimal-mark <mark>', 'for a file whose amounts do not show it').choices(['.', ',']))
       .option('--since <time>', `the file has every booking since ${TIME}`)
       .option('--until <time>', 'and before this time')
-      .option('--apply', 'resolve every booked and absent advice, or none; without it nothing changes')
+      .option('--expect-rows <n>', 'stop unless the file has this many bookings')
+      .option('--expect-total <amount>', 'stop unless its bookings add up to this')
+      .option('--summary', 'print counts, totals and notes in place of the findings; with --json, as one object')
+      .option('--exit-code', 'exit with 3 if anything of the period still needs a person')
+      .option('--apply', 'resolve the booked and absent advices, as one run; without it nothing changes')
+      .addOption(new Option('--only <finding>', 'apply only these').choices(['booked']))
       .option('--reason <text>', `with --apply, ${REASON}`)
       .option('--by <name>', BY),
     async (loaded, options, [file = '']) => (await import('./commands/reconcile.ts')).reconcile(loaded, options, file),
@@ -104,8 +118,14 @@ export function addBackOfficeCommands(program: Command): void {
     withFormats(command(program, 'audit', 'Print the audit trail, oldest first.'))
       .option('--since <time>', `only records since ${TIME}`)
       .option('--until <time>', 'only records before this time')
+      .option('--run <id>', 'only the records of this reconciliation or bulk resolution')
       .addOption(
-        new Option('--verify', 'check that no record was changed or removed').conflicts(['since', 'until', 'csv']),
+        new Option('--verify', 'check that no record was changed or removed').conflicts([
+          'since',
+          'until',
+          'run',
+          'csv',
+        ]),
       ),
     async (loaded, options) => (await import('./commands/audit.ts')).audit(loaded, options),
   );

@@ -51,9 +51,13 @@ run(
   async (loaded, _options, [operation = '']) => (await import('./commands/reference.ts')).reference(loaded, operation),
 );
 
-run(
-  command(program, 'backup <file>', 'Copy the SQLite store to a new file, safely under traffic.'),
-  async (loaded, _options, [file = '']) => (await import('./commands/backup.ts')).backup(loaded, file),
+run<{ stream?: true }>(
+  command(program, 'backup <file>', 'Copy the SQLite store to a new file, safely under traffic.').option(
+    '--stream',
+    'then write that file to standard output, and delete it',
+  ),
+  async (loaded, { stream }, [file = '']) =>
+    (await import('./commands/backup.ts')).backup(loaded, file, stream === true),
 );
 
 run<{ after?: string }>(

@@ -9,8 +9,10 @@ export function refuseDoubtfulValues(command: Command, isSetting: (option: Optio
     let first: string | undefined;
     command.on(`option:${option.name()}`, (value: string) => {
       const isAnotherFlag = command.options.some(({ long }) => long === value.split('=')[0]);
-      if (isAnotherFlag || (value.trim() === '' && !isSetting(option)))
+      if (isAnotherFlag || (value.trim() === '' && value !== '\t' && !isSetting(option)))
         throw new Error(`${option.long}: expected a value after it`);
+      // One that gathers its values has a parser for that.
+      if (option.parseArg && !option.argChoices) return;
       if ((first ??= value) !== value) throw new Error(`${option.long}: given twice, with different values; keep one`);
     });
   }

@@ -6,9 +6,12 @@ import {
   duration,
   endpoint,
   endpoints,
+  headerRow,
   hostAndPort,
   listOf,
   oneOf,
+  oneOrMore,
+  separator,
   path,
   signerUrl,
   size,
@@ -225,11 +228,19 @@ export const schema = group({
     failed: setting(statuses, ['FAILED'], 'Those that mean failed for good.', { structured: true }),
   }),
   reconcile: group({
-    columns: optional(text, "The headings in the host's booking file, such as `poi=Terminal,txRef=Ref,amount=Total`."),
+    columns: optional(
+      text,
+      "The columns of the host's booking file, by heading or position, such as `poi=Terminal,txRef=Ref,amount=#5`.",
+    ),
+    where: optional(oneOrMore(text), 'Which rows are bookings, such as `Status=OK,SETTLED`, or a list of such tests.'),
+    headerRow: optional(headerRow, 'The row that has the headings, or 0 for none.'),
+    separator: optional(separator, 'What stands between cells: one character, `tab`, `space` or `tilde`.'),
+    decimalMark: optional(oneOf('.', ','), 'The decimal mark of its amounts: `.` or `,`.'),
     reversalTypes: optional(
       text,
       'The values in its `type` column that mean a reversal or a cancellation, such as `REV,VOID`.',
     ),
+    refundTypes: optional(text, 'Those that mean a refund.'),
   }),
   console: group({
     listen: setting(

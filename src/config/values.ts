@@ -120,6 +120,36 @@ export function listOf<T>(item: Value<T>): v.GenericSchema<string | string[], T[
   );
 }
 
+/** A YAML list, or one item, in which a comma is nothing special. */
+export function oneOrMore<T>(item: Value<T>): v.GenericSchema<unknown, T[]> {
+  return v.pipe(
+    v.unknown(),
+    v.transform((given) => [given].flat()),
+    v.array(item),
+  );
+}
+
+export const headerRow = wholeNumber(0, 1000);
+
+/** Those that a settings file cannot hold as they are go by a name. */
+const SEPARATORS = new Map([
+  ['tab', '\t'],
+  ['space', ' '],
+  ['tilde', '~'],
+]);
+
+export const separatorNamed = (name: string): string => SEPARATORS.get(name) ?? name;
+export const nameOfSeparator = (character: string): string =>
+  [...SEPARATORS].find(([, each]) => each === character)?.[0] ?? character;
+
+export const separator = value(
+  'one character that is no letter, digit or quote, or one of tab, space and tilde',
+  (given) => {
+    const character = separatorNamed(given.toLowerCase().replace('\\t', 'tab'));
+    return /^[^\p{L}\d"]$/u.test(character) ? nameOfSeparator(character) : undefined;
+  },
+);
+
 /** An ISO date or time, in UTC unless it has a zone; or an age. Any other spelling could be read two ways. */
 export function parseMoment(given: string, nowMs: number): number | undefined {
   const ageMs = parseDuration(given.trim());

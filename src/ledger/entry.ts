@@ -133,6 +133,8 @@ export interface PastResolution extends Pick<Entry, 'state' | 'listed' | 'code' 
   /** The entry's count of them, and the match's latest attempt, at that time. */
   retransmissions: number;
   lastAttempt: number;
+  /** The reconciliation or bulk resolution that it was part of. */
+  run?: number | undefined;
 }
 
 /** Oldest first. */
@@ -178,7 +180,7 @@ export function reachedHost(entry: Pick<Entry, 'state'>): boolean {
   return REACHED_HOST_STATES.includes(entry.state);
 }
 
-export function isInFlight(entry: Entry): boolean {
+export function isInFlight(entry: Pick<Entry, 'state'>): boolean {
   return IN_FLIGHT_STATES.includes(entry.state);
 }
 

@@ -37,6 +37,12 @@ const SIGNS: Record<string, string> = {
   '₦': 'NGN',
   '₺': 'TRY',
   US$: 'USD',
+  R$: 'BRL',
+  ZŁ: 'PLN',
+  KČ: 'CZK',
+  FT: 'HUF',
+  LEI: 'RON',
+  ЛВ: 'BGN',
 };
 
 /** The three letters of a currency that is written in any case, as a number or as a sign. Other text stays. */

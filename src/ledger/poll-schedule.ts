@@ -30,8 +30,13 @@ export interface PollNotes {
 /** Stands in for the notes until the first are written. */
 export const KNOWN_TO_EXIST = 'exists';
 
-export function notesOf({ poll }: Entry): PollNotes | undefined {
+export function notesOf({ poll }: Pick<Entry, 'poll'>): PollNotes | undefined {
   return poll === null || poll === KNOWN_TO_EXIST ? undefined : (JSON.parse(poll) as PollNotes);
+}
+
+/** Whether the other side has said that it has the message, though not what came of it. */
+export function isKnownToExist(entry: Pick<Entry, 'poll'>): boolean {
+  return entry.poll === KNOWN_TO_EXIST || notesOf(entry)?.exists === true;
 }
 
 /** A status call that one replica has taken on. */

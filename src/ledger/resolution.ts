@@ -18,19 +18,25 @@ export type Resolution =
   | { action: 'processed'; code: string; retentionMs: number }
   | { action: 'not_processed' }
   | { action: 'close' }
-  | { action: 'reopen' };
+  /** With a run, only that run's resolution is undone. */
+  | { action: 'reopen'; run?: number | undefined };
 
-export type Signature = Omit<AuditNote, 'action'>;
+export type Signature = Omit<AuditNote, 'action'> & Pick<PastResolution, 'run'>;
 
 /** How many resolutions of one entry can be undone. */
 const MAX_REMEMBERED = 8;
 
 /** Why the resolution does not fit the entry, if it does not. */
 export function objectionTo(
-  { action }: Pick<Resolution, 'action'>,
+  { action, run }: Pick<Resolution, 'action'> & Pick<PastResolution, 'run'>,
   entry: Pick<Entry, 'listed' | 'resolutions'> | undefined,
 ): string | undefined {
-  if (action === 'reopen') return entry?.resolutions ? undefined : 'has no resolution that can be undone';
+  if (action === 'reopen') {
+    const undoable = (entry ? resolutionsOf(entry) : []).filter((past) => run === undefined || past.run === run);
+    if (!entry || undoable.length === 0) return 'has no resolution that can be undone';
+    const isLast = run === undefined || resolutionsOf(entry).at(-1)?.run === run;
+    return isLast ? undefined : 'has been resolved again since, so undo that first';
+  }
   if (!entry || entry.listed === 0) return 'is not on the worklist';
   if (action !== 'close') return entry.listed === Listed.doubled ? 'is doubled, so it can only be closed' : undefined;
   return entry.listed === Listed.unknown
@@ -62,6 +68,7 @@ export function resolve(
       resolvedAt: match.nowMs,
       retransmissions,
       lastAttempt,
+      run: signature.run,
       state,
       listed,
       code,

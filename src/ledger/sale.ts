@@ -68,8 +68,10 @@ export function isBookable(summary: Pick<Summary, 'type' | 'function' | 'capture
   return movesMoney(typeOf(summary)) && summary.capture !== 'false';
 }
 
+type Booked = Omit<Summary, 'authCode' | 'hostTxId' | `original${string}`>;
+
 /** Whether a host that approves both has booked one thing twice. */
-export function isSameBooking(one: Summary, other: Summary): boolean {
+export function isSameBooking(one: Booked, other: Booked): boolean {
   return (
     [one, other].every((advice) => isBookable(advice) || captures(advice)) &&
     haveOneTerminal(one, other) &&
@@ -87,15 +89,15 @@ export function repeats(batchEntry: Summary, advice: Summary): boolean {
 }
 
 /** Whether the advice itself books money. With any other function, the authorisation or a batch does. */
-export function captures(summary: Summary): boolean {
+export function captures(summary: Booked): boolean {
   return summary.function?.toUpperCase() === 'FCMV' && movesMoney(typeOf(summary));
 }
 
-function agreeInTypeAndMoney(one: Summary, other: Summary): boolean {
+function agreeInTypeAndMoney(one: Booked, other: Booked): boolean {
   return one.type !== null && one.type === other.type && isSameMoney(one, other);
 }
 
-function haveOneTerminal(one: Summary, other: Summary): boolean {
+function haveOneTerminal(one: Booked, other: Booked): boolean {
   if (one.poi !== other.poi) return false;
   if (one.poi === null) return one.merchant !== null && one.merchant === other.merchant;
   // The sender stands in for a terminal that is not named, and may be a gateway of many merchants.
@@ -103,7 +105,7 @@ function haveOneTerminal(one: Summary, other: Summary): boolean {
   return isNamed || one.merchant === null || other.merchant === null || one.merchant === other.merchant;
 }
 
-function haveOneTxId(one: TransactionId, other: TransactionId): boolean {
+function haveOneTxId(one: Omit<TransactionId, 'hostTxId'>, other: typeof one): boolean {
   if (!one.txRef || !other.txRef || !one.txTime || !other.txTime) return false;
   return (
     plainNumber(one.txRef) === plainNumber(other.txRef) && canonicalTime(one.txTime) === canonicalTime(other.txTime)

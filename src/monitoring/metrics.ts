@@ -5,7 +5,7 @@ import type { Outcome } from '../ledger/outcome.ts';
 import { givesMoneyBack, movesMoney, typeOf } from '../ledger/sale.ts';
 import { STORE_FULL } from '../store/backend.ts';
 import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
-import type { ListedGroup, StoreStatus } from '../store/store.ts';
+import type { Job, ListedGroup, StoreStatus } from '../store/store.ts';
 import type { Log } from './log.ts';
 import {
   DECISIONS,
@@ -72,6 +72,13 @@ export class Metrics implements Monitor {
     'cause',
   ]);
   private readonly forgot = this.gauge('store_forgot', '1 within the retention time after the store has lost records.');
+  private readonly lastSuccess: Record<Job, Gauge> = {
+    reconciliation: this.gauge(
+      'last_reconciliation_timestamp_seconds',
+      'When a booking file that fits was last applied, or 0 before the first.',
+    ),
+    backup: this.gauge('last_backup_timestamp_seconds', 'When `backup` last succeeded, or 0 before the first.'),
+  };
   private readonly storeBytes = this.gauge('store_size_bytes', 'Size of the store.');
   private readonly walBytes = this.gauge('store_wal_size_bytes', "Size of SQLite's write-ahead log.");
 
@@ -157,6 +164,7 @@ export class Metrics implements Monitor {
       this.setListedAmounts(store.listedGroups);
       this.unresolved.set(KINDS.reduce((sum, kind) => sum + store.listed[kind], 0));
       this.oldest.set(Math.max(0, wallMs - (store.oldestListedAt ?? wallMs)) / 1000);
+      for (const { name, succeededOn } of store.jobs) this.lastSuccess[name].set(succeededOn / 1000);
       this.storeBytes.set(store.bytes);
       this.walBytes.set(store.walBytes);
     }

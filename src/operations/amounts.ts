@@ -10,7 +10,8 @@ export interface WrittenAmount {
   currency: string | undefined;
 }
 
-const CURRENCY = String.raw`[A-Z]{3}|[A-Z]{0,2}\p{Sc}`;
+/** The last two are zł and Kč from a file in the code page of Central Europe. */
+const CURRENCY = String.raw`[A-Z]{3}|[A-Z]{0,2}\p{Sc}|EURO|F ?CFA|(?:zł|Kč|Ft|kr|Fr|лв|z³|Kè)\.?`;
 const WRITTEN = new RegExp(
   String.raw`^([-+(]?) ?(${CURRENCY})? ?([-+(]?) ?([\d.,](?:[\d.,' ]*[\d.,])?) ?([-)]?) ?(${CURRENCY})? ?([-)]?)$`,
   'iu',

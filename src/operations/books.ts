@@ -11,7 +11,7 @@ export interface Books {
   readonly settings: Settings;
   readonly clock: Clock;
   readonly store: Store;
-  readonly reader: SqlReader & Pick<Backend, 'nowMs'>;
+  readonly reader: SqlReader & Pick<Backend, 'nowMs' | 'recordSuccess'>;
   readonly search: Search;
   readonly trail: Trail;
   close(): Promise<void>;

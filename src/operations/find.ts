@@ -14,7 +14,7 @@ import { type Line, kindsOf, linesOf } from './listing.ts';
 import { type TypedPeriod, periodOf } from './period.ts';
 
 /** The period is that of arrival. Leading zeros and letter case do not count in ids. */
-export interface AdviceFilter extends Period, Omit<EntryFilter, 'ids' | 'listed' | 'sentBefore'> {
+export interface AdviceFilter extends Period, Omit<EntryFilter, 'ids' | 'listed' | 'sentBefore' | 'retriedSinceMs'> {
   id?: number | undefined;
 }
 
@@ -150,12 +150,7 @@ function eventsOf(row: EntryRow, line: Line, isOwn: boolean): TimelineEvent[] {
 
 /** The date of the last retransmission, from the time that the store's clock has between it and the sending. */
 export function lastHeardOn(row: EntryRow): number {
-  return lastSentOn(row) + Math.max(0, row.heardAt - row.sentAt);
-}
-
-/** Only the first try's date is kept. A later one was no later than the last change. */
-export function lastSentOn({ id, attempt, arrivedAt, changedAt }: EntryRow): number {
-  return attempt === id ? arrivedAt : changedAt;
+  return row.lastSentOn + Math.max(0, row.heardAt - row.sentAt);
 }
 
 function amountOf(text: string): string {

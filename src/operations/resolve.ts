@@ -9,7 +9,7 @@ import { FINAL_CODES } from '../protocols/nexo/status-url.ts';
 import { areOfTwoAdvices } from '../store/keyring.ts';
 import { Sales } from '../store/sales.ts';
 import type { EntryRow } from '../store/search.ts';
-import type { Author } from '../store/trail/trail.ts';
+import type { Author, Run } from '../store/trail/trail.ts';
 import type { Actor } from './actor.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
@@ -45,6 +45,8 @@ export interface Result {
   row: EntryRow | undefined;
   /** Why it was left as it is, to follow its id in a sentence. */
   objection: string | undefined;
+  /** Several that are resolved together can be undone together. */
+  run?: number | undefined;
   /** For `reopen`. */
   meanwhile?: Meanwhile | undefined;
 }
@@ -106,19 +108,25 @@ export async function planOf({ search }: Books, ids: readonly number[], resoluti
 export async function* resolveAll(books: Books, given: readonly number[], order: Order): AsyncGenerator<Result> {
   checkJustification(order);
   const ids = [...new Set(given)];
+  const { resolution, actor, reason, dryRun } = order;
+  const event = { action: 'bulk_resolution', reason: reason.trim(), details: { as: resolution.action } };
+  const run: Run | undefined = ids.length > 1 && resolution.action !== 'reopen' && !dryRun ? { event } : undefined;
   for (let start = 0; start < ids.length; start += RESOLVED_AT_ONCE) {
     const some = ids.slice(start, start + RESOLVED_AT_ONCE);
     const rows = new Map((await books.search.byIds(some)).map((row) => [row.id, row]));
-    const results = await amendAdvices(books, [...rows.values()], order.actor, (matchOf) =>
+    // No run is begun by entries that it must all leave as they are.
+    const isRun = run?.id !== undefined || [...rows.values()].some((row) => !objectionTo(resolution, row));
+    const author = isRun ? { ...actor, run } : actor;
+    const results = await amendAdvices(books, [...rows.values()], author, (matchOf, runId) =>
       some.map((id) => {
         const row = rows.get(id);
         const match = row && matchOf(row);
         return row && match
-          ? resolveIn(match, row, order)
-          : { id, row, objection: objectionTo(order.resolution, undefined) };
+          ? resolveIn(match, row, order, runId)
+          : { id, row, objection: objectionTo(resolution, undefined) };
       }),
     );
-    if (!order.dryRun) await listDoubles(books.store, some);
+    if (!dryRun) await listDoubles(books.store, some);
     yield* results;
   }
 }
@@ -128,7 +136,7 @@ export async function amendAdvices<T>(
   { search, trail }: Books,
   rows: EntryRow[],
   author: Author,
-  change: (matchOf: (row: EntryRow) => MatchTransaction | undefined) => T,
+  change: (matchOf: (row: EntryRow) => MatchTransaction | undefined, runId: number | undefined) => T,
 ): Promise<T> {
   const relativesOf = await new Sales(search).relativesOf(rows);
   const groups = new Map<number, Keys>();
@@ -137,9 +145,11 @@ export async function amendAdvices<T>(
     const others = relativesOf({ id }).advice.flatMap((other) => other.key ?? []);
     groups.set(id, [key, ...others.filter((other) => !areOfTwoAdvices(key, other))]);
   }
-  return trail.amend([...groups.values()], author, (matchUnder) =>
-    change((row) =>
-      matchUnder(row.key)?.only((entry) => !!groups.get(row.id)?.includes(entry.key ?? '') && isEntryOf(row, entry)),
+  return trail.amend([...groups.values()], author, (matchUnder, runId) =>
+    change(
+      (row) =>
+        matchUnder(row.key)?.only((entry) => !!groups.get(row.id)?.includes(entry.key ?? '') && isEntryOf(row, entry)),
+      runId,
     ),
   );
 }
@@ -148,6 +158,7 @@ export function resolveIn(
   match: MatchTransaction,
   row: EntryRow,
   { resolution, actor, reason, dryRun }: Order,
+  run: number | undefined,
 ): Result {
   const { id, retransmissions } = row;
   const entry = match.find(id);
@@ -155,8 +166,8 @@ export function resolveIn(
   if (!entry || objection !== undefined) return { id, row, objection };
   const meanwhile = resolution.action === 'reopen' ? sinceResolution(match, entry, retransmissions) : undefined;
   if (!dryRun)
-    resolve(match, entry, resolution, { by: actor.by ?? actor.user, reason: reason.trim() }, retransmissions);
-  return { id, row, objection, meanwhile };
+    resolve(match, entry, resolution, { by: actor.by ?? actor.user, reason: reason.trim(), run }, retransmissions);
+  return { id, row, objection, run, meanwhile };
 }
 
 export function describeMeanwhile({ undone, code, answered, forwarded }: Meanwhile): string {

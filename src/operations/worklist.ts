@@ -15,7 +15,7 @@ export interface WorklistCounts extends Money, Record<Kind, Money> {
   oldestAt: string | null;
 }
 
-const EVERY_KIND = Listed.unknown | Listed.undelivered | Listed.doubled;
+export const EVERY_KIND = Listed.unknown | Listed.undelivered | Listed.doubled;
 
 /** Oldest first, with one line for each kind that an entry is listed as. */
 export async function* worklist({ search }: Books, filter: WorklistFilter = {}): AsyncGenerator<Line> {

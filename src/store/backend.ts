@@ -2,7 +2,7 @@ import type { BatchEntry } from '../ledger/doubles.ts';
 import { type Counter, type Entry, IN_FLIGHT_STATES, type Loss } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import type { Write } from '../ledger/match-transaction.ts';
-import type { MarkOwner, Store, StoreStatus } from './store.ts';
+import type { Job, MarkOwner, Store, StoreStatus } from './store.ts';
 import type { SqlReader } from './search.ts';
 import type { TrailWrite } from './trail/head.ts';
 
@@ -93,6 +93,7 @@ export interface Backend extends SqlReader, Pick<Store, 'abandoned' | 'summaries
   register(fingerprints: string[]): Promise<void>;
   /** False unless the stored revision is the one before. */
   saveRetiredKeys(revision: number, sealed: string): Promise<boolean>;
+  recordSuccess(job: Job): Promise<void>;
   nowMs(): number;
   nextId(): number;
   /** Whether it has ids to give without a read, so that a new entry can be written without one. */

@@ -42,6 +42,8 @@ const SOURCES = {
   daily_counts: 'SELECT * FROM daily_counts',
   sale_events: 'SELECT * FROM sale_events',
   last_batches: 'SELECT * FROM last_batches',
+  // PostgreSQL is backed up with its own tools, so the last backup would only grow old there.
+  jobs: "SELECT * FROM jobs WHERE name <> 'backup'",
 };
 
 /** The number of rows of each table. */
@@ -111,7 +113,15 @@ async function takeUnusedTarget(query: Query): Promise<void> {
   );
   if (rows.length > 0) throw new StoreError('the database holds records already; copy into an empty one');
   // What `init` has left in it gives way to the copy's own.
-  for (const table of ['store_keys', 'retired_keys', 'audit_trail', 'audit_head', 'daily_counts', 'last_batches'])
+  for (const table of [
+    'store_keys',
+    'retired_keys',
+    'audit_trail',
+    'audit_head',
+    'daily_counts',
+    'last_batches',
+    'jobs',
+  ])
     await query(`DELETE FROM ${table}`);
 }
 

@@ -23,6 +23,10 @@ export const SAVE_RETIRED_KEYS = `INSERT INTO retired_keys VALUES (1, $1, $2) ON
   DO UPDATE SET revision = excluded.revision, sealed = excluded.sealed WHERE retired_keys.revision = excluded.revision - 1
   RETURNING id`;
 
+export const JOBS = 'SELECT name, succeeded_on AS "succeededOn" FROM jobs';
+export const RECORD_SUCCESS =
+  'INSERT INTO jobs VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET succeeded_on = excluded.succeeded_on';
+
 /** Part of format 3 in both schemas. The look-ups in `sales.ts` are written for these. */
 export const SALE_INDEXES = `
   CREATE INDEX entries_by_reference ON entries (upper(ltrim(tx_ref, '0')), upper(ltrim(poi, '0')), coalesce(sold_on, 0));
@@ -31,7 +35,8 @@ export const SALE_INDEXES = `
   CREATE INDEX entries_by_host_tx_id ON entries (host_tx_id, upper(ltrim(poi, '0'))) WHERE host_tx_id IS NOT NULL;
   CREATE INDEX entries_by_original_host_tx_id ON entries (original_host_tx_id, upper(ltrim(poi, '0')))
     WHERE original_host_tx_id IS NOT NULL;
-  CREATE INDEX entries_tried_again ON entries (arrived_on) WHERE is_repeat = 1;`;
+  CREATE INDEX entries_tried_again ON entries (arrived_on) WHERE is_repeat = 1;
+  CREATE INDEX entries_retried ON entries (retried_on) WHERE retried_on IS NOT NULL;`;
 
 /** The sums are for the metrics, which are not exact anyway. */
 export function listedCounts(amountAsNumber: string): string {

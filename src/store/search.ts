@@ -42,6 +42,8 @@ export interface EntryFilter extends Period {
   /** By the sale's own time. An entry that has none goes by its arrival. */
   soldSinceMs?: number | undefined;
   soldUntilMs?: number | undefined;
+  /** Only those whose latest try was not their first, and came since this date. */
+  retriedSinceMs?: number | undefined;
   /** On the store's clock. */
   sentBefore?: number | undefined;
 }
@@ -61,6 +63,9 @@ export interface EntryRow extends Omit<SummaryRow, 'audit'> {
   attempt: number;
   resolutions: string | null;
   fingerprint: string | null;
+  poll: string | null;
+  /** The date of its latest try. */
+  lastSentOn: number;
   /** On the store's clock. */
   sentAt: number;
   heardAt: number;
@@ -77,17 +82,22 @@ const BRIEF_FIELDS = [
   'txTime',
   'amount',
   'currency',
+  'merchant',
+  'capture',
+  'completionNumber',
   'id',
-  'revision',
   'state',
   'listed',
   'code',
 ] as const;
 
 /** As much of an entry as comparing it with a booking takes. */
-export type BriefRow = Pick<EntryRow, (typeof BRIEF_FIELDS)[number] | 'key' | 'arrivedAt' | 'changedAt'>;
+export type BriefRow = Pick<EntryRow, (typeof BRIEF_FIELDS)[number] | 'key' | 'arrivedAt' | 'lastSentOn'>;
 
-export type OutcomeRow = Pick<EntryRow, 'id' | 'arrivedAt' | 'state' | 'code' | 'function' | 'type' | 'capture'>;
+export type OutcomeRow = Pick<
+  EntryRow,
+  'id' | 'arrivedAt' | 'lastSentOn' | 'state' | 'code' | 'function' | 'type' | 'capture'
+>;
 
 export interface ListedAmount extends Pick<EntryRow, 'listed' | 'type' | 'function' | 'amount' | 'currency'> {
   count: number;
@@ -109,8 +119,11 @@ const ALIKE = ['currency', 'amount', 'type', 'function', 'capture', 'state', 'co
 const PAGE_ROWS = 1000;
 const DAY_MS = 86_400_000;
 
-const FURTHER_COLUMNS = `revision, attempt, resolutions, fingerprint, sent_at AS "sentAt", heard_at AS "heardAt"`;
-const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", changed_on AS "changedAt",
+/** Older formats kept no date for a later try, which was no later than the last change. */
+const LAST_SENT = 'coalesce(retried_on, CASE WHEN attempt = id THEN arrived_on ELSE changed_on END) AS "lastSentOn"';
+const FURTHER_COLUMNS = `revision, attempt, resolutions, fingerprint, poll, sent_at AS "sentAt", heard_at AS "heardAt",
+  ${LAST_SENT}`;
+const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", ${LAST_SENT},
   ${listOf(BRIEF_FIELDS, (column, field) => `${column} AS "${field}"`)}`;
 
 /** The host has none of these, nor what it answered TECH, so their copies would have doubled nothing. */
@@ -154,8 +167,16 @@ export class Search {
     }
   }
 
-  outcomes(period: Period): AsyncGenerator<OutcomeRow[]> {
-    return this.pages('id, arrived_on AS "arrivedAt", state, code, function, type, capture', period);
+  /** Of the entries whose latest try came in the period. */
+  async *outcomes(period: { sinceMs: number; untilMs: number }): AsyncGenerator<OutcomeRow[]> {
+    const { sinceMs, untilMs } = period;
+    const columns = `id, arrived_on AS "arrivedAt", ${LAST_SENT}, state, code, function, type, capture`;
+    for (const filter of [
+      { untilMs: sinceMs, retriedSinceMs: sinceMs },
+      { sinceMs, untilMs },
+    ])
+      for await (const rows of this.pages<OutcomeRow>(columns, filter))
+        yield rows.filter(({ lastSentOn }) => lastSentOn < untilMs);
   }
 
   async page(filter: EntryFilter, { sort, descending, offset, limit }: Order & Page): Promise<EntryRow[]> {
@@ -308,8 +329,8 @@ function idList(ids: readonly number[]): string {
 }
 
 /** Whether an index finds few entries for it, so that the indexes on time must not be used for their order. */
-function isNarrow({ ids, listed, txRef }: EntryFilter): boolean {
-  return (ids ?? listed ?? txRef) !== undefined;
+function isNarrow({ ids, listed, txRef, retriedSinceMs }: EntryFilter): boolean {
+  return (ids ?? listed ?? txRef ?? retriedSinceMs) !== undefined;
 }
 
 function conditionsOf(
@@ -325,6 +346,7 @@ function conditionsOf(
     [`${amountAsNumber} =`, filter.amount],
     ['coalesce(sold_on, arrived_on) >=', filter.soldSinceMs && Math.ceil(filter.soldSinceMs)],
     ['coalesce(sold_on, arrived_on) <', filter.soldUntilMs && Math.ceil(filter.soldUntilMs)],
+    ['retried_on >=', filter.retriedSinceMs && Math.ceil(filter.retriedSinceMs)],
     ['sent_at <', filter.sentBefore],
     [`${arrival} >=`, Math.ceil(filter.sinceMs ?? 0)],
     [`${arrival} <`, filter.untilMs && Math.ceil(filter.untilMs)],

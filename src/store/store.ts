@@ -24,6 +24,9 @@ export interface ListedGroup extends Pick<Summary, 'type' | 'function' | 'curren
   amount: number;
 }
 
+/** What is meant to be done every day. The names are stored. */
+export type Job = 'reconciliation' | 'backup';
+
 export interface StoreStatus {
   listed: Record<Kind, number>;
   listedGroups: ListedGroup[];
@@ -32,6 +35,8 @@ export interface StoreStatus {
   bytes: number;
   walBytes: number;
   lastLoss: Loss | undefined;
+  /** Those that have ever succeeded, with the last date. */
+  jobs: { name: Job; succeededOn: number }[];
   /** Why advices cannot be recorded, if they cannot. */
   fault: string | undefined;
 }

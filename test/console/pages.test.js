@@ -45,7 +45,7 @@ async function jobs(t, settings, parts) {
   t.same(references(done), ['C']);
   t.equal(await proxy.code(a(2)), 'DECL', 'the running proxy follows at once');
 
-  const undo = await user.post('/resolve', { action: 'reopen', id: /name="id" value="([\d,]+)"/.exec(done.html)[1] });
+  const undo = await user.post('/resolve', { action: 'reopen', run: done.hidden.run });
   const undone = await user.post('/resolve/confirm', { ...undo.hidden, reason: 'wrong day' });
   t.same(references(undone), ['A', 'B', 'C'], 'undo puts both back');
   t.match((await user.get('/audit')).rows.slice(0, 4), [
@@ -259,8 +259,10 @@ t.test('reconciling', async (t) => {
   for (const reference of ['S1', 'S2', 'S3']) await answered(reference, '1.00');
   await unknown('BOOKED', '12.50');
   const absent = await lost('ABSENT', '7.00');
-  proxy.clock.advance(30 * MINUTE);
-  const rows = ['S1;1,00', 'S2;1,00', 'S2;1,00', 'S3;1,00', 'BOOKED;12,50', 'OTHER;3,00'];
+  proxy.clock.advance(10 * MINUTE);
+  await answered('S4', '1.00');
+  proxy.clock.advance(20 * MINUTE);
+  const rows = ['S1;1,00', 'S2;1,00', 'S2;1,00', 'S3;1,00', 'BOOKED;12,50', 'OTHER;3,00', 'S4;1,00'];
   const text = `\uFEFFDay's end\r\nTill;Réf;Sum\r\n${rows.map((row) => `POI-0001;${row}\r\n`).join('')}`;
   const file = Buffer.from(text, 'utf16le');
   const choices = { poi: 'Till', txRef: 'Réf', amount: 'Sum', since: '2027-01-15T00:00', until: '2027-01-15T12:20' };
@@ -298,6 +300,8 @@ t.test('reconciling', async (t) => {
 
     const stale = await user.get(`${findings.path}/apply`);
     t.match(stale.words, /marked as processed 12.50 EUR.*marked as not processed 7.00 EUR/);
+    t.match(stale.rows, ['leave the worklist 1 12.50 EUR', /stay as undelivered.* 1 7.00 EUR/, 'stay as they are 0']);
+    t.match((await user.get(`${stale.path}?only=booked`)).rows, [' 1 12.50 EUR', / 0$/, 'stay as they are 1 7.00 EUR']);
     await user.post(columns.path, choices);
     t.equal((await user.post(stale.path, { ...stale.hidden, reason: 'x' })).status, 409, 'not those of another tab');
     const { path, hidden } = await user.get(stale.path);
@@ -306,8 +310,37 @@ t.test('reconciling', async (t) => {
 
     const applied = await user.post(path, { ...hidden, reason: 'end of day' });
     t.match((await user.get('/worklist')).rows, ['ABSENT Undelivered']);
-    await user.resolve('reopen', applied.hidden.id);
+    const undo = /href="([^"]*)">Undo run/.exec((await user.get('/audit')).html)[1].replaceAll('&amp;', '&');
+    const review = await user.get(undo);
+    t.match(review.words, new RegExp(`Undo run ${applied.hidden.run} for 2 entries.*end of day`));
+    await user.post('/resolve/confirm', { ...review.hidden, reason: 'the wrong file' });
+    t.match((await user.get(findings.path)).words, 'which has been undone');
+    t.equal((await user.get(undo)).status, 400);
     t.match((await user.get('/worklist')).rows, ['BOOKED Unknown', 'ABSENT Unknown']);
     t.equal(await proxy.code(absent(1)), 'SUSP');
+  });
+
+  t.test('a stated layout is remembered, by another console too once it is applied', async (t) => {
+    const bare = `H~ACME\n${rows.map((row) => `D~POI-0001~${row.replace(';', '~')}\n`).join('')}T~7\n`;
+    const layout = { separator: '~', headerRow: '0', where: '#1=D\r\n#3!=OTHER', poi: '#2', txRef: '#3', amount: '#4' };
+    const { path } = await user.upload(bare);
+    t.match((await user.post(path, { separator: '~', preview: 'yes' })).rows, ['H ACME', 'D POI-0001 S1 1,00']);
+    t.match(await user.post(path, { ...layout, expectRows: '7' }), { status: 400, words: 'has 6 bookings, not 7' });
+    t.match(await user.post(path, { ...layout, headerRow: 'x' }), {
+      status: 400,
+      html: 'field-headerRow-note" class="error"',
+    });
+    const findings = await user.post(path, { ...layout, expectRows: '6', expectTotal: '17,50' });
+    t.match(findings.words, 'separator: "tilde"');
+    const apply = await user.get(`${findings.path}/apply`);
+    await user.post(apply.path, { ...apply.hidden, reason: 'end of day' });
+    const remembered = /value="tilde".*#1=D\n#3!=OTHER<.*name="txRef".*value="#3" selected/s;
+    for (const visitor of [user, await (await startFor(t, proxy.flags, proxy.clock)).signIn()])
+      t.match((await visitor.upload(bare)).html, remembered);
+    t.notMatch(
+      (await user.upload('poi,txRef,amount\n1,A,2')).html,
+      'value="tilde"',
+      'but not for a file of another kind',
+    );
   });
 });

@@ -1,26 +1,34 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
 import { loadSettings } from '#src/config/load';
 import { readAmount } from '#src/operations/amounts';
-import { previewColumns, readBookings } from '#src/operations/reconcile/booking-file';
-import { parseColumns } from '#src/operations/reconcile/columns';
+import { previewFile, readBookings } from '#src/operations/reconcile/booking-file';
+import { layoutOf, layoutSettings, parseColumns } from '#src/operations/reconcile/layout';
+import { readRowTime } from '#src/operations/reconcile/row-time';
 import { Totals } from '#src/operations/totals';
+import { folder } from '../rig/proxy.js';
 
-const settingsOf = (flags = {}) => loadSettings({ flags }).settings;
+const { settings } = loadSettings({});
 const sourceOf = (content) => ({ name: 'f', chunks: [Buffer.from(content)] });
 
-async function read(content, options = {}, flags) {
+async function read(content, layout = {}) {
   const bookings = [];
   const source = content.chunks ? content : sourceOf(content);
-  const facts = await readBookings(source, settingsOf(flags), options, (booking) => bookings.push(booking));
-  const rows = bookings.map(({ poi, txRef, amount, needsMark, currency }) =>
-    [poi, txRef, needsMark ? readAmount(amount)[facts.decimalMark] : amount, currency].join(' '),
+  const facts = await readBookings(source, settings, layout, (row, isBooking) => isBooking && bookings.push(row));
+  const rows = bookings.map(({ poi, txRef, amount, currency }) =>
+    [poi, txRef, facts.amounts.settle(amount), currency].join(' '),
   );
   return { ...facts, bookings, rows };
 }
 
 const CLEAN = 'poi,txRef,amount,currency\n007,Aé1,12.50,EUR\n008,B2,1234.00,EUR\n';
+const FRENCH =
+  'Banque du Rhône;Relevé des remises;Édité le 02/01/2027\nN° TPE;Référence;Montant\n7;A;33 000,00\n7;B;88,00\nMontant total;;33 088,00\n';
+const BARE = 'D,00451207,700005,1045.90,EUR\nD,00451207,700006,3.10,EUR\n';
+const BY_POSITION = { columns: 'poi=#2,txRef=#3,amount=#4,currency=#5' };
 const ROWS = ['007 Aé1 12.50 EUR', '008 B2 1234.00 EUR'];
 
 t.test('U6 a file as a back office saves it reads as the clean one does', async (t) => {
@@ -68,11 +76,11 @@ t.test('U6 what is in doubt stops the reading, with its cause and its row', asyn
     ['<html><table>', /XML or HTML, not CSV/],
     ['[{"poi":1}]', /JSON, not CSV/],
     [Buffer.from([1, 2, 3, 0, 0, 0, 9]), /is not text/],
-    ['Till,Ref,Total\n1,2,3', /no column known as poi.* headings are "Till", "Ref", "Total"/],
-    [CLEAN, /no column "Ref", which was named for txRef/, { columns: { txRef: 'Ref' } }],
+    ['Till,Ref,Total\n1,2,3', /no column known as poi.* in row 1, are "Till", "Ref", "Total"/],
+    [CLEAN, /no column "Ref", which was named for txRef/, { columns: 'txRef=Ref' }],
     ['poi,tid,txRef,amount\n', /several columns that could be poi/],
-    [CLEAN, /no column known as type/, { reversalTypes: ['REV'] }],
-    [CLEAN, /values of "Kind" that mark a reversal/, { columns: { type: 'Kind' } }],
+    [CLEAN, /no column known as type/, { reversalTypes: 'REV' }],
+    [CLEAN, /values of "Kind" that mark a reversal/, { columns: 'type=Kind' }],
     [`${head}1;B;1,234;EUR`, /row 5: "1,234" has a decimal mark or a thousands mark, and no other row/],
     [`${head}1;B;1,234;EUR\n1;C;1,5;EUR\n1;D;1.5;EUR`, /row 5: .* rows 6 and 7 disagree/],
     [`${head}1;B;1.50;EUR`, /row 5: .* not have the decimal mark that was given/, { decimalMark: ',' }],
@@ -84,13 +92,30 @@ t.test('U6 what is in doubt stops the reading, with its cause and its row', asyn
     [`${head}1;1,23457E+11;2;EUR`, /row 5: a spreadsheet has rounded an id/],
     [`${head}1;B;2;Cash`, /row 5: expected a currency/],
     [`${head}1;"B;2;EUR\n1;C;2;EUR`, /row 5: a quote is not closed/],
+    ...[
+      '1;B;2;EUR;"The Old\n1;C;2;EUR;Shop\n1;D;2;EUR;"The Old',
+      '1;B;2;EUR;"Old\n1;D;2;EUR;"Old',
+      'Page "1\n"2\n1;C;2;EUR\n"3',
+    ].map((rows) => [`poi;txRef;amount;currency;name\n${rows}\n`, /row [23]: a quote is not closed/]),
+    ['name,poi,txRef,amount\n"The Old,1,A,2.00\n"The Old,1,B,3.00\n', /row 2: a quote is not closed/],
+    [`${head}T;;2350.00;`, /row 5: it has no reference.*leave it out with --where/],
+    [`${head}FEE;7;monthly;EUR`, /row 5: expected an amount.*leave it out with --where/],
+    [BARE, /no row looks like a header, so name each column by its position/],
+    [BARE, /has no column "00451207"/, { columns: 'poi=00451207,txRef=700005,amount=1045.90' }],
+    [BARE, /row 1: it has an amount, so it is no header/, { ...BY_POSITION, headerRow: 1 }],
+    [`1,2,3.00\n${CLEAN.replace(',currency', '')}`, /row 1: it looks like a booking, and stands above the header/],
+    [CLEAN, /the start of f has no row 9/, { headerRow: 9 }],
+    [CLEAN, /has no column "State"/, { where: ['State=OK'] }],
+    [CLEAN, /expected a column and its values/, { where: ['OK'] }],
+    [CLEAN, /one column named for amount and for another/, { columns: 'txRef=#2,amount=#2' }],
+    [CLEAN, /is a reversal's type too/, { reversalTypes: 'R', refundTypes: 'r' }],
+    ['poi,txRef,amount,at\n1,A,2,14:03', /row 2: expected a date/, { columns: 'time=at' }],
+    ['poi,txRef,amount,returnedAmount\n1,A,2,3', /row 2: it has both an amount and a returned amount/],
+    ['poi,txRef,amount,returnedAmount\n1,A,x,3', /row 2: expected an amount, and found "x"/],
+    ['poi,txRef,amount\n1,A,2 CR\n1,B,2 DR\n1,C,2', /with CR, with DR and with neither/],
     ['poi,txRef,amount\n1,A,12,50', /row 2: it has more cells than the header/],
     ['poi,txRef,amount,note,\n1,A,12,50,x', /row 2: it has more cells than the header/],
-    [
-      'poi,txRef,Cents\n1,A,12.5',
-      /row 2: expected a whole number of minor units/,
-      { columns: { minorAmount: 'Cents' } },
-    ],
+    ['poi,txRef,Cents\n1,A,12.5', /row 2: expected a whole number of minor units/, { columns: 'minorAmount=Cents' }],
   ]) {
     await t.rejects(read(content, options), { message }, String(message));
   }
@@ -107,19 +132,98 @@ t.test('another row, or the option, says what 1,234 is', async (t) => {
   t.equal((await read(file, { decimalMark: '.' })).rows[0], '1 A 1234 ');
 });
 
-t.test('the mapping can live in the settings, and a preview shows no card number', async (t) => {
-  const flags = {
-    'reconcile.columns': 'poi=Till, txref=Ref,amount=Total, gross,type=Kind',
-    'reconcile.reversalTypes': 'rev, VOID',
-  };
+t.test('U6 files with record types, sections and trailers are read as their layout says', async (t) => {
+  const bare = ['00451207 700005 1045.90 EUR', '00451207 700006 3.10 EUR'];
+  for (const [name, content, layout, rows = bare] of [
+    ['no header', BARE, { ...BY_POSITION, headerRow: 0 }],
+    ['no header, and that not said', BARE, BY_POSITION],
+    [
+      'record types',
+      `H,ACME,20270102\n${BARE}F,00451207,700005,0.35,EUR\nT,6,,2350.00\n`,
+      { ...BY_POSITION, where: ['#1=d'] },
+    ],
+    ['what is left out is named', `${BARE}T,6,,2350.00\n`, { ...BY_POSITION, where: ['#1!=T'] }],
+    ['an unusual separator', BARE.replaceAll(',', '~'), { ...BY_POSITION, separator: '~' }],
+    [
+      'two sections',
+      'Merchant,7,2027\nAccount,Opening,Closing\n1,5.00,6.00\n\nT,Till,Ref,Sum,Ccy,Code\nD,00451207,700005,1045.90,EUR,0\n' +
+        'D,00451207,700006,3.10,EUR,10\nD,00451207,700007,9.00,EUR,05\nX,00451207,700008,9.00,EUR,00\n',
+      { columns: 'poi=Till,txRef=Ref,amount=#4', headerRow: 5, where: ['code=00', 'T=D', 'Code=10'] },
+    ],
+    [
+      'money back in a column of its own',
+      'poi;txRef;In;Out\n1;A;12,50;\n1;B;;3,10\n1;C;0,00;-4,00\n1;D;5,00;0,00\n1;E;-;1,00',
+      { columns: 'amount=In,returnedAmount=Out' },
+      ['1 A 12.50 ', '1 B -3.10 ', '1 C -4.00 ', '1 D 5.00 ', '1 E -1.00 '],
+    ],
+    [
+      'CR for money back',
+      'poi,txRef,amount\n1,A,2.50\n1,B,3.00\n1,C,12.50 CR',
+      {},
+      ['1 A 2.50 ', '1 B 3.00 ', '1 C -12.50 '],
+    ],
+    [
+      'CR for sales',
+      'poi,txRef,amount\n1,A,2.50CR\n1,B,3.00 cr\n1,C,12.50 DR',
+      {},
+      ['1 A 2.50 ', '1 B 3.00 ', '1 C -12.50 '],
+    ],
+    [
+      'signs of currencies',
+      'poi;txRef;amount\n1;A;1 000,00 zł\n1;B;5,00 kr.\n1;C;7 IDR',
+      {},
+      ['1 A 1000.00 PLN', '1 B 5.00 ', '1 C 7 IDR'],
+    ],
+    [
+      'a title of as many words as the header, and a total',
+      FRENCH,
+      { columns: 'poi=N° TPE,txRef=Reference,amount=Montant' },
+      ['7 A 33000.00 ', '7 B 88.00 '],
+    ],
+  ]) {
+    const result = await read(content, layout);
+    t.same(result.rows, rows, name);
+    const passedOver = Object.values(result.passedOver).reduce((sum, count) => sum + count);
+    t.equal(rows.length + passedOver, content.trimEnd().split('\n').length, 'each row is accounted for');
+    const file = join(folder(), 'saved.yaml');
+    writeFileSync(file, layoutSettings(result.mapping.layout));
+    t.same((await read(content, loadSettings({ file }).settings.reconcile)).rows, rows, 'the layout can be saved');
+  }
+});
+
+t.test('a preview finds the header under a title, and shows no card number', async (t) => {
+  t.match(await previewFile(sourceOf(FRENCH), {}), { layout: { separator: ';', headerRow: 2 }, headings: ['N° TPE'] });
+  t.match(await previewFile(sourceOf(BARE), {}), { layout: { headerRow: 0 }, width: 5, rows: { length: 2 } });
   const file = 'Till;REF;Total, gross;Kind;Card\n1;A;2;Sale;4111111111111111\n1;A;2;void;\n';
-  t.match((await read(file, {}, flags)).bookings, [{ isReversal: false }, { isReversal: true }]);
-  t.match(await previewColumns(sourceOf(file), settingsOf(flags)), {
+  const layout = { columns: 'poi=Till, txref=Ref,amount=Total, gross,type=Kind', reversalTypes: 'rev, VOID' };
+  t.match((await read(file, layout)).bookings, [{ type: null }, { type: 'reversal' }]);
+  t.match(await previewFile(sourceOf(file), layout), {
     columns: { poi: 'Till', txRef: 'REF', amount: 'Total, gross', type: 'Kind' },
     rows: [['1', 'A', '2', 'Sale', '411111******1111']],
   });
   for (const text of ['poi', 'pio=A', 'poi=', 'poi=A,poi=B'])
     t.throws(() => parseColumns(text), { field: 'columns' }, text);
+  t.same(layoutOf({ separator: '\t', headerRow: '0' }), { separator: 'tab', headerRow: 0 });
+  t.throws(() => layoutOf({ separator: 'ab' }), { field: 'separator' });
+});
+
+t.test('a time is read as hosts and spreadsheets write it', async (t) => {
+  const moment = Date.UTC(2027, 0, 31, 14, 3, 0);
+  for (const text of [
+    '2027-01-31T14:03:00Z',
+    '2027-01-31 15:03:00.000+01:00',
+    '2027/01/31 14:03',
+    '31/01/2027 14:03',
+    '31.01.27 14:03:00',
+    '1/31/2027 2:03 PM',
+    '31-Jan-2027 14:03',
+    '20270131140300',
+    '46418.5854166667',
+    String(moment / 1000),
+  ])
+    t.same(readRowTime(text), [0, moment], text);
+  t.same(readRowTime('02/01/2027'), [1, Date.UTC(2027, 0, 2), Date.UTC(2027, 1, 1)], 'it may be either');
+  for (const text of ['14:03', 'yesterday', '2027-13-01']) t.equal(readRowTime(text), undefined, text);
 });
 
 t.test('an amount in any locale is read exactly', async (t) => {

@@ -1,36 +1,34 @@
 import t from 'tap';
+import { auditTrail, verifyTrail } from '#src/operations/audit';
 import { resolveAll } from '#src/operations/resolve';
-import { initStore } from '#src/operations/with-store';
+import { runById } from '#src/operations/runs';
 import { worklist } from '#src/operations/worklist';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
+import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { DAY, HOUR, MINUTE } from '../rig/clock.js';
 import { all } from '../rig/operator.js';
 import { answers, rejects, startHost } from '../rig/proxy.js';
+import { advice, bookingHost, checked, reversalOf, transaction } from '../rig/sales.js';
 import { ALICE, onBothStores } from './office.js';
 
 const listed = async (books) => (await all(worklist(books))).map(({ kind, txRef }) => `${kind} ${txRef}`);
-const TYPES = { reversalTypes: ['REV'] };
+const resolve = (books, ids, resolution) => all(resolveAll(books, ids, { ...ALICE, resolution }));
+const TYPES = { reversalTypes: 'REV' };
 
 onBothStores(t, (t, office) => {
   t.test('U6 each finding; a preview changes nothing, and applying resolves only booked and absent', async (t) => {
-    const { books, answered, unknown, compare, wholeTime, code, host } = await office(t);
-    for (const reference of ['fine1', 'fine2', 'twice', 'lost']) await answered(reference);
+    const { books, answered, unknown, compare, wholeTime, code, host, clock, witnesses } = await office(t);
+    await answered('lost', { from: new Terminal('77', clock.wallMs) });
+    const before = await witnesses(10);
+    await answered('twice');
     await answered('declined', { mishap: answers('DECL') });
     await answered('byHand', { mishap: rejects('UNPR') });
     const booked = await unknown('000042', { amount: '12.50' });
-    const absent = await unknown('gone');
+    const absent = await unknown('gone', { amount: '7.00' });
     await unknown('other');
-    const rows = [
-      'fine1,42.5',
-      'FINE2,42.50',
-      'twice,42.50',
-      '42,12.50',
-      'other,42.05',
-      'new,1',
-      'twice,42.50',
-      'byHand,42.50',
-    ];
+    const own = ['twice,42.50', '42,12.50', 'other,42.05', 'new,1', 'TWICE,42.5', 'byHand,42.50'];
+    const rows = [...before, ...own, ...(await witnesses(1))];
     const result = await compare(rows, wholeTime());
     t.same(result.brief, [
       'booked 000042',
@@ -41,145 +39,274 @@ onBothStores(t, (t, office) => {
       'missing lost',
       'unseen new',
     ]);
-    t.match(result.all[3], { poi: '00012003', amount: '42.50', rows: [4, 8] });
+    t.match(result.all[3], { poi: '00012003', amount: '42.50', rows: [12, 16] });
     t.match(result.all[4], { amount: '42.50', fileAmount: '42.05' });
     t.match(result.summary, {
-      rows: 8,
-      agreed: { count: 2 },
+      rows: 17,
+      agreed: { count: 11 },
       findings: { booked: { count: 2, amounts: { EUR: '55.00' } } },
     });
     t.match(await all(result.findings(books, { offset: 1, limit: 2 })), { length: 2, 1: { txRef: 'gone' } });
-    const before = await listed(books);
-    t.equal(before.length, 4);
+    t.match(await result.outlook(books), {
+      leaves: { amounts: { EUR: '55.00' } },
+      staysUndelivered: { amounts: { EUR: '7.00' } },
+      staysAsItIs: { amounts: { EUR: '42.50' } },
+    });
+    const open = await listed(books);
+    t.equal(open.length, 4);
+    t.same((await books.store.status()).jobs, []);
 
-    const applied = await result.apply(books, ALICE);
+    const { run } = await result.apply(books, ALICE);
     t.same(await listed(books), ['undelivered gone', 'unknown other']);
-    await all(
-      resolveAll(books, [...applied.booked, ...applied.absent], { ...ALICE, resolution: { action: 'reopen' } }),
-    );
-    t.same(await listed(books), before, 'reopen undoes it');
+    t.same((await books.store.status()).jobs, [{ name: 'reconciliation', succeededOn: clock.wallMs() }]);
+    await resolve(books, (await runById(books, run)).standing, { action: 'reopen', run });
+    t.same(await listed(books), open, 'the run is undone whole');
 
+    await (await compare(rows, wholeTime())).apply(books, ALICE, 'booked');
+    t.same(await listed(books), ['unknown gone', 'unknown other']);
     await (await compare(rows, wholeTime())).apply(books, ALICE);
     const { calls } = host;
     t.same([await code(booked(1)), host.calls - calls], ['APPR', 0]);
     t.same([await code(absent(1)), host.calls - calls], ['APPR', 1]);
   });
 
-  t.test('U6 applying is all or nothing', async (t) => {
-    const { books, unknown, compare } = await office(t);
+  t.test("U6 the trail names a run, and undoing it leaves others' resolutions alone", async (t) => {
+    const { books, unknown } = await office(t);
     for (const reference of ['A', 'B', 'C']) await unknown(reference);
-    const result = await compare(['A,42.50', 'B,42.50', 'C,42.50']);
-    await all(resolveAll(books, [result.all[1].id], { ...ALICE, resolution: { action: 'not_processed' } }));
-    await t.rejects(result.apply(books, ALICE), { message: /has changed since .* nothing was resolved/ });
+    const [a, b, c] = (await all(worklist(books))).map(({ id }) => id);
+    const [{ run }] = await resolve(books, [a, b, c], { action: 'not_processed' });
+    t.match(await all(auditTrail(books, { run })), {
+      length: 4,
+      0: { id: run, action: 'bulk_resolution', user: 'alice', details: { run } },
+      3: { entry: c, action: 'not_processed', details: { run } },
+    });
+    await resolve(books, [a], { action: 'reopen' });
+    await resolve(books, [a], { action: 'not_processed' });
+    await resolve(books, [b], { action: 'close' });
+    t.match(await runById(books, run), { count: 3, standing: [b, c] });
+    t.same(
+      (await resolve(books, [a, b, c], { action: 'reopen', run })).map(({ objection }) => objection),
+      ['has no resolution that can be undone', 'has been resolved again since, so undo that first', undefined],
+    );
+    t.same(await listed(books), ['undelivered A', 'unknown C']);
+    await t.rejects(runById(books, run + 1), { message: /has no run/ });
+    t.same((await verifyTrail(books)).faults, []);
+  });
+
+  t.test('U6 nothing is applied if an advice or its sale has changed', async (t) => {
+    const { books, unknown, compare, send, idle, clock } = await office(t);
+    const advices = [await unknown('A'), await unknown('B'), await unknown('C')];
+    const refused = { message: /has changed since .* nothing was resolved/ };
+    const compared = () => compare(['A,42.50', 'B,42.50', 'C,42.50']);
+    let result = await compared();
+    await resolve(books, [result.all[1].id], { action: 'not_processed' });
+    await t.rejects(result.apply(books, ALICE), refused);
     t.same(await listed(books), ['unknown A', 'undelivered B', 'unknown C']);
+    result = await compared();
+    clock.advance(MINUTE);
+    await send(advices[2]());
+    await idle();
+    await t.rejects(result.apply(books, ALICE), refused, 'a further try');
+    t.notMatch((await all(auditTrail(books))).map(({ action }) => action).join(), 'reconcile');
   });
 
   t.test('U6 an advice that is on its way to the host again is not resolved', async (t) => {
     const { books, unknown, compare, stall, clock } = await office(t);
-    const advice = await unknown('A');
+    const transmit = await unknown('A');
     const result = await compare(['A,42.50']);
     t.same(result.brief, ['booked A']);
     clock.advance(MINUTE);
     // A second original is an entry of its own, so the one that was compared has not changed.
-    const again = await stall(advice());
+    const again = await stall(transmit());
     await t.rejects(result.apply(books, ALICE), { message: /has changed since .* nothing was resolved/ });
+    t.same((await compare(['A,42.50'])).brief, ['ambiguous A']);
     t.same(await listed(books), ['unknown A']);
     t.equal(await again.finish(), 'APPR');
   });
 
-  t.test('U6 nothing is absent unless the file is whole from its arrival to the end of its hold', async (t) => {
-    const { unknown, answered, compare, clock, startMs } = await office(t);
-    await unknown('A');
-    clock.advance(1);
-    await answered('B');
-    const findings = async (sinceMs, untilMs, rows = ['B,42.50']) => (await compare(rows, { sinceMs, untilMs })).brief;
-    t.same(await findings(startMs, startMs + DAY), [], 'its hold is still running');
-    clock.advance(DAY);
-    t.same(await findings(), []);
-    t.same(await findings(startMs + 1, startMs + DAY), []);
-    t.same(await findings(startMs, startMs + 3 * MINUTE - 1), []);
-    t.same(await findings(startMs, startMs + 3 * MINUTE), ['absent A']);
-    t.same(await findings(startMs, startMs + DAY, []), ['missing B'], 'most answered advices are missing');
-    await t.rejects(findings(startMs), { field: 'until' });
-  });
-
-  t.test('U6 an unknown whose row may have a spoilt id is not absent', async (t) => {
-    const { unknown, compare, wholeTime } = await office(t);
-    await unknown('12345678901234567');
-    t.match((await compare(['12345678901234500,42.50'], wholeTime())).all[0], {
-      finding: 'ambiguous',
-      detail: 'row 2 may be it',
-    });
-  });
-
-  t.test('U6 an advice that the store forgot is absent only from a file that begins before its sale', async (t) => {
-    const { terminal, settings, clock, send, compare, wholeTime, startMs } = await office(t);
-    const advice = terminal.begin({ reference: 'A' });
-    clock.advance(DAY);
-    await initStore(settings, clock, { afterLoss: true });
-    await send(advice(1));
-    const { untilMs } = wholeTime();
-    t.match((await compare([], { sinceMs: startMs + HOUR, untilMs })).all, [
-      { finding: 'ambiguous', detail: /forgot/ },
-    ]);
-    t.same((await compare([], { sinceMs: startMs - 14 * HOUR, untilMs })).brief, ['ambiguous A'], 'in any zone');
-    t.same((await compare([], { sinceMs: startMs - 15 * HOUR, untilMs })).brief, ['absent A']);
-  });
-
-  t.test('U6 S5 what was undelivered before a loss is absent only from a file that reaches past it', async (t) => {
-    const { terminal, settings, clock, send, host, compare, wholeTime, startMs } = await office(t);
-    await host.down();
-    await send(terminal.begin({ reference: 'A' })());
-    clock.advance(DAY);
-    // A commit shows the command what time the proxy's clock has reached.
-    await send(terminal.begin({ reference: 'B' })());
-    await initStore(settings, clock, { afterLoss: true });
-    const sinceMs = startMs - DAY;
-    t.same((await compare([], { sinceMs, untilMs: startMs + HOUR })).brief, ['ambiguous A']);
-    t.match((await compare([], { sinceMs, untilMs: wholeTime().untilMs })).brief, ['absent A']);
-  });
-
-  t.test('U6 an unknown sale that was reversed is not absent from a file that has no types', async (t) => {
-    const { unknown, answered, compare, wholeTime } = await office(t);
-    await unknown('A');
-    await answered('A', { kind: 'reversal' });
-    t.match((await compare([], wholeTime())).all, [{ finding: 'ambiguous', detail: /has a reversal/ }]);
-  });
-
   t.test('U6 a reversal is matched only where the file says which rows are such', async (t) => {
-    const { unknown, answered, compare, wholeTime } = await office(t);
+    const { unknown, answered, compare } = await office(t);
     await answered('A');
     await unknown('A', { kind: 'reversal' });
     await unknown('B', { kind: 'cancellation' });
-    const whole = wholeTime();
-    t.same((await compare(['A,42.50'], whole)).brief, ['ambiguous A']);
-    t.same((await compare(['A,42.50', 'A,42.50', 'B,42.50'], whole)).brief, [
-      'ambiguous A',
-      'ambiguous A',
-      'ambiguous B',
-    ]);
-    t.same((await compare(['A,42.50,SALE'], { ...whole, ...TYPES })).brief, ['absent A', 'absent B']);
-    t.match((await compare(['A,42.50,SALE', 'A,-42.50,rev', 'B,42.50,VOID'], { ...whole, ...TYPES })).all, [
+    t.same((await compare(['A,42.50'])).brief, ['ambiguous A']);
+    t.same((await compare(['A,42.50', 'A,-42.50', 'B,42.50'])).brief, ['ambiguous A', 'ambiguous B']);
+    t.match((await compare(['A,42.50,SALE', 'A,-42.50,rev', 'B,42.50,VOID'], TYPES)).all, [
       { finding: 'booked', function: 'FRVA' },
-      { finding: 'ambiguous', txRef: 'B', detail: 'row 4 may be it' },
-      { finding: 'unseen' },
+      { finding: 'unseen', txRef: 'B' },
     ]);
   });
 
-  t.test('U6 a reference that comes round again', async (t) => {
-    const { unknown, answered, compare, clock } = await office(t);
-    await answered('7');
+  t.test('U6 a refund is booked only by a row that gives money back, and a sale never by one', async (t) => {
+    const host = await bookingHost(t);
+    const { send, idle, compare } = await office(t, {}, { host });
+    for (const [ref, kind] of [
+      ['R', 'RFND'],
+      ['S', 'CRDP'],
+    ]) {
+      host.next(dropResponse);
+      await send(advice(transaction({ poi: '12003', ref, kind }))());
+    }
+    await idle();
+    t.match((await compare(['R,42.50'])).all, [{ finding: 'ambiguous', detail: /which rows are refunds/ }]);
+    t.same((await compare(['R,-42.50'])).brief, ['booked R']);
+    t.same((await compare(['R,42.50,Rfd', 'S,42.50,Rfd'], { refundTypes: 'RFD' })).brief, ['booked R', 'unseen S']);
+    t.same((await compare(['R,-42.50,CHARGEBACK'], { refundTypes: 'RFD' })).brief, ['unseen R']);
+    t.same((await compare(['S,42.50', 'S,-42.50'])).brief, ['ambiguous S'], 'the host may have reversed it');
+    t.match((await compare(['R,-42.50', 'S,-42.50'])).summary, {
+      misfit: /sales as money that goes back/,
+      findings: { booked: { count: 0 } },
+    });
+    const returned = await compare('poi,txRef,In,Out\n12003,R,,42.50\n12003,S,42.50,', {
+      columns: 'amount=In,returnedAmount=Out',
+    });
+    t.same(returned.brief, ['booked R', 'booked S']);
+  });
+
+  t.test(
+    'U6 a reference that comes round again is told apart by its amount or its time, and not by the period',
+    async (t) => {
+      const { unknown, answered, compare, clock } = await office(t);
+      const yesterday = clock.wallMs();
+      await answered('7');
+      clock.advance(DAY);
+      const sinceMs = clock.wallMs();
+      await unknown('7');
+      await answered('8', { amount: '1.00' });
+      await unknown('8', { amount: '2.00' });
+      await unknown('9');
+      await unknown('09', { from: new Terminal('12003', clock.wallMs) });
+      clock.advance(DAY);
+      const rows = ['7,42.50', '8,1.00', '8,2.00', '09,42.50'];
+      for (const period of [{}, { sinceMs, untilMs: clock.wallMs() }])
+        t.same((await compare(rows, period)).brief, ['booked 8', 'ambiguous 7', 'ambiguous 09', 'ambiguous 9']);
+      t.match((await compare(['8,2.00'], { sinceMs: yesterday, untilMs: sinceMs })).all[0], {
+        finding: 'ambiguous',
+        detail: /after the period's end/,
+      });
+
+      const at = async (ms, length = 19, more = '') =>
+        (
+          await compare(`poi,txRef,amount,at\n12003,7,42.50,${new Date(ms).toISOString().slice(0, length)}\n${more}`, {
+            columns: 'time=at',
+          })
+        ).brief;
+      t.same(await at(yesterday), []);
+      t.same(await at(sinceMs), ['booked 7']);
+      t.same(await at(sinceMs + 2 * HOUR), ['booked 7'], 'in another zone');
+      t.same(await at(sinceMs - 12 * HOUR), ['ambiguous 7']);
+      t.same(await at(sinceMs - 5 * DAY), ['unseen 7']);
+      t.same(await at(sinceMs, 10), ['booked 7']);
+      const tomorrow = new Date(sinceMs + DAY).toISOString().slice(0, 10);
+      t.same(await at(sinceMs, 10, `12003,8,1.00,${tomorrow}`), ['ambiguous 7'], 'the dates are those of settlement');
+    },
+  );
+
+  t.test('U6 a row that reads unlike those that agree is no booking, in any language', async (t) => {
+    const { unknown, compare, witnesses } = await office(t);
+    const rows = await witnesses(20);
+    await unknown('A');
+    const withStatus = async (status, statusOf = () => 'Hyväksytty', count = 3, layout) =>
+      (
+        await compare(
+          [...rows.slice(0, count).map((row, index) => `${row},${statusOf(index)}`), `A,42.50,${status}`],
+          layout,
+        )
+      ).all;
+    t.match(await withStatus('hyväksytty '), [{ finding: 'booked' }]);
+    t.match(await withStatus('Hylätty'), [
+      { finding: 'ambiguous', detail: 'row 5 has "HYLÄTTY" in column type, unlike' },
+    ]);
+    t.match(await withStatus(''), [{ finding: 'ambiguous' }]);
+    t.match(await withStatus('Hylätty', (index) => ['Tilitetty', 'Veloitettu'][index % 2], 20), [
+      { finding: 'ambiguous' },
+    ]);
+    t.match(await withStatus('Declined', undefined, 0), [{ finding: 'ambiguous' }]);
+    t.match(
+      await withStatus('A99', (index) => `A${index}`),
+      [{ finding: 'booked' }],
+      'a column that varies says nothing',
+    );
+    t.match(await withStatus('Uusi', undefined, 3, { where: ['type=Uusi,Hyväksytty'] }), [{ finding: 'booked' }]);
+    t.match(
+      await withStatus('FEE', () => 'SALE', 3, TYPES),
+      [{ finding: 'ambiguous' }],
+      'nor is a type that no sale has',
+    );
+    t.match(await withStatus('4111111111111111'), [{ detail: /^\D*5\D*$/ }], 'digits are not shown');
+  });
+
+  t.test('U6 an id that was cut or rounded proves nothing', async (t) => {
+    const { unknown, answered, compare } = await office(t);
+    await answered('120');
+    for (const reference of ['12', '1234567890123450']) await unknown(reference);
+    const file = 'poi,amount,txRef\n12003,42.50,120\n12003,42.50,12';
+    t.same([(await compare(file)).brief, (await compare(`${file}\n`)).brief], [['ambiguous 12'], ['booked 12']]);
+    t.match((await compare(['1234567890123450,42.50'])).all, [{ finding: 'ambiguous', detail: /rounded/ }]);
+    t.match((await compare(['1234567890123450,42.50', '1234567890123451,1'])).all, [{ finding: 'booked' }]);
+  });
+
+  t.test('U6 doubled needs rows with one amount, and says if it has been closed', async (t) => {
+    const host = await bookingHost(t);
+    const proxy = await office(t, {}, { host });
+    const { books, send, compare } = proxy;
+    const sale = transaction({ poi: '12003', ref: 'A' });
+    await send(advice(sale)());
+    t.match(
+      (await compare(['A,42.50', 'A,5.00'])).all,
+      { length: 1, 0: { finding: 'unseen', amount: '5.00' } },
+      'a tip',
+    );
+    await send(advice(sale)());
+    await checked(proxy);
+    const twice = () => compare(['A,42.50', 'A,42.50', 'B,1', 'C,1']);
+    t.match((await twice()).all[0], { finding: 'doubled', detail: /2 times$/ }, 'under two exchange ids');
+    await resolve(books, [(await twice()).all[0].id], { action: 'close' });
+    t.match((await twice()).all[0], { finding: 'doubled', detail: /already been closed/ });
+    t.equal((await twice()).summary.closedDoubles, 1);
+  });
+
+  t.test('U6 missing goes by the last try, and needs an advice of its type and function that agrees', async (t) => {
+    const host = await bookingHost(t);
+    const { books, send, idle, compare, clock, startMs } = await office(t, {}, { host });
+    const sell = (ref, fields) => send(advice(transaction({ poi: '12003', ref, ...fields }))());
+    const late = advice(transaction({ poi: '12003', ref: 'late' }));
+    await sell('first');
+    await sell('refund', { kind: 'RFND' });
+    await sell('uncaptured', { function: 'CMPV' });
+    const reversed = transaction({ poi: '12003', ref: 'reversed' });
+    for (const tx of [reversed, reversalOf(reversed)]) await send(advice(tx)());
+    await host.down();
+    await send(late());
+    await host.up();
+    clock.advance(5 * DAY);
+    host.next(dropResponse);
+    await send(late(1));
+    await sell('second');
+    await idle();
     clock.advance(DAY);
-    const sinceMs = clock.wallMs();
-    await unknown('7');
-    await answered('8', { amount: '1.00' });
-    await unknown('8', { amount: '2.00' });
-    await unknown('9');
-    await unknown('09', { from: new Terminal('12003', clock.wallMs) });
-    clock.advance(DAY);
-    const rows = ['7,42.50', '8,1.00', '8,2.00', '9,42.50'];
-    t.same((await compare(rows)).brief, ['booked 8', 'ambiguous 7', 'ambiguous 9']);
-    t.same((await compare(rows, { sinceMs, untilMs: clock.wallMs() })).brief, ['booked 7', 'booked 8', 'ambiguous 9']);
+    await resolve(books, [(await all(worklist(books)))[0].id], { action: 'processed', code: 'APPR', retentionMs: DAY });
+    await sell('third');
+    const on = (day, row) =>
+      compare([`${row},42.50`], { sinceMs: startMs + day * DAY, untilMs: startMs + (day + 1) * DAY });
+    t.match(await on(0, 'first'), {
+      brief: { length: 0 },
+      summary: { notes: { 1: /^2 approved advices are not in the file/ } },
+    });
+    t.same((await on(5, 'second')).brief, ['missing late']);
+    t.same((await on(6, 'third')).brief, [], 'not by its resolution');
+  });
+
+  t.test('U6 control totals', async (t) => {
+    const { compare } = await office(t);
+    const rows = ['A,1000.10,SALE', 'B,0.20,SALE', 'C,0.05,REV'];
+    for (const expectTotal of ['1000.35', '1.000,25'])
+      await t.resolves(compare(rows, { ...TYPES, expectRows: '3', expectTotal }));
+    await t.rejects(compare(rows, { expectRows: '4' }), { field: 'expectRows', message: 'has 3 bookings, not 4' });
+    await t.rejects(compare(rows, { expectTotal: '1000.36' }), { field: 'expectTotal', message: 'add up to 1000.35' });
+    await t.rejects(compare(rows, { expectRows: '3.0' }), { field: 'expectRows' });
+    for (const expectTotal of ['12.50', '1250'])
+      await t.resolves(compare(['A,1250'], { columns: 'minorAmount=amount', expectTotal }));
   });
 
   t.test('U6 minor units are named, or proved by the advices', async (t) => {
@@ -189,7 +316,7 @@ onBothStores(t, (t, office) => {
     const one = await compare(['A,4250']);
     t.same(one.brief, ['differs A']);
     t.match(one.summary.notes.join(), /may be in minor units/);
-    t.same((await compare(['A,4250'], { columns: { minorAmount: 'amount' } })).brief, ['booked A']);
+    t.same((await compare(['A,4250'], { columns: 'minorAmount=amount' })).brief, ['booked A']);
     t.match((await compare(['A,4250', 'B,4250', 'C,4250'])).all, {
       length: 1,
       0: { finding: 'booked', fileAmount: '42.50' },
@@ -198,11 +325,12 @@ onBothStores(t, (t, office) => {
   });
 
   t.test('U6 an advice with several entries is one advice', async (t) => {
-    const { unknown, compare, send, idle, wholeTime } = await office(t, { mode: 'observe' });
+    const { unknown, compare, send, idle, wholeTime, witnesses } = await office(t, { mode: 'observe' });
     await send((await unknown('A'))(1));
     await idle();
-    t.same((await compare(['A,42.50', 'A,42.50'], wholeTime())).brief, ['doubled A']);
-    t.same((await compare([], wholeTime())).brief, ['missing A']);
+    const rows = await witnesses(1);
+    t.same((await compare([...rows, 'A,42.50', 'A,42.50'], wholeTime())).brief, ['doubled A']);
+    t.same((await compare(rows, wholeTime())).brief, ['missing A']);
   });
 
   t.test('U6 QOSPAY payments are matched by their reference alone', async (t) => {

@@ -712,3 +712,39 @@ tests:
               summary: "Log lines were dropped, because the log is read too slowly."
               runbook: docs/runbook.md#nexoonceloglinesdropped
               runbook_url: https://wiki.example/runbook#nexoonceloglinesdropped
+
+  - name: NexoOnceReconciliationOverdue is quiet until the first success, and for 26 hours after each
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_last_reconciliation_timestamp_seconds{instance="a", job="never"}', values: 0x1800 }
+      - { series: 'nexo_once_last_reconciliation_timestamp_seconds{instance="a", job="once"}', values: 0x59 3600x1740 }
+      - { series: 'nexo_once_last_reconciliation_timestamp_seconds{instance="a", job="daily"}', values: 0x59 3600x1439 90000x300 }
+    alert_rule_test:
+      - { alertname: NexoOnceReconciliationOverdue, eval_time: 26h59m, exp_alerts: [] }
+      - alertname: NexoOnceReconciliationOverdue
+        eval_time: 27h2m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: once }
+            exp_annotations:
+              summary: "No booking file has been applied for more than 26 hours."
+              runbook: docs/runbook.md#nexooncereconciliationoverdue
+              runbook_url: http://prometheus.example/#nexooncereconciliationoverdue
+
+  - name: NexoOnceBackupOverdue is quiet until the first success, and for 26 hours after each
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_last_backup_timestamp_seconds{instance="a", job="never"}', values: 0x1800 }
+      - { series: 'nexo_once_last_backup_timestamp_seconds{instance="a", job="once"}', values: 0x59 3600x1740 }
+      - { series: 'nexo_once_last_backup_timestamp_seconds{instance="a", job="daily"}', values: 0x59 3600x1439 90000x300 }
+    alert_rule_test:
+      - { alertname: NexoOnceBackupOverdue, eval_time: 26h59m, exp_alerts: [] }
+      - alertname: NexoOnceBackupOverdue
+        eval_time: 27h2m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: once }
+            exp_annotations:
+              summary: "The store has not been backed up for more than 26 hours."
+              runbook: docs/runbook.md#nexooncebackupoverdue
+              runbook_url: http://prometheus.example/#nexooncebackupoverdue

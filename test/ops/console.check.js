@@ -1,40 +1,17 @@
 // Run by .ci/ops: the console's Kubernetes components, Compose service and systemd unit.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { symlinkSync, writeFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
-import { parseAllDocuments, stringify } from 'yaml';
 import { loadSettings } from '#src/config/load';
 import { BIN } from '../rig/process.js';
 import { folder, until } from '../rig/proxy.js';
 import { IMAGE_ENVIRONMENT, pathOf, read } from './files.js';
+import { render, variable } from './overlay.js';
 
 const NAME = 'nexo-once-console';
 const selects = (selector, labels) => Object.entries(selector).every(([name, value]) => labels[name] === value);
-const containersOf = ({ spec }) => [...(spec.template.spec.initContainers ?? []), ...spec.template.spec.containers];
-const variable = ({ env }, name) => env.find((it) => it.name === name);
-
-/** A form with the console added to it, as docs/console.md does it. */
-function render(form, store) {
-  const place = folder();
-  const from = (path) => relative(place, pathOf(`config/kubernetes/${path}`));
-  const kustomization = {
-    namespace: 'nexo-once',
-    resources: [from(form)],
-    components: [from(`console/${store}`)],
-    images: [{ name: 'nexo-once', newTag: 'mine' }],
-  };
-  writeFileSync(join(place, 'kustomization.yaml'), stringify(kustomization));
-  const text = execFileSync('kubectl', ['kustomize', place], { encoding: 'utf8' });
-  const objects = parseAllDocuments(text).map((document) => document.toJS());
-  const running = (name) => {
-    const workloads = objects.filter(({ spec }) => spec?.template);
-    const workload = workloads.find((it) => containersOf(it).some((container) => container.name === name));
-    return [workload, containersOf(workload).find((container) => container.name === name)];
-  };
-  return { objects, running };
-}
 
 for (const [form, store] of [
   ['example', 'sqlite'],
@@ -42,7 +19,7 @@ for (const [form, store] of [
   ['postgres', 'postgres'],
 ]) {
   t.test(`Kubernetes: ${form}`, async (t) => {
-    const { objects, running } = render(form, store);
+    const { objects, running } = render(form, `console/${store}`);
     const [workload, container] = running(NAME);
     const [proxyWorkload, proxy] = running('nexo-once');
     const { metadata, spec: pod } = workload.spec.template;
@@ -82,7 +59,7 @@ for (const [form, store] of [
 }
 
 t.test("in the proxy's pod, a console that cannot start does not end its container", async (t) => {
-  const [, { command }] = render('standalone', 'sqlite').running(NAME);
+  const [, { command }] = render('standalone', 'console/sqlite').running(NAME);
   const bin = folder();
   symlinkSync(BIN, join(bin, 'nexo-once'));
   // Without the pause between starts.

@@ -128,6 +128,14 @@ const SECTIONS = {
       stat('Degraded', 'Proxies whose store cannot record advices.', `sum(${of('degraded')})`, anyIsBad),
       stat('Refused reloads', 'The old settings stayed.', `sum(${total('reload_failures_total')})`, anyIsBad),
       stat('Sweeper lag', 'Red after an hour.', `max(${of('sweeper_lag_seconds')})`, { unit: 's', redFrom: 3600 }),
+      ...['reconciliation', 'backup'].map((job) =>
+        stat(
+          `Since the last ${job}`,
+          'Red after 26 hours, and zero until the first.',
+          `(time() - max(${of(`last_${job}_timestamp_seconds`)})) * sgn(max(${of(`last_${job}_timestamp_seconds`)}))`,
+          { unit: 's', redFrom: 26 * 3600 },
+        ),
+      ),
     ],
     [
       graph('Proxies degraded, by cause', 'short', { '{{cause}}': `sum by (cause) (${of('store_fault')})` }),

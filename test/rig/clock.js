@@ -1,8 +1,12 @@
 /** A clock that stands still until a test moves it. */
 export class ManualClock {
-  #wallMs = Date.UTC(2027, 0, 15, 12);
+  #wallMs;
   #monotonicMs = 0;
   #timers = new Set();
+
+  constructor(wallMs = Date.UTC(2027, 0, 15, 12)) {
+    this.#wallMs = wallMs;
+  }
 
   wallMs = () => this.#wallMs;
   monotonicMs = () => this.#monotonicMs;

@@ -152,8 +152,8 @@ export async function startPostgres({ bin = BIN, settings = {}, wrapper = [] } =
           return this;
         },
         /** Makes the store, and gives a clock that the database then takes its time from. Leases keep real time. */
-        async manualClock() {
-          const clock = new PublishedClock((nowMs) => publish(`${name}.time`, String(nowMs)));
+        async manualClock(wallMs) {
+          const clock = new PublishedClock((nowMs) => publish(`${name}.time`, String(nowMs)), wallMs);
           const connection = new Connection(url, HOT_PATH);
           await migrate(connection.query).finally(() => connection.close());
           const time = `SELECT pg_read_file('${join(home, `${name}.time`)}')::bigint`;
@@ -172,8 +172,8 @@ class PublishedClock extends ManualClock {
   #startMs = this.wallMs();
   #publish;
 
-  constructor(publish) {
-    super();
+  constructor(publish, wallMs) {
+    super(wallMs);
     this.#publish = publish;
     publish(this.#startMs);
   }

@@ -3,16 +3,20 @@ import { auditCsv, auditTable, auditTrail, verifyTrail } from '../../operations/
 import { withBooks } from '../../operations/books.ts';
 import { counted } from '../../operations/formats.ts';
 import { type TypedPeriod, periodOf } from '../../operations/period.ts';
+import { runIdOf } from '../../operations/runs.ts';
 import { type FormatOptions, printRows } from '../print.ts';
 
 export async function audit(
   { settings }: Loaded,
-  options: FormatOptions & TypedPeriod & { verify?: true },
+  options: FormatOptions & TypedPeriod & { verify?: true; run?: string },
 ): Promise<void> {
   if (!options.verify) {
-    const period = periodOf(options, Date.now());
+    const filter = {
+      ...periodOf(options, Date.now()),
+      run: options.run === undefined ? undefined : runIdOf(options.run),
+    };
     return withBooks(settings, (books) =>
-      printRows(auditTrail(books, period), options, { csv: auditCsv, table: auditTable }),
+      printRows(auditTrail(books, filter), options, { csv: auditCsv, table: auditTable }),
     );
   }
   const result = await withBooks(settings, verifyTrail);

@@ -4,7 +4,7 @@ import type { Settings } from '../../config/schema.ts';
 import type { Kind } from '../../ledger/entry.ts';
 import type { Resolution } from '../../ledger/resolution.ts';
 import { commandActor } from '../../operations/actor.ts';
-import { withBooks } from '../../operations/books.ts';
+import { type Books, withBooks } from '../../operations/books.ts';
 import { type TypedFilter, filterOf, find as findAdvices } from '../../operations/find.ts';
 import { counted, printable } from '../../operations/formats.ts';
 import { checkRows, idOf, idsIn } from '../../operations/id-list.ts';
@@ -18,6 +18,7 @@ import {
   resolutionOf,
   resolveAll,
 } from '../../operations/resolve.ts';
+import { describeRun, describeUndoing, runById, runIdOf } from '../../operations/runs.ts';
 import { describeMoney } from '../../operations/totals.ts';
 import { worklist } from '../../operations/worklist.ts';
 import { type FormatOptions, printRows } from '../print.ts';
@@ -41,6 +42,7 @@ export interface ResolveOptions {
   reason: string;
   by?: string;
   file?: string;
+  run?: string;
   dryRun?: true;
 }
 
@@ -54,7 +56,10 @@ export function resolve({ settings }: Loaded, options: ResolveOptions, operands:
 }
 
 export function reopen({ settings }: Loaded, options: ResolveOptions, operands: string[]): Promise<void> {
-  return carryOut(settings, { action: 'reopen' }, options, operands);
+  const run = options.run === undefined ? undefined : runIdOf(options.run);
+  if (run !== undefined && (operands.length > 0 || options.file !== undefined))
+    throw new Error('--run: expected no ids and no --file with it');
+  return carryOut(settings, { action: 'reopen', run }, options, operands);
 }
 
 async function carryOut(
@@ -64,28 +69,44 @@ async function carryOut(
   operands: string[],
 ): Promise<void> {
   const rows = file === undefined ? [] : idsIn(readFileSync(file === '-' ? 0 : file, 'utf8'), file);
-  const ids = [...new Set([...operands.map(idOf), ...rows.map(({ id }) => id)])];
-  if (ids.length === 0) throw new Error('expected at least one id, as an argument or in --file');
+  let ids = [...new Set([...operands.map(idOf), ...rows.map(({ id }) => id)])];
+  const undone = resolution.action === 'reopen' ? resolution.run : undefined;
+  if (ids.length === 0 && undone === undefined)
+    throw new Error('expected at least one id, as an argument or in --file');
   const order = { resolution, actor: commandActor(by), reason, dryRun: dryRun === true };
   checkJustification(order);
 
   let failures = 0;
   await withBooks(settings, async (books) => {
     await checkRows(books, rows, file ?? '');
+    if (undone !== undefined) ids = await standingIn(books, undone);
     const plan = await planOf(books, ids, resolution);
     const amounts = printable(describeMoney(plan));
     const entries = counted(plan.count, 'entry', 'entries');
     console.error(`To be ${DONE[resolution.action]}: ${entries}${amounts && `, for ${amounts}`}. ${plan.effect}`);
     for (const line of [...plan.warnings.map(printable), ...describeMasking(order)]) console.error(line);
-    for await (const { id, row, objection, meanwhile } of resolveAll(books, ids, order)) {
+    let made: number | undefined;
+    for await (const { id, row, objection, run, meanwhile } of resolveAll(books, ids, order)) {
+      made ??= run;
       const about = printable([row?.poi, row?.txRef, row?.amount, row?.currency].filter(Boolean).join(' '));
       const done = `${id} (${about}) ${dryRun ? 'would be' : 'is'} ${DONE[resolution.action]}`;
       if (objection === undefined) console.log(meanwhile ? `${done}. ${describeMeanwhile(meanwhile)}` : done);
       else console.error(`nexo-once: ${id} ${objection}`);
       failures += Number(objection !== undefined);
     }
+    if (made !== undefined) console.error(describeUndoing(made));
   });
   if (failures > 0) throw new Error(`${failures} of ${ids.length} ${dryRun ? 'would be' : 'were'} left as they are`);
+}
+
+async function standingIn(books: Books, id: number): Promise<number[]> {
+  const run = await runById(books, id);
+  const { count, standing } = run;
+  console.error(printable(describeRun(run)));
+  if (standing.length === 0) throw new Error(`run ${id} has no resolution left to undo`);
+  if (standing.length < count)
+    console.error(`Of its ${count} resolutions, ${count - standing.length} have been undone, overruled or swept away.`);
+  return standing;
 }
 
 function printAdvices(lines: AsyncIterable<Line>, options: FormatOptions, whenEmpty: string): Promise<void> {

@@ -2,42 +2,54 @@ import { createReadStream, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Loaded } from '../../config/load.ts';
 import { commandActor } from '../../operations/actor.ts';
-import type { DecimalMark } from '../../operations/amounts.ts';
 import { withBooks } from '../../operations/books.ts';
 import { counted, printable, table } from '../../operations/formats.ts';
+import { InputError } from '../../operations/input-error.ts';
 import { describeMasking } from '../../operations/masking.ts';
 import { type TypedPeriod, periodOf } from '../../operations/period.ts';
-import { parseColumns } from '../../operations/reconcile/columns.ts';
+import type { ControlTotals } from '../../operations/reconcile/control-totals.ts';
 import { FINDINGS, FINDING_KINDS, findingsCsv, findingsTable } from '../../operations/reconcile/findings.ts';
+import { type Layout, type TypedLayout, layoutOf, layoutSettings } from '../../operations/reconcile/layout.ts';
 import { reconcile as compare } from '../../operations/reconcile/reconcile.ts';
-import type { ReconciliationSummary } from '../../operations/reconcile/reconciliation.ts';
+import type { Only, ReconciliationSummary } from '../../operations/reconcile/reconciliation.ts';
 import { checkJustification } from '../../operations/resolve.ts';
+import { describeUndoing } from '../../operations/runs.ts';
 import { describeMoney } from '../../operations/totals.ts';
+import { type WorklistCounts, worklistCounts } from '../../operations/worklist.ts';
 import { type FormatOptions, print, printRows } from '../print.ts';
 import { ProgressBar } from '../progress-bar.ts';
+import { describeOpen } from './report.ts';
 
-export interface ReconcileFlags extends FormatOptions, TypedPeriod {
-  columns?: string;
-  reversalTypes?: string;
-  decimalMark?: DecimalMark;
+export interface ReconcileFlags extends FormatOptions, TypedPeriod, TypedLayout, ControlTotals {
   apply?: true;
+  only?: Only;
   reason?: string;
   by?: string;
+  summary?: true;
+  exitCode?: true;
+}
+
+/** What `--summary --json` prints. The field names are a promise to users. */
+interface Outcome extends ReconciliationSummary {
+  /** These two are null without `--apply`. */
+  run: number | null;
+  applied: Record<'booked' | 'absent' | 'changed', number> | null;
+  open: WorklistCounts;
+  needsPerson: boolean;
 }
 
 const STEPS = { reading: 'Reading the file', comparing: 'Comparing its rows', completing: 'Looking for what it lacks' };
+const NEEDS_PERSON = 3;
 
 export function reconcile({ settings }: Loaded, flags: ReconcileFlags, file: string): Promise<void> {
   const justification = { actor: commandActor(flags.by), reason: flags.reason ?? '' };
   if (flags.apply) checkJustification(justification);
+  if (flags.summary && flags.csv) throw new InputError('expected --json with it, or no format', 'summary');
   const stats = file === '-' ? undefined : statSync(file, { throwIfNoEntry: false });
   if (file !== '-' && (!stats || stats.isDirectory())) throw new Error(`there is no file ${file}`);
-  const options = {
-    ...periodOf(flags, Date.now()),
-    columns: flags.columns === undefined ? undefined : parseColumns(flags.columns),
-    reversalTypes: flags.reversalTypes?.split(','),
-    decimalMark: flags.decimalMark,
-  };
+  const layout = { ...settings.reconcile, ...layoutOf(flags) };
+  const { expectRows, expectTotal } = flags;
+  const options = { ...periodOf(flags, Date.now()), layout, expectRows, expectTotal };
 
   return withBooks(settings, async (books) => {
     const bar = new ProgressBar();
@@ -50,21 +62,36 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, file: str
     }).finally(() => bar.clear());
     try {
       // First, so that a reader of the output who leaves early cannot stop it.
-      if (flags.apply) {
-        await result.apply(books, justification);
-        for (const line of describeMasking(justification, source.name)) console.error(line);
+      const applied = flags.apply && (await result.apply(books, justification, flags.only));
+      const outcome: Outcome = {
+        ...result.summary,
+        run: applied?.run ?? null,
+        applied: applied
+          ? { booked: applied.booked.length, absent: applied.absent.length, changed: applied.changed.length }
+          : null,
+        open: await worklistCounts(books),
+        needsPerson: await result.needsPerson(books),
+      };
+      if (flags.exitCode && outcome.needsPerson) process.exitCode = NEEDS_PERSON;
+      const output = flags.json || flags.csv ? process.stderr : process.stdout;
+      if (outcome.misfit !== null) await print([`${outcome.misfit}\n\n`], output);
+      for (const line of applied ? describeMasking(justification, source.name) : []) console.error(line);
+      if (flags.summary && flags.json) return await print([`${JSON.stringify(outcome)}\n`]);
+      if (!flags.summary) {
+        await printRows(result.findings(books), flags, { csv: findingsCsv, table: findingsTable });
+        await print(['\n'], output);
       }
-      await printRows(result.findings(books), flags, { csv: findingsCsv, table: findingsTable });
-      await print(describe(result.summary, flags), flags.json || flags.csv ? process.stderr : process.stdout);
+      await print(describe(outcome, layout, flags.only), output);
     } finally {
       result.close();
     }
   });
 }
 
-async function* describe(summary: ReconciliationSummary, { apply }: ReconcileFlags): AsyncGenerator<string> {
-  const { file, rows, agreed, findings, notes } = summary;
-  yield `\n${printable(file)} has ${counted(rows, 'booking')}.\n`;
+async function* describe(outcome: Outcome, given: Layout, only: Only): AsyncGenerator<string> {
+  const { file, rows, passedOver, layout, agreed, findings, misfit, notes, open } = outcome;
+  const leftOut = layout.where ? `, and ${counted(passedOver.leftOut, 'row')} that --where leaves out` : '';
+  yield `${printable(file)} has ${counted(rows, 'booking')}${leftOut}.\n`;
   const lines = [
     ['agreed', agreed, 'in the file as the proxy has it'] as const,
     ...FINDING_KINDS.map((kind) => [kind, findings[kind], FINDINGS[kind]] as const).filter(
@@ -76,10 +103,25 @@ async function* describe(summary: ReconciliationSummary, { apply }: ReconcileFla
     cellsOf: ([name, money, meaning]) => [name, money.count, describeMoney(money) || null, meaning],
     whenEmpty: '',
   });
-  for (const note of notes) yield `${note}\n`;
-  const { booked, absent } = findings;
-  const resolutions = `${booked.count} as processed and ${absent.count} as not processed`;
-  if (booked.count + absent.count === 0) yield 'There is nothing to resolve.\n';
-  else if (apply) yield `Resolved ${resolutions}. \`unresolved reopen\` undoes each.\n`;
-  else yield `Nothing was changed. With --apply and --reason, this resolves ${resolutions}.\n`;
+  for (const note of notes) if (note !== misfit) yield `${note}\n`;
+  if ([given.columns, given.headerRow, given.separator].includes(undefined))
+    yield `It was read with this layout, which you can save in the settings:\n${layoutSettings(layout)}`;
+  yield* describeResolutions(outcome, only);
+  yield* describeOpen(open);
+}
+
+function* describeResolutions({ findings, applied, run }: Outcome, only: Only): Generator<string> {
+  const {
+    booked,
+    absent,
+    changed = 0,
+  } = applied ?? { booked: findings.booked.count, absent: only ? 0 : findings.absent.count };
+  const resolutions = `${booked} as processed and ${absent} as not processed`;
+  if (booked + absent === 0) yield 'There is nothing to resolve.\n';
+  else if (run === null) yield `Nothing was changed. With --apply and --reason, this resolves ${resolutions}.\n`;
+  else yield `Resolved ${resolutions}. ${describeUndoing(run)}\n`;
+  if (absent > 0) yield 'What the host has not processed stays on the worklist, as undelivered.\n';
+  if (only && findings.absent.count > 0)
+    yield `--only booked leaves the ${findings.absent.count} absent as they are.\n`;
+  if (changed > 0) yield `${counted(changed, 'entry', 'entries')} changed meanwhile, so compare the file again.\n`;
 }

@@ -19,9 +19,7 @@ async function* describe(result: Report): AsyncGenerator<string> {
   yield `${counted(advices, 'advice')} arrived${since ? ` since ${since}` : ''}${until ? ` before ${until}` : ''}.\n`;
   yield* describeDoubles('Stopped', stopped);
   yield* describeDoubles('Forwarded in observe mode, which enforce mode would have stopped', wouldStop);
-  yield `Still open, of any day: ${open.count === 0 ? 'nothing' : counted(open.count, 'entry', 'entries')}.\n`;
-  for (const kind of KINDS.filter((each) => open[each].count > 0))
-    yield `  ${withAmounts(`${open[kind].count} ${kind}`, describeMoney(open[kind]))}.\n`;
+  yield* describeOpen(open);
   if (result.highestCounter > 0) yield `The highest retransmission counter was ${result.highestCounter}.\n`;
   yield* describeBatches(result.batches);
   yield* section(
@@ -76,4 +74,10 @@ async function* section(title: string, headings: string[], rows: Cell[][]): Asyn
   if (rows.length === 0) return;
   yield `\n${title}\n`;
   yield* table(rows, { headings, cellsOf: (cells) => cells, whenEmpty: '' });
+}
+
+export function* describeOpen(open: Report['open']): Generator<string> {
+  yield `Still open, of any day: ${open.count === 0 ? 'nothing' : counted(open.count, 'entry', 'entries')}.\n`;
+  for (const kind of KINDS.filter((each) => open[each].count > 0))
+    yield `  ${withAmounts(`${open[kind].count} ${kind}`, describeMoney(open[kind]))}.\n`;
 }

@@ -24,8 +24,8 @@ export interface Session {
 export interface Notice {
   title: string;
   details: string[];
-  /** The entries that Undo would reopen. */
-  undoIds: number[];
+  /** What Undo would reopen. */
+  undo: { run: string } | { id: string } | undefined;
 }
 
 export const randomId = (): string => randomBytes(32).toString('base64url');

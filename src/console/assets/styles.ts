@@ -528,6 +528,10 @@ export const STYLES = css`
     text-underline-offset: 0.15em;
     cursor: pointer;
   }
+  pre {
+    margin: 0;
+    overflow-x: auto;
+  }
   .fields {
     display: grid;
     grid-template-columns: repeat(auto-fill, minmax(min(100%, 13.5rem), 1fr));

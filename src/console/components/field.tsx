@@ -1,6 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 
-interface FieldProps {
+export interface FieldProps {
   name: string;
   label: string;
   value?: string | undefined;
@@ -8,11 +8,13 @@ interface FieldProps {
   error?: string | undefined;
   /** Values with their labels, which make it a list to choose from. */
   options?: readonly (readonly [string, string])[];
+  /** For text of several lines. */
+  lines?: number;
   /** Of the control. */
   attributes?: Record<string, string | number | boolean>;
 }
 
-export function Field({ name, label, value, hint, error, options, attributes }: FieldProps): JSX.Element {
+export function Field({ name, label, value, hint, error, options, lines, attributes }: FieldProps): JSX.Element {
   const id = `field-${name}`;
   const note = error ?? hint;
   const common = {
@@ -33,6 +35,10 @@ export function Field({ name, label, value, hint, error, options, attributes }: 
             </option>
           ))}
         </select>
+      ) : lines ? (
+        <textarea rows={lines} spellcheck={false} {...common}>
+          {value}
+        </textarea>
       ) : (
         <input autocomplete="off" value={value} {...common} />
       )}

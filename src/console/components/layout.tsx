@@ -4,8 +4,8 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Notice, Session } from '../access/sessions.ts';
 import { ASSET_PATHS } from '../assets/routes.ts';
 import { type Env, href, pathOf } from '../context.ts';
-import { MAX_IDS } from '../form.ts';
 import { TimeZone } from '../time.ts';
+import { Hidden } from './field.tsx';
 import { Icon, type IconName } from './icon.tsx';
 import { Callout } from './surfaces.tsx';
 
@@ -94,16 +94,15 @@ function Brand(): JSX.Element {
   );
 }
 
-function Done({ notice: { title, details, undoIds }, here }: { notice: Notice; here: string }): JSX.Element {
+function Done({ notice: { title, details, undo }, here }: { notice: Notice; here: string }): JSX.Element {
   return (
     <Callout tone="good" title={title} role="status">
       {details.map((detail) => (
         <p>{detail}</p>
       ))}
-      {undoIds.length > 0 && undoIds.length <= MAX_IDS && (
+      {undo && (
         <form method="post" action="/resolve">
-          <input type="hidden" name="id" value={undoIds.join(',')} />
-          <input type="hidden" name="back" value={here} />
+          <Hidden values={{ ...undo, back: here }} />
           <button class="button" name="action" value="reopen">
             Undo
           </button>

@@ -77,6 +77,14 @@ audit.get('/audit', async (c) => {
                           {text(String(line.details.txRef ?? `Entry ${line.entry}`))}
                         </a>
                       )}
+                      {line.details.run === line.id &&
+                        (c.var.session.user.mayChange ? (
+                          <a href={href('/resolve', { action: 'reopen', run: line.id, back: '/audit' })}>
+                            Undo run {line.id}…
+                          </a>
+                        ) : (
+                          `Run ${line.id}`
+                        ))}
                       <small>{text(detailsOf(line))}</small>
                     </>
                   ),
@@ -113,10 +121,12 @@ audit.get('/audit', async (c) => {
 });
 
 function detailsOf({ entry, details }: AuditLine): string {
-  const { poi, amount, currency, rspn } = details;
+  const { poi, amount, currency, rspn, run } = details;
   const parts =
     entry === null
-      ? Object.entries(details).map(([name, value]) => value !== null && `${name} ${value}`)
-      : [poi, amount && `${amount} ${currency ?? ''}`, rspn];
+      ? Object.entries(details).map(
+          ([name, value]) => value !== null && !['run', 'layout'].includes(name) && `${name} ${value}`,
+        )
+      : [poi, amount && `${amount} ${currency ?? ''}`, rspn, run && `run ${run}`];
   return parts.filter(Boolean).join(' · ');
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { Hono } from 'hono';
 import pLimit from 'p-limit';
+import type { Resolution } from '../../ledger/resolution.ts';
 import type { Books } from '../../operations/books.ts';
 import { idOf } from '../../operations/id-list.ts';
 import { type Line, linesOf } from '../../operations/listing.ts';
@@ -14,6 +15,7 @@ import {
   resolveAll,
   responseCodes,
 } from '../../operations/resolve.ts';
+import { type PastRun, describeRun, runById, runIdOf } from '../../operations/runs.ts';
 import { worklist } from '../../operations/worklist.ts';
 import type { Notice } from '../access/sessions.ts';
 import { requireResolver } from '../access/sign-in.ts';
@@ -34,6 +36,8 @@ type EntryRow = NonNullable<Result['row']>;
 interface Request {
   action: Action;
   ids: number[];
+  /** The run that is to be undone, whose entries those are. */
+  run?: PastRun;
   back: string;
   typed: Typed;
 }
@@ -44,7 +48,7 @@ const entries = (count: number): string => counted(count, 'entry', 'entries');
 
 export const resolve = new Hono<Env>();
 
-// By POST too, since an undo can have more ids than fit in an address.
+// By POST too, since more entries can be ticked than fit in an address.
 resolve.on(['GET', 'POST'], '/', (c) => c.var.books.use(async (books) => review(c, books, await requestOf(c, books))));
 
 resolve.post('/confirm', (c) =>
@@ -52,7 +56,7 @@ resolve.post('/confirm', (c) =>
     const request = await requestOf(c, books);
     const { action, ids, back, typed } = request;
     const order = {
-      resolution: resolutionOf(books.settings, action, typed.rspn),
+      resolution: resolutionIn(request, books),
       actor: { user: c.var.session.user.name },
       reason: typed.reason ?? '',
     };
@@ -81,6 +85,12 @@ async function requestOf(c: PageContext, books: Books): Promise<Request> {
   const back = localPath(typed.back ?? '/worklist');
   const refuse = (title: string, advice: string): Refusal =>
     new Refusal(400, title, advice, { href: back, label: 'Go back' });
+  if (typed.action === 'reopen' && typed.run !== undefined) {
+    const run = await runById(books, runIdOf(typed.run));
+    if (run.standing.length === 0)
+      throw refuse('Nothing to undo', `Run ${run.line.id} has no resolution left to undo.`);
+    return { action: 'reopen', ids: run.standing, run, back, typed };
+  }
   const ids = new Set(typed.id?.split(',').map(idOf));
   if (typed.all) {
     for await (const { id } of worklist(books, worklistFilter(c, typed))) if (ids.add(id).size > MAX_IDS) break;
@@ -92,6 +102,10 @@ async function requestOf(c: PageContext, books: Books): Promise<Request> {
   return { action, ids: [...ids], back, typed };
 }
 
+function resolutionIn({ action, run, typed }: Request, { settings }: Books): Resolution {
+  return run ? { action: 'reopen', run: run.line.id } : resolutionOf(settings, action, typed.rspn);
+}
+
 /** Changes when a response, a colleague or a second click changes any of the entries. */
 function versionOf(rows: EntryRow[]): string {
   const states = rows.map(({ id, state, listed, resolutions }) => JSON.stringify([id, state, listed, resolutions]));
@@ -101,13 +115,14 @@ function versionOf(rows: EntryRow[]): string {
 async function review(
   c: PageContext,
   books: Books,
-  { action, ids, back, typed }: Request,
+  request: Request,
   { reasonError, hasChanged }: { reasonError?: string; hasChanged?: boolean } = {},
 ): Promise<Response> {
+  const { action, ids, run, back, typed } = request;
   const words = wordsOf(books.settings);
   const rows = await books.search.byIds(ids);
   const rowsById = new Map(rows.map((row) => [row.id, row]));
-  const plan = await planOf(books, ids, resolutionOf(books.settings, action));
+  const plan = await planOf(books, ids, resolutionIn(request, books));
   const unfit = new Set(plan.objections.map(({ id }) => id));
   const fit = rows.filter(({ id }) => !unfit.has(id));
   const lines = await linesOf(books.search, fit.slice(0, PAGE_ROWS));
@@ -122,8 +137,13 @@ async function review(
       meaning: `You say that ${words.host} has not booked any of them. The proxy then forwards the next ${words.retransmission}.`,
     },
     close: { title: `Close ${what}`, meaning: 'You say that the books have been put right. Each leaves the worklist.' },
-    reopen: { title: `Undo the last resolution of ${what}`, meaning: plan.effect },
+    reopen: run
+      ? { title: `Undo run ${run.line.id} for ${what}`, meaning: text(describeRun(run)) ?? '' }
+      : { title: `Undo the last resolution of ${what}`, meaning: plan.effect },
   }[action];
+  const chosen = run
+    ? { run: String(run.line.id), version: versionOf(rows) }
+    : { id: fit.map(({ id }) => id).join(), version: versionOf(fit) };
   const columns = adviceColumns(words);
   const lastNote = ({ audit }: Line): string | null => {
     const note = audit.at(-1);
@@ -184,7 +204,7 @@ async function review(
           </Callout>
           <Card>
             <form class="body stack" method="post" action="/resolve/confirm">
-              <Hidden values={{ action, id: fit.map(({ id }) => id).join(), version: versionOf(fit), back }} />
+              <Hidden values={{ action, back, ...chosen }} />
               {action === 'processed' && (
                 <Field
                   name="rspn"
@@ -217,12 +237,13 @@ function noticeOf(action: Action, results: Result[]): Notice {
     const isEventful = meanwhile && (meanwhile.answered > 0 || meanwhile.forwarded.length > 0);
     return meanwhile && (isEventful || results.length === 1) ? [`${name}: ${describeMeanwhile(meanwhile)}`] : [];
   });
+  const [first] = done;
   if (action === 'not_processed') details.push('What has not been delivered yet stays on the worklist as undelivered.');
   return {
     title: `${entries(done.length)} ${DONE[action]}`,
     // After an undo, each of these is money that someone must follow up.
     details: action === 'reopen' ? details : limited(details),
-    undoIds: action === 'reopen' ? [] : done.map(({ id }) => id),
+    undo: action === 'reopen' || !first ? undefined : first.run ? { run: String(first.run) } : { id: String(first.id) },
   };
 }
 

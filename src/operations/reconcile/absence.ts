@@ -1,103 +1,113 @@
-import { Listed } from '../../ledger/entry.ts';
+import { type Loss, isInFlight, mayBeApproved } from '../../ledger/entry.ts';
 import { HELD_AFTER_LOSS, TERMINAL_CLOCK_ERROR_MS } from '../../ledger/loss.ts';
-import { undoes } from '../../ledger/sale.ts';
+import { isKnownToExist } from '../../ledger/poll-schedule.ts';
+import { isBookable, isSameBooking, undoes } from '../../ledger/sale.ts';
 import { parseTime } from '../../ledger/terminal-time.ts';
-import { Sales } from '../../store/sales.ts';
-import { type EntryRow, plainId } from '../../store/search.ts';
-import type { Books } from '../books.ts';
-import { lastHeardOn, lastSentOn } from '../find.ts';
-import type { FileFacts } from './booking-file.ts';
-import type { Worksheet } from './worksheet.ts';
+import type { BriefRow } from '../../store/search.ts';
+import { lastHeardOn } from '../find.ts';
+import type { Story } from './stories.ts';
+import type { UnmatchedRows } from './unmatched-rows.ts';
+import type { Witnesses } from './witnesses.ts';
 
-/** Which unknown advices a whole file shows to be absent (U6). A wrong answer lets one be booked twice. */
+/** Whether the lack of a row proves that an unknown advice is not booked. A wrong yes books it twice (U6). It is pure. */
 
 export interface WholePeriod {
   sinceMs: number;
   untilMs: number;
 }
 
-export interface Absence {
-  entry: EntryRow;
-  /** Why the lack of its row proves nothing. */
-  doubt: string | undefined;
+export interface Unknown extends Story {
+  /** The entries that have its terminal and reference. */
+  namesakes: BriefRow[];
+  /** Whether the file has a row of each other advice of its sale that the host may have approved. */
+  hasRestOfSale: boolean;
 }
 
-/** The unknowns that no row can be of, and whose time the file covers. */
-export async function absences(
-  books: Books,
-  sheet: Worksheet,
-  facts: FileFacts,
-  period: WholePeriod,
-): Promise<Absence[]> {
-  const { search, settings, clock } = books;
+export interface Evidence {
+  period: WholePeriod;
+  nowMs: number;
+  holdMs: number;
+  lastLoss: Loss | undefined;
+  fits: boolean;
+  hasTerminals: boolean;
+  hasReversalTypes: boolean;
+  /** They agree, or the run would have stopped. */
+  hasControlTotals: boolean;
+  witnesses: Witnesses;
+  unmatched: UnmatchedRows;
+}
+
+/** Undefined if it is absent. */
+export function doubtOfAbsence(unknown: Unknown, evidence: Evidence): string | undefined {
+  const { entry } = unknown;
+  const { witnesses, unmatched, period } = evidence;
+  if (!evidence.fits) return 'the file does not fit the advices';
+  const row = unmatched.like(entry);
+  const [fromMs, toMs] = timeAtHost(unknown, evidence);
+  return (
+    doubtInAdvice(unknown, evidence) ??
+    doubtInPeriod(unknown, toMs, evidence) ??
+    (row === undefined ? undefined : `row ${row} may be it`) ??
+    witnesses.doubt(entry, fromMs, toMs, period.untilMs) ??
+    (evidence.hasControlTotals ? undefined : witnesses.doubtOfCut(entry))
+  );
+}
+
+function doubtInAdvice(unknown: Unknown, { hasTerminals, hasReversalTypes }: Evidence): string | undefined {
+  const { entry, tries, sale, namesakes } = unknown;
+  if (entry.txRef === null || entry.amount === null || (hasTerminals && entry.poi === null))
+    return 'it has no reference, terminal or amount to look for';
+  if (!isBookable(entry)) return 'a host need not book such an advice';
+  if (tries.some(isInFlight)) return 'it is on its way to the host again';
+  if (entry.code !== null) return 'the host has said that it has this reference, with another amount';
+  if (tries.some(isKnownToExist)) return 'the host has said that it has it';
+  if (unknown.isInBatch) return 'a batch had it too';
+  if (sale.some((other) => isSameBooking(entry, other) && mayBeApproved(other)))
+    return 'the sale came in another exchange too';
+  if (undoes(entry)) {
+    if (!hasReversalTypes) return 'the file does not say which rows are reversals';
+    return unknown.hasRestOfSale ? undefined : 'the file lacks its sale too, and a host may leave out both';
+  }
+  // A reversal need not name its sale, and can overtake it.
+  const recent = namesakes.filter(({ arrivedAt }) => arrivedAt >= entry.arrivedAt - TERMINAL_CLOCK_ERROR_MS);
+  return [...sale, ...recent].some(undoes)
+    ? 'it has a reversal or a cancellation, and a host may leave out both'
+    : undefined;
+}
+
+function doubtInPeriod(unknown: Unknown, toMs: number, { period, nowMs, lastLoss }: Evidence): string | undefined {
+  const { entry, tries } = unknown;
+  if (tries.some(({ state, arrivedAt }) => state === 'unknown' && arrivedAt < period.sinceMs))
+    return 'it was first sent before the period begins';
+  if (forgottenAt(unknown) !== undefined && soldOn(entry) - TERMINAL_CLOCK_ERROR_MS < period.sinceMs)
+    return 'the store forgot its original, which may have come before the period begins';
   // No file is whole for a time that has not come.
-  const untilMs = Math.min(period.untilMs, clock.wallMs());
-  const isCovered = (entry: EntryRow): boolean =>
-    entry.arrivedAt >= period.sinceMs &&
-    (entry.extraForwards ? lastHeardOn(entry) : lastSentOn(entry)) + settings.hold <= untilMs;
-
-  const found: Absence[] = [];
-  for await (const listed of search.entries({ listed: Listed.unknown, ...period })) {
-    const entries = sheet.untouched(listed).filter((entry) => facts.hasTypes || !undoes(entry));
-    const relativesOf = await new Sales(search).relativesOf(entries);
-    const notesOf = await search.notes(entries);
-    const namesakes = await search.byReferences(
-      entries.map(({ txRef, poi }) => ({
-        txRef: plainId(txRef ?? ''),
-        poi: facts.hasTerminals ? plainId(poi ?? '') : null,
-      })),
-    );
-    entries.forEach((entry, index) => {
-      const tries = [
-        entry,
-        ...relativesOf(entry).advice.filter(({ state }) => ['unknown', 'sent', 'waiting'].includes(state)),
-      ];
-      if (!tries.every((each) => each.state === 'unknown' && isCovered(each))) return;
-      const wasReversed =
-        !undoes(entry) && namesakes[index]?.some((it) => undoes(it) && it.arrivedAt >= entry.arrivedAt);
-      const forgotten = notesOf(entry.id).findLast(({ action }) => action === HELD_AFTER_LOSS);
-      const doubts: [applies: boolean | undefined, doubt: string][] = [
-        [
-          entry.txRef === null || (facts.hasTerminals && entry.poi === null),
-          'it has no reference or no terminal to look for',
-        ],
-        [entry.code !== null, 'the host has said that it has this reference, with another amount'],
-        [
-          forgotten && earliestSale(entry) < period.sinceMs,
-          'the store forgot its original, which may have come before the file begins',
-        ],
-        [forgotten && forgotten.at > untilMs, 'the store may have forgotten a try from after the file ends'],
-        [wasReversed && !facts.hasTypes, 'it has a reversal, and the file may leave out both'],
-      ];
-      const doubt = doubts.find(([applies]) => applies)?.[1];
-      found.push({ entry, doubt });
-    });
-  }
-  doubtMisspelled(found, sheet, facts);
-  return found;
+  if (toMs <= Math.min(period.untilMs, nowMs)) return undefined;
+  return forgottenAt(unknown) !== undefined || isFromBefore(lastLoss, unknown)
+    ? 'the store may have forgotten a try from after the period ends'
+    : 'the hold after its last try or retransmission does not end within the period';
 }
 
-function earliestSale({ txTime }: EntryRow): number {
-  return (parseTime(txTime)?.ms ?? -Infinity) - TERMINAL_CLOCK_ERROR_MS;
+/** From when until when the host may have booked it. */
+function timeAtHost(unknown: Unknown, { holdMs, lastLoss }: Evidence): [fromMs: number, toMs: number] {
+  const { entry, tries } = unknown;
+  const forgotten = forgottenAt(unknown);
+  const starts = tries.filter(({ state }) => state === 'unknown').map(({ arrivedAt }) => arrivedAt);
+  const ends = tries.map(lastHeardOn);
+  if (forgotten !== undefined) starts.push(soldOn(entry));
+  if (lastLoss && isFromBefore(lastLoss, unknown)) ends.push(lastLoss.on);
+  return [Math.min(...starts), Math.max(...ends, forgotten ?? 0) + holdMs];
 }
 
-/** An unseen row may be the advice's own: with a spoilt id, or with a type that should have been named a reversal. */
-function doubtMisspelled(found: Absence[], sheet: Worksheet, { hasTerminals }: FileFacts): void {
-  // A spreadsheet keeps 15 digits of a number and may group them, and a wrong code page spoils accented letters.
-  const blurred = (id: string | null): string =>
-    plainId((id ?? '').replace(/[^a-z\d]/gi, '')).replace(/^(\d{15})\d+$/, '$1');
-  const keyOf = ({ poi, txRef }: { poi: string | null; txRef: string | null }): string =>
-    `${hasTerminals ? blurred(poi) : ''} ${blurred(txRef)}`;
-  const rows = new Map<string, number | undefined>(found.map(({ entry }) => [keyOf(entry), undefined]));
-  if (rows.size === 0) return;
-  for (const page of sheet.findings('unseen')) {
-    for (const noted of page) {
-      const booking = sheet.booking(noted.rows[0]);
-      if (booking && rows.has(keyOf(booking))) rows.set(keyOf(booking), booking.row);
-    }
-  }
-  for (const absence of found) {
-    const row = rows.get(keyOf(absence.entry));
-    if (row !== undefined) absence.doubt ??= `row ${row} may be it`;
-  }
+/** When it was listed because the store may have forgotten a try of it (S5). */
+function forgottenAt({ notes }: Unknown): number | undefined {
+  return notes.findLast(({ action }) => action === HELD_AFTER_LOSS)?.at;
+}
+
+function isFromBefore(loss: Loss | undefined, { tries }: Unknown): boolean {
+  return loss !== undefined && tries.some(({ sentAt }) => sentAt < loss.at);
+}
+
+function soldOn({ txTime }: BriefRow): number {
+  return parseTime(txTime)?.ms ?? -Infinity;
 }

@@ -1,252 +1,269 @@
 import type { Settings } from '../../config/schema.ts';
-import { currencyCode } from '../../ledger/money.ts';
+import { nameOfSeparator } from '../../config/values.ts';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
-import { type DecimalMark, type WrittenAmount, readAmount, soleValue } from '../amounts.ts';
-import { printable } from '../formats.ts';
 import { InputError } from '../input-error.ts';
-import { COLUMN_NAMES, type ColumnName, type Columns, parseColumns, placesIn } from './columns.ts';
-import { type CsvFile, type FileSource, openCsv } from './csv-file.ts';
+import { type FileSource, OPEN_QUOTE, openCsv } from './csv-file.ts';
+import {
+  type Fault,
+  type Figure,
+  FileAmounts,
+  type PendingAmount,
+  currencyIn,
+  figureOf,
+  isFigure,
+  isZero,
+  pendingAmount,
+} from './file-amounts.ts';
+import { type Header, headerOf } from './header.ts';
+import { type Columns, type Layout, columnAt, parseColumns, placesIn, quoted } from './layout.ts';
+import { type Mapping, type StatedType, cellAt, hasTerminals, mappingOf, plainValue } from './mapping.ts';
+import { OtherColumns } from './other-columns.ts';
+import { type RowTime, readRowTime } from './row-time.ts';
 
-/** The host's file of bookings (U6). What could be read in two ways stops the reading, with its row. */
+/** The host's file of bookings. Every row is accounted for, and one that cannot be stops the reading (U6). */
 
-export type BookingSource = FileSource;
-
-/** Each takes the place of its setting. */
-export interface FileOptions {
-  columns?: Partial<Columns> | undefined;
-  /** The values of the type column that mark a reversal or a cancellation. */
-  reversalTypes?: string[] | undefined;
-  decimalMark?: DecimalMark | undefined;
-}
-
-export interface Booking {
+export interface Booking<Amount = string> {
   row: number;
-  /** Null if the file needs no such column, and has none. */
+  /** Null if the file needs no such column. */
   poi: string | null;
   txRef: string;
-  /** A decimal; or the cell as it stands, if it takes the file's decimal mark to read it. */
-  amount: string;
-  needsMark: boolean;
+  /** A decimal, which is negative for money that goes back, if the file shows that. */
+  amount: Amount;
   currency: string | null;
-  /** Null if the file does not say. */
-  isReversal: boolean | null;
+  type: StatedType | null;
+  time: RowTime | null;
 }
+
+/** Takes each row that has an id or an amount. One that is no booking may still show that an advice is not absent. */
+export type TakeRow = (row: Booking<PendingAmount>, isBooking: boolean) => void;
 
 /** What only the whole file shows. */
 export interface FileFacts {
-  decimalMark: DecimalMark;
-  /** `unstated` if every amount is a bare whole number. */
-  units: 'major' | 'minor' | 'unstated';
-  hasTerminals: boolean;
-  hasTypes: boolean;
+  mapping: Mapping;
+  amounts: FileAmounts;
+  otherColumns: OtherColumns;
+  /** How many rows are no bookings. */
+  passedOver: { empty: number; headings: number; leftOut: number; titlesAndTotals: number };
+  lastRow: number;
+  /** The last row, if it ends in an id that may have been cut. */
+  cutRow: number | undefined;
+  /** Whether every long reference ends in the zeros that a spreadsheet puts after 15 digits. */
+  mayBeRounded: boolean;
   notes: string[];
 }
 
+export interface Preview extends Pick<Header, 'headings' | 'width'> {
+  /** The separator and the header's row. */
+  layout: Layout;
+  rows: string[][];
+  columns: Columns;
+}
+
+const MAX_ROWS = 10_000_000;
 const PREVIEW_ROWS = 5;
 const SHOWN = 12;
 const TOTAL =
-  /^(?:grand |sub-? ?)?(?:totals?|totale|totaal|totaux|sum|summe|somme|gesamt(?:summe)?|zwischensumme|count)\b/i;
+  /(?<![\p{L}\d])(?:(?:grand|sub|sous|zwischen|gesamt)[- ]?)?(?:total[es]?|totaal|totaux|totalt|sum|suma|summa|summe|somme|gesamt|count)(?![\p{L}\d])/iu;
+const IF_NO_BOOKING = 'if it is no booking, leave it out with --where';
 
-export async function previewColumns(
-  source: BookingSource,
-  settings: Settings,
-): Promise<{ headings: string[]; rows: string[][]; columns: Partial<Columns> }> {
-  const { columns: given } = withSettings({}, settings);
-  const { headings, records } = await openBookings(source, given);
-  const rows = [];
-  for await (const cells of records)
-    if (cells.some((cell) => cell.trim()) && rows.push(cells.map(maskCardNumbers)) === PREVIEW_ROWS) break;
-  const found = Object.entries(placesIn(headings, given)).filter(([, places]) => places.length === 1);
-  return { headings, rows, columns: Object.fromEntries(found.map(([name, [place = 0]]) => [name, headings[place]])) };
+/** The start of the file, as far as it can be read with this layout. */
+export async function previewFile(source: FileSource, layout: Layout): Promise<Preview> {
+  const given = parseColumns(layout.columns);
+  const { separator, row, headings, width, below } = headerOf(await openCsv(source), source.name, layout, given);
+  const rows = below.filter((cells) => cells.some(Boolean)).slice(0, PREVIEW_ROWS);
+  const shownWidth = Math.max(width, headings.length);
+  const found = Object.entries(placesIn(headings, given)).filter(
+    ([, [place = Infinity, ...others]]) => others.length === 0 && place < shownWidth,
+  );
+  return {
+    layout: { separator: nameOfSeparator(separator), headerRow: row },
+    headings,
+    width: shownWidth,
+    rows: rows.map((cells) => cells.map(maskCardNumbers)),
+    columns: Object.fromEntries(found.map(([name, [place = 0]]) => [name, columnAt(place, headings)])),
+  };
 }
 
 export async function readBookings(
-  source: BookingSource,
+  source: FileSource,
   settings: Settings,
-  options: FileOptions,
-  take: (booking: Booking) => void,
+  layout: Layout,
+  take: TakeRow,
 ): Promise<FileFacts> {
-  const { columns, reversalTypes } = withSettings(options, settings);
-  const { headings, firstRow, records } = await openBookings(source, columns);
-  // A QOSPAY proxy with one merchant has no name for it.
-  const hasTerminals = settings.protocol !== 'qospay' || settings.qospay.merchantHeader !== undefined;
-  const places = locate(source.name, headings, columns, hasTerminals, reversalTypes.length > 0);
-  const reversals = new Set(reversalTypes.map((type) => type.trim().toUpperCase()));
-  const marks = new DecimalMarks(source.name);
-  const types = new Map<string, number>();
-  const skipped: number[] = [];
-  let units: FileFacts['units'] = places.minorAmount === undefined ? 'unstated' : 'minor';
-  const width = headings.findLastIndex(Boolean) + 1;
-  let row = firstRow - 1;
-  const fault = (cause: string): InputError => new InputError(`${source.name}, row ${row}: ${cause}`);
+  const file = await openCsv(source);
+  const header = headerOf(file, source.name, layout, parseColumns(layout.columns));
+  const reader = new RowReader(source.name, header, layout, settings, take);
+  for await (const cells of file.rows(header.separator, header.width)) reader.read(cells);
+  return reader.facts(file.endsWithLineBreak());
+}
 
-  for await (const cells of records) {
-    row += 1;
-    const cell = (place: number | undefined): string => (place === undefined ? '' : cellText(cells[place] ?? ''));
-    const [poi, txRef, amountText] = [cell(places.poi), cell(places.txRef), cell(places.amount ?? places.minorAmount)];
-    const lacksId = txRef === '' || (hasTerminals && poi === '');
-    // So many digits are more likely a card's.
-    const written = /[1-9](?: ?\d){14}/.test(amountText) ? undefined : readAmount(amountText);
-    if (lacksId || !written || (poi || txRef).replace(TOTAL, '').match(/^[\s:]*$/)) {
-      if (cells.every((text) => /^[\s=_-]*$/.test(text)) || cellText(headings[places.txRef ?? 0] ?? '') === txRef)
-        continue;
-      if (isTotalOrRemark(cells, poi + txRef !== '', written !== undefined)) {
-        skipped.push(row);
-        continue;
-      }
-      if (lacksId)
-        throw fault(`it has no ${txRef === '' ? 'reference' : 'terminal'}, so it could be any advice's booking`);
-      if (!written) throw fault(`expected an amount, and found ${quoted(amountText)}`);
+class RowReader {
+  private readonly mapping: Mapping;
+  private readonly amounts: FileAmounts;
+  private readonly otherColumns: OtherColumns;
+  private readonly needsTerminal: boolean;
+  /** As far as the last heading. */
+  private readonly width: number;
+  private readonly passedOver = { empty: 0, headings: 0, leftOut: 0, titlesAndTotals: 0 };
+  private readonly titleRows: number[] = [];
+  private readonly otherTypes = new Map<string, number>();
+  private row = 0;
+  private last = { row: 0, cells: [] as string[], before: [] as string[] };
+  private hasWholeLongReference = false;
+
+  constructor(
+    private readonly name: string,
+    private readonly header: Header,
+    private readonly stated: Layout,
+    settings: Settings,
+    private readonly take: TakeRow,
+  ) {
+    this.mapping = mappingOf(name, header, stated, settings);
+    const { places, named } = this.mapping;
+    this.amounts = new FileAmounts(places.minorAmount !== undefined, stated.decimalMark);
+    this.otherColumns = new OtherColumns(named, places.type, (place) => `column ${columnAt(place, header.headings)}`);
+    this.needsTerminal = hasTerminals(settings);
+    this.width = header.row === 0 ? Infinity : header.headings.findLastIndex(Boolean) + 1;
+  }
+
+  read(cells: string[]): void {
+    const { header, mapping, passedOver } = this;
+    const { places } = mapping;
+    if (++this.row > MAX_ROWS) throw new InputError(`${this.name} has more than ${MAX_ROWS} rows; split it by time`);
+    if (cells.some((cell) => cell.includes('\n') || cell.includes('\r'))) this.checkQuotes(cells);
+    if (cells.every((cell) => /^[\s=_-]*$/.test(cell))) return void (passedOver.empty += 1);
+    const [poi, txRef] = [cellAt(cells, places.poi), cellAt(cells, places.txRef)];
+    const figures = this.figuresIn(cells);
+    const [figure] = figures;
+    if (this.row === header.row || (!figure && txRef !== '' && txRef === cellAt(header.headings, places.txRef)))
+      return void (passedOver.headings += 1);
+
+    const hasIds = txRef !== '' && (poi !== '' || !this.needsTerminal);
+    const isKept = mapping.keeps(cells);
+    if (isKept && !this.isTitleOrTotal(cells, poi, txRef, hasIds && figure !== undefined)) {
+      if (!hasIds)
+        throw this.fault(
+          `it has no ${txRef === '' ? 'reference' : 'terminal'}, so it could be any advice's booking; ${IF_NO_BOOKING}`,
+        );
+      return this.take(this.bookingIn(cells, poi, txRef, figures), true);
     }
-    if (cells.slice(width).some((text) => text.trim()))
+    passedOver[isKept ? 'titlesAndTotals' : 'leftOut'] += 1;
+    if (isKept && this.titleRows.length < SHOWN) this.titleRows.push(this.row);
+    const amount = figure ? pendingAmount(figure) : '';
+    const ids = { poi: this.needsTerminal ? idText(poi) : null, txRef: idText(txRef) };
+    if (figure || txRef) this.take({ row: this.row, ...ids, amount, currency: null, type: null, time: null }, false);
+  }
+
+  facts(endsWithLineBreak: boolean): FileFacts {
+    const { mapping, amounts, otherColumns, passedOver, titleRows, last } = this;
+    const { poi, txRef, currency } = mapping.places;
+    amounts.conclude(this.name);
+    const end = last.cells.length - 1;
+    const isShort = (end === poi || end === txRef) && cellAt(last.cells, end).length < cellAt(last.before, end).length;
+    const types = [...this.otherTypes].map(([type, count]) => `${quoted(type)} (${count})`);
+    const notes = [
+      titleRows.length > 0 &&
+        `Rows taken for titles or totals: ${titleRows.join(', ')}${passedOver.titlesAndTotals > SHOWN ? ', …' : ''}.`,
+      types.length > 0 && `Types not taken for reversals or refunds: ${types.join(', ')}.`,
+      amounts.sideOfSales !== '' && `Amounts with ${amounts.sideOfSales} are taken for sales, since most rows have it.`,
+      currency === undefined && 'The file has no currency column.',
+    ].filter((note) => note !== false);
+    const cutRow = !endsWithLineBreak && last.row === this.row && isShort ? last.row : undefined;
+    const mayBeRounded = !this.hasWholeLongReference;
+    return { mapping, amounts, otherColumns, passedOver, lastRow: this.row, cutRow, mayBeRounded, notes };
+  }
+
+  private readonly fault: Fault = (cause, field) => new InputError(`${this.name}, row ${this.row}: ${cause}`, field);
+
+  /** The amount and the returned amount. A zero gives way to the other. */
+  private figuresIn(cells: string[]): (Figure & { isReturned?: true })[] {
+    const { amount, minorAmount, returnedAmount } = this.mapping.places;
+    const own = figureOf(cellAt(cells, amount ?? minorAmount));
+    const returned = returnedAmount === undefined ? undefined : figureOf(cellAt(cells, returnedAmount));
+    if (!returned || (own && isZero(returned))) return own ? [own] : [];
+    return [...(own && !isZero(own) ? [own] : []), { ...returned, isReturned: true }];
+  }
+
+  private bookingIn(
+    cells: string[],
+    poi: string,
+    txRef: string,
+    figures: ReturnType<RowReader['figuresIn']>,
+  ): Booking<PendingAmount> {
+    const { row, fault } = this;
+    const { places, types } = this.mapping;
+    const [figure, second] = figures;
+    const unread = [places.amount ?? places.minorAmount, places.returnedAmount]
+      .map((place) => cellAt(cells, place))
+      .find((text) => text !== figure?.text && !/^[-–]?$/.test(text) && !isFigure(text));
+    if (!figure || unread !== undefined)
+      throw fault(`expected an amount, and found ${quoted(unread ?? '')}; ${IF_NO_BOOKING}`);
+    if (second) throw fault('it has both an amount and a returned amount, so what it books is not clear');
+    if (cells.length > this.width && cells.slice(this.width).some((text) => text.trim()))
       throw fault('it has more cells than the header; a cell that holds the separator must be in quotes');
-    const rounded = [poi, txRef].find((id) => /^\d[.,]\d+E\+\d+$|^\dE\+\d+$/i.test(id));
+    const rounded = [poi, txRef].find((id) => /^\d(?:[.,]\d+)?E\+\d+$/i.test(id));
     if (rounded) throw fault(`a spreadsheet has rounded an id to ${rounded}; export the file again, with ids as text`);
+    this.hasWholeLongReference ||= txRef.length > 15 && !looksRounded(txRef) && /^\d+$/.test(txRef);
 
-    let amount = soleValue(written);
-    if (units === 'minor') {
-      amount = [written['.'], written[',']].find((value) => value?.includes('.') === false);
-      if (amount === undefined) throw fault(`expected a whole number of minor units, and found ${quoted(amountText)}`);
-    } else {
-      marks.note(written, amountText, row);
-      if (units === 'unstated' && !/^-?\d+$/.test(amountText)) units = 'major';
-      if (options.decimalMark && !written[options.decimalMark])
-        throw fault(`${quoted(amountText)} does not have the decimal mark that was given`);
+    const written = cellAt(cells, places.currency);
+    const currency = written ? currencyIn({ ...figure, currency: written }) : currencyIn(figure);
+    if (written && !currency && !isFigure(`1 ${written}`))
+      throw fault(`expected a currency such as EUR or 978, and found ${quoted(written)}`);
+    const timeText = cellAt(cells, places.time);
+    const time = timeText === '' ? null : readRowTime(timeText);
+    if (time === undefined)
+      throw fault(`expected a date, with or without a time, such as 2027-01-31 09:30, and found ${quoted(timeText)}`);
+    const typeText = places.type === undefined ? undefined : plainValue(cellAt(cells, places.type));
+    const type = types.get(typeText ?? '') ?? null;
+    if (typeText !== undefined && !type && (this.otherTypes.has(typeText) || this.otherTypes.size < SHOWN))
+      this.otherTypes.set(typeText, (this.otherTypes.get(typeText) ?? 0) + 1);
+
+    this.otherColumns.add(row, cells);
+    this.last = { row, cells, before: this.last.cells };
+    const amount = this.amounts.read(figure, figure.isReturned === true, row, fault);
+    return { row, poi: this.needsTerminal ? idText(poi) : null, txRef: idText(txRef), amount, currency, type, time };
+  }
+
+  /** `isComplete` says that it has the ids and the amount of a booking. */
+  private isTitleOrTotal(cells: string[], poi: string, txRef: string, isComplete: boolean): boolean {
+    if (this.row < this.header.row) {
+      const isLikeBooking = isComplete && cells.length >= this.width && /\d/.test(txRef) && /\d/.test(poi || txRef);
+      if (!isLikeBooking || this.stated.headerRow !== undefined) return true;
+      throw this.fault(
+        `it looks like a booking, and stands above the header; say which row that is, or 0`,
+        'headerRow',
+      );
     }
-    // A dollar sign names no one currency.
-    const currency = cell(places.currency) || (written.currency ?? '').replace(/^[A-Z]{0,2}[$¥]$/, '');
-    const code = currency ? currencyCode(currency) : null;
-    if (code !== null && !/^[A-Z]{3}$/.test(code))
-      throw fault(`expected a currency such as EUR or 978, and found ${quoted(currency)}`);
-    const type = cell(places.type).toUpperCase();
-    if (types.has(type) || types.size < SHOWN) types.set(type, (types.get(type) ?? 0) + 1);
-    take({
-      row,
-      poi: hasTerminals ? idText(poi) : null,
-      txRef: idText(txRef),
-      amount: amount ?? amountText,
-      needsMark: amount === undefined,
-      currency: code,
-      isReversal: places.type === undefined ? null : reversals.has(type),
-    });
+    // A shop or a terminal may be named Total too.
+    if (isComplete) return TOTAL.test(poi || txRef) && /^[\s:]*$/.test((poi || txRef).replace(TOTAL, ''));
+    const filled = cells.map((cell) => cell.trim()).filter(Boolean);
+    const [first = ''] = filled;
+    const hasId = poi + txRef !== '';
+    const isLabel = !/\d/.test(txRef) || !/\d/.test(poi) || TOTAL.test(poi);
+    if ((hasId ? [first, poi, txRef] : filled).some((cell) => TOTAL.test(cell)) && isLabel) return true;
+    if (this.figuresIn(cells).length > 0) return !hasId && filled.length <= 2;
+    return !hasId || (filled.length <= 2 && /^#|^\p{L}{2,}[\s:=]/u.test(first));
   }
 
-  const notes = [];
-  if (skipped.length > 0)
-    notes.push(
-      `Rows taken for totals or remarks: ${skipped.slice(0, SHOWN).join(', ')}${skipped.length > SHOWN ? ', …' : ''}.`,
-    );
-  const others = [...types].filter(([type]) => !reversals.has(type));
-  if (places.type !== undefined && others.length > 0)
-    notes.push(
-      `Types not taken for reversals: ${others.map(([type, count]) => `${quoted(type)} (${count})`).join(', ')}.`,
-    );
-  if (places.currency === undefined) notes.push('The file has no currency column.');
-  const decimalMark = options.decimalMark ?? marks.ofFile();
-  return { decimalMark, units, hasTerminals, hasTypes: places.type !== undefined, notes };
-}
-
-/** Tells what `1,234` is from the file's other amounts. */
-class DecimalMarks {
-  private readonly firstRows = new Map<DecimalMark, number>();
-  private doubtful: { text: string; row: number } | undefined;
-
-  constructor(private readonly fileName: string) {}
-
-  note(written: WrittenAmount, text: string, row: number): void {
-    const mark = written[','] === undefined ? '.' : written['.'] === undefined ? ',' : undefined;
-    if (mark && !this.firstRows.has(mark)) this.firstRows.set(mark, row);
-    if (soleValue(written) === undefined) this.doubtful ??= { text, row };
-  }
-
-  ofFile(): DecimalMark {
-    const [mark = '.'] = this.firstRows.keys();
-    if (!this.doubtful || this.firstRows.size === 1) return mark;
-    const { text, row } = this.doubtful;
-    const why =
-      this.firstRows.size === 0
-        ? 'no other row shows which'
-        : `rows ${[...this.firstRows.values()].join(' and ')} disagree`;
-    throw new InputError(
-      `${this.fileName}, row ${row}: ${quoted(text)} has a decimal mark or a thousands mark, and ${why}; say which the decimal mark is`,
-      'decimalMark',
-    );
+  /** A name that was cut after its opening quote takes in the rows that follow, as far as the next quote. */
+  private checkQuotes(cells: string[]): void {
+    const { separator, width } = this.header;
+    const isComplete = (own: string[]): boolean =>
+      cellAt(own, this.mapping.places.txRef) !== '' && this.figuresIn(own).length > 0;
+    const lines = cells
+      .join(separator)
+      .split(/[\r\n]+/)
+      .map((line) => line.replaceAll('"', '').split(separator));
+    const rows = lines.filter((own) => isComplete(own) || (own.length >= width && own.some(isFigure))).length;
+    if (rows > Number(isComplete(cells))) throw this.fault(OPEN_QUOTE);
   }
 }
 
-function withSettings(
-  options: FileOptions,
-  settings: Settings,
-): { columns: Partial<Columns>; reversalTypes: string[] } {
-  const { columns, reversalTypes } = settings.reconcile;
-  return {
-    columns: options.columns ?? (columns === undefined ? {} : parseColumns(columns)),
-    reversalTypes: (options.reversalTypes ?? reversalTypes?.split(',') ?? []).filter((type) => type.trim() !== ''),
-  };
-}
-
-/** The header is the row that names most of the columns, or else the first of those with most cells. */
-function openBookings(source: BookingSource, given: Partial<Columns>): Promise<CsvFile> {
-  return openCsv(source, (cells) => {
-    const named = Object.values(placesIn(cells, given)).filter((places) => places.length > 0).length;
-    const words = cells.filter((cell) => /\p{L}/u.test(cell)).length;
-    return (named > 1 ? named * 1000 : 0) + Math.min(words, 999);
-  });
-}
-
-function locate(
-  fileName: string,
-  headings: string[],
-  given: Partial<Columns>,
-  hasTerminals: boolean,
-  hasTypes: boolean,
-): Partial<Record<ColumnName, number>> {
-  const places = placesIn(headings, given);
-  const fault = (cause: string): InputError => {
-    const shown = headings.slice(0, 2 * SHOWN).map(quoted);
-    return new InputError(`${fileName} ${cause}; its headings are ${shown.join(', ')}`, 'columns');
-  };
-  if (given.type !== undefined && !hasTypes)
-    throw new InputError(
-      `expected the values of ${quoted(given.type)} that mark a reversal, such as REV,VOID`,
-      'reversalTypes',
-    );
-  if (!hasTypes) places.type = [];
-  if (!hasTerminals) places.poi = [];
-  const needed = { poi: hasTerminals, txRef: true, amount: places.minorAmount.length === 0, type: hasTypes };
-  for (const name of COLUMN_NAMES) {
-    const heading = name === 'poi' && !hasTerminals ? undefined : given[name];
-    if (places[name].length > 1) throw fault(`has several columns that could be ${name}`);
-    if (places[name].length > 0) continue;
-    if (heading !== undefined) throw fault(`has no column ${quoted(heading)}, which was named for ${name}`);
-    if (needed[name as keyof typeof needed])
-      throw fault(`has no column known as ${name}, so name it as ${name}=HEADING`);
-  }
-  if (places.amount.length > 0 && places.minorAmount.length > 0)
-    throw fault('has both amount and minorAmount, so name one');
-  return Object.fromEntries(COLUMN_NAMES.map((name) => [name, places[name][0]]));
-}
-
-/** For a row that lacks an id or an amount. One that may be a booking must not be passed over. */
-function isTotalOrRemark(cells: string[], hasId: boolean, hasAmount: boolean): boolean {
-  const filled = cells.map((cell) => cell.trim()).filter(Boolean);
-  // A shop may be named Total too, but its name does not come first in a full row.
-  if (TOTAL.test(filled[0] ?? '') || (!hasId && filled.some((cell) => TOTAL.test(cell)))) return true;
-  if (hasAmount) return !hasId && filled.length <= 2;
-  return !hasId || (filled.length <= 2 && /^#|^\p{L}{2,}[\s:]/u.test(filled[0] ?? ''));
-}
-
-/** Without what keeps a spreadsheet from taking a cell for a number: `="007"` or `'007`. */
-function cellText(cell: string): string {
-  const text = cell.trim();
-  return text.startsWith("'") ? text.slice(1) : (/^="(.*)"$/.exec(text)?.[1] ?? text);
+export function looksRounded(txRef: string): boolean {
+  return /^\d{15}0+$/.test(txRef);
 }
 
 /** A program that took a column for numbers writes `12003.0`. */
 function idText(cell: string): string {
-  return cell.replace(/^(\d+)\.0$/, '$1');
-}
-
-function quoted(text: string): string {
-  return `"${printable(maskCardNumbers(text).slice(0, 40))}"`;
+  return cell.endsWith('.0') ? cell.replace(/^(\d+)\.0$/, '$1') : cell;
 }

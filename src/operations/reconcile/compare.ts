@@ -1,13 +1,19 @@
-import { Listed } from '../../ledger/entry.ts';
+import { Listed, isInFlight } from '../../ledger/entry.ts';
 import { currencyCode, decimalsOf, isSameMoney } from '../../ledger/money.ts';
-import { undoes } from '../../ledger/sale.ts';
+import { isSameBooking, movesMoney, typeOf, undoes } from '../../ledger/sale.ts';
 import { isSameAdvice } from '../../ledger/summary.ts';
 import type { BriefRow, Period } from '../../store/search.ts';
 import { fromMinorUnits } from '../amounts.ts';
 import type { Booking } from './booking-file.ts';
+import { magnitude } from './file-amounts.ts';
 import type { FindingKind } from './findings.ts';
+import { isNear, isTimeOfSale } from './row-time.ts';
 
 /** Compares the rows and the entries that share one terminal and one reference (U6). It is pure. */
+
+/** What the file has of an advice: a row that may be another's, a row with another amount, or a row of its own. */
+export const Presence = { doubtful: 0, differing: 1, proven: 2 } as const;
+export type Presence = (typeof Presence)[keyof typeof Presence];
 
 export interface Comparison {
   finding: FindingKind | 'agreed';
@@ -15,40 +21,84 @@ export interface Comparison {
   entry: BriefRow | undefined;
   /** Every entry that the rows may be of. None of them is absent or missing. */
   touched: BriefRow[];
+  presence: Presence;
   bookings: Booking[];
-  detail?: string;
+  detail?: string | undefined;
+  /** Only the row's date tells it from another advice's. */
+  isByDate?: boolean;
 }
 
 export interface Terms {
   period: Period;
   inMinorUnits: boolean;
+  /** How the file marks reversals and refunds, besides a minus sign. */
+  hasReversalTypes: boolean;
+  hasRefundTypes: boolean;
+  hasReturnedAmounts: boolean;
   /** The response codes that say that an advice is not booked. */
   declined: readonly string[];
 }
 
-/** The entries of one advice. The first stands for it. */
-type Advice = [BriefRow, ...BriefRow[]];
+/** The entries that would make one booking: those of an advice, and of the same sale in another exchange (M2). */
+interface Advice {
+  /** It stands for them all. */
+  entry: BriefRow;
+  entries: BriefRow[];
+  exchanges: number;
+  /** The rows that have its type and amount. */
+  own: Booking[];
+  /** One of them is its own only by preference. */
+  isPreferred?: true;
+  isByDate?: true;
+  /** A row could be its own or another's. */
+  isDoubted?: true;
+  /** The rows that are nobody's, and have its reference. */
+  further: Booking[];
+}
 
 const OPEN = Listed.unknown | Listed.undelivered;
 const SHOWN_IDS = 10;
+/** Each row is compared with each advice under its reference, and no real file has so many pairs. */
+const MAX_PAIRS = 100_000;
 
 export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms): Comparison[] {
+  if (bookings.length * entries.length > MAX_PAIRS) {
+    const detail = `${bookings.length} rows and ${entries.length} entries have this terminal and reference`;
+    return [
+      { finding: 'ambiguous', entry: undefined, touched: entries, presence: Presence.doubtful, bookings, detail },
+    ];
+  }
   const advices = advicesOf(entries);
   const results: Comparison[] = [];
-  const matched = new Map<Advice, Booking[]>();
-  const doubted = new Set<Advice>();
-  for (const booking of bookings) {
-    const candidates = candidatesFor(booking, advices, terms);
-    const [only] = candidates;
-    if (!only) results.push({ finding: 'unseen', entry: undefined, touched: [], bookings: [booking] });
-    else if (candidates.length === 1 && !(booking.isReversal === null && undoes(only[0]))) {
-      if (!matched.get(only)?.push(booking)) matched.set(only, [booking]);
-    } else {
-      for (const advice of candidates) doubted.add(advice);
-      results.push(ambiguity(booking, candidates));
+  const leftOver: Booking[] = [];
+  // Money that goes back comes first, so that an advice which has such a row is no rival for its sale's.
+  for (const booking of bookings.toSorted((a, b) => Number(goesBack(b)) - Number(goesBack(a)))) {
+    const fitting = advices.filter((advice) => mayBeOf(booking, advice, terms) && fits(booking, advice.entry, terms));
+    const rivals = narrowed(fitting, ({ entry }) => booking.time !== null && isTimeOfSale(booking.time, entry));
+    const isMoneyAtStake = rivals.some(isOpen);
+    const [only, other] = isMoneyAtStake ? rivals : preferred(booking, rivals, terms);
+    if (!only) leftOver.push(booking);
+    else if (other) results.push(...ambiguity(booking, rivals, terms));
+    else {
+      only.own.push(booking);
+      if (rivals.length > 1) only.isPreferred = true;
+      else if (fitting.length > 1 && booking.time?.[0]) only.isByDate = true;
     }
   }
-  for (const [advice, own] of matched) results.push(verdictOn(advice, own, doubted.has(advice), terms));
+  for (const booking of leftOver) {
+    // A minus sign alone may be what differs.
+    const unsigned = { ...booking, amount: magnitude(booking.amount) };
+    const possible = advices.filter((advice) => mayBeOf(booking, advice, terms) || mayBeOf(unsigned, advice, terms));
+    const lacking = possible.filter(({ own }) => own.length === 0);
+    const [only, other] = preferred(booking, lacking, terms);
+    const undone = advices.find(({ own }) => own.some((sale) => takesBack(booking, sale)));
+    if (undone && (isOpen(undone) || booking.type === null)) undone.further.push(booking);
+    else if (!only) results.push(unseen(booking, advices));
+    else if (other) results.push(...ambiguity(booking, lacking, terms));
+    else only.further.push(booking);
+  }
+  for (const advice of advices)
+    if (advice.own.length + advice.further.length > 0) results.push(verdictOn(advice, terms));
   return results;
 }
 
@@ -62,71 +112,154 @@ export function bookedAmount(
   return fromMinorUnits(booking.amount, decimalsOf(booking.currency ?? currencyCode(entry?.currency ?? '')));
 }
 
+/** In either sign. */
 export function hasSameMoney(booking: Booking, entry: BriefRow, inMinorUnits: boolean): boolean {
-  const amount = bookedAmount(booking, entry, inMinorUnits);
-  // A host may or may not write a reversal as a negative amount.
-  const signed = booking.isReversal !== false && undoes(entry) ? amount.replace('-', '') : amount;
-  return isSameMoney({ amount: signed, currency: booking.currency }, entry);
+  return isSameMoney(
+    { amount: magnitude(bookedAmount(booking, entry, inMinorUnits)), currency: booking.currency },
+    entry,
+  );
+}
+
+export function goesBack({ type, amount }: Booking): boolean {
+  return type !== null || amount.startsWith('-');
+}
+
+function takesBack(booking: Booking, sale: Booking): boolean {
+  return goesBack(booking) && !goesBack(sale) && isSameMoney({ ...booking, amount: magnitude(booking.amount) }, sale);
+}
+
+function isOpen({ entry }: Advice): boolean {
+  return (entry.listed & OPEN) !== 0;
 }
 
 function advicesOf(entries: BriefRow[]): Advice[] {
-  if (entries.length < 2) return entries.map((entry) => [entry]);
-  // Only those of one sale's time can be of one advice, which keeps this linear where a reference has come round.
-  const byTime = new Map<string | null, Advice[]>();
-  for (const entry of entries.toSorted((a, b) => (b.listed & OPEN) - (a.listed & OPEN) || b.id - a.id)) {
-    const advices = byTime.get(entry.txTime) ?? [];
-    byTime.set(entry.txTime, advices);
-    if (!advices.find(([first]) => isSameAdvice(first, entry))?.push(entry)) advices.push([entry]);
+  const advices: Advice[] = [];
+  const ranked = entries.toSorted(
+    (a, b) => (b.listed & OPEN) - (a.listed & OPEN) || b.listed - a.listed || b.id - a.id,
+  );
+  for (const entry of ranked) {
+    const same = advices.find((advice) => advice.entries.some((other) => isSameAdvice(other, entry)));
+    const advice = same ?? advices.find((other) => isSameBooking(other.entry, entry));
+    if (!advice) advices.push({ entry, entries: [entry], exchanges: 1, own: [], further: [] });
+    else {
+      advice.entries.push(entry);
+      advice.exchanges += Number(!same);
+    }
   }
-  return [...byTime.values()].flat();
+  return advices;
 }
 
-function candidatesFor(booking: Booking, advices: Advice[], { period, inMinorUnits }: Terms): Advice[] {
+/** Whether the row's type and time leave room for it to be this advice's. */
+function mayBeOf(booking: Booking, { entry, entries, own }: Advice, terms: Terms): boolean {
+  const { time } = booking;
+  if (time && !entries.some((each) => isNear(time, each))) return false;
+  const type = typeOf(entry);
+  if (booking.type === 'reversal') return undoes(entry);
+  if (type !== 'refund' && !undoes(entry)) return type === 'other' || !goesBack(booking);
+  if (type === 'refund' ? terms.hasRefundTypes : terms.hasReversalTypes) return booking.type === type;
+  // A file may write money that goes back as it writes a sale.
+  return goesBack(booking) || (!terms.hasReturnedAmounts && !own.some(goesBack));
+}
+
+function fits(booking: Booking, entry: BriefRow, { inMinorUnits }: Terms): boolean {
+  return entry.amount === null || hasSameMoney(booking, entry, inMinorUnits);
+}
+
+function narrowed(advices: Advice[], isWanted: (advice: Advice) => boolean): Advice[] {
+  const wanted = advices.length > 1 ? advices.filter(isWanted) : advices;
+  return wanted.length > 0 ? wanted : advices;
+}
+
+/** The likeliest. That is no proof, so nothing is resolved by it, and it makes no witness. */
+function preferred(booking: Booking, advices: Advice[], { period }: Terms): Advice[] {
+  if (advices.length < 2) return advices;
   const { sinceMs = -Infinity, untilMs = Infinity } = period;
-  // References come round again. One from another day is this row's only if nothing fits better.
-  const isCurrent = ({ arrivedAt, changedAt, listed }: BriefRow): boolean =>
-    arrivedAt < untilMs && (changedAt >= sinceMs || (listed & OPEN) !== 0);
+  const isCurrent = ({ arrivedAt, lastSentOn, listed }: BriefRow): boolean =>
+    arrivedAt < untilMs && (lastSentOn >= sinceMs || (listed & OPEN) !== 0);
   // An id that still has leading zeros has not lost any.
   const isSpelled = (written: string | null, id: string | null): boolean =>
     written === null || (written.startsWith('0') ? id : id?.replace(/^0+/, '')) === written;
-  const preferences: ((advice: Advice) => boolean)[] = [
-    ([entry]) => isSpelled(booking.poi, entry.poi) && isSpelled(booking.txRef, entry.txRef),
-    (advice) => advice.some(isCurrent),
-    ([entry]) => entry.amount === null || hasSameMoney(booking, entry, inMinorUnits),
+  const spelled = narrowed(
+    advices,
+    ({ entry }) => isSpelled(booking.poi, entry.poi) && isSpelled(booking.txRef, entry.txRef),
+  );
+  const current = narrowed(spelled, ({ entries }) => entries.some(isCurrent));
+  return narrowed(current, ({ entry }) => movesMoney(typeOf(entry)) && entry.code !== 'DECL');
+}
+
+function unseen(booking: Booking, [namesake]: Advice[]): Comparison {
+  const detail = namesake && `it has the reference of entry ${namesake.entry.id}, and is not its booking`;
+  return { finding: 'unseen', entry: undefined, touched: [], presence: Presence.doubtful, bookings: [booking], detail };
+}
+
+/** One finding for each advice that is left on the worklist by it. */
+function ambiguity(booking: Booking, rivals: Advice[], { hasReversalTypes, hasRefundTypes }: Terms): Comparison[] {
+  for (const advice of rivals) advice.isDoubted = true;
+  const ids = rivals.map(({ entry }) => entry.id).sort((a, b) => a - b);
+  const hints = [
+    !hasReversalTypes && rivals.some(({ entry }) => undoes(entry)) && 'which rows are reversals',
+    !hasRefundTypes &&
+      !goesBack(booking) &&
+      rivals.some(({ entry }) => entry.type === 'refund') &&
+      'which rows are refunds',
+    booking.time === null && 'when its sales were made',
   ];
-  let candidates = advices.filter(([entry]) => booking.isReversal === null || booking.isReversal === undoes(entry));
-  for (const isPreferred of candidates.length > 1 ? preferences : []) {
-    const preferred = candidates.filter(isPreferred);
-    if (preferred.length > 0) candidates = preferred;
-  }
-  return candidates;
+  const hint = hints.find(Boolean);
+  const detail = `it could be any of the entries ${ids.slice(0, SHOWN_IDS).join(', ')}${hint ? `, and the file does not say ${hint}` : ''}`;
+  const open = rivals.filter((advice) => isOpen(advice) && advice.own.length === 0).map(({ entry }) => entry);
+  const touched = rivals.flatMap(({ entries }) => entries);
+  return (open.length > 0 ? open : [undefined]).map((entry) => ({
+    finding: 'ambiguous',
+    entry,
+    touched,
+    presence: Presence.doubtful,
+    bookings: [booking],
+    detail,
+  }));
 }
 
-function ambiguity(booking: Booking, candidates: Advice[]): Comparison {
-  const ids = candidates.map(([{ id }]) => id).sort((a, b) => a - b);
-  const which = `${ids.length > 1 ? 'any of the entries' : 'entry'} ${ids.slice(0, SHOWN_IDS).join(', ')}`;
-  const needsTypes = booking.isReversal === null && candidates.some(([entry]) => undoes(entry));
-  const detail = `it could be ${which}${needsTypes ? ', and the file does not say which rows are reversals' : ''}`;
-  return { finding: 'ambiguous', entry: undefined, touched: candidates.flat(), bookings: [booking], detail };
-}
-
-function verdictOn(advice: Advice, bookings: Booking[], isDoubted: boolean, terms: Terms): Comparison {
-  const [entry] = advice;
+function verdictOn(advice: Advice, terms: Terms): Comparison {
+  const { entry, entries, own, further, isPreferred, isByDate } = advice;
+  const [booking] = own;
+  const isProven = booking && !isPreferred && entry.amount !== null;
   const result = (finding: Comparison['finding'], detail?: string): Comparison => ({
     finding,
     entry,
-    touched: advice,
-    bookings,
+    touched: entries,
+    presence: isProven ? Presence.proven : booking ? Presence.doubtful : Presence.differing,
+    bookings: further.length > 0 ? [...own, ...further] : own,
     detail,
+    isByDate,
   });
-  const isNegative = ({ amount }: Booking): boolean => amount.startsWith('-');
-  if (bookings.some(isNegative) && !bookings.every(isNegative))
-    return result('ambiguous', 'one of its rows is negative, so it may have been reversed');
-  if (bookings.length > 1) return result('doubled', `it is in the file ${bookings.length} times`);
+  if (!booking) return result('differs');
+  if (further.length > 0 || own.some((other) => goesBack(other) !== goesBack(booking)))
+    return result('ambiguous', 'one of its rows gives money back, so it may have been reversed');
   if (entry.amount === null) return result('ambiguous', "the advice's amount is not known");
-  if (!bookings.every((booking) => hasSameMoney(booking, entry, terms.inMinorUnits))) return result('differs');
-  if (entry.listed & OPEN) return isDoubted ? result('ambiguous', 'another row could be it too') : result('booked');
-  if (advice.every(({ code }) => code !== null && terms.declined.includes(code)))
+  if (own.length > 1 && isPreferred)
+    return result('ambiguous', 'its rows could be of earlier or later sales with the same reference and amount');
+  if (own.length > 1) return result('doubled', `it is in the file ${own.length} times`);
+  if (isOpen(advice)) {
+    const doubt = doubtOf(booking, advice, terms);
+    return doubt === undefined ? result('booked') : result('ambiguous', doubt);
+  }
+  if (entries.every(({ code }) => code !== null && terms.declined.includes(code)))
     return result('differs', `the terminal was told ${entry.code}`);
   return result('agreed');
+}
+
+/** Why the only row that fits a listed advice does not prove that it was booked. */
+function doubtOf(
+  booking: Booking,
+  { entry, entries, exchanges, isDoubted }: Advice,
+  { period }: Terms,
+): string | undefined {
+  if (entries.some(isInFlight)) return 'it is on its way to the host again';
+  if (isDoubted) return 'another row could be it too';
+  if (exchanges > 1) return 'the sale came in several exchanges, and the row could be of any';
+  if (entries.every(({ arrivedAt }) => arrivedAt >= (period.untilMs ?? Infinity)))
+    return "it arrived after the period's end";
+  if (!movesMoney(typeOf(entry))) return 'it moves no money, so the row is not its booking';
+  if (undoes(entry) && booking.type !== 'reversal') return 'the file does not say which rows are reversals';
+  if (entry.type === 'refund' && !goesBack(booking)) return 'the file does not say which rows are refunds';
+  return undefined;
 }

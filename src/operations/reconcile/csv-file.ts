@@ -5,7 +5,7 @@ import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
 import { InputError } from '../input-error.ts';
 
-/** A CSV file as a back office saves it, in any usual encoding, with any usual separator, and perhaps with a title. */
+/** A CSV file as a back office saves it, in any usual encoding. */
 
 export interface FileSource {
   name: string;
@@ -13,18 +13,18 @@ export interface FileSource {
 }
 
 export interface CsvFile {
-  headings: string[];
-  /** The number of the row after the header, as a spreadsheet shows it. */
-  firstRow: number;
-  /** Empty rows are among them, so that the rows can be counted. */
-  records: AsyncIterable<string[]>;
+  /** As many of its first rows as its first piece holds. */
+  head(separator: string, rows: number): string[][];
+  /** Every row, the empty ones too, so that they are numbered as in a spreadsheet. Most have `width` cells. */
+  rows(separator: string, width: number): AsyncIterable<string[]>;
+  /** Once the rows have been read. */
+  endsWithLineBreak(): boolean;
 }
 
-const SEPARATORS = [',', ';', '\t', '|'];
-/** The header is looked for this far. */
-const HEAD_ROWS = 50;
 const PIECE_BYTES = 64 * 1024;
 const MAX_ROW_BYTES = 64 * 1024;
+
+export const OPEN_QUOTE = 'a quote is not closed; remove it, or export the file with each cell in quotes';
 
 const OTHER_FORMATS: [RegExp, string][] = [
   [/^PK[\x03\x05]/, 'an Excel workbook or a ZIP archive'],
@@ -43,43 +43,37 @@ const OPTIONS: Options = {
   max_record_size: MAX_ROW_BYTES,
 };
 
-/** The header is the first row to which `scoreOf` gives the most. */
-export async function openCsv(source: FileSource, scoreOf: (cells: string[]) => number): Promise<CsvFile> {
+export async function openCsv(source: FileSource): Promise<CsvFile> {
   const text = textOf(source);
-  const { value: head = '' } = await text.next();
-  if (head.trim() === '') throw new InputError(`${source.name} is empty`);
-  let best = { score: -1, delimiter: ',', headings: [] as string[], row: 0, end: 0 };
-  for (const delimiter of SEPARATORS) {
-    // A cut or a wrong separator can leave a quote open, which only means that this is not the header.
-    const options = { ...OPTIONS, delimiter, to: HEAD_ROWS, info: true, skip_records_with_error: true };
-    const rows = parseAll(head, options) as unknown as { record: string[]; info: { bytes: number } }[];
-    rows.forEach(({ record, info }, index) => {
-      const headings = record.map((cell) => cell.trim());
-      const score = scoreOf(headings);
-      if (score > best.score) best = { score, delimiter, headings, row: index + 1, end: info.bytes };
-    });
-  }
-  const { delimiter, headings, row, end } = best;
+  const { value: start = '' } = await text.next();
+  if (start.trim() === '') throw new InputError(`${source.name} is empty`);
+  let last = start;
 
-  async function* rest(): AsyncGenerator<string | Buffer> {
-    yield Buffer.from(head).subarray(end);
-    yield* text;
+  async function* pieces(): AsyncGenerator<string> {
+    yield start;
+    for await (const piece of text) {
+      last = piece || last;
+      yield piece;
+    }
   }
-  async function* records(): AsyncGenerator<string[]> {
-    // The parser is slow on rows that differ in length from its first, so it gets one like the header, and no title.
+  async function* rows(delimiter: string, width: number): AsyncGenerator<string[]> {
+    // The parser is slow on rows that differ in length from its first, so it gets one of the usual length.
     const parser = parse({ ...OPTIONS, delimiter, from: 2 });
-    parser.write(`${headings.map(() => '""').join(delimiter)}\n`);
+    parser.write(`${Array(width).fill('""').join(delimiter)}\n`);
     try {
-      yield* pipeline(Readable.from(rest(), { highWaterMark: 1 }), parser, () => undefined);
+      yield* pipeline(Readable.from(pieces(), { highWaterMark: 1 }), parser, () => undefined);
     } catch (error) {
       if (!(error instanceof CsvError)) throw error;
       // Its own message quotes the file, which may hold card numbers.
-      throw new InputError(
-        `${source.name}, row ${row + parser.info.records}: a quote is not closed, or this is not CSV`,
-      );
+      throw new InputError(`${source.name}, row ${parser.info.records}: ${OPEN_QUOTE}`);
     }
   }
-  return { headings, firstRow: row + 1, records: records() };
+  return {
+    // A cut or a wrong separator can leave a quote open, which only reading the whole file can tell.
+    head: (delimiter, to) => parseAll(start, { ...OPTIONS, delimiter, to, skip_records_with_error: true }),
+    rows,
+    endsWithLineBreak: () => /[\r\n]$/.test(last),
+  };
 }
 
 /** The file as text. The first piece is long enough to hold the header. */

@@ -4,11 +4,11 @@ import { type InBatch, describeBatch } from '../listing.ts';
 /** Rule U6, in the order in which findings are listed. */
 export const FINDINGS = {
   booked: 'listed, and in the file once with its amount',
-  absent: 'unknown, and not in a file that is whole for its time',
+  absent: 'unknown, and not in a file that is shown to be whole around it',
   doubled: 'in the file more than once',
   differs: 'the file has another amount or currency',
   missing: 'the terminal was told that it was approved, and the file lacks it',
-  ambiguous: 'the file does not show which advice a row is',
+  ambiguous: 'the file proves nothing either way',
   unseen: 'a row that the proxy never saw',
 } as const;
 

@@ -1,23 +1,34 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { isApproved, mayBeApproved } from '../../ledger/entry.ts';
+import { Listed, mayBeApproved, resolutionsOf } from '../../ledger/entry.ts';
 import { isSameMoney } from '../../ledger/money.ts';
-import { isBookable, undoes, undoneBy } from '../../ledger/sale.ts';
+import { undoneBy } from '../../ledger/sale.ts';
 import { isoTime } from '../../runtime/clock.ts';
 import { Sales } from '../../store/sales.ts';
-import type { BriefRow, EntryRow, OutcomeRow, Period } from '../../store/search.ts';
+import { type BriefRow, type EntryRow, type Period, plainId } from '../../store/search.ts';
 import type { Books } from '../books.ts';
 import { codesOf } from '../doubles.ts';
 import { counted } from '../formats.ts';
 import { InputError } from '../input-error.ts';
 import { keptSince } from '../report.ts';
 import { moneyOf, totalsFor } from '../totals.ts';
-import { type WholePeriod, absences } from './absence.ts';
-import { type Booking, type BookingSource, type FileFacts, type FileOptions, readBookings } from './booking-file.ts';
-import { type Comparison, type Terms, bookedAmount, compare, hasSameMoney } from './compare.ts';
-import { FINDING_KINDS } from './findings.ts';
+import { type Unknown, type WholePeriod, doubtOfAbsence } from './absence.ts';
+import { Agreement } from './agreement.ts';
+import { type Booking, type FileFacts, readBookings } from './booking-file.ts';
+import { type Comparison, Presence, type Terms, bookedAmount, compare, hasSameMoney } from './compare.ts';
+import { type ControlTotals, checkRowCount, checkTotal, readControlTotals } from './control-totals.ts';
+import type { FileSource } from './csv-file.ts';
+import { magnitude } from './file-amounts.ts';
+import { FINDING_KINDS, type FindingKind } from './findings.ts';
+import type { Layout } from './layout.ts';
+import { hasTerminals } from './mapping.ts';
+import { misfitOf } from './misfit.ts';
 import { Reconciliation } from './reconciliation.ts';
+import { type Story, storiesOf, versionOf } from './stories.ts';
+import { UnmatchedRows } from './unmatched-rows.ts';
 import { Worksheet } from './worksheet.ts';
+
+/** Brings the file and the store together. What they prove is decided in `compare`, `agreement` and `absence`. */
 
 export interface Progress {
   step: 'reading' | 'comparing' | 'completing';
@@ -28,112 +39,137 @@ export interface Progress {
 }
 
 /** The period, if there is one, is that for which the file has every booking. */
-export interface ReconcileOptions extends FileOptions, Period {
+export interface ReconcileOptions extends Period, ControlTotals {
+  layout: Layout;
   onProgress?: ((progress: Progress) => void) | undefined;
 }
 
-interface Compared {
-  bookings: Booking[];
-  entries: BriefRow[];
-}
+type OnProgress = (step: Progress['step'], done: number, total: number | undefined) => Promise<void>;
 
-const MAX_ROWS = 10_000_000;
 const REFERENCES_AT_ONCE = 500;
 /** Whole numbers are taken for minor units if this many advices agree with them so, and none does otherwise. */
 const MINOR_UNIT_EVIDENCE = 3;
 
 /** Compares the host's file with the summaries (U6), and changes nothing. The caller closes the result. */
-export async function reconcile(
-  books: Books,
-  source: BookingSource,
-  options: ReconcileOptions,
-): Promise<Reconciliation> {
+export async function reconcile(books: Books, source: FileSource, options: ReconcileOptions): Promise<Reconciliation> {
   const { sinceMs, untilMs } = options;
   if ((sinceMs === undefined) !== (untilMs === undefined)) {
     const lacking = sinceMs === undefined ? 'since' : 'until';
     throw new InputError('expected both ends of the time for which the file has every booking, or neither', lacking);
   }
+  readControlTotals(options);
+  // It also lets the console answer others meanwhile.
+  const progress: OnProgress = (step, done, total) => {
+    options.onProgress?.({ step, done, total });
+    return setImmediate();
+  };
   const sheet = new Worksheet();
   try {
-    return await new Reconciler(books, sheet, options).run(source);
+    const hash = createHash('sha256');
+    const chunks = watched(source, (piece, bytes) => (hash.update(piece), progress('reading', bytes, undefined)));
+    const facts = await readBookings({ name: source.name, chunks }, books.settings, options.layout, sheet.add);
+    sheet.amounts = facts.amounts;
+    checkRowCount(options, sheet, source.name);
+    return await new Reconciler(books, sheet, facts, options, progress).run(source.name, hash.digest('hex'));
   } catch (error) {
     sheet.close();
     throw error;
   }
 }
 
+async function* watched(
+  { chunks }: FileSource,
+  onPiece: (piece: Uint8Array, bytes: number) => Promise<void>,
+): AsyncGenerator<Uint8Array> {
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    for (let start = 0; start < chunk.length; start += 2 ** 16) {
+      const piece = chunk.subarray(start, start + 2 ** 16);
+      await onPiece(piece, (bytes += piece.length));
+      yield piece;
+    }
+  }
+}
+
 class Reconciler {
   private readonly totals = totalsFor([...FINDING_KINDS, 'agreed']);
-  private readonly notes: string[] = [];
+  private readonly notes: string[];
   private readonly terms: Terms;
-  private readonly approved: readonly string[];
-  /** Each entry to be resolved, with its revision when it was compared. */
-  private readonly revisions = new Map<number, number>();
-  private sha256 = '';
+  private readonly hasTerminals: boolean;
+  private readonly agreement: Agreement;
+  /** Until every row has been compared, it is not known what a booking's row looks like. */
+  private readonly provisional = { booked: 0, doubled: 0, byDate: new Set<number>() };
+  /** Each entry to be resolved, with the version of its story when it was compared. */
+  private readonly versions = new Map<number, string>();
+  private closedDoubles = 0;
+  /** Approved advices that the file lacks, along with all others of their type and function. */
+  private unlisted = 0;
 
   constructor(
     private readonly books: Books,
     private readonly sheet: Worksheet,
+    private readonly facts: FileFacts,
     private readonly options: ReconcileOptions,
+    private readonly progress: OnProgress,
   ) {
     const { approved, declined } = codesOf(books.settings);
-    this.approved = approved;
-    this.terms = { period: options, inMinorUnits: false, declined };
+    const types = [...facts.mapping.types.values()];
+    this.terms = {
+      period: options,
+      inMinorUnits: facts.amounts.units === 'minor',
+      hasReversalTypes: types.includes('reversal'),
+      hasRefundTypes: types.includes('refund'),
+      hasReturnedAmounts: facts.mapping.places.returnedAmount !== undefined,
+      declined,
+    };
+    this.notes = [...facts.notes];
+    this.hasTerminals = hasTerminals(books.settings);
+    this.agreement = new Agreement(facts, this.terms, approved, this.hasTerminals);
   }
 
-  async run(source: BookingSource): Promise<Reconciliation> {
-    const facts = await this.read(source);
-    this.terms.inMinorUnits =
-      facts.units === 'minor' || (facts.units === 'unstated' && (await this.provesMinorUnits()));
-    let done = 0;
-    for await (const groups of this.groups()) {
-      const results = groups.flatMap(({ bookings, entries }) => compare(bookings, entries, this.terms));
-      for (const result of results) this.note(result);
-      this.sheet.touch(results.flatMap(({ touched }) => touched.map(({ id }) => id)));
-      for (const { bookings } of groups) done += bookings.length;
-      await this.progress('comparing', done, this.sheet.rows);
-    }
-    const { sinceMs, untilMs } = this.options;
-    if (sinceMs !== undefined && untilMs !== undefined) await this.complete(facts, { sinceMs, untilMs });
-    else this.notes.push('No time was given for which the file is whole, so nothing is absent or missing.');
+  async run(file: string, sha256: string): Promise<Reconciliation> {
+    const { sheet, facts, terms, notes, options } = this;
+    if (facts.amounts.units === 'unstated') terms.inMinorUnits = await this.provesMinorUnits();
+    checkTotal(options, sheet, file, terms.inMinorUnits);
+    await this.compareRows();
+    await this.confirm('booked');
+    await this.confirm('doubled');
+    const { sinceMs, untilMs } = options;
+    const period = sinceMs === undefined || untilMs === undefined ? undefined : { sinceMs, untilMs };
+    if (period) await this.findMissing(period);
+    const misfit = misfitOf(moneyOf(this.totals), {
+      rows: sheet.rows,
+      facts,
+      witnesses: this.agreement.witnesses.count,
+      isEmptyPeriod: period !== undefined && this.unlisted === 0,
+      hasSignsReversed: this.agreement.hasSignsReversed,
+    });
+    if (period) await this.findAbsent(period, misfit === null);
+    notes.push(...this.notesOn(period));
 
     const { agreed, ...findings } = moneyOf(this.totals);
     const [since = null, until = null] = [sinceMs, untilMs].map((ms) => (ms === undefined ? null : isoTime(ms)));
-    const { sha256, notes, sheet } = this;
-    const summary = { file: source.name, sha256, rows: sheet.rows, since, until, agreed, findings, notes };
-    return new Reconciliation(summary, sheet, this.revisions, this.terms.inMinorUnits);
-  }
-
-  private async read({ name, chunks }: BookingSource): Promise<FileFacts> {
-    const hash = createHash('sha256');
-    let bytes = 0;
-    const progress = (): Promise<void> => this.progress('reading', bytes, undefined);
-    async function* watched(): AsyncGenerator<Uint8Array> {
-      for await (const chunk of chunks) {
-        hash.update(chunk);
-        for (let start = 0; start < chunk.length; start += 2 ** 16) {
-          const piece = chunk.subarray(start, start + 2 ** 16);
-          bytes += piece.length;
-          yield piece;
-          await progress();
-        }
-      }
-    }
-    const facts = await readBookings({ name, chunks: watched() }, this.books.settings, this.options, (booking) => {
-      if (this.sheet.rows === MAX_ROWS)
-        throw new InputError(`${name} has more than ${MAX_ROWS} rows; split it by time`);
-      this.sheet.add(booking);
-    });
-    this.sha256 = hash.digest('hex');
-    this.sheet.decimalMark = facts.decimalMark;
-    this.notes.push(...facts.notes);
-    return facts;
+    const summary = {
+      misfit,
+      file,
+      sha256,
+      rows: sheet.rows,
+      passedOver: facts.passedOver,
+      layout: facts.mapping.layout,
+      since,
+      until,
+      agreed,
+      findings,
+      closedDoubles: this.closedDoubles,
+      notes: misfit === null ? notes : [misfit, ...notes],
+    };
+    return new Reconciliation(summary, sheet, this.versions, terms);
   }
 
   /** The rows of some references at a time, each with the store's entries under the same. */
-  private async *groups(): AsyncGenerator<Compared[]> {
+  private async *groups(): AsyncGenerator<{ bookings: Booking[]; entries: BriefRow[] }[]> {
     // The store looks the next ones up while these are compared.
-    let ahead: Promise<Compared[]> | undefined;
+    let ahead: Promise<{ bookings: Booking[]; entries: BriefRow[] }[]> | undefined;
     for (const groups of this.sheet.groups(REFERENCES_AT_ONCE)) {
       const next = this.books.search
         .byReferences(groups)
@@ -150,7 +186,7 @@ class Reconciler {
     for await (const groups of this.groups()) {
       for (const { bookings, entries } of groups) {
         const agrees = (inMinorUnits: boolean): boolean =>
-          bookings.some((booking) => entries.some((entry) => hasSameMoney(booking, entry, inMinorUnits)));
+          bookings.slice(0, 10).some((booking) => entries.some((entry) => hasSameMoney(booking, entry, inMinorUnits)));
         const [asMajor, asMinor] = [agrees(false), agrees(true)];
         if (asMajor && !asMinor) return false;
         agreeing += Number(asMinor && !asMajor);
@@ -164,66 +200,188 @@ class Reconciler {
     return agreeing >= MINOR_UNIT_EVIDENCE;
   }
 
-  /** Finds what a whole file lacks. */
-  private async complete(facts: FileFacts, period: WholePeriod): Promise<void> {
-    const { search, clock } = this.books;
-    const isBooked = (entry: OutcomeRow): boolean => isApproved(entry, this.approved) && isBookable(entry);
-    const total = this.options.onProgress && (await search.count(period));
-    const seen = { advices: 0, approved: 0, lacking: 0, reversals: 0 };
-    for await (const entries of search.outcomes(period)) {
-      const comparable = entries.filter((entry) => facts.hasTypes || !undoes(entry));
-      const approved = comparable.filter(isBooked);
-      const untouched = await search.byIds(this.sheet.untouched(approved).map(({ id }) => id));
-      const relativesOf = await new Sales(search).relativesOf(untouched);
-      const lacking = untouched.filter((entry) => entry.txRef !== null && !isNettedOut(entry, relativesOf(entry).sale));
-      for (const entry of lacking) {
-        const isFirst = !relativesOf(entry).advice.some(
-          (it) => isBooked(it) && it.id < entry.id && it.arrivedAt >= period.sinceMs,
-        );
-        if (isFirst) this.note({ finding: 'missing', entry, bookings: [] });
+  private async compareRows(): Promise<void> {
+    const { sheet, provisional } = this;
+    let done = 0;
+    for await (const groups of this.groups()) {
+      const touched: Record<Presence, number[]> = [[], [], []];
+      for (const { bookings, entries } of groups) {
+        for (const result of compare(bookings, entries, this.terms)) {
+          const { finding, entry, detail = null } = result;
+          this.agreement.add(result);
+          for (const { id } of result.touched) touched[result.presence].push(id);
+          if (!entry || (finding !== 'booked' && finding !== 'doubled')) this.note(result);
+          else {
+            provisional[finding] += 1;
+            if (result.isByDate) provisional.byDate.add(entry.id);
+            sheet.note({ finding, id: entry.id, rows: result.bookings.map(({ row }) => row), detail });
+          }
+        }
+        done += bookings.length;
       }
-      seen.approved += approved.length - (untouched.length - lacking.length);
-      seen.lacking += lacking.length;
-      seen.reversals += entries.length - comparable.length;
-      await this.progress('completing', (seen.advices += entries.length), total);
+      for (const presence of Object.values(Presence)) sheet.touch(touched[presence], presence);
+      await this.progress('comparing', done, sheet.rows);
     }
-
-    if (seen.reversals > 0) {
-      const reversals = counted(seen.reversals, 'reversal or cancellation is', 'reversals or cancellations are');
-      this.notes.push(`The file does not say which rows are reversals, so ${reversals} left out.`);
-    }
-    if (period.sinceMs < keptSince(this.books))
-      this.notes.push(
-        'The file begins before summaryRetention, so its older rows may be unseen for that reason alone.',
-      );
-    if (period.untilMs > clock.wallMs())
-      this.notes.push(
-        'The end of the period has not come yet. Advices that arrived after the file was made count as lacking.',
-      );
-    if (seen.lacking * 2 > seen.approved) {
-      this.notes.push(
-        `The file lacks ${seen.lacking} of the ${seen.approved} approved advices of its period, so the mapping or the period is suspect, and nothing is absent.`,
-      );
-      return;
-    }
-    for (const { entry, doubt } of await absences(this.books, this.sheet, facts, period))
-      this.note({ finding: doubt === undefined ? 'absent' : 'ambiguous', entry, bookings: [], detail: doubt });
   }
 
-  private note({ finding, entry, bookings, detail }: Omit<Comparison, 'touched'>): void {
+  private async confirm(finding: 'booked' | 'doubled'): Promise<void> {
+    const { sheet, agreement, provisional } = this;
+    const { search } = this.books;
+    for (const page of sheet.withdraw(finding, provisional[finding])) {
+      const stories = await storiesOf(search, await search.byIds(page.flatMap(({ id }) => id ?? [])));
+      const byId = new Map(stories.map((story) => [story.entry.id, story]));
+      for (const { id, rows, detail } of page) {
+        const story = byId.get(id ?? NaN);
+        if (!story) continue;
+        const { entry } = story;
+        const bookings = rows.flatMap((row) => sheet.row(row) ?? []);
+        const doubts = bookings.map((booking) =>
+          agreement.doubtOfRow(booking, entry, provisional.byDate.has(entry.id)),
+        );
+        const doubt = doubts.find((each) => each !== undefined);
+        const isSure = finding === 'booked' ? !doubt : doubts.filter((each) => !each).length > 1;
+        if (!isSure) this.note({ finding: 'ambiguous', entry, bookings, detail: doubt });
+        else if (finding === 'booked') {
+          agreement.match(rows[0] ?? 0);
+          // A response may have come since its row was compared.
+          const isOpen = entry.listed & (Listed.unknown | Listed.undelivered);
+          this.note({ finding: isOpen ? 'booked' : 'agreed', entry, bookings }, story);
+        } else {
+          const isClosed = hasBeenClosed(story);
+          this.closedDoubles += Number(isClosed);
+          this.note({
+            finding,
+            entry,
+            bookings,
+            detail: `${detail}${isClosed ? ', and has already been closed as doubled' : ''}`,
+          });
+        }
+      }
+    }
+  }
+
+  /** Goes through the witnesses that the file is not proven to have. */
+  private async findMissing(period: WholePeriod): Promise<void> {
+    const { sheet, agreement } = this;
+    const { search } = this.books;
+    const total = this.options.onProgress && (await search.count(period));
+    let done = 0;
+    for await (const entries of search.outcomes(period)) {
+      const approved = entries.filter((entry) => agreement.isBooked(entry));
+      const presence = sheet.presenceOf(approved);
+      const presenceOf = new Map(approved.map(({ id }, index) => [id, presence[index]]));
+      const unproven = approved.filter(({ id }) => presenceOf.get(id) !== Presence.proven);
+      const sought = unproven.filter((entry) => agreement.hasKind(entry));
+      this.unlisted += unproven.filter(
+        (entry) => !agreement.hasKind(entry) && presenceOf.get(entry.id) === null,
+      ).length;
+      const rows = await search.byIds(sought.map(({ id }) => id));
+      const relativesOf = await new Sales(search).relativesOf(rows);
+      for (const entry of rows) {
+        const { advice, sale } = relativesOf(entry);
+        if (entry.txRef === null || (this.hasTerminals && entry.poi === null) || isNettedOut(entry, sale)) continue;
+        if (presenceOf.get(entry.id) === Presence.differing && agreement.takesDiffering(entry)) continue;
+        agreement.witnesses.lacks(entry);
+        const isFirst = !advice.some(
+          (it) => agreement.isBooked(it) && it.id < entry.id && it.lastSentOn >= period.sinceMs,
+        );
+        if (presenceOf.get(entry.id) === null && isFirst) this.note({ finding: 'missing', entry, bookings: [] });
+      }
+      await this.progress('completing', (done += entries.length), total);
+    }
+  }
+
+  private async findAbsent(period: WholePeriod, fits: boolean): Promise<void> {
+    const { sheet, agreement, hasTerminals, terms } = this;
+    const { search, store, settings, clock } = this.books;
+    const rowless: Pick<EntryRow, 'id' | 'poi' | 'txRef' | 'amount'>[] = [];
+    for await (const listed of search.entries({ listed: Listed.unknown, untilMs: period.untilMs })) {
+      const presence = sheet.presenceOf(listed);
+      for (const [index, { id, poi, txRef, amount, lastSentOn }] of listed.entries())
+        if (presence[index] === null && lastSentOn >= period.sinceMs) rowless.push({ id, poi, txRef, amount });
+    }
+    if (rowless.length === 0) return;
+    const { witnesses } = agreement;
+    witnesses.conclude();
+    const unmatched = new UnmatchedRows(rowless, hasTerminals, terms.inMinorUnits);
+    for (const row of fits ? agreement.unmatchedRows() : []) {
+      const booking = sheet.row(row);
+      if (booking) unmatched.add(booking);
+    }
+    const evidence = {
+      period,
+      nowMs: clock.wallMs(),
+      holdMs: settings.hold,
+      lastLoss: (await store.status()).lastLoss,
+      fits,
+      hasTerminals,
+      hasReversalTypes: terms.hasReversalTypes,
+      hasControlTotals: readControlTotals(this.options),
+      witnesses,
+      unmatched,
+    };
+    while (rowless.length > 0) {
+      for (const unknown of await this.unknownsOf(rowless.splice(0, REFERENCES_AT_ONCE).map(({ id }) => id))) {
+        const detail = doubtOfAbsence(unknown, evidence);
+        this.note(
+          { finding: detail === undefined ? 'absent' : 'ambiguous', entry: unknown.entry, bookings: [], detail },
+          unknown,
+        );
+      }
+    }
+  }
+
+  private async unknownsOf(ids: number[]): Promise<Unknown[]> {
+    const { search } = this.books;
+    const entries = (await search.byIds(ids)).filter(({ listed }) => listed & Listed.unknown);
+    const namesakes = await search.byReferences(
+      entries.map(({ txRef, poi }) => ({
+        txRef: plainId(txRef ?? ''),
+        poi: this.hasTerminals ? plainId(poi ?? '') : null,
+      })),
+    );
+    return (await storiesOf(search, entries)).map((story, index) => {
+      const undone = undoneBy(story.entry, story.sale).filter((each) => mayBeApproved(each));
+      const hasRestOfSale = this.sheet.presenceOf(undone).every((presence) => presence === Presence.proven);
+      return { ...story, namesakes: namesakes[index] ?? [], hasRestOfSale };
+    });
+  }
+
+  private notesOn(period: WholePeriod | undefined): string[] {
+    if (!period) return ['No time was given for which the file is whole, so nothing is absent or missing.'];
+    const unlisted = counted(this.unlisted, 'approved advice is', 'approved advices are');
+    return [
+      this.unlisted > 0 &&
+        `${unlisted} not in the file, and not called missing, since no row agrees with any of that type and function.`,
+      !this.terms.hasReversalTypes &&
+        this.books.settings.protocol === 'nexo' &&
+        'The file does not say which rows are reversals, so no reversal or cancellation is missing or resolved.',
+      period.sinceMs < keptSince(this.books) &&
+        'The file begins before summaryRetention, so its older rows may be unseen for that reason alone.',
+      period.untilMs > this.books.clock.wallMs() &&
+        'The end of the period has not come yet. Advices that arrived after the file was made count as lacking.',
+    ].filter((note) => note !== false);
+  }
+
+  private note({ finding, entry, bookings, detail }: Omit<Comparison, 'touched' | 'presence'>, story?: Story): void {
     const [booking] = bookings;
     const money = entry ?? (booking && moneyIn(booking, this.terms.inMinorUnits));
     if (money) this.totals[finding].add(money);
     if (finding === 'agreed') return;
-    if (entry && (finding === 'booked' || finding === 'absent')) this.revisions.set(entry.id, entry.revision);
+    if (story && isResolved(finding)) this.versions.set(story.entry.id, versionOf(story));
     this.sheet.note({ finding, id: entry?.id ?? null, rows: bookings.map(({ row }) => row), detail: detail ?? null });
   }
+}
 
-  /** It also lets the console answer others meanwhile. */
-  private progress(step: Progress['step'], done: number, total: number | undefined): Promise<void> {
-    this.options.onProgress?.({ step, done, total });
-    return setImmediate();
-  }
+function isResolved(finding: FindingKind): boolean {
+  return finding === 'booked' || finding === 'absent';
+}
+
+/** Whether a person has said that the double was put right, and nothing has been listed since. */
+function hasBeenClosed({ tries, sale }: Story): boolean {
+  const entries = [...tries, ...sale.filter(({ txRef, type }) => txRef === tries[0]?.txRef && type === tries[0].type)];
+  const closures = entries.flatMap(resolutionsOf).filter(({ action }) => action === 'close');
+  return closures.some(({ listed }) => listed & Listed.doubled) && entries.every(({ listed }) => listed === 0);
 }
 
 /** Whether it is a sale that the host may have taken back in full, or is what took it back. A host may leave out both. */
@@ -235,9 +393,9 @@ function isNettedOut(entry: EntryRow, others: EntryRow[]): boolean {
   });
 }
 
-/** For a row with no advice. A file does not tell a refund from a reversal, unless it has types. */
+/** For a row with no advice. */
 function moneyIn(booking: Booking, inMinorUnits: boolean): Pick<EntryRow, 'type' | 'amount' | 'currency'> {
   const amount = bookedAmount(booking, undefined, inMinorUnits);
-  const type = booking.isReversal ? 'reversal' : amount.startsWith('-') ? 'refund' : 'sale';
-  return { type, amount: amount.replace('-', ''), currency: booking.currency };
+  const type = booking.type ?? (amount.startsWith('-') ? 'refund' : 'sale');
+  return { type, amount: magnitude(amount), currency: booking.currency };
 }

@@ -1,42 +1,63 @@
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
-import { isInFlight } from '../../ledger/entry.ts';
+import { Listed, isInFlight } from '../../ledger/entry.ts';
 import { typeOf } from '../../ledger/sale.ts';
 import { listDoubles } from '../../pipeline/doubles.ts';
 import { Sales } from '../../store/sales.ts';
+import type { Run } from '../../store/trail/trail.ts';
 import type { Books } from '../books.ts';
 import { InputError } from '../input-error.ts';
 import { inBatchOf } from '../listing.ts';
 import { type Justification, amendAdvices, checkJustification, resolutionOf, resolveIn } from '../resolve.ts';
-import type { Money } from '../totals.ts';
-import { bookedAmount } from './compare.ts';
+import { type Money, moneyOf, totalsFor } from '../totals.ts';
+import { EVERY_KIND, worklistCounts } from '../worklist.ts';
+import type { FileFacts } from './booking-file.ts';
+import { type Terms, bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
+import type { Layout } from './layout.ts';
+import { type Story, stateOf, storiesOf, versionOf } from './stories.ts';
 import type { Worksheet } from './worksheet.ts';
 
-/** A running proxy's advices wait for the one commit. */
-const MAX_APPLIED = 5000;
+/** A running proxy's advices wait for each commit, and get 503 if that takes seconds. */
+const RESOLVED_AT_ONCE = 5000;
 
+/** The field names are a promise to users. */
 export interface ReconciliationSummary {
+  /** Why the file as a whole does not fit the advices, if it does not. It is the first of the notes too. */
+  misfit: string | null;
   file: string;
   sha256: string;
+  /** How many rows are bookings. */
   rows: number;
+  passedOver: FileFacts['passedOver'];
+  layout: Layout;
   since: string | null;
   until: string | null;
   agreed: Money;
   findings: Record<FindingKind, Money>;
+  /** How many of the `doubled` a person has already put right. */
+  closedDoubles: number;
   notes: string[];
 }
 
-/** The ids of the entries that were resolved as processed, and as not processed. */
-export type Applied = Record<'booked' | 'absent', number[]>;
+/** Undefined for both `booked` and `absent`. */
+export type Only = 'booked' | undefined;
+
+/** The ids of the entries that were resolved as processed, and as not processed, and of those that changed meanwhile. */
+export interface Applied extends Record<'booked' | 'absent' | 'changed', number[]> {
+  run: number;
+}
+
+/** What applying does to the worklist. An absent advice stays on it, since the host still lacks it. */
+export type Outlook = Record<'leaves' | 'staysUndelivered' | 'staysAsItIs', Money>;
 
 /** What comparing a file has found. It holds the file's rows in memory until it is closed. */
 export class Reconciliation {
   constructor(
     readonly summary: ReconciliationSummary,
     private readonly sheet: Worksheet,
-    /** Each entry to be resolved, with its revision when it was compared. */
-    private readonly revisions: Map<number, number>,
-    private readonly inMinorUnits: boolean,
+    /** Each entry to be resolved, with the version of its story when it was compared. */
+    private readonly versions: Map<number, string>,
+    private readonly terms: Terms,
   ) {}
 
   async *findings(
@@ -48,8 +69,8 @@ export class Reconciliation {
       const batchRowsOf = await new Sales(search).batchRows([...entries.values()]);
       for (const noted of page) {
         const entry = entries.get(noted.id ?? NaN);
-        const booking = this.sheet.booking(noted.rows[0]);
-        const fileAmount = booking ? bookedAmount(booking, entry, this.inMinorUnits) : null;
+        const booking = this.sheet.row(noted.rows[0]);
+        const fileAmount = booking ? bookedAmount(booking, entry, this.terms.inMinorUnits) : null;
         // The column of card numbers may have been named by mistake.
         const idOf = (name: 'poi' | 'txRef'): string | null =>
           entry ? entry[name] : booking?.[name] ? maskCardNumbers(booking[name]) : null;
@@ -74,46 +95,104 @@ export class Reconciliation {
     }
   }
 
-  /** Resolves every `booked` and `absent`, or none. */
-  async apply(books: Books, justification: Justification): Promise<Applied> {
-    checkJustification(justification);
-    const idsOf = (finding: FindingKind): number[] =>
-      [...this.sheet.findings(finding)].flat().flatMap(({ id }) => id ?? []);
-    const found = { booked: idsOf('booked'), absent: idsOf('absent') };
-    const ids = [...found.booked, ...found.absent];
-    if (ids.length > MAX_APPLIED) {
-      throw new InputError(
-        `this would resolve ${ids.length} advices, and one commit takes at most ${MAX_APPLIED}; split the file, or shorten the period`,
-      );
-    }
-    const rows = new Map((await books.search.byIds(ids)).map((row) => [row.id, row]));
-    const { file, sha256, since, until, findings } = this.summary;
-    const counts = Object.fromEntries(Object.entries(findings).map(([finding, { count }]) => [finding, count]));
-    const details = { file: maskCardNumbers(file), sha256, rows: this.summary.rows, since, until, ...counts };
-    const event = { action: 'reconcile', reason: justification.reason.trim(), details };
-    await amendAdvices(books, [...rows.values()], { ...justification.actor, event }, (matchOf) => {
-      // All are checked first, since resolving one entry changes the others of its match.
-      const steps = ids.map((id, index) => {
-        const row = rows.get(id);
-        const match = row && matchOf(row);
-        const isAbsent = index >= found.booked.length;
-        const isOnItsWay = match?.entries.some(isInFlight);
-        if (!row || !match || isOnItsWay || match.find(id)?.revision !== this.revisions.get(id))
-          throw new InputError(
-            `entry ${id} has changed since the file was compared, so nothing was resolved; compare it again`,
-          );
-        return { match, row, resolution: resolutionOf(books.settings, isAbsent ? 'not_processed' : 'processed') };
-      });
-      for (const { match, row, resolution } of steps) {
-        const { objection } = resolveIn(match, row, { resolution, ...justification });
-        if (objection !== undefined) throw new InputError(`entry ${row.id} ${objection}, so nothing was resolved`);
+  async outlook({ search }: Books, only: Only): Promise<Outlook> {
+    const [booked, absent] = [new Set(this.idsOf('booked')), new Set(only ? [] : this.idsOf('absent'))];
+    const totals = totalsFor(['leaves', 'staysUndelivered', 'staysAsItIs']);
+    for await (const rows of search.entries({ listed: EVERY_KIND })) {
+      for (const row of rows) {
+        const leaves = booked.has(row.id) && !(row.listed & Listed.doubled);
+        totals[leaves ? 'leaves' : absent.has(row.id) ? 'staysUndelivered' : 'staysAsItIs'].add(row);
       }
-    });
-    await listDoubles(books.store, ids);
-    return found;
+    }
+    return moneyOf(totals);
+  }
+
+  /**
+   * Resolves every `booked` and `absent` as one run. If any has changed since it was compared, none is resolved. A large
+   * run takes several commits, and leaves out those that change once it has begun.
+   */
+  async apply(books: Books, justification: Justification, only?: Only): Promise<Applied> {
+    checkJustification(justification);
+    const absent = new Set(only ? [] : this.idsOf('absent'));
+    const ids = [...this.idsOf('booked'), ...absent];
+    const parts = Array.from({ length: Math.ceil(ids.length / RESOLVED_AT_ONCE) || 1 }, (_, part) =>
+      ids.slice(part * RESOLVED_AT_ONCE, (part + 1) * RESOLVED_AT_ONCE),
+    );
+    for (const part of parts.slice(1)) refuseIfAnyIsLost(part, await this.unchanged(books, part));
+
+    const run: Run = { event: this.eventOf(justification, only) };
+    const resolved = new Set<number>();
+    for (const part of parts) {
+      const stories = await this.unchanged(books, part);
+      const rows = stories.map(({ entry }) => entry);
+      const done = await amendAdvices(books, rows, { ...justification.actor, run }, (matchOf, runId) => {
+        // All are checked first, since resolving one entry changes the others of its match.
+        const steps = stories.flatMap(({ entry, tries }) => {
+          const match = matchOf(entry);
+          const known = new Set(tries.map(stateOf));
+          const isSame =
+            match?.find(entry.id) && match.entries.every((each) => known.has(stateOf(each)) && !isInFlight(each));
+          return match && isSame ? { entry, match } : [];
+        });
+        if (run.id === undefined) refuseIfAnyIsLost(part, steps);
+        return steps.flatMap(({ entry, match }) => {
+          const resolution = resolutionOf(books.settings, absent.has(entry.id) ? 'not_processed' : 'processed');
+          return resolveIn(match, entry, { resolution, ...justification }, runId).objection ? [] : entry.id;
+        });
+      });
+      for (const id of done) resolved.add(id);
+      await listDoubles(books.store, done);
+    }
+    if (this.summary.misfit === null) await books.reader.recordSuccess('reconciliation');
+    return {
+      run: run.id ?? 0,
+      booked: ids.filter((id) => resolved.has(id) && !absent.has(id)),
+      absent: ids.filter((id) => resolved.has(id) && absent.has(id)),
+      changed: ids.filter((id) => !resolved.has(id)),
+    };
+  }
+
+  /** Whether anything of the period is left for a person, as things stand now. With no period, anything at all. */
+  async needsPerson(books: Books): Promise<boolean> {
+    const { misfit, findings, closedDoubles } = this.summary;
+    const { differs, missing, ambiguous, doubled } = findings;
+    if (misfit !== null || differs.count + missing.count + ambiguous.count + doubled.count > closedDoubles) return true;
+    const { sinceMs, untilMs } = this.terms.period;
+    if ((await worklistCounts(books, { sinceMs, untilMs })).count > 0) return true;
+    // The file may settle advices from before its period.
+    return (await books.search.byIds([...this.versions.keys()])).some(({ listed }) => listed !== 0);
   }
 
   close(): void {
     this.sheet.close();
   }
+
+  private idsOf(finding: FindingKind): number[] {
+    return [...this.sheet.findings(finding)].flat().flatMap(({ id }) => id ?? []);
+  }
+
+  private async unchanged({ search }: Books, ids: number[]): Promise<Story[]> {
+    const stories = await storiesOf(search, await search.byIds(ids));
+    return stories.filter((story) => versionOf(story) === this.versions.get(story.entry.id));
+  }
+
+  private eventOf({ reason }: Justification, only: Only): Run['event'] {
+    const { file, sha256, rows, since, until, findings, layout } = this.summary;
+    const counts = Object.fromEntries(Object.entries(findings).map(([finding, { count }]) => [finding, count]));
+    const details = { file: maskCardNumbers(file), sha256, rows, since, until, ...counts, only };
+    return {
+      action: 'reconcile',
+      reason: reason.trim(),
+      details: { ...details, layout: maskCardNumbers(JSON.stringify(layout)) },
+    };
+  }
+}
+
+function refuseIfAnyIsLost(ids: number[], left: Pick<Story, 'entry'>[]): void {
+  const kept = new Set(left.map(({ entry }) => entry.id));
+  const lost = ids.find((id) => !kept.has(id));
+  if (lost !== undefined)
+    throw new InputError(
+      `entry ${lost} has changed since the file was compared, so nothing was resolved; compare it again`,
+    );
 }

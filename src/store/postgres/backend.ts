@@ -12,9 +12,18 @@ import {
 } from '../backend.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
 import { ReadBatcher } from '../read-batcher.ts';
-import { AMOUNT_AS_NUMBER, IS_IN_FLIGHT, SAVE_RETIRED_KEYS, listedCounts, worklistOf } from '../rows.ts';
+import {
+  AMOUNT_AS_NUMBER,
+  IS_IN_FLIGHT,
+  JOBS,
+  RECORD_SUCCESS,
+  SAVE_RETIRED_KEYS,
+  listedCounts,
+  worklistOf,
+} from '../rows.ts';
 import {
   type EntryRef,
+  type Job,
   type ListedGroup,
   type MarkOwner,
   StoreError,
@@ -44,6 +53,7 @@ const STATUS = `SELECT (SELECT coalesce(json_agg(counts), '[]') FROM (${listedCo
   (SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
    WHERE relnamespace = 'nexo_once'::regnamespace AND relkind = 'r') AS bytes,
   used_bytes() AS "usedBytes", $1::text[] IS NULL OR keys_fit($1) AS "keysFit",
+  (SELECT coalesce(json_agg(job), '[]') FROM (${JOBS}) AS job) AS jobs,
   (SELECT to_json(loss) FROM (${LAST_LOSS}) AS loss) AS "lastLoss"`;
 
 interface Sent {
@@ -175,12 +185,13 @@ export class PostgresBackend implements Backend {
   }
 
   async status(): Promise<StoreStatus> {
-    const { counts, bytes, usedBytes, keysFit, lastLoss } = await this.maintenance.row<{
+    const { counts, bytes, usedBytes, keysFit, lastLoss, jobs } = await this.maintenance.row<{
       counts: ListedGroup[];
       bytes: number;
       usedBytes: number;
       keysFit: boolean;
       lastLoss: Loss | null;
+      jobs: StoreStatus['jobs'];
     }>(STATUS, [this.lease.fingerprints]);
     this.usedBytes = usedBytes;
     const roomFault = this.room().advices ? undefined : STORE_FULL;
@@ -188,6 +199,7 @@ export class PostgresBackend implements Backend {
     return {
       ...worklistOf(counts),
       lastLoss: lastLoss ?? undefined,
+      jobs,
       bytes,
       walBytes: 0,
       fault: keysFit ? roomFault : KEY_IS_MISSING,
@@ -210,6 +222,10 @@ export class PostgresBackend implements Backend {
 
   async saveRetiredKeys(revision: number, sealed: string): Promise<boolean> {
     return (await this.maintenance.query(SAVE_RETIRED_KEYS, [revision, sealed])).length > 0;
+  }
+
+  async recordSuccess(job: Job): Promise<void> {
+    await this.maintenance.query(RECORD_SUCCESS, [job, this.clock.wallMs()]);
   }
 
   async nextInSequence(name: string): Promise<number> {

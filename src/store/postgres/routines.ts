@@ -159,6 +159,7 @@ const commitOf = (format: number): string => `
           ${listOf(SUMMARY_FIELDS, (_, field) => `left(summary ->> '${field}', 600)`)}
         FROM w
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
+          retried_on = CASE WHEN e.attempt = excluded.attempt THEN e.retried_on ELSE moment END,
           host_tx_id = coalesce(excluded.host_tx_id, e.host_tx_id),
           ${listOf(ENTRY_FIELDS, (column) => `${column} = excluded.${column}`)},
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END

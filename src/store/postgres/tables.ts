@@ -158,7 +158,7 @@ export const FORMAT_2 = `
 export const FORMAT_3 = `
   ALTER TABLE entries ADD limit_from integer, ADD is_repeat integer, ADD sold_on bigint, ADD type text, ADD capture text,
     ADD auth_code text, ADD host_tx_id text, ADD original_ref text COLLATE "C", ADD original_time text,
-    ADD original_host_tx_id text, ADD completion_number text;
+    ADD original_host_tx_id text, ADD completion_number text, ADD retried_on bigint;
   DROP INDEX entries_by_reference;
   ${SALE_INDEXES}
 
@@ -199,6 +199,8 @@ export const FORMAT_3 = `
 
   CREATE TABLE last_batches (poi text PRIMARY KEY, read_at bigint NOT NULL);
   CREATE INDEX last_batches_to_sweep ON last_batches (read_at);
+
+  CREATE TABLE jobs (name text PRIMARY KEY, succeeded_on bigint NOT NULL);
 
   -- The last transmission of a listed entry, sealed under the store key that is named.
   CREATE TABLE kept_advices (

@@ -1,7 +1,7 @@
 import type { Clock } from '../../runtime/clock.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { type Entry, IN_FLIGHT_STATES, type Loss } from '../../ledger/entry.ts';
-import type { EntryRef, MarkOwner, StoreStatus, SummaryFilter, SummaryRow } from '../store.ts';
+import type { EntryRef, Job, MarkOwner, StoreStatus, SummaryFilter, SummaryRow } from '../store.ts';
 import type { Backend, Batch, BatchResult, Change } from '../backend.ts';
 import { READ_FIELDS } from '../columns.ts';
 import { StoreFault } from '../faults.ts';
@@ -123,6 +123,10 @@ export class SqliteBackend implements Backend {
 
   saveRetiredKeys(revision: number, sealed: string): Promise<boolean> {
     return this.unlessDamaged(({ writes }) => writes.call('writer', 'saveRetiredKeys', revision, sealed));
+  }
+
+  recordSuccess(job: Job): Promise<void> {
+    return this.unlessDamaged(({ writes }) => writes.call('writer', 'recordSuccess', job, this.clock.wallMs()));
   }
 
   nextInSequence(name: string): Promise<number> {

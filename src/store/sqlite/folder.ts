@@ -17,11 +17,12 @@ import { causeOf } from '../../runtime/cause.ts';
 import { StoreError } from '../store.ts';
 import { StoreFault } from '../faults.ts';
 import { publish } from '../key-file.ts';
+import { RECORD_SUCCESS } from '../rows.ts';
 import { noteFileOf } from './commit-note.ts';
 import { withDatabase } from './file.ts';
 import { giveToOwner } from './owner.ts';
 import { BACKUP_MARK } from './progress.ts';
-import { formatOf, migrate } from './schema.ts';
+import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
 /** The start must stop: running on would put advices at risk. */
 export class UnsafeFolderError extends Error {}
@@ -142,6 +143,13 @@ export class DataFolder {
       withDatabase(draft, (copy) =>
         copy.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}; CREATE TABLE ${BACKUP_MARK} (place)`),
       );
+    });
+  }
+
+  /** A store of an older format has no place for it. */
+  recordBackup(wallMs: number): void {
+    withDatabase(this.storeFile, (database) => {
+      if (formatOf(database) === MIGRATIONS.length) database.prepare(RECORD_SUCCESS).run({ 1: 'backup', 2: wallMs });
     });
   }
 

@@ -6,7 +6,7 @@ import { READ_COLUMNS } from '../columns.ts';
 import { OLDER_FORMAT } from '../faults.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { ReadBatch } from '../read-batcher.ts';
-import { AMOUNT_AS_NUMBER, IS_IN_FLIGHT, listedCounts, worklistOf } from '../rows.ts';
+import { AMOUNT_AS_NUMBER, IS_IN_FLIGHT, JOBS, listedCounts, worklistOf } from '../rows.ts';
 import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
 import { type WriterOptions, roomIn, walBytes } from './writer.ts';
@@ -111,6 +111,7 @@ export class Reader {
     return {
       ...worklistOf(this.database.prepare<[], ListedGroup>(listedCounts(AMOUNT_AS_NUMBER.sqlite)).all()),
       lastLoss: this.sql.lastLoss.get(),
+      jobs: this.database.prepare<[], StoreStatus['jobs'][number]>(JOBS).all(),
       bytes,
       walBytes: walBytes(this.options.file),
       fault: roomIn(this.options, bytes, pragma('freelist_count') * pageBytes).advices ? undefined : STORE_FULL,

@@ -117,6 +117,7 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE entries ADD limit_from INTEGER;
   ALTER TABLE entries ADD is_repeat INTEGER;
   ALTER TABLE entries ADD sold_on INTEGER;
+  ALTER TABLE entries ADD retried_on INTEGER;
   ALTER TABLE entries ADD type TEXT;
   ALTER TABLE entries ADD capture TEXT;
   ALTER TABLE entries ADD auth_code TEXT;
@@ -156,6 +157,8 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE last_batches (poi TEXT PRIMARY KEY, read_at INTEGER NOT NULL) STRICT;
   CREATE INDEX last_batches_to_sweep ON last_batches (read_at);
+
+  CREATE TABLE jobs (name TEXT PRIMARY KEY, succeeded_on INTEGER NOT NULL) STRICT;
 
   -- The last transmission of a listed entry, sealed under the store key that is named.
   CREATE TABLE kept_advices (

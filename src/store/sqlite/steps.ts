@@ -15,6 +15,7 @@ export const STATEMENTS = {
       ${listOf(COUNTERS, () => '0')})`,
   update: `UPDATE entries SET ${SET} WHERE id = ?`,
   updateWithHostTxId: `UPDATE entries SET ${SET}, host_tx_id = ? WHERE id = ?`,
+  retry: 'UPDATE entries SET retried_on = ? WHERE id = ? AND attempt <> ?',
   rekey: 'UPDATE entries SET key = unhex(?) WHERE id = ?',
   respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
   dropResponse: 'DELETE FROM responses WHERE id = ?',
@@ -48,6 +49,7 @@ function addSteps(steps: Step[], write: Write, wallMs: number): void {
       isRepeat ? 1 : null,
       ...SUMMARY_FIELDS.map((field) => summary[field] ?? null),
     );
+  if (entry.attempt !== id) steps.push(['retry', [wallMs, id, entry.attempt]]);
   steps.push([summary ? 'insert' : hostTxId ? 'updateWithHostTxId' : 'update', row]);
   if (changedKey) steps.push(['rekey', [key, id]]);
   if (changedResponse)

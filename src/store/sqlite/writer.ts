@@ -1,7 +1,7 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
 import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
-import type { MarkOwner } from '../store.ts';
+import type { Job, MarkOwner } from '../store.ts';
 import {
   type Batch,
   type Marks,
@@ -13,7 +13,7 @@ import {
 } from '../backend.ts';
 import { listOf } from '../columns.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
-import { SAVE_RETIRED_KEYS } from '../rows.ts';
+import { RECORD_SUCCESS, SAVE_RETIRED_KEYS } from '../rows.ts';
 import { CommitNote, type Progress } from './commit-note.ts';
 import { type Stamp, recordLoss } from './progress.ts';
 import { STATEMENTS, type Step, type ChangeSteps } from './steps.ts';
@@ -152,6 +152,10 @@ export class Writer {
 
   saveRetiredKeys(revision: number, sealed: string): boolean {
     return this.database.prepare(SAVE_RETIRED_KEYS).all({ 1: revision, 2: sealed }).length > 0;
+  }
+
+  recordSuccess(job: Job, wallMs: number): void {
+    this.database.prepare(RECORD_SUCCESS).run({ 1: job, 2: wallMs });
   }
 
   nextInSequence(name: string, stamp: Stamp): number {

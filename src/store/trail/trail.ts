@@ -9,12 +9,20 @@ import type { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
 import { Search } from '../search.ts';
 import { StoreError } from '../store.ts';
-import { Chain, type StoredHead, type TrailEvent, type TrailRecord } from './head.ts';
+import { Chain, type StoredHead, type TrailEvent, type TrailRecord, parseHead } from './head.ts';
+import { readHead } from './records.ts';
 import { DAMAGE, type Verification, verify } from './verify.ts';
 
-export interface Author extends Pick<TrailEvent, 'user' | 'by'> {
+/** Resolutions that are one thing, though they may take several commits. */
+export interface Run {
   /** Said of the whole, ahead of the records of its resolutions. */
-  event?: Pick<TrailEvent, 'action' | 'reason' | 'details'>;
+  readonly event: Pick<TrailEvent, 'action' | 'reason' | 'details'>;
+  /** The number of that record. The first commit sets it. */
+  id?: number | undefined;
+}
+
+export interface Author extends Pick<TrailEvent, 'user' | 'by'> {
+  run?: Run | undefined;
 }
 
 /** Changes the head, and gives the events to add. It may run more than once. */
@@ -52,8 +60,8 @@ export class Trail {
    */
   async amend<T>(
     groups: readonly Keys[],
-    author: Author,
-    change: (matchOf: (key: string | null | undefined) => MatchTransaction | undefined) => T,
+    { run, ...author }: Author,
+    change: (matchOf: (key: string | null | undefined) => MatchTransaction | undefined, runId: number | undefined) => T,
   ): Promise<T> {
     const { backend } = this;
     for (let tries = 0; tries < MAX_TRIES; tries++) {
@@ -68,15 +76,24 @@ export class Trail {
         for (const key of keys) matches.set(key, match);
         changes.push({ keys, version: versionOf(entries), writes: match.writes });
       }
-      const result = change((key) => matches.get(key ?? ''));
+      const opening = run?.id === undefined ? run?.event : undefined;
+      const runId = opening ? await this.nextRecordId() : run?.id;
+      const result = change((key) => matches.get(key ?? ''), runId);
       const written = changes.filter(({ writes }) => writes.length > 0);
-      if ((written.length === 0 && !author.event) || (await this.commit(written, author))) return result;
+      if ((written.length > 0 || opening) && !(await this.commit(written, author, runId, opening))) continue;
+      if (run) run.id = runId;
+      return result;
     }
     throw busy();
   }
 
   /** False if a change was stale or another writer came first, and then nothing is written. */
-  async commit(changes: Change[], { user, by, event }: Author = { user: systemUser() }): Promise<boolean> {
+  async commit(
+    changes: Change[],
+    { user, by }: Author = { user: systemUser() },
+    run?: number,
+    opening?: Run['event'],
+  ): Promise<boolean> {
     const writes = changes.flatMap((change) => change.writes.filter(isResolution));
     const rows = await new Search(this.backend).byIds(writes.map(({ entry }) => entry.id));
     const summaries = new Map(rows.map((row) => [row.id, row]));
@@ -85,11 +102,12 @@ export class Trail {
       const { poi, txRef, amount, currency, function: messageFunction } = summaries.get(entry.id) ?? {};
       return notes.map(({ action, reason, by: signer }) => {
         const rspn = action === 'processed' ? entry.code : undefined;
-        const details = { poi, function: messageFunction, txRef, amount, currency, rspn };
+        const details = { poi, function: messageFunction, txRef, amount, currency, rspn, run };
         return { action, user, by: by ?? (signer === user ? null : signer), reason, entryId: entry.id, details };
       });
     });
-    return this.write(changes, () => [...(event ? [{ ...event, user, by }] : []), ...events]);
+    if (!opening) return this.write(changes, () => events);
+    return this.write(changes, () => [{ ...opening, details: { ...opening.details, run }, user, by }, ...events], run);
   }
 
   async update(step: Step): Promise<void> {
@@ -101,7 +119,14 @@ export class Trail {
     return verify(this.backend, await this.keyring());
   }
 
-  private write(changes: Change[], step: Step): Promise<boolean> {
+  private async nextRecordId(): Promise<number> {
+    // Whatever the trail has to catch up on comes first.
+    await this.update(() => []);
+    return (parseHead(await readHead(this.backend))?.lastId ?? 0) + 1;
+  }
+
+  /** With `firstId`, nothing is written unless the step's first record gets that number. */
+  private write(changes: Change[], step: Step, firstId?: number): Promise<boolean> {
     return this.inOrder(async () => {
       const keyring = await this.keyring();
       const [ends] = (await this.backend.select<Ends>(ENDS)) as [Ends];
@@ -112,6 +137,7 @@ export class Trail {
         await keyring.verify({ fingerprints: () => keysInUse(this.backend), holdsUnder: async () => false });
       chain.sealUnder(keyring);
       const earlier = await this.catchUp(chain, ends);
+      if (firstId !== undefined && firstId !== chain.head.lastId + earlier.length + 1) return false;
       const events = await step(chain, keyring);
       // `init` says for itself that it made the store.
       const all =

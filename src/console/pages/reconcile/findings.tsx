@@ -1,12 +1,14 @@
 import { useRequestContext } from 'hono/jsx-renderer';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { FINDINGS, FINDING_KINDS, type Finding, type FindingKind } from '../../../operations/reconcile/findings.ts';
-import { Hidden, ReasonField } from '../../components/field.tsx';
+import { layoutSettings } from '../../../operations/reconcile/layout.ts';
+import type { PastRun } from '../../../operations/runs.ts';
+import type { Money } from '../../../operations/totals.ts';
 import { Badge, Callout, Card, Empty, Tile, type Tone } from '../../components/surfaces.tsx';
 import { Pager, Table, type pageOf } from '../../components/table.tsx';
 import { Amount, CountAndAmounts, moneyText, text } from '../../components/values.tsx';
 import { type Env, href } from '../../context.ts';
-import { capitalised, costOfMistake, counted, sentence, useWords } from '../../wording.ts';
+import { capitalised, counted, sentence, useWords } from '../../wording.ts';
 import { StepHeading } from './steps.tsx';
 import type { Comparison, Upload } from './uploads.ts';
 
@@ -24,9 +26,6 @@ export function countOf({ result }: Comparison, kinds: readonly FindingKind[] = 
   return kinds.reduce((sum, kind) => sum + result.summary.findings[kind].count, 0);
 }
 
-const APPLIED = { booked: 'processed', absent: 'not_processed' } as const;
-const APPLIED_KINDS = ['booked', 'absent'] as const;
-
 const NOTHING = 'Nothing';
 
 const badge = (kind: FindingKind): JSX.Element => <Badge tone={TONES[kind]}>{capitalised(kind)}</Badge>;
@@ -37,14 +36,18 @@ interface FindingsProps {
   kind: FindingKind | undefined;
   page: ReturnType<typeof pageOf>;
   findings: Finding[];
+  run: PastRun | undefined;
+  /** The whole worklist. */
+  open: Money;
 }
 
-export function FindingsPage({ upload, comparison, kind, page, findings }: FindingsProps): JSX.Element {
+export function FindingsPage({ upload, comparison, kind, page, findings, run, open }: FindingsProps): JSX.Element {
   const { advice, sender } = useWords();
   const { mayChange } = useRequestContext<Env>().var.session.user;
   const { summary } = comparison.result;
   const here = `/reconcile/${upload.id}`;
-  const applicable = countOf(comparison, APPLIED_KINDS);
+  const applicable = countOf(comparison, ['booked', 'absent']);
+  const notes = summary.notes.filter((note) => note !== summary.misfit);
   const tile = (each: FindingKind): JSX.Element => (
     <Tile
       label={badge(each)}
@@ -59,9 +62,7 @@ export function FindingsPage({ upload, comparison, kind, page, findings }: Findi
     <>
       <StepHeading
         step="Findings"
-        about={`${text(upload.source.name)} has ${counted(summary.rows, 'booking')}. ${
-          comparison.isApplied ? 'These findings have been applied.' : 'Nothing has been changed.'
-        }`}
+        about={`${text(upload.source.name)} has ${counted(summary.rows, 'booking')}. ${stateOf(run)}`}
       >
         <a class="button" href={`${here}/columns`}>
           Change the columns
@@ -71,15 +72,25 @@ export function FindingsPage({ upload, comparison, kind, page, findings }: Findi
             Download CSV
           </a>
         )}
-        {mayChange && applicable > 0 && !comparison.isApplied && (
+        {mayChange && !run && (applicable > 0 || summary.misfit === null) && (
           <a class="button primary" href={`${here}/apply`}>
-            Resolve {counted(applicable, 'entry', 'entries')}…
+            {applicable > 0 ? `Resolve ${counted(applicable, 'entry', 'entries')}…` : 'Record as reconciled…'}
+          </a>
+        )}
+        {mayChange && run && run.standing.length > 0 && (
+          <a class="button" href={href('/resolve', { action: 'reopen', run: run.line.id, back: here })}>
+            Undo this run…
           </a>
         )}
       </StepHeading>
-      {summary.notes.length > 0 && (
+      {summary.misfit !== null && (
+        <Callout tone="bad" title="Look at the file first" role="alert">
+          <p>{summary.misfit}</p>
+        </Callout>
+      )}
+      {notes.length > 0 && (
         <Callout tone="info" title="About this comparison">
-          {summary.notes.map((note) => (
+          {notes.map((note) => (
             <p>{text(sentence(note))}</p>
           ))}
         </Callout>
@@ -137,50 +148,28 @@ export function FindingsPage({ upload, comparison, kind, page, findings }: Findi
           </Empty>
         )}
       </Card>
+      <Card title="Still open" aside={<span class="figure">{moneyText(open)}</span>}>
+        <p class="body">
+          <a href="/worklist">The worklist</a> has {counted(open.count, 'entry', 'entries')}, of any day.
+        </p>
+      </Card>
+      <Card title="The layout, for the settings file">
+        <pre class="body" tabindex={0}>
+          {layoutSettings(summary.layout)}
+        </pre>
+      </Card>
     </>
   );
 }
 
-interface ApplyProps extends Pick<FindingsProps, 'upload' | 'comparison'> {
-  reason?: string | undefined;
-  reasonError?: string;
-}
-
-export function ApplyPage({ upload, comparison, reason, reasonError }: ApplyProps): JSX.Element {
-  const words = useWords();
-  const { findings } = comparison.result.summary;
-  const here = `/reconcile/${upload.id}`;
-  const entries = (count: number): string => counted(count, 'entry', 'entries');
-  return (
-    <div class="stack narrow">
-      <StepHeading
-        step="Apply"
-        about="All of these are resolved together, or none is. Other findings are left to you."
-      />
-      {APPLIED_KINDS.filter((kind) => findings[kind].count > 0).map((kind) => (
-        <Card
-          title={`${entries(findings[kind].count)} will be marked as ${APPLIED[kind].replace('_', ' ')}`}
-          aside={<span class="figure">{moneyText(findings[kind])}</span>}
-        >
-          <div class="body">
-            <Callout tone="warn" title={kind === 'booked' ? 'If the file is wrong' : 'If the file is not whole'}>
-              <p>{costOfMistake(APPLIED[kind], findings[kind], moneyText, words)}</p>
-            </Callout>
-          </div>
-        </Card>
-      ))}
-      <Card>
-        <form class="body stack" method="post" action={`${here}/apply`}>
-          <Hidden values={{ comparison: comparison.id }} />
-          <ReasonField value={reason} error={reasonError} />
-          <div class="row">
-            <button class="button primary">Resolve {entries(countOf(comparison, APPLIED_KINDS))}</button>
-            <a class="button" href={here}>
-              Cancel
-            </a>
-          </div>
-        </form>
-      </Card>
-    </div>
-  );
+function stateOf(run: PastRun | undefined): string {
+  if (!run) return 'Nothing has been changed.';
+  const { line, count, standing } = run;
+  const undone =
+    standing.length === count
+      ? ''
+      : standing.length === 0
+        ? ', which has been undone'
+        : ', which has been partly undone';
+  return `These findings were applied as run ${line.id}${undone}.`;
 }

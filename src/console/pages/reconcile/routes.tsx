@@ -5,19 +5,24 @@ import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../../ledger/card-numbers.ts';
 import { InputError } from '../../../operations/input-error.ts';
 import { describeMasking } from '../../../operations/masking.ts';
-import { previewColumns } from '../../../operations/reconcile/booking-file.ts';
+import { previewFile } from '../../../operations/reconcile/booking-file.ts';
 import { FINDING_KINDS, type Finding, findingsCsv } from '../../../operations/reconcile/findings.ts';
+import type { Layout } from '../../../operations/reconcile/layout.ts';
 import { reconcile } from '../../../operations/reconcile/reconcile.ts';
+import { runById } from '../../../operations/runs.ts';
+import { worklistCounts } from '../../../operations/worklist.ts';
 import { randomId } from '../../access/sessions.ts';
 import { requireResolver } from '../../access/sign-in.ts';
 import { pageOf } from '../../components/table.tsx';
 import { type Env, type PageContext, Refusal } from '../../context.ts';
 import { csvHeaders, downloadCsv } from '../../download.ts';
-import { type Mistakes, formOf, mistakeInReason, typedIn } from '../../form.ts';
+import { type Mistakes, type Typed, formOf, mistakeInReason, typedIn } from '../../form.ts';
 import { TimeZone } from '../../time.ts';
 import { counted, sentence } from '../../wording.ts';
-import { ColumnsPage, readChoices } from './columns.tsx';
-import { ApplyPage, FindingsPage, countOf } from './findings.tsx';
+import { ApplyPage } from './apply.tsx';
+import { firstChoices, lastAppliedLayout, layoutIn, readChoices } from './choices.ts';
+import { ColumnsPage } from './columns.tsx';
+import { FindingsPage, countOf } from './findings.tsx';
 import { TOO_LARGE, UploadPage } from './upload.tsx';
 import { type Comparison, MAX_UPLOAD_BYTES, type Upload, type Uploads } from './uploads.ts';
 
@@ -29,6 +34,16 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
   const routes = new Hono<Env>();
   // Each takes several times its file in memory.
   const [receiving, comparing] = [pLimit(2), pLimit(1)];
+
+  /** By the name of whoever compared with it last. */
+  const layouts = new Map<string, Layout>();
+
+  async function add(c: PageContext, name: string, content: Uint8Array, period: Typed = {}): Promise<Response> {
+    const { session, settings, books } = c.var;
+    const remembered = layouts.get(session.user.name) ?? (await books.use(lastAppliedLayout));
+    const choices = await firstChoices({ name, chunks: [content] }, [remembered, settings.reconcile]);
+    return c.redirect(`/reconcile/${uploads.add(session, name, content, { ...choices, ...period }).id}/columns`, 303);
+  }
 
   function uploadOf(c: PageContext): Upload {
     const upload = uploads.of(c.var.session);
@@ -52,37 +67,33 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
         return show(c, <UploadPage error="Choose a file that is not empty." />, 400);
       const name = maskCardNumbers(file.name).slice(0, MAX_NAME_LENGTH);
       const content = new Uint8Array(await file.arrayBuffer());
-      try {
-        await previewColumns({ name, chunks: [content] }, c.var.settings);
-      } catch (error) {
-        return show(c, <UploadPage error={faultOf(error)} />, 400);
-      }
-      return c.redirect(`/reconcile/${uploads.add(c.var.session, name, content).id}/columns`, 303);
+      return add(c, name, content).catch((error: unknown) => show(c, <UploadPage error={faultOf(error)} />, 400));
     },
   );
 
   routes.on(['GET', 'POST'], '/sample', (c) => {
-    const { sample, session } = c.var;
+    const { sample } = c.var;
     if (!sample) return c.notFound();
     if (c.req.method !== 'POST') return c.body(sample.content.toString(), 200, csvHeaders(sample.name));
     const [since, until] = [sample.sinceMs, sample.untilMs].map((ms) => TimeZone.of(c).toField(ms).slice(0, 16));
-    const { id } = uploads.add(session, sample.name, sample.content, { since, until });
-    return c.redirect(`/reconcile/${id}/columns`, 303);
+    return add(c, sample.name, sample.content, { since, until });
   });
 
   routes.on(['GET', 'POST'], '/:id/columns', async (c) => {
     const upload = uploadOf(c);
-    const page = { upload, preview: await previewColumns(upload.source, c.var.settings) };
-    if (c.req.method !== 'POST') return show(c, <ColumnsPage {...page} />);
-    upload.choices = await typedIn(c);
-    const { options, mistakes } = readChoices(c, upload.choices);
-    if (!options) return show(c, <ColumnsPage {...page} mistakes={mistakes} />, 400);
+    if (c.req.method === 'POST') upload.choices = await typedIn(c);
+    const page = { upload, preview: await previewFile(upload.source, {}) };
     try {
+      page.preview = await previewFile(upload.source, layoutIn(upload.choices));
+      if (c.req.method !== 'POST' || upload.choices.preview) return await show(c, <ColumnsPage {...page} />);
+      const { options, mistakes } = readChoices(c, upload.choices);
+      if (!options) return await show(c, <ColumnsPage {...page} mistakes={mistakes} />, 400);
       await comparing(async () => {
         upload.comparison?.result.close();
         upload.comparison = undefined;
         const result = await c.var.books.use((books) => reconcile(books, upload.source, options));
-        upload.comparison = { id: randomId(), result, isApplied: false };
+        upload.comparison = { id: randomId(), result };
+        layouts.set(c.var.session.user.name, result.summary.layout);
       });
     } catch (error) {
       return show(c, <ColumnsPage {...page} fault={faultOf(error)} mistakes={fieldOf(error)} />, 400);
@@ -103,11 +114,13 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
       const kind = FINDING_KINDS.find((each) => each === c.req.query('finding') && countOf(comparison, [each]) > 0);
       const page = pageOf(c.req.query('page'), countOf(comparison, kind && [kind]));
       const findings: Finding[] = [];
-      await c.var.books.use(async (books) => {
+      const { run, open } = await c.var.books.use(async (books) => {
         for await (const finding of comparison.result.findings(books, { finding: kind, ...page }))
           findings.push(finding);
+        const { run: id } = comparison;
+        return { run: id === undefined ? undefined : await runById(books, id), open: await worklistCounts(books) };
       });
-      return show(c, <FindingsPage {...{ upload, comparison, kind, page, findings }} />);
+      return show(c, <FindingsPage {...{ upload, comparison, kind, page, findings, run, open }} />);
     }),
   );
 
@@ -125,27 +138,37 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
       requireResolver(c);
       const here = `/reconcile/${upload.id}`;
       const typed = await typedIn(c);
-      if (comparison.isApplied) return c.redirect(here, 303);
-      if (c.req.method !== 'POST') return show(c, <ApplyPage upload={upload} comparison={comparison} />);
+      if (comparison.run !== undefined) return c.redirect(here, 303);
+      const only = typed.only === 'booked' ? 'booked' : undefined;
       const justification = { actor: { user: c.var.session.user.name }, reason: typed.reason ?? '' };
-      const reasonError = mistakeInReason(justification);
-      if (reasonError)
-        return show(c, <ApplyPage {...{ upload, comparison, reasonError }} reason={typed.reason} />, 400);
+      const reasonError = c.req.method === 'POST' ? mistakeInReason(justification) : undefined;
+      if (c.req.method !== 'POST' || reasonError) {
+        const outlook = await c.var.books.use((books) => comparison.result.outlook(books, only));
+        const page = <ApplyPage {...{ upload, comparison, outlook, reasonError }} only={only} reason={typed.reason} />;
+        return show(c, page, reasonError ? 400 : 200);
+      }
       const refuse = (cause: string): never => {
         throw new Refusal(409, 'Nothing was changed', cause, { href: `${here}/columns`, label: 'Compare again' });
       };
       if (typed.comparison !== comparison.id) refuse('The file has been compared again since you saw those findings.');
-      const { booked, absent } = await c.var.books
-        .use((books) => comparison.result.apply(books, justification))
-        .catch((error: unknown) => refuse(faultOf(error)));
-      comparison.isApplied = true;
+      // In turn, so that a second click finds it applied, and no new comparison closes it meanwhile.
+      const applied = await comparing(async () => {
+        if (comparison.run !== undefined) return undefined;
+        const done = await c.var.books.use((books) => comparison.result.apply(books, justification, only));
+        comparison.run = done.run;
+        return done;
+      }).catch((error: unknown) => refuse(faultOf(error)));
+      if (!applied) return c.redirect(here, 303);
+      const { booked, absent, changed, run } = applied;
       c.var.session.notice = {
         title: `${counted(booked.length + absent.length, 'entry', 'entries')} resolved`,
         details: [
           `${booked.length} as processed, and ${absent.length} as not processed.`,
+          ...(absent.length > 0 ? ['What is not processed stays on the worklist, as undelivered.'] : []),
+          ...(changed.length > 0 ? [`${changed.length} changed meanwhile, so compare the file again.`] : []),
           ...describeMasking(justification),
         ],
-        undoIds: [...booked, ...absent],
+        undo: booked.length + absent.length > 0 ? { run: String(run) } : undefined,
       };
       return c.redirect(here, 303);
     }),

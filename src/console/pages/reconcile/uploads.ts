@@ -1,4 +1,4 @@
-import type { BookingSource } from '../../../operations/reconcile/booking-file.ts';
+import type { FileSource } from '../../../operations/reconcile/csv-file.ts';
 import type { Reconciliation } from '../../../operations/reconcile/reconciliation.ts';
 import type { Clock, Timer } from '../../../runtime/clock.ts';
 import { type Session, randomId } from '../../access/sessions.ts';
@@ -15,12 +15,13 @@ export interface Comparison {
   /** So that a confirmation applies the findings that it showed, and not those of another tab. */
   id: string;
   result: Reconciliation;
-  isApplied: boolean;
+  /** Once it has been applied. */
+  run?: number;
 }
 
 export interface Upload {
   readonly id: string;
-  readonly source: BookingSource;
+  readonly source: FileSource;
   readonly bytes: number;
   /** The form of columns, as it was last sent. */
   choices: Typed;

@@ -61,6 +61,7 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
           left(summary ->> 'poi', 600), left(summary ->> 'initiator', 600), left(summary ->> 'function', 600), left(summary ->> 'xchgId', 600), left(summary ->> 'txRef', 600), left(summary ->> 'txTime', 600), left(summary ->> 'amount', 600), left(summary ->> 'currency', 600), left(summary ->> 'merchant', 600), left(summary ->> 'type', 600), left(summary ->> 'capture', 600), left(summary ->> 'authCode', 600), left(summary ->> 'hostTxId', 600), left(summary ->> 'originalRef', 600), left(summary ->> 'originalTime', 600), left(summary ->> 'originalHostTxId', 600), left(summary ->> 'completionNumber', 600)
         FROM w
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
+          retried_on = CASE WHEN e.attempt = excluded.attempt THEN e.retried_on ELSE moment END,
           host_tx_id = coalesce(excluded.host_tx_id, e.host_tx_id),
           revision = excluded.revision, attempt = excluded.attempt, state = excluded.state, listed = excluded.listed, sent_at = excluded.sent_at, expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, credential = excluded.credential, code = excluded.code, made = excluded.made, poll = excluded.poll, retransmission_time = excluded.retransmission_time, late_original = excluded.late_original, resolutions = excluded.resolutions, limit_from = excluded.limit_from,
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
@@ -440,7 +441,8 @@ CREATE TABLE nexo_once.entries (
     original_ref text COLLATE pg_catalog."C",
     original_time text,
     original_host_tx_id text,
-    completion_number text
+    completion_number text,
+    retried_on bigint
 );
 
 CREATE SEQUENCE nexo_once.ids
@@ -449,6 +451,11 @@ CREATE SEQUENCE nexo_once.ids
     NO MINVALUE
     NO MAXVALUE
     CACHE 1;
+
+CREATE TABLE nexo_once.jobs (
+    name text NOT NULL,
+    succeeded_on bigint NOT NULL
+);
 
 CREATE TABLE nexo_once.kept_advices (
     id bigint NOT NULL,
@@ -558,63 +565,63 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
 
 INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"6d4a4fe1bb96542698e625f824efddb61be6c6ce8d553ecef5dd03c6e34acefbe85b0313a59f54650202d6e318e05d7541b38f32f7f656bbdbfbeba7"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"635d760dc4b081945b9d5fdb817cba5b9c1e6f777436c446d771c6b2845f5d3e","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:37073/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#5e8b83c52f99","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '835aed75a1271840f2ee7c889b22d6233ddd3dec50935cc4b3fa32074c3ca575');
+INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"d63fd93d1de416614042c6379f768f862550febb67491fb40e10080e911d0bfa1e8303b9a44cbccbe352e8a3d8f1261bd99bdd7176f65495fbe6857a"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"2f47d21c2dbeeba1fd49cc7b3de30c07cae5c1748f9531cfe81279e58ad6ce09","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:34597/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#2672e8a78383","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', 'aed4bd1392abfcc6c0dc4728365a7575ae68bea23fdd4e44854ad6d2c1a8ff3c');
 
-INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798911394919, 'init', 'root', NULL, 'init made the store', NULL, '{}', '6682e30c01d3c554a3dcc19886d1f08e27b60f3c60f3222a12f9f1486903a725');
-INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798911394990, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '177e04f6659edf970a105bbef8d373f561883f7936a49f575e7fe4b3a27a890e');
-INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:45449/","to":"http://127.0.0.1:36011/"}', '699656285fc6eed323b2e9ac9c7562612b460e6c8fd1f408621cf1778af9aaba');
-INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#41c46a09c656","to":"#5e8b83c52f99"}', 'b55ad25f09dd343ccc2a12835af74e5dd6b77b0f7ddd63ffca641378947a5b74');
-INSERT INTO nexo_once.audit_trail VALUES (5, 1798911395339, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '1316f78fbe435efa16594b1ccb8a8bac5b9b16fb77ad825074f6cf8c97955620');
-INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:36011/","to":"http://127.0.0.1:37073/"}', '6c6a0172d78e2b634aae88454f036ebb791e7f184b7d5dccad1abf4aa45500bb');
-INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'cdd0bb59a3d94e2b35db18c33b1a892ac56402e4ccee9c250fd0e986ea8f34c2');
-INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '635d760dc4b081945b9d5fdb817cba5b9c1e6f777436c446d771c6b2845f5d3e');
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798942950176, 'init', 'root', NULL, 'init made the store', NULL, '{}', 'ac59bcfe60e2935e1193c27a958f5525f4b3e7e50eae486b8e1134a62c617314');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798942950231, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '612d53bd605e318e386faef15d15fb9f2bb911abfa2ebda28f3df1e2f3344ef3');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:33725/","to":"http://127.0.0.1:38251/"}', 'ed66761d676b0d8c71723ea6fb89444adb5e6341a489c06c11ce3cc7a57e87f9');
+INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#6b6895363a3f","to":"#2672e8a78383"}', 'adb56ebc51545eb3a31111a820c72b0cef54198119e3353c298a213d11e4cc23');
+INSERT INTO nexo_once.audit_trail VALUES (5, 1798942950492, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', 'f761575ae23a492e80bd9e36955f69aa4a91f5e1690715f4c81ae6dde05f065d');
+INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:38251/","to":"http://127.0.0.1:34597/"}', 'ab1996c374c49c5208e9a4e0dbe00662a75808275ca0c01ffc085a73f5105302');
+INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'ee3c7d4cbbfb5f4c803449d14eb92a092dfd17827e168c99f2272ce894ebf1f8');
+INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '2f47d21c2dbeeba1fd49cc7b3de30c07cae5c1748f9531cfe81279e58ad6ce09');
 
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 1);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 2);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 3);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 4);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 5);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 6);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 7);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 8);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 9);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 10);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 11);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 12);
-INSERT INTO nexo_once.commits VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 13);
-INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 1);
-INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 2);
-INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 3);
-INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 4);
-INSERT INTO nexo_once.commits VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 5);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 1);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 2);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 3);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 4);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 5);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 6);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 7);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 8);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 9);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 10);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 11);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 12);
+INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 13);
+INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 1);
+INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 2);
+INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 3);
+INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 4);
+INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 5);
 
 INSERT INTO nexo_once.daily_counts VALUES ('2027-01-15', 'counter_2', 1);
 INSERT INTO nexo_once.daily_counts VALUES ('2027-01-15', 'counter_6', 1);
 
-INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400003, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (38, 38, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 3, 0, true, NULL, '\x6b4a0a405ea63483cd97972d095c74083982266e', 'answered', 'lsXCzERa9rV', NULL, 'DECL', NULL, 'POI-0001', 'POI-0001', 'FCMV', '3', 'é2', '2027-01-15T12:00:00.006Z', '42.50', 'EUR', NULL, NULL, '[{"action":"processed","resolvedAt":1800014400000,"retransmissions":0,"lastAttempt":38,"state":"unknown","listed":1,"code":null,"made":false,"expiresAt":1800187200000}]', NULL, 0, NULL, NULL, 1800014400006, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (73, 73, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 1, false, NULL, '\x6b4a0a40b75108cfed1faa14dd56cb0acccd266e', 'unknown', 'x6hvP9ZDgbc', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '4', 'é3', '2027-01-15T12:00:00.009Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400009, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40694f4775d7c88a923ccfc4f3c78d266e', 'answered', 'dULTqpFUQU7', '["cUJxiY9x9ur","verified","K1","1",[0,1,8]]', 'APPR', NULL, 'signed', 'signed', 'FCMV', '1', 'é4', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, 1, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, 1800014400016, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405032,"leftMs":1794968,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400003, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (38, 38, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 3, 0, true, NULL, '\x6b4a0a405ea63483cd97972d095c74083982266e', 'answered', 'lsXCzERa9rV', NULL, 'DECL', NULL, 'POI-0001', 'POI-0001', 'FCMV', '3', 'é2', '2027-01-15T12:00:00.006Z', '42.50', 'EUR', NULL, NULL, '[{"action":"processed","resolvedAt":1800014400000,"retransmissions":0,"lastAttempt":38,"state":"unknown","listed":1,"code":null,"made":false,"expiresAt":1800187200000}]', NULL, 0, NULL, NULL, 1800014400006, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (73, 73, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 1, false, NULL, '\x6b4a0a40b75108cfed1faa14dd56cb0acccd266e', 'unknown', 'x6hvP9ZDgbc', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '4', 'é3', '2027-01-15T12:00:00.009Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400009, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40694f4775d7c88a923ccfc4f3c78d266e', 'answered', 'dULTqpFUQU7', '["cUJxiY9x9ur","verified","K1","1",[0,1,8]]', 'APPR', NULL, 'signed', 'signed', 'FCMV', '1', 'é4', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, 1, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, 1800014400016, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405019,"leftMs":1794981,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('9a7ac9cf-df1a-497e-b7d1-a85524baf00a', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 17:36:35.002099+00');
-INSERT INTO nexo_once.replicas VALUES ('f9a30487-f7e0-47b1-961a-2f9b6cbc56e7', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 17:36:35.468499+00');
-INSERT INTO nexo_once.replicas VALUES ('f9ebfe2b-913c-4fe6-bd05-0e8cdb1086e5', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-01 17:36:35.729298+00');
+INSERT INTO nexo_once.replicas VALUES ('20531ce0-293d-47e4-839d-087b2c0cd9ce', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 02:22:30.241896+00');
+INSERT INTO nexo_once.replicas VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 02:22:30.573891+00');
+INSERT INTO nexo_once.replicas VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 02:22:30.747071+00');
 
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\xa3918d5a04e19a2ae2a3f3f4a29548838a994e58ddd2bbb3a2ce8a6c705f1ea8a60edbf870da12887a8e8d2a3b79a3db5bbd7d3ae769950aca03c811b67738becde6960039213a8e5c173971a62196488ba0f9e037c0d2de067cce5a461c87a1953479032dc7a0f718feb38fdec6b947b5b23874f771d25f0975c13748dd287e00d5c7de499eebd289a1532d0931d9fa5da659fd0279062e29a8f6bc052f10d3a1');
-INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x8748a265ca6959f4649f71f3fb96b0e5dabd3e7e92c6f5d35b36c56c416103cbc62dfd3f4a204be17844c92213de60f7960e044fee5926047afa0ded73294192952bda2bd7c26228b159eee429b23049cde6fb31f9b859298143c21880558d211de3a5e8c1d89d5109225ffc089dee286f649a6bae9d002efbe5bc921938f95095e644c34dece4f4b732c2a8d76c7770c08775ccf9858d75c048578b');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xd72de60cf2d9c3f424c803fcb9c662964dc39a0489b50fce4d0f4ab37fc2137261eea9581c57a1eefabae76eed02c43985777895fc9ec6677cf96d8ed42d4371ada8b375acef640d1a6b3cd29112d5c98b08fa99ec7a2fc45d8ca2307f1f97a34e76f5da8ac7af75e9212410297f2502cc40e38ada2f6d3b1ac80b3c9ad100934eb3a98bd1be23ca26caf75a8de774f0f5a7abf615ff3e6fe9e49387c7b4');
-INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\x2aacbdc6c65bd36470ca2e7ddca609f23349c3a5f3bb5ce5d580fd739ddcb068b39c762f30c758a2a3eec97d4bd944163e37be8b91e822355e926f4e3f07a626807ec70351f4852b6fd2b7d9cf093be769e7cc64afc8df3002b6be724e1e6dd054ff54e9e25528a4a61ee9b585ff8122ad73e1e52808664862bdd24855a3e0109a878d54a8ef6386adb789a78b7de33e9b947131f530f015907d6b0e');
-INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\xec87b3be74ef450f060ab14574f1215489def3f044205df8cb1ed438c3fa002041f08c7736a701649db72085bd7c38ff2f51039d611df7285dfb0bfc4c8c3258352023c2ce023d9518c5636f1cf8c2975e55afda56d6b7c38906f328aff63732208226cedcc013a6be5beedb243914d992c63a6cd968d491ca61a8ecc91f6a126cd4aeb1a58fa9d2903d33b2a7338dede3762c3517ccbfd8e3056e4cd814a13aff');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x32b4cb8b4d51c370925425a589b72c5029156f643d438f5dd442c3cc076f4f378fbb21f4fa8f77924ab0deeeaa703b571ff7aec1495a10bc6b085773cbd351c69446e44c6c89fd2e47ee5f33e1752c18a67ea9879b0bed828b5784a4efb3bc72098bdb8ee233b3a8d3f97f367c12e21d9f9d9ce2fa5943aac9799245b7dc8580c1787c16ffa06d17231603bce1b23d6ddc65a80a00846955fd6399fb2d411520ca');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x735506fe233ea6dd18b947cf4b668cce00302e4c745af5427ede36b6d81261f35d774db9d7fc309d0f0b99a873df604012416e600044801cb50222c93e4e2bb12c5a38a6739a10b911c8b20b76687d3e43daef85bbe049e0b786a5466f19ba515259c889dadf8ba15876c0da22766cc466736d9558007088601e7946b7caa631fd258e590cd66e8910474843460ade2dd6ce34431e29050c22');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xf86cbc1b8b85bcdd8e751031bcb7892a95924f2ce4f7fe70660a67fd5eb25c8148dddd605aea39f53e4eff4e140cd16e1de2dd0eb0bc009e02a1c453db95263cf4a54575eaca3c6b5f78ced9ad32cfd3d4eacb6bb155c657565b297dc0e566518b13da93f00b327532a5359f2776a055ac661ad255bad823b1ac76cadcf764264b5131166edec6abbcc88ff9a6e83f116b8c04716173164efe451c133b29b6');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\xc548d939d3286e9568a3d1e94a9570b8e01148d192dd00e54c8661f225fe0701e6453b6eb1236ed40ea231d3e91febc3caca0b38b62a8319d7721c0e45cabf277036a3dcfb717bdd39ecafedbdf9afc754dcb1997e013addeb55c655ed55a7d4710ddfe39af4f1887de280113f8a2846375d86c69d76fa90684d8cb14be7645d962448a9028db1917eb61071dda6c6b00da62a51cbe6faaaf9831fe0');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x74979e5358dc2e6380218451534d5ed6d85d9e80c9849cbccccf8c0bfea7fe7c8931c763f514dec5bd8e881c75149a7d570aaeff26ab11fd1f1729bed9a13092a683ec21558770f74488e2453cf954b85b2e5bbe5671cdfdeaa1ca8b640b9f0cdbf9df75619840aa203eea5468005dbcd10ba26c377ea1899379e5b302e271074178126c9baa2da14e8f241332e2678132aefbeabcbd7b851786317641a0794cb0');
 
-INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"68fd5822fd261b846c2f1c228f4aa1f6094aef19d0f5ca70e8dbddda67aadf5b3ac12a7c550be24640de13423178f26a7d019f4f3e81115f26ec2c52"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"5938b9c1d24be527b9c9ff14e51d300b4913dee4aeb191679657e3af65518ba1aa661ee4cdbe3962fc4af7f292b6e47930f6fdc6ed7e9a2815170447","removedOn":null}}}');
+INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"93a17be97aa01de6ab22c24bb9f28f9a6d6cdb86201be27811c2b04bf2aac7ee413b22cbd085fc805b6963154c663a1916c26fc7305b07fbed09ac2a"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"77055de6176622af0f1fe99e09365ef697299b1430498f60514224755485102e9391bcb9c26717e44e70e0693aa78e5dad980d9169d33e42cc02704c","removedOn":null}}}');
 
 INSERT INTO nexo_once.schema_version VALUES (3);
 
@@ -624,7 +631,7 @@ INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
 INSERT INTO nexo_once.tallies VALUES (34, 1800014400000, 1, 1, 0, 0);
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8372, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8370, 17);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
@@ -651,6 +658,9 @@ ALTER TABLE ONLY nexo_once.daily_counts
 
 ALTER TABLE ONLY nexo_once.entries
     ADD CONSTRAINT entries_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY nexo_once.jobs
+    ADD CONSTRAINT jobs_pkey PRIMARY KEY (name);
 
 ALTER TABLE ONLY nexo_once.kept_advices
     ADD CONSTRAINT kept_advices_pkey PRIMARY KEY (id);
@@ -712,6 +722,8 @@ CREATE INDEX entries_by_store_key ON nexo_once.entries USING btree (substr(key, 
 CREATE INDEX entries_in_flight ON nexo_once.entries USING btree (sent_at) WHERE (state = ANY (ARRAY['sent'::text, 'waiting'::text]));
 
 CREATE INDEX entries_listed ON nexo_once.entries USING btree (id) INCLUDE (listed, arrived_on) WHERE (listed <> 0);
+
+CREATE INDEX entries_retried ON nexo_once.entries USING btree (retried_on) WHERE (retried_on IS NOT NULL);
 
 CREATE INDEX entries_to_sweep ON nexo_once.entries USING btree (expires_at) WHERE ((listed = 0) AND (NOT (state = ANY (ARRAY['sent'::text, 'waiting'::text]))));
 

@@ -1,0 +1,70 @@
+import { TERMINAL_CLOCK_ERROR_MS } from '../../ledger/loss.ts';
+import { parseTime } from '../../ledger/terminal-time.ts';
+import type { BriefRow } from '../../store/search.ts';
+
+/** The time of a booking's row, which tells apart references that have come round again. */
+
+/** With no zone, it is read as UTC. `02/01/2027` has two readings, and a row may be of either. */
+export type RowTime = [isDateAlone: 0 | 1, ...readingsMs: number[]];
+
+type Timed = Pick<BriefRow, 'txTime' | 'arrivedAt' | 'lastSentOn'>;
+
+const MINUTE_MS = 60_000;
+const DAY_MS = 86_400_000;
+const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
+/** A spreadsheet counts days from the end of 1899. */
+const DAYS_TO_1970 = 25_569;
+
+const DATE = String.raw`(\d{1,4})[-/. ](\d\d?|[A-Z]{3})[-/. ](\d{1,4})|(20\d\d)(\d\d)(\d\d)`;
+const TIME = String.raw`(\d\d?)[:.h]?(\d\d)(?:[:.]?(\d\d)(?:[.,]\d+)?)?\s?([AP]M)?\s?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?`;
+const WRITTEN = new RegExp(String.raw`^(?:${DATE})(?:(?:T|,?\s*)${TIME})?$`, 'i');
+
+export function readRowTime(text: string): RowTime | undefined {
+  if (/^[4-7]\d{4}(?:[.,]\d+)?$/.test(text))
+    return [text.length === 5 ? 1 : 0, Math.round((Number(text.replace(',', '.')) - DAYS_TO_1970) * DAY_MS)];
+  if (/^1\d{9}(?:\d{3})?$/.test(text)) return [0, Number(text.padEnd(13, '0'))];
+  const match = WRITTEN.exec(text);
+  if (!match) return undefined;
+  const [first = '', second = '', third = ''] = match[1] ? match.slice(1) : match.slice(4);
+  const [hour, minute, seconds = 0, half, zone = ''] = match.slice(7) as (string | undefined)[];
+  const named = MONTHS.indexOf(second.toUpperCase()) + 1;
+  const [a, b, c] = [Number(first), named || Number(second), Number(third)];
+  const year = c < 100 ? 2000 + c : c;
+  const dates = first.length === 4 ? [[a, b, c]] : [[year, b, a], ...(named || a === b ? [] : [[year, a, b]])];
+
+  const hours = half ? (Number(hour) % 12) + (/^P/i.test(half) ? 12 : 0) : Number(hour ?? 0);
+  const [, sign, zoneHours = 0, zoneMinutes = 0] = /^([-+])(\d\d):?(\d\d)?$/.exec(zone) ?? [];
+  const minutes = Number(minute ?? 0) - (sign === '-' ? -1 : 1) * (Number(zoneHours) * 60 + Number(zoneMinutes));
+  const readings = dates
+    .filter(([, month = 0, day = 0]) => month >= 1 && month <= 12 && day >= 1 && day <= 31 && hours <= 24)
+    .map(([y = 0, month = 0, day]) => Date.UTC(y, month - 1, day, hours, minutes, Number(seconds)));
+  return readings.length > 0 ? [hour === undefined ? 1 : 0, ...readings] : undefined;
+}
+
+/** Whether the row has the sale's own date, or its time to the minute. */
+export function isTimeOfSale(time: RowTime, entry: Timed): boolean {
+  const [isDateAlone, ...readings] = time;
+  if (isDateAlone) return offsetFrom(time, entry) === 0;
+  const ofSale = [saleTime(entry), parseTime(entry.txTime)?.ms ?? NaN];
+  return readings.some((reading) => ofSale.some((ms) => Math.abs(reading - ms) < MINUTE_MS));
+}
+
+/** Whether it can be when the sale was made or booked, in any zone. */
+export function isNear([isDateAlone, ...readings]: RowTime, entry: Timed): boolean {
+  const meets = (start: number, fromMs: number, toMs: number): boolean =>
+    start - TERMINAL_CLOCK_ERROR_MS <= toMs && fromMs <= start + isDateAlone * DAY_MS + TERMINAL_CLOCK_ERROR_MS;
+  const soldOn = saleTime(entry);
+  return readings.some((start) => meets(start, soldOn, soldOn) || meets(start, entry.arrivedAt, entry.lastSentOn));
+}
+
+/** How far the row's time is from the sale's, in days for a date and otherwise in the quarter hours of time zones. */
+export function offsetFrom([isDateAlone, ...readings]: RowTime, entry: Timed): number {
+  const offsets = readings.map((reading) => reading - saleTime(entry));
+  const nearest = offsets.reduce((one, other) => (Math.abs(other) < Math.abs(one) ? other : one));
+  return (isDateAlone ? Math.ceil(nearest / DAY_MS) : Math.round(nearest / (15 * MINUTE_MS))) || 0;
+}
+
+/** As the terminal's clock showed it. A payment has only its arrival. */
+function saleTime({ txTime, arrivedAt }: Timed): number {
+  return parseTime(txTime?.replace(/[-+]\d\d:?\d\d$/, ''))?.ms ?? arrivedAt;
+}
