@@ -35,7 +35,7 @@ function makeFile(file) {
   for (let from = ADVICES - FILE_ROWS; from < ADVICES; from += 10_000) {
     const lines = rows.all(from, Math.min(from + 10_000, ADVICES)).map(([id, poi, txRef, time, amount, currency]) => {
       const line = `${Number(poi)};${Number(txRef)};${time};${amount.replace('.', ',')};${currency}\r\n`;
-      return id % 1000 === 7 ? '' : id % 1000 === 8 ? line + line : line;
+      return id % 998 === 7 ? '' : id % 1000 === 8 ? line + line : line;
     });
     writeSync(output, lines.join(''));
   }

@@ -4,7 +4,7 @@ import { InputError } from '../input-error.ts';
 import { Totals } from '../totals.ts';
 import { bookedAmount, goesBack } from './compare.ts';
 import { magnitude } from './file-amounts.ts';
-import type { Worksheet } from './worksheet.ts';
+import type { RowTable } from './row-table.ts';
 
 /** What the host says that its file has, as a person types it. Nothing else shows that only unknowns' rows were lost. */
 export interface ControlTotals {
@@ -21,10 +21,10 @@ export function readControlTotals({ expectRows, expectTotal }: ControlTotals): b
   return (expectRows ?? expectTotal) !== undefined;
 }
 
-export function checkRowCount({ expectRows }: ControlTotals, sheet: Worksheet, fileName: string): void {
-  if (expectRows !== undefined && Number(expectRows) !== sheet.rows)
+export function checkRowCount({ expectRows }: ControlTotals, rows: RowTable, fileName: string): void {
+  if (expectRows !== undefined && Number(expectRows) !== rows.count)
     throw new InputError(
-      `${fileName} has ${sheet.rows} bookings, not ${Number(expectRows)}, so nothing was changed`,
+      `${fileName} has ${rows.count} bookings, not ${Number(expectRows)}, so nothing was changed`,
       'expectRows',
     );
 }
@@ -32,22 +32,20 @@ export function checkRowCount({ expectRows }: ControlTotals, sheet: Worksheet, f
 /** A trailer may add the amounts as they are written, or take refunds and reversals off, in the file's units or in major ones. */
 export function checkTotal(
   { expectTotal }: ControlTotals,
-  sheet: Worksheet,
+  rows: RowTable,
   fileName: string,
   inMinorUnits: boolean,
 ): void {
   const written = expectTotal === undefined ? undefined : readAmount(expectTotal);
   if (!written) return;
-  const expected = soleValue(written) ?? written[sheet.amounts?.decimalMark ?? '.'] ?? '';
+  const expected = soleValue(written) ?? written[rows.amounts?.decimalMark ?? '.'] ?? '';
   const ways = [true, false].flatMap((isNet) =>
     (inMinorUnits ? [true, false] : [false]).map((converts) => ({ isNet, converts, totals: new Totals() })),
   );
-  for (const groups of sheet.groups(1000)) {
-    for (const booking of groups.flatMap(({ bookings }) => bookings)) {
-      for (const { isNet, converts, totals } of ways) {
-        const amount = bookedAmount(booking, undefined, converts);
-        totals.add({ amount: isNet && goesBack(booking) ? `-${magnitude(amount)}` : amount, currency: null });
-      }
+  for (const booking of rows.bookings()) {
+    for (const { isNet, converts, totals } of ways) {
+      const amount = bookedAmount(booking, undefined, converts);
+      totals.add({ amount: isNet && goesBack(booking) ? `-${magnitude(amount)}` : amount, currency: null });
     }
   }
   const sums = ways.map(({ totals }) => totals.money().amounts.XXX ?? '0');

@@ -24,6 +24,7 @@ import type { Layout } from './layout.ts';
 import { hasTerminals } from './mapping.ts';
 import { misfitOf } from './misfit.ts';
 import { Reconciliation } from './reconciliation.ts';
+import { RowTable } from './row-table.ts';
 import { type Story, storiesOf, versionOf } from './stories.ts';
 import { UnmatchedRows } from './unmatched-rows.ts';
 import { Worksheet } from './worksheet.ts';
@@ -46,7 +47,7 @@ export interface ReconcileOptions extends Period, ControlTotals {
 
 type OnProgress = (step: Progress['step'], done: number, total: number | undefined) => Promise<void>;
 
-const REFERENCES_AT_ONCE = 500;
+const REFERENCES_AT_ONCE = 250;
 /** Whole numbers are taken for minor units if this many advices agree with them so, and none does otherwise. */
 const MINOR_UNIT_EVIDENCE = 3;
 
@@ -63,14 +64,14 @@ export async function reconcile(books: Books, source: FileSource, options: Recon
     options.onProgress?.({ step, done, total });
     return setImmediate();
   };
-  const sheet = new Worksheet();
+  const [table, sheet] = [new RowTable(), new Worksheet()];
   try {
     const hash = createHash('sha256');
     const chunks = watched(source, (piece, bytes) => (hash.update(piece), progress('reading', bytes, undefined)));
-    const facts = await readBookings({ name: source.name, chunks }, books.settings, options.layout, sheet.add);
-    sheet.amounts = facts.amounts;
-    checkRowCount(options, sheet, source.name);
-    return await new Reconciler(books, sheet, facts, options, progress).run(source.name, hash.digest('hex'));
+    const facts = await readBookings({ name: source.name, chunks }, books.settings, options.layout, table.add);
+    table.amounts = facts.amounts;
+    checkRowCount(options, table, source.name);
+    return await new Reconciler(books, table, sheet, facts, options, progress).run(source.name, hash.digest('hex'));
   } catch (error) {
     sheet.close();
     throw error;
@@ -107,6 +108,7 @@ class Reconciler {
 
   constructor(
     private readonly books: Books,
+    private readonly table: RowTable,
     private readonly sheet: Worksheet,
     private readonly facts: FileFacts,
     private readonly options: ReconcileOptions,
@@ -128,9 +130,9 @@ class Reconciler {
   }
 
   async run(file: string, sha256: string): Promise<Reconciliation> {
-    const { sheet, facts, terms, notes, options } = this;
+    const { table, sheet, facts, terms, notes, options } = this;
     if (facts.amounts.units === 'unstated') terms.inMinorUnits = await this.provesMinorUnits();
-    checkTotal(options, sheet, file, terms.inMinorUnits);
+    checkTotal(options, table, file, terms.inMinorUnits);
     await this.compareRows();
     await this.confirm('booked');
     await this.confirm('doubled');
@@ -138,7 +140,7 @@ class Reconciler {
     const period = sinceMs === undefined || untilMs === undefined ? undefined : { sinceMs, untilMs };
     if (period) await this.findMissing(period);
     const misfit = misfitOf(moneyOf(this.totals), {
-      rows: sheet.rows,
+      rows: table.count,
       facts,
       witnesses: this.agreement.witnesses.count,
       isEmptyPeriod: period !== undefined && this.unlisted === 0,
@@ -153,7 +155,7 @@ class Reconciler {
       misfit,
       file,
       sha256,
-      rows: sheet.rows,
+      rows: table.count,
       passedOver: facts.passedOver,
       layout: facts.mapping.layout,
       since,
@@ -163,14 +165,14 @@ class Reconciler {
       closedDoubles: this.closedDoubles,
       notes: misfit === null ? notes : [misfit, ...notes],
     };
-    return new Reconciliation(summary, sheet, this.versions, terms);
+    return new Reconciliation(summary, table, sheet, this.versions, terms);
   }
 
   /** The rows of some references at a time, each with the store's entries under the same. */
   private async *groups(): AsyncGenerator<{ bookings: Booking[]; entries: BriefRow[] }[]> {
     // The store looks the next ones up while these are compared.
     let ahead: Promise<{ bookings: Booking[]; entries: BriefRow[] }[]> | undefined;
-    for (const groups of this.sheet.groups(REFERENCES_AT_ONCE)) {
+    for (const groups of this.table.groups(REFERENCES_AT_ONCE)) {
       const next = this.books.search
         .byReferences(groups)
         .then((found) => groups.map(({ bookings }, index) => ({ bookings, entries: found[index] ?? [] })));
@@ -220,7 +222,7 @@ class Reconciler {
         done += bookings.length;
       }
       for (const presence of Object.values(Presence)) sheet.touch(touched[presence], presence);
-      await this.progress('comparing', done, sheet.rows);
+      await this.progress('comparing', done, this.table.count);
     }
   }
 
@@ -234,7 +236,7 @@ class Reconciler {
         const story = byId.get(id ?? NaN);
         if (!story) continue;
         const { entry } = story;
-        const bookings = rows.flatMap((row) => sheet.row(row) ?? []);
+        const bookings = rows.flatMap((row) => this.table.row(row) ?? []);
         const doubts = bookings.map((booking) =>
           agreement.doubtOfRow(booking, entry, provisional.byDate.has(entry.id)),
         );
@@ -305,7 +307,7 @@ class Reconciler {
     witnesses.conclude();
     const unmatched = new UnmatchedRows(rowless, hasTerminals, terms.inMinorUnits);
     for (const row of fits ? agreement.unmatchedRows() : []) {
-      const booking = sheet.row(row);
+      const booking = this.table.row(row);
       if (booking) unmatched.add(booking);
     }
     const evidence = {

@@ -14,6 +14,7 @@ import type { FileFacts } from './booking-file.ts';
 import { type Terms, bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
 import type { Layout } from './layout.ts';
+import type { RowTable } from './row-table.ts';
 import { type Story, stateOf, storiesOf, versionOf } from './stories.ts';
 import type { Worksheet } from './worksheet.ts';
 
@@ -54,6 +55,7 @@ export type Outlook = Record<'leaves' | 'staysUndelivered' | 'staysAsItIs', Mone
 export class Reconciliation {
   constructor(
     readonly summary: ReconciliationSummary,
+    private readonly table: RowTable,
     private readonly sheet: Worksheet,
     /** Each entry to be resolved, with the version of its story when it was compared. */
     private readonly versions: Map<number, string>,
@@ -69,7 +71,7 @@ export class Reconciliation {
       const batchRowsOf = await new Sales(search).batchRows([...entries.values()]);
       for (const noted of page) {
         const entry = entries.get(noted.id ?? NaN);
-        const booking = this.sheet.row(noted.rows[0]);
+        const booking = this.table.row(noted.rows[0]);
         const fileAmount = booking ? bookedAmount(booking, entry, this.terms.inMinorUnits) : null;
         // The column of card numbers may have been named by mistake.
         const idOf = (name: 'poi' | 'txRef'): string | null =>

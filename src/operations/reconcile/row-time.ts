@@ -1,5 +1,6 @@
 import { TERMINAL_CLOCK_ERROR_MS } from '../../ledger/loss.ts';
 import { parseTime } from '../../ledger/terminal-time.ts';
+import { memoised } from '../../runtime/memo.ts';
 import type { BriefRow } from '../../store/search.ts';
 
 /** The time of a booking's row, which tells apart references that have come round again. */
@@ -66,5 +67,7 @@ export function offsetFrom([isDateAlone, ...readings]: RowTime, entry: Timed): n
 
 /** As the terminal's clock showed it. A payment has only its arrival. */
 function saleTime({ txTime, arrivedAt }: Timed): number {
-  return parseTime(txTime?.replace(/[-+]\d\d:?\d\d$/, ''))?.ms ?? arrivedAt;
+  return onItsClock(txTime ?? '') ?? arrivedAt;
 }
+
+const onItsClock = memoised((txTime: string) => parseTime(txTime.replace(/[-+]\d\d:?\d\d$/, ''))?.ms);

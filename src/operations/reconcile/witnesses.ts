@@ -65,12 +65,18 @@ export class Witnesses {
 
   /** Once all have been told. */
   conclude(): void {
-    const inFile = this.sentOn.filter((sentOn) => sentOn > 0);
+    // In place, since there may be millions.
+    let count = 0;
+    this.sentOn.forEach((sentOn, row) => {
+      if (sentOn === 0) return;
+      this.sentOn[count] = sentOn;
+      this.terminalOfRow[count++] = this.terminalOfRow[row] ?? 0;
+    });
+    const [inFile, terminals] = [this.sentOn.subarray(0, count), this.terminalOfRow.subarray(0, count)];
     this.inTime = inFile.toSorted();
     this.lacking.sort(([a], [b]) => a - b);
     if (this.lacking.length === 0) return;
-    const terminals = this.terminalOfRow.filter((terminal) => terminal > 0);
-    const runs = terminals.filter((terminal, index) => terminal !== terminals[index - 1]).length;
+    const runs = terminals.reduce((sum, terminal, index) => sum + Number(terminal !== terminals[index - 1]), 0);
     this.lastTerminal = terminals.at(-1) ?? 0;
     if (isLike(inFile, this.inTime) || isLike(inFile.reverse(), this.inTime)) this.order = 'time';
     else if (runs * IN_ORDER <= this.terminals.size + 1) this.order = 'terminal';
@@ -121,7 +127,7 @@ function isLike(times: Float64Array, sorted: Float64Array): boolean {
   const slack = Math.max(3, Math.ceil(times.length / 20));
   const isInPlace = (time: number, index: number): boolean =>
     time >= (sorted[index - slack] ?? -Infinity) && time <= (sorted[index + slack] ?? Infinity);
-  return times.filter(isInPlace).length >= times.length * IN_ORDER;
+  return times.reduce((sum, time, index) => sum + Number(isInPlace(time, index)), 0) >= times.length * IN_ORDER;
 }
 
 /** The first index for which a test holds that then goes on holding, or the length. */

@@ -1,8 +1,5 @@
 import Database from 'better-sqlite3';
-import { plainId } from '../../store/search.ts';
-import type { Booking, TakeRow } from './booking-file.ts';
 import type { Presence } from './compare.ts';
-import type { FileAmounts, PendingAmount } from './file-amounts.ts';
 import { FINDING_KINDS, type FindingKind } from './findings.ts';
 
 /** A finding, less what its entry and its row can tell later. */
@@ -13,45 +10,17 @@ export interface Noted {
   detail: string | null;
 }
 
-/** The rows of one terminal and reference, with both as plain ids. */
-export interface Group {
-  txRef: string;
-  poi: string | null;
-  bookings: Booking[];
-}
-
-type Packed = [
-  row: number,
-  poi: string | null,
-  txRef: string,
-  amount: PendingAmount,
-  currency: string | null,
-  type: Booking['type'] | 0,
-  time: Booking['time'] | 0,
-];
-
 const PAGE_ROWS = 1000;
 
-/**
- * The file's rows and the findings. They are in a database in memory, where a row takes a fifth of what an object
- * does, and nothing of the file reaches a disk.
- */
+/** The findings, and what the file has of each entry. A database in memory holds a million of them in little room. */
 export class Worksheet {
-  /** How many of the rows are bookings. */
-  rows = 0;
-  /** Set once the whole file has been read. */
-  amounts: FileAmounts | undefined;
   private readonly database = new Database(':memory:').exec(`
     PRAGMA journal_mode = OFF;
     PRAGMA temp_store = MEMORY;
-    CREATE TABLE rows (row INTEGER PRIMARY KEY, reference, packed);
     CREATE TABLE findings (kind, number, entry_id, rows, detail, PRIMARY KEY (kind, number)) WITHOUT ROWID;
     CREATE TABLE touched (id INTEGER PRIMARY KEY, presence);
-    CREATE INDEX in_order ON rows (reference);
     BEGIN`);
   private readonly sql = {
-    add: this.database.prepare('INSERT INTO rows VALUES (?, ?, ?)'),
-    row: this.database.prepare<[number], string>('SELECT packed FROM rows WHERE row = ?').pluck(),
     note: this.database.prepare('INSERT INTO findings VALUES (?, ?, ?, ?, ?)'),
     withdraw: this.database.prepare('DELETE FROM findings WHERE kind = ? AND number <= ?'),
     touch: this.database.prepare(
@@ -65,36 +34,6 @@ export class Worksheet {
       .pluck(),
   };
   private noted = 0;
-
-  readonly add: TakeRow = ({ row, poi, txRef, amount, currency, type, time }, isBooking) => {
-    const packed: Packed = [row, poi, txRef, amount, currency, type ?? 0, time ?? 0];
-    const reference = isBooking ? JSON.stringify([plainId(txRef), poi && plainId(poi)]) : null;
-    this.sql.add.run(row, reference, JSON.stringify(packed));
-    this.rows += Number(isBooking);
-  };
-
-  row(row: number | undefined): Booking | undefined {
-    const stored = row === undefined ? undefined : this.sql.row.get(row);
-    return stored === undefined ? undefined : this.bookingOf(JSON.parse(stored) as Packed);
-  }
-
-  /** The bookings of each terminal and reference together, in about the order of the store's index. */
-  *groups(atOnce: number): Generator<Group[]> {
-    const page = this.database
-      .prepare<[string, number], [last: string | null, groups: string]>(
-        `SELECT max(reference), '[' || group_concat('[' || reference || ',' || packed || ']') || ']' FROM (
-           SELECT reference, group_concat(packed) AS packed FROM rows WHERE reference > ?
-           GROUP BY reference ORDER BY reference LIMIT ?)`,
-      )
-      .raw();
-    for (let after = ''; ;) {
-      const [last = null, json = ''] = page.get(after, atOnce) ?? [];
-      if (last === null) return;
-      after = last;
-      const groups = JSON.parse(json) as [[string, string | null], ...Packed[]][];
-      yield groups.map(([[txRef, poi], ...rows]) => ({ txRef, poi, bookings: rows.map((row) => this.bookingOf(row)) }));
-    }
-  }
 
   touch(ids: number[], presence: Presence): void {
     this.sql.touch.run(BigInt(presence), JSON.stringify(ids));
@@ -145,17 +84,5 @@ export class Worksheet {
 
   close(): void {
     this.database.close();
-  }
-
-  private bookingOf([row, poi, txRef, amount, currency, type, time]: Packed): Booking {
-    return {
-      row,
-      poi,
-      txRef,
-      amount: this.amounts?.settle(amount) ?? '',
-      currency,
-      type: type || null,
-      time: time || null,
-    };
   }
 }
