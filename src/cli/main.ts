@@ -1,9 +1,10 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { type Loaded, type Sources, loadSettings } from '../config/load.ts';
 import { InputError } from '../operations/input-error.ts';
 import { VERSION } from '../proxy/version.ts';
 import { addBackOfficeCommands } from './back-office.ts';
+import type { BackupFlags } from './commands/backup.ts';
 import type { SimulateHostOptions } from './commands/simulate-host.ts';
 import { command, run } from './define.ts';
 
@@ -51,13 +52,16 @@ run(
   async (loaded, _options, [operation = '']) => (await import('./commands/reference.ts')).reference(loaded, operation),
 );
 
-run<{ stream?: true }>(
-  command(program, 'backup <file>', 'Copy the SQLite store to a new file, safely under traffic.').option(
-    '--stream',
-    'then write that file to standard output, and delete it',
-  ),
-  async (loaded, { stream }, [file = '']) =>
-    (await import('./commands/backup.ts')).backup(loaded, file, stream === true),
+run<BackupFlags>(
+  command(program, 'backup <file>', 'Copy the SQLite store to a new file, safely under traffic.')
+    .option('--copy-later', 'do not count it as a success until --copied says so')
+    .addOption(
+      new Option(
+        '--copied <sha256>',
+        "make no backup; check that a copy has the file's hash, and delete the file",
+      ).conflicts('copyLater'),
+    ),
+  async (loaded, options, [file = '']) => (await import('./commands/backup.ts')).backup(loaded, file, options),
 );
 
 run<{ after?: string }>(

@@ -232,7 +232,9 @@ export const schema = group({
       text,
       "The columns of the host's booking file, by heading or position, such as `poi=Terminal,txRef=Ref,amount=#5`.",
     ),
-    where: optional(oneOrMore(text), 'Which rows are bookings, such as `Status=OK,SETTLED`, or a list of such tests.'),
+    where: optional(oneOrMore(text), 'Which rows are bookings, such as `Status=OK,SETTLED`, or a list of such tests.', {
+      structured: true,
+    }),
     headerRow: optional(headerRow, 'The row that has the headings, or 0 for none.'),
     separator: optional(separator, 'What stands between cells: one character, `tab`, `space` or `tilde`.'),
     decimalMark: optional(oneOf('.', ','), 'The decimal mark of its amounts: `.` or `,`.'),

@@ -26,6 +26,8 @@ export type Signature = Omit<AuditNote, 'action'> & Pick<PastResolution, 'run'>;
 /** How many resolutions of one entry can be undone. */
 const MAX_REMEMBERED = 8;
 
+const RESOLVED_SINCE = 'has been resolved again since, so undo that first';
+
 /** Why the resolution does not fit the entry, if it does not. */
 export function objectionTo(
   { action, run }: Pick<Resolution, 'action'> & Pick<PastResolution, 'run'>,
@@ -35,13 +37,20 @@ export function objectionTo(
     const undoable = (entry ? resolutionsOf(entry) : []).filter((past) => run === undefined || past.run === run);
     if (!entry || undoable.length === 0) return 'has no resolution that can be undone';
     const isLast = run === undefined || resolutionsOf(entry).at(-1)?.run === run;
-    return isLast ? undefined : 'has been resolved again since, so undo that first';
+    return isLast ? undefined : RESOLVED_SINCE;
   }
   if (!entry || entry.listed === 0) return 'is not on the worklist';
   if (action !== 'close') return entry.listed === Listed.doubled ? 'is doubled, so it can only be closed' : undefined;
   return entry.listed === Listed.unknown
     ? 'is unknown, so it must be resolved as processed or not processed'
     : undefined;
+}
+
+/** A later try of the advice has an entry of its own, and undoing a run must not overrule what a person said of that. */
+export function objectionInMatch(resolution: Resolution, match: MatchTransaction, entry: Entry): string | undefined {
+  const past = resolution.action === 'reopen' && resolution.run !== undefined ? resolutionsOf(entry).at(-1) : undefined;
+  const later = past && match.entries.find((other) => other.attempt > past.lastAttempt && other.resolutions);
+  return later && `was tried again as entry ${later.id}, which ${RESOLVED_SINCE}`;
 }
 
 /** `retransmissions` is the entry's count so far, from which `reopen` tells how many came afterwards. */
@@ -106,7 +115,10 @@ export function sinceResolution(match: MatchTransaction, entry: Entry, retransmi
       undone: past.action,
       code: entry.code,
       answered: past.action === 'processed' ? retransmissions - past.retransmissions : 0,
-      forwarded: attemptsSince(match, past),
+      forwarded: [
+        ...attemptsSince(match, past),
+        ...match.entries.filter(({ attempt, state }) => attempt > past.lastAttempt && state === 'released'),
+      ],
     }
   );
 }

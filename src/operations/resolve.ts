@@ -2,7 +2,14 @@ import type { Settings } from '../config/schema.ts';
 import { TECH } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
-import { type Meanwhile, type Resolution, objectionTo, resolve, sinceResolution } from '../ledger/resolution.ts';
+import {
+  type Meanwhile,
+  type Resolution,
+  objectionInMatch,
+  objectionTo,
+  resolve,
+  sinceResolution,
+} from '../ledger/resolution.ts';
 import { isEntryOf } from '../ledger/summary.ts';
 import { listDoubles } from '../pipeline/doubles.ts';
 import { FINAL_CODES } from '../protocols/nexo/status-url.ts';
@@ -110,7 +117,10 @@ export async function* resolveAll(books: Books, given: readonly number[], order:
   const ids = [...new Set(given)];
   const { resolution, actor, reason, dryRun } = order;
   const event = { action: 'bulk_resolution', reason: reason.trim(), details: { as: resolution.action } };
-  const run: Run | undefined = ids.length > 1 && resolution.action !== 'reopen' && !dryRun ? { event } : undefined;
+  // The records of an undoing belong to the run that it undoes.
+  const undone = resolution.action === 'reopen' ? resolution.run : undefined;
+  const isBulk = ids.length > 1 && resolution.action !== 'reopen' && !dryRun;
+  const run: Run | undefined = isBulk || undone !== undefined ? { event, id: undone } : undefined;
   for (let start = 0; start < ids.length; start += RESOLVED_AT_ONCE) {
     const some = ids.slice(start, start + RESOLVED_AT_ONCE);
     const rows = new Map((await books.search.byIds(some)).map((row) => [row.id, row]));
@@ -162,7 +172,7 @@ export function resolveIn(
 ): Result {
   const { id, retransmissions } = row;
   const entry = match.find(id);
-  const objection = objectionTo(resolution, entry);
+  const objection = objectionTo(resolution, entry) ?? (entry && objectionInMatch(resolution, match, entry));
   if (!entry || objection !== undefined) return { id, row, objection };
   const meanwhile = resolution.action === 'reopen' ? sinceResolution(match, entry, retransmissions) : undefined;
   if (!dryRun)

@@ -24,7 +24,7 @@ export async function runById({ reader, search }: Books, run: number): Promise<P
   const standing: number[] = [];
   for await (const records of recordPages(reader, { run })) {
     if (records[0]?.id === run) line = auditLineOf(records[0]);
-    const ids = records.flatMap(({ entryId }) => entryId ?? []);
+    const ids = records.flatMap(({ entryId, action }) => (action === 'reopen' ? [] : (entryId ?? [])));
     count += ids.length;
     for (const row of await search.byIds(ids))
       if (resolutionsOf(row).some((past) => past.run === run)) standing.push(row.id);

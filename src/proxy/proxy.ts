@@ -166,7 +166,14 @@ export class RunningProxy {
 
   private async runStop(): Promise<void> {
     await this.drain();
-    await within(systemClock, BATCH_WAIT_MS, this.pipeline.batchesStored());
+    if (
+      !(await within(
+        systemClock,
+        BATCH_WAIT_MS,
+        this.pipeline.batchesStored().then(() => true),
+      ))
+    )
+      this.monitor.log.warn({}, 'a batch was not compared with the advices in time; reconcile its day');
     await this.keeper.close();
     this.scanner?.stop();
     this.statusHost?.upstream.close();

@@ -167,10 +167,11 @@ export class Search {
     }
   }
 
-  /** Of the entries whose latest try came in the period. */
+  /** Of the entries whose latest try came in the period. Those of older formats go by their arrival. */
   async *outcomes(period: { sinceMs: number; untilMs: number }): AsyncGenerator<OutcomeRow[]> {
     const { sinceMs, untilMs } = period;
-    const columns = `id, arrived_on AS "arrivedAt", ${LAST_SENT}, state, code, function, type, capture`;
+    const columns = `id, arrived_on AS "arrivedAt", coalesce(retried_on, arrived_on) AS "lastSentOn", state, code, function,
+      type, capture`;
     for (const filter of [
       { untilMs: sinceMs, retriedSinceMs: sinceMs },
       { sinceMs, untilMs },

@@ -24,13 +24,14 @@ async function sendAll(port, sales) {
   agent.destroy();
 }
 
-async function row(title, { scheme = 'http', wrap = (xml) => xml, stored, isInService }) {
+async function row(
+  title,
+  { scheme = 'http', wrap = (xml) => xml, stored, isInService, bytes = BATCH_BYTES, asAdvices },
+) {
   const sale = (index) => transaction({ poi: `T${index % 500}`, authCode: 'A1B2C3', function: stored ?? 'FCMV' });
   const growth =
     wrap(batch([sale(0)].concat(Array(99).fill(sale(0))))).length / (100 * batchEntry(sale(0), 9999).length);
-  const sales = Array.from({ length: BATCH_BYTES / growth / batchEntry(sale(0), 9999).length }, (_, index) =>
-    sale(index),
-  );
+  const sales = Array.from({ length: bytes / growth / batchEntry(sale(0), 9999).length }, (_, index) => sale(index));
   const body = file('batch', wrap(batch(sales)));
 
   const [port, batchPort, hostPort, admin] = [await freePort(), await freePort(), await freePort(), await freePort()];
@@ -63,11 +64,15 @@ async function row(title, { scheme = 'http', wrap = (xml) => xml, stored, isInSe
   let seconds;
   const busy = await during(proxy, async () => {
     const startedAt = performance.now();
-    const { stdout } = await run(process.execPath, [here('batch-peer.js'), 'terminal', url, body]);
+    if (asAdvices) await sendAll(port, sales);
+    const { stdout } = asAdvices ? {} : await run(process.execPath, [here('batch-peer.js'), 'terminal', url, body]);
     seconds = (performance.now() - startedAt) / 1000;
     const doubled = stored === 'FCMV' ? sales.length : 0;
     await until(async () => (await sleep(500), (await metricAt(adminUrl, 'unresolved')) === doubled), 120_000);
-    if (stdout.trim() !== 'APPR' || (await metricAt(adminUrl, 'messages_total', { decision: 'unprotected' })) > 0)
+    if (
+      (!asAdvices && stdout.trim() !== 'APPR') ||
+      (await metricAt(adminUrl, 'messages_total', { decision: 'unprotected' })) > 0
+    )
       throw new Error('the batch was not read');
     return {};
   });
@@ -84,6 +89,11 @@ const ROWS = {
   known: () => row('Every entry has a stored advice that does not capture', { stored: 'CMPV' }),
   doubled: () => row('Every entry doubles a stored advice', { stored: 'FCMV' }),
   serving: () => row('The same, on the process that carried those advices', { stored: 'FCMV', isInService: true }),
+  servingKnown: () => row('Those that do not capture, on that process', { stored: 'CMPV', isInService: true }),
+  // What a process that has just started takes whatever the batch's size, or with no batch at all.
+  small: () => row('A batch of 50 KB', { bytes: 50e3 }),
+  large: () => row('A batch of 250 MB', { bytes: 250e6 }),
+  advices: () => row('No batch: its sales come as advices', { asAdvices: true }),
 };
 
 export async function batches() {

@@ -1,4 +1,5 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import t from 'tap';
@@ -91,7 +92,13 @@ t.test('a day is closed with nobody watching', async (t) => {
   t.match(closed, { status: 0, stdout: /Still open, of any day: nothing.\n$/ });
 
   const place = folder();
-  t.match(await run(['backup', join(place, 'b.db'), '--stream']), { status: 0, stdout: /^SQLite format 3/ });
+  const backup = (...more) => run(['backup', join(place, 'b.db'), ...more]);
+  await backup('--copy-later');
+  t.match(await backup('--copied', 'ab'), { status: 1, stderr: /the copy differs/ });
+  t.equal(await shown('backup'), 0);
+  const hashOf = (path) => hash('sha256', readFileSync(path));
+  t.match(await run(['backup', config, '--copied', hashOf(config)]), { status: 1 }, 'it deletes nothing but a backup');
+  t.equal((await backup('--copied', hashOf(join(place, 'b.db')))).status, 0);
   t.same(readdirSync(place), []);
   t.ok(Math.abs((await shown('backup')) - Date.now() / 1000) < 600);
 });

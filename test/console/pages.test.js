@@ -337,6 +337,9 @@ t.test('reconciling', async (t) => {
     const remembered = /value="tilde".*#1=D\n#3!=OTHER<.*name="txRef".*value="#3" selected/s;
     for (const visitor of [user, await (await startFor(t, proxy.flags, proxy.clock)).signIn()])
       t.match((await visitor.upload(bare)).html, remembered);
+    const filtered = await startFor(t, { ...proxy.flags, 'reconcile.where': '#5=OK' }, proxy.clock);
+    t.match((await (await filtered.signIn()).upload(bare)).html, '#5=OK\n#1=D', "with the settings' filter");
+    t.match((await user.get('/audit?runs=yes')).rows, { length: 2, 0: /Undo run/ });
     t.notMatch(
       (await user.upload('poi,txRef,amount\n1,A,2')).html,
       'value="tilde"',

@@ -104,14 +104,28 @@ t.test('U6 what is in doubt stops the reading, with its cause and its row', asyn
     [BARE, /has no column "00451207"/, { columns: 'poi=00451207,txRef=700005,amount=1045.90' }],
     [BARE, /row 1: it has an amount, so it is no header/, { ...BY_POSITION, headerRow: 1 }],
     [`1,2,3.00\n${CLEAN.replace(',currency', '')}`, /row 1: it looks like a booking, and stands above the header/],
+    ['day,poi,txRef,amount\n3,1,A,2\n3;1;77;2.50', /row 3: it seems to be a whole row in one cell/],
+    ['poi,txRef,amount,fee\n1,A,2,0\nbatch,txRef,fee,amount', /row 3: it is a header with other columns/],
+    [`${head}1;B;4,111,111,111,111,111;EUR`, /found "411111\*{6}1111"/],
+    [`${head}${';'.repeat(1000)}x`, /row 5: it has more than 1000 cells/],
+    [`${head}${';'.repeat(300_000)}`, /has a row of more than 65536 bytes/],
+    [CLEAN, /expected one test/, { where: ['poi!=1,txRef!=2'] }],
     [CLEAN, /the start of f has no row 9/, { headerRow: 9 }],
     [CLEAN, /has no column "State"/, { where: ['State=OK'] }],
     [CLEAN, /expected a column and its values/, { where: ['OK'] }],
     [CLEAN, /one column named for amount and for another/, { columns: 'txRef=#2,amount=#2' }],
     [CLEAN, /is a reversal's type too/, { reversalTypes: 'R', refundTypes: 'r' }],
     ['poi,txRef,amount,at\n1,A,2,14:03', /row 2: expected a date/, { columns: 'time=at' }],
-    ['poi,txRef,amount,returnedAmount\n1,A,2,3', /row 2: it has both an amount and a returned amount/],
-    ['poi,txRef,amount,returnedAmount\n1,A,x,3', /row 2: expected an amount, and found "x"/],
+    [
+      'poi,txRef,amount,returnedAmount\n1,A,2,3',
+      /row 2: it has both an amount and a returned amount/,
+      { columns: 'returnedAmount=#4' },
+    ],
+    [
+      'poi,txRef,amount,returnedAmount\n1,A,x,3',
+      /row 2: expected an amount, and found "x"/,
+      { columns: 'returnedAmount=#4' },
+    ],
     ['poi,txRef,amount\n1,A,2 CR\n1,B,2 DR\n1,C,2', /with CR, with DR and with neither/],
     ['poi,txRef,amount\n1,A,12,50', /row 2: it has more cells than the header/],
     ['poi,txRef,amount,note,\n1,A,12,50,x', /row 2: it has more cells than the header/],
@@ -119,6 +133,13 @@ t.test('U6 what is in doubt stops the reading, with its cause and its row', asyn
   ]) {
     await t.rejects(read(content, options), { message }, String(message));
   }
+});
+
+t.test('an address of two lines is one cell, and positions are saved as positions', async (t) => {
+  t.same((await read('poi,txRef,amount,shop\n1,A,1.00,"Smith Ltd\nUnit 4, High St, 75001, Paris"')).rows, [
+    '1 A 1.00 ',
+  ]);
+  t.match((await read(`H,ACME,2027-01-03,DAILY,EUR\n${BARE}`, BY_POSITION)).mapping.layout, BY_POSITION);
 });
 
 t.test('a terminal named like a total is no total', async (t) => {
@@ -143,6 +164,17 @@ t.test('U6 files with record types, sections and trailers are read as their layo
       { ...BY_POSITION, where: ['#1=d'] },
     ],
     ['what is left out is named', `${BARE}T,6,,2350.00\n`, { ...BY_POSITION, where: ['#1!=T'] }],
+    [
+      'a record of words among bookings',
+      BARE.replace('\n', '\nS,SHOP,OLD,HARBOUR,BOOKS,LTD\n'),
+      { ...BY_POSITION, where: ['#1=D'] },
+    ],
+    [
+      'a total with a count',
+      `Till,Ref,Sum\n7,A,1.00\nMontant total,1,1.00\nTotal,7,1 item`,
+      { columns: 'poi=Till,txRef=Ref,amount=Sum' },
+      ['7 A 1.00 '],
+    ],
     ['an unusual separator', BARE.replaceAll(',', '~'), { ...BY_POSITION, separator: '~' }],
     [
       'two sections',

@@ -97,6 +97,8 @@ onBothStores(t, (t, office) => {
       t.equal(await judge({ more: [row] }), 'row 29 may be it', row);
     for (const row of ['1,A,9.00,FEE', '1,B,42.50,FEE', '9,A,42.50,FEE'])
       t.equal(await judge({ more: [row] }, { where: ['type=SALE'] }), 'row 29 may be it', row);
+    const shifted = 'Smith, Ltd,1,A,42.50';
+    t.equal(await judge({ more: [shifted] }, { where: ['type=SALE'] }), 'row 29 may be it', 'its cells are shifted');
     for (const row of ['1,B,3.00,SALE', '2,B,42.50,SALE', '9,A,3.00,SALE'])
       t.equal(await judge({ more: [row] }), 'absent', row);
   });
@@ -139,6 +141,21 @@ onBothStores(t, (t, office) => {
       t.match(await judge({}, { reversalTypes: 'REV' }), doubt);
     });
   }
+
+  t.test("U6 a lone row of an earlier day's sale may be its own, and a sale's first try dates its row", async (t) => {
+    const { unknown, answered, witnesses, compare, clock, send } = await office(t);
+    await answered('A', { amount: '12.00' });
+    clock.advance(DAY);
+    const sinceMs = clock.wallMs();
+    const again = await answered('B');
+    await unknown('A', { amount: '10.00' });
+    clock.advance(10 * MINUTE);
+    await send(again());
+    const judge = async (rows) => verdict(await compare(['B,42.50', ...rows], { sinceMs, untilMs: sinceMs + HOUR }));
+    t.match(await judge([]), /no approved advice from after its hold/);
+    const after = await witnesses(1);
+    t.same([await judge(after), await judge([...after, 'A,12.00'])], ['absent', 'row 4 may be it']);
+  });
 
   t.test('U6 S5 an advice from before a loss is absent only from a file that reaches past it', async (t) => {
     const { unknown, witnesses, settings, clock, compare, startMs } = await office(t);

@@ -174,10 +174,11 @@ onBothStores(t, (t, office) => {
       await unknown('7');
       await answered('8', { amount: '1.00' });
       await unknown('8', { amount: '2.00' });
+      for (const reference of ['B', 'C']) await answered(reference);
       await unknown('9');
       await unknown('09', { from: new Terminal('12003', clock.wallMs) });
       clock.advance(DAY);
-      const rows = ['7,42.50', '8,1.00', '8,2.00', '09,42.50'];
+      const rows = ['7,42.50', '8,1.00', '8,2.00', '09,42.50', 'B,42.50', 'C,42.50'];
       for (const period of [{}, { sinceMs, untilMs: clock.wallMs() }])
         t.same((await compare(rows, period)).brief, ['booked 8', 'ambiguous 7', 'ambiguous 09', 'ambiguous 9']);
       t.match((await compare(['8,2.00'], { sinceMs: yesterday, untilMs: sinceMs })).all[0], {
@@ -196,9 +197,13 @@ onBothStores(t, (t, office) => {
       t.same(await at(sinceMs + 2 * HOUR), ['booked 7'], 'in another zone');
       t.same(await at(sinceMs - 12 * HOUR), ['ambiguous 7']);
       t.same(await at(sinceMs - 5 * DAY), ['unseen 7']);
-      t.same(await at(sinceMs, 10), ['booked 7']);
-      const tomorrow = new Date(sinceMs + DAY).toISOString().slice(0, 10);
-      t.same(await at(sinceMs, 10, `12003,8,1.00,${tomorrow}`), ['ambiguous 7'], 'the dates are those of settlement');
+      const dated = (ms) =>
+        ['8,1.00', 'B,42.50', 'C,42.50']
+          .map((row) => `12003,${row},${new Date(ms).toISOString().slice(0, 10)}`)
+          .join('\n');
+      t.same(await at(sinceMs, 10), ['ambiguous 7'], 'nothing shows whose dates they are');
+      t.same(await at(sinceMs, 10, dated(sinceMs)), ['booked 7']);
+      t.same(await at(sinceMs, 10, dated(sinceMs + DAY)), ['ambiguous 7'], 'the dates are those of settlement');
     },
   );
 
@@ -295,6 +300,88 @@ onBothStores(t, (t, office) => {
     });
     t.same((await on(5, 'second')).brief, ['missing late']);
     t.same((await on(6, 'third')).brief, [], 'not by its resolution');
+  });
+
+  t.test(
+    "U6 the host's own time does not tell apart two sales that are minutes apart, nor hide a double",
+    async (t) => {
+      const { unknown, answered, compare, clock } = await office(t);
+      const at = (reference, offsetMs = 0) =>
+        `12003,${reference},42.50,${new Date(clock.wallMs() + offsetMs).toISOString()}`;
+      await answered('W');
+      const rows = [at('W', -2 * MINUTE), at('W', 10 * MINUTE)];
+      await answered('V');
+      rows.push(at('V', -2 * MINUTE));
+      await unknown('A');
+      rows.push(at('A'));
+      clock.advance(2 * MINUTE);
+      await answered('A');
+      t.same((await compare(`poi,txRef,amount,at\n${rows.join('\n')}`, { columns: 'time=at' })).brief, [
+        'doubled W',
+        'ambiguous A',
+      ]);
+    },
+  );
+
+  t.test("U6 nothing is booked by another day's file, or by a section in which no row agrees", async (t) => {
+    const { unknown, compare, witnesses, wholeTime } = await office(t);
+    const rows = await witnesses(4);
+    await unknown('A');
+    const otherDay = await compare([...rows.map((row) => `${row}1`), 'A,42.50']);
+    t.match([otherDay.brief.at(-1), otherDay.summary.misfit], ['ambiguous A', /may be another day's/]);
+    t.match((await compare(['A,42.50'], wholeTime())).summary, {
+      misfit: /no row agrees/,
+      findings: { booked: { count: 1 } },
+    });
+    const section = (some) => `poi,txRef,amount\n${some.map((row) => `12003,${row}\n`).join('')}`;
+    t.same((await compare(`${section(rows)}Hylätyt maksut\n${section(['A,42.50'])}`)).brief, ['ambiguous A']);
+    t.same((await compare(`${section(rows.slice(1))}Page 2\n${section(['A,42.50', rows[0]])}`)).brief, ['booked A']);
+  });
+
+  t.test(
+    'U6 a sale in two exchanges is missing once, and each unknown one is named; a lone reversal is not missing',
+    async (t) => {
+      const host = await bookingHost(t);
+      const { send, idle, compare, wholeTime } = await office(t, {}, { host });
+      const [fine, lost, doubtful, undone] = ['fine', 'lost', 'doubtful', 'undone'].map((ref) =>
+        transaction({ poi: '12003', ref }),
+      );
+      const later = { time: '2027-01-15T11:00:00Z' };
+      for (const tx of [
+        fine,
+        reversalOf(fine),
+        lost,
+        lost,
+        undone,
+        reversalOf(undone, later),
+        reversalOf(fine, { ref: 'lone' }),
+      ])
+        await send(advice(tx)());
+      host.usually = dropResponse;
+      for (const tx of [doubtful, doubtful]) await send(advice(tx)());
+      await idle();
+      const result = await compare(['fine,42.50', 'fine,42.50,REV', 'doubtful,42.50'], { ...TYPES, ...wholeTime() });
+      t.same(result.brief, ['missing lost', 'ambiguous doubtful', 'ambiguous doubtful']);
+    },
+  );
+
+  t.test('U6 undoing a run does not overrule what was said of a later try', async (t) => {
+    const { books, unknown, send, idle, host } = await office(t);
+    const transmit = await unknown('A');
+    await unknown('B');
+    const ids = (await all(worklist(books))).map(({ id }) => id);
+    const [{ run }] = await resolve(books, ids, { action: 'not_processed' });
+    host.next(dropResponse);
+    await send(transmit(1));
+    await idle();
+    const later = (await all(worklist(books))).at(-1).id;
+    for (const action of ['not_processed', 'close']) await resolve(books, [later], { action });
+    t.match(await resolve(books, ids, { action: 'reopen', run }), [
+      { objection: `tried again as entry ${later}` },
+      { objection: undefined },
+    ]);
+    t.same(await listed(books), ['unknown B']);
+    t.match((await all(auditTrail(books, { run }))).at(-1), { action: 'reopen', entry: ids[1] });
   });
 
   t.test('U6 control totals', async (t) => {

@@ -58,7 +58,7 @@ const yesterday = (t) => rig(t, {}, { clock: new ManualClock(Date.parse(dayOf(Da
 async function reconciles(t, proxy, job) {
   const [place, day] = [folder(), dayOf(proxy.clock.wallMs())];
   const file = await trade(proxy);
-  t.match(await job(place), { stdout: /^$/, stderr: `${day}.csv` }, 'a file that has not come');
+  t.match(await job(place), { status: 1, stderr: `${day}.csv` }, 'a file that has not come');
   writeFileSync(join(place, `${day}.csv`), file);
   writeFileSync(join(place, `${day}.control`), '4 21.50\n');
   t.match(await job(place), { status: 1, stderr: 'has 3 bookings, not 4' });
@@ -85,10 +85,12 @@ async function backsUp(t, proxy, job) {
     ['store-1Z.db', 15],
     ['store-2Z.db', 13],
     ['mine.db', 99],
+    ['store-3Z.db.part', 1],
   ]) {
     writeFileSync(join(place, name), '');
     utimesSync(join(place, name), new Date(), new Date(Date.now() - days * DAY));
   }
+  for (const days of ['0', 'forever']) t.match(await job(place, days), { status: 1, stderr: 'whole number of days' });
   t.match(await job(place), { status: 0 });
   const [, made] = readdirSync(place).sort();
   t.same(readdirSync(place).sort(), ['mine.db', made, 'store-2Z.db']);
@@ -126,6 +128,8 @@ t.test('systemd', async (t) => {
   const inParis = runner(['nexo-once-job', 'reconcile', '/'], { ...env, TZ: 'Europe/Paris' });
   const shortDay = { since: '2026-03-28T23:00:00.000Z', until: '2026-03-29T22:00:00.000Z' };
   t.match(JSON.parse((await inParis(place, '2026-03-29')).stdout), shortDay);
+  const misspelt = runner(['nexo-once-job', 'reconcile', '/'], { ...env, TZ: 'Europe/Pariss' });
+  t.match(await misspelt(place, '2026-03-29'), { status: 1, stderr: 'there is no zone' });
 });
 
 async function cronJobsOf(t, form, store) {

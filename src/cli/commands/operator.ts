@@ -94,7 +94,7 @@ async function carryOut(
       else console.error(`nexo-once: ${id} ${objection}`);
       failures += Number(objection !== undefined);
     }
-    if (made !== undefined) console.error(describeUndoing(made));
+    if (made !== undefined && undone === undefined) console.error(describeUndoing(made));
   });
   if (failures > 0) throw new Error(`${failures} of ${ids.length} ${dryRun ? 'would be' : 'were'} left as they are`);
 }

@@ -62,7 +62,8 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, file: str
     }).finally(() => bar.clear());
     try {
       // First, so that a reader of the output who leaves early cannot stop it.
-      const applied = flags.apply && (await result.apply(books, justification, flags.only));
+      const onBegun = (run: number): void => console.error(`Run ${run} has begun.`);
+      const applied = flags.apply && (await result.apply(books, justification, flags.only, onBegun));
       const outcome: Outcome = {
         ...result.summary,
         run: applied?.run ?? null,

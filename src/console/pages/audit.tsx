@@ -20,12 +20,13 @@ audit.get('/audit.csv', async (c) => {
 
 audit.get('/audit', async (c) => {
   const typed = await typedIn(c);
-  const asked = only(typed, FILTERS);
+  const asked = only(typed, [...FILTERS, 'runs']);
+  const actions = typed.runs ? (['reconcile', 'bulk_resolution'] as const) : undefined;
   const { filter, mistakes } = readFilter(c, asked);
   const page = pageOf(typed.page);
   const { lines, hasMore, verified } = await c.var.books.use(async (books) => ({
     ...(filter
-      ? await auditPage(books, { entry: filter.id, sinceMs: filter.sinceMs, untilMs: filter.untilMs }, page)
+      ? await auditPage(books, { entry: filter.id, sinceMs: filter.sinceMs, untilMs: filter.untilMs, actions }, page)
       : { lines: [], hasMore: false }),
     verified: typed.verify ? await verifyTrail(books) : undefined,
   }));
@@ -34,10 +35,13 @@ audit.get('/audit', async (c) => {
   return c.render(
     <>
       <Heading title="Audit trail" about="Who changed what, when and why. Records are only ever added.">
+        <a class="button" href={href('/audit', { ...asked, runs: actions ? undefined : 'yes' })}>
+          {actions ? 'Show all records' : 'Show only runs'}
+        </a>
         <a class="button" href={href('/audit', { ...asked, verify: 'yes' })}>
           Verify the trail
         </a>
-        {lines.length > 0 && (
+        {lines.length > 0 && !actions && (
           <a class="button" href={href('/audit.csv', asked)}>
             Download CSV
           </a>
@@ -56,7 +60,14 @@ audit.get('/audit', async (c) => {
         </Callout>
       )}
       <Card>
-        <Filters path="/audit" submit="Filter" names={FILTERS} typed={typed} mistakes={mistakes} />
+        <Filters
+          path="/audit"
+          submit="Filter"
+          names={FILTERS}
+          typed={typed}
+          mistakes={mistakes}
+          kept={only(typed, ['runs'])}
+        />
         {lines.length > 0 ? (
           <>
             <Table

@@ -68,11 +68,17 @@ function doubtInAdvice(unknown: Unknown, { hasTerminals, hasReversalTypes }: Evi
     if (!hasReversalTypes) return 'the file does not say which rows are reversals';
     return unknown.hasRestOfSale ? undefined : 'the file lacks its sale too, and a host may leave out both';
   }
-  // A reversal need not name its sale, and can overtake it.
-  const recent = namesakes.filter(({ arrivedAt }) => arrivedAt >= entry.arrivedAt - TERMINAL_CLOCK_ERROR_MS);
-  return [...sale, ...recent].some(undoes)
-    ? 'it has a reversal or a cancellation, and a host may leave out both'
-    : undefined;
+  const isUndone =
+    [...sale, ...namesakes.filter(({ arrivedAt }) => arrivedAt >= entry.arrivedAt)].some(undoes) ||
+    isUndoneNearby(entry, namesakes);
+  return isUndone ? 'it has a reversal or a cancellation, and a host may leave out both' : undefined;
+}
+
+/** A reversal may have its sale's reference and a time of its own, and can overtake its sale. */
+export function isUndoneNearby(entry: BriefRow, namesakes: BriefRow[]): boolean {
+  return namesakes.some(
+    (other) => undoes(other) && Math.abs(other.arrivedAt - entry.arrivedAt) <= TERMINAL_CLOCK_ERROR_MS,
+  );
 }
 
 function doubtInPeriod(unknown: Unknown, toMs: number, { period, nowMs, lastLoss }: Evidence): string | undefined {

@@ -1,22 +1,26 @@
-import { isApproved } from '../../ledger/entry.ts';
+import { isApproved, mayBeApproved } from '../../ledger/entry.ts';
 import { isBookable, typeOf, undoes } from '../../ledger/sale.ts';
 import type { BriefRow, OutcomeRow } from '../../store/search.ts';
 import { type Booking, type FileFacts, looksRounded } from './booking-file.ts';
 import { type Comparison, Presence, type Terms, goesBack, hasSameMoney } from './compare.ts';
-import { Readings } from './other-columns.ts';
-import { offsetFrom } from './row-time.ts';
+import { FileTimes } from './row-time.ts';
 import { Witnesses, kindOf } from './witnesses.ts';
+
+/** Fewer rows than this may be chance. */
+const SEVERAL = 3;
 
 /** What the rows that agree with their advices show of the whole file (U6). It is pure. */
 export class Agreement {
   readonly witnesses: Witnesses;
+  readonly times = new FileTimes();
   /** For each row, whether it is proven to be one advice's. */
   private readonly isMatched: Uint8Array;
+  /** The first few that agree with advices from outside the period. */
+  private readonly rowsOfOtherDays: number[] = [];
   private readonly kinds = new Set<string>();
   /** Terminals that have a row under a stored advice's reference which is not that advice's. */
-  private readonly repeatingTerminals = new Set<string>();
-  private readonly timeOffsets = new Readings();
-  private readonly sales = { agreeing: 0, ofOtherSign: 0 };
+  private readonly reusingReferences = new Set<string>();
+  private readonly rows = { agreeing: 0, differing: 0, agreeingSales: 0, salesOfOtherSign: 0 };
 
   constructor(
     private readonly facts: FileFacts,
@@ -30,29 +34,46 @@ export class Agreement {
 
   /** Whether more sales have their amount as money that goes back than as a sale's. */
   get hasSignsReversed(): boolean {
-    return this.sales.ofOtherSign > this.sales.agreeing;
+    return this.rows.salesOfOtherSign > this.rows.agreeingSales;
+  }
+
+  /** Whether most of its references have other amounts, so that one which has its advice's may have it by chance. */
+  get isOfOtherSales(): boolean {
+    return this.rows.differing >= SEVERAL && this.rows.differing > this.rows.agreeing;
   }
 
   add({ finding, entry, touched, presence, bookings, detail }: Comparison): void {
+    const { rows, terms } = this;
     const [booking] = bookings;
     if (!booking) return;
-    if (finding === 'unseen' && detail) this.repeatingTerminals.add(this.witnesses.terminalOf(booking));
-    if (!entry) return;
-    if (presence === Presence.differing && goesBack(booking) && hasSameMoney(booking, entry, this.terms.inMinorUnits))
-      this.sales.ofOtherSign += 1;
-    const approved = touched.find((each) => this.isBooked(each));
+    if (finding === 'unseen' && detail) this.reusingReferences.add(this.witnesses.terminalOf(booking));
+    if (!entry || touched.length === 0) return;
+    if (presence === Presence.differing) {
+      rows.differing += 1;
+      rows.salesOfOtherSign += Number(goesBack(booking) && hasSameMoney(booking, entry, terms.inMinorUnits));
+      return;
+    }
+    if (finding !== 'agreed' && finding !== 'doubled' && presence !== Presence.proven) return;
+    rows.agreeing += 1;
+    const approved = touched.find((each) => this.isExpected(each));
     if (approved && (finding === 'agreed' || finding === 'doubled')) this.kinds.add(kindOf(approved));
+    if (approved && finding === 'agreed') {
+      rows.agreeingSales += Number(!goesBack(booking));
+      this.facts.otherColumns.agree(booking.row, typeOf(entry) ?? 'sale');
+    }
     if (presence !== Presence.proven || (finding !== 'agreed' && !approved)) return;
-    this.match(booking.row);
-    const { sinceMs = Infinity, untilMs = -Infinity } = this.terms.period;
-    const witness = touched.find(
-      (each) => this.isBooked(each) && each.lastSentOn >= sinceMs && each.lastSentOn < untilMs,
-    );
-    if (witness) this.witnesses.has(witness, booking.row);
-    if (finding !== 'agreed' || !approved) return;
-    this.sales.agreeing += Number(!goesBack(booking));
-    this.facts.otherColumns.agree(booking.row, typeOf(entry) ?? 'sale');
-    if (booking.time) this.timeOffsets.add(offsetFrom(booking.time, entry));
+    // Once it is used, it must not confirm itself.
+    if (booking.time && finding === 'agreed' && !terms.times) this.times.add(booking.time, entry);
+
+    // The row may be from the first of its tries that the host may have.
+    const tries = touched.filter((each) => mayBeApproved(each, this.approvals));
+    const sentOn = Math.min(...(tries.length > 0 ? tries : touched).map(({ lastSentOn }) => lastSentOn));
+    const { sinceMs = Infinity, untilMs = -Infinity } = terms.period;
+    const isOfPeriod = sentOn >= sinceMs && sentOn < untilMs;
+    if (isOfPeriod && approved) this.witnesses.has(approved, sentOn, booking.row);
+    if (isOfPeriod || this.rowsOfOtherDays.length === SEVERAL) this.match(booking.row);
+    else if (this.rowsOfOtherDays.push(booking.row) === SEVERAL)
+      for (const row of this.rowsOfOtherDays) this.match(row);
   }
 
   match(row: number): void {
@@ -64,7 +85,7 @@ export class Agreement {
   }
 
   /** Whether the host approved it, and it is something that a host books and that this file can show. */
-  isBooked(entry: OutcomeRow): boolean {
+  isExpected(entry: OutcomeRow): boolean {
     return isApproved(entry, this.approvals) && isBookable(entry) && (this.terms.hasReversalTypes || !undoes(entry));
   }
 
@@ -73,22 +94,25 @@ export class Agreement {
     return this.kinds.has(kindOf(entry));
   }
 
-  /** Whether a row with another amount shows that the file has this advice, and not a sale that had its reference before. */
-  takesDiffering(entry: BriefRow): boolean {
-    return !this.repeatingTerminals.has(this.witnesses.terminalOf(entry));
+  /** If it does, a row with an advice's reference and another amount may be an earlier sale's, and not that advice with a tip. */
+  reusesReferences(entry: Pick<BriefRow, 'poi'>): boolean {
+    return this.reusingReferences.has(this.witnesses.terminalOf(entry));
   }
 
-  /** Why a row that fits an advice may still be no booking of it. */
-  doubtOfRow(booking: Booking, entry: BriefRow, isByDate: boolean): string | undefined {
-    const { row, time, type, txRef } = booking;
+  /** Why a row that fits an advice may be no booking at all. */
+  doubtOfRow({ row, type, txRef }: Booking, entry: BriefRow): string | undefined {
     const { otherColumns, cutRow, mayBeRounded } = this.facts;
     if (this.hasSignsReversed) return 'the file writes sales as money that goes back';
+    if (this.isOfOtherSales) return "most rows differ from their advices, so this one's amount may agree by chance";
     if (row === cutRow) return `the file may be cut in the middle of row ${row}`;
     if (mayBeRounded && looksRounded(txRef)) return `a spreadsheet may have rounded the reference in row ${row}`;
-    if (time && this.timeOffsets.excludes(offsetFrom(time, entry)))
-      return `row ${row} is further from its sale's time than the rows that agree`;
-    if (isByDate && !this.timeOffsets.hasOnly(0))
-      return "another advice has its reference and amount, and the file's dates are not always the sales' own";
     return otherColumns.doubt(row, typeOf(entry) ?? 'sale', type !== null);
+  }
+
+  /** Why the only row that fits a listed advice does not prove that it was booked. */
+  doubtOfBooked(booking: Booking, entry: BriefRow): string | undefined {
+    const { row, time } = booking;
+    if (time && this.times.excludes(time, entry)) return `row ${row} has another time than its sale`;
+    return this.doubtOfRow(booking, entry) ?? this.facts.otherColumns.doubtOfSection(row);
   }
 }

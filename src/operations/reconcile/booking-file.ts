@@ -15,7 +15,7 @@ import {
   pendingAmount,
 } from './file-amounts.ts';
 import { type Header, headerOf } from './header.ts';
-import { type Columns, type Layout, columnAt, parseColumns, placesIn, quoted } from './layout.ts';
+import { type Columns, type Layout, MAX_CELLS, columnAt, parseColumns, placesIn, quoted } from './layout.ts';
 import { type Mapping, type StatedType, cellAt, hasTerminals, mappingOf, plainValue } from './mapping.ts';
 import { OtherColumns } from './other-columns.ts';
 import { type RowTime, readRowTime } from './row-time.ts';
@@ -32,9 +32,11 @@ export interface Booking<Amount = string> {
   currency: string | null;
   type: StatedType | null;
   time: RowTime | null;
+  /** All of a row whose cells may not be where the layout has them. */
+  text?: string | undefined;
 }
 
-/** Takes each row that has an id or an amount. One that is no booking may still show that an advice is not absent. */
+/** Takes each row but the headings and the empty ones. One that is no booking may still show that an advice is not absent. */
 export type TakeRow = (row: Booking<PendingAmount>, isBooking: boolean) => void;
 
 /** What only the whole file shows. */
@@ -93,7 +95,7 @@ export async function readBookings(
   const file = await openCsv(source);
   const header = headerOf(file, source.name, layout, parseColumns(layout.columns));
   const reader = new RowReader(source.name, header, layout, settings, take);
-  for await (const cells of file.rows(header.separator, header.width)) reader.read(cells);
+  for await (const cells of file.rows(header.separator)) reader.read(cells);
   return reader.facts(file.endsWithLineBreak());
 }
 
@@ -103,7 +105,7 @@ class RowReader {
   private readonly otherColumns: OtherColumns;
   private readonly needsTerminal: boolean;
   /** As far as the last heading. */
-  private readonly width: number;
+  private readonly headedWidth: number;
   private readonly passedOver = { empty: 0, headings: 0, leftOut: 0, titlesAndTotals: 0 };
   private readonly titleRows: number[] = [];
   private readonly otherTypes = new Map<string, number>();
@@ -123,35 +125,40 @@ class RowReader {
     this.amounts = new FileAmounts(places.minorAmount !== undefined, stated.decimalMark);
     this.otherColumns = new OtherColumns(named, places.type, (place) => `column ${columnAt(place, header.headings)}`);
     this.needsTerminal = hasTerminals(settings);
-    this.width = header.row === 0 ? Infinity : header.headings.findLastIndex(Boolean) + 1;
+    this.headedWidth = header.row === 0 ? Infinity : header.headings.findLastIndex(Boolean) + 1;
   }
 
   read(cells: string[]): void {
     const { header, mapping, passedOver } = this;
     const { places } = mapping;
     if (++this.row > MAX_ROWS) throw new InputError(`${this.name} has more than ${MAX_ROWS} rows; split it by time`);
-    if (cells.some((cell) => cell.includes('\n') || cell.includes('\r'))) this.checkQuotes(cells);
+    if (cells.length > MAX_CELLS) throw this.fault(`it has more than ${MAX_CELLS} cells`);
+    const hasLineBreak = cells.some((cell) => cell.includes('\n') || cell.includes('\r'));
+    if (hasLineBreak) this.checkQuotes(cells);
     if (cells.every((cell) => /^[\s=_-]*$/.test(cell))) return void (passedOver.empty += 1);
     const [poi, txRef] = [cellAt(cells, places.poi), cellAt(cells, places.txRef)];
     const figures = this.figuresIn(cells);
     const [figure] = figures;
-    if (this.row === header.row || (!figure && txRef !== '' && txRef === cellAt(header.headings, places.txRef)))
-      return void (passedOver.headings += 1);
+    if (this.row === header.row || (!figure && this.repeatsHeader(cells))) return void (passedOver.headings += 1);
 
     const hasIds = txRef !== '' && (poi !== '' || !this.needsTerminal);
     const isKept = mapping.keeps(cells);
-    if (isKept && !this.isTitleOrTotal(cells, poi, txRef, hasIds && figure !== undefined)) {
+    const kind = isKept ? this.kindOf(cells, poi, txRef, hasIds, figure !== undefined) : 'left out';
+    const isUsual = !hasLineBreak && cells.length === header.width && (kind === 'booking' || kind === 'left out');
+    const text = isUsual ? undefined : cells.join(' ');
+    if (kind === 'booking') {
       if (!hasIds)
         throw this.fault(
           `it has no ${txRef === '' ? 'reference' : 'terminal'}, so it could be any advice's booking; ${IF_NO_BOOKING}`,
         );
-      return this.take(this.bookingIn(cells, poi, txRef, figures), true);
+      return this.take(Object.assign(this.bookingIn(cells, poi, txRef, figures), { text }), true);
     }
     passedOver[isKept ? 'titlesAndTotals' : 'leftOut'] += 1;
     if (isKept && this.titleRows.length < SHOWN) this.titleRows.push(this.row);
+    if (kind === 'title') this.otherColumns.addTitle(this.row);
     const amount = figure ? pendingAmount(figure) : '';
     const ids = { poi: this.needsTerminal ? idText(poi) : null, txRef: idText(txRef) };
-    if (figure || txRef) this.take({ row: this.row, ...ids, amount, currency: null, type: null, time: null }, false);
+    this.take({ row: this.row, ...ids, amount, currency: null, type: null, time: null, text }, false);
   }
 
   facts(endsWithLineBreak: boolean): FileFacts {
@@ -199,10 +206,11 @@ class RowReader {
     if (!figure || unread !== undefined)
       throw fault(`expected an amount, and found ${quoted(unread ?? '')}; ${IF_NO_BOOKING}`);
     if (second) throw fault('it has both an amount and a returned amount, so what it books is not clear');
-    if (cells.length > this.width && cells.slice(this.width).some((text) => text.trim()))
+    if (cells.length > this.headedWidth && cells.slice(this.headedWidth).some((text) => text.trim()))
       throw fault('it has more cells than the header; a cell that holds the separator must be in quotes');
     const rounded = [poi, txRef].find((id) => /^\d(?:[.,]\d+)?E\+\d+$/i.test(id));
-    if (rounded) throw fault(`a spreadsheet has rounded an id to ${rounded}; export the file again, with ids as text`);
+    if (rounded)
+      throw fault(`a spreadsheet has rounded an id, as in 1.23457E+11; export the file again, with ids as text`);
     this.hasWholeLongReference ||= txRef.length > 15 && !looksRounded(txRef) && /^\d+$/.test(txRef);
 
     const written = cellAt(cells, places.currency);
@@ -224,37 +232,63 @@ class RowReader {
     return { row, poi: this.needsTerminal ? idText(poi) : null, txRef: idText(txRef), amount, currency, type, time };
   }
 
-  /** `isComplete` says that it has the ids and the amount of a booking. */
-  private isTitleOrTotal(cells: string[], poi: string, txRef: string, isComplete: boolean): boolean {
+  private repeatsHeader(cells: string[]): boolean {
+    const { places } = this.mapping;
+    const isSame = (place: number | undefined): boolean => cellAt(cells, place) === cellAt(this.header.headings, place);
+    const heading = cellAt(this.header.headings, places.txRef);
+    if (heading === '' || this.row < this.header.row || !cells.some((cell) => cell.trim() === heading)) return false;
+    if (Object.values(places).every(isSame)) return true;
+    // Unless `where` leaves it out, and so presumably the rows under it.
+    if (!this.mapping.keeps(cells)) return false;
+    throw this.fault('it is a header with other columns than the first; export each part as a file of its own');
+  }
+
+  /** What is not plainly a title or a total must be a booking. */
+  private kindOf(
+    cells: string[],
+    poi: string,
+    txRef: string,
+    hasIds: boolean,
+    hasAmount: boolean,
+  ): 'booking' | 'title' | 'total' {
     if (this.row < this.header.row) {
-      const isLikeBooking = isComplete && cells.length >= this.width && /\d/.test(txRef) && /\d/.test(poi || txRef);
-      if (!isLikeBooking || this.stated.headerRow !== undefined) return true;
+      const isLikeBooking = hasIds && hasAmount && [txRef, poi || txRef].every((id) => /^\S*\d\S*$/.test(id));
+      if (!isLikeBooking || this.stated.headerRow !== undefined || cells.length < this.headedWidth) return 'title';
       throw this.fault(
         `it looks like a booking, and stands above the header; say which row that is, or 0`,
         'headerRow',
       );
     }
     // A shop or a terminal may be named Total too.
-    if (isComplete) return TOTAL.test(poi || txRef) && /^[\s:]*$/.test((poi || txRef).replace(TOTAL, ''));
+    const isLabel = (cell: string): boolean => TOTAL.test(cell) && /^(?:[\p{L}\s:()]*|\S+-total:?)$/iu.test(cell);
+    if (hasIds && hasAmount) return isLabel(poi || txRef) ? 'total' : 'booking';
     const filled = cells.map((cell) => cell.trim()).filter(Boolean);
     const [first = ''] = filled;
     const hasId = poi + txRef !== '';
-    const isLabel = !/\d/.test(txRef) || !/\d/.test(poi) || TOTAL.test(poi);
-    if ((hasId ? [first, poi, txRef] : filled).some((cell) => TOTAL.test(cell)) && isLabel) return true;
-    if (this.figuresIn(cells).length > 0) return !hasId && filled.length <= 2;
-    return !hasId || (filled.length <= 2 && /^#|^\p{L}{2,}[\s:=]/u.test(first));
+    const hasNumberedIds = /\d/.test(txRef) && /\d/.test(poi) && !TOTAL.test(poi) && !/\s/.test(txRef);
+    if ((hasId ? [first, poi, txRef] : filled).some((cell) => TOTAL.test(cell)) && !hasNumberedIds) return 'total';
+    if (hasAmount) return !hasId && filled.length <= 2 ? 'total' : 'booking';
+    if (
+      !hasIds &&
+      filled.some((cell) => cell.split(/[,;\t|]/).length > 2 && cell.split(/[,;\t|]/).filter(isFigure).length > 1)
+    )
+      throw this.fault(`it seems to be a whole row in one cell, or to have another separator; ${IF_NO_BOOKING}`);
+    return !hasId ||
+      (filled.length <= 2 && /^#|^\p{L}{2,}(?:[\s:=]|$)/u.test(first) && (filled.length === 1 || /[\s:=#]/.test(first)))
+      ? 'title'
+      : 'booking';
   }
 
   /** A name that was cut after its opening quote takes in the rows that follow, as far as the next quote. */
   private checkQuotes(cells: string[]): void {
     const { separator, width } = this.header;
-    const isComplete = (own: string[]): boolean =>
-      cellAt(own, this.mapping.places.txRef) !== '' && this.figuresIn(own).length > 0;
-    const lines = cells
-      .join(separator)
-      .split(/[\r\n]+/)
-      .map((line) => line.replaceAll('"', '').split(separator));
-    const rows = lines.filter((own) => isComplete(own) || (own.length >= width && own.some(isFigure))).length;
+    const { txRef } = this.mapping.places;
+    const isComplete = (own: string[]): boolean => /^\S+$/.test(cellAt(own, txRef)) && this.figuresIn(own).length > 0;
+    const isLikeRow = (own: string[]): boolean =>
+      isComplete(own) ||
+      (own.length >= width && own.some(isFigure) && own.filter((cell) => /\d/.test(cell)).length > 2);
+    const lines = cells.join(separator).split(/[\r\n]+/);
+    const rows = lines.filter((line) => isLikeRow(line.replaceAll('"', '').split(separator))).length;
     if (rows > Number(isComplete(cells))) throw this.fault(OPEN_QUOTE);
   }
 }

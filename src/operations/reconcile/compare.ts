@@ -7,7 +7,7 @@ import { fromMinorUnits } from '../amounts.ts';
 import type { Booking } from './booking-file.ts';
 import { magnitude } from './file-amounts.ts';
 import type { FindingKind } from './findings.ts';
-import { isNear, isTimeOfSale } from './row-time.ts';
+import { type FileTimes, isNear } from './row-time.ts';
 
 /** Compares the rows and the entries that share one terminal and one reference (U6). It is pure. */
 
@@ -24,8 +24,6 @@ export interface Comparison {
   presence: Presence;
   bookings: Booking[];
   detail?: string | undefined;
-  /** Only the row's date tells it from another advice's. */
-  isByDate?: boolean;
 }
 
 export interface Terms {
@@ -35,6 +33,8 @@ export interface Terms {
   hasReversalTypes: boolean;
   hasRefundTypes: boolean;
   hasReturnedAmounts: boolean;
+  /** Known once the rows that have no rivals have been compared. */
+  times: FileTimes | undefined;
   /** The response codes that say that an advice is not booked. */
   declined: readonly string[];
 }
@@ -49,7 +49,6 @@ interface Advice {
   own: Booking[];
   /** One of them is its own only by preference. */
   isPreferred?: true;
-  isByDate?: true;
   /** A row could be its own or another's. */
   isDoubted?: true;
   /** The rows that are nobody's, and have its reference. */
@@ -74,7 +73,7 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
   // Money that goes back comes first, so that an advice which has such a row is no rival for its sale's.
   for (const booking of bookings.toSorted((a, b) => Number(goesBack(b)) - Number(goesBack(a)))) {
     const fitting = advices.filter((advice) => mayBeOf(booking, advice, terms) && fits(booking, advice.entry, terms));
-    const rivals = narrowed(fitting, ({ entry }) => booking.time !== null && isTimeOfSale(booking.time, entry));
+    const rivals = narrowed(fitting, ({ entry }) => !!booking.time && !!terms.times?.picks(booking.time, entry));
     const isMoneyAtStake = rivals.some(isOpen);
     const [only, other] = isMoneyAtStake ? rivals : preferred(booking, rivals, terms);
     if (!only) leftOver.push(booking);
@@ -82,7 +81,6 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
     else {
       only.own.push(booking);
       if (rivals.length > 1) only.isPreferred = true;
-      else if (fitting.length > 1 && booking.time?.[0]) only.isByDate = true;
     }
   }
   for (const booking of leftOver) {
@@ -99,7 +97,26 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
   }
   for (const advice of advices)
     if (advice.own.length + advice.further.length > 0) results.push(verdictOn(advice, terms));
+  // No listed exchange of a sale may go unnamed.
+  for (const advice of advices.filter(({ exchanges }) => exchanges > 1)) {
+    const named = results.find(({ entry }) => entry === advice.entry);
+    const detail = `the same sale came in another exchange too, as entry ${advice.entry.id}`;
+    for (const entry of named ? advice.entries.slice(1).filter(isUnsettled) : [])
+      results.push({
+        finding: 'ambiguous',
+        entry,
+        touched: [],
+        presence: Presence.doubtful,
+        bookings: named?.bookings ?? [],
+        detail,
+      });
+  }
   return results;
+}
+
+/** Whether it is listed as something that a booking would settle. */
+export function isUnsettled({ listed }: Pick<BriefRow, 'listed'>): boolean {
+  return (listed & OPEN) !== 0;
 }
 
 /** A row's amount as a decimal in major units. `entry` lends its currency to a row that has none. */
@@ -129,7 +146,7 @@ function takesBack(booking: Booking, sale: Booking): boolean {
 }
 
 function isOpen({ entry }: Advice): boolean {
-  return (entry.listed & OPEN) !== 0;
+  return isUnsettled(entry);
 }
 
 function advicesOf(entries: BriefRow[]): Advice[] {
@@ -174,8 +191,8 @@ function narrowed(advices: Advice[], isWanted: (advice: Advice) => boolean): Adv
 function preferred(booking: Booking, advices: Advice[], { period }: Terms): Advice[] {
   if (advices.length < 2) return advices;
   const { sinceMs = -Infinity, untilMs = Infinity } = period;
-  const isCurrent = ({ arrivedAt, lastSentOn, listed }: BriefRow): boolean =>
-    arrivedAt < untilMs && (lastSentOn >= sinceMs || (listed & OPEN) !== 0);
+  const isCurrent = (entry: BriefRow): boolean =>
+    entry.arrivedAt < untilMs && (entry.lastSentOn >= sinceMs || isUnsettled(entry));
   // An id that still has leading zeros has not lost any.
   const isSpelled = (written: string | null, id: string | null): boolean =>
     written === null || (written.startsWith('0') ? id : id?.replace(/^0+/, '')) === written;
@@ -219,7 +236,7 @@ function ambiguity(booking: Booking, rivals: Advice[], { hasReversalTypes, hasRe
 }
 
 function verdictOn(advice: Advice, terms: Terms): Comparison {
-  const { entry, entries, own, further, isPreferred, isByDate } = advice;
+  const { entry, entries, own, further, isPreferred } = advice;
   const [booking] = own;
   const isProven = booking && !isPreferred && entry.amount !== null;
   const result = (finding: Comparison['finding'], detail?: string): Comparison => ({
@@ -229,7 +246,6 @@ function verdictOn(advice: Advice, terms: Terms): Comparison {
     presence: isProven ? Presence.proven : booking ? Presence.doubtful : Presence.differing,
     bookings: further.length > 0 ? [...own, ...further] : own,
     detail,
-    isByDate,
   });
   if (!booking) return result('differs');
   if (further.length > 0 || own.some((other) => goesBack(other) !== goesBack(booking)))
@@ -260,6 +276,7 @@ function doubtOf(
     return "it arrived after the period's end";
   if (!movesMoney(typeOf(entry))) return 'it moves no money, so the row is not its booking';
   if (undoes(entry) && booking.type !== 'reversal') return 'the file does not say which rows are reversals';
+  if (entry.type === 'other' && goesBack(booking)) return 'the row gives money back, and the advice may not';
   if (entry.type === 'refund' && !goesBack(booking)) return 'the file does not say which rows are refunds';
   return undefined;
 }

@@ -12,13 +12,11 @@ export interface ControlTotals {
   expectTotal?: string | undefined;
 }
 
-/** Says whether there is any. */
-export function readControlTotals({ expectRows, expectTotal }: ControlTotals): boolean {
+export function checkTyped({ expectRows, expectTotal }: ControlTotals): void {
   if (expectRows !== undefined && !/^\d{1,15}$/.test(expectRows.trim()))
     throw new InputError('expected a whole number, with no thousands mark', 'expectRows');
   if (expectTotal !== undefined && !readAmount(expectTotal))
     throw new InputError('expected an amount such as 2350.00', 'expectTotal');
-  return (expectRows ?? expectTotal) !== undefined;
 }
 
 export function checkRowCount({ expectRows }: ControlTotals, rows: RowTable, fileName: string): void {

@@ -15,8 +15,8 @@ export interface FileSource {
 export interface CsvFile {
   /** As many of its first rows as its first piece holds. */
   head(separator: string, rows: number): string[][];
-  /** Every row, the empty ones too, so that they are numbered as in a spreadsheet. Most have `width` cells. */
-  rows(separator: string, width: number): AsyncIterable<string[]>;
+  /** Every row, the empty ones too, so that they are numbered as in a spreadsheet. */
+  rows(separator: string): AsyncIterable<string[]>;
   /** Once the rows have been read. */
   endsWithLineBreak(): boolean;
 }
@@ -52,20 +52,28 @@ export async function openCsv(source: FileSource): Promise<CsvFile> {
   async function* pieces(): AsyncGenerator<string> {
     yield start;
     for await (const piece of text) {
+      // The parser's own limit does not count separators.
+      if (piece.length > 0 && !/[\r\n]/.test(last + piece) && last.length + piece.length > MAX_ROW_BYTES)
+        throw new InputError(`${source.name} has a row of more than ${MAX_ROW_BYTES} bytes`);
       last = piece || last;
       yield piece;
     }
   }
-  async function* rows(delimiter: string, width: number): AsyncGenerator<string[]> {
-    // The parser is slow on rows that differ in length from its first, so it gets one of the usual length.
-    const parser = parse({ ...OPTIONS, delimiter, from: 2 });
-    parser.write(`${Array(width).fill('""').join(delimiter)}\n`);
+  async function* rows(delimiter: string): AsyncGenerator<string[]> {
+    let count = 0;
+    const onRecord = (record: string[]): string[] => {
+      count += 1;
+      // The parser is many times slower on a row that differs in length from its first, so each is made its first.
+      Object.assign(parser.info, { records: 0 });
+      return record;
+    };
+    const parser = parse({ ...OPTIONS, delimiter, on_record: onRecord });
     try {
       yield* pipeline(Readable.from(pieces(), { highWaterMark: 1 }), parser, () => undefined);
     } catch (error) {
       if (!(error instanceof CsvError)) throw error;
       // Its own message quotes the file, which may hold card numbers.
-      throw new InputError(`${source.name}, row ${parser.info.records}: ${OPEN_QUOTE}`);
+      throw new InputError(`${source.name}, row ${count + 1}: ${OPEN_QUOTE}`);
     }
   }
   return {

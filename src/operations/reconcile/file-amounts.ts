@@ -22,7 +22,7 @@ const SIDE = /(?<=[\d\s])(?:CR|DR|DB|[CD])\.?$|^(?:CR|DR|DB)(?=[\d\s])/i;
 
 export function figureOf(text: string): Figure | undefined {
   // So many digits are more likely a card's.
-  if (text.length > 14 && /[1-9](?: ?\d){14}/.test(text)) return undefined;
+  if (text.length > 13 && /[1-9](?: ?\d){13}|\d(?:[,.']\d{3}){4}/.test(text)) return undefined;
   const side = SIDE.exec(text)?.[0];
   const written = readAmount(side ? text.replace(SIDE, '') : text);
   return (
@@ -97,7 +97,7 @@ export class FileAmounts {
     const { sides, firstRows, doubtful } = this;
     if (Object.values(sides).every((count) => count > 0))
       throw new InputError(
-        `${fileName} has amounts with CR, with DR and with neither, so which are sales is not clear`,
+        `${fileName} has amounts with CR, with DR and with neither, so which are sales is not clear; export it with a minus for money that goes back`,
       );
     this.sideOfSales = (['', 'CR', 'DR'] as const).reduce((most, side) => (sides[side] > sides[most] ? side : most));
     const [mark = '.'] = firstRows.keys();

@@ -4,7 +4,7 @@ import { type InBatch, describeBatch } from '../listing.ts';
 /** Rule U6, in the order in which findings are listed. */
 export const FINDINGS = {
   booked: 'listed, and in the file once with its amount',
-  absent: 'unknown, and not in a file that is shown to be whole around it',
+  absent: 'unknown, and the file lacks it though it has the sales around it',
   doubled: 'in the file more than once',
   differs: 'the file has another amount or currency',
   missing: 'the terminal was told that it was approved, and the file lacks it',

@@ -2,7 +2,7 @@ import { separatorNamed } from '../../config/values.ts';
 import { InputError } from '../input-error.ts';
 import type { CsvFile } from './csv-file.ts';
 import { isFigure } from './file-amounts.ts';
-import { type Columns, type Layout, placesIn } from './layout.ts';
+import { type Columns, type Layout, isPosition, placesIn, placesOf } from './layout.ts';
 
 /** Finds a file's separator and header, where the layout does not state them. */
 
@@ -43,6 +43,7 @@ export function headerOf(file: CsvFile, name: string, layout: Layout, given: Col
  */
 function likelyHeader(rows: string[][], given: Columns): number {
   const isWords = rows.map((cells) => cells.filter(Boolean).length > 1 && !cells.some(isFigure));
+  const [amountPlace = -1] = placesOf(given.amount ?? given.minorAmount ?? '', []);
   let best = { row: 0, score: 0 };
   rows.forEach((cells, index) => {
     const named = namedIn(cells, given);
@@ -51,7 +52,10 @@ function likelyHeader(rows: string[][], given: Columns): number {
     const figures = rows.slice(index + 1, next < 0 ? undefined : next).filter((row) => row.some(isFigure));
     // A title may be shorter than the rows under it, and a header is not.
     const covered = figures.filter((row) => row.findLastIndex(Boolean) < cells.length).length;
-    const score = named > 0 ? named * HEAD_ROWS : covered * 2 >= figures.length ? covered + 1 : 0;
+    const isAboveBookings = !rows
+      .slice(0, index)
+      .some((row) => (figures.length > 0 ? isFigure(row[amountPlace] ?? '') : row.some(isFigure)));
+    const score = named > 0 ? named * HEAD_ROWS : isAboveBookings && covered * 2 >= figures.length ? covered + 1 : 0;
     if (score > best.score) best = { row: index + 1, score };
   });
   return best.row;
@@ -59,9 +63,7 @@ function likelyHeader(rows: string[][], given: Columns): number {
 
 /** How many of the columns it has by their headings. One alone may be a title's. */
 function namedIn(cells: string[], given: Columns): number {
-  const places = Object.entries(placesIn(cells, given)).filter(
-    ([name]) => !given[name as keyof Columns]?.startsWith('#'),
-  );
+  const places = Object.entries(placesIn(cells, given)).filter(([name]) => !isPosition(given[name as keyof Columns]));
   const found = places.filter(([, own]) => own.length > 0);
   const isBooking = found.some(
     ([name, own]) => /amount/i.test(name) && own.some((place) => isFigure(cells[place] ?? '')),

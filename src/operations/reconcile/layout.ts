@@ -32,7 +32,7 @@ export interface RowFilter {
   excludes: boolean;
 }
 
-const MAX_POSITION = 1000;
+export const MAX_CELLS = 1000;
 
 /** Headings that need no mapping. A column `id` or `reference` could be the host's own number, so it is not here. */
 const USUAL_HEADINGS: Record<ColumnName, string[]> = {
@@ -40,7 +40,7 @@ const USUAL_HEADINGS: Record<ColumnName, string[]> = {
   txRef: ['txref', 'transref', 'transactionreference', 'transactionref'],
   amount: ['amount', 'ttlamt', 'totalamount'],
   minorAmount: ['minoramount', 'amountminor', 'amountinminorunits', 'amountminorunits', 'amountcents', 'amountincents'],
-  returnedAmount: ['returnedamount'],
+  returnedAmount: [],
   currency: ['currency', 'ccy', 'currencycode'],
   type: ['type', 'transactiontype', 'txtype'],
   time: [],
@@ -93,6 +93,7 @@ export function parseFilter(text: string): RowFilter {
   const [, column = '', not, values = ''] = /^([^=]*?)(!?)=(.*)$/s.exec(text) ?? [];
   if (column.trim() === '')
     throw new InputError('expected a column and its values, such as Status=OK,SETTLED or #1!=T', 'where');
+  if (values.includes('=')) throw new InputError(`expected one test in ${quoted(text)}; give each apart`, 'where');
   return { column: column.trim(), values: values.split(','), excludes: not === '!' };
 }
 
@@ -100,10 +101,14 @@ export function parseTypes(text: string | undefined): string[] {
   return (text?.split(',') ?? []).map((type) => type.trim().toUpperCase()).filter(Boolean);
 }
 
+export function isPosition(column: string | undefined): boolean {
+  return /^# ?\d+$/.test(column ?? '');
+}
+
 /** The places that a heading or a position stands for. */
 export function placesOf(column: string, headings: string[]): number[] {
-  const position = /^# ?\d+$/.test(column) ? Number(column.slice(1)) : undefined;
-  if (position !== undefined) return position >= 1 && position <= MAX_POSITION ? [position - 1] : [];
+  const position = Number(column.slice(1));
+  if (isPosition(column)) return position >= 1 && position <= MAX_CELLS ? [position - 1] : [];
   const places = placesAmong([plainHeading(column)], headings);
   const exact = places.filter((place) => headings[place] === column);
   return exact.length > 0 ? exact : places;
@@ -131,7 +136,9 @@ export function columnAt(place: number, headings: string[]): string {
 
 /** A cell of the file, for a message. */
 export function quoted(text: string): string {
-  return `"${printable(maskCardNumbers(text).slice(0, 40))}"`;
+  // A spreadsheet groups a card's digits as a number's.
+  const ungrouped = text.replace(/\d{1,3}(?:[,.' ]\d{3}){4,}/g, (number) => number.replace(/\D/g, ''));
+  return `"${printable(maskCardNumbers(ungrouped).slice(0, 40))}"`;
 }
 
 function placesAmong(wanted: string[], headings: string[]): number[] {

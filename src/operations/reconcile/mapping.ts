@@ -10,6 +10,7 @@ import {
   type Layout,
   columnAt,
   columnsText,
+  isPosition,
   parseColumns,
   parseFilter,
   parseTypes,
@@ -76,6 +77,8 @@ export function mappingOf(fileName: string, header: Header, layout: Layout, sett
   }
   const tests = [...filters.values()];
   const columns = Object.fromEntries(Object.entries(places).map(([name, place]) => [name, columnAt(place, headings)]));
+  // What seems to be the header may be a record whose cells change from day to day.
+  const positions = Object.entries(parseColumns(layout.columns)).filter(([, column]) => isPosition(column));
   return {
     places,
     types,
@@ -84,7 +87,7 @@ export function mappingOf(fileName: string, header: Header, layout: Layout, sett
     named: new Set([...Object.values(places), ...tests.flatMap(({ place, excludes }) => (excludes ? [] : place))]),
     layout: stated({
       ...layout,
-      columns: columnsText(columns),
+      columns: columnsText({ ...columns, ...Object.fromEntries(positions) }),
       headerRow: header.row,
       separator: nameOfSeparator(header.separator),
     }),

@@ -1,3 +1,4 @@
+import { firstWhere } from '../../runtime/first-where.ts';
 import { quoted } from './layout.ts';
 
 /**
@@ -14,15 +15,15 @@ interface Column {
 
 const KEPT_TEXTS = 256;
 const PAGE_ROWS = 4096;
-/** So many rows must read alike, or so many must have each of a few words, to show what a booking looks like. */
+/** So many rows must read alike, or so many have only a few words among them, to show what a booking looks like. */
 const ALIKE_ROWS = 3;
-const FEW_WORDS = 3;
-const ROWS_OF_EACH_WORD = 10;
-/** For a file with too few rows that agree. */
+const FEW_WORDS = 4;
+const ROWS_WITH_FEW_WORDS = 20;
+/** Such a row is doubted unless all that agree read so, since a payment that was accepted may have failed. */
 const NO_BOOKING = /^(?:DECLINED?|DECL|DENIED|REFUSED|REJECTED|FAILED|PENDING|VOID(?:ED)?|CANCELL?ED|REVERSED|ERROR)$/;
 
 /** What the rows that agree have in one place, for as long as that is only a few things. */
-export class Readings {
+class Readings {
   private readonly counts = new Map<number, number>();
 
   get isVaried(): boolean {
@@ -33,20 +34,18 @@ export class Readings {
     if (!this.isVaried) this.counts.set(code, (this.counts.get(code) ?? 0) + 1);
   }
 
-  has(code: number): boolean {
-    return this.counts.has(code);
-  }
-
   /** Whether there are enough rows, and alike enough, to show that this is not how a booking reads. */
-  excludes(code: number, isWord: (code: number) => boolean = () => true): boolean {
+  excludes(code: number, isWord: (code: number) => boolean): boolean {
     const counts = [...this.counts];
-    if (this.isVaried || this.has(code) || counts.length === 0) return false;
+    if (this.isVaried || this.counts.has(code) || counts.length === 0) return false;
     if (counts.length === 1) return counts.every(([, rows]) => rows >= ALIKE_ROWS);
-    return counts.every(([each, rows]) => rows >= ROWS_OF_EACH_WORD && isWord(each));
+    return (
+      counts.every(([each]) => isWord(each)) && counts.reduce((sum, [, rows]) => sum + rows, 0) >= ROWS_WITH_FEW_WORDS
+    );
   }
 
-  hasOnly(code: number): boolean {
-    return this.counts.size === Number(this.has(code));
+  isAlways(code: number): boolean {
+    return this.counts.size === 1 && (this.counts.get(code) ?? 0) >= ALIKE_ROWS;
   }
 }
 
@@ -55,6 +54,9 @@ export class OtherColumns {
   /** By place, of all the rows that agree, and of those of each type of advice. */
   private readonly all = new Map<number, Readings>();
   private readonly byType = new Map<string, Map<number, Readings>>();
+  /** Each title that follows a booking begins one. */
+  private readonly sections = [{ firstRow: 0, agrees: false }];
+  private lastRow = 0;
 
   /** The column of types is among them, since its values that are not stated may be of fees or declines too. */
   constructor(
@@ -63,7 +65,12 @@ export class OtherColumns {
     private readonly nameOf: (place: number) => string,
   ) {}
 
+  addTitle(row: number): void {
+    if (this.lastRow > (this.sections.at(-1)?.firstRow ?? 0)) this.sections.push({ firstRow: row, agrees: false });
+  }
+
   add(row: number, cells: string[]): void {
+    this.lastRow = row;
     for (let place = 0; place < cells.length; place++) {
       const text = this.named.has(place) && place !== this.typePlace ? '' : cells[place]?.trim().toUpperCase();
       if (!text) continue;
@@ -77,6 +84,7 @@ export class OtherColumns {
   }
 
   agree(row: number, type: string): void {
+    this.sectionOf(row).agrees = true;
     const ofType = this.byType.get(type) ?? new Map<number, Readings>();
     this.byType.set(type, ofType);
     for (const [place, column] of this.columns) {
@@ -100,10 +108,23 @@ export class OtherColumns {
       // What has digits may be part of a card's data.
       const shown = isWord(code) ? quoted(text) : 'something else';
       if (isOdd) return `row ${row} has ${shown} in ${this.nameOf(place)}, unlike the rows that agree`;
-      if (NO_BOOKING.test(text) && !readings.some((each) => each?.has(code)))
+      if (NO_BOOKING.test(text) && !readings.some((each) => each?.isAlways(code)))
         return `row ${row} has ${shown} in ${this.nameOf(place)}`;
     }
     return undefined;
+  }
+
+  /** A title may say that the rows under it are declined. */
+  doubtOfSection(row: number): string | undefined {
+    const hasOthers = (this.sections[1]?.firstRow ?? Infinity) < this.lastRow;
+    return hasOthers && !this.sectionOf(row).agrees ? `no row agrees in the section that has row ${row}` : undefined;
+  }
+
+  private sectionOf(row: number): { agrees: boolean } {
+    const { sections } = this;
+    return (
+      sections[firstWhere(sections.length, (index) => (sections[index]?.firstRow ?? 0) > row) - 1] ?? { agrees: false }
+    );
   }
 }
 

@@ -1,32 +1,29 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { Listed, mayBeApproved, resolutionsOf } from '../../ledger/entry.ts';
-import { isSameMoney } from '../../ledger/money.ts';
-import { undoneBy } from '../../ledger/sale.ts';
+import { Listed, resolutionsOf } from '../../ledger/entry.ts';
 import { isoTime } from '../../runtime/clock.ts';
-import { Sales } from '../../store/sales.ts';
-import { type BriefRow, type EntryRow, type Period, plainId } from '../../store/search.ts';
+import type { BriefRow, EntryRow, Period } from '../../store/search.ts';
 import type { Books } from '../books.ts';
 import { codesOf } from '../doubles.ts';
 import { counted } from '../formats.ts';
 import { InputError } from '../input-error.ts';
 import { keptSince } from '../report.ts';
 import { moneyOf, totalsFor } from '../totals.ts';
-import { type Unknown, type WholePeriod, doubtOfAbsence } from './absence.ts';
+import type { WholePeriod } from './absence.ts';
 import { Agreement } from './agreement.ts';
 import { type Booking, type FileFacts, readBookings } from './booking-file.ts';
-import { type Comparison, Presence, type Terms, bookedAmount, compare, hasSameMoney } from './compare.ts';
-import { type ControlTotals, checkRowCount, checkTotal, readControlTotals } from './control-totals.ts';
+import { type Comparison, Presence, type Terms, bookedAmount, compare, hasSameMoney, isUnsettled } from './compare.ts';
+import { type ControlTotals, checkRowCount, checkTotal, checkTyped } from './control-totals.ts';
 import type { FileSource } from './csv-file.ts';
 import { magnitude } from './file-amounts.ts';
 import { FINDING_KINDS, type FindingKind } from './findings.ts';
+import { Lacking } from './lacking.ts';
 import type { Layout } from './layout.ts';
 import { hasTerminals } from './mapping.ts';
 import { misfitOf } from './misfit.ts';
 import { Reconciliation } from './reconciliation.ts';
 import { RowTable } from './row-table.ts';
 import { type Story, storiesOf, versionOf } from './stories.ts';
-import { UnmatchedRows } from './unmatched-rows.ts';
 import { Worksheet } from './worksheet.ts';
 
 /** Brings the file and the store together. What they prove is decided in `compare`, `agreement` and `absence`. */
@@ -58,7 +55,7 @@ export async function reconcile(books: Books, source: FileSource, options: Recon
     const lacking = sinceMs === undefined ? 'since' : 'until';
     throw new InputError('expected both ends of the time for which the file has every booking, or neither', lacking);
   }
-  readControlTotals(options);
+  checkTyped(options);
   // It also lets the console answer others meanwhile.
   const progress: OnProgress = (step, done, total) => {
     options.onProgress?.({ step, done, total });
@@ -96,15 +93,12 @@ class Reconciler {
   private readonly totals = totalsFor([...FINDING_KINDS, 'agreed']);
   private readonly notes: string[];
   private readonly terms: Terms;
-  private readonly hasTerminals: boolean;
   private readonly agreement: Agreement;
   /** Until every row has been compared, it is not known what a booking's row looks like. */
-  private readonly provisional = { booked: 0, doubled: 0, byDate: new Set<number>() };
+  private readonly provisional = { booked: 0, doubled: 0 };
   /** Each entry to be resolved, with the version of its story when it was compared. */
   private readonly versions = new Map<number, string>();
   private closedDoubles = 0;
-  /** Approved advices that the file lacks, along with all others of their type and function. */
-  private unlisted = 0;
 
   constructor(
     private readonly books: Books,
@@ -122,11 +116,11 @@ class Reconciler {
       hasReversalTypes: types.includes('reversal'),
       hasRefundTypes: types.includes('refund'),
       hasReturnedAmounts: facts.mapping.places.returnedAmount !== undefined,
+      times: undefined,
       declined,
     };
     this.notes = [...facts.notes];
-    this.hasTerminals = hasTerminals(books.settings);
-    this.agreement = new Agreement(facts, this.terms, approved, this.hasTerminals);
+    this.agreement = new Agreement(facts, this.terms, approved, hasTerminals(books.settings));
   }
 
   async run(file: string, sha256: string): Promise<Reconciliation> {
@@ -138,16 +132,20 @@ class Reconciler {
     await this.confirm('doubled');
     const { sinceMs, untilMs } = options;
     const period = sinceMs === undefined || untilMs === undefined ? undefined : { sinceMs, untilMs };
-    if (period) await this.findMissing(period);
-    const misfit = misfitOf(moneyOf(this.totals), {
-      rows: table.count,
-      facts,
-      witnesses: this.agreement.witnesses.count,
-      isEmptyPeriod: period !== undefined && this.unlisted === 0,
-      hasSignsReversed: this.agreement.hasSignsReversed,
-    });
-    if (period) await this.findAbsent(period, misfit === null);
-    notes.push(...this.notesOn(period));
+    const lacking = period && new Lacking(this.books, sheet, this.agreement, period);
+    if (lacking) await this.findMissing(lacking, period);
+    const { expected } = lacking ?? {};
+    const misfit = misfitOf(moneyOf(this.totals), { rows: table.count, facts, agreement: this.agreement, expected });
+    const ofFile = {
+      fits: misfit === null,
+      hasControlTotals: (options.expectRows ?? options.expectTotal) !== undefined,
+    };
+    for await (const [unknown, detail] of lacking?.unknowns(table, terms, ofFile) ?? [])
+      this.note(
+        { finding: detail === undefined ? 'absent' : 'ambiguous', entry: unknown.entry, bookings: [], detail },
+        unknown,
+      );
+    notes.push(...this.notesOn(period, expected?.ofOtherKinds ?? 0));
 
     const { agreed, ...findings } = moneyOf(this.totals);
     const [since = null, until = null] = [sinceMs, untilMs].map((ms) => (ms === undefined ? null : isoTime(ms)));
@@ -169,10 +167,10 @@ class Reconciler {
   }
 
   /** The rows of some references at a time, each with the store's entries under the same. */
-  private async *groups(): AsyncGenerator<{ bookings: Booking[]; entries: BriefRow[] }[]> {
+  private async *groups(only?: number[]): AsyncGenerator<{ bookings: Booking[]; entries: BriefRow[] }[]> {
     // The store looks the next ones up while these are compared.
     let ahead: Promise<{ bookings: Booking[]; entries: BriefRow[] }[]> | undefined;
-    for (const groups of this.table.groups(REFERENCES_AT_ONCE)) {
+    for (const groups of this.table.groups(REFERENCES_AT_ONCE, only)) {
       const next = this.books.search
         .byReferences(groups)
         .then((found) => groups.map(({ bookings }, index) => ({ bookings, entries: found[index] ?? [] })));
@@ -203,26 +201,48 @@ class Reconciler {
   }
 
   private async compareRows(): Promise<void> {
-    const { sheet, provisional } = this;
+    const { sheet, provisional, terms, table } = this;
+    // Rows that their times may tell apart wait until the others have shown what the file's times are.
+    const waiting: number[] = [];
     let done = 0;
-    for await (const groups of this.groups()) {
-      const touched: Record<Presence, number[]> = [[], [], []];
-      for (const { bookings, entries } of groups) {
-        for (const result of compare(bookings, entries, this.terms)) {
-          const { finding, entry, detail = null } = result;
-          this.agreement.add(result);
-          for (const { id } of result.touched) touched[result.presence].push(id);
-          if (!entry || (finding !== 'booked' && finding !== 'doubled')) this.note(result);
-          else {
-            provisional[finding] += 1;
-            if (result.isByDate) provisional.byDate.add(entry.id);
-            sheet.note({ finding, id: entry.id, rows: result.bookings.map(({ row }) => row), detail });
+    for (const firstRows of [undefined, waiting]) {
+      if (firstRows) terms.times = this.agreement.times;
+      for await (const groups of this.groups(firstRows)) {
+        const touched: Record<Presence, number[]> = [[], [], []];
+        for (const { bookings, entries } of groups) {
+          const results = compare(bookings, entries, terms);
+          const hasRivals = results.some((each) => each.presence === Presence.doubtful && each.touched.length > 0);
+          if (hasRivals && !terms.times && bookings.some(({ time }) => time)) {
+            waiting.push(bookings[0]?.row ?? 0);
+            continue;
           }
+          for (const result of results) {
+            const { finding, entry, detail = null } = result;
+            this.agreement.add(result);
+            for (const { id } of result.touched) touched[result.presence].push(id);
+            if (!entry || (finding !== 'booked' && finding !== 'doubled')) this.note(result);
+            else {
+              provisional[finding] += 1;
+              sheet.note({ finding, id: entry.id, rows: result.bookings.map(({ row }) => row), detail });
+            }
+          }
+          done += bookings.length;
         }
-        done += bookings.length;
+        for (const presence of Object.values(Presence)) sheet.touch(touched[presence], presence);
+        await this.progress('comparing', done, table.count);
       }
-      for (const presence of Object.values(Presence)) sheet.touch(touched[presence], presence);
-      await this.progress('comparing', done, this.table.count);
+    }
+  }
+
+  private async findMissing(lacking: Lacking, period: WholePeriod): Promise<void> {
+    const { search, settings } = this.books;
+    const total = this.options.onProgress && (await search.count(period));
+    for await (const entry of lacking.missing((done) => this.progress('completing', done, total))) {
+      const isOnlyAccepted = settings.protocol === 'qospay' && entry.code === null;
+      const detail = isOnlyAccepted
+        ? 'QOSPAY accepted it, but it may have failed since; ask for its status'
+        : undefined;
+      this.note({ finding: 'missing', entry, bookings: [], detail });
     }
   }
 
@@ -238,7 +258,7 @@ class Reconciler {
         const { entry } = story;
         const bookings = rows.flatMap((row) => this.table.row(row) ?? []);
         const doubts = bookings.map((booking) =>
-          agreement.doubtOfRow(booking, entry, provisional.byDate.has(entry.id)),
+          finding === 'booked' ? agreement.doubtOfBooked(booking, entry) : agreement.doubtOfRow(booking, entry),
         );
         const doubt = doubts.find((each) => each !== undefined);
         const isSure = finding === 'booked' ? !doubt : doubts.filter((each) => !each).length > 1;
@@ -246,8 +266,7 @@ class Reconciler {
         else if (finding === 'booked') {
           agreement.match(rows[0] ?? 0);
           // A response may have come since its row was compared.
-          const isOpen = entry.listed & (Listed.unknown | Listed.undelivered);
-          this.note({ finding: isOpen ? 'booked' : 'agreed', entry, bookings }, story);
+          this.note({ finding: isUnsettled(entry) ? 'booked' : 'agreed', entry, bookings }, story);
         } else {
           const isClosed = hasBeenClosed(story);
           this.closedDoubles += Number(isClosed);
@@ -262,99 +281,12 @@ class Reconciler {
     }
   }
 
-  /** Goes through the witnesses that the file is not proven to have. */
-  private async findMissing(period: WholePeriod): Promise<void> {
-    const { sheet, agreement } = this;
-    const { search } = this.books;
-    const total = this.options.onProgress && (await search.count(period));
-    let done = 0;
-    for await (const entries of search.outcomes(period)) {
-      const approved = entries.filter((entry) => agreement.isBooked(entry));
-      const presence = sheet.presenceOf(approved);
-      const presenceOf = new Map(approved.map(({ id }, index) => [id, presence[index]]));
-      const unproven = approved.filter(({ id }) => presenceOf.get(id) !== Presence.proven);
-      const sought = unproven.filter((entry) => agreement.hasKind(entry));
-      this.unlisted += unproven.filter(
-        (entry) => !agreement.hasKind(entry) && presenceOf.get(entry.id) === null,
-      ).length;
-      const rows = await search.byIds(sought.map(({ id }) => id));
-      const relativesOf = await new Sales(search).relativesOf(rows);
-      for (const entry of rows) {
-        const { advice, sale } = relativesOf(entry);
-        if (entry.txRef === null || (this.hasTerminals && entry.poi === null) || isNettedOut(entry, sale)) continue;
-        if (presenceOf.get(entry.id) === Presence.differing && agreement.takesDiffering(entry)) continue;
-        agreement.witnesses.lacks(entry);
-        const isFirst = !advice.some(
-          (it) => agreement.isBooked(it) && it.id < entry.id && it.lastSentOn >= period.sinceMs,
-        );
-        if (presenceOf.get(entry.id) === null && isFirst) this.note({ finding: 'missing', entry, bookings: [] });
-      }
-      await this.progress('completing', (done += entries.length), total);
-    }
-  }
-
-  private async findAbsent(period: WholePeriod, fits: boolean): Promise<void> {
-    const { sheet, agreement, hasTerminals, terms } = this;
-    const { search, store, settings, clock } = this.books;
-    const rowless: Pick<EntryRow, 'id' | 'poi' | 'txRef' | 'amount'>[] = [];
-    for await (const listed of search.entries({ listed: Listed.unknown, untilMs: period.untilMs })) {
-      const presence = sheet.presenceOf(listed);
-      for (const [index, { id, poi, txRef, amount, lastSentOn }] of listed.entries())
-        if (presence[index] === null && lastSentOn >= period.sinceMs) rowless.push({ id, poi, txRef, amount });
-    }
-    if (rowless.length === 0) return;
-    const { witnesses } = agreement;
-    witnesses.conclude();
-    const unmatched = new UnmatchedRows(rowless, hasTerminals, terms.inMinorUnits);
-    for (const row of fits ? agreement.unmatchedRows() : []) {
-      const booking = this.table.row(row);
-      if (booking) unmatched.add(booking);
-    }
-    const evidence = {
-      period,
-      nowMs: clock.wallMs(),
-      holdMs: settings.hold,
-      lastLoss: (await store.status()).lastLoss,
-      fits,
-      hasTerminals,
-      hasReversalTypes: terms.hasReversalTypes,
-      hasControlTotals: readControlTotals(this.options),
-      witnesses,
-      unmatched,
-    };
-    while (rowless.length > 0) {
-      for (const unknown of await this.unknownsOf(rowless.splice(0, REFERENCES_AT_ONCE).map(({ id }) => id))) {
-        const detail = doubtOfAbsence(unknown, evidence);
-        this.note(
-          { finding: detail === undefined ? 'absent' : 'ambiguous', entry: unknown.entry, bookings: [], detail },
-          unknown,
-        );
-      }
-    }
-  }
-
-  private async unknownsOf(ids: number[]): Promise<Unknown[]> {
-    const { search } = this.books;
-    const entries = (await search.byIds(ids)).filter(({ listed }) => listed & Listed.unknown);
-    const namesakes = await search.byReferences(
-      entries.map(({ txRef, poi }) => ({
-        txRef: plainId(txRef ?? ''),
-        poi: this.hasTerminals ? plainId(poi ?? '') : null,
-      })),
-    );
-    return (await storiesOf(search, entries)).map((story, index) => {
-      const undone = undoneBy(story.entry, story.sale).filter((each) => mayBeApproved(each));
-      const hasRestOfSale = this.sheet.presenceOf(undone).every((presence) => presence === Presence.proven);
-      return { ...story, namesakes: namesakes[index] ?? [], hasRestOfSale };
-    });
-  }
-
-  private notesOn(period: WholePeriod | undefined): string[] {
+  private notesOn(period: WholePeriod | undefined, ofOtherKinds: number): string[] {
     if (!period) return ['No time was given for which the file is whole, so nothing is absent or missing.'];
-    const unlisted = counted(this.unlisted, 'approved advice is', 'approved advices are');
+    const advices = counted(ofOtherKinds, 'approved advice is', 'approved advices are');
     return [
-      this.unlisted > 0 &&
-        `${unlisted} not in the file, and not called missing, since no row agrees with any of that type and function.`,
+      ofOtherKinds > 0 &&
+        `${advices} not in the file, and not called missing, since no row agrees with any of that type and function.`,
       !this.terms.hasReversalTypes &&
         this.books.settings.protocol === 'nexo' &&
         'The file does not say which rows are reversals, so no reversal or cancellation is missing or resolved.',
@@ -384,15 +316,6 @@ function hasBeenClosed({ tries, sale }: Story): boolean {
   const entries = [...tries, ...sale.filter(({ txRef, type }) => txRef === tries[0]?.txRef && type === tries[0].type)];
   const closures = entries.flatMap(resolutionsOf).filter(({ action }) => action === 'close');
   return closures.some(({ listed }) => listed & Listed.doubled) && entries.every(({ listed }) => listed === 0);
-}
-
-/** Whether it is a sale that the host may have taken back in full, or is what took it back. A host may leave out both. */
-function isNettedOut(entry: EntryRow, others: EntryRow[]): boolean {
-  const sale = [entry, ...others].filter((each) => mayBeApproved(each));
-  return sale.some((undoing) => {
-    const undone = undoneBy(undoing, sale).filter((it) => undoing.amount === null || isSameMoney(undoing, it));
-    return undoing === entry ? undone.length > 0 : undone.includes(entry);
-  });
 }
 
 /** For a row with no advice. */

@@ -18,8 +18,8 @@ import type { RowTable } from './row-table.ts';
 import { type Story, stateOf, storiesOf, versionOf } from './stories.ts';
 import type { Worksheet } from './worksheet.ts';
 
-/** A running proxy's advices wait for each commit, and get 503 if that takes seconds. */
-const RESOLVED_AT_ONCE = 5000;
+/** Most runs are then all or nothing, and a running proxy's advices wait well under a second for it. */
+const MAX_IN_ONE_COMMIT = 5000;
 
 /** The field names are a promise to users. */
 export interface ReconciliationSummary {
@@ -113,12 +113,17 @@ export class Reconciliation {
    * Resolves every `booked` and `absent` as one run. If any has changed since it was compared, none is resolved. A large
    * run takes several commits, and leaves out those that change once it has begun.
    */
-  async apply(books: Books, justification: Justification, only?: Only): Promise<Applied> {
+  async apply(
+    books: Books,
+    justification: Justification,
+    only?: Only,
+    onBegun?: (run: number) => void,
+  ): Promise<Applied> {
     checkJustification(justification);
     const absent = new Set(only ? [] : this.idsOf('absent'));
     const ids = [...this.idsOf('booked'), ...absent];
-    const parts = Array.from({ length: Math.ceil(ids.length / RESOLVED_AT_ONCE) || 1 }, (_, part) =>
-      ids.slice(part * RESOLVED_AT_ONCE, (part + 1) * RESOLVED_AT_ONCE),
+    const parts = Array.from({ length: Math.ceil(ids.length / MAX_IN_ONE_COMMIT) || 1 }, (_, part) =>
+      ids.slice(part * MAX_IN_ONE_COMMIT, (part + 1) * MAX_IN_ONE_COMMIT),
     );
     for (const part of parts.slice(1)) refuseIfAnyIsLost(part, await this.unchanged(books, part));
 
@@ -142,6 +147,7 @@ export class Reconciliation {
           return resolveIn(match, entry, { resolution, ...justification }, runId).objection ? [] : entry.id;
         });
       });
+      if (part === parts[0]) onBegun?.(run.id ?? 0);
       for (const id of done) resolved.add(id);
       await listDoubles(books.store, done);
     }

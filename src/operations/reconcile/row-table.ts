@@ -17,6 +17,7 @@ type Packed = [
   currency: string | null,
   type: Booking['type'] | 0,
   time: Booking['time'] | 0,
+  text?: string | undefined,
 ];
 
 const PAGE_BYTES = 2 ** 20;
@@ -50,8 +51,9 @@ export class RowTable {
   private readonly starts = new Numbers();
   private readonly hashes = new Numbers();
 
-  readonly add: TakeRow = ({ row, poi, txRef, amount, currency, type, time }, isBooking) => {
+  readonly add: TakeRow = ({ row, poi, txRef, amount, currency, type, time, text }, isBooking) => {
     const packed: Packed = [poi, txRef, amount, currency, type ?? 0, time ?? 0];
+    if (text) packed.push(text);
     const line = `${JSON.stringify(packed)}\n`;
     if (this.end + Buffer.byteLength(line) > this.pages.length * PAGE_BYTES)
       this.end = (this.pages.push(Buffer.allocUnsafe(PAGE_BYTES)) - 1) * PAGE_BYTES;
@@ -67,7 +69,7 @@ export class RowTable {
     const page = this.pages[Math.floor(start / PAGE_BYTES)];
     if (!page) return undefined;
     const line = page.toString('utf8', start % PAGE_BYTES, page.indexOf(0x0a, start % PAGE_BYTES));
-    const [poi, txRef, amount, currency, type, time] = JSON.parse(line) as Packed;
+    const [poi, txRef, amount, currency, type, time, text] = JSON.parse(line) as Packed;
     return {
       row,
       poi,
@@ -76,6 +78,7 @@ export class RowTable {
       currency,
       type: type || null,
       time: time || null,
+      text,
     };
   }
 
@@ -84,13 +87,19 @@ export class RowTable {
     for (let row = 0; row < hashes.length; row++) if (hashes[row]) yield this.row(row) as Booking;
   }
 
-  /** The bookings of each terminal and reference together, in the order of their first rows. */
-  *groups(atOnce: number): Generator<Group[]> {
+  /** The bookings of each terminal and reference together, in the order of their first rows. `only` has some such rows. */
+  *groups(atOnce: number, only?: number[]): Generator<Group[]> {
+    if (only?.length === 0) return;
     const [next, isFirst] = this.chains();
+    if (only) isFirst.fill(0);
+    for (const row of only ?? []) isFirst[row] = 1;
     let groups = new Map<string, Group>();
     for (let first = isFirst.indexOf(1); first >= 0; first = isFirst.indexOf(1, first + 1)) {
+      let firstKey: string | undefined;
       for (let booking = this.row(first); booking; booking = this.row(next[booking.row])) {
         const [key, { poi, txRef }] = [keyOf(booking), booking];
+        // Other ids may have the same hash.
+        if ((firstKey ??= key) !== key && only) continue;
         if (!groups.get(key)?.bookings.push(booking))
           groups.set(key, { txRef: plainId(txRef), poi: poi && plainId(poi), bookings: [booking] });
       }

@@ -11,7 +11,10 @@ export type RowTime = [isDateAlone: 0 | 1, ...readingsMs: number[]];
 type Timed = Pick<BriefRow, 'txTime' | 'arrivedAt' | 'lastSentOn'>;
 
 const MINUTE_MS = 60_000;
+const HOUR_MS = 3_600_000;
 const DAY_MS = 86_400_000;
+/** So many rows must have their sale's own time, and none another, to show that the file's times are such. */
+const OWN_TIMES = 3;
 const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
 /** A spreadsheet counts days from the end of 1899. */
 const DAYS_TO_1970 = 25_569;
@@ -42,12 +45,39 @@ export function readRowTime(text: string): RowTime | undefined {
   return readings.length > 0 ? [hour === undefined ? 1 : 0, ...readings] : undefined;
 }
 
-/** Whether the row has the sale's own date, or its time to the minute. */
-export function isTimeOfSale(time: RowTime, entry: Timed): boolean {
-  const [isDateAlone, ...readings] = time;
-  if (isDateAlone) return offsetFrom(time, entry) === 0;
-  const ofSale = [saleTime(entry), parseTime(entry.txTime)?.ms ?? NaN];
-  return readings.some((reading) => ofSale.some((ms) => Math.abs(reading - ms) < MINUTE_MS));
+/** Whether the row has the sale's own date, or its time to within so long. */
+function isTimeOfSale([isDateAlone, ...readings]: RowTime, entry: Timed, withinMs = MINUTE_MS): boolean {
+  const onClock = saleTime(entry);
+  if (isDateAlone) return readings.some((start) => onClock >= start && onClock < start + DAY_MS);
+  const isAt = (ms = NaN): boolean => readings.some((reading) => Math.abs(reading - ms) < withinMs);
+  return isAt(onClock) || isAt(parseTime(entry.txTime)?.ms);
+}
+
+/** Whether the row has the time at which the advice came, with no zone between them. */
+function isTimeOfArrival([isDateAlone, ...readings]: RowTime, { arrivedAt, lastSentOn }: Timed): boolean {
+  return !isDateAlone && readings.some((reading) => reading > arrivedAt - HOUR_MS && reading < lastSentOn + HOUR_MS);
+}
+
+/** Whether a file has its sales' own times, by the rows that can be only one advice's. A host may write its own. */
+export class FileTimes {
+  private own = 0;
+  private other = 0;
+
+  add(time: RowTime, entry: Timed): void {
+    this[isTimeOfSale(time, entry) ? 'own' : 'other'] += 1;
+  }
+
+  /** Whether the row is this advice's rather than another's of about that time. */
+  picks(time: RowTime, entry: Timed): boolean {
+    if (this.other > 0) return false;
+    return this.own >= OWN_TIMES ? isTimeOfSale(time, entry) : !time[0] && isTimeOfSale(time, entry, 1000);
+  }
+
+  /** Whether the row is of another time than this advice, as the file writes times. */
+  excludes(time: RowTime, entry: Timed): boolean {
+    const isShown = this.other === 0 && (time[0] === 1 || this.own >= OWN_TIMES);
+    return isShown && !isTimeOfSale(time, entry) && !isTimeOfArrival(time, entry);
+  }
 }
 
 /** Whether it can be when the sale was made or booked, in any zone. */
@@ -56,13 +86,6 @@ export function isNear([isDateAlone, ...readings]: RowTime, entry: Timed): boole
     start - TERMINAL_CLOCK_ERROR_MS <= toMs && fromMs <= start + isDateAlone * DAY_MS + TERMINAL_CLOCK_ERROR_MS;
   const soldOn = saleTime(entry);
   return readings.some((start) => meets(start, soldOn, soldOn) || meets(start, entry.arrivedAt, entry.lastSentOn));
-}
-
-/** How far the row's time is from the sale's, in days for a date and otherwise in the quarter hours of time zones. */
-export function offsetFrom([isDateAlone, ...readings]: RowTime, entry: Timed): number {
-  const offsets = readings.map((reading) => reading - saleTime(entry));
-  const nearest = offsets.reduce((one, other) => (Math.abs(other) < Math.abs(one) ? other : one));
-  return (isDateAlone ? Math.ceil(nearest / DAY_MS) : Math.round(nearest / (15 * MINUTE_MS))) || 0;
 }
 
 /** As the terminal's clock showed it. A payment has only its arrival. */

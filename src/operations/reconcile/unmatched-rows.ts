@@ -10,20 +10,25 @@ type Advice = Pick<BriefRow, 'poi' | 'txRef' | 'amount'>;
 export class UnmatchedRows {
   /** The first row that has each of the things that are looked for. */
   private readonly rows = new Map<string, number | undefined>();
+  private readonly references: Set<string>;
 
   constructor(
     unknowns: Advice[],
     private readonly hasTerminals: boolean,
     private readonly inMinorUnits: boolean,
   ) {
+    this.references = new Set(unknowns.map(({ txRef }) => blurred(txRef)));
     for (const advice of unknowns) for (const key of this.keysOf(advice)) this.rows.set(key, undefined);
   }
 
-  add({ row, poi, txRef, amount }: Booking): void {
+  add({ row, poi, txRef, amount, text }: Booking): void {
+    // Its cells may not be where the layout has them.
+    const words = text?.split(/[\s,;|"~]+/).map(blurred) ?? [];
+    for (const reference of words.filter((word) => this.references.has(word)))
+      for (const terminal of this.hasTerminals ? words : ['']) this.found(`${terminal} ${reference} *`, row);
     // Such a row may not say its currency.
     const amounts = this.inMinorUnits ? [0, 2, 3].map((decimals) => fromMinorUnits(amount, decimals)) : [amount];
-    for (const key of amounts.flatMap((each) => this.keysOf({ poi, txRef, amount: each })))
-      if (this.rows.has(key)) this.rows.set(key, this.rows.get(key) ?? row);
+    for (const key of amounts.flatMap((each) => this.keysOf({ poi, txRef, amount: each }))) this.found(key, row);
   }
 
   /** A row that has two of its terminal, its reference and its amount. */
@@ -31,6 +36,10 @@ export class UnmatchedRows {
     return this.keysOf(advice)
       .map((key) => this.rows.get(key))
       .find((row) => row !== undefined);
+  }
+
+  private found(key: string, row: number): void {
+    if (this.rows.has(key)) this.rows.set(key, this.rows.get(key) ?? row);
   }
 
   private keysOf({ poi, txRef, amount }: Advice): string[] {

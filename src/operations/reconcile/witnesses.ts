@@ -1,6 +1,7 @@
 import { currencyOf } from '../../ledger/money.ts';
 import { typeOf } from '../../ledger/sale.ts';
 import { parseTime } from '../../ledger/terminal-time.ts';
+import { firstWhere } from '../../runtime/first-where.ts';
 import { type BriefRow, plainId } from '../../store/search.ts';
 
 /** A witness is an approved advice that a whole file must have. They show where the file is whole (U6). It is pure. */
@@ -17,8 +18,6 @@ export function kindOf(entry: Pick<Witness, 'type' | 'function'>): string {
 }
 
 export class Witnesses {
-  /** How many the file has. */
-  count = 0;
   /** For each row of the file, when its witness was sent, or zero; and its terminal, by number. */
   private readonly sentOn: Float64Array;
   private readonly terminalOfRow: Uint32Array;
@@ -44,11 +43,10 @@ export class Witnesses {
     return this.hasTerminals ? plainId(poi ?? '') : '';
   }
 
-  has(witness: Witness, row: number): void {
+  has(witness: Witness, sentOn: number, row: number): void {
     const terminal = this.terminalOf(witness);
     if (!this.terminals.has(terminal)) this.terminals.set(terminal, this.terminals.size + 1);
-    this.count += 1;
-    this.sentOn[row] = witness.lastSentOn;
+    this.sentOn[row] = sentOn;
     this.terminalOfRow[row] = this.terminals.get(terminal) ?? 0;
     this.kinds.add(`${kindOf(witness)} ${currencyOf(witness)}`);
     const soldOn = parseTime(witness.txTime)?.ms;
@@ -128,15 +126,4 @@ function isLike(times: Float64Array, sorted: Float64Array): boolean {
   const isInPlace = (time: number, index: number): boolean =>
     time >= (sorted[index - slack] ?? -Infinity) && time <= (sorted[index + slack] ?? Infinity);
   return times.reduce((sum, time, index) => sum + Number(isInPlace(time, index)), 0) >= times.length * IN_ORDER;
-}
-
-/** The first index for which a test holds that then goes on holding, or the length. */
-function firstWhere(length: number, holds: (index: number) => boolean): number {
-  let [low, high] = [0, length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (holds(middle)) high = middle;
-    else low = middle + 1;
-  }
-  return low;
 }

@@ -6,7 +6,7 @@ import type { StoredHead, TrailRecord } from './head.ts';
 export interface TrailFilter extends Period {
   entry?: number | undefined;
   run?: number | undefined;
-  action?: 'reconcile';
+  actions?: readonly ('reconcile' | 'bulk_resolution')[] | undefined;
   afterId?: number;
 }
 
@@ -39,11 +39,12 @@ export function newestRecords(reader: SqlReader, filter: TrailFilter, { offset, 
   );
 }
 
-function whereOf({ sinceMs, untilMs, entry, run, action, afterId }: TrailFilter): string {
+function whereOf({ sinceMs, untilMs, entry, run, actions, afterId }: TrailFilter): string {
   const tests = Object.entries({ 'noted_on >=': sinceMs, 'noted_on <': untilMs, 'entry_id =': entry, 'id >': afterId });
   const clauses = tests.flatMap(([test, value]) => (value === undefined ? [] : `${test} ${Math.ceil(value)}`));
-  // A run's number is that of its first record, and the last of the details of each.
-  if (run !== undefined) clauses.push(`id >= ${Math.trunc(run)} AND details LIKE '%"run":${Math.trunc(run)}}'`);
-  if (action) clauses.push(`action = '${action}'`);
+  // A run's number is that of its first record.
+  if (run !== undefined)
+    clauses.push(`id >= ${Math.trunc(run)} AND replace(details, '}', ',') LIKE '%"run":${Math.trunc(run)},%'`);
+  if (actions) clauses.push(`action IN ('${actions.join("', '")}')`);
   return clauses.length > 0 ? `WHERE ${clauses.join(' AND ')}` : '';
 }

@@ -90,7 +90,7 @@ export class Trail {
   /** False if a change was stale or another writer came first, and then nothing is written. */
   async commit(
     changes: Change[],
-    { user, by }: Author = { user: systemUser() },
+    { user, by }: Omit<Author, 'run'> = { user: systemUser() },
     run?: number,
     opening?: Run['event'],
   ): Promise<boolean> {

@@ -10,7 +10,8 @@
       - { name: NEXO_ONCE_FIXED_STORE_KEY_FILE, value: /run/keys/store.key }
       - { name: NEXO_ONCE_FIXED_DATA_DIR, value: /var/lib/nexo-once }
     resources:
-      requests: { cpu: 10m, memory: 16Mi }
+      # A backup is made in /tmp, and a pod that takes more of the node's disk than it asked for is evicted first.
+      requests: { cpu: 10m, memory: 320Mi, ephemeral-storage: 10Gi }
       limits: { cpu: "1", memory: 2Gi }
     securityContext:
       runAsNonRoot: true

@@ -38,8 +38,13 @@ export function layoutIn(typed: Typed): Layout {
   });
 }
 
-/** The form for a new file: the first of these layouts that has its columns, or else what is recognised in it. */
-export async function firstChoices(source: FileSource, layouts: (Layout | undefined)[]): Promise<Typed> {
+/** The form for a new file: the layout last used if the file has its columns, or the settings', or what is recognised. */
+export async function firstChoices(source: FileSource, last: Layout | undefined, configured: Layout): Promise<Typed> {
+  const recognised = (await choicesIfFit(source, {})) ?? {};
+  // Positions fit any file, and a filter in the settings may be what keeps declined rows out.
+  const isOfOtherKind = last?.headerRow === 0 && recognised.txRef !== undefined;
+  const where = [...new Set([...(configured.where ?? []), ...(last?.where ?? [])])];
+  const layouts = [last && !isOfOtherKind ? { ...configured, ...last, where } : undefined, configured];
   // A title may have a line more than it had.
   const tries = layouts.flatMap((layout) => (layout ? [layout, { ...layout, headerRow: undefined }] : []));
   for (const layout of tries) {
@@ -48,12 +53,12 @@ export async function firstChoices(source: FileSource, layouts: (Layout | undefi
     });
     if (choices) return choices;
   }
-  return (await choicesIfFit(source, {})) ?? {};
+  return recognised;
 }
 
 /** That of the last reconciliation that anyone applied, which outlasts the console. */
 export async function lastAppliedLayout(books: Books): Promise<Layout | undefined> {
-  const { lines } = await auditPage(books, { action: 'reconcile' }, { offset: 0, limit: 1 });
+  const { lines } = await auditPage(books, { actions: ['reconcile'] }, { offset: 0, limit: 1 });
   const layout = lines[0]?.details.layout;
   return typeof layout === 'string' ? (JSON.parse(layout) as Layout) : undefined;
 }

@@ -55,7 +55,10 @@ export function FindingsPage({ upload, comparison, kind, page, findings, run, op
       href={href(here, { finding: each === kind ? undefined : each })}
       isCurrent={each === kind}
     >
-      <small>{sentence(FINDINGS[each])}</small>
+      <small>
+        {sentence(FINDINGS[each])}{' '}
+        {each === 'doubled' && summary.closedDoubles > 0 && `Already closed: ${summary.closedDoubles}.`}
+      </small>
     </Tile>
   );
   return (
@@ -142,6 +145,10 @@ export function FindingsPage({ upload, comparison, kind, page, findings, run, op
               />
             </footer>
           </>
+        ) : summary.misfit !== null ? (
+          <Empty icon="clock" title="There are no findings">
+            The file could not be compared.
+          </Empty>
         ) : (
           <Empty icon="good" tone="good" title="No differences were found">
             Each row of the file fits one {advice}.

@@ -41,7 +41,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
   async function add(c: PageContext, name: string, content: Uint8Array, period: Typed = {}): Promise<Response> {
     const { session, settings, books } = c.var;
     const remembered = layouts.get(session.user.name) ?? (await books.use(lastAppliedLayout));
-    const choices = await firstChoices({ name, chunks: [content] }, [remembered, settings.reconcile]);
+    const choices = await firstChoices({ name, chunks: [content] }, remembered, settings.reconcile);
     return c.redirect(`/reconcile/${uploads.add(session, name, content, { ...choices, ...period }).id}/columns`, 303);
   }
 
@@ -93,7 +93,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
         upload.comparison = undefined;
         const result = await c.var.books.use((books) => reconcile(books, upload.source, options));
         upload.comparison = { id: randomId(), result };
-        layouts.set(c.var.session.user.name, result.summary.layout);
+        if (result.summary.misfit === null) layouts.set(c.var.session.user.name, result.summary.layout);
       });
     } catch (error) {
       return show(c, <ColumnsPage {...page} fault={faultOf(error)} mistakes={fieldOf(error)} />, 400);

@@ -1,4 +1,3 @@
-import { systemClock } from '../../../runtime/clock.ts';
 import { type Copy, CopyError, headerValue } from '../../../transport/wire.ts';
 import type { BatchItem, BatchSide } from '../../protocol.ts';
 import { endBatchThread, runOnBatchThread } from '../large/thread.ts';
@@ -6,20 +5,25 @@ import { endBatchThread, runOnBatchThread } from '../large/thread.ts';
 /** What the main thread does for one piece is then too short for an authorisation to notice. */
 const PIECE_BYTES = 32 * 1024;
 
-/** Long enough for a crowd of batches, and for most responses, to find the thread still there. */
-const IDLE_MS = 250;
+/** Small batches find the thread still there. After a large one, what it said takes memory to store, so the thread makes way. */
+const IDLE_MS = { usual: 10_000, afterLarge: 250 };
+const LARGE_BYTES = 8 * 2 ** 20;
 
 let lastId = 0;
 let open = 0;
+let readBytes = 0;
+let ending: NodeJS.Timeout | undefined;
 
 /** Reads in a thread of its own, however small the batch. */
 export async function* readBatch({ content, headers }: Copy, side: BatchSide): AsyncGenerator<BatchItem[]> {
   const id = ++lastId;
   open += 1;
+  clearTimeout(ending);
   let start: [BatchSide, string | undefined] | undefined = [side, headerValue(headers, 'content-type')];
   async function* step(piece: Buffer | undefined): AsyncGenerator<BatchItem[]> {
     const { items, fault } = await runOnBatchThread(piece?.length ?? 0, 'readBatch', id, piece, start);
     start = undefined;
+    readBytes += piece?.length ?? 0;
     if (items.length > 0) yield items;
     if (fault !== undefined) throw new CopyError(fault);
   }
@@ -30,10 +34,11 @@ export async function* readBatch({ content, headers }: Copy, side: BatchSide): A
   } finally {
     if (!start) runOnBatchThread(0, 'dropBatch', id).catch(() => undefined);
     open -= 1;
-    if (open === 0) endOnceIdle(lastId);
+    if (open === 0) ending = setTimeout(end, IDLE_MS[readBytes < LARGE_BYTES ? 'usual' : 'afterLarge']).unref();
   }
 }
 
-function endOnceIdle(id: number): void {
-  systemClock.after(IDLE_MS, () => id === lastId && endBatchThread());
+function end(): void {
+  readBytes = 0;
+  endBatchThread();
 }
