@@ -136,7 +136,8 @@ const COPIES = `count(*) AS entries, ${sum('retransmissions')} AS retransmission
 
 /** An id without what people and spreadsheets change: leading zeros and the case of ASCII letters. */
 export function plainId(text: string): string {
-  return text.replace(/^0+/, '').replace(/[a-z]+/g, (letters) => letters.toUpperCase());
+  const bare = text.startsWith('0') ? text.replace(/^0+/, '') : text;
+  return /[a-z]/.test(bare) ? bare.replace(/[a-z]+/g, (letters) => letters.toUpperCase()) : bare;
 }
 
 /** The same in SQL. The schemas have indexes on this very expression. */

@@ -61,13 +61,9 @@ export async function openCsv(source: FileSource): Promise<CsvFile> {
   }
   async function* rows(delimiter: string): AsyncGenerator<string[]> {
     let count = 0;
-    const onRecord = (record: string[]): string[] => {
-      count += 1;
-      // The parser is many times slower on a row that differs in length from its first, so each is made its first.
-      Object.assign(parser.info, { records: 0 });
-      return record;
-    };
-    const parser = parse({ ...OPTIONS, delimiter, on_record: onRecord });
+    const parser = parse({ ...OPTIONS, delimiter });
+    // The parser is ten times slower on a row that differs in length from its first, so to it each row is the first.
+    Object.defineProperty(parser.info, 'records', { get: () => 0, set: () => void (count += 1) });
     try {
       yield* pipeline(Readable.from(pieces(), { highWaterMark: 1 }), parser, () => undefined);
     } catch (error) {
