@@ -28,7 +28,13 @@ async function row(
   title,
   { scheme = 'http', wrap = (xml) => xml, stored, isInService, bytes = BATCH_BYTES, asAdvices },
 ) {
-  const sale = (index) => transaction({ poi: `T${index % 500}`, authCode: 'A1B2C3', function: stored ?? 'FCMV' });
+  const sale = (index) =>
+    transaction({
+      poi: asAdvices ? '70004417' : `T${index % 500}`,
+      ref: String(index + 1),
+      authCode: 'A1B2C3',
+      function: stored ?? 'FCMV',
+    });
   const growth =
     wrap(batch([sale(0)].concat(Array(99).fill(sale(0))))).length / (100 * batchEntry(sale(0), 9999).length);
   const sales = Array.from({ length: bytes / growth / batchEntry(sale(0), 9999).length }, (_, index) => sale(index));

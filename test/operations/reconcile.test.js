@@ -334,6 +334,7 @@ onBothStores(t, (t, office) => {
       findings: { booked: { count: 1 } },
     });
     const section = (some) => `poi,txRef,amount\n${some.map((row) => `12003,${row}\n`).join('')}`;
+    t.same((await compare(`Till 1\n${section(rows)}Till 2\n${section(['A,42.50'])}`)).brief, ['booked A']);
     t.same((await compare(`${section(rows)}Hylätyt maksut\n${section(['A,42.50'])}`)).brief, ['ambiguous A']);
     t.same((await compare(`${section(rows.slice(1))}Page 2\n${section(['A,42.50', rows[0]])}`)).brief, ['booked A']);
   });
@@ -382,6 +383,31 @@ onBothStores(t, (t, office) => {
     ]);
     t.same(await listed(books), ['unknown B']);
     t.match((await all(auditTrail(books, { run }))).at(-1), { action: 'reopen', entry: ids[1] });
+  });
+
+  t.test("U6 another sale's reversal excuses no sale, and an entry has one finding", async (t) => {
+    const { send, idle, compare, wholeTime, host } = await office(t, {}, { host: await bookingHost(t) });
+    const [fine, first, second, doubtful, rival] = ['fine', 'S', 'S', 'D', 'D'].map((ref) =>
+      transaction({ poi: '12003', ref }),
+    );
+    for (const tx of [fine, first, reversalOf(first), second, rival]) await send(advice(tx)());
+    host.next(dropResponse);
+    await send(advice(doubtful)());
+    await idle();
+    const result = await compare(['fine,42.50', 'D,42.50', 'D,42.50'], { ...TYPES, ...wholeTime() });
+    t.same(result.brief, ['missing S', 'ambiguous D']);
+    t.same(result.all[1].rows, [3, 4]);
+  });
+
+  t.test("U6 it is the sale's own time that tells references apart, whenever the advices came", async (t) => {
+    const { send, idle, compare, host } = await office(t, {}, { host: await bookingHost(t) });
+    await send(advice(transaction({ poi: '12003', ref: 'A', time: '2027-01-14T11:00:00Z' }))());
+    host.next(dropResponse);
+    await send(advice(transaction({ poi: '12003', ref: 'A', time: '2027-01-15T11:00:00Z' }))());
+    await idle();
+    const at = async (time) =>
+      (await compare(`poi,txRef,amount,at\n12003,A,42.50,${time}`, { columns: 'time=at' })).brief;
+    t.same([await at('14/01/2027 12:00'), await at('15/01/2027 12:00')], [[], ['booked A']]);
   });
 
   t.test('U6 control totals', async (t) => {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, rmSync } from 'node:fs';
+import { createReadStream, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Loaded } from '../../config/load.ts';
@@ -18,15 +18,18 @@ export async function backup({ settings }: Loaded, file: string, { copyLater, co
     throw new Error('backup is for the SQLite store; back PostgreSQL up with its own tools');
   if (file === '-') throw new Error('a backup cannot go to standard output; name a file, and copy that');
   const folder = new DataFolder(resolve(settings.dataDir));
+  const marker = `${file}.uncopied`;
   if (copied === undefined) {
     folder.backUpTo(resolve(file));
+    if (copyLater) writeFileSync(marker, '');
+    else rmSync(marker, { force: true });
     console.log(`The store is backed up in ${file}. It opens only with the store key, which is not in it.`);
   } else {
-    if (!folder.isBackup(resolve(file))) throw new Error(`${file} is not a backup that is waiting to be copied`);
+    if (!existsSync(marker)) throw new Error(`${file} is not a backup that is waiting to be copied`);
     const hash = createHash('sha256');
     await pipeline(createReadStream(file), hash);
     if (hash.digest('hex') !== copied.toLowerCase()) throw new Error(`--copied: the copy differs from ${file}`);
-    rmSync(file);
+    for (const each of [marker, file]) rmSync(each);
     console.log(`The copy is whole, and ${file} is deleted.`);
   }
   try {

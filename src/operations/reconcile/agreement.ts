@@ -39,7 +39,7 @@ export class Agreement {
 
   /** Whether most of its references have other amounts, so that one which has its advice's may have it by chance. */
   get isOfOtherSales(): boolean {
-    return this.rows.differing >= SEVERAL && this.rows.differing > this.rows.agreeing;
+    return this.rows.differing >= SEVERAL && this.rows.differing > 2 * this.rows.agreeing;
   }
 
   add({ finding, entry, touched, presence, bookings, detail }: Comparison): void {
@@ -71,9 +71,13 @@ export class Agreement {
     const { sinceMs = Infinity, untilMs = -Infinity } = terms.period;
     const isOfPeriod = sentOn >= sinceMs && sentOn < untilMs;
     if (isOfPeriod && approved) this.witnesses.has(approved, sentOn, booking.row);
-    if (isOfPeriod || this.rowsOfOtherDays.length === SEVERAL) this.match(booking.row);
-    else if (this.rowsOfOtherDays.push(booking.row) === SEVERAL)
-      for (const row of this.rowsOfOtherDays) this.match(row);
+    this.match(booking.row);
+    if (!isOfPeriod && !booking.time && this.rowsOfOtherDays.length < SEVERAL) this.rowsOfOtherDays.push(booking.row);
+  }
+
+  /** Where the file has hardly any rows of other days, such a row may be an unknown namesake's, with a tip. */
+  get strayRows(): number[] {
+    return this.rowsOfOtherDays.length < SEVERAL ? this.rowsOfOtherDays : [];
   }
 
   match(row: number): void {

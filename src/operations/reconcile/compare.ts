@@ -70,14 +70,27 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
   const advices = advicesOf(entries);
   const results: Comparison[] = [];
   const leftOver: Booking[] = [];
+  // An entry has one finding, however many rows could be its own.
+  const doubt = (booking: Booking, rivals: Advice[]): void => {
+    for (const result of ambiguity(booking, rivals, terms)) {
+      const earlier = result.entry && results.find(({ entry }) => entry === result.entry);
+      if (!earlier) results.push(result);
+      else
+        Object.assign(earlier, {
+          bookings: [...earlier.bookings, booking],
+          touched: [...new Set([...earlier.touched, ...result.touched])],
+        });
+    }
+  };
   // Money that goes back comes first, so that an advice which has such a row is no rival for its sale's.
   for (const booking of bookings.toSorted((a, b) => Number(goesBack(b)) - Number(goesBack(a)))) {
     const fitting = advices.filter((advice) => mayBeOf(booking, advice, terms) && fits(booking, advice.entry, terms));
-    const rivals = narrowed(fitting, ({ entry }) => !!booking.time && !!terms.times?.picks(booking.time, entry));
+    const byTime = (fitting.length > 1 && booking.time && terms.times?.tests(booking.time)) || [];
+    const rivals = byTime.reduce((left, holds) => narrowed(left, ({ entry }) => holds(entry)), fitting);
     const isMoneyAtStake = rivals.some(isOpen);
     const [only, other] = isMoneyAtStake ? rivals : preferred(booking, rivals, terms);
     if (!only) leftOver.push(booking);
-    else if (other) results.push(...ambiguity(booking, rivals, terms));
+    else if (other) doubt(booking, rivals);
     else {
       only.own.push(booking);
       if (rivals.length > 1) only.isPreferred = true;
@@ -92,11 +105,14 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
     const undone = advices.find(({ own }) => own.some((sale) => takesBack(booking, sale)));
     if (undone && (isOpen(undone) || booking.type === null)) undone.further.push(booking);
     else if (!only) results.push(unseen(booking, advices));
-    else if (other) results.push(...ambiguity(booking, lacking, terms));
+    else if (other) doubt(booking, lacking);
     else only.further.push(booking);
   }
-  for (const advice of advices)
-    if (advice.own.length + advice.further.length > 0) results.push(verdictOn(advice, terms));
+  for (const advice of advices.filter(({ own, further }) => own.length + further.length > 0)) {
+    const earlier = advice.isDoubted && results.find(({ entry }) => entry === advice.entry);
+    if (earlier) earlier.entry = undefined;
+    results.push(verdictOn(advice, terms));
+  }
   // No listed exchange of a sale may go unnamed.
   for (const advice of advices.filter(({ exchanges }) => exchanges > 1)) {
     const named = results.find(({ entry }) => entry === advice.entry);

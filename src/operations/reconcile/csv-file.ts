@@ -63,7 +63,12 @@ export async function openCsv(source: FileSource): Promise<CsvFile> {
     let count = 0;
     const parser = parse({ ...OPTIONS, delimiter });
     // The parser is ten times slower on a row that differs in length from its first, so to it each row is the first.
-    Object.defineProperty(parser.info, 'records', { get: () => 0, set: () => void (count += 1) });
+    Object.defineProperty(parser.info, 'records', {
+      get: () => 0,
+      set() {
+        count += 1;
+      },
+    });
     try {
       yield* pipeline(Readable.from(pieces(), { highWaterMark: 1 }), parser, () => undefined);
     } catch (error) {

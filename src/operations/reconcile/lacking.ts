@@ -91,6 +91,8 @@ export class Lacking {
       const booking = table.row(row);
       if (booking) unmatched.add(booking);
     }
+    for (const stray of agreement.strayRows.flatMap((row) => table.row(row) ?? []))
+      unmatched.add({ ...stray, amount: '' });
     const { lastLoss } = await store.status();
     const times = { period, nowMs: clock.wallMs(), holdMs: settings.hold, lastLoss };
     const evidence = { ...ofFile, ...times, hasTerminals: withTerminals, hasReversalTypes, witnesses, unmatched };
@@ -130,11 +132,15 @@ function mayBeLeftOut(entry: EntryRow, others: EntryRow[], namesakes: BriefRow[]
     const undone = undoneBy(entry, sale);
     return undone.length === 0 || undone.some((each) => isWhole(entry, each));
   }
+  if (sale.some((undoing) => undoneBy(undoing, sale).includes(entry) && isWhole(undoing, entry))) return true;
+  // A reversal that has only its reference may be another sale's.
+  const alike = namesakes.filter((each) => isWhole(each, entry));
+  const isOnlySale = alike.every((each) => undoes(each) || each.txTime === entry.txTime);
   return (
-    sale.some((undoing) => undoneBy(undoing, sale).includes(entry) && isWhole(undoing, entry)) ||
+    isOnlySale &&
     isUndoneNearby(
       entry,
-      namesakes.filter((each) => mayBeApproved(each) && isWhole(each, entry)),
+      alike.filter((each) => mayBeApproved(each)),
     )
   );
 }

@@ -93,7 +93,7 @@ export function parseFilter(text: string): RowFilter {
   const [, column = '', not, values = ''] = /^([^=]*?)(!?)=(.*)$/s.exec(text) ?? [];
   if (column.trim() === '')
     throw new InputError('expected a column and its values, such as Status=OK,SETTLED or #1!=T', 'where');
-  if (values.includes('=')) throw new InputError(`expected one test in ${quoted(text)}; give each apart`, 'where');
+  if (/^=|,[^,]*=/.test(values)) throw new InputError(`expected one test in ${quoted(text)}; give each apart`, 'where');
   return { column: column.trim(), values: values.split(','), excludes: not === '!' };
 }
 

@@ -64,6 +64,7 @@ export class RowTable {
     this.count += 1;
   };
 
+  /** Undefined for a row that was not kept, and for row 0, which ends each chain. */
   row(row = 0): Booking | undefined {
     const start = (this.starts.values[row] ?? 0) - 1;
     const page = this.pages[Math.floor(start / PAGE_BYTES)];

@@ -54,38 +54,47 @@ function isTimeOfSale([isDateAlone, ...readings]: RowTime, entry: Timed, withinM
 }
 
 /** Whether the row has the time at which the advice came, with no zone between them. */
-function isTimeOfArrival([isDateAlone, ...readings]: RowTime, { arrivedAt, lastSentOn }: Timed): boolean {
-  return !isDateAlone && readings.some((reading) => reading > arrivedAt - HOUR_MS && reading < lastSentOn + HOUR_MS);
+function isTimeOfArrival(time: RowTime, { arrivedAt, lastSentOn }: Timed): boolean {
+  return meets(time, arrivedAt, lastSentOn, time[0] ? 0 : HOUR_MS);
+}
+
+/** These two hold in any zone. */
+function isNearSale(time: RowTime, entry: Timed): boolean {
+  return meets(time, saleTime(entry), saleTime(entry), TERMINAL_CLOCK_ERROR_MS);
+}
+
+export function isNear(time: RowTime, entry: Timed): boolean {
+  return isNearSale(time, entry) || meets(time, entry.arrivedAt, entry.lastSentOn, TERMINAL_CLOCK_ERROR_MS);
+}
+
+function meets([isDateAlone, ...readings]: RowTime, fromMs: number, toMs: number, slackMs: number): boolean {
+  return readings.some((start) => start - slackMs <= toMs && fromMs <= start + isDateAlone * DAY_MS + slackMs);
 }
 
 /** Whether a file has its sales' own times, by the rows that can be only one advice's. A host may write its own. */
 export class FileTimes {
-  private own = 0;
-  private other = 0;
+  private readonly rows = { own: 0, near: 0, far: 0 };
 
   add(time: RowTime, entry: Timed): void {
-    this[isTimeOfSale(time, entry) ? 'own' : 'other'] += 1;
+    this.rows[isTimeOfSale(time, entry) ? 'own' : isNearSale(time, entry) ? 'near' : 'far'] += 1;
   }
 
-  /** Whether the row is this advice's rather than another's of about that time. */
-  picks(time: RowTime, entry: Timed): boolean {
-    if (this.other > 0) return false;
-    return this.own >= OWN_TIMES ? isTimeOfSale(time, entry) : !time[0] && isTimeOfSale(time, entry, 1000);
+  /** The ways to tell whose a row is that such a file allows, from the coarsest. */
+  tests(time: RowTime): ((entry: Timed) => boolean)[] {
+    const { own, near, far } = this.rows;
+    return [
+      far === 0 && ((entry: Timed) => isNearSale(time, entry)),
+      near + far === 0 && own >= OWN_TIMES && ((entry: Timed) => isTimeOfSale(time, entry)),
+      !time[0] && near + far <= own / 2 && ((entry: Timed) => isTimeOfSale(time, entry, 1000)),
+    ].filter((test) => test !== false);
   }
 
   /** Whether the row is of another time than this advice, as the file writes times. */
   excludes(time: RowTime, entry: Timed): boolean {
-    const isShown = this.other === 0 && (time[0] === 1 || this.own >= OWN_TIMES);
+    const { own, near, far } = this.rows;
+    const isShown = near + far === 0 && (time[0] === 1 || own >= OWN_TIMES);
     return isShown && !isTimeOfSale(time, entry) && !isTimeOfArrival(time, entry);
   }
-}
-
-/** Whether it can be when the sale was made or booked, in any zone. */
-export function isNear([isDateAlone, ...readings]: RowTime, entry: Timed): boolean {
-  const meets = (start: number, fromMs: number, toMs: number): boolean =>
-    start - TERMINAL_CLOCK_ERROR_MS <= toMs && fromMs <= start + isDateAlone * DAY_MS + TERMINAL_CLOCK_ERROR_MS;
-  const soldOn = saleTime(entry);
-  return readings.some((start) => meets(start, soldOn, soldOn) || meets(start, entry.arrivedAt, entry.lastSentOn));
 }
 
 /** As the terminal's clock showed it. A payment has only its arrival. */

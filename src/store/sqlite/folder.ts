@@ -11,7 +11,7 @@ import {
   statfsSync,
   writeFileSync,
 } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { causeOf } from '../../runtime/cause.ts';
 import { StoreError } from '../store.ts';
@@ -21,7 +21,7 @@ import { RECORD_SUCCESS } from '../rows.ts';
 import { noteFileOf } from './commit-note.ts';
 import { withDatabase } from './file.ts';
 import { giveToOwner } from './owner.ts';
-import { BACKUP_MARK, isBackup } from './progress.ts';
+import { BACKUP_MARK } from './progress.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
 /** The start must stop: running on would put advices at risk. */
@@ -144,11 +144,6 @@ export class DataFolder {
         copy.exec(`DROP TABLE IF EXISTS ${BACKUP_MARK}; CREATE TABLE ${BACKUP_MARK} (place)`),
       );
     });
-  }
-
-  /** A restored one is the store from then on. */
-  isBackup(file: string): boolean {
-    return basename(file) !== basename(this.storeFile) && existsSync(file) && withDatabase(file, isBackup);
   }
 
   /** A store of an older format has no place for it. */

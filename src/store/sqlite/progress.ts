@@ -31,7 +31,7 @@ export function recordLoss(database: Database, cause: string, stamp: Stamp): voi
   database.prepare(`UPDATE progress SET last_id = max(last_id, @lastId, ${idAfterLoss('@wallMs')})`).run(stamp);
 }
 
-export function isBackup(database: Database): boolean {
+function isBackup(database: Database): boolean {
   return database.prepare('SELECT 1 FROM sqlite_schema WHERE name = ?').get(BACKUP_MARK) !== undefined;
 }
 
