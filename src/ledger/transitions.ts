@@ -145,10 +145,13 @@ export function listIfUnknown(match: MatchTransaction, entry: Entry): void {
   if (!match.held().some(isDelivered)) match.list(entry, 'unknown');
 }
 
-/** Unless another attempt is in flight, or the host may have processed one. */
+/** Whether an attempt is in flight, or the host may have processed one. */
+export function mayBeProcessed(match: MatchTransaction): boolean {
+  return match.entries.some((entry) => isInFlight(entry) || mayBeBooked(entry));
+}
+
 export function listIfUndelivered(match: MatchTransaction, entry: Entry): void {
-  const mayBeProcessed = (other: Entry): boolean => isInFlight(other) || mayBeBooked(other);
-  if (!match.entries.some(mayBeProcessed)) match.list(entry, 'undelivered');
+  if (!mayBeProcessed(match)) match.list(entry, 'undelivered');
 }
 
 /** Holds the response to one attempt. It never replaces a response that may have been replayed. */

@@ -5,7 +5,7 @@ import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { type Outcome, isFinal } from '../ledger/outcome.ts';
 import { type Claim, recordOutcome } from '../ledger/record-outcome.ts';
 import { isEntryOf } from '../ledger/summary.ts';
-import { markSent, turnAway } from '../ledger/transitions.ts';
+import { markSent, mayBeProcessed, turnAway } from '../ledger/transitions.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Store, StoreError } from '../store/store.ts';
 import type { Call } from '../transport/wire.ts';
@@ -100,6 +100,10 @@ export class Recorder {
   /** Puts a message that was not sent on the worklist, unless its match is accounted for (U1). */
   turnAway(record: IncomingRecord, state: 'unsent' | 'unreadable'): Promise<void> {
     return this.update(record, (match) => turnAway(match, record, this.retentionMs, state));
+  }
+
+  unlistIfSent(record: IncomingRecord): Promise<void> {
+    return this.update(record, (match) => void (mayBeProcessed(match) && match.unlist('undelivered')));
   }
 
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */

@@ -130,15 +130,18 @@ export class Unrecorded {
 async function record(recorder: Recorder, { state, summary, retransmissionTime, keys }: Note): Promise<void> {
   const bySummary = summaryKeys(summary, recorder.keyring);
   const ownKeys = keys ?? bySummary ?? recorder.keyring.identify(randomUUID(), undefined).keys;
-  const related = new Set(bySummary);
-  // With no match to go by, an advice that the host has could be listed as undelivered, and then booked by hand.
-  if (!keys && summary.txRef !== null) {
-    for await (const row of recorder.store.summaries({ txRef: summary.txRef, poi: summary.poi ?? undefined }))
-      if (row.key !== null && isSameAdvice(row, summary)) related.add(row.key);
-  }
+  const keysNow = async (): Promise<Keys> => {
+    const related = new Set(bySummary);
+    // With no match to go by, an advice that the host has could be listed as undelivered, and then booked by hand.
+    if (!keys && summary.txRef !== null) {
+      for await (const row of recorder.store.summaries({ txRef: summary.txRef, poi: summary.poi ?? undefined }))
+        if (row.key !== null && isSameAdvice(row, summary)) related.add(row.key);
+    }
+    return [...ownKeys, ...[...related].filter((key) => !ownKeys.includes(key))];
+  };
   const incoming: IncomingRecord = {
     ownKeys,
-    keys: [...ownKeys, ...[...related].filter((key) => !ownKeys.includes(key))],
+    keys: await keysNow(),
     summary,
     counter: 0,
     retransmissionTime,
@@ -147,4 +150,7 @@ async function record(recorder: Recorder, { state, summary, retransmissionTime, 
     policy: TERMINAL,
   };
   await recorder.turnAway(incoming, state);
+  // A retransmission may have been sent and answered between the look-up and the commit.
+  const later = await keysNow();
+  if (later.some((key) => !incoming.keys.includes(key))) await recorder.unlistIfSent({ ...incoming, keys: later });
 }

@@ -40,7 +40,7 @@ t.test('an incident, from the worklist to the auditor', async (t) => {
     parse((await run(['reconcile', '-', ...columns, '--csv'], text)).stdout, { columns: true }).map(
       ({ txRef }) => txRef,
     ),
-    ['007', '411111******1111', "'=1+1"],
+    ['007', "'=1+1", '411111******1111'],
   );
   t.match(await json('reconcile', file, ...columns, '--apply', '--reason', 'journal', '--by', 'Ada'), [
     { finding: 'booked', poi: '00012003', txRef: '007', amount: '12.50' },

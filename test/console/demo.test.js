@@ -17,7 +17,9 @@ for (const protocol of ['nexo', 'qospay']) {
       ...[...times].map(([, it, name]) => [name, it]),
     ];
     const findings = await user.post(path, asOffered);
-    for (const finding of ['Agreed', 'Booked', 'Absent', 'Missing', 'Differs', 'Unseen'])
+    // Payments have no terminal, so the one that is missing leaves the file in doubt for them all.
+    const lacking = protocol === 'nexo' ? 'Absent' : 'Ambiguous';
+    for (const finding of ['Agreed', 'Booked', lacking, 'Missing', 'Differs', 'Unseen'])
       t.match(findings.words, new RegExp(`${finding} [1-9]`), finding);
     if (protocol === 'qospay') {
       const [resent] = /\/advices\/\d+/.exec((await user.get('/search?txRef=C')).html);

@@ -14,7 +14,7 @@ const user = await (await startFor(t, { dataDir }, clock)).signIn();
 t.test("a busy period's figures are added up as a step of their own, and say when", async (t) => {
   t.match((await user.get('/?days=7')).words, /Doubles stopped [1-9]/, 'a quieter period needs no such step');
   const first = await user.get('/?days=30');
-  t.match(first.words, /Needs a person 440 .*take a moment to add up/);
+  t.match(first.words, /Needs a person 441 .*take a moment to add up/);
   const next = /href="([^"]*)" data-follow/.exec(first.html)[1].replaceAll('&amp;', '&');
   t.match((await user.get(next)).words, /Doubles stopped [1-9].*were added up at/);
   clock.advance(5 * MINUTE);

@@ -78,9 +78,9 @@ onBothStores(t, (t, office) => {
       ['UPDATE audit_trail SET noted_on = noted_on - 1 WHERE id = 4', /^record 4 was changed/],
       ['DELETE FROM audit_trail WHERE id = 1', /^record 1 was removed/],
       ['DELETE FROM audit_trail WHERE id = 3', /^record 3 was removed/],
-      ['DELETE FROM audit_trail WHERE id > 2', /^records 3 to 4 were removed/],
+      ['DELETE FROM audit_trail WHERE id > 2', /^records 3 to 5 were removed/],
       [
-        `UPDATE audit_head SET head = replace(head, '"lastId":4', '"lastId":3')`,
+        `UPDATE audit_head SET head = replace(head, '"lastId":5', '"lastId":4')`,
         /^its head was changed/,
         /found changed/,
       ],

@@ -1,6 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { Recorder } from '#src/pipeline/recorder';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { SECOND } from '../rig/clock.js';
@@ -98,9 +99,21 @@ t.test('A8 so is one that came while the store could not be opened', async (t) =
   renameSync(key, `${key}.away`);
   await proxy.restart();
   t.same(await codesOf(proxy, advice, upTo(7)), ['503']);
+  // Its note is listed only after the next try has been answered, as can happen when a busy store comes back.
+  const { turnAway } = Recorder.prototype;
+  t.teardown(() => void (Recorder.prototype.turnAway = turnAway));
+  let [isLookedUp, isAnswered] = [false, false];
+  Recorder.prototype.turnAway = async function (...args) {
+    isLookedUp = true;
+    await until(() => isAnswered);
+    return turnAway.apply(this, args);
+  };
   renameSync(`${key}.away`, key);
   await whenOpen(proxy);
+  await until(() => isLookedUp);
   t.equal(await proxy.code(advice(8)), 'APPR');
+  isAnswered = true;
+  await until(() => proxy.proxy.pipeline.unrecorded.waiting.size === 0);
   t.same(await operator(proxy).kinds(), []);
 });
 

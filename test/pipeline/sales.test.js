@@ -184,7 +184,7 @@ onBothStores(t, (t, office) => {
     ])
       await sell(tx);
     const file = `poi,txRef,amount,type\n${booked.map(({ ref }) => `T1,${ref},42.50,SALE\n`).join('')}`;
-    const result = await compare(file, { ...wholeTime(), reversalTypes: ['REV'] });
+    const result = await compare(file, { ...wholeTime(), reversalTypes: 'REV' });
     t.match(result.all, { length: 1, 0: { finding: 'missing', txRef: lacking.ref, type: 'sale' } });
   });
 

@@ -87,7 +87,7 @@ export function ColumnsPage({ upload, preview, mistakes = {}, fault }: ColumnsPr
             {field('amountForm', 'Amounts are written', { options: AMOUNT_FORMS })}
             {hasTerminals(settings) && column('poi', capitalised(sender))}
             {column('currency', 'Currency', 'Without it, only amounts are compared.')}
-            {column('time', 'Time', 'Tells apart references that have come round again.')}
+            {column('time', 'Time of the sale', 'Tells apart references that have come round again.')}
             {column('returnedAmount', 'Returned amount', 'If money that goes back has its own column.')}
             {column('type', 'Type', 'Tells a reversal or a refund from its sale.')}
             {field('reversalTypes', 'Types that mean a reversal', {
