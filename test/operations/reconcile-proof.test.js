@@ -9,8 +9,9 @@ import { bookingHost } from '../rig/sales.js';
 import { officeOf } from './office.js';
 import { HEADINGS, layoutOf, rowOf, textOf, trade } from './trading.js';
 
-const FILES = Number(process.env.RECONCILE_FILES ?? 400);
+const FILES = Number(process.env.RECONCILE_FILES ?? 300);
 const SEED = Number(process.env.RECONCILE_SEED ?? 1);
+const MANY_PRICES = Array.from({ length: 4000 }, (_, index) => (1 + index * 0.05).toFixed(2));
 
 /** Gives numbers from 0 to below 1. */
 function randomOf(seed) {
@@ -74,6 +75,10 @@ const ADDITIONS = {
         .map((of) => ({ ...rowOf(of, part < 0.5 ? 'Refusé' : '05'), isDeclined: true })),
     ]),
   'references spoilt': spoilt(1, (ref) => `${ref}-Mar`),
+  "only unknowns' references spoilt": (rows) =>
+    rows.map((row) =>
+      row.of.isUnknown && !row.isSpoilt ? { ...row, isSpoilt: true, cells: row.cells.with(1, '12-Mar') } : row,
+    ),
   'terminals spoilt': spoilt(0, (poi) => `T${poi.slice(-3)}`),
 };
 const ORDERS = {
@@ -97,10 +102,9 @@ const bookedIn = ({ advices }) => advices.filter(({ isBooked }) => isBooked).map
 const some = (damages, maxLength) => fc.array(fc.tuple(fc.constantFrom(...Object.keys(damages)), share), { maxLength });
 const centsOf = (rows) => rows.reduce((sum, { of }) => sum + Math.round(of.tx.amount * 100), 0);
 
-t.test('U6 however the file is damaged, no resolution is wrong', async (t) => {
+async function survivesDamage(t, size) {
   const office = await opened(t);
   const random = randomOf(SEED);
-  const size = { terminals: 12, sales: 25, unknown: 0.1 };
   const before = await trade(office, random, size);
   const day = { ...(await trade(office, random, size)), before };
   const whole = bookedIn(day);
@@ -146,12 +150,19 @@ t.test('U6 however the file is damaged, no resolution is wrong', async (t) => {
   });
   await t.resolves(fc.assert(property, { seed: SEED, numRuns: FILES }));
   t.ok(seen.booked > FILES && seen.absent > FILES && seen.stopped > 0, JSON.stringify(seen));
+}
+
+t.test('U6 however the file is damaged, no resolution is wrong', async (t) => {
+  await t.test('busy terminals with few prices', (t) => survivesDamage(t, { terminals: 12, sales: 25, unknown: 0.1 }));
+  // Here a terminal's own witnesses show little.
+  await t.test('quiet terminals', (t) =>
+    survivesDamage(t, { terminals: 150, sales: 2, unknown: 0.2, prices: MANY_PRICES }),
+  );
 });
 
 t.test('U6 the whole file of an ordinary day settles 95% of its unknowns', async (t) => {
   const office = await opened(t);
-  const prices = Array.from({ length: 4000 }, (_, index) => (1 + index * 0.05).toFixed(2));
-  const day = await trade(office, randomOf(SEED), { terminals: 200, sales: 50, unknown: 0.02, prices });
+  const day = await trade(office, randomOf(SEED), { terminals: 200, sales: 50, unknown: 0.02, prices: MANY_PRICES });
   const unknowns = day.advices.filter(({ isUnknown }) => isUnknown).length;
   for (const [name, order] of Object.entries({ 'by time': (rows) => rows, ...ORDERS })) {
     const { resolved } = await resolutions(office, day, textOf(order(bookedIn(day), 0)), { layout: layoutOf(false) });

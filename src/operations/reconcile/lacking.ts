@@ -45,10 +45,12 @@ export class Lacking {
       const unproven = new Map<number, Presence | null>();
       for (const [index, presence] of sheet.presenceOf(approved).entries()) {
         const entry = approved[index];
-        if (!entry || !agreement.hasKind(entry)) expected.ofOtherKinds += Number(presence === null);
-        else {
+        if (entry && agreement.hasKind(entry)) {
           expected.sought += 1;
           if (presence !== Presence.proven) unproven.set(entry.id, presence);
+        } else if (entry && presence === null) {
+          expected.ofOtherKinds += 1;
+          agreement.witnesses.lacksKindOf(entry);
         }
       }
       const rows = await search.byIds([...unproven.keys()]);

@@ -12,6 +12,8 @@ type Witness = Pick<BriefRow, 'id' | 'poi' | 'type' | 'function' | 'currency' | 
 const NEAREST = 10;
 /** A file is in order if this share of its witnesses' rows are where the order puts them, give or take a twentieth. */
 const IN_ORDER = 0.9;
+const FEW_GAPS = 3;
+const ROWS_FOR_A_GAP = 200;
 
 export function kindOf(entry: Pick<Witness, 'type' | 'function'>): string {
   return `${typeOf(entry)} ${entry.function?.toUpperCase()}`;
@@ -26,6 +28,7 @@ export class Witnesses {
   private readonly soldOn = { first: Infinity, last: -Infinity };
   private readonly lacking: [sentOn: number, id: number][] = [];
   private readonly lackingOfTerminal = new Map<string, number>();
+  private anyLacking: number | undefined;
   /** Set by `conclude`. */
   private inTime = new Float64Array();
   private order: 'time' | 'terminal' | undefined;
@@ -57,8 +60,14 @@ export class Witnesses {
 
   /** The file has no row that is proven to be this one's. */
   lacks(witness: Witness): void {
+    this.anyLacking ??= witness.id;
     this.lacking.push([witness.lastSentOn, witness.id]);
     this.lackingOfTerminal.set(this.terminalOf(witness), witness.id);
+  }
+
+  /** It lacks this approved advice, and all others of its type and function. A cut may have taken them too. */
+  lacksKindOf({ id }: Pick<Witness, 'id'>): void {
+    this.anyLacking ??= id;
   }
 
   /** Once all have been told. */
@@ -73,11 +82,19 @@ export class Witnesses {
     const [inFile, terminals] = [this.sentOn.subarray(0, count), this.terminalOfRow.subarray(0, count)];
     this.inTime = inFile.toSorted();
     this.lacking.sort(([a], [b]) => a - b);
-    if (this.lacking.length === 0) return;
+    if (this.anyLacking === undefined) return;
     const runs = terminals.reduce((sum, terminal, index) => sum + Number(terminal !== terminals[index - 1]), 0);
     this.lastTerminal = terminals.at(-1) ?? 0;
-    if (isLike(inFile, this.inTime) || isLike(inFile.reverse(), this.inTime)) this.order = 'time';
-    else if (runs * IN_ORDER <= this.terminals.size + 1) this.order = 'terminal';
+    // Rows that are lacking all over the file were taken by something else than its order explains.
+    const mostGaps = FEW_GAPS + count / ROWS_FOR_A_GAP;
+    const { inTime } = this;
+    if (isLike(inFile, inTime) || isLike(inFile.reverse(), inTime)) {
+      const gaps = new Set(this.lacking.map(([sentOn]) => firstWhere(count, (index) => (inTime[index] ?? 0) > sentOn)));
+      if (gaps.size <= mostGaps) this.order = 'time';
+    } else if (runs * IN_ORDER <= this.terminals.size + 1) {
+      const gaps = [...this.lackingOfTerminal.keys()].filter((terminal) => this.terminals.has(terminal));
+      if (gaps.length <= mostGaps) this.order = 'terminal';
+    }
   }
 
   /** Why the file may lack a booking that the host made of this advice between these dates. */
@@ -114,7 +131,7 @@ export class Witnesses {
    * it, and in that of terminals, its terminal's other rows. In any other order it may take only rows far from it.
    */
   doubtOfCut(advice: Witness): string | undefined {
-    const [[, id] = []] = this.lacking;
+    const id = this.anyLacking;
     const isInside = this.order === 'terminal' && this.terminals.get(this.terminalOf(advice)) !== this.lastTerminal;
     if (id === undefined || this.order === 'time' || isInside) return undefined;
     return `the file lacks entry ${id} too, and its order does not show that it was not cut; give its control totals`;
