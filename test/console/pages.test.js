@@ -312,7 +312,7 @@ t.test('reconciling', async (t) => {
     t.match((await user.get('/worklist')).rows, ['ABSENT Undelivered']);
     const undo = /href="([^"]*)">Undo run/.exec((await user.get('/audit')).html)[1].replaceAll('&amp;', '&');
     const review = await user.get(undo);
-    t.match(review.words, new RegExp(`Undo run ${applied.hidden.run} for 2 entries.*end of day`));
+    t.match(review.words, new RegExp(`of 2 entries.*Run ${applied.hidden.run} is the reconciliation.*end of day`));
     await user.post('/resolve/confirm', { ...review.hidden, reason: 'the wrong file' });
     t.match((await user.get(findings.path)).words, 'which has been undone');
     t.equal((await user.get(undo)).status, 400);

@@ -136,7 +136,8 @@ async function survivesDamage(t, size) {
       return {};
     });
 
-    const left = new Set(rows.map(({ of }) => of));
+    // A row that has lost more than its line break is lost.
+    const left = new Set((cutBytes > 1 ? rows.slice(0, -1) : rows).map(({ of }) => of));
     // A host may leave out a sale together with its reversal, so their rows show nothing either.
     const losesOnlyUnknowns = whole.every(({ of }) => left.has(of) || of.isUnknown || of.isReversed);
     for (const { finding, of } of resolved) {

@@ -137,9 +137,7 @@ async function review(
       meaning: `You say that ${words.host} has not booked any of them. The proxy then forwards the next ${words.retransmission}.`,
     },
     close: { title: `Close ${what}`, meaning: 'You say that the books have been put right. Each leaves the worklist.' },
-    reopen: run
-      ? { title: `Undo run ${run.line.id} for ${what}`, meaning: text(describeRun(run)) ?? '' }
-      : { title: `Undo the last resolution of ${what}`, meaning: plan.effect },
+    reopen: { title: `Undo the last resolution of ${what}`, meaning: text(run ? describeRun(run) : plan.effect) ?? '' },
   }[action];
   const chosen = run
     ? { run: String(run.line.id), version: versionOf(rows) }
