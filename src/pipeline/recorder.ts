@@ -103,7 +103,9 @@ export class Recorder {
   }
 
   unlistIfSent(record: IncomingRecord): Promise<void> {
-    return this.update(record, (match) => void (mayBeProcessed(match) && match.unlist('undelivered')));
+    return this.update(record, (match) => {
+      if (mayBeProcessed(match)) match.unlist('undelivered');
+    });
   }
 
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */
