@@ -155,6 +155,12 @@ onBothStores(t, (t, office) => {
     t.match(await judge([]), /no approved advice from after its hold/);
     const after = await witnesses(1);
     t.same([await judge(after), await judge([...after, 'A,12.00'])], ['absent', 'row 4 may be it']);
+    const day = new Date(sinceMs).toISOString().slice(0, 10);
+    const dated = ['B,42.50', ...after, 'A,12.00'].map((row) => `${row},${day}`);
+    t.equal(
+      verdict(await compare(dated, { sinceMs, untilMs: sinceMs + HOUR, columns: 'time=type' })),
+      'row 4 may be it',
+    );
   });
 
   t.test('U6 S5 an advice from before a loss is absent only from a file that reaches past it', async (t) => {

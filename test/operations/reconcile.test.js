@@ -334,7 +334,8 @@ onBothStores(t, (t, office) => {
       findings: { booked: { count: 1 } },
     });
     const section = (some) => `poi,txRef,amount\n${some.map((row) => `12003,${row}\n`).join('')}`;
-    t.same((await compare(`Till 1\n${section(rows)}Till 2\n${section(['A,42.50'])}`)).brief, ['booked A']);
+    const numbered = `Code 00\n${section(rows)}Code 05\n${section(['A,42.50'])}`;
+    t.same((await compare(numbered)).brief, ['ambiguous A']);
     t.same((await compare(`${section(rows)}Hylätyt maksut\n${section(['A,42.50'])}`)).brief, ['ambiguous A']);
     t.same((await compare(`${section(rows.slice(1))}Page 2\n${section(['A,42.50', rows[0]])}`)).brief, ['booked A']);
   });
@@ -408,6 +409,16 @@ onBothStores(t, (t, office) => {
     const at = async (time) =>
       (await compare(`poi,txRef,amount,at\n12003,A,42.50,${time}`, { columns: 'time=at' })).brief;
     t.same([await at('14/01/2027 12:00'), await at('15/01/2027 12:00')], [[], ['booked A']]);
+  });
+
+  t.test('U6 a declined namesake does not make a reversed sale missing', async (t) => {
+    const { send, idle, compare, wholeTime, host } = await office(t, {}, { host: await bookingHost(t) });
+    const [fine, declined, sale] = ['fine', 'S', 'S'].map((ref) => transaction({ poi: '12003', ref }));
+    host.next(answers('DECL'));
+    for (const tx of [declined, fine, sale, reversalOf(sale, { time: '2027-01-15T11:00:00Z' })])
+      await send(advice(tx)());
+    await idle();
+    t.same((await compare(['fine,42.50'], { ...TYPES, ...wholeTime() })).brief, []);
   });
 
   t.test('U6 control totals', async (t) => {

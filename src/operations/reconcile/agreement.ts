@@ -3,7 +3,7 @@ import { isBookable, typeOf, undoes } from '../../ledger/sale.ts';
 import type { BriefRow, OutcomeRow } from '../../store/search.ts';
 import { type Booking, type FileFacts, looksRounded } from './booking-file.ts';
 import { type Comparison, Presence, type Terms, goesBack, hasSameMoney } from './compare.ts';
-import { FileTimes } from './row-time.ts';
+import { FileTimes, isTimeOfSale } from './row-time.ts';
 import { Witnesses, kindOf } from './witnesses.ts';
 
 /** Fewer rows than this may be chance. */
@@ -39,7 +39,7 @@ export class Agreement {
 
   /** Whether most of its references have other amounts, so that one which has its advice's may have it by chance. */
   get isOfOtherSales(): boolean {
-    return this.rows.differing >= SEVERAL && this.rows.differing > 2 * this.rows.agreeing;
+    return this.rows.differing >= SEVERAL && this.rows.differing > this.rows.agreeing;
   }
 
   add({ finding, entry, touched, presence, bookings, detail }: Comparison): void {
@@ -72,7 +72,8 @@ export class Agreement {
     const isOfPeriod = sentOn >= sinceMs && sentOn < untilMs;
     if (isOfPeriod && approved) this.witnesses.has(approved, sentOn, booking.row);
     this.match(booking.row);
-    if (!isOfPeriod && !booking.time && this.rowsOfOtherDays.length < SEVERAL) this.rowsOfOtherDays.push(booking.row);
+    const isTimed = booking.time?.[0] === 0 && isTimeOfSale(booking.time, entry);
+    if (!isOfPeriod && !isTimed && this.rowsOfOtherDays.length < SEVERAL) this.rowsOfOtherDays.push(booking.row);
   }
 
   /** Where the file has hardly any rows of other days, such a row may be an unknown namesake's, with a tip. */

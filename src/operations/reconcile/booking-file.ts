@@ -155,7 +155,7 @@ class RowReader {
     }
     passedOver[isKept ? 'titlesAndTotals' : 'leftOut'] += 1;
     if (isKept && this.titleRows.length < SHOWN) this.titleRows.push(this.row);
-    if (kind === 'title') this.otherColumns.addTitle(this.row, cells.join(''));
+    if (kind === 'title') this.otherColumns.addTitle(this.row);
     const amount = figure ? pendingAmount(figure) : '';
     const ids = { poi: this.needsTerminal ? idText(poi) : null, txRef: idText(txRef) };
     this.take({ row: this.row, ...ids, amount, currency: null, type: null, time: null, text }, false);

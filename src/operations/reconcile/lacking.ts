@@ -136,13 +136,7 @@ function mayBeLeftOut(entry: EntryRow, others: EntryRow[], namesakes: BriefRow[]
   }
   if (sale.some((undoing) => undoneBy(undoing, sale).includes(entry) && isWhole(undoing, entry))) return true;
   // A reversal that has only its reference may be another sale's.
-  const alike = namesakes.filter((each) => isWhole(each, entry));
+  const alike = namesakes.filter((each) => mayBeApproved(each) && isWhole(each, entry));
   const isOnlySale = alike.every((each) => undoes(each) || each.txTime === entry.txTime);
-  return (
-    isOnlySale &&
-    isUndoneNearby(
-      entry,
-      alike.filter((each) => mayBeApproved(each)),
-    )
-  );
+  return isOnlySale && isUndoneNearby(entry, alike);
 }

@@ -55,8 +55,7 @@ export class OtherColumns {
   private readonly all = new Map<number, Readings>();
   private readonly byType = new Map<string, Map<number, Readings>>();
   /** Each title that follows a booking begins one. */
-  private readonly sections = [{ firstRow: 0, title: '' }];
-  private readonly agreeingTitles = new Set<string>();
+  private readonly sections = [{ firstRow: 0, agrees: false }];
   private lastRow = 0;
 
   /** The column of types is among them, since its values that are not stated may be of fees or declines too. */
@@ -66,12 +65,8 @@ export class OtherColumns {
     private readonly nameOf: (place: number) => string,
   ) {}
 
-  addTitle(row: number, text: string): void {
-    // The titles of pages, or of terminals, differ only in their numbers.
-    const title = text.replace(/[\d\s]/g, '');
-    const isUnderTitle = this.lastRow < (this.sections.at(-1)?.firstRow ?? 0) || this.lastRow === 0;
-    const above = isUnderTitle ? this.sections.pop() : undefined;
-    this.sections.push({ firstRow: above?.firstRow ?? row, title: (above?.title.slice(0, 200) ?? '') + title });
+  addTitle(row: number): void {
+    if (this.lastRow > (this.sections.at(-1)?.firstRow ?? 0)) this.sections.push({ firstRow: row, agrees: false });
   }
 
   add(row: number, cells: string[]): void {
@@ -89,7 +84,7 @@ export class OtherColumns {
   }
 
   agree(row: number, type: string): void {
-    this.agreeingTitles.add(this.titleAbove(row));
+    this.sectionOf(row).agrees = true;
     const ofType = this.byType.get(type) ?? new Map<number, Readings>();
     this.byType.set(type, ofType);
     for (const [place, column] of this.columns) {
@@ -122,14 +117,14 @@ export class OtherColumns {
   /** A title may say that the rows under it are declined. */
   doubtOfSection(row: number): string | undefined {
     const hasOthers = (this.sections[1]?.firstRow ?? Infinity) < this.lastRow;
-    return hasOthers && !this.agreeingTitles.has(this.titleAbove(row))
-      ? `no row agrees in the section that has row ${row}`
-      : undefined;
+    return hasOthers && !this.sectionOf(row).agrees ? `no row agrees in the section that has row ${row}` : undefined;
   }
 
-  private titleAbove(row: number): string {
+  private sectionOf(row: number): { agrees: boolean } {
     const { sections } = this;
-    return sections[firstWhere(sections.length, (index) => (sections[index]?.firstRow ?? 0) > row) - 1]?.title ?? '';
+    return (
+      sections[firstWhere(sections.length, (index) => (sections[index]?.firstRow ?? 0) > row) - 1] ?? { agrees: false }
+    );
   }
 }
 

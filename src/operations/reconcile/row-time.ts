@@ -46,7 +46,7 @@ export function readRowTime(text: string): RowTime | undefined {
 }
 
 /** Whether the row has the sale's own date, or its time to within so long. */
-function isTimeOfSale([isDateAlone, ...readings]: RowTime, entry: Timed, withinMs = MINUTE_MS): boolean {
+export function isTimeOfSale([isDateAlone, ...readings]: RowTime, entry: Timed, withinMs = MINUTE_MS): boolean {
   const onClock = saleTime(entry);
   if (isDateAlone) return readings.some((start) => onClock >= start && onClock < start + DAY_MS);
   const isAt = (ms = NaN): boolean => readings.some((reading) => Math.abs(reading - ms) < withinMs);
