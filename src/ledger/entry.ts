@@ -1,4 +1,4 @@
-/** Where one attempt stands. From `sent` to `answered_late` the host may have the message; those after are forgotten. */
+/** Where one attempt stands. From `sent` to `answered_late` the host may have the message. In the later states it has not. */
 export type State =
   /** In flight, and waiting for room at the host. */
   | 'waiting'
@@ -29,34 +29,6 @@ export const KINDS: readonly Kind[] = ['unknown', 'undelivered', 'doubled'];
 /** The expiry of an entry that is held until someone resolves it. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
 
-export const SUMMARY_FIELDS = [
-  'poi',
-  'initiator',
-  'function',
-  'xchgId',
-  'txRef',
-  'txTime',
-  'amount',
-  'currency',
-  'merchant',
-  'type',
-  /** `TxCaptr`, as `true` or `false`. */
-  'capture',
-  'authCode',
-  'hostTxId',
-  /** The earlier transaction that it names. The time is in its canonical spelling. */
-  'originalRef',
-  'originalTime',
-  'originalHostTxId',
-  /** Which of an authorisation's several completions it is. */
-  'completionNumber',
-] as const;
-
-/** What people need to find a message again. It holds no card data. */
-export type Summary = Record<(typeof SUMMARY_FIELDS)[number], string | null>;
-
-export const EMPTY_SUMMARY = Object.fromEntries(SUMMARY_FIELDS.map((field) => [field, null])) as Summary;
-
 /** One attempt at the host. Times are the store's, which do not jump with the date. */
 export interface Entry {
   readonly id: number;
@@ -77,7 +49,7 @@ export interface Entry {
   /** The result in the protocol's own word, such as `APPR`. */
   code: string | null;
   /** Replays are made from `code`, since the host's response is not held. */
-  made: boolean;
+  isSynthesised: boolean;
   /** The host's response, sealed. */
   response: Buffer | null;
   /** The poller's notes, so that any replica can carry on. */
@@ -127,7 +99,9 @@ export interface AuditNote {
 }
 
 /** A resolution, with the entry as it was before. */
-export interface PastResolution extends Pick<Entry, 'state' | 'listed' | 'code' | 'made' | 'expiresAt'> {
+export interface PastResolution extends Pick<Entry, 'state' | 'listed' | 'code' | 'expiresAt'> {
+  /** `isSynthesised`, under its stored name. */
+  made: boolean;
   action: 'processed' | 'not_processed' | 'close';
   resolvedAt: number;
   /** The entry's count of them, and the match's latest attempt, at that time. */
@@ -191,12 +165,4 @@ export function isHeld(entry: Entry, nowMs: number): boolean {
 
 export function isListed(entry: Entry, kind: Kind): boolean {
   return (entry.listed & Listed[kind]) !== 0;
-}
-
-export const MAX_SUMMARY_FIELD = 140;
-
-/** Some terminals pad a field with NUL, which PostgreSQL cannot store. */
-export function summaryField(text: string | undefined): string | null {
-  const field = text?.slice(0, MAX_SUMMARY_FIELD) ?? null;
-  return field?.includes('\0') ? field.replaceAll('\0', '') : field;
 }

@@ -1,4 +1,5 @@
-import { type AuditNote, type Entry, type Kind, Listed, type Loss, type Summary, isHeld, isListed } from './entry.ts';
+import { type AuditNote, type Entry, type Kind, Listed, type Loss, isHeld, isListed } from './entry.ts';
+import type { Summary } from './summary.ts';
 
 /** What a store must write for one entry. */
 export interface Write {
@@ -12,6 +13,12 @@ export interface Write {
   changedKey?: true;
   changedResponse?: true;
   notes?: AuditNote[];
+}
+
+/** The entries of one match, oldest first, for code that only reads them. */
+export interface MatchView {
+  readonly entries: readonly Entry[];
+  readonly nowMs: number;
 }
 
 type Patch = Partial<Omit<Entry, 'id' | 'revision'>>;

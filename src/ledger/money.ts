@@ -1,4 +1,4 @@
-import type { Summary } from './entry.ts';
+import type { Summary } from './summary.ts';
 
 /** What an amount and a currency are, however they are written. No step goes through a floating-point number. */
 

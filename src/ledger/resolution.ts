@@ -11,7 +11,7 @@ import {
   resolutionsOf,
 } from './entry.ts';
 import type { MatchTransaction } from './match-transaction.ts';
-import { answer, doubtIfBeforeLoss, forget, listIfUndelivered, listIfUnknown } from './transitions.ts';
+import { answer, doubtIfBeforeLoss, markNotProcessed, listIfUndelivered, listIfUnknown } from './transitions.ts';
 
 /** What an operator, or a status call, says of an entry (U2). */
 export type Resolution =
@@ -71,7 +71,7 @@ export function resolve(
   const resolved = action === 'close' ? [entry] : [...others, entry];
   const lastAttempt = Math.max(...match.entries.map(({ attempt }) => attempt));
   for (const each of resolved) {
-    const { state, listed, code, made, expiresAt } = each;
+    const { state, listed, code, isSynthesised: made, expiresAt } = each;
     const past = {
       action,
       resolvedAt: match.nowMs,
@@ -89,11 +89,11 @@ export function resolve(
 
   if (action === 'close') return match.change(entry, { listed: entry.listed & Listed.unknown });
   for (const each of resolved.filter((open) => action === 'processed' || reachedHost(open)))
-    match.change(each, { state: 'unknown', code: null, made: false, response: null });
+    match.change(each, { state: 'unknown', code: null, isSynthesised: false, response: null });
   for (const each of resolved) {
     if (action === 'processed')
       answer(match, each, { code: resolution.code, response: null, expiresAt: match.nowMs + resolution.retentionMs });
-    else if (reachedHost(each)) forget(match, each, 'released');
+    else if (reachedHost(each)) markNotProcessed(match, each, 'released');
   }
   if (action === 'not_processed') listIfUndelivered(match, entry);
 }
@@ -115,10 +115,7 @@ export function sinceResolution(match: MatchTransaction, entry: Entry, retransmi
       undone: past.action,
       code: entry.code,
       answered: past.action === 'processed' ? retransmissions - past.retransmissions : 0,
-      forwarded: [
-        ...attemptsSince(match, past),
-        ...match.entries.filter(({ attempt, state }) => attempt > past.lastAttempt && state === 'released'),
-      ],
+      forwarded: attemptsSince(match, past),
     }
   );
 }
@@ -126,14 +123,14 @@ export function sinceResolution(match: MatchTransaction, entry: Entry, retransmi
 function reopen(match: MatchTransaction, entry: Entry): void {
   const past = resolutionsOf(entry).at(-1);
   if (!past) return;
-  const wasForwarded = attemptsSince(match, past).some((attempt) => !isTech(attempt));
+  const wasForwarded = attemptsSince(match, past).some((attempt) => attempt.state !== 'released' && !isTech(attempt));
   for (const each of match.entries) {
     const earlier = resolutionsOf(each);
     const own = earlier.pop();
     if (own?.resolvedAt !== past.resolvedAt || own.action !== past.action) continue;
     const { state, code, made, expiresAt } = own;
     setResolutions(match, each, earlier);
-    if (own.action !== 'close') match.change(each, { state, code, made, expiresAt });
+    if (own.action !== 'close') match.change(each, { state, code, isSynthesised: made, expiresAt });
   }
 
   if (past.action !== 'close') match.unlist('undelivered');
@@ -146,8 +143,10 @@ function reopen(match: MatchTransaction, entry: Entry): void {
   if (wasForwarded || (!isListed(entry, 'unknown') && match.entries.some(isDelivered))) match.list(entry, 'doubled');
 }
 
+/** The attempts that were sent after a resolution, even if a person has since said that the host lacks them. */
 function attemptsSince(match: MatchTransaction, { lastAttempt }: PastResolution): Entry[] {
-  return match.entries.filter((entry) => entry.attempt > lastAttempt && (entry.state === 'sent' || reachedHost(entry)));
+  const wasSent = (entry: Entry): boolean => entry.state === 'sent' || entry.state === 'released' || reachedHost(entry);
+  return match.entries.filter((entry) => entry.attempt > lastAttempt && wasSent(entry));
 }
 
 function setResolutions(match: MatchTransaction, entry: Entry, resolutions: PastResolution[]): void {

@@ -1,23 +1,7 @@
-import type { Summary } from './entry.ts';
 import { isSameMoney } from './money.ts';
-import { plainNumber } from './summary.ts';
-import { canonicalTime } from './terminal-time.ts';
+import { type AdviceType, type Summary, canonicalTime, plainNumber, typeOf } from './summary.ts';
 
 /** What an advice does, and which advices are of one sale. Nothing here bears on what is forwarded. */
-
-export const ADVICE_TYPES = ['sale', 'refund', 'reversal', 'cancellation', 'failed', 'no_money', 'other'] as const;
-export type AdviceType = (typeof ADVICE_TYPES)[number];
-
-const TYPE_OF_FUNCTION = new Map<string | undefined, AdviceType>([
-  ['CCAV', 'cancellation'],
-  ['RVRA', 'reversal'],
-  ['FRVA', 'reversal'],
-]);
-
-/** A payment has no type, nor has a record from before types were stored, unless its function tells it (M1). */
-export function typeOf(summary: Pick<Summary, 'type' | 'function'>): AdviceType | null {
-  return (summary.type as AdviceType | null) ?? TYPE_OF_FUNCTION.get(summary.function?.toUpperCase()) ?? null;
-}
 
 /** Whether it takes back an earlier transaction. */
 export function undoes(summary: Pick<Summary, 'type' | 'function'>): boolean {

@@ -10,11 +10,12 @@ import {
   isListed,
   isTech,
   mayBeBooked,
+  reachedHost,
+  resolutionsOf,
 } from './entry.ts';
 import type { IncomingRecord } from './incoming-record.ts';
-import { HELD_AFTER_LOSS, isFromBeforeLoss, mayBeForgotten } from './loss.ts';
-import type { MatchTransaction } from './match-transaction.ts';
-import { countLimitFrom, isExemptFromLimit } from './retransmission-limit.ts';
+import type { MatchTransaction, MatchView } from './match-transaction.ts';
+import { parseTime } from './summary.ts';
 
 /** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */
 const MAX_ENTRIES_OF_A_MATCH = 32;
@@ -53,7 +54,7 @@ export function markSent(match: MatchTransaction, claimed: Entry): Entry | undef
 /** For an entry in flight whose proxy is gone. */
 export function abandon(match: MatchTransaction, entry: Entry): void {
   if (entry.state !== 'waiting') return leaveUnknown(match, entry);
-  forget(match, entry, 'unsent');
+  markNotProcessed(match, entry, 'unsent');
   listIfUndelivered(match, entry);
   doubtIfBeforeLoss(match, entry);
 }
@@ -93,7 +94,7 @@ export function holdIfForgotten(match: MatchTransaction, record: IncomingRecord,
 export function doubtIfBeforeLoss(match: MatchTransaction, entry: Entry): void {
   if (!isListed(entry, 'undelivered') || !isFromBeforeLoss(match, entry)) return;
   match.unlist('undelivered');
-  match.change(entry, { state: 'unknown', code: null, made: false });
+  match.change(entry, { state: 'unknown', code: null, isSynthesised: false });
   listAfterLoss(match, entry, 'it was undelivered, but the store may have forgotten a later try');
 }
 
@@ -108,7 +109,11 @@ export function noteLateOriginal(match: MatchTransaction, entry: Entry, { finger
 }
 
 /** The host provably did not process this attempt (H2). */
-export function forget(match: MatchTransaction, entry: Entry, state: 'unsent' | 'refused' | 'released'): void {
+export function markNotProcessed(
+  match: MatchTransaction,
+  entry: Entry,
+  state: 'unsent' | 'refused' | 'released',
+): void {
   // An operator's word is no proof, so only the host's takes a double off the worklist.
   if (state === 'refused') withdrawDouble(match, entry);
   match.change(entry, { state, poll: null, expiresAt: entry.expiresAt === NEVER ? match.nowMs : entry.expiresAt });
@@ -168,7 +173,7 @@ export function answer(match: MatchTransaction, entry: Entry, { code, response, 
     state: overtaken ? 'answered_late' : 'answered',
     code,
     response,
-    made: response === null,
+    isSynthesised: response === null,
     poll: null,
     expiresAt: expiresAt ?? entry.expiresAt,
   });
@@ -236,7 +241,7 @@ function open(match: MatchTransaction, record: IncomingRecord, retentionMs: numb
       fingerprint,
       credential,
       code: null,
-      made: false,
+      isSynthesised: false,
       response: null,
       poll: null,
       retransmissionTime,
@@ -256,4 +261,67 @@ function detachOldest(match: MatchTransaction): void {
   const spare = match.entries.filter((entry) => entry !== serving && entry.listed === 0 && !isInFlight(entry));
   const victim = spare.find((entry) => !isHeld(entry, match.nowMs)) ?? spare[0];
   if (victim) match.change(victim, { key: null });
+}
+
+/** A terminal's clock may be an hour out. Its zone may be 14 hours out, since many write local time with a Z. */
+export const TERMINAL_CLOCK_ERROR_MS = 15 * 3_600_000;
+
+/** The action of the note on an entry that is unknown because of a loss. */
+export const HELD_AFTER_LOSS = 'held_after_loss';
+
+/** Whether the store has forgotten something that it would still hold (S5). */
+export function hasForgotten(
+  { lastLoss, nowMs }: Pick<MatchTransaction, 'lastLoss' | 'nowMs'>,
+  retentionMs: number,
+): boolean {
+  return lastLoss !== undefined && nowMs < lastLoss.endedAt + retentionMs;
+}
+
+/** Whether this is a retransmission whose original the host may have, though the store has forgotten it (S5). */
+export function mayBeForgotten(
+  match: MatchTransaction,
+  { retransmissionTime, summary }: IncomingRecord,
+  retentionMs: number,
+): boolean {
+  const loss = match.lastLoss;
+  if (!loss || retransmissionTime === null || !hasForgotten(match, retentionMs)) return false;
+  if (match.held().length > 0) return false;
+  if (match.entries.some((entry) => !reachedHost(entry) && !isFromBeforeLoss(match, entry))) return false;
+  return (parseTime(summary.txTime)?.ms ?? -Infinity) <= loss.on + TERMINAL_CLOCK_ERROR_MS;
+}
+
+/** Whether its last try and its last resolution came before the loss, so that a later try may have been forgotten. */
+export function isFromBeforeLoss({ lastLoss }: MatchTransaction, entry: Entry): boolean {
+  const knownAt = resolutionsOf(entry).findLast(({ action }) => action !== 'close')?.resolvedAt ?? entry.sentAt;
+  return lastLoss !== undefined && knownAt < lastLoss.at;
+}
+
+/** Far above any real counter, and within what both stores take. */
+const MAX_COUNTER = 1e9;
+
+/**
+ * A terminal drops an advice that is rejected, so tries that the proxy has wasted must not count against its limit (A8).
+ * Whether the advice came in time and the host still lacks it, so that no counter is too high.
+ * `wasTurnedAway` speaks for a try that a failing store has no entry of.
+ */
+export function isExemptFromLimit({ entries, nowMs }: MatchView, wasTurnedAway: boolean): boolean {
+  if (entries.some(mayBeBooked)) return false;
+  // The store may have committed a claim and reported a failure. Until that is taken back, it looks as if it was sent.
+  if (entries.some(({ state }) => state === 'sent')) return wasTurnedAway;
+  if (entries.some(isInFlight)) return true;
+  if (entries.some((entry) => isHeld(entry, nowMs))) return false;
+  const isOwed = (entry: Entry): boolean =>
+    entry.state !== 'over_limit' || resolutionsOf(entry).some(({ action }) => action === 'not_processed');
+  return entries.length === 0 ? wasTurnedAway : entries.some(isOwed);
+}
+
+/** The counter from which the limit counts. */
+export function limitFrom(entries: readonly Entry[]): number {
+  return entries.reduce((highest, entry) => Math.max(highest, entry.limitFrom ?? 0), 0);
+}
+
+export function countLimitFrom(match: MatchTransaction, counter: number): void {
+  const entry = match.entries.findLast(isInFlight) ?? match.entries.at(-1);
+  const from = Math.min(counter, MAX_COUNTER);
+  if (entry && from > limitFrom(match.entries)) match.change(entry, { limitFrom: from });
 }

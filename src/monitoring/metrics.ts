@@ -2,7 +2,8 @@ import { Counter, Gauge, Histogram, type HistogramConfiguration, Registry } from
 import { KINDS, Listed } from '../ledger/entry.ts';
 import { currencyOf } from '../ledger/money.ts';
 import type { Outcome } from '../ledger/outcome.ts';
-import { givesMoneyBack, movesMoney, typeOf } from '../ledger/sale.ts';
+import { givesMoneyBack, movesMoney } from '../ledger/sale.ts';
+import { typeOf } from '../ledger/summary.ts';
 import { STORE_FULL } from '../store/backend.ts';
 import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
 import type { Job, ListedGroup, StoreStatus } from '../store/store.ts';

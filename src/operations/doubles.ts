@@ -1,6 +1,6 @@
 import type { Settings } from '../config/schema.ts';
 import { APPROVALS, hasResponse, isApproved } from '../ledger/entry.ts';
-import { typeOf } from '../ledger/sale.ts';
+import { typeOf } from '../ledger/summary.ts';
 import type { DayCopies } from '../store/search.ts';
 import { type Money, type Sum, Totals } from './totals.ts';
 

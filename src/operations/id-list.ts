@@ -1,6 +1,5 @@
 import { parse } from 'csv-parse/sync';
-import { SUMMARY_FIELDS, type Summary } from '../ledger/entry.ts';
-import { plainNumber } from '../ledger/summary.ts';
+import { SUMMARY_FIELDS, type Summary, plainNumber } from '../ledger/summary.ts';
 import type { Books } from './books.ts';
 import { printable } from './formats.ts';
 import { InputError } from './input-error.ts';

@@ -1,7 +1,7 @@
-import { isoTime } from '../runtime/clock.ts';
 import { NO_BATCH_RESULT, mayBookFromBatch } from '../ledger/doubles.ts';
-import { KINDS, type Kind, Listed, type State, type Summary, resolutionsOf } from '../ledger/entry.ts';
-import { type AdviceType, typeOf } from '../ledger/sale.ts';
+import { KINDS, type Kind, Listed, type State, resolutionsOf } from '../ledger/entry.ts';
+import { type AdviceType, type Summary, typeOf } from '../ledger/summary.ts';
+import { isoTime } from '../runtime/clock.ts';
 import { type BatchRow, Sales } from '../store/sales.ts';
 import type { EntryRow, Search } from '../store/search.ts';
 import { type Rows, csv, table } from './formats.ts';
@@ -118,7 +118,7 @@ export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]>
       hostTxId,
       outcome: outcomeOf(row),
       rspn: row.code,
-      madeByProxy: row.made,
+      madeByProxy: row.isSynthesised,
       retransmissions: row.retransmissions,
       forwarded: total((entry) => Number(wasForwarded(entry)) + (entry.extraForwards ?? 0)),
       stopped: total(({ stopped }) => stopped),

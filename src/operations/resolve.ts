@@ -1,6 +1,6 @@
 import type { Settings } from '../config/schema.ts';
 import { TECH } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/identity.ts';
+import type { Keys } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import {
   type Meanwhile,

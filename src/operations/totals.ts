@@ -1,6 +1,5 @@
-import type { Summary } from '../ledger/entry.ts';
 import { currencyOf, decimalOf } from '../ledger/money.ts';
-import { ADVICE_TYPES, type AdviceType, typeOf } from '../ledger/sale.ts';
+import { ADVICE_TYPES, type AdviceType, type Summary, typeOf } from '../ledger/summary.ts';
 import { fromMinorUnits } from './amounts.ts';
 
 /** A number of things, and their exact sum by currency. */

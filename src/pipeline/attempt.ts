@@ -1,6 +1,5 @@
 import type { Entry } from '../ledger/entry.ts';
-import { type Outcome, isFinal } from '../ledger/outcome.ts';
-import type { Claim } from '../ledger/record-outcome.ts';
+import { type Claim, type Outcome, isFinal } from '../ledger/outcome.ts';
 import type { Sent } from '../protocols/handled.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
 import type { HostReply } from '../transport/wire.ts';

@@ -1,6 +1,5 @@
 import { NO_BATCH_RESULT } from '../ledger/doubles.ts';
-import { plainNumber } from '../ledger/summary.ts';
-import { canonicalTime } from '../ledger/terminal-time.ts';
+import { canonicalTime, plainNumber } from '../ledger/summary.ts';
 import type { BatchItem } from '../protocols/protocol.ts';
 
 export type DataSet = Extract<BatchItem, { kind: 'data_set' }>;

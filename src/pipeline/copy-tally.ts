@@ -1,7 +1,6 @@
 import { type Entry, TECH, hasResponse, isTech } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/identity.ts';
-import type { Outcome } from '../ledger/outcome.ts';
-import type { Claim } from '../ledger/record-outcome.ts';
+import type { Keys } from '../ledger/incoming-record.ts';
+import type { Claim, Outcome } from '../ledger/outcome.ts';
 import type { Decision } from '../monitoring/monitor.ts';
 import type { Handled } from '../protocols/handled.ts';
 import type { Action } from '../protocols/protocol.ts';

@@ -1,9 +1,15 @@
 import { type Entry, isDelivered, isInFlight } from '../ledger/entry.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
-import type { Outcome } from '../ledger/outcome.ts';
-import type { Claim } from '../ledger/record-outcome.ts';
-import { countLimitFrom, isExemptFromLimit } from '../ledger/retransmission-limit.ts';
-import { claim, holdIfForgotten, noteLateOriginal, reclaim, turnAway } from '../ledger/transitions.ts';
+import type { Claim, Outcome } from '../ledger/outcome.ts';
+import {
+  claim,
+  countLimitFrom,
+  holdIfForgotten,
+  isExemptFromLimit,
+  noteLateOriginal,
+  reclaim,
+  turnAway,
+} from '../ledger/transitions.ts';
 import type { Handled, Sent } from '../protocols/handled.ts';
 import type { Action, Protocol, Refusal } from '../protocols/protocol.ts';
 import { within } from '../runtime/clock.ts';

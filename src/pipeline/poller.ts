@@ -1,15 +1,16 @@
-import { CONFLICT, type Entry, type Summary } from '../ledger/entry.ts';
-import type { Identity, Keys } from '../ledger/identity.ts';
+import { CONFLICT, type Entry } from '../ledger/entry.ts';
+import type { Identity, Keys } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import {
   type BookedCall,
-  type Schedule,
   STATUS_CALL_MS,
+  type Schedule,
   bookCall,
   cancelCall,
   noteResult,
 } from '../ledger/poll-schedule.ts';
 import { resolve } from '../ledger/resolution.ts';
+import type { Summary } from '../ledger/summary.ts';
 import { answer } from '../ledger/transitions.ts';
 import type { StatusCall, StatusResult } from '../protocols/protocol.ts';
 import type { Timer } from '../runtime/clock.ts';

@@ -1,9 +1,7 @@
 import { type Entry, isInFlight } from '../ledger/entry.ts';
-import type { Keyring } from '../ledger/identity.ts';
-import type { IncomingRecord } from '../ledger/incoming-record.ts';
+import type { IncomingRecord, Keyring } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
-import { type Outcome, isFinal } from '../ledger/outcome.ts';
-import { type Claim, recordOutcome } from '../ledger/record-outcome.ts';
+import { type Claim, type Outcome, isFinal, recordOutcome } from '../ledger/outcome.ts';
 import { isEntryOf } from '../ledger/summary.ts';
 import { markSent, mayBeProcessed, turnAway } from '../ledger/transitions.ts';
 import { causeOf } from '../runtime/cause.ts';

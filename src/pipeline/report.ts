@@ -1,4 +1,4 @@
-import type { Summary } from '../ledger/entry.ts';
+import type { Summary } from '../ledger/summary.ts';
 import type { Handled } from '../protocols/handled.ts';
 import type { Reply } from '../transport/wire.ts';
 import type { PipelineContext } from './context.ts';

@@ -1,4 +1,4 @@
-import type { Keys } from '../ledger/identity.ts';
+import type { Keys } from '../ledger/incoming-record.ts';
 import type { Handled } from '../protocols/handled.ts';
 import type { UnrecordedRequest } from '../protocols/protocol.ts';
 import { pause, within } from '../runtime/clock.ts';

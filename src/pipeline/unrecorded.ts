@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Summary } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/identity.ts';
-import { type IncomingRecord, TERMINAL } from '../ledger/incoming-record.ts';
-import { isSameAdvice, summaryKeys, summaryText } from '../ledger/summary.ts';
+import { type IncomingRecord, type Keys, TERMINAL } from '../ledger/incoming-record.ts';
+import { type Summary, isSameAdvice, summaryKeys, summaryText } from '../ledger/summary.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { within } from '../runtime/clock.ts';
 import { StoreError } from '../store/store.ts';

@@ -1,9 +1,10 @@
-import type { Entry, Summary } from '../ledger/entry.ts';
-import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.ts';
-import type { IncomingRecord } from '../ledger/incoming-record.ts';
+import type { Entry } from '../ledger/entry.ts';
+import type { HeldResponse, Identity, IncomingRecord, Keyring, Keys } from '../ledger/incoming-record.ts';
+import type { MatchView } from '../ledger/match-transaction.ts';
 import type { Outcome } from '../ledger/outcome.ts';
+import type { Summary } from '../ledger/summary.ts';
 import type { Decision, MessageLabel } from '../monitoring/monitor.ts';
-import type { Copy, MessageFormat, HostReply, Inbound, Outbound, Reply } from '../transport/wire.ts';
+import type { Copy, HostReply, Inbound, MessageFormat, Outbound, Reply } from '../transport/wire.ts';
 import type { Handled, Sent } from './handled.ts';
 
 /** All that the pipeline asks of nexo and of QOSPAY. A protocol changes no entry and sends nothing to the host. */
@@ -74,12 +75,6 @@ export interface UnrecordedRequest {
   /** How often it may be sent again after a network error (Q7). */
   retries: number;
   classify(reply: HostReply): Outcome['kind'];
-}
-
-/** The entries of a message's match, oldest first. */
-export interface MatchView {
-  readonly entries: readonly Readonly<Entry>[];
-  readonly nowMs: number;
 }
 
 /** What has happened to a message since it arrived. */

@@ -1,6 +1,6 @@
-import type { Settings } from '../config/schema.ts';
 import pLimit from 'p-limit';
-import { hasForgotten } from '../ledger/loss.ts';
+import type { Settings } from '../config/schema.ts';
+import { hasForgotten } from '../ledger/transitions.ts';
 import { locationOf } from '../operations/with-store.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
 import { Housekeeper, recover } from '../pipeline/housekeeper.ts';

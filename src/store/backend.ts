@@ -1,9 +1,9 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
 import { type Counter, type Entry, IN_FLIGHT_STATES, type Loss } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/identity.ts';
+import type { Keys } from '../ledger/incoming-record.ts';
 import type { Write } from '../ledger/match-transaction.ts';
-import type { Job, MarkOwner, Store, StoreStatus } from './store.ts';
 import type { SqlReader } from './search.ts';
+import type { Job, MarkOwner, Store, StoreStatus } from './store.ts';
 import type { TrailWrite } from './trail/head.ts';
 
 /** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */

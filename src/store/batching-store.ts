@@ -1,8 +1,8 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
 import type { Counter, Entry } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/identity.ts';
-import { hasForgotten } from '../ledger/loss.ts';
+import type { Keys } from '../ledger/incoming-record.ts';
 import { MatchTransaction } from '../ledger/match-transaction.ts';
+import { hasForgotten } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
@@ -20,8 +20,8 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from './store.ts';
-import { WriteBehind } from './write-behind.ts';
 import { type Trail, isResolution } from './trail/trail.ts';
+import { WriteBehind } from './write-behind.ts';
 
 const WRITE_BEHIND_MS = 40;
 const RETRY_WRITE_BEHIND_MS = 1000;

@@ -1,5 +1,5 @@
-import { COUNTERS, type Entry, SUMMARY_FIELDS, type Summary } from '../ledger/entry.ts';
-import { parseTime } from '../ledger/terminal-time.ts';
+import { COUNTERS, type Entry } from '../ledger/entry.ts';
+import { SUMMARY_FIELDS, type Summary, parseTime } from '../ledger/summary.ts';
 
 /** Both stores' statements and row readers derive from these lists. A new field also needs a step in each schema. */
 
@@ -14,7 +14,7 @@ export const ENTRY_TYPES = {
   fingerprint: 'text',
   credential: 'text',
   code: 'text',
-  made: 'boolean',
+  isSynthesised: 'boolean',
   poll: 'text',
   retransmissionTime: 'text',
   lateOriginal: 'text',
@@ -30,7 +30,7 @@ export function soldOn({ txTime }: Pick<Summary, 'txTime'>): number | null {
 }
 
 export function columnOf(field: string): string {
-  return field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+  return field === 'isSynthesised' ? 'made' : field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
 }
 
 /** A list in SQL, with one item for each field. */
@@ -47,5 +47,5 @@ const named = (column: string, field: string): string => `${column} AS "${field}
 export const READ_FIELDS = ['id', ...ENTRY_FIELDS, 'heardAt', 'txTime', 'amount'] as const;
 export const READ_COLUMNS = listOf(READ_FIELDS, (column, field) => named(`entries.${column}`, field));
 
-export const SUMMARY_COLUMNS = `id, state, listed, code, made, arrived_on AS "arrivedAt", changed_on AS "changedAt",
+export const SUMMARY_COLUMNS = `id, state, listed, code, made AS "isSynthesised", arrived_on AS "arrivedAt", changed_on AS "changedAt",
   ${listOf([...COUNTERS, ...SUMMARY_FIELDS], named)}`;

@@ -1,5 +1,5 @@
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
-import type { HeldResponse } from '../ledger/identity.ts';
+import type { HeldResponse } from '../ledger/incoming-record.ts';
 import { restoreEndTags } from './end-tags.ts';
 import { StoreError } from './store.ts';
 

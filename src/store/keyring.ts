@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.ts';
+import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/incoming-record.ts';
 import { memoised } from '../runtime/memo.ts';
 import type { KeyRegister } from './backend.ts';
 import { seal, unseal } from './cipher.ts';

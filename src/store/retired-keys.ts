@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Loss } from '../ledger/entry.ts';
-import { hasForgotten } from '../ledger/loss.ts';
+import { hasForgotten } from '../ledger/transitions.ts';
 import { type Backend, neededSeals } from './backend.ts';
 import { seal, unseal } from './cipher.ts';
 import { StoreFault } from './faults.ts';

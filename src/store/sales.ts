@@ -1,7 +1,5 @@
-import type { Summary } from '../ledger/entry.ts';
 import { isHostTxId, isSameSale, originalOf } from '../ledger/sale.ts';
-import { isSameAdvice } from '../ledger/summary.ts';
-import { canonicalTime } from '../ledger/terminal-time.ts';
+import { type Summary, canonicalTime, isSameAdvice } from '../ledger/summary.ts';
 import { soldOn } from './columns.ts';
 import { jsonParameter } from './postgres/json.ts';
 import { type EntryRow, type Search, idsAsJson, plainId, plainIdOf } from './search.ts';

@@ -318,8 +318,8 @@ export class Search {
 }
 
 /** SQLite has no booleans. */
-function readable<Row extends { made: boolean }>(row: Row): Row {
-  return Object.assign(row, { made: Boolean(row.made) });
+function readable<Row extends { isSynthesised: boolean }>(row: Row): Row {
+  return Object.assign(row, { isSynthesised: Boolean(row.isSynthesised) });
 }
 
 export function idsAsJson(ids: readonly number[]): string {

@@ -1,7 +1,8 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
-import type { AuditNote, Counter, Entry, Kind, Loss, State, Summary } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/identity.ts';
+import type { AuditNote, Counter, Entry, Kind, Loss, State } from '../ledger/entry.ts';
+import type { Keys } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import type { Summary } from '../ledger/summary.ts';
 import type { Search } from './search.ts';
 
 /** Marks of requests give way when room is short; those of advices do not (D4). */
@@ -53,7 +54,7 @@ export interface SummaryRow extends Summary {
   state: State;
   listed: number;
   code: string | null;
-  made: boolean;
+  isSynthesised: boolean;
   arrivedAt: number;
   changedAt: number;
   retransmissions: number;

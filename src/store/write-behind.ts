@@ -1,6 +1,6 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
 import { COUNTERS } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/identity.ts';
+import type { Keys } from '../ledger/incoming-record.ts';
 import { type Backend, type Batch, type Counts, REMOVED } from './backend.ts';
 import { RecentMarks } from './recent-marks.ts';
 import type { MarkOwner } from './store.ts';

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { currencyCode, isSameMoney, plainAmount } from '#src/ledger/money';
-import { isSameBooking, isSameSale, typeOf } from '#src/ledger/sale';
-import { isSameAdvice } from '#src/ledger/summary';
+import { isSameBooking, isSameSale } from '#src/ledger/sale';
+import { isSameAdvice, typeOf } from '#src/ledger/summary';
 import { findMessage } from '#src/protocols/nexo/message';
 import { salvagedSummary, summaryOf } from '#src/protocols/nexo/summary';
 import { advice, cancellationOf, reversalOf, transaction } from '../rig/sales.js';

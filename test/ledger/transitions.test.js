@@ -1,7 +1,7 @@
 import t from 'tap';
 import { KINDS } from '#src/ledger/entry';
 import { APPLICATION } from '#src/ledger/incoming-record';
-import { recordOutcome } from '#src/ledger/record-outcome';
+import { recordOutcome } from '#src/ledger/outcome';
 import { resolve } from '#src/ledger/resolution';
 import { claim, leading, markSent, turnAway } from '#src/ledger/transitions';
 import { NOW, incoming, matchOf } from '../rig/entries.js';

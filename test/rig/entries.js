@@ -17,7 +17,7 @@ export const entry = (state, fields) => ({
   fingerprint: 'first',
   credential: null,
   code: null,
-  made: false,
+  isSynthesised: false,
   response: null,
   poll: null,
   retransmissionTime: null,

@@ -21,7 +21,7 @@ export const FAULTS = [
   ['fail requests with the store',      'nexo',       5, 'pipeline/requests.js',         'isNew === false', '!isNew', /no authorisation fails/],
   ["deliver another sale's reply",      'nexo',       1, 'transport/wire.js',            'fits(request.txRef, reply.txRef)', 'true', /another's reply/],
   ['forward a late original',           'nexo',       1, 'protocols/nexo/decide.js',     'entry.retransmissionTime === null', 'true', /no late original/],
-  ['trust a restored store',            'nexo',       4, 'ledger/loss.js',               'match.lastLoss', 'undefined', /no retransmission/],
+  ['trust a restored store',            'nexo',       4, 'ledger/transitions.js',        'loss = match.lastLoss', 'loss = undefined', /no retransmission/],
   ['trust the date at a start',         'nexo',       2, 'store/sqlite/progress.js',     '3_600_000', '1e15', /no retransmission|no late original/],
   ['keep no note of the turned away',   'nexo',       2, 'pipeline/unrecorded.js',       'this.context.notes.append(note)', 'Promise.resolve()', /answered or listed/],
   ['send from the queue unrecorded',    'nexo',       1, 'pipeline/pipeline.js',         'recorder.markSent(attempt)', 'undefined', /no retransmission|answered or listed/],

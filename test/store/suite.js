@@ -2,11 +2,12 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { EMPTY_SUMMARY, NEVER } from '#src/ledger/entry';
+import { EMPTY_SUMMARY } from '#src/ledger/summary';
+import { NEVER } from '#src/ledger/entry';
 import { APPLICATION, TERMINAL } from '#src/ledger/incoming-record';
 import { systemClock } from '#src/runtime/clock';
 import { recover } from '#src/pipeline/housekeeper';
-import { answer, claim, forget, leaveUnknown, listIfUndelivered } from '#src/ledger/transitions';
+import { answer, claim, leaveUnknown, listIfUndelivered, markNotProcessed } from '#src/ledger/transitions';
 import { BatchingStore } from '#src/store/batching-store';
 import { LOSS_CAUSES } from '#src/store/loss';
 import { inspect, openerOf } from '#src/store/open';
@@ -242,7 +243,7 @@ export function runStoreSuite(t, place) {
     await answer('fine');
     await claim('refused');
     await update('refused', (match) => {
-      forget(match, match.entries[0], 'refused');
+      markNotProcessed(match, match.entries[0], 'refused');
       listIfUndelivered(match, match.entries[0]);
     });
     const notes = ['z', 'a'].map((reason) => ({ action: 'asked', by: 'Ann', reason }));
@@ -260,7 +261,7 @@ export function runStoreSuite(t, place) {
         state: 'unknown',
         listed: 1,
         code: null,
-        made: false,
+        isSynthesised: false,
         arrivedAt: startedAt,
         changedAt: startedAt + 1000,
         retransmissions: 2,

@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
+import { parseTime } from '../../ledger/summary.ts';
 import { adviceById } from '../../operations/find.ts';
-import { parseTime } from '../../ledger/terminal-time.ts';
 import { Status, adviceColumns, referenceOf } from '../components/advice-columns.tsx';
 import { Callout, Card, Facts, Heading, type Tone } from '../components/surfaces.tsx';
 import { Table } from '../components/table.tsx';

@@ -1,8 +1,8 @@
 import { type Loss, isInFlight, mayBeApproved } from '../../ledger/entry.ts';
-import { HELD_AFTER_LOSS, TERMINAL_CLOCK_ERROR_MS } from '../../ledger/loss.ts';
 import { isKnownToExist } from '../../ledger/poll-schedule.ts';
 import { isBookable, isSameBooking, undoes } from '../../ledger/sale.ts';
-import { parseTime } from '../../ledger/terminal-time.ts';
+import { parseTime } from '../../ledger/summary.ts';
+import { HELD_AFTER_LOSS, TERMINAL_CLOCK_ERROR_MS } from '../../ledger/transitions.ts';
 import type { BriefRow } from '../../store/search.ts';
 import { lastHeardOn } from '../find.ts';
 import type { Story } from './stories.ts';

@@ -1,5 +1,6 @@
 import { isApproved, mayBeApproved } from '../../ledger/entry.ts';
-import { isBookable, typeOf, undoes } from '../../ledger/sale.ts';
+import { isBookable, undoes } from '../../ledger/sale.ts';
+import { typeOf } from '../../ledger/summary.ts';
 import type { BriefRow, OutcomeRow } from '../../store/search.ts';
 import { type Booking, type FileFacts, looksRounded } from './booking-file.ts';
 import { type Comparison, Presence, type Terms, goesBack, hasSameMoney } from './compare.ts';

@@ -1,7 +1,7 @@
 import { Listed, isInFlight } from '../../ledger/entry.ts';
 import { currencyCode, decimalsOf, isSameMoney } from '../../ledger/money.ts';
-import { isSameBooking, movesMoney, typeOf, undoes } from '../../ledger/sale.ts';
-import { isSameAdvice } from '../../ledger/summary.ts';
+import { isSameBooking, movesMoney, undoes } from '../../ledger/sale.ts';
+import { isSameAdvice, typeOf } from '../../ledger/summary.ts';
 import type { BriefRow, Period } from '../../store/search.ts';
 import { fromMinorUnits } from '../amounts.ts';
 import type { Booking } from './booking-file.ts';

@@ -1,6 +1,6 @@
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import { Listed, isInFlight } from '../../ledger/entry.ts';
-import { typeOf } from '../../ledger/sale.ts';
+import { typeOf } from '../../ledger/summary.ts';
 import { listDoubles } from '../../pipeline/doubles.ts';
 import { Sales } from '../../store/sales.ts';
 import type { Run } from '../../store/trail/trail.ts';

@@ -1,5 +1,5 @@
-import { TERMINAL_CLOCK_ERROR_MS } from '../../ledger/loss.ts';
-import { parseTime } from '../../ledger/terminal-time.ts';
+import { parseTime } from '../../ledger/summary.ts';
+import { TERMINAL_CLOCK_ERROR_MS } from '../../ledger/transitions.ts';
 import { memoised } from '../../runtime/memo.ts';
 import type { BriefRow } from '../../store/search.ts';
 

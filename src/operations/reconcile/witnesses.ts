@@ -1,6 +1,5 @@
 import { currencyOf } from '../../ledger/money.ts';
-import { typeOf } from '../../ledger/sale.ts';
-import { parseTime } from '../../ledger/terminal-time.ts';
+import { parseTime, typeOf } from '../../ledger/summary.ts';
 import { firstWhere } from '../../runtime/first-where.ts';
 import { type BriefRow, plainId } from '../../store/search.ts';
 

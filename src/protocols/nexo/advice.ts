@@ -1,8 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Summary } from '../../ledger/entry.ts';
-import { matchOf } from '../../ledger/identity.ts';
-import { plainNumber } from '../../ledger/summary.ts';
-import { parseTime } from '../../ledger/terminal-time.ts';
+import { type Summary, matchOf, parseTime, plainNumber } from '../../ledger/summary.ts';
 import { flagOf } from './completion-type.ts';
 import { type Trailer, trailerOf } from './mac/trailer.ts';
 import type { AdviceType, Message } from './message.ts';

@@ -1,6 +1,5 @@
-import { summaryField } from '../../ledger/entry.ts';
 import { type Outcome, isRefusalStatus } from '../../ledger/outcome.ts';
-import { plainNumber } from '../../ledger/summary.ts';
+import { plainNumber, summaryField } from '../../ledger/summary.ts';
 import { type HostReply, headerValue } from '../../transport/wire.ts';
 import type { Advice } from './advice.ts';
 import { REJECTION } from './message.ts';

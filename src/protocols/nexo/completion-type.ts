@@ -1,4 +1,4 @@
-import { type AdviceType, typeOf } from '../../ledger/sale.ts';
+import { type AdviceType, typeOf } from '../../ledger/summary.ts';
 
 /** By `TxTp`, and for a reservation by its `SvcAttr` too. The meanings are inferred from ISO's definitions. */
 const TYPES = new Map(

@@ -1,8 +1,8 @@
 import { type Entry, hasResponse, isHeld, isInFlight } from '../../ledger/entry.ts';
-import { isExemptFromLimit, limitFrom } from '../../ledger/retransmission-limit.ts';
-import { parseTime } from '../../ledger/terminal-time.ts';
-import { leading } from '../../ledger/transitions.ts';
-import type { Action, History, MatchView } from '../protocol.ts';
+import type { MatchView } from '../../ledger/match-transaction.ts';
+import { parseTime } from '../../ledger/summary.ts';
+import { isExemptFromLimit, leading, limitFrom } from '../../ledger/transitions.ts';
+import type { Action, History } from '../protocol.ts';
 
 /** The settings that can differ from one POI to the next. */
 export interface PoiSettings {

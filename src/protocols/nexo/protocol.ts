@@ -1,17 +1,17 @@
-import { type Entry, type Summary, TECH } from '../../ledger/entry.ts';
-import type { Keyring } from '../../ledger/identity.ts';
-import { TERMINAL } from '../../ledger/incoming-record.ts';
+import { type Entry, TECH } from '../../ledger/entry.ts';
+import { type Keyring, TERMINAL } from '../../ledger/incoming-record.ts';
+import type { MatchView } from '../../ledger/match-transaction.ts';
 import type { Outcome } from '../../ledger/outcome.ts';
-import { summaryKeys } from '../../ledger/summary.ts';
+import { type Summary, summaryKeys } from '../../ledger/summary.ts';
 import type { Monitor } from '../../monitoring/monitor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import {
-  type NameSearch,
   type Exchange,
   type HeaderList,
   type HostReply,
   type Inbound,
   MAX_MESSAGE_BYTES,
+  type NameSearch,
   type Payload,
   type Reply,
   type RequestStart,
@@ -22,7 +22,6 @@ import type {
   BatchProtocol,
   Ending,
   History,
-  MatchView,
   Protocol,
   Reading,
   RecordedMessage,
@@ -30,7 +29,6 @@ import type {
   StatusCall,
   UnrecordedRequest,
 } from '../protocol.ts';
-import { ElementNameSearch } from './name-search.ts';
 import { type Advice, retransmissionTimeOf } from './advice.ts';
 import { readBatch } from './batch/read.ts';
 import { classifyRequestReply, classifyResponse, contentTypeOf } from './classify.ts';
@@ -41,6 +39,7 @@ import { ThreadError } from './large/thread.ts';
 import type { MacKeys } from './mac/mac-keys.ts';
 import { SignerError } from './mac/signer.ts';
 import { MacVerifier } from './mac/verifier.ts';
+import { ElementNameSearch } from './name-search.ts';
 import { type RequestReading, type UnreadableAdvice, restOf } from './read-request.ts';
 import { Replies, replyOf } from './replies.ts';
 import { type StatusTemplate, statusCallFor } from './status-url.ts';
@@ -160,7 +159,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       const handled = afterAttempt('the advice', ending.sent);
       const { outcome } = ending.sent;
       if (!('isOverruled' in outcome)) return handled;
-      const approval = outcome.keep ? replyOf(outcome.keep) : this.made(message, 'APPR');
+      const approval = outcome.keep ? replyOf(outcome.keep) : this.synthesise(message, 'APPR');
       if (!approval) return { ...handled, reply: unavailable(503, NO_WRAPPER).reply };
       if (await mac.isVerified()) approval.body = await mac.sign(approval);
       return { ...handled, reply: approval };
@@ -286,9 +285,9 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       };
 
     const reply =
-      kind === 'replay' && entry.response && !entry.made
+      kind === 'replay' && entry.response && !entry.isSynthesised
         ? await this.replies.replayed(advice, identity.unseal(entry.key, entry.response))
-        : this.made(message, kind === 'replay' ? (entry.code ?? 'APPR') : 'SUSP');
+        : this.synthesise(message, kind === 'replay' ? (entry.code ?? 'APPR') : 'SUSP');
     if (!reply) return { ...unavailable(503, NO_WRAPPER), decision: 'pending' };
     if (signing === 'signed') reply.body = await mac.sign(reply);
     else mac.replayingAsHeld(entry, reply.body);
@@ -297,8 +296,8 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   }
 
   /** Undefined while it is not known how the host would wrap it (I5). */
-  private made({ request, advice, form }: AdviceMessage, code: string): Reply | undefined {
-    if (form === undefined) return this.replies.made(request, advice, code);
+  private synthesise({ request, advice, form }: AdviceMessage, code: string): Reply | undefined {
+    if (form === undefined) return this.replies.synthesise(request, advice, code);
     const wrapper = this.hostWrappers.get(form);
     return wrapper && replyOf(this.replies.madeIn(wrapper, request, advice, code));
   }

@@ -1,4 +1,4 @@
-import type { Summary } from '../../ledger/entry.ts';
+import type { Summary } from '../../ledger/summary.ts';
 import type { Exchange, Payload } from '../../transport/wire.ts';
 import { type Advice, readAdvice } from './advice.ts';
 import { type Echo, echoOf } from './echo.ts';

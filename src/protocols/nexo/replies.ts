@@ -1,4 +1,4 @@
-import type { HeldResponse } from '../../ledger/identity.ts';
+import type { HeldResponse } from '../../ledger/incoming-record.ts';
 import type { Decision } from '../../monitoring/monitor.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { type Inbound, type Reply, headerValue, noAnswer } from '../../transport/wire.ts';
@@ -36,7 +36,7 @@ export class Replies {
   }
 
   /** A response that the host did not write, in the form of its request. */
-  made(request: Inbound, advice: Advice, code: string): Reply {
+  synthesise(request: Inbound, advice: Advice, code: string): Reply {
     const echo = this.readings.echo(request);
     return this.xmlReply(request, 200, echo, composeResponse(echo, advice.type, code, this.now));
   }

@@ -1,4 +1,4 @@
-import { SUMMARY_FIELDS, type Summary } from '../../ledger/entry.ts';
+import { SUMMARY_FIELDS, type Summary } from '../../ledger/summary.ts';
 import type { HostReply } from '../../transport/wire.ts';
 import type { StatusCall, StatusResult } from '../protocol.ts';
 

@@ -1,6 +1,4 @@
-import { type Summary, summaryField } from '../../ledger/entry.ts';
-import { plainNumber } from '../../ledger/summary.ts';
-import { canonicalTime } from '../../ledger/terminal-time.ts';
+import { type Summary, canonicalTime, plainNumber, summaryField } from '../../ledger/summary.ts';
 import { completionType, flagOf } from './completion-type.ts';
 import type { Message } from './message.ts';
 import { type Element, XmlReader, value } from './xml/reader.ts';

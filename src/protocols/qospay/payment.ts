@@ -1,4 +1,4 @@
-import { EMPTY_SUMMARY, MAX_SUMMARY_FIELD, type Summary, summaryField } from '../../ledger/entry.ts';
+import { EMPTY_SUMMARY, MAX_SUMMARY_FIELD, type Summary, summaryField } from '../../ledger/summary.ts';
 import { type Inbound, MAX_MESSAGE_BYTES, headerValue } from '../../transport/wire.ts';
 import { type Handled, invalid } from '../handled.ts';
 import { TOO_DEEP, canonical, decimal, readObject, textOf } from './json.ts';

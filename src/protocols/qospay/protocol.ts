@@ -1,7 +1,7 @@
-import type { Summary } from '../../ledger/entry.ts';
-import { type Keyring, type Keys, matchOf } from '../../ledger/identity.ts';
-import { APPLICATION } from '../../ledger/incoming-record.ts';
+import { APPLICATION, type Keyring, type Keys } from '../../ledger/incoming-record.ts';
+import type { MatchView } from '../../ledger/match-transaction.ts';
 import type { Outcome } from '../../ledger/outcome.ts';
+import { type Summary, matchOf } from '../../ledger/summary.ts';
 import {
   type HostReply,
   type Inbound,
@@ -11,17 +11,7 @@ import {
   noAnswer,
 } from '../../transport/wire.ts';
 import { type Handled, RETRY_AFTER_SECONDS, STORE_NOT_OPEN, afterAttempt, unavailable } from '../handled.ts';
-import type {
-  Action,
-  Ending,
-  History,
-  MatchView,
-  Protocol,
-  Reading,
-  RecordedMessage,
-  Refusal,
-  StatusCall,
-} from '../protocol.ts';
+import type { Action, Ending, History, Protocol, Reading, RecordedMessage, Refusal, StatusCall } from '../protocol.ts';
 import { classifyPaymentReply, classifyStatus, isAmong } from './classify.ts';
 import { type Answer, decidePayment } from './decide.ts';
 import { type Payment, readPayment, routeOf } from './payment.ts';
@@ -164,9 +154,9 @@ export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
       case 'resend_refused':
         return afterAttempt('The payment', answer.sent);
       case 'replay': {
-        const { key, response, made, code } = answer.entry;
+        const { key, response, isSynthesised, code } = answer.entry;
         const reply =
-          response && !made
+          response && !isSynthesised
             ? kept(identity.unseal(key, response))
             : resolved(payment.reference, code ?? '', isAmong(this.settings.succeeded, code ?? ''));
         if (!answer.isOwn) reply.headers.push('Idempotent-Replayed', 'true');

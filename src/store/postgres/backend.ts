@@ -1,11 +1,11 @@
 import type { Entry, Loss } from '../../ledger/entry.ts';
-import type { Keys } from '../../ledger/identity.ts';
+import type { Keys } from '../../ledger/incoming-record.ts';
 import { type Clock, systemClock } from '../../runtime/clock.ts';
 import {
   type Backend,
   type Batch,
-  type Change,
   type BatchResult,
+  type Change,
   type KeyRegister,
   STORE_FULL,
   roomFor,
@@ -21,6 +21,7 @@ import {
   listedCounts,
   worklistOf,
 } from '../rows.ts';
+import { Search, type SqlValue } from '../search.ts';
 import {
   type EntryRef,
   type Job,
@@ -31,15 +32,14 @@ import {
   type SummaryFilter,
   type SummaryRow,
 } from '../store.ts';
+import type { TrailWrite } from '../trail/head.ts';
 import { Connection, HOT_PATH, LONG_QUERY, type Value } from './connection.ts';
+import { jsonParameter } from './json.ts';
 import { KEY_IS_MISSING, Lease } from './lease.ts';
 import { PackedBatch } from './packed-batch.ts';
 import { Reader } from './reader.ts';
 import { MIGRATIONS } from './schema.ts';
 import { COUNTED_ENTRIES, REPEATED_ENTRIES } from './tallies.ts';
-import { Search, type SqlValue } from '../search.ts';
-import type { TrailWrite } from '../trail/head.ts';
-import { jsonParameter } from './json.ts';
 
 const BATCH = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ${MIGRATIONS.length}`;
 const COMMIT = `SELECT true AS done, commit_batch(${BATCH}, $12, $13, $14) AS stale`;

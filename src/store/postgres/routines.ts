@@ -1,5 +1,6 @@
+import { COUNTERS } from '../../ledger/entry.ts';
+import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import { MATCH_VERSION } from '../backend.ts';
-import { COUNTERS, SUMMARY_FIELDS } from '../../ledger/entry.ts';
 import { ENTRY_FIELDS, ENTRY_TYPES, READ_COLUMNS, listOf } from '../columns.ts';
 import { LAST_LOSS, LOSS_CAUSES, extendLoss, idAfterLoss } from '../loss.ts';
 import { IS_IN_FLIGHT, MAY_BE_HELD } from '../rows.ts';

@@ -1,19 +1,19 @@
-import type { Clock } from '../../runtime/clock.ts';
-import type { Keys } from '../../ledger/identity.ts';
 import { type Entry, IN_FLIGHT_STATES, type Loss } from '../../ledger/entry.ts';
-import type { EntryRef, Job, MarkOwner, StoreStatus, SummaryFilter, SummaryRow } from '../store.ts';
+import type { Keys } from '../../ledger/incoming-record.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import type { Backend, Batch, BatchResult, Change } from '../backend.ts';
 import { READ_FIELDS } from '../columns.ts';
 import { StoreFault } from '../faults.ts';
 import { type ReadBatch, ReadBatcher, type ReadResult } from '../read-batcher.ts';
 import { AMOUNT_AS_NUMBER, IS_REPEATED } from '../rows.ts';
+import { Search, type SqlValue } from '../search.ts';
+import type { EntryRef, Job, MarkOwner, StoreStatus, SummaryFilter, SummaryRow } from '../store.ts';
+import type { TrailWrite } from '../trail/head.ts';
 import { MarkFilter } from './mark-filter.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryRow, MarkRow } from './reader.ts';
 import { stepsOf } from './steps.ts';
 import type { StoreThread } from './thread.ts';
-import { Search, type SqlValue } from '../search.ts';
-import type { TrailWrite } from '../trail/head.ts';
 
 /** A command uses one thread for both. */
 export interface Threads {
@@ -189,6 +189,6 @@ function entryOf([key, sealed, ...fields]: EntryRow): Entry {
   const response = sealed && Buffer.from(sealed.buffer, sealed.byteOffset, sealed.length);
   const entry: Record<string, unknown> = { key, response };
   READ_FIELDS.forEach((field, index) => (entry[field] = fields[index]));
-  entry.made = entry.made === 1;
+  entry.isSynthesised = entry.isSynthesised === 1;
   return entry as unknown as Entry;
 }

@@ -1,6 +1,7 @@
-import { COUNTERS, SUMMARY_FIELDS } from '../../ledger/entry.ts';
-import type { Keys } from '../../ledger/identity.ts';
+import { COUNTERS } from '../../ledger/entry.ts';
+import type { Keys } from '../../ledger/incoming-record.ts';
 import type { Write } from '../../ledger/match-transaction.ts';
+import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import { type Change, type MatchVersion, takesRoom } from '../backend.ts';
 import { ENTRY_FIELDS, listOf, soldOn } from '../columns.ts';
 

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
-import type { Keys } from '../../ledger/identity.ts';
+import type { Keys } from '../../ledger/incoming-record.ts';
 import { MatchTransaction, type Write } from '../../ledger/match-transaction.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { systemUser } from '../../runtime/system-user.ts';

@@ -1,7 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { summaryField } from '../../../ledger/entry.ts';
-import { plainNumber } from '../../../ledger/summary.ts';
-import { canonicalTime } from '../../../ledger/terminal-time.ts';
+import { canonicalTime, plainNumber, summaryField } from '../../../ledger/summary.ts';
 import type { BatchItem } from '../../protocol.ts';
 import { flagOf } from '../completion-type.ts';
 import { type Path, type Reader, summaryFrom } from '../summary.ts';

@@ -72,7 +72,7 @@ export class MacVerifier {
   /** Whether this retransmission may be answered about `held`. Rejects if it needs a signer that is away. */
   async decide(held: Entry): Promise<MacDecision> {
     // An advice that was booked by hand may have left no word of its trailer.
-    if (held.made && held.credential === null) return (await this.isVerified()) ? 'signed' : 'as_held';
+    if (held.isSynthesised && held.credential === null) return (await this.isVerified()) ? 'signed' : 'as_held';
     const original = readCredential(held.credential);
     if (original.status === 'unverified' || !this.keys.find(original)) return 'as_held';
     const refused = await this.objection(original.strength);
