@@ -20,6 +20,7 @@ WORKDIR /app
 COPY package.json LICENSE ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+COPY src/console/assets src/console/assets
 # A new Docker volume takes its owner from the folder that it is mounted on.
 RUN ln -s /app/dist/cli/main.js /usr/local/bin/nexo-once \
   && groupadd --gid 65532 nexo-once \

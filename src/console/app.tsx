@@ -11,7 +11,7 @@ import { isOwnAddress } from './access/address.ts';
 import type { OpenIdProvider } from './access/oidc.ts';
 import { Sessions } from './access/sessions.ts';
 import { type SignInLink, signIn } from './access/sign-in.ts';
-import { assets } from './assets/routes.ts';
+import { assets } from './assets.ts';
 import { Layout } from './components/layout.tsx';
 import { Card, Empty } from './components/surfaces.tsx';
 import { type Env, type PageContext, Refusal, type Services, originOf, pathOf } from './context.ts';

@@ -2,7 +2,7 @@ import type { PropsWithChildren } from 'hono/jsx';
 import { useRequestContext } from 'hono/jsx-renderer';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Notice, Session } from '../access/sessions.ts';
-import { ASSET_PATHS } from '../assets/routes.ts';
+import { ASSET_PATHS } from '../assets.ts';
 import { type Env, href, pathOf } from '../context.ts';
 import { TimeZone } from '../time.ts';
 import { Hidden } from './field.tsx';

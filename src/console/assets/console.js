@@ -1,7 +1,5 @@
-const js = String.raw;
+// Conveniences only: every page works without it.
 
-/** Conveniences only: every page works without it. */
-export const SCRIPT = js`
 for (const form of document.querySelectorAll('form[data-selection]')) {
   const all = form.querySelector('[data-select-all]');
   const boxes = [...form.querySelectorAll('[name=id]')];
@@ -42,7 +40,8 @@ for (const select of document.querySelectorAll('[data-suggest-zone]')) {
 }
 
 // This page stays in view while the slower one is made.
-for (const link of document.querySelectorAll('a[data-follow]')) addEventListener('load', () => location.replace(link.href));
+for (const link of document.querySelectorAll('a[data-follow]'))
+  addEventListener('load', () => location.replace(link.href));
 
 // A second click would hide the result of the first.
 for (const form of document.querySelectorAll('form[method=post]')) {
@@ -52,4 +51,3 @@ for (const form of document.querySelectorAll('form[method=post]')) {
   });
   addEventListener('pageshow', () => (form.ariaBusy = null));
 }
-`;
