@@ -81,13 +81,13 @@ export function createLog(level: string, output: LogDestination = (standardOutpu
     info: method('info'),
     warn: method('warn'),
     error: method('error'),
-    isLevelEnabled: (itsLevel) => usual.isLevelEnabled(itsLevel),
+    isLevelEnabled: usual.isLevelEnabled.bind(usual),
     dropped,
   };
 }
 
 /**
- * A line of the audit trail, or one about an advice or a payment that the store may not have (U1).
+ * A line of the audit trail, or one about an advice or a payment that the store may not have.
  * Each says something that no other does, so none is ever summarised.
  */
 function isRecord(fields: Fields): boolean {

@@ -17,9 +17,19 @@ import {
   type MessageLabel,
   type Monitor,
 } from './monitor.ts';
-import { RouteGauges, type RouteState } from './route-gauges.ts';
 
 const OUTCOMES: readonly Outcome['kind'][] = ['answered', 'refused', 'unsent', 'unknown'];
+const BUILD_LABELS = ['version', 'node', 'protocol', 'store', 'mode'];
+const BY_HOST = ['route', 'host'];
+const SHORT_SECONDS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 5];
+
+interface RouteState {
+  /** Where it listens. */
+  url: string;
+  terminalConnections: number;
+  hosts: { url: string; isUp: boolean; connections: number; waiting: number }[];
+  certificates: { setting: string; expiresAtMs: number }[];
+}
 
 /** What the gauges show, read when Prometheus asks. */
 export interface Snapshot {
@@ -53,12 +63,12 @@ export class Metrics implements Monitor {
   private readonly addedSeconds = this.histogram(
     'added_duration_seconds',
     'Time that a message spends in the proxy, the host left out.',
-    [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 5],
+    SHORT_SECONDS,
   );
   private readonly commitSeconds = this.histogram(
     'commit_duration_seconds',
     'Time for one durable commit of the store.',
-    [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 5],
+    SHORT_SECONDS,
   );
   private readonly unresolved = this.gauge('unresolved', 'Entries on the worklist, of all kinds.');
   private readonly byKind = this.gauge('worklist_entries', 'Entries on the worklist, by kind.', ['kind']);
@@ -97,22 +107,28 @@ export class Metrics implements Monitor {
     'Advices and payments that count against limits.advicesInFlight.',
   );
   private readonly waiting = this.gauge('advices_waiting', 'Advices that wait for their turn to be sent.');
-  private readonly routes = new RouteGauges((...definition) => this.gauge(...definition));
+  private readonly byRoute = {
+    terminals: this.gauge('terminal_connections', "Terminals' open connections.", ['route']),
+    up: this.gauge('host_up', '0 if the last try to connect to the host failed.', BY_HOST),
+    connections: this.gauge('host_connections', 'Open connections to the host, idle ones too.', BY_HOST),
+    queue: this.gauge(
+      'host_queue_length',
+      'Messages and TCP terminals that wait for a connection to the host.',
+      BY_HOST,
+    ),
+    expiry: this.gauge('certificate_expiry_timestamp_seconds', 'When the certificate expires.', ['route', 'setting']),
+  };
   private readonly droppedLines = new Counter({
     ...this.options('dropped_log_lines_total', 'Log lines that were not written, for a slow reader or in a flood.'),
     labelNames: ['reason'],
   });
-  private readonly buildInfo: Gauge;
+  private readonly buildInfo = this.gauge('build_info', 'Always 1. The labels say what is running.', BUILD_LABELS);
 
   constructor(
     readonly log: Log,
     private readonly build: Record<'version' | 'node' | 'protocol' | 'store', string>,
     private readonly currencies: readonly string[] = [],
   ) {
-    this.buildInfo = this.gauge('build_info', 'Always 1. The labels say what is running.', [
-      ...Object.keys(build),
-      'mode',
-    ]);
     this.tally('messages_total', 'Messages, by what the proxy decided.', 'decision', this.decisions);
     this.tally('host_outcomes_total', 'Tries at the host, by how they ended.', 'outcome', this.outcomes);
     this.incidents = Object.fromEntries(
@@ -147,7 +163,7 @@ export class Metrics implements Monitor {
     this.buildInfo.set({ version, node, protocol, mode: snapshot.mode, store: storeKind }, 1);
     this.inFlight.set(snapshot.advicesInFlight);
     this.waiting.set(snapshot.advicesWaiting);
-    this.routes.set(snapshot.routes);
+    this.setRoutes(snapshot.routes);
     this.droppedLines.reset();
     for (const reason of ['backlog', 'flood'] as const)
       this.droppedLines.inc({ reason }, this.log.dropped?.[reason] ?? 0);
@@ -170,6 +186,24 @@ export class Metrics implements Monitor {
       this.walBytes.set(store.walBytes);
     }
     return this.registry.metrics();
+  }
+
+  /** Each is set afresh, so that a host that a reload took away leaves no series. */
+  private setRoutes(routes: RouteState[]): void {
+    const { terminals, up, connections, queue, expiry } = this.byRoute;
+    for (const gauge of Object.values(this.byRoute)) gauge.reset();
+    for (const { url: route, terminalConnections, hosts, certificates } of routes) {
+      terminals.set({ route }, terminalConnections);
+      for (const state of hosts) {
+        // Without its path and query, which could hold a secret.
+        const { protocol, host } = new URL(state.url);
+        const labels = { route, host: `${protocol}//${host}` };
+        up.set(labels, Number(state.isUp));
+        connections.set(labels, state.connections);
+        queue.set(labels, state.waiting);
+      }
+      for (const { setting, expiresAtMs } of certificates) expiry.set({ route, setting }, expiresAtMs / 1000);
+    }
   }
 
   private setListedAmounts(groups: ListedGroup[]): void {

@@ -2,7 +2,7 @@ import { type Server, type ServerResponse, createServer } from 'node:http';
 import { hostname } from 'node:os';
 import { Registry } from 'prom-client';
 import { type Clock, pause, systemClock } from '../runtime/clock.ts';
-import { PROCESS_HEADER, type Phase } from './probe.ts';
+import { PROCESS_HEADER, type Phase } from './monitor.ts';
 
 /** How long `/drained` waits for a drain to begin. A host's container may be stopping alone, after a failed probe. */
 const DRAIN_BEGINS_WITHIN_MS = 15_000;

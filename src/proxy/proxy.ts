@@ -4,7 +4,7 @@ import { ConfigError } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Log } from '../monitoring/log.ts';
 import { Metrics } from '../monitoring/metrics.ts';
-import type { Phase } from '../monitoring/probe.ts';
+import type { Phase } from '../monitoring/monitor.ts';
 import { createAdminServer } from '../monitoring/server.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Settings } from '../config/schema.ts';
 import { hasForgotten } from '../ledger/transitions.ts';
-import { locationOf } from '../operations/with-store.ts';
+import { locationOf } from '../operations/books.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
 import { Housekeeper, recover } from '../pipeline/housekeeper.ts';
 import { Recorder } from '../pipeline/recorder.ts';

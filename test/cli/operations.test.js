@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
-import { PROCESS_HEADER } from '#src/monitoring/probe';
+import { PROCESS_HEADER } from '#src/monitoring/monitor';
 import { Reloader } from '#src/proxy/reloader';
 import { DRAIN_SIGNAL } from '#src/cli/signals';
 import { loadSettings } from '#src/config/load';

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { initStore } from '#src/operations/with-store';
+import { initStore } from '#src/operations/books';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { dropRequest, dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';

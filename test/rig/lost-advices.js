@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { initStore } from '#src/operations/with-store';
+import { initStore } from '#src/operations/books';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { DAY, HOUR, MINUTE, SECOND } from './clock.js';

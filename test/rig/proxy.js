@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { startProxy } from '#src/proxy/proxy';
-import { initStore } from '#src/operations/with-store';
+import { initStore } from '#src/operations/books';
 import { loadSettings } from '#src/config/load';
 import { post } from '#src/simulator/client';
 import { LegacyHost } from '#src/simulator/host';

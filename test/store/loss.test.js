@@ -1,8 +1,7 @@
 import { copyFileSync, cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { openBooks } from '#src/operations/books';
-import { initStore } from '#src/operations/with-store';
+import { initStore, openBooks } from '#src/operations/books';
 import { systemClock } from '#src/runtime/clock';
 import { post } from '#src/simulator/client';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';

@@ -2,7 +2,7 @@ import { copyFileSync, existsSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
-import { withStore } from '#src/operations/with-store';
+import { withBooks } from '#src/operations/books';
 import { MIGRATIONS } from '#src/store/sqlite/schema';
 import { HOUR } from '../rig/clock.js';
 import { operator } from '../rig/operator.js';
@@ -24,7 +24,7 @@ async function opensWhole(t, fixture, name, flags, clock) {
     t.match((await proxy.send(body, options)).text, new RegExp(pattern));
   }
   t.equal(proxy.host.calls, 0);
-  await withStore(proxy.settings, async (store) => t.equal(await store.nextInSequence('COL'), 2));
+  await withBooks(proxy.settings, async ({ store }) => t.equal(await store.nextInSequence('COL'), 2));
 }
 
 t.ok(

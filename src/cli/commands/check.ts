@@ -1,10 +1,10 @@
 import { checkForServing } from '../../config/consistency.ts';
 import type { Loaded } from '../../config/load.ts';
 import { describeSettings } from '../../config/reference.ts';
+import { locationOf } from '../../operations/books.ts';
+import { liveSettingsOf } from '../../proxy/live-settings.ts';
 import { systemClock } from '../../runtime/clock.ts';
 import { inspect, openerOf } from '../../store/open.ts';
-import { liveSettingsOf } from '../../proxy/live-settings.ts';
-import { locationOf } from '../../operations/with-store.ts';
 
 export async function check(loaded: Loaded): Promise<void> {
   process.stdout.write(describeSettings(loaded));

@@ -1,7 +1,7 @@
 import type { Loaded } from '../../config/load.ts';
+import { locationOf } from '../../operations/books.ts';
 import { systemClock } from '../../runtime/clock.ts';
 import { copyToPostgres } from '../../store/copy.ts';
-import { locationOf } from '../../operations/with-store.ts';
 
 export async function copyStore({ settings }: Loaded): Promise<void> {
   const location = locationOf(settings);

@@ -1,7 +1,7 @@
 import type { Loaded } from '../../config/load.ts';
+import { initStore, locationOf } from '../../operations/books.ts';
 import { systemClock } from '../../runtime/clock.ts';
 import { FORGOT } from '../../store/loss.ts';
-import { initStore, locationOf } from '../../operations/with-store.ts';
 
 export async function init({ settings }: Loaded, afterLoss: boolean): Promise<void> {
   const made = await initStore(settings, systemClock, { afterLoss });

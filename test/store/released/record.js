@@ -7,7 +7,7 @@ import { SecurityModule } from '#src/simulator/security';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
-import { withStore } from '#src/operations/with-store';
+import { withBooks } from '#src/operations/books';
 import { operator } from '../../rig/operator.js';
 import { startPostgres } from '../../rig/postgres.js';
 import { answers, folder, rewrites, rig, startHost, until } from '../../rig/proxy.js';
@@ -72,7 +72,7 @@ async function populate(flags, clock) {
     { ...request, body: paymentBody('paid'), pattern: 'Request accepted' },
     { ...request, body: paymentBody('doubtful', '1'), pattern: 'already exists' },
   );
-  await withStore(proxy.settings, (store) => store.nextInSequence('COL'));
+  await withBooks(proxy.settings, ({ store }) => store.nextInSequence('COL'));
   return JSON.stringify({ probes, summaries: await operate.find() }, null, 1);
 }
 
