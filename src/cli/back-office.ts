@@ -1,132 +1,101 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { KINDS } from '../ledger/entry.ts';
-import type { ResolveOptions } from './commands/operator.ts';
-import type { ReconcileFlags } from './commands/reconcile.ts';
-import { command, run } from './define.ts';
-import type { FormatOptions } from './print.ts';
+import type { Program } from './define.ts';
 
 const TIME = 'an ISO time (UTC if it has no zone), or an age such as 2h';
 const REASON = 'why, for the audit trail';
 const BY = 'a name to add to the system user, for the audit trail';
 
-const withFormats = (target: Command): Command =>
-  target.addOption(new Option('--json', 'print a JSON array').conflicts('csv')).option('--csv', 'print CSV');
-
 /** The commands that work on the store's records. */
-export function addBackOfficeCommands(program: Command): void {
+export function addBackOfficeCommands(program: Program): void {
   const unresolved = program.command('unresolved').description('List and resolve what needs a person.');
 
-  run<FormatOptions>(
-    withFormats(command(unresolved, 'list', 'Print the worklist.')).addOption(
-      new Option('--kind <kind>', 'only this kind').choices(KINDS),
-    ),
-    async (loaded, options) => (await import('./commands/operator.ts')).list(loaded, options),
-  );
+  unresolved
+    .add('list', 'Print the worklist.')
+    .withFormats()
+    .addOption(new Option('--kind <kind>', 'only this kind').choices(KINDS))
+    .runs(async () => (await import('./commands/operator.ts')).list);
 
-  run<ResolveOptions>(
-    command(unresolved, 'resolve [ids...]', 'Resolve entries of the worklist. It takes effect at once.')
-      .option('--processed', 'the host has it: answer retransmissions')
-      .option('--rspn <code>', 'with --processed, what the host answered (default APPR, or SUCCESSFUL for QOSPAY)')
-      .option('--not-processed', 'the host does not have it: forward the next retransmission')
-      .option('--close', 'take an undelivered or doubled entry off the list')
-      .requiredOption('--reason <text>', REASON)
-      .option('--by <name>', BY)
-      .option('--file <file>', 'more ids: one a line, or a CSV with id and txRef columns; - for standard input')
-      .option('--dry-run', 'say what would be done, and do nothing'),
-    async (loaded, options, ids) => (await import('./commands/operator.ts')).resolve(loaded, options, ids),
-  );
+  unresolved
+    .add('resolve [ids...]', 'Resolve entries of the worklist. It takes effect at once.')
+    .option('--processed', 'the host has it: answer retransmissions')
+    .option('--rspn <code>', 'with --processed, what the host answered (default APPR, or SUCCESSFUL for QOSPAY)')
+    .option('--not-processed', 'the host does not have it: forward the next retransmission')
+    .option('--close', 'take an undelivered or doubled entry off the list')
+    .requiredOption('--reason <text>', REASON)
+    .option('--by <name>', BY)
+    .option('--file <file>', 'more ids: one a line, or a CSV with id and txRef columns; - for standard input')
+    .option('--dry-run', 'say what would be done, and do nothing')
+    .runs(async () => (await import('./commands/operator.ts')).resolve);
 
-  run<ResolveOptions>(
-    command(unresolved, 'reopen [ids...]', 'Undo the last resolution of each entry, and say what happened meanwhile.')
-      .requiredOption('--reason <text>', REASON)
-      .option('--by <name>', BY)
-      .option('--file <file>', 'more ids, as for resolve')
-      .option('--run <id>', 'in place of ids, undo a whole reconciliation or bulk resolution')
-      .option('--dry-run', 'say what would be done, and do nothing'),
-    async (loaded, options, ids) => (await import('./commands/operator.ts')).reopen(loaded, options, ids),
-  );
+  unresolved
+    .add('reopen [ids...]', 'Undo the last resolution of each entry, and say what happened meanwhile.')
+    .requiredOption('--reason <text>', REASON)
+    .option('--by <name>', BY)
+    .option('--file <file>', 'more ids, as for resolve')
+    .option('--run <id>', 'in place of ids, undo a whole reconciliation or bulk resolution')
+    .option('--dry-run', 'say what would be done, and do nothing')
+    .runs(async () => (await import('./commands/operator.ts')).reopen);
 
-  run<FormatOptions>(
-    withFormats(
-      command(
-        program,
-        'find',
-        'Print advices, oldest first, with how often each was forwarded and the rest of its sale.',
-      ),
+  program
+    .add('find', 'Print advices, oldest first, with how often each was forwarded and the rest of its sale.')
+    .withFormats()
+    .option('--poi <id>', 'only this terminal')
+    .option('--tx-ref <reference>', 'only the sales with this transaction reference')
+    .option('--auth-code <code>', 'only the sales with this authorisation code')
+    .option('--amount <decimal>', 'only this amount')
+    .option('--merchant <id>', 'only this merchant')
+    .option('--id <id>', 'only this entry')
+    .option('--since <time>', `only those that arrived since ${TIME}`)
+    .option('--until <time>', 'only those that arrived before this time')
+    .option('--sold-since <time>', 'only those made at the terminal since this time')
+    .option('--sold-until <time>', 'only those made at the terminal before this time')
+    .runs(async () => (await import('./commands/operator.ts')).find);
+
+  program
+    .add('reconcile <file>', "Compare the host's bookings (CSV, or - for standard input) with the advices.")
+    .withFormats()
+    .option(
+      '--columns <pairs>',
+      'the heading or position of poi, txRef, amount or minorAmount, returnedAmount, currency, type and time, such as poi=Terminal,txRef=#3',
     )
-      .option('--poi <id>', 'only this terminal')
-      .option('--tx-ref <reference>', 'only the sales with this transaction reference')
-      .option('--auth-code <code>', 'only the sales with this authorisation code')
-      .option('--amount <decimal>', 'only this amount')
-      .option('--merchant <id>', 'only this merchant')
-      .option('--id <id>', 'only this entry')
-      .option('--since <time>', `only those that arrived since ${TIME}`)
-      .option('--until <time>', 'only those that arrived before this time')
-      .option('--sold-since <time>', 'only those made at the terminal since this time')
-      .option('--sold-until <time>', 'only those made at the terminal before this time'),
-    async (loaded, options) => (await import('./commands/operator.ts')).find(loaded, options),
-  );
-
-  run<ReconcileFlags>(
-    withFormats(
-      command(
-        program,
-        'reconcile <file>',
-        "Compare the host's bookings (CSV, or - for standard input) with the advices.",
-      ),
+    .option(
+      '--where <test>',
+      'which rows are bookings, such as Status=OK,SETTLED or #1!=T; it may be repeated',
+      (test: string, others?: string[]) => [...(others ?? []), test],
     )
-      .option(
-        '--columns <pairs>',
-        'the heading or position of poi, txRef, amount or minorAmount, returnedAmount, currency, type and time, such as poi=Terminal,txRef=#3',
-      )
-      .option(
-        '--where <test>',
-        'which rows are bookings, such as Status=OK,SETTLED or #1!=T; it may be repeated',
-        (test: string, others?: string[]) => [...(others ?? []), test],
-      )
-      .option('--header-row <n>', 'the row that has the headings, or 0 for none')
-      .option('--separator <character>', 'what stands between cells: one character, tab, space or tilde')
-      .option('--reversal-types <values>', 'the types that mark a reversal or cancellation, such as REV,VOID')
-      .option('--refund-types <values>', 'the types that mark a refund')
-      .addOption(new Option('--decimal-mark <mark>', 'for a file whose amounts do not show it').choices(['.', ',']))
-      .option('--since <time>', `the file has every booking since ${TIME}`)
-      .option('--until <time>', 'and before this time')
-      .option('--expect-rows <n>', 'stop unless the file has this many bookings')
-      .option('--expect-total <amount>', 'stop unless its bookings add up to this')
-      .option('--summary', 'print counts, totals and notes in place of the findings; with --json, as one object')
-      .option('--exit-code', 'exit with 3 if anything of the period still needs a person')
-      .option('--apply', 'resolve the booked and absent advices, as one run; without it nothing changes')
-      .addOption(new Option('--only <finding>', 'apply only these').choices(['booked']))
-      .option('--reason <text>', `with --apply, ${REASON}`)
-      .option('--by <name>', BY),
-    async (loaded, options, [file = '']) => (await import('./commands/reconcile.ts')).reconcile(loaded, options, file),
-  );
+    .option('--header-row <n>', 'the row that has the headings, or 0 for none')
+    .option('--separator <character>', 'what stands between cells: one character, tab, space or tilde')
+    .option('--reversal-types <values>', 'the types that mark a reversal or cancellation, such as REV,VOID')
+    .option('--refund-types <values>', 'the types that mark a refund')
+    .addOption(new Option('--decimal-mark <mark>', 'for a file whose amounts do not show it').choices(['.', ',']))
+    .option('--since <time>', `the file has every booking since ${TIME}`)
+    .option('--until <time>', 'and before this time')
+    .option('--expect-rows <n>', 'stop unless the file has this many bookings')
+    .option('--expect-total <amount>', 'stop unless its bookings add up to this')
+    .option('--summary', 'print counts, totals and notes in place of the findings; with --json, as one object')
+    .option('--exit-code', 'exit with 3 if anything of the period still needs a person')
+    .option('--apply', 'resolve the booked and absent advices, as one run; without it nothing changes')
+    .addOption(new Option('--only <finding>', 'apply only these').choices(['booked']))
+    .option('--reason <text>', `with --apply, ${REASON}`)
+    .option('--by <name>', BY)
+    .runs(async () => (await import('./commands/reconcile.ts')).reconcile);
 
-  run<FormatOptions>(
-    command(
-      program,
-      'report',
-      'Print the doubles that were stopped or only observed, the batches, and what is still open.',
+  program
+    .add('report', 'Print the doubles that were stopped or only observed, the batches, and what is still open.')
+    .option('--since <time>', `only advices that arrived since ${TIME}`)
+    .option('--until <time>', 'only those that arrived before this time')
+    .option('--json', 'print a JSON object')
+    .runs(async () => (await import('./commands/report.ts')).report);
+
+  program
+    .add('audit', 'Print the audit trail, oldest first.')
+    .withFormats()
+    .option('--since <time>', `only records since ${TIME}`)
+    .option('--until <time>', 'only records before this time')
+    .option('--run <id>', 'only the records of this reconciliation or bulk resolution')
+    .addOption(
+      new Option('--verify', 'check that no record was changed or removed').conflicts(['since', 'until', 'run', 'csv']),
     )
-      .option('--since <time>', `only advices that arrived since ${TIME}`)
-      .option('--until <time>', 'only those that arrived before this time')
-      .option('--json', 'print a JSON object'),
-    async (loaded, options) => (await import('./commands/report.ts')).report(loaded, options),
-  );
-
-  run<FormatOptions>(
-    withFormats(command(program, 'audit', 'Print the audit trail, oldest first.'))
-      .option('--since <time>', `only records since ${TIME}`)
-      .option('--until <time>', 'only records before this time')
-      .option('--run <id>', 'only the records of this reconciliation or bulk resolution')
-      .addOption(
-        new Option('--verify', 'check that no record was changed or removed').conflicts([
-          'since',
-          'until',
-          'run',
-          'csv',
-        ]),
-      ),
-    async (loaded, options) => (await import('./commands/audit.ts')).audit(loaded, options),
-  );
+    .runs(async () => (await import('./commands/operator.ts')).audit);
 }

@@ -1,14 +1,12 @@
 #!/usr/bin/env node
-import { Command, Option } from 'commander';
+import { Option } from 'commander';
 import { type Loaded, type Sources, loadSettings } from '../config/load.ts';
-import { InputError } from '../operations/input-error.ts';
+import { InputError } from '../operations/input.ts';
 import { VERSION } from '../proxy/version.ts';
 import { addBackOfficeCommands } from './back-office.ts';
-import type { BackupFlags } from './commands/backup.ts';
-import type { SimulateHostOptions } from './commands/simulate-host.ts';
-import { command, run } from './define.ts';
+import { Program } from './define.ts';
 
-const program = new Command('nexo-once')
+const program = new Program('nexo-once')
   .description("Keeps retransmitted nexo advices from reaching an acquirer's host twice.")
   .version(VERSION)
   .showHelpAfterError('(add --help for usage)');
@@ -22,78 +20,63 @@ function loadDespiteFile(sources: Sources): Loaded {
   }
 }
 
-run(command(program, 'serve', 'Run the proxy.'), async (loaded) => (await import('./commands/serve.ts')).serve(loaded));
+program.add('serve', 'Run the proxy.').runs(async () => (await import('./commands/serve.ts')).serve);
 
-run<{ once?: true }>(
-  command(
-    program,
-    'demo',
-    'Run a proxy, a simulated host and a terminal, and show what happens to a lost response.',
-  ).option('--once', 'exit at the end of the story'),
-  async (loaded, { once }) => (await import('./commands/demo.ts')).demo(loaded, once === true),
-);
+program
+  .add('demo', 'Run a proxy, a simulated host and a terminal, and show what happens to a lost response.')
+  .option('--once', 'exit at the end of the story')
+  .runs(async () => (await import('./commands/demo.ts')).demo);
 
-run(command(program, 'check', 'Validate the settings and the store, and print the settings.'), async (loaded) =>
-  (await import('./commands/check.ts')).check(loaded),
-);
+program
+  .add('check', 'Validate the settings and the store, and print the settings.')
+  .runs(async () => (await import('./commands/check.ts')).check);
 
-run<{ afterLoss?: true }>(
-  command(program, 'init', 'Make the store. Run it once, never at each start.').option(
-    '--after-loss',
-    'also mark the store, new or not, as having forgotten advices',
-  ),
-  async (loaded, { afterLoss }) => (await import('./commands/init.ts')).init(loaded, afterLoss === true),
-);
+program
+  .add('init', 'Make the store. Run it once, never at each start.')
+  .option('--after-loss', 'also mark the store, new or not, as having forgotten advices')
+  .runs(async () => (await import('./commands/store.ts')).init);
 
 addBackOfficeCommands(program);
 
-run(
-  command(program, 'reference <operation>', 'Print the next QOSPAY reference, such as COL-20270131-000001.'),
-  async (loaded, _options, [operation = '']) => (await import('./commands/reference.ts')).reference(loaded, operation),
-);
+program
+  .add('reference <operation>', 'Print the next QOSPAY reference, such as COL-20270131-000001.')
+  .runs(async () => (await import('./commands/store.ts')).reference);
 
-run<BackupFlags>(
-  command(program, 'backup <file>', 'Copy the SQLite store to a new file, safely under traffic.')
-    .option('--copy-later', 'do not count it as a success until --copied says so')
-    .addOption(
-      new Option(
-        '--copied <sha256>',
-        "make no backup; check that a copy has the file's hash, and delete the file",
-      ).conflicts('copyLater'),
-    ),
-  async (loaded, options, [file = '']) => (await import('./commands/backup.ts')).backup(loaded, file, options),
-);
+program
+  .add('backup <file>', 'Copy the SQLite store to a new file, safely under traffic.')
+  .option('--copy-later', 'do not count it as a success until --copied says so')
+  .addOption(
+    new Option(
+      '--copied <sha256>',
+      "make no backup; check that a copy has the file's hash, and delete the file",
+    ).conflicts('copyLater'),
+  )
+  .runs(async () => (await import('./commands/backup.ts')).backup);
 
-run<{ after?: string }>(
-  command(program, 'drain', 'Make the proxy on this machine stop accepting, and wait for what is in flight.').option(
-    '--after <duration>',
-    'go on serving for this long first',
-  ),
-  async (loaded, { after }) => (await import('./commands/drain.ts')).drain(loaded, after),
-  loadDespiteFile,
-);
+program
+  .add('drain', 'Make the proxy on this machine stop accepting, and wait for what is in flight.')
+  .option('--after <duration>', 'go on serving for this long first')
+  .runs(async () => (await import('./commands/drain.ts')).drain, loadDespiteFile);
 
-run<SimulateHostOptions>(
-  command(program, 'simulate-host', 'Run a simulated legacy host at --listen, for trying a deployment.')
-    .option('--bookings', 'print each advice that is booked, as a line of JSON')
-    .option('--delay <duration>', 'take this long over each reply')
-    .option('--lose-every <n>', 'process every nth message, and close the connection in place of its reply')
-    .option('--max-connections <n>', 'accept and drop connections past this many')
-    .option('--one-message', 'serve one message on each connection, and close it without notice')
-    .option('--bare-lf', 'end the lines of HTTP replies with LF alone')
-    .option('--interim', 'send an empty frame, or "100 Continue", before each reply')
-    .option('--out-of-order', 'over TCP, take a random part of --delay, so that replies pass each other'),
-  async (loaded, options) => (await import('./commands/simulate-host.ts')).simulateHost(loaded, options),
-);
+program
+  .add('simulate-host', 'Run a simulated legacy host at --listen, for trying a deployment.')
+  .option('--bookings', 'print each advice that is booked, as a line of JSON')
+  .option('--delay <duration>', 'take this long over each reply')
+  .option('--lose-every <n>', 'process every nth message, and close the connection in place of its reply')
+  .option('--max-connections <n>', 'accept and drop connections past this many')
+  .option('--one-message', 'serve one message on each connection, and close it without notice')
+  .option('--bare-lf', 'end the lines of HTTP replies with LF alone')
+  .option('--interim', 'send an empty frame, or "100 Continue", before each reply')
+  .option('--out-of-order', 'over TCP, take a random part of --delay, so that replies pass each other')
+  .runs(async () => (await import('./commands/simulate-host.ts')).simulateHost);
 
-run(
-  command(program, 'copy-store', 'Copy the SQLite store in dataDir into the database at store.url.'),
-  async (loaded) => (await import('./commands/copy-store.ts')).copyStore(loaded),
-);
+program
+  .add('copy-store', 'Copy the SQLite store in dataDir into the database at store.url.')
+  .runs(async () => (await import('./commands/store.ts')).copyStore);
 
-run(command(program, 'console', 'Serve the web console for the back office.'), async (loaded) =>
-  (await import('./commands/console.ts')).serveConsole(loaded),
-);
+program
+  .add('console', 'Serve the web console for the back office.')
+  .runs(async () => (await import('./commands/console.ts')).serveConsole);
 
 try {
   await program.parseAsync();

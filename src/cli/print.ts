@@ -1,5 +1,6 @@
 import { pipeline } from 'node:stream/promises';
-import { type Rows, json } from '../operations/formats.ts';
+
+import { type Listing, type Rows, csv, json, table } from '../operations/formats.ts';
 import { causeOf } from '../runtime/cause.ts';
 
 export interface FormatOptions {
@@ -7,14 +8,12 @@ export interface FormatOptions {
   csv?: true;
 }
 
-type Format<Row> = (rows: Rows<Row>) => AsyncIterable<string>;
-
 export function printRows<Row extends object>(
   rows: Rows<Row>,
-  options: FormatOptions,
-  { csv, table }: { csv: Format<Row>; table: Format<Row> },
+  as: FormatOptions,
+  listing: Listing<Row>,
 ): Promise<void> {
-  return print((options.json ? json : options.csv ? csv : table)(rows));
+  return print(as.json ? json(rows) : as.csv ? csv(rows, listing) : table(rows, listing));
 }
 
 export async function print(text: Rows<string>, output: NodeJS.WritableStream = process.stdout): Promise<void> {
@@ -23,5 +22,25 @@ export async function print(text: Rows<string>, output: NodeJS.WritableStream = 
   } catch (error) {
     // As after `| head`.
     if (causeOf(error) !== 'EPIPE') throw error;
+  }
+}
+
+const WIDTH = 30;
+const REDRAW_MS = 100;
+
+/** One line on standard error, and only if that is a terminal. */
+export class ProgressBar {
+  private drawnAtMs = performance.now();
+
+  show(label: string, done: number, total: number | undefined): void {
+    if (!process.stderr.isTTY || performance.now() - this.drawnAtMs < REDRAW_MS) return;
+    this.drawnAtMs = performance.now();
+    const share = total ? Math.min(1, done / total) : 0;
+    const bar = total ? ` [${'#'.repeat(share * WIDTH).padEnd(WIDTH)}] ${Math.floor(share * 100)}%` : '';
+    process.stderr.write(`\r${label}${bar}\x1b[K`);
+  }
+
+  clear(): void {
+    if (process.stderr.isTTY) process.stderr.write('\r\x1b[K');
   }
 }

@@ -90,7 +90,6 @@ export const schema = group({
   upstream: optional(
     hosts,
     'The host, or a list of it and its [standbys](terminals.md#standby-hosts). `serve` needs this or `routes`. It has a path only for an HTTP host behind a `tcp` or `tls` listener.',
-    { structured: true },
   ),
   upstreamConnections: optional(
     upstreamConnections,
@@ -99,14 +98,12 @@ export const schema = group({
   routes: optional(
     v.pipe(v.array(route, 'expected a list of routes'), v.minLength(1, 'expected at least one route')),
     '[Several listeners](terminals.md#several-listeners), each with its own hosts, in place of `listen` and `upstream`.',
-    { structured: true },
   ),
   admin: setting(hostAndPort, '127.0.0.1:9464', 'Where `/metrics`, `/healthz` and `/readyz` are served.'),
   currencies: setting(
     listOf(currency),
     ['EUR', 'GBP', 'USD', 'XXX'],
     "The currencies in which the metrics give the worklist's money. XXX stands for advices that name none. All others are added up as `other`.",
-    { structured: true },
   ),
   dataDir: setting(
     path,
@@ -172,13 +169,11 @@ export const schema = group({
     ),
     {},
     'The four settings above for single terminals, by `Envt/POI/Id/Id`, else `Hdr/InitgPty/Id`.',
-    { structured: true },
   ),
   macKeys: setting(
     v.array(macKey, 'expected a list of keys'),
     [],
     'Keys for security trailers: see [Terminals](terminals.md#keys).',
-    { structured: true },
   ),
   signerTimeout: setting(duration, '2s', 'How long to wait for an external signer.'),
   nothingToReverse: optional(
@@ -195,7 +190,6 @@ export const schema = group({
       v.pipe(listOf(duration), v.minLength(1, 'expected at least one duration')),
       ['5s', '15s', '30s', '60s'],
       'The pauses before status calls, each within 10%. The last repeats.',
-      { structured: true },
     ),
     recheck: setting(duration, '5s', 'The pause before an *absent* is confirmed.'),
     giveUp: setting(duration, '30m', 'When to stop asking. The entry stays on the worklist.'),
@@ -210,9 +204,8 @@ export const schema = group({
       v.pipe(listOf(urlPath), v.minLength(1, 'expected at least one path')),
       ['/api/v1/payment/collections/request', '/api/v1/payment/funds-transfer/initiate'],
       'The financial POSTs.',
-      { structured: true },
     ),
-    safePaths: setting(listOf(urlPath), [], 'Other POSTs that are safe to retry, as GETs are.', { structured: true }),
+    safePaths: setting(listOf(urlPath), [], 'Other POSTs that are safe to retry, as GETs are.'),
     statusPath: setting(
       v.pipe(urlPath, v.includes('{transRef}', 'expected {transRef} in it')),
       '/api/v1/transactions/status/{transRef}',
@@ -224,17 +217,15 @@ export const schema = group({
       'A status call with this code and a JSON `success: false` means *absent*.',
     ),
     absentText: optional(text, 'If set, its `message` must also contain this.'),
-    succeeded: setting(statuses, ['SUCCESSFUL'], 'The values of `data.status` that mean paid.', { structured: true }),
-    failed: setting(statuses, ['FAILED'], 'Those that mean failed for good.', { structured: true }),
+    succeeded: setting(statuses, ['SUCCESSFUL'], 'The values of `data.status` that mean paid.'),
+    failed: setting(statuses, ['FAILED'], 'Those that mean failed for good.'),
   }),
   reconcile: group({
     columns: optional(
       text,
       "The columns of the host's booking file, by heading or position, such as `poi=Terminal,txRef=Ref,amount=#5`.",
     ),
-    where: optional(oneOrMore(text), 'Which rows are bookings, such as `Status=OK,SETTLED`, or a list of such tests.', {
-      structured: true,
-    }),
+    where: optional(oneOrMore(text), 'Which rows are bookings, such as `Status=OK,SETTLED`, or a list of such tests.'),
     headerRow: optional(headerRow, 'The row that has the headings, or 0 for none.'),
     separator: optional(separator, 'What stands between cells: one character, `tab`, `space` or `tilde`.'),
     decimalMark: optional(oneOf('.', ','), 'The decimal mark of its amounts: `.` or `,`.'),

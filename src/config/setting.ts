@@ -6,7 +6,7 @@ interface Declaration {
   about: string;
   fallback?: string;
   /** A list or a table, which a flag or a variable gives as YAML. */
-  structured?: boolean;
+  structured: boolean;
   secret?: boolean;
 }
 
@@ -20,7 +20,6 @@ export interface Leaf extends Declaration {
   fixedVariable: string;
 }
 
-type Traits = Pick<Declaration, 'structured' | 'secret'>;
 type Table<Entries extends v.ObjectEntries> = v.GenericSchema<
   unknown,
   v.InferOutput<v.ObjectSchema<Entries, undefined>>
@@ -33,21 +32,20 @@ export function setting<Type extends v.GenericSchema>(
   type: Type,
   fallback: v.InferInput<Type> & {},
   about: string,
-  traits: Traits = {},
 ): v.OptionalSchema<Type, {}> {
   const schema = v.optional(type, fallback);
   const shown = typeof fallback === 'string' ? fallback : Array.isArray(fallback) ? fallback.join(', ') : '';
-  declarations.set(schema, { about, fallback: shown || undefined, ...traits });
+  declarations.set(schema, { about, fallback: shown || undefined, structured: type.type !== 'string' });
   return schema;
 }
 
 export function optional<Type extends v.GenericSchema>(
   type: Type,
   about: string,
-  traits: Traits = {},
+  { secret = false } = {},
 ): v.OptionalSchema<Type, undefined> {
   const schema = v.optional(type);
-  declarations.set(schema, { about, ...traits });
+  declarations.set(schema, { about, secret, structured: type.type !== 'string' });
   return schema;
 }
 

@@ -149,14 +149,3 @@ export const separator = value(
     return /^[^\p{L}\d"]$/u.test(character) ? nameOfSeparator(character) : undefined;
   },
 );
-
-/** An ISO date or time, in UTC unless it has a zone; or an age. Any other spelling could be read two ways. */
-export function parseMoment(given: string, nowMs: number): number | undefined {
-  const ageMs = parseDuration(given.trim());
-  if (ageMs !== undefined) return nowMs - ageMs;
-  const [, date, time = '00:00', zone = 'Z'] =
-    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i.exec(given.trim()) ?? [];
-  const ms = Date.parse(`${date}T${time}${zone.toUpperCase()}`);
-  // Node reads 31 February as 3 March.
-  return Number.isNaN(ms) || !new Date(`${date}T00:00Z`).toISOString().startsWith(`${date}`) ? undefined : ms;
-}

@@ -1,10 +1,11 @@
+import { useRequestContext } from 'hono/jsx-renderer';
 import type { Context } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Settings } from '../config/schema.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Session } from './access/sessions.ts';
-import type { KeptReports } from './kept-reports.ts';
+import type { KeptReports } from './busy-periods.ts';
 import type { SharedBooks } from './shared-books.ts';
 
 export interface Services {
@@ -21,6 +22,9 @@ export interface Env {
 }
 
 export type PageContext = Context<Env>;
+
+/** The request whose page is being rendered. */
+export const usePage = (): PageContext => useRequestContext<Env>();
 
 declare module 'hono' {
   interface ContextRenderer {

@@ -1,6 +1,7 @@
 import { ReadableStream } from 'node:stream/web';
 import { setImmediate } from 'node:timers/promises';
 import type { Books } from '../operations/books.ts';
+import { type Listing, type Rows, csv } from '../operations/formats.ts';
 import type { PageContext } from './context.ts';
 
 const PIECE_LENGTH = 65_536;
@@ -13,16 +14,17 @@ export const csvHeaders = (name: string): Record<string, string> => ({
 });
 
 /** Sends CSV as it is read. A fault in the first piece gets its page, and a later one breaks the download. */
-export function downloadCsv(
+export function downloadCsv<Row>(
   c: PageContext,
   name: string,
-  rowsOf: (books: Books) => AsyncIterable<string>,
+  listing: Listing<Row>,
+  rowsOf: (books: Books) => Rows<Row>,
 ): Promise<Response> {
   // Without this header the adapter takes an early fault for the end of the file.
   const headers = { ...csvHeaders(name), 'Transfer-Encoding': 'chunked' };
   return new Promise((resolve, reject) => {
     const send = async (books: Books): Promise<void> => {
-      const pieces = inPieces(rowsOf(books));
+      const pieces = inPieces(csv(rowsOf(books), listing));
       const first = await pieces.next();
       const { readable, writable } = new TextEncoderStream();
       resolve(c.body(readable, 200, headers));

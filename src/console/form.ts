@@ -1,6 +1,6 @@
 import { type AdviceFilter, filterOf } from '../operations/find.ts';
-import { InputError } from '../operations/input-error.ts';
-import { type Justification, checkJustification } from '../operations/resolve.ts';
+import { InputError } from '../operations/input.ts';
+import { type Justification, checkJustification } from '../operations/justification.ts';
 import { type PageContext, Refusal } from './context.ts';
 import { TimeZone } from './time.ts';
 import { sentence } from './wording.ts';

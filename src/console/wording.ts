@@ -1,12 +1,11 @@
-import { useRequestContext } from 'hono/jsx-renderer';
 import type { Settings } from '../config/schema.ts';
 import type { Kind } from '../ledger/entry.ts';
 import type { Resolution } from '../ledger/resolution.ts';
 import { givesMoneyBack, movesMoney } from '../ledger/sale.ts';
 import type { AdviceType } from '../ledger/summary.ts';
-import { type Money, ofTypes } from '../operations/totals.ts';
-import type { Tone } from './components/surfaces.tsx';
-import type { Env } from './context.ts';
+import { printable } from '../operations/formats.ts';
+import { type Money, type Sum, describeMoney, ofTypes } from '../operations/totals.ts';
+import { usePage } from './context.ts';
 
 export type Action = Resolution['action'];
 
@@ -19,7 +18,7 @@ const WORDS = {
 export type Words = (typeof WORDS)['nexo'];
 
 export const wordsOf = ({ protocol }: Settings): Words => WORDS[protocol];
-export const useWords = (): Words => wordsOf(useRequestContext<Env>().var.settings);
+export const useWords = (): Words => wordsOf(usePage().var.settings);
 
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -32,7 +31,7 @@ export function counted(count: number, one: string, many = `${one}s`): string {
   return `${grouped(count)} ${count === 1 ? one : many}`;
 }
 
-export const KIND_TONES: Record<Kind, Tone> = { unknown: 'warn', undelivered: 'info', doubled: 'bad' };
+export const countedEntries = (count: number): string => counted(count, 'entry', 'entries');
 
 export function explainKind(kind: Kind, { host }: Words): string {
   return {
@@ -49,14 +48,9 @@ export const ACTION_LABELS: Record<Action, string> = {
   reopen: 'Undo the last resolution',
 };
 
-export function costOfMistake(
-  action: Action,
-  money: Money,
-  describe: (part: Pick<Money, 'byType'>) => string,
-  { host, sender, retransmission }: Words,
-): string {
-  const taken = describe(ofTypes(money, (type) => movesMoney(type) && !givesMoneyBack(type)));
-  const returned = describe(ofTypes(money, givesMoneyBack));
+export function costOfMistake(action: Action, money: Money, { host, sender, retransmission }: Words): string {
+  const taken = moneyText(ofTypes(money, (type) => movesMoney(type) && !givesMoneyBack(type)));
+  const returned = moneyText(ofTypes(money, givesMoneyBack));
   const cost = (ofSales: string, ofMoneyBack: string): string =>
     (taken && ` Up to ${taken} ${ofSales}.`) + (returned && ` Up to ${returned} ${ofMoneyBack}.`);
   return {
@@ -92,3 +86,30 @@ const CODES = new Map([
 /** A response code or a message function in words, if it has any. */
 export const meaningOf = (code: string): string => CODES.get(code) ?? code;
 export const nameOfCode = (code: string): string => (CODES.has(code) ? `${meaningOf(code)} (${code})` : code);
+
+/** A sender chooses the currency, so there can be any number of them. */
+const MAX_CURRENCIES = 12;
+
+/** Someone else's text, with what is invisible or would reorder its neighbours spelt out. */
+export function text(given: string | null | undefined): string | null {
+  return given ? printable(given) : null;
+}
+
+/** Digit for digit as it was sent: thousands are set apart by a narrow space, which no reader takes for a decimal mark. */
+export function amountText(amount: string | null, currency: string | null): string {
+  const digits = (text(amount) ?? '').replace(/^-?\d{5,}(?=\.\d*$|$)/, (whole) =>
+    whole.replace(/\B(?=(?:\d{3})+$)/g, '\u202F'),
+  );
+  return `${digits} ${text(currency) ?? ''}`.trim();
+}
+
+export function amountsText({ amounts }: Sum): string {
+  const all = Object.entries(amounts).map(([currency, amount]) => amountText(amount, currency));
+  const more = all.length > MAX_CURRENCIES ? [`${all.length - MAX_CURRENCIES} more currencies`] : [];
+  return [...all.slice(0, MAX_CURRENCIES), ...more].join(' + ');
+}
+
+/** Each type by itself. */
+export function moneyText(money: Pick<Money, 'byType'>): string {
+  return describeMoney(money, amountsText);
+}

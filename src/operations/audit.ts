@@ -1,11 +1,13 @@
+import { resolutionsOf } from '../ledger/entry.ts';
 import { isoTime } from '../runtime/clock.ts';
 import type { Page } from '../store/search.ts';
 import type { TrailRecord } from '../store/trail/head.ts';
 import { type TrailFilter, newestRecords, recordPages } from '../store/trail/records.ts';
 import type { Books } from './books.ts';
-import { type Cell, type Rows, csv, table } from './formats.ts';
+import type { Listing } from './formats.ts';
+import { InputError } from './input.ts';
 
-/** A record of the audit trail (U5). The field names are a promise to users. */
+/** A record of the audit trail. The field names are a promise to users. */
 export interface AuditLine {
   id: number;
   time: string;
@@ -20,7 +22,7 @@ export interface AuditLine {
   hash: string;
 }
 
-export type AuditFilter = Omit<TrailFilter, 'afterId'>;
+type AuditFilter = Omit<TrailFilter, 'afterId'>;
 
 const COLUMNS = ['id', 'time', 'action', 'user', 'by', 'entry', 'reason', 'details'] as const;
 
@@ -50,18 +52,15 @@ export async function verifyTrail({
   return { ...result, first: first && auditLineOf(first), last: last && auditLineOf(last) };
 }
 
-export function auditCsv(lines: Rows<AuditLine>): AsyncGenerator<string> {
-  return csv(lines, [...COLUMNS, 'hash'], (line) => [...cellsOf(line), line.hash]);
-}
-
-export function auditTable(lines: Rows<AuditLine>): AsyncGenerator<string> {
-  return table(lines, { headings: COLUMNS, cellsOf, whenEmpty: 'There are no records.' });
-}
-
-function cellsOf(line: AuditLine): Cell[] {
-  const details = Object.entries(line.details).flatMap(([name, value]) => (value === null ? [] : `${name}=${value}`));
-  return COLUMNS.map((column) => (column === 'details' ? details.join(' ') || null : line[column]));
-}
+export const AUDIT_LISTING: Listing<AuditLine> = {
+  csvColumns: [...COLUMNS, 'hash'],
+  tableColumns: COLUMNS,
+  cellsOf(line, columns) {
+    const details = Object.entries(line.details).flatMap(([name, value]) => (value === null ? [] : `${name}=${value}`));
+    return columns.map((column) => (column === 'details' ? details.join(' ') || null : line[column]));
+  },
+  whenEmpty: 'There are no records.',
+};
 
 /** A record that was tampered with must still be listed. */
 function detailsOf(text: string): AuditLine['details'] {
@@ -70,4 +69,37 @@ function detailsOf(text: string): AuditLine['details'] {
   } catch {
     return { text };
   }
+}
+
+/** A reconciliation or a bulk resolution, as the audit trail has it. */
+export interface PastRun {
+  /** The record that names it. */
+  line: AuditLine;
+  /** How many entries it resolved, and those of them that still have its resolution. */
+  count: number;
+  standing: number[];
+}
+
+export async function runById({ reader, search }: Books, run: number): Promise<PastRun> {
+  let line: AuditLine | undefined;
+  let count = 0;
+  const standing: number[] = [];
+  for await (const records of recordPages(reader, { run })) {
+    if (records[0]?.id === run) line = auditLineOf(records[0]);
+    const ids = records.flatMap(({ entryId, action }) => (action === 'reopen' ? [] : (entryId ?? [])));
+    count += ids.length;
+    for (const row of await search.byIds(ids))
+      if (resolutionsOf(row).some((past) => past.run === run)) standing.push(row.id);
+  }
+  if (!line) throw new InputError(`the audit trail has no run ${run}`, 'run');
+  return { line, count, standing };
+}
+
+export function describeRun({ line: { id, action, time, user, by, reason } }: PastRun): string {
+  const what = action === 'reconcile' ? 'reconciliation' : 'bulk resolution';
+  return `Run ${id} is the ${what} of ${time}, by ${by ?? user}: ${reason}`;
+}
+
+export function describeUndoing(run: number): string {
+  return `This is run ${run}. To undo it: nexo-once unresolved reopen --run ${run} --reason TEXT`;
 }

@@ -11,7 +11,7 @@ import type { StoreLocation } from '../store/opener.ts';
 import type { Search, SqlReader } from '../store/search.ts';
 import { type Store, StoreError } from '../store/store.ts';
 import { Trail } from '../store/trail/trail.ts';
-import { commandActor } from './actor.ts';
+import { commandActor } from './justification.ts';
 
 /** The store as the commands and the console use it, beside a running proxy or without one. */
 export interface Books {

@@ -1,4 +1,3 @@
-import type { Kind } from '../ledger/entry.ts';
 import { type Resolution, objectionTo } from '../ledger/resolution.ts';
 import { undoneBy } from '../ledger/sale.ts';
 import { twinsOf } from '../pipeline/doubles.ts';
@@ -9,9 +8,8 @@ import { readAmount, soleValue } from './amounts.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
 import { idOf } from './id-list.ts';
-import { InputError } from './input-error.ts';
-import { type Line, kindsOf, linesOf } from './listing.ts';
-import { type TypedPeriod, periodOf } from './period.ts';
+import { InputError, type TypedPeriod, periodOf } from './input.ts';
+import { type Line, linesOf } from './listing.ts';
 
 /** The period is that of arrival. Leading zeros and letter case do not count in ids. */
 export interface AdviceFilter extends Period, Omit<EntryFilter, 'ids' | 'listed' | 'sentBefore' | 'retriedSinceMs'> {
@@ -83,7 +81,7 @@ export interface TimelineEvent {
 
 export interface AdviceDetails {
   line: Line;
-  kinds: Kind[];
+
   /** The other entries of the same advice. */
   related: Line[];
   /** The other advices of its sale, and those of them that book the same thing again. */
@@ -120,7 +118,7 @@ export async function adviceById({ search }: Books, id: number): Promise<AdviceD
   const timeline = rows.flatMap((each, index) => eventsOf(each, lines[index] ?? line, each === row));
   return {
     line,
-    kinds: kindsOf(row),
+
     related,
     sale,
     twins: [...related, ...sale].filter((other) => twinIds.includes(other.id)),

@@ -5,6 +5,20 @@ import { stringify } from 'csv-stringify/sync';
 export type Cell = string | number | boolean | null;
 export type Rows<Row> = AsyncIterable<Row> | Iterable<Row>;
 
+interface Table<Row, Column extends string> {
+  tableColumns: readonly Column[];
+  cellsOf(row: Row, columns: readonly Column[]): Cell[];
+  /** Lines to put under a row. */
+  notesOf?(row: Row): string[];
+  whenEmpty?: string;
+}
+
+/** How one kind of row is printed, as a table or as CSV. */
+export interface Listing<Row> extends Table<Row, keyof Row & string> {
+  /** A new column goes at the end, since a program may read them by position. */
+  csvColumns: readonly (keyof Row & string)[];
+}
+
 /** A table's columns are as wide as this many first rows need. */
 const MEASURED_ROWS = 500;
 
@@ -17,29 +31,20 @@ export async function* json(rows: Rows<object>): AsyncGenerator<string> {
   yield before === '[\n' ? '[]\n' : '\n]\n';
 }
 
-export async function* csv<Row>(
-  rows: Rows<Row>,
-  headings: readonly string[],
-  cellsOf: (row: Row) => Cell[],
-): AsyncGenerator<string> {
+export async function* csv<Row>(rows: Rows<Row>, listing: Listing<Row>): AsyncGenerator<string> {
   // Quoted so that a spreadsheet that splits on semicolons cannot start a formula in the middle of a cell.
   const record = (cells: readonly Cell[]): string =>
     stringify([cells], { escape_formulas: true, quoted_match: /[;\t\r\n]/, cast: { boolean: String } });
-  yield record(headings);
-  for await (const row of rows) yield record(cellsOf(row));
+  yield record(listing.csvColumns);
+  for await (const row of rows) yield record(listing.cellsOf(row, listing.csvColumns));
 }
 
-export interface Table<Row> {
-  headings: readonly string[];
-  cellsOf(row: Row): Cell[];
-  /** Lines to put under a row. */
-  notesOf?(row: Row): string[];
-  whenEmpty: string;
-}
-
-export async function* table<Row>(rows: Rows<Row>, layout: Table<Row>): AsyncGenerator<string> {
-  const { headings } = layout;
-  const cellsOf = (row: Row): string[] => layout.cellsOf(row).map((cell) => printable(String(cell ?? '-')));
+export async function* table<Row, Column extends string>(
+  rows: Rows<Row>,
+  layout: Table<Row, Column>,
+): AsyncGenerator<string> {
+  const { tableColumns: headings, whenEmpty = '' } = layout;
+  const cellsOf = (row: Row): string[] => layout.cellsOf(row, headings).map((cell) => printable(String(cell ?? '-')));
   let first: Row[] | undefined = [];
   let widths: number[] = [];
   const line = (cells: readonly string[]): string =>
@@ -61,7 +66,7 @@ export async function* table<Row>(rows: Rows<Row>, layout: Table<Row>): AsyncGen
       first = undefined;
     }
   }
-  if (first) yield first.length > 0 ? start(first) : `${layout.whenEmpty}\n`;
+  if (first) yield first.length > 0 ? start(first) : `${whenEmpty}\n`;
 }
 
 /** A terminal's text must not be able to move the operator's cursor, or start a row of its own. */

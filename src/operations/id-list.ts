@@ -2,7 +2,7 @@ import { parse } from 'csv-parse/sync';
 import { SUMMARY_FIELDS, type Summary, plainNumber } from '../ledger/summary.ts';
 import type { Books } from './books.ts';
 import { printable } from './formats.ts';
-import { InputError } from './input-error.ts';
+import { InputError, parseId } from './input.ts';
 
 /** The columns that say which advice a row is about. Others, such as times, a spreadsheet rewrites at will. */
 const COMPARED = SUMMARY_FIELDS.filter((field) => ['txRef', 'poi', 'function', 'xchgId'].includes(field));
@@ -19,10 +19,6 @@ export function idOf(text: string): number {
   if (id === undefined)
     throw new InputError(`${printable(text)} is not an id; expected a number from \`unresolved list\``);
   return id;
-}
-
-function parseId(text: string): number | undefined {
-  return /^\d{1,15}$/.test(text.trim()) ? Number(text) : undefined;
 }
 
 /** The ids in a file from the back office: one a line, or a CSV with `id` and `txRef`. Throws on anything doubtful. */

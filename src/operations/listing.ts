@@ -4,7 +4,7 @@ import { type AdviceType, type Summary, typeOf } from '../ledger/summary.ts';
 import { isoTime } from '../runtime/clock.ts';
 import { type BatchRow, Sales } from '../store/sales.ts';
 import type { EntryRow, Search } from '../store/search.ts';
-import { type Rows, csv, table } from './formats.ts';
+import type { Listing } from './formats.ts';
 
 /** An advice as operators and their programs see it. The field names are a promise to users. */
 export interface Line extends Pick<Summary, Shown> {
@@ -48,27 +48,14 @@ interface Note {
   reason: string;
 }
 
-/** A new column goes at the end, since a program may read them by position. */
 const CSV_COLUMNS = [
   ...(['id', 'kind', 'poi', 'initiator', 'function', 'xchgId', 'txRef', 'txTime', 'amount', 'currency'] as const),
   ...(['outcome', 'rspn', 'madeByProxy', 'retransmissions', 'arrivedAt', 'changedAt', 'audit'] as const),
   ...(['merchant', 'forwarded', 'stopped', 'wouldStop', 'type', 'authCode', 'hostTxId', 'inBatch', 'sale'] as const),
 ];
 const TABLE_COLUMNS = [
-  ...([
-    'id',
-    'kind',
-    'type',
-    'arrivedAt',
-    'txTime',
-    'poi',
-    'function',
-    'xchgId',
-    'txRef',
-    'amount',
-    'currency',
-  ] as const),
-  ...(['outcome', 'rspn', 'madeByProxy', 'forwarded', 'stopped'] as const),
+  ...(['id', 'kind', 'type', 'arrivedAt', 'txTime', 'poi', 'function', 'xchgId', 'txRef', 'amount'] as const),
+  ...(['currency', 'outcome', 'rspn', 'madeByProxy', 'forwarded', 'stopped'] as const),
 ];
 
 /** A refusal proves that the host did not process a copy. An operator's word that it did not is no proof. */
@@ -78,7 +65,7 @@ export function kindsOf({ listed }: Pick<EntryRow, 'listed'>): Kind[] {
   return KINDS.filter((kind) => listed & Listed[kind]);
 }
 
-export function outcomeOf({ state }: Pick<EntryRow, 'state'>): Line['outcome'] {
+function outcomeOf({ state }: Pick<EntryRow, 'state'>): Line['outcome'] {
   return state === 'sent' || state === 'waiting' ? 'in_flight' : state === 'answered_late' ? 'answered' : state;
 }
 
@@ -139,31 +126,26 @@ function briefly(row: EntryRow): SaleLine {
 }
 
 /** One that was booked by hand counts as answered, though it never left. */
-export function wasForwarded(entry: EntryRow): boolean {
+function wasForwarded(entry: EntryRow): boolean {
   const bookedByHand = resolutionsOf(entry).find(({ action }) => action === 'processed');
   return FORWARDED_STATES.includes((bookedByHand ?? entry).state);
 }
 
-export function adviceCsv(lines: Rows<Line>): AsyncGenerator<string> {
-  return csv(lines, CSV_COLUMNS, (line) => {
+export const ADVICE_LISTING: Listing<Line> = {
+  csvColumns: CSV_COLUMNS,
+  tableColumns: TABLE_COLUMNS,
+  cellsOf(line, columns) {
     const cells = {
       ...line,
-      audit: line.audit.map(sentence).join(' | '),
+      audit: line.audit.map(describeNote).join(' | '),
       inBatch: line.inBatch && describeBatch(line.inBatch),
       sale: line.sale.map(describeOther).join(' | '),
     };
-    return CSV_COLUMNS.map((column) => cells[column]);
-  });
-}
-
-export function adviceTable(lines: Rows<Line>, whenEmpty: string): AsyncGenerator<string> {
-  return table(lines, {
-    headings: TABLE_COLUMNS,
-    cellsOf: (line) => TABLE_COLUMNS.map((column) => line[column]),
-    notesOf: (line) => [...restOfSale(line), ...line.audit.map(sentence)],
-    whenEmpty,
-  });
-}
+    return columns.map((column) => cells[column]);
+  },
+  notesOf: (line) => [...restOfSale(line), ...line.audit.map(describeNote)],
+  whenEmpty: 'Nothing was found.',
+};
 
 /** What else the host has been sent of its sale, a line for each. */
 export function restOfSale({ sale, inBatch }: Line): string[] {
@@ -180,6 +162,6 @@ export function describeBatch({ at, type, result }: InBatch): string {
   return `${at} ${type}, ${result === NO_BATCH_RESULT ? 'outcome unknown' : `answered ${result}`}`;
 }
 
-function sentence({ at, by, action, reason }: Note): string {
+function describeNote({ at, by, action, reason }: Note): string {
   return `${at} ${action} by ${by}: ${reason}`;
 }

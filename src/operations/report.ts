@@ -1,11 +1,14 @@
+import { hasResponse, isApproved } from '../ledger/entry.ts';
+import { typeOf } from '../ledger/summary.ts';
 import { isoTime } from '../runtime/clock.ts';
-import type { Period } from '../store/search.ts';
+import type { DayCopies, Period } from '../store/search.ts';
 import type { DailyCount, Rejection, StoreStatus } from '../store/store.ts';
 import { parseHead } from '../store/trail/head.ts';
 import { readHead } from '../store/trail/records.ts';
 import type { Books } from './books.ts';
-import { DoubleTotals, type Doubles, codesOf } from './doubles.ts';
 import { counted } from './formats.ts';
+import { codesOf } from './resolve.ts';
+import { type Money, type Sum, Totals } from './totals.ts';
 import { type WorklistCounts, worklistCounts } from './worklist.ts';
 
 export interface Day {
@@ -137,7 +140,6 @@ function doublesIn({ stopped, wouldStop }: CopyTotals): Pick<Day, 'stopped' | 'w
 
 export interface Overview {
   report: Report;
-  worklist: WorklistCounts;
   status: StoreStatus;
   /** That in which a proxy last ran. */
   mode: string;
@@ -149,10 +151,8 @@ export async function overview(books: Books, period: Period): Promise<Overview> 
   const { settings, reader, clock } = books;
   const status = await books.store.status();
   const leftMs = status.lastLoss ? status.lastLoss.endedAt + settings.retention - reader.nowMs() : 0;
-  const figures = await report(books, period);
   return {
-    report: figures,
-    worklist: figures.open,
+    report: await report(books, period),
     status,
     mode: parseHead(await readHead(reader))?.mode ?? settings.mode,
     forgetsUntil: leftMs > 0 ? isoTime(clock.wallMs() + leftMs) : null,
@@ -178,4 +178,32 @@ function notesOn(books: Books, startMs: number, uncounted: Report['uncounted'] |
     );
   }
   return notes;
+}
+
+/** Further copies of advices. `count` has them all, and `amounts` those of sales that the host has booked (M4). */
+export interface Doubles extends Money {
+  /** The copies of sales whose outcome is not known. */
+  unknown: Sum;
+}
+
+/** Adds up copies by what the host made of their advices. */
+class DoubleTotals {
+  private count = 0;
+  private readonly known = new Totals();
+  private readonly unknown = new Totals();
+
+  constructor(private readonly approved: readonly string[]) {}
+
+  add(advice: DayCopies, copies: number): void {
+    this.count += copies;
+    if (hasResponse(advice) && !isApproved(advice, this.approved)) return;
+    if ((typeOf(advice) ?? 'sale') !== 'sale') this.known.add(advice, copies);
+    // Its authorisation or a batch books such a sale, so a second copy books nothing.
+    else if (advice.capture !== 'false') (hasResponse(advice) ? this.known : this.unknown).add(advice, copies);
+  }
+
+  doubles(): Doubles {
+    const { count, amounts } = this.unknown.money();
+    return { ...this.known.money(), count: this.count, unknown: { count, amounts } };
+  }
 }

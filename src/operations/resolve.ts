@@ -1,5 +1,5 @@
 import type { Settings } from '../config/schema.ts';
-import { TECH } from '../ledger/entry.ts';
+import { APPROVALS, TECH } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import {
@@ -17,10 +17,10 @@ import { areOfTwoAdvices } from '../store/keyring.ts';
 import { Sales } from '../store/sales.ts';
 import type { EntryRow } from '../store/search.ts';
 import type { Author, Run } from '../store/trail/trail.ts';
-import type { Actor } from './actor.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
-import { InputError } from './input-error.ts';
+import { InputError } from './input.ts';
+import { type Justification, checkJustification } from './justification.ts';
 import { linesOf, restOfSale } from './listing.ts';
 import { type Money, Totals } from './totals.ts';
 
@@ -28,7 +28,6 @@ import { type Money, Totals } from './totals.ts';
 
 /** Resolutions in one commit: enough to be quick, and too few to keep a running proxy's claims waiting. */
 const RESOLVED_AT_ONCE = 100;
-const MAX_TEXT = 1000;
 
 export const DONE: Record<Resolution['action'], string> = {
   processed: 'resolved as processed',
@@ -36,11 +35,6 @@ export const DONE: Record<Resolution['action'], string> = {
   close: 'closed',
   reopen: 'reopened',
 };
-
-export interface Justification {
-  actor: Actor;
-  reason: string;
-}
 
 export interface Order extends Justification {
   resolution: Resolution;
@@ -77,12 +71,6 @@ export function resolutionOf(settings: Settings, action: Resolution['action'], r
   const code = rspn === undefined ? codes[0] : codes.find((known) => known.toUpperCase() === rspn.toUpperCase());
   if (code === undefined) throw new InputError(`expected one of ${codes.join(', ')}`, 'rspn');
   return { action, code, retentionMs: settings.retention };
-}
-
-export function checkJustification({ actor, reason }: Justification): void {
-  if (reason.trim() === '') throw new InputError('expected some text, for the audit trail', 'reason');
-  if (Math.max(reason.length, actor.by?.length ?? 0) > MAX_TEXT)
-    throw new InputError(`a reason or a name may have at most ${MAX_TEXT} characters`);
 }
 
 export async function planOf({ search }: Books, ids: readonly number[], resolution: Resolution): Promise<Plan> {
@@ -186,4 +174,10 @@ export function describeMeanwhile({ undone, code, answered, forwarded }: Meanwhi
     ...forwarded.map(({ id }) => `it was forwarded again, as entry ${id}`),
   ];
   return `Since it was ${DONE[undone]}, ${events.join(', and ') || 'nothing was answered or forwarded'}.`;
+}
+
+export function codesOf({ protocol, qospay }: Settings): Record<'approved' | 'declined', readonly string[]> {
+  return protocol === 'qospay'
+    ? { approved: qospay.succeeded.map((code) => code.toUpperCase()), declined: qospay.failed }
+    : { approved: APPROVALS, declined: ['DECL'] };
 }

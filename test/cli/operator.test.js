@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import t from 'tap';
 import { idsIn } from '#src/operations/id-list';
-import { parseMoment } from '#src/config/values';
+import { parseMoment } from '#src/operations/input';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { cli, serve } from '../rig/process.js';

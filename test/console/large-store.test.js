@@ -1,5 +1,5 @@
 import t from 'tap';
-import { REACH } from '#src/console/reach';
+import { REACH } from '#src/console/busy-periods';
 import { makeBigStore } from '../bench/big-store.js';
 import { MINUTE, ManualClock } from '../rig/clock.js';
 import { folder } from '../rig/proxy.js';

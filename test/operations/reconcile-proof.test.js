@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { InputError } from '#src/operations/input-error';
+import { InputError } from '#src/operations/input';
 import { reconcile } from '#src/operations/reconcile/reconcile';
 import { HOUR } from '../rig/clock.js';
 import { all } from '../rig/operator.js';

@@ -1,7 +1,6 @@
 import t from 'tap';
-import { auditTrail, verifyTrail } from '#src/operations/audit';
+import { auditTrail, runById, verifyTrail } from '#src/operations/audit';
 import { resolveAll } from '#src/operations/resolve';
-import { runById } from '#src/operations/runs';
 import { worklist } from '#src/operations/worklist';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { dropResponse } from '#src/simulator/server';

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { copyStore } from '#src/cli/commands/copy-store';
+import { copyStore } from '#src/cli/commands/store';
 import { loadSettings } from '#src/config/load';
 import { systemClock } from '#src/runtime/clock';
 import { NEVER } from '#src/ledger/entry';
 import { APPLICATION } from '#src/ledger/incoming-record';
 import { copyToPostgres } from '#src/store/copy';
-import { HOT_PATH, Connection } from '#src/store/postgres/connection';
+import { Connection, HOT_PATH } from '#src/store/postgres/connection';
 import { DAY, HOUR, ManualClock } from '../rig/clock.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';
 import { folder, rig } from '../rig/proxy.js';

@@ -7,13 +7,17 @@ import { causeOf } from '../../runtime/cause.ts';
 import { DataFolder } from '../../store/sqlite/folder.ts';
 
 /** For a backup that must be fetched from where it is made, and is no success until it has been. */
-export interface BackupFlags {
+interface BackupFlags {
   copyLater?: true;
   /** The SHA-256 of the copy. */
   copied?: string;
 }
 
-export async function backup({ settings }: Loaded, file: string, { copyLater, copied }: BackupFlags): Promise<void> {
+export async function backup(
+  { settings }: Loaded,
+  { copyLater, copied }: BackupFlags,
+  [file = '']: string[],
+): Promise<void> {
   if (settings.store.url !== undefined)
     throw new Error('backup is for the SQLite store; back PostgreSQL up with its own tools');
   if (file === '-') throw new Error('a backup cannot go to standard output; name a file, and copy that');

@@ -13,7 +13,7 @@ import { DRAIN_SIGNAL } from '../signals.ts';
 const LOOK_EVERY_MS = 50;
 
 /** For a `preStop` hook. The admin port only says which process to signal, since it must not change anything itself. */
-export async function drain({ settings }: Loaded, after: string | undefined): Promise<void> {
+export async function drain({ settings }: Loaded, { after }: { after?: string }): Promise<void> {
   const delayMs = after === undefined || /^0+[a-z]*$/.test(after) ? 0 : parseDuration(after);
   if (delayMs === undefined) throw new Error('--after: expected a duration such as 5s');
   const { host, port } = addressOf(settings.admin);

@@ -3,38 +3,37 @@ import type { Loaded } from '../../config/load.ts';
 import type { Settings } from '../../config/schema.ts';
 import type { Kind } from '../../ledger/entry.ts';
 import type { Resolution } from '../../ledger/resolution.ts';
-import { commandActor } from '../../operations/actor.ts';
+import {
+  AUDIT_LISTING,
+  auditTrail,
+  describeRun,
+  describeUndoing,
+  runById,
+  verifyTrail,
+} from '../../operations/audit.ts';
 import { type Books, withBooks } from '../../operations/books.ts';
 import { type TypedFilter, filterOf, find as findAdvices } from '../../operations/find.ts';
 import { counted, printable } from '../../operations/formats.ts';
 import { checkRows, idOf, idsIn } from '../../operations/id-list.ts';
-import { type Line, adviceCsv, adviceTable } from '../../operations/listing.ts';
-import { describeMasking } from '../../operations/masking.ts';
-import {
-  DONE,
-  checkJustification,
-  describeMeanwhile,
-  planOf,
-  resolutionOf,
-  resolveAll,
-} from '../../operations/resolve.ts';
-import { describeRun, describeUndoing, runById, runIdOf } from '../../operations/runs.ts';
+import { type TypedPeriod, periodOf, runIdOf } from '../../operations/input.ts';
+import { checkJustification, commandActor, describeMasking } from '../../operations/justification.ts';
+import { ADVICE_LISTING } from '../../operations/listing.ts';
+import { DONE, describeMeanwhile, planOf, resolutionOf, resolveAll } from '../../operations/resolve.ts';
 import { describeMoney } from '../../operations/totals.ts';
 import { worklist } from '../../operations/worklist.ts';
 import { type FormatOptions, printRows } from '../print.ts';
 
 export function list({ settings }: Loaded, options: FormatOptions & { kind?: Kind }): Promise<void> {
-  return withBooks(settings, (books) =>
-    printAdvices(worklist(books, { kind: options.kind }), options, 'Nothing is unresolved.'),
-  );
+  const listing = { ...ADVICE_LISTING, whenEmpty: 'Nothing is unresolved.' };
+  return withBooks(settings, (books) => printRows(worklist(books, { kind: options.kind }), options, listing));
 }
 
 export function find({ settings }: Loaded, options: FormatOptions & TypedFilter): Promise<void> {
   const filter = filterOf(options, Date.now());
-  return withBooks(settings, (books) => printAdvices(findAdvices(books, filter), options, 'Nothing was found.'));
+  return withBooks(settings, (books) => printRows(findAdvices(books, filter), options, ADVICE_LISTING));
 }
 
-export interface ResolveOptions {
+interface ResolveOptions {
   processed?: true;
   notProcessed?: true;
   close?: true;
@@ -56,7 +55,7 @@ export function resolve({ settings }: Loaded, options: ResolveOptions, operands:
 }
 
 export function reopen({ settings }: Loaded, options: ResolveOptions, operands: string[]): Promise<void> {
-  const run = options.run === undefined ? undefined : runIdOf(options.run);
+  const run = runIdOf(options.run);
   if (run !== undefined && (operands.length > 0 || options.file !== undefined))
     throw new Error('--run: expected no ids and no --file with it');
   return carryOut(settings, { action: 'reopen', run }, options, operands);
@@ -109,6 +108,20 @@ async function standingIn(books: Books, id: number): Promise<number[]> {
   return standing;
 }
 
-function printAdvices(lines: AsyncIterable<Line>, options: FormatOptions, whenEmpty: string): Promise<void> {
-  return printRows(lines, options, { csv: adviceCsv, table: (rows) => adviceTable(rows, whenEmpty) });
+export async function audit(
+  { settings }: Loaded,
+  options: FormatOptions & TypedPeriod & { verify?: true; run?: string },
+): Promise<void> {
+  if (!options.verify) {
+    const filter = { ...periodOf(options, Date.now()), run: runIdOf(options.run) };
+    return withBooks(settings, (books) => printRows(auditTrail(books, filter), options, AUDIT_LISTING));
+  }
+  const result = await withBooks(settings, verifyTrail);
+  const { records, faults, first, last } = result;
+  if (options.json) console.log(JSON.stringify(result));
+  if (faults.length > 0) throw new Error([...faults, 'the audit trail is not as it was written'].join('\n'));
+  if (options.json) return;
+  console.log(`The audit trail is intact: ${counted(records, 'record')}${first ? ` since ${first.time}` : ''}.`);
+  if (last)
+    console.log(`The last is number ${last.id}, with the hash ${last.hash}. The proxy's log should end with the same.`);
 }

@@ -1,26 +1,22 @@
 import { createReadStream, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Loaded } from '../../config/load.ts';
-import { commandActor } from '../../operations/actor.ts';
+import { describeUndoing } from '../../operations/audit.ts';
 import { withBooks } from '../../operations/books.ts';
 import { counted, printable, table } from '../../operations/formats.ts';
-import { InputError } from '../../operations/input-error.ts';
-import { describeMasking } from '../../operations/masking.ts';
-import { type TypedPeriod, periodOf } from '../../operations/period.ts';
+import { InputError, type TypedPeriod, periodOf } from '../../operations/input.ts';
+import { checkJustification, commandActor, describeMasking } from '../../operations/justification.ts';
 import type { ControlTotals } from '../../operations/reconcile/control-totals.ts';
-import { FINDINGS, FINDING_KINDS, findingsCsv, findingsTable } from '../../operations/reconcile/findings.ts';
+import { FINDINGS, FINDING_KINDS, FINDING_LISTING } from '../../operations/reconcile/findings.ts';
 import { type Layout, type TypedLayout, layoutOf, layoutSettings } from '../../operations/reconcile/layout.ts';
 import { reconcile as compare } from '../../operations/reconcile/reconcile.ts';
 import type { Only, ReconciliationSummary } from '../../operations/reconcile/reconciliation.ts';
-import { checkJustification } from '../../operations/resolve.ts';
-import { describeUndoing } from '../../operations/runs.ts';
 import { describeMoney } from '../../operations/totals.ts';
 import { type WorklistCounts, worklistCounts } from '../../operations/worklist.ts';
-import { type FormatOptions, print, printRows } from '../print.ts';
-import { ProgressBar } from '../progress-bar.ts';
+import { type FormatOptions, ProgressBar, print, printRows } from '../print.ts';
 import { describeOpen } from './report.ts';
 
-export interface ReconcileFlags extends FormatOptions, TypedPeriod, TypedLayout, ControlTotals {
+interface ReconcileFlags extends FormatOptions, TypedPeriod, TypedLayout, ControlTotals {
   apply?: true;
   only?: Only;
   reason?: string;
@@ -41,7 +37,7 @@ interface Outcome extends ReconciliationSummary {
 const STEPS = { reading: 'Reading the file', comparing: 'Comparing its rows', completing: 'Looking for what it lacks' };
 const NEEDS_PERSON = 3;
 
-export function reconcile({ settings }: Loaded, flags: ReconcileFlags, file: string): Promise<void> {
+export function reconcile({ settings }: Loaded, flags: ReconcileFlags, [file = '']: string[]): Promise<void> {
   const justification = { actor: commandActor(flags.by), reason: flags.reason ?? '' };
   if (flags.apply) checkJustification(justification);
   if (flags.summary && flags.csv) throw new InputError('expected --json with it, or no format', 'summary');
@@ -79,7 +75,7 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, file: str
       for (const line of applied ? describeMasking(justification, source.name) : []) console.error(line);
       if (flags.summary && flags.json) return await print([`${JSON.stringify(outcome)}\n`]);
       if (!flags.summary) {
-        await printRows(result.findings(books), flags, { csv: findingsCsv, table: findingsTable });
+        await printRows(result.findings(books), flags, FINDING_LISTING);
         await print(['\n'], output);
       }
       await print(describe(outcome, layout, flags.only), output);
@@ -100,9 +96,8 @@ async function* describe(outcome: Outcome, given: Layout, only: Only): AsyncGene
     ),
   ];
   yield* table(lines, {
-    headings: ['finding', 'count', 'total', 'meaning'],
+    tableColumns: ['finding', 'count', 'total', 'meaning'],
     cellsOf: ([name, money, meaning]) => [name, money.count, describeMoney(money) || null, meaning],
-    whenEmpty: '',
   });
   for (const note of notes) if (note !== misfit) yield `${note}\n`;
   if ([given.columns, given.headerRow, given.separator].includes(undefined))

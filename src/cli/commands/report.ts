@@ -1,10 +1,9 @@
 import type { Loaded } from '../../config/load.ts';
 import { KINDS } from '../../ledger/entry.ts';
 import { withBooks } from '../../operations/books.ts';
-import type { Doubles } from '../../operations/doubles.ts';
 import { type Cell, counted, printable, table } from '../../operations/formats.ts';
-import { type TypedPeriod, periodOf } from '../../operations/period.ts';
-import { type Report, report as reportOn } from '../../operations/report.ts';
+import { type TypedPeriod, periodOf } from '../../operations/input.ts';
+import { type Doubles, type Report, report as reportOn } from '../../operations/report.ts';
 import { describeAmounts, describeMoney, ofTypes } from '../../operations/totals.ts';
 import { type FormatOptions, print } from '../print.ts';
 
@@ -73,7 +72,7 @@ function* describeBatches({
 async function* section(title: string, headings: string[], rows: Cell[][]): AsyncGenerator<string> {
   if (rows.length === 0) return;
   yield `\n${title}\n`;
-  yield* table(rows, { headings, cellsOf: (cells) => cells, whenEmpty: '' });
+  yield* table(rows, { tableColumns: headings, cellsOf: (cells) => cells });
 }
 
 export function* describeOpen(open: Report['open']): Generator<string> {

@@ -2,23 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Loaded } from '../../config/load.ts';
 import { parseDuration } from '../../config/values.ts';
 import { type Booking, LegacyHost } from '../../simulator/host.ts';
-import { SimulatedServer } from '../../simulator/server.ts';
+import { type Quirks, SimulatedServer } from '../../simulator/server.ts';
 import { usesTls } from '../../transport/dialer.ts';
 import { serverTls } from '../../transport/tls.ts';
 import { stopSignal } from '../signals.ts';
 
-export interface SimulateHostOptions {
+interface SimulateHostOptions extends Omit<Quirks, 'maxConnections'> {
   bookings?: boolean;
   delay?: string;
   loseEvery?: string;
   maxConnections?: string;
-  oneMessage?: boolean;
-  bareLf?: boolean;
-  interim?: boolean;
-  outOfOrder?: boolean;
 }
 
-export async function simulateHost({ settings }: Loaded, options: SimulateHostOptions = {}): Promise<void> {
+export async function simulateHost({ settings }: Loaded, options: SimulateHostOptions): Promise<void> {
   const { listen, tls } = settings;
   const { oneMessage, bareLf, interim, outOfOrder } = options;
   const maxConnections = countIn('--max-connections', options.maxConnections);

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { Clock } from '../../runtime/clock.ts';
 
-export const IDLE_MS = 60 * 60_000;
+const IDLE_MS = 60 * 60_000;
 /** Also how long someone who has left `resolverGroup` can still change things. */
-export const LIFETIME_MS = 8 * 60 * 60_000;
+const LIFETIME_MS = 8 * 60 * 60_000;
 const MAX_SESSIONS = 10_000;
 
 export interface User {

@@ -1,10 +1,12 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Kind } from '../../ledger/entry.ts';
 import type { Line } from '../../operations/listing.ts';
-import { KIND_TONES, TYPE_LABELS, type Words, capitalised, meaningOf } from '../wording.ts';
+import { TYPE_LABELS, type Words, capitalised, meaningOf, text } from '../wording.ts';
 import { Badge, type Tone } from './surfaces.tsx';
 import type { Column } from './table.tsx';
-import { Amount, Time, text } from './values.tsx';
+import { Amount, Time } from './values.tsx';
+
+const KIND_TONES: Record<Kind, Tone> = { unknown: 'warn', undelivered: 'info', doubled: 'bad' };
 
 const OUTCOMES: Record<Line['outcome'], [Tone, string]> = {
   in_flight: ['info', 'On its way'],
@@ -17,7 +19,8 @@ const OUTCOMES: Record<Line['outcome'], [Tone, string]> = {
   released: ['plain', 'Not processed'],
 };
 
-export const referenceOf = ({ id, txRef }: Line): string => text(txRef) ?? `Entry ${id}`;
+export const referenceOf = ({ id, txRef }: { id: number; txRef?: string | null }): string =>
+  text(txRef) ?? `Entry ${id}`;
 
 /** What else the host has been sent of its sale. */
 function restText({ sale, inBatch, type }: Line): string {

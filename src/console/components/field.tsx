@@ -1,4 +1,10 @@
+import type { PropsWithChildren } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { href, usePage } from '../context.ts';
+import type { Mistakes, Typed } from '../form.ts';
+import { TimeZone } from '../time.ts';
+import { capitalised, useWords } from '../wording.ts';
+import { ButtonLink, Card } from './surfaces.tsx';
 
 export interface FieldProps {
   name: string;
@@ -61,15 +67,99 @@ export function Hidden({ values }: { values: Record<string, string | undefined> 
   );
 }
 
-export function ReasonField({ value, error }: Pick<FieldProps, 'value' | 'error'>): JSX.Element {
+interface ConfirmProps {
+  action: string;
+  /** What the form sends besides the reason. */
+  values: Typed;
+  reason: Pick<FieldProps, 'value' | 'error'>;
+  label: string;
+  back: string;
+}
+
+/** The last step before any change. It asks for the reason that the audit trail keeps. */
+export function Confirm({
+  action,
+  values,
+  reason,
+  label,
+  back,
+  children,
+}: PropsWithChildren<ConfirmProps>): JSX.Element {
+  const hint = 'How do you know? The audit trail keeps this, with your name.';
   return (
-    <Field
-      name="reason"
-      label="Reason"
-      value={value}
-      error={error}
-      hint="How do you know? The audit trail keeps this, with your name."
-      attributes={{ required: true, maxlength: 1000 }}
-    />
+    <Card>
+      <form class="body stack" method="post" action={action}>
+        <Hidden values={values} />
+        {children}
+        <Field name="reason" label="Reason" {...reason} hint={hint} attributes={{ required: true, maxlength: 1000 }} />
+        <div class="row">
+          <button class="button primary">{label}</button>
+          <ButtonLink href={back}>Cancel</ButtonLink>
+        </div>
+      </form>
+    </Card>
+  );
+}
+
+type FilterName = 'id' | 'poi' | 'txRef' | 'merchant' | 'authCode' | 'amount' | 'since' | 'until';
+
+interface FieldsProps {
+  names: readonly FilterName[];
+  typed: Typed;
+  mistakes: Mistakes;
+}
+
+export function FilterFields({ names, typed, mistakes }: FieldsProps): JSX.Element {
+  const zone = TimeZone.of(usePage()).name;
+  const { sender } = useWords();
+  const labels = {
+    id: 'Entry number',
+    poi: capitalised(sender),
+    txRef: 'Reference',
+    merchant: 'Merchant',
+    authCode: 'Authorisation code',
+    amount: 'Amount',
+    since: `From (${zone})`,
+    until: `Until (${zone})`,
+  };
+  return (
+    <>
+      {names
+        .filter((name) => sender !== 'merchant' || (name !== 'merchant' && name !== 'authCode'))
+        .map((name) => (
+          <Field
+            name={name}
+            label={labels[name]}
+            value={typed[name]}
+            error={mistakes[name]}
+            attributes={
+              name === 'since' || name === 'until'
+                ? { type: 'datetime-local' }
+                : { inputmode: name === 'amount' ? 'decimal' : 'text', spellcheck: 'false' }
+            }
+          />
+        ))}
+    </>
+  );
+}
+
+/** `kept` are the page's other choices, which a new filter leaves as they are. */
+export function Filters(props: FieldsProps & { isSearch?: true; kept?: Typed }): JSX.Element {
+  const { isSearch, kept = {}, names, typed } = props;
+  const { path } = usePage().req;
+  const isSet = names.some((name) => typed[name]);
+
+  return (
+    <details class="fold" open data-fold-on-phone={isSet || isSearch ? undefined : ''}>
+      <summary>Show the filters</summary>
+      <form class={isSearch ? 'body filters roomy' : 'body filters'} action={path} role="search">
+        <Hidden values={kept} />
+        <FilterFields {...props} />
+        <div class="row">
+          <button class={isSearch ? 'button primary' : 'button'}>{isSearch ? 'Search' : 'Filter'}</button>
+          {isSet && <a href={href(path, kept)}>Clear</a>}
+        </div>
+      </form>
+    </details>
   );
 }

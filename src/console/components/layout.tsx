@@ -1,13 +1,11 @@
 import type { PropsWithChildren } from 'hono/jsx';
-import { useRequestContext } from 'hono/jsx-renderer';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Notice, Session } from '../access/sessions.ts';
 import { ASSET_PATHS } from '../assets.ts';
-import { type Env, href, pathOf } from '../context.ts';
+import { href, pathOf, usePage } from '../context.ts';
 import { TimeZone } from '../time.ts';
 import { Hidden } from './field.tsx';
-import { Icon, type IconName } from './icon.tsx';
-import { Callout } from './surfaces.tsx';
+import { Callout, Icon, type IconName } from './surfaces.tsx';
 
 const SECTIONS: { path: string; label: string; icon: IconName; covers: RegExp }[] = [
   { path: '/', label: 'Overview', icon: 'chart', covers: /^\/$/ },
@@ -18,7 +16,7 @@ const SECTIONS: { path: string; label: string; icon: IconName; covers: RegExp }[
 ];
 
 export function Layout({ title, children }: PropsWithChildren<{ title: string }>): JSX.Element {
-  const session = useRequestContext<Env>().var.session as Session | undefined;
+  const session = usePage().var.session as Session | undefined;
   return (
     <html lang="en">
       <head>
@@ -44,7 +42,7 @@ export function Layout({ title, children }: PropsWithChildren<{ title: string }>
 }
 
 function Shell({ session, children }: PropsWithChildren<{ session: Session }>): JSX.Element {
-  const c = useRequestContext<Env>();
+  const c = usePage();
   const { user, notice } = session;
   const here = c.req.method === 'GET' ? pathOf(c) : '/';
   session.notice = undefined;
@@ -96,10 +94,7 @@ function Brand(): JSX.Element {
 
 function Done({ notice: { title, details, undo }, here }: { notice: Notice; here: string }): JSX.Element {
   return (
-    <Callout tone="good" title={title} role="status">
-      {details.map((detail) => (
-        <p>{detail}</p>
-      ))}
+    <Callout tone="good" title={title} role="status" lines={details}>
       {undo && (
         <form method="post" action="/resolve">
           <Hidden values={{ ...undo, back: here }} />

@@ -1,6 +1,5 @@
 import type { Child, PropsWithChildren } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { Icon, type IconName } from './icon.tsx';
 
 export type Tone = 'plain' | 'info' | 'good' | 'warn' | 'bad';
 
@@ -28,7 +27,11 @@ export function Heading(props: PropsWithChildren<{ title: Child; about?: Child; 
   );
 }
 
-export function Card({ title, aside, children }: PropsWithChildren<{ title?: string; aside?: Child }>): JSX.Element {
+/** `body` gives its content a margin, and may name a layout for it. */
+export function Card(
+  props: PropsWithChildren<{ title?: string; aside?: Child; body?: true | 'stack' | 'fields' }>,
+): JSX.Element {
+  const { title, aside, body, children } = props;
   return (
     <section class="card">
       {title && (
@@ -37,7 +40,7 @@ export function Card({ title, aside, children }: PropsWithChildren<{ title?: str
           {aside}
         </header>
       )}
-      {children}
+      {body ? <div class={body === true ? 'body' : `body ${body}`}>{children}</div> : children}
     </section>
   );
 }
@@ -50,8 +53,16 @@ export function Tile(
     <Tag class="card tile" href={props.href} aria-current={props.isCurrent ? 'true' : undefined}>
       <span class="muted">{props.label}</span>
       <span class="figure">{props.figure}</span>
-      {props.children}
+      <small>{props.children}</small>
     </Tag>
+  );
+}
+
+export function ButtonLink({ href, children }: PropsWithChildren<{ href: string }>): JSX.Element {
+  return (
+    <a class="button" href={href}>
+      {children}
+    </a>
   );
 }
 
@@ -60,14 +71,17 @@ export function Badge({ tone, children }: PropsWithChildren<{ tone: Tone }>): JS
 }
 
 export function Callout(
-  props: PropsWithChildren<{ tone: Tone; title: string; role?: 'status' | 'alert' }>,
+  props: PropsWithChildren<{ tone: Tone; title: string; role?: 'status' | 'alert'; lines?: Child[] }>,
 ): JSX.Element {
-  const { tone, title, role, children } = props;
+  const { tone, title, role, lines = [], children } = props;
   return (
     <div class={`callout tone-${tone}`} role={role}>
       <Icon name={tone === 'plain' ? 'info' : tone} />
       <div>
         <h2>{title}</h2>
+        {lines.map((line) => (
+          <p>{line}</p>
+        ))}
         {children}
       </div>
     </div>
@@ -117,5 +131,29 @@ export function Facts({ facts }: { facts: [string, Child][] }): JSX.Element {
           </>
         ))}
     </dl>
+  );
+}
+
+const CIRCLE = 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z';
+
+const PATHS = {
+  chart: 'M4 20h16M7 16v-5M12 16V5M17 16V9',
+  list: 'M3.5 7l2 2L9 5M3.5 17l2 2L9 15M13 7h7M13 17h7',
+  search: 'M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.5 15.5L20 20',
+  compare: 'M4 8h15M16 4.5L19.5 8 16 11.5M20 16H5M8 12.5L4.5 16 8 19.5',
+  clock: `${CIRCLE}M12 7.5V12l3 2`,
+  good: `${CIRCLE}M8 12.5l3 3 5-6`,
+  info: `${CIRCLE}M12 11v5M12 8v.01`,
+  warn: 'M12 4L2.5 20h19zM12 10v4M12 17v.01',
+  bad: `${CIRCLE}M12 7.5V13M12 16.5v.01`,
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }): JSX.Element {
+  return (
+    <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
   );
 }

@@ -1,5 +1,7 @@
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { href, usePage } from '../context.ts';
+import type { Typed } from '../form.ts';
 import { grouped } from '../wording.ts';
 
 export const PAGE_ROWS = 50;
@@ -68,10 +70,12 @@ interface PagerProps {
   /** One of these two. */
   total?: number;
   hasMore?: boolean;
-  hrefOf: (page: number) => string;
+  /** What the other pages keep of this one's address. */
+  query: Typed;
 }
 
-export function Pager({ page: { number, offset }, shown, total, hasMore, hrefOf }: PagerProps): JSX.Element {
+export function Pager({ page: { number, offset }, shown, total, hasMore, query }: PagerProps): JSX.Element {
+  const { path } = usePage().req;
   const last = offset + shown;
   const all = total ?? (hasMore ? undefined : last);
   return (
@@ -80,12 +84,12 @@ export function Pager({ page: { number, offset }, shown, total, hasMore, hrefOf 
         {grouped(offset + 1)}–{grouped(last)} {all !== undefined && `of ${grouped(all)}`}
       </small>
       {number > 1 && (
-        <a class="button" rel="prev" href={hrefOf(number - 1)}>
+        <a class="button" rel="prev" href={href(path, { ...query, page: number - 1 })}>
           Previous
         </a>
       )}
       {last < (all ?? Infinity) && (
-        <a class="button" rel="next" href={hrefOf(number + 1)}>
+        <a class="button" rel="next" href={href(path, { ...query, page: number + 1 })}>
           Next
         </a>
       )}

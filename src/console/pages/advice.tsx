@@ -2,12 +2,12 @@ import { Hono } from 'hono';
 import { parseTime } from '../../ledger/summary.ts';
 import { adviceById } from '../../operations/find.ts';
 import { Status, adviceColumns, referenceOf } from '../components/advice-columns.tsx';
-import { Callout, Card, Facts, Heading, type Tone } from '../components/surfaces.tsx';
+import { ButtonLink, Callout, Card, Facts, Heading, type Tone } from '../components/surfaces.tsx';
 import { Table } from '../components/table.tsx';
-import { Time, amountText, text } from '../components/values.tsx';
+import { Time } from '../components/values.tsx';
 import { type Env, Refusal, href } from '../context.ts';
 import { verdictOn } from '../verdict.ts';
-import { ACTION_LABELS, TYPE_LABELS, capitalised, nameOfCode, wordsOf } from '../wording.ts';
+import { ACTION_LABELS, TYPE_LABELS, amountText, capitalised, nameOfCode, text, wordsOf } from '../wording.ts';
 
 const EVENT_TONES: Record<string, Tone> = {
   arrived: 'info',
@@ -44,64 +44,58 @@ export const advice = new Hono<Env>().get('/:id{[0-9]{1,15}}', async (c) => {
       >
         {c.var.session.user.mayChange &&
           actions.map((action) => (
-            <a class="button" href={href('/resolve', { action, id: line.id, back: c.req.path })}>
+            <ButtonLink href={href('/resolve', { action, id: line.id, back: c.req.path })}>
               {ACTION_LABELS[action]}
-            </a>
+            </ButtonLink>
           ))}
       </Heading>
-      <Callout tone={tone} title={title}>
-        <p>{text(detail)}</p>
-      </Callout>
+      <Callout tone={tone} title={title} lines={[text(detail)]} />
       <div class="columns">
-        <Card title="Timeline">
-          <div class="body">
-            <ol class="timeline">
-              {timeline.map((event) => (
-                <li class={`tone-${EVENT_TONES[event.event] ?? 'plain'}`}>
-                  <p>{text(capitalised(event.text))}</p>
-                  <small>
-                    <Time at={event.time} />
-                  </small>
-                </li>
-              ))}
-            </ol>
-          </div>
+        <Card title="Timeline" body>
+          <ol class="timeline">
+            {timeline.map((event) => (
+              <li class={`tone-${EVENT_TONES[event.event] ?? 'plain'}`}>
+                <p>{text(capitalised(event.text))}</p>
+                <small>
+                  <Time at={event.time} />
+                </small>
+              </li>
+            ))}
+          </ol>
         </Card>
-        <Card title="Details" aside={line.audit.length > 0 && <a href={href('/audit', { id })}>Audit trail</a>}>
-          <div class="body">
-            <Facts
-              facts={[
-                ['Reference', text(line.txRef)],
-                [capitalised(words.sender), poi && <a href={href('/search', { poi })}>{text(poi)}</a>],
-                [
-                  'Merchant',
-                  merchant && merchant !== poi && <a href={href('/search', { merchant })}>{text(merchant)}</a>,
-                ],
-                ['Type', line.type && TYPE_LABELS[line.type]],
-                ['Function', text(line.function && nameOfCode(line.function))],
-                ['Authorisation code', text(line.authCode)],
-                ["The host's id", text(line.hostTxId)],
-                [
-                  'In a batch',
-                  inBatch && (
-                    <>
-                      <Time at={inBatch.at} />, as {inBatch.type.replace('_', ' ')}: {nameOfCode(inBatch.result)}
-                    </>
-                  ),
-                ],
-                [
-                  `Time at the ${words.sender}`,
-                  sold?.hasZone ? <Time at={sold.ms} /> : text(line.txTime && `${line.txTime} (no zone given)`),
-                ],
-                ['Exchange id', text(line.xchgId)],
-                ['Response', text(line.rspn && nameOfCode(line.rspn))],
-                [`${capitalised(words.retransmission)}s`, line.retransmissions],
-                ['Copies forwarded', line.forwarded ?? 'Not known'],
-                ['Copies stopped', line.stopped ?? 'Not known'],
-                ['Entry number', line.id],
-              ]}
-            />
-          </div>
+        <Card title="Details" aside={line.audit.length > 0 && <a href={href('/audit', { id })}>Audit trail</a>} body>
+          <Facts
+            facts={[
+              ['Reference', text(line.txRef)],
+              [capitalised(words.sender), poi && <a href={href('/search', { poi })}>{text(poi)}</a>],
+              [
+                'Merchant',
+                merchant && merchant !== poi && <a href={href('/search', { merchant })}>{text(merchant)}</a>,
+              ],
+              ['Type', line.type && TYPE_LABELS[line.type]],
+              ['Function', text(line.function && nameOfCode(line.function))],
+              ['Authorisation code', text(line.authCode)],
+              ["The host's id", text(line.hostTxId)],
+              [
+                'In a batch',
+                inBatch && (
+                  <>
+                    <Time at={inBatch.at} />, as {inBatch.type.replace('_', ' ')}: {nameOfCode(inBatch.result)}
+                  </>
+                ),
+              ],
+              [
+                `Time at the ${words.sender}`,
+                sold?.hasZone ? <Time at={sold.ms} /> : text(line.txTime && `${line.txTime} (no zone given)`),
+              ],
+              ['Exchange id', text(line.xchgId)],
+              ['Response', text(line.rspn && nameOfCode(line.rspn))],
+              [`${capitalised(words.retransmission)}s`, line.retransmissions],
+              ['Copies forwarded', line.forwarded ?? 'Not known'],
+              ['Copies stopped', line.stopped ?? 'Not known'],
+              ['Entry number', line.id],
+            ]}
+          />
         </Card>
       </div>
       {sale.length > 0 && (

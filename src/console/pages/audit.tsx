@@ -1,13 +1,13 @@
 import { Hono } from 'hono';
-import { type AuditLine, auditCsv, auditPage, auditTrail, verifyTrail } from '../../operations/audit.ts';
-import { Filters } from '../components/filters.tsx';
-import { Badge, Callout, Card, Empty, Heading } from '../components/surfaces.tsx';
+import { AUDIT_LISTING, type AuditLine, auditPage, auditTrail, verifyTrail } from '../../operations/audit.ts';
+import { Filters } from '../components/field.tsx';
+import { Badge, ButtonLink, Callout, Card, Empty, Heading } from '../components/surfaces.tsx';
 import { PAGE_ROWS, Pager, Table, pageOf } from '../components/table.tsx';
-import { Time, text } from '../components/values.tsx';
+import { Time } from '../components/values.tsx';
 import { type Env, href } from '../context.ts';
 import { downloadCsv } from '../download.ts';
 import { only, readFilter, requireFilter, typedIn } from '../form.ts';
-import { capitalised, counted } from '../wording.ts';
+import { capitalised, counted, text } from '../wording.ts';
 
 const FILTERS = ['id', 'since', 'until'] as const;
 
@@ -15,7 +15,7 @@ export const audit = new Hono<Env>();
 
 audit.get('/audit.csv', async (c) => {
   const { id, sinceMs, untilMs } = requireFilter(c, await typedIn(c));
-  return downloadCsv(c, 'audit.csv', (books) => auditCsv(auditTrail(books, { entry: id, sinceMs, untilMs })));
+  return downloadCsv(c, 'audit.csv', AUDIT_LISTING, (books) => auditTrail(books, { entry: id, sinceMs, untilMs }));
 });
 
 audit.get('/audit', async (c) => {
@@ -31,43 +31,26 @@ audit.get('/audit', async (c) => {
     verified: typed.verify ? await verifyTrail(books) : undefined,
   }));
 
+  const faults = verified?.faults.slice(0, PAGE_ROWS).map(capitalised) ?? [];
+
   if (!filter) c.status(400);
   return c.render(
     <>
       <Heading title="Audit trail" about="Who changed what, when and why. Records are only ever added.">
-        <a class="button" href={href('/audit', { ...asked, runs: actions ? undefined : 'yes' })}>
+        <ButtonLink href={href('/audit', { ...asked, runs: actions ? undefined : 'yes' })}>
           {actions ? 'Show all records' : 'Show only runs'}
-        </a>
-        <a class="button" href={href('/audit', { ...asked, verify: 'yes' })}>
-          Verify the trail
-        </a>
-        {lines.length > 0 && !actions && (
-          <a class="button" href={href('/audit.csv', asked)}>
-            Download CSV
-          </a>
-        )}
+        </ButtonLink>
+        <ButtonLink href={href('/audit', { ...asked, verify: 'yes' })}>Verify the trail</ButtonLink>
+        {lines.length > 0 && !actions && <ButtonLink href={href('/audit.csv', asked)}>Download CSV</ButtonLink>}
       </Heading>
       {verified?.faults.length === 0 && (
         <Callout tone="good" title="The trail is whole" role="status">
           <p>Of {counted(verified.records, 'record')}, none has been changed or removed.</p>
         </Callout>
       )}
-      {verified && verified.faults.length > 0 && (
-        <Callout tone="bad" title="The trail does not verify" role="alert">
-          {verified.faults.slice(0, PAGE_ROWS).map((fault) => (
-            <p>{capitalised(fault)}</p>
-          ))}
-        </Callout>
-      )}
+      {faults.length > 0 && <Callout tone="bad" title="The trail does not verify" role="alert" lines={faults} />}
       <Card>
-        <Filters
-          path="/audit"
-          submit="Filter"
-          names={FILTERS}
-          typed={typed}
-          mistakes={mistakes}
-          kept={only(typed, ['runs'])}
-        />
+        <Filters names={FILTERS} typed={typed} mistakes={mistakes} kept={only(typed, ['runs'])} />
         {lines.length > 0 ? (
           <>
             <Table
@@ -112,12 +95,7 @@ audit.get('/audit', async (c) => {
               ]}
             />
             <footer>
-              <Pager
-                page={page}
-                shown={lines.length}
-                hasMore={hasMore}
-                hrefOf={(number) => href('/audit', { ...asked, page: number })}
-              />
+              <Pager page={page} shown={lines.length} hasMore={hasMore} query={asked} />
             </footer>
           </>
         ) : (

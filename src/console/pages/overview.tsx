@@ -8,10 +8,20 @@ import { KindBadge } from '../components/advice-columns.tsx';
 import { BarChart } from '../components/chart.tsx';
 import { Badge, Callout, Card, Empty, Heading, Tabs, Tile } from '../components/surfaces.tsx';
 import { Table } from '../components/table.tsx';
-import { CountAndAmounts, Time, amountsText, moneyText, text } from '../components/values.tsx';
+import { CountAndAmounts, Time } from '../components/values.tsx';
 import { type Env, href } from '../context.ts';
 import { DAY_MS, ago } from '../time.ts';
-import { capitalised, counted, explainKind, grouped, useWords, wordsOf } from '../wording.ts';
+import {
+  amountsText,
+  capitalised,
+  counted,
+  explainKind,
+  grouped,
+  moneyText,
+  text,
+  useWords,
+  wordsOf,
+} from '../wording.ts';
 
 const PERIOD_DAYS = [7, 30] as const;
 const MAX_CHARTED_CURRENCIES = 6;
@@ -30,9 +40,9 @@ export const overview = new Hono<Env>().get('/', async (c) => {
     await c.var.books.use((books) => c.var.reports.renew(books, sinceMs));
     return c.redirect(href('/', { days: length, currency }));
   }
-  const { figures, worklist, status, mode, forgetsUntil } = await c.var.books.use((books) =>
-    c.var.reports.overview(books, sinceMs),
-  );
+  const current = await c.var.books.use((books) => c.var.reports.overview(books, sinceMs));
+  const { figures, status, mode, forgetsUntil } = current;
+  const worklist = current.report.open;
   const report = figures?.report;
   const observes = mode === 'observe';
 
@@ -84,11 +94,9 @@ export const overview = new Hono<Env>().get('/', async (c) => {
           figure={grouped(KINDS.reduce((sum, kind) => sum + worklist[kind].count, 0))}
           href="/worklist"
         >
-          <small>
-            {worklist.oldestAt
-              ? `the oldest arrived ${ago(clock.wallMs() - Date.parse(worklist.oldestAt))}`
-              : 'the worklist is empty'}
-          </small>
+          {worklist.oldestAt
+            ? `the oldest arrived ${ago(clock.wallMs() - Date.parse(worklist.oldestAt))}`
+            : 'the worklist is empty'}
         </Tile>
       </div>
       {report ? (
@@ -138,21 +146,15 @@ function Doubles({ report, length, observes }: { report: Report; length: number;
   return (
     <>
       <Tile label="Doubles stopped" figure={grouped(stopped.count)}>
-        <small>
-          among {counted(report.advices, words.advice)} in {length} days
-        </small>
+        among {counted(report.advices, words.advice)} in {length} days
       </Tile>
       <Tile label="Money not booked twice" figure={amountsText(stopped) || '0'}>
-        <small>
-          in sales that {words.host} has booked{beside(stopped)}
-        </small>
+        in sales that {words.host} has booked{beside(stopped)}
       </Tile>
       {(observes || wouldStop.count > 0) && (
         <Tile label="Seen in observe mode" figure={grouped(wouldStop.count)}>
-          <small>
-            doubles that got through{amountsText(wouldStop) && `, for ${amountsText(wouldStop)}`}
-            {beside(wouldStop)}
-          </small>
+          doubles that got through{amountsText(wouldStop) && `, for ${amountsText(wouldStop)}`}
+          {beside(wouldStop)}
         </Tile>
       )}
     </>
@@ -192,45 +194,43 @@ function ByDay({ report, days, chosen }: { report: Report; days: Day[]; chosen: 
     isCurrent: each === currency,
   }));
   return (
-    <Card title={title} aside={tabs.length > 1 && <Tabs label="What the chart shows" tabs={tabs} />}>
-      <div class="body stack">
-        <BarChart
-          description={`${title}. The figures follow as a table.`}
-          bars={days.map((day) => ({
-            label: labelOf(day),
-            title: `${labelOf(day)}: ${described(day.stopped)} stopped${hasObserved ? `, ${described(day.wouldStop)} only seen` : ''}`,
-            parts: [
-              ['stopped', valueOf(day.stopped)],
-              ['would-stop', valueOf(day.wouldStop)],
-            ],
-          }))}
-        />
-        <small class="row">
+    <Card title={title} aside={tabs.length > 1 && <Tabs label="What the chart shows" tabs={tabs} />} body="stack">
+      <BarChart
+        description={`${title}. The figures follow as a table.`}
+        bars={days.map((day) => ({
+          label: labelOf(day),
+          title: `${labelOf(day)}: ${described(day.stopped)} stopped${hasObserved ? `, ${described(day.wouldStop)} only seen` : ''}`,
+          parts: [
+            ['stopped', valueOf(day.stopped)],
+            ['would-stop', valueOf(day.wouldStop)],
+          ],
+        }))}
+      />
+      <small class="row">
+        <span>
+          <span class="swatch stopped" />
+          Stopped
+        </span>
+        {hasObserved && (
           <span>
-            <span class="swatch stopped" />
-            Stopped
+            <span class="swatch would-stop" />
+            Only seen, in observe mode
           </span>
-          {hasObserved && (
-            <span>
-              <span class="swatch would-stop" />
-              Only seen, in observe mode
-            </span>
-          )}
-        </small>
-        <details>
-          <summary>Show the figures</summary>
-          <Table
-            caption="Figures by day"
-            rows={days.toReversed()}
-            columns={[
-              { label: 'Day', cell: labelOf },
-              { label: `${capitalised(words.advice)}s`, class: 'number', cell: ({ advices }) => grouped(advices) },
-              { label: 'Stopped', class: 'number', cell: ({ stopped }) => described(stopped) },
-              hasObserved && { label: 'Only seen', class: 'number', cell: ({ wouldStop }) => described(wouldStop) },
-            ]}
-          />
-        </details>
-      </div>
+        )}
+      </small>
+      <details>
+        <summary>Show the figures</summary>
+        <Table
+          caption="Figures by day"
+          rows={days.toReversed()}
+          columns={[
+            { label: 'Day', cell: labelOf },
+            { label: `${capitalised(words.advice)}s`, class: 'number', cell: ({ advices }) => grouped(advices) },
+            { label: 'Stopped', class: 'number', cell: ({ stopped }) => described(stopped) },
+            hasObserved && { label: 'Only seen', class: 'number', cell: ({ wouldStop }) => described(wouldStop) },
+          ]}
+        />
+      </details>
     </Card>
   );
 }

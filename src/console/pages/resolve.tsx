@@ -2,10 +2,12 @@ import { hash } from 'node:crypto';
 import { Hono } from 'hono';
 import pLimit from 'p-limit';
 import type { Resolution } from '../../ledger/resolution.ts';
+import { type PastRun, describeRun, runById } from '../../operations/audit.ts';
 import type { Books } from '../../operations/books.ts';
 import { idOf } from '../../operations/id-list.ts';
+import { runIdOf } from '../../operations/input.ts';
+import { describeMasking } from '../../operations/justification.ts';
 import { type Line, linesOf } from '../../operations/listing.ts';
-import { describeMasking } from '../../operations/masking.ts';
 import {
   DONE,
   type Result,
@@ -15,18 +17,26 @@ import {
   resolveAll,
   responseCodes,
 } from '../../operations/resolve.ts';
-import { type PastRun, describeRun, runById, runIdOf } from '../../operations/runs.ts';
 import { worklist } from '../../operations/worklist.ts';
 import type { Notice } from '../access/sessions.ts';
 import { requireResolver } from '../access/sign-in.ts';
-import { adviceColumns } from '../components/advice-columns.tsx';
-import { Field, Hidden, ReasonField } from '../components/field.tsx';
+import { adviceColumns, referenceOf } from '../components/advice-columns.tsx';
+import { Confirm, Field } from '../components/field.tsx';
 import { Callout, Card, Heading } from '../components/surfaces.tsx';
 import { PAGE_ROWS, Table } from '../components/table.tsx';
-import { moneyText, text } from '../components/values.tsx';
 import { type Env, type PageContext, Refusal, localPath } from '../context.ts';
 import { MAX_IDS, type Typed, mistakeInReason, typedIn } from '../form.ts';
-import { ACTION_LABELS, type Action, costOfMistake, counted, grouped, nameOfCode, wordsOf } from '../wording.ts';
+import {
+  ACTION_LABELS,
+  type Action,
+  costOfMistake,
+  countedEntries,
+  grouped,
+  moneyText,
+  nameOfCode,
+  text,
+  wordsOf,
+} from '../wording.ts';
 import { worklistFilter } from './worklist.tsx';
 
 const MAX_DETAILS = 5;
@@ -44,7 +54,6 @@ interface Request {
 
 /** Two confirmations of the same entries must not both find them unchanged. */
 const oneAtATime = pLimit(1);
-const entries = (count: number): string => counted(count, 'entry', 'entries');
 
 export const resolve = new Hono<Env>();
 
@@ -85,8 +94,9 @@ async function requestOf(c: PageContext, books: Books): Promise<Request> {
   const back = localPath(typed.back ?? '/worklist');
   const refuse = (title: string, advice: string): Refusal =>
     new Refusal(400, title, advice, { href: back, label: 'Go back' });
-  if (typed.action === 'reopen' && typed.run !== undefined) {
-    const run = await runById(books, runIdOf(typed.run));
+  const runId = typed.action === 'reopen' ? runIdOf(typed.run) : undefined;
+  if (runId !== undefined) {
+    const run = await runById(books, runId);
     if (run.standing.length === 0)
       throw refuse('Nothing to undo', `Run ${run.line.id} has no resolution left to undo.`);
     return { action: 'reopen', ids: run.standing, run, back, typed };
@@ -126,7 +136,11 @@ async function review(
   const unfit = new Set(plan.objections.map(({ id }) => id));
   const fit = rows.filter(({ id }) => !unfit.has(id));
   const lines = await linesOf(books.search, fit.slice(0, PAGE_ROWS));
-  const what = entries(plan.count);
+  const leftOut = limited(
+    plan.objections.map(({ id, objection }) => `${referenceOf({ id, ...rowsById.get(id) })} ${objection}.`),
+  );
+  const warnings = limited(plan.warnings).map(text);
+  const what = countedEntries(plan.count);
   const { title, meaning } = {
     processed: {
       title: `Mark ${what} as processed`,
@@ -142,6 +156,7 @@ async function review(
   const chosen = run
     ? { run: String(run.line.id), version: versionOf(rows) }
     : { id: fit.map(({ id }) => id).join(), version: versionOf(fit) };
+  const reason = { value: typed.reason, error: reasonError };
   const columns = adviceColumns(words);
   const lastNote = ({ audit }: Line): string | null => {
     const note = audit.at(-1);
@@ -163,13 +178,7 @@ async function review(
         </Callout>
       )}
       {unfit.size > 0 && (
-        <Callout tone="info" title={`${entries(unfit.size)} will be left out`}>
-          {limited(plan.objections.map(({ id, objection }) => `${nameOf(id, rowsById.get(id))} ${objection}.`)).map(
-            (line) => (
-              <p>{line}</p>
-            ),
-          )}
-        </Callout>
+        <Callout tone="info" title={`${countedEntries(unfit.size)} will be left out`} lines={leftOut} />
       )}
       {plan.count > 0 && (
         <>
@@ -190,36 +199,26 @@ async function review(
             </div>
             {plan.count > lines.length && <footer class="muted">And {grouped(plan.count - lines.length)} more.</footer>}
           </Card>
-          {plan.warnings.length > 0 && (
-            <Callout tone="info" title="Look at the whole sale first">
-              {limited(plan.warnings).map((warning) => (
-                <p>{text(warning)}</p>
-              ))}
-            </Callout>
-          )}
+          {warnings.length > 0 && <Callout tone="info" title="Look at the whole sale first" lines={warnings} />}
           <Callout tone="warn" title={action === 'reopen' ? 'What cannot be undone' : 'If this is wrong'}>
-            <p>{costOfMistake(action, plan, moneyText, words)}</p>
+            <p>{costOfMistake(action, plan, words)}</p>
           </Callout>
-          <Card>
-            <form class="body stack" method="post" action="/resolve/confirm">
-              <Hidden values={{ action, back, ...chosen }} />
-              {action === 'processed' && (
-                <Field
-                  name="rspn"
-                  label={`What ${words.host} answered`}
-                  value={typed.rspn}
-                  options={responseCodes(books.settings).map((code) => [code, nameOfCode(code)])}
-                />
-              )}
-              <ReasonField value={typed.reason} error={reasonError} />
-              <div class="row">
-                <button class="button primary">{title}</button>
-                <a class="button" href={back}>
-                  Cancel
-                </a>
-              </div>
-            </form>
-          </Card>
+          <Confirm
+            action="/resolve/confirm"
+            values={{ action, back, ...chosen }}
+            reason={reason}
+            label={title}
+            back={back}
+          >
+            {action === 'processed' && (
+              <Field
+                name="rspn"
+                label={`What ${words.host} answered`}
+                value={typed.rspn}
+                options={responseCodes(books.settings).map((code) => [code, nameOfCode(code)])}
+              />
+            )}
+          </Confirm>
         </>
       )}
     </div>,
@@ -230,7 +229,7 @@ async function review(
 function noticeOf(action: Action, results: Result[]): Notice {
   const done = results.filter(({ objection }) => objection === undefined);
   const details = results.flatMap(({ id, row, objection, meanwhile }) => {
-    const name = nameOf(id, row);
+    const name = referenceOf({ id, ...row });
     if (objection !== undefined) return [`${name} ${objection}, and was left out.`];
     const isEventful = meanwhile && (meanwhile.answered > 0 || meanwhile.forwarded.length > 0);
     return meanwhile && (isEventful || results.length === 1) ? [`${name}: ${describeMeanwhile(meanwhile)}`] : [];
@@ -238,15 +237,11 @@ function noticeOf(action: Action, results: Result[]): Notice {
   const [first] = done;
   if (action === 'not_processed') details.push('What has not been delivered yet stays on the worklist as undelivered.');
   return {
-    title: `${entries(done.length)} ${DONE[action]}`,
+    title: `${countedEntries(done.length)} ${DONE[action]}`,
     // After an undo, each of these is money that someone must follow up.
     details: action === 'reopen' ? details : limited(details),
     undo: action === 'reopen' || !first ? undefined : first.run ? { run: String(first.run) } : { id: String(first.id) },
   };
-}
-
-function nameOf(id: number, row: EntryRow | undefined): string {
-  return text(row?.txRef) ?? `Entry ${id}`;
 }
 
 function limited(lines: string[]): string[] {

@@ -1,15 +1,15 @@
 import { Hono } from 'hono';
 import { type AdviceFilter, find, findPage } from '../../operations/find.ts';
-import { adviceCsv } from '../../operations/listing.ts';
+import { ADVICE_LISTING } from '../../operations/listing.ts';
+import { REACH, startOfReach } from '../busy-periods.ts';
 import { adviceColumns } from '../components/advice-columns.tsx';
-import { Filters } from '../components/filters.tsx';
-import { Badge, Callout, Card, Empty, Heading } from '../components/surfaces.tsx';
+import { Filters } from '../components/field.tsx';
+import { Badge, ButtonLink, Callout, Card, Empty, Heading } from '../components/surfaces.tsx';
 import { Pager, Table, pageOf } from '../components/table.tsx';
 import { Time } from '../components/values.tsx';
 import { type Env, href } from '../context.ts';
 import { downloadCsv } from '../download.ts';
 import { only, readFilter, requireFilter, typedIn } from '../form.ts';
-import { REACH, startOfReach } from '../reach.ts';
 import { DAY_MS } from '../time.ts';
 import { capitalised, counted, grouped, wordsOf } from '../wording.ts';
 
@@ -23,7 +23,7 @@ export const search = new Hono<Env>();
 
 search.get('/search.csv', async (c) => {
   const filter = requireFilter(c, await typedIn(c));
-  return downloadCsv(c, 'search.csv', (books) => adviceCsv(find(books, filter)));
+  return downloadCsv(c, 'search.csv', ADVICE_LISTING, (books) => find(books, filter));
 });
 
 search.get('/search', async (c) => {
@@ -46,14 +46,10 @@ search.get('/search', async (c) => {
   return c.render(
     <>
       <Heading title="Search" about={`Find any ${words.advice}, and see whether ${words.host} got it once.`}>
-        {isFiltered && lines.length > 0 && (
-          <a class="button" href={href('/search.csv', asked)}>
-            Download CSV
-          </a>
-        )}
+        {isFiltered && lines.length > 0 && <ButtonLink href={href('/search.csv', asked)}>Download CSV</ButtonLink>}
       </Heading>
       <Card>
-        <Filters path="/search" submit="Search" names={FILTERS} typed={typed} mistakes={mistakes} />
+        <Filters isSearch names={FILTERS} typed={typed} mistakes={mistakes} />
       </Card>
       {startMs !== undefined && (
         <Callout
@@ -88,12 +84,7 @@ search.get('/search', async (c) => {
             ]}
           />
           <footer>
-            <Pager
-              page={page}
-              shown={lines.length}
-              hasMore={hasMore}
-              hrefOf={(number) => href('/search', { ...asked, all: typed.all, page: number })}
-            />
+            <Pager page={page} shown={lines.length} hasMore={hasMore} query={{ ...asked, all: typed.all }} />
           </footer>
         </Card>
       )}

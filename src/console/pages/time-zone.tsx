@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { getCookie, setCookie } from 'hono/cookie';
 import { cookieOptions } from '../access/sign-in.ts';
-import { Field } from '../components/field.tsx';
+import { Field, Hidden } from '../components/field.tsx';
 import { Card, Heading } from '../components/surfaces.tsx';
 import { type Env, localPath } from '../context.ts';
 import { typedIn } from '../form.ts';
@@ -16,7 +16,7 @@ export const timeZone = new Hono<Env>()
         <Heading title="Time zone" about="For the times that this browser shows, and those that you type." />
         <Card>
           <form class="body filters" method="post" action="/time-zone">
-            <input type="hidden" name="back" value={localPath(c.req.query('back'))} />
+            <Hidden values={{ back: localPath(c.req.query('back')) }} />
             <Field
               name="zone"
               label="Time zone"

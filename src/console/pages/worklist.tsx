@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import { KINDS, type Kind } from '../../ledger/entry.ts';
-import { type Line, adviceCsv } from '../../operations/listing.ts';
+import { ADVICE_LISTING, type Line } from '../../operations/listing.ts';
 import {
   type WorklistFilter,
   worklist as wholeWorklist,
@@ -8,9 +8,8 @@ import {
   worklistPage,
 } from '../../operations/worklist.ts';
 import { KindBadge, adviceColumns, referenceOf } from '../components/advice-columns.tsx';
-import { Hidden } from '../components/field.tsx';
-import { Filters } from '../components/filters.tsx';
-import { Card, Empty, Heading, Tile } from '../components/surfaces.tsx';
+import { Filters, Hidden } from '../components/field.tsx';
+import { ButtonLink, Card, Empty, Heading, Tile } from '../components/surfaces.tsx';
 import { type Column, Pager, Table, pageOf } from '../components/table.tsx';
 import { CountAndAmounts } from '../components/values.tsx';
 import { type Env, type PageContext, href, pathOf } from '../context.ts';
@@ -43,7 +42,7 @@ export const worklist = new Hono<Env>();
 
 worklist.get('/worklist.csv', async (c) => {
   const filter = worklistFilter(c, await typedIn(c));
-  return downloadCsv(c, 'worklist.csv', (books) => adviceCsv(wholeWorklist(books, filter)));
+  return downloadCsv(c, 'worklist.csv', ADVICE_LISTING, (books) => wholeWorklist(books, filter));
 });
 
 worklist.get('/worklist', async (c) => {
@@ -58,8 +57,8 @@ worklist.get('/worklist', async (c) => {
     descending: typed.order === 'desc',
   };
   const sorted = only(typed, ['sort', 'order']);
-  const link = (changes: Parameters<typeof href>[1]): string =>
-    href('/worklist', { kind, ...narrowed, ...sorted, ...changes });
+  const query = { kind, ...narrowed, ...sorted };
+  const link = (changes: Parameters<typeof href>[1]): string => href('/worklist', { ...query, ...changes });
 
   const page = pageOf(typed.page);
   const { counts, lines, total } = await c.var.books.use(async (books) => ({
@@ -84,16 +83,8 @@ worklist.get('/worklist', async (c) => {
   return c.render(
     <>
       <Heading title="Worklist" about={`Each ${words.advice} that needs a person stays here until it is resolved.`}>
-        {kind && (
-          <a class="button" href={link({ kind: undefined })}>
-            Show all kinds
-          </a>
-        )}
-        {total > 0 && (
-          <a class="button" href={href('/worklist.csv', { kind, ...narrowed })}>
-            Download CSV
-          </a>
-        )}
+        {kind && <ButtonLink href={link({ kind: undefined })}>Show all kinds</ButtonLink>}
+        {total > 0 && <ButtonLink href={href('/worklist.csv', { kind, ...narrowed })}>Download CSV</ButtonLink>}
       </Heading>
       <div class="tiles explained">
         {KINDS.map((each) => (
@@ -103,19 +94,12 @@ worklist.get('/worklist', async (c) => {
             href={link({ kind: each === kind ? undefined : each })}
             isCurrent={each === kind}
           >
-            <small>{explainKind(each, words)}</small>
+            {explainKind(each, words)}
           </Tile>
         ))}
       </div>
       <Card>
-        <Filters
-          path="/worklist"
-          submit="Filter"
-          names={FILTERS}
-          typed={typed}
-          mistakes={mistakes}
-          kept={{ kind, ...sorted }}
-        />
+        <Filters names={FILTERS} typed={typed} mistakes={mistakes} kept={{ kind, ...sorted }} />
         {total > 0 ? (
           <form action="/resolve" data-selection={mayChange ? '' : undefined}>
             <Hidden values={{ back: pathOf(c), kind, ...narrowed }} />
@@ -170,7 +154,7 @@ worklist.get('/worklist', async (c) => {
                   )}
                 </div>
               )}
-              <Pager page={page} shown={lines.length} total={total} hrefOf={(number) => link({ page: number })} />
+              <Pager page={page} shown={lines.length} total={total} query={query} />
             </footer>
           </form>
         ) : isFiltered || kind ? (

@@ -2,8 +2,11 @@ import { isApproved, mayBeApproved } from '../../ledger/entry.ts';
 import { isBookable, undoes } from '../../ledger/sale.ts';
 import { typeOf } from '../../ledger/summary.ts';
 import type { BriefRow, OutcomeRow } from '../../store/search.ts';
+import type { Money } from '../totals.ts';
 import { type Booking, type FileFacts, looksRounded } from './booking-file.ts';
 import { type Comparison, Presence, type Terms, goesBack, hasSameMoney } from './compare.ts';
+import type { FindingKind } from './findings.ts';
+
 import { FileTimes, isTimeOfSale } from './row-time.ts';
 import { Witnesses, kindOf } from './witnesses.ts';
 
@@ -121,4 +124,64 @@ export class Agreement {
     if (time && this.times.excludes(time, entry)) return `row ${row} has another time than its sale`;
     return this.doubtOfRow(booking, entry) ?? this.facts.otherColumns.doubtOfSection(row);
   }
+}
+
+/** The approved advices of the period: those of a type and function that the file has, and the others that it lacks. */
+export interface Expected {
+  sought: number;
+  ofOtherKinds: number;
+}
+
+interface Signs {
+  rows: number;
+  facts: FileFacts;
+  agreement: Agreement;
+  /** Undefined if no period was given. */
+  expected: Expected | undefined;
+}
+
+/** So many doubles, and more than rows that agree, are the file's fault rather than the host's. */
+const MANY_DOUBLES = 10;
+
+/** Says that the file as a whole does not fit the advices, and why that may be. Null if it does. */
+export function misfitOf(
+  found: Record<FindingKind | 'agreed', Money>,
+  { rows, facts, agreement, expected }: Signs,
+): string | null {
+  const { agreed, booked, missing, differs, unseen, doubled } = found;
+  const { sought = 0, ofOtherKinds = 0 } = expected ?? {};
+  const isEmptyDay = rows === 0 && expected !== undefined;
+  const noneAgrees = agreed.count + doubled.count === 0 && (ofOtherKinds > 0 || (booked.count === 0 && !isEmptyDay));
+  const isTwice = doubled.count >= MANY_DOUBLES && doubled.count > agreed.count;
+  const fact = firstThatApplies([
+    [missing.count * 2 > sought, `it lacks ${missing.count} of the ${sought} approved advices of its period`],
+    [noneAgrees, 'no row agrees with an approved advice'],
+    [agreement.hasSignsReversed, 'most of its sales have the wrong sign'],
+    [agreement.isOfOtherSales, 'most rows differ from their advices'],
+    [isTwice, 'it has most bookings twice'],
+  ]);
+  if (fact === undefined) return null;
+
+  const isMost = ({ count }: Money): boolean => count * 2 > rows - agreed.count;
+  const time = facts.mapping.places.time === undefined ? '' : ', or for the time';
+  const cause = firstThatApplies([
+    [rows === 0 && facts.passedOver.leftOut > 0, 'The filter leaves out every row'],
+    [rows === 0, 'The export may have failed, or been cut after its header'],
+    [
+      agreement.hasSignsReversed,
+      'It writes sales as money that goes back, so export it with sales as positive amounts',
+    ],
+    [isTwice, 'It may be two exports, or have a second row for each payout'],
+    [isMost(differs), "The column may be of net amounts or of minor units, or the file may be another day's"],
+    [
+      isMost(unseen),
+      `The wrong column may be named for the terminal or the reference${time}; or the file is another day's, or of other terminals`,
+    ],
+    [true, 'It may be cut short or lack some terminals, or the period may be another than its own, as by a time zone'],
+  ]);
+  return `The file does not fit: ${fact}. ${cause}. Nothing is taken to be absent.`;
+}
+
+function firstThatApplies(texts: [applies: boolean, text: string][]): string | undefined {
+  return texts.find(([applies]) => applies)?.[1];
 }

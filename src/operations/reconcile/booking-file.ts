@@ -1,7 +1,7 @@
 import type { Settings } from '../../config/schema.ts';
 import { nameOfSeparator } from '../../config/values.ts';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
-import { InputError } from '../input-error.ts';
+import { InputError } from '../input.ts';
 import { type FileSource, OPEN_QUOTE, openCsv } from './csv-file.ts';
 import {
   type Fault,
@@ -14,9 +14,17 @@ import {
   isZero,
   pendingAmount,
 } from './file-amounts.ts';
-import { type Header, headerOf } from './header.ts';
 import { type Columns, type Layout, MAX_CELLS, columnAt, parseColumns, placesIn, quoted } from './layout.ts';
-import { type Mapping, type StatedType, cellAt, hasTerminals, mappingOf, plainValue } from './mapping.ts';
+import {
+  type Header,
+  type Mapping,
+  type StatedType,
+  cellAt,
+  hasTerminals,
+  headerOf,
+  mappingOf,
+  plainValue,
+} from './mapping.ts';
 import { OtherColumns } from './other-columns.ts';
 import { type RowTime, readRowTime } from './row-time.ts';
 

@@ -1,6 +1,6 @@
 import { isSameAmount } from '../../ledger/money.ts';
 import { readAmount, soleValue } from '../amounts.ts';
-import { InputError } from '../input-error.ts';
+import { InputError } from '../input.ts';
 import { Totals } from '../totals.ts';
 import { bookedAmount, goesBack } from './compare.ts';
 import { magnitude } from './file-amounts.ts';

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { Readable, pipeline } from 'node:stream';
 import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
-import { InputError } from '../input-error.ts';
+import { InputError } from '../input.ts';
 
 /** A CSV file as a back office saves it, in any usual encoding. */
 

@@ -1,6 +1,6 @@
 import { currencyCode } from '../../ledger/money.ts';
 import { type DecimalMark, type WrittenAmount, readAmount, soleValue } from '../amounts.ts';
-import { InputError } from '../input-error.ts';
+import { InputError } from '../input.ts';
 import { quoted } from './layout.ts';
 
 /** The amounts of a booking file. What `1,234` and `12.50 CR` are, only the whole file shows. */

@@ -1,7 +1,7 @@
-import { type Cell, type Rows, csv, table } from '../formats.ts';
+import type { Listing } from '../formats.ts';
 import { type InBatch, describeBatch } from '../listing.ts';
 
-/** Rule U6, in the order in which findings are listed. */
+/** What comparing a file can find, in the order in which findings are listed (U6). */
 export const FINDINGS = {
   booked: 'listed, and in the file once with its amount',
   absent: 'unknown, and the file lacks it though it has the sales around it',
@@ -38,27 +38,14 @@ export interface Finding {
 
 const OF_ADVICE = ['finding', 'id', 'poi', 'txRef', 'amount', 'currency', 'function'] as const;
 const OF_FILE = ['rows', 'fileAmount', 'fileCurrency'] as const;
-/** A new column goes at the end, since a program may read them by position. */
-const CSV_COLUMNS = [...OF_ADVICE, ...OF_FILE, 'detail', 'type', 'authCode', 'hostTxId', 'inBatch'] as const;
-const TABLE_COLUMNS = [...OF_ADVICE, 'type', ...OF_FILE, 'detail'] as const;
 
-function cellsOf(finding: Finding, columns: readonly (keyof Finding)[]): Cell[] {
-  const cells = {
-    ...finding,
-    rows: finding.rows.join(' ') || null,
-    inBatch: finding.inBatch && describeBatch(finding.inBatch),
-  };
-  return columns.map((column) => cells[column]);
-}
-
-export function findingsCsv(findings: Rows<Finding>): AsyncGenerator<string> {
-  return csv(findings, CSV_COLUMNS, (finding) => cellsOf(finding, CSV_COLUMNS));
-}
-
-export function findingsTable(findings: Rows<Finding>): AsyncGenerator<string> {
-  return table(findings, {
-    headings: TABLE_COLUMNS,
-    cellsOf: (finding) => cellsOf(finding, TABLE_COLUMNS),
-    whenEmpty: 'There are no findings.',
-  });
-}
+export const FINDING_LISTING: Listing<Finding> = {
+  csvColumns: [...OF_ADVICE, ...OF_FILE, 'detail', 'type', 'authCode', 'hostTxId', 'inBatch'],
+  tableColumns: [...OF_ADVICE, 'type', ...OF_FILE, 'detail'],
+  cellsOf(finding, columns) {
+    const { rows, inBatch } = finding;
+    const cells = { ...finding, rows: rows.join(' ') || null, inBatch: inBatch && describeBatch(inBatch) };
+    return columns.map((column) => cells[column]);
+  },
+  whenEmpty: 'There are no findings.',
+};

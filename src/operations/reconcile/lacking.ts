@@ -4,20 +4,20 @@ import { isSameBooking, undoes, undoneBy } from '../../ledger/sale.ts';
 import { Sales } from '../../store/sales.ts';
 import { type BriefRow, type EntryRow, plainId } from '../../store/search.ts';
 import type { Books } from '../books.ts';
-import { type Evidence, type Unknown, type WholePeriod, doubtOfAbsence, isUndoneNearby } from './absence.ts';
-import type { Agreement } from './agreement.ts';
+import {
+  type Evidence,
+  type Unknown,
+  UnmatchedRows,
+  type WholePeriod,
+  doubtOfAbsence,
+  isUndoneNearby,
+} from './absence.ts';
+import type { Agreement, Expected } from './agreement.ts';
 import { Presence, type Terms } from './compare.ts';
 import { hasTerminals } from './mapping.ts';
 import type { RowTable } from './row-table.ts';
 import { storiesOf } from './stories.ts';
-import { UnmatchedRows } from './unmatched-rows.ts';
 import type { Worksheet } from './worksheet.ts';
-
-/** The approved advices of the period: those of a type and function that the file has, and the others that it lacks. */
-export interface Expected {
-  sought: number;
-  ofOtherKinds: number;
-}
 
 const AT_ONCE = 500;
 

@@ -3,7 +3,7 @@ import type { Settings } from '../../config/schema.ts';
 import { type Value, headerRow, nameOfSeparator, separator } from '../../config/values.ts';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import { printable } from '../formats.ts';
-import { InputError } from '../input-error.ts';
+import { InputError } from '../input.ts';
 
 /** What is where in a booking file, as a person states it. The flags, the settings and the console all have this form. */
 export type Layout = Settings['reconcile'];
@@ -24,13 +24,6 @@ export type ColumnName = (typeof COLUMN_NAMES)[number];
 
 /** Each is a heading, or a position such as `#2`. */
 export type Columns = Partial<Record<ColumnName, string>>;
-
-/** A test that a row must pass to be a booking. */
-export interface RowFilter {
-  column: string;
-  values: string[];
-  excludes: boolean;
-}
 
 export const MAX_CELLS = 1000;
 
@@ -87,18 +80,6 @@ export function parseColumns(text: string | undefined): Columns {
 
 export function columnsText(columns: Columns): string {
   return COLUMN_NAMES.flatMap((name) => (columns[name] === undefined ? [] : `${name}=${columns[name]}`)).join();
-}
-
-export function parseFilter(text: string): RowFilter {
-  const [, column = '', not, values = ''] = /^([^=]*?)(!?)=(.*)$/s.exec(text) ?? [];
-  if (column.trim() === '')
-    throw new InputError('expected a column and its values, such as Status=OK,SETTLED or #1!=T', 'where');
-  if (/^=|,[^,]*=/.test(values)) throw new InputError(`expected one test in ${quoted(text)}; give each apart`, 'where');
-  return { column: column.trim(), values: values.split(','), excludes: not === '!' };
-}
-
-export function parseTypes(text: string | undefined): string[] {
-  return (text?.split(',') ?? []).map((type) => type.trim().toUpperCase()).filter(Boolean);
 }
 
 export function isPosition(column: string | undefined): boolean {

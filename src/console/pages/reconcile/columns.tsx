@@ -1,18 +1,19 @@
-import { useRequestContext } from 'hono/jsx-renderer';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { maskCardNumbers } from '../../../ledger/card-numbers.ts';
-import type { Preview } from '../../../operations/reconcile/booking-file.ts';
-import { columnAt } from '../../../operations/reconcile/layout.ts';
+import { auditPage } from '../../../operations/audit.ts';
+import type { Books } from '../../../operations/books.ts';
+import { InputError } from '../../../operations/input.ts';
+import { type Preview, previewFile } from '../../../operations/reconcile/booking-file.ts';
+import type { FileSource } from '../../../operations/reconcile/csv-file.ts';
+import { type Layout, columnAt, columnsText, layoutOf, parseColumns } from '../../../operations/reconcile/layout.ts';
 import { hasTerminals } from '../../../operations/reconcile/mapping.ts';
-import { Field, type FieldProps } from '../../components/field.tsx';
-import { FilterFields } from '../../components/filters.tsx';
-import { Callout, Card } from '../../components/surfaces.tsx';
+import type { ReconcileOptions } from '../../../operations/reconcile/reconcile.ts';
+import { Field, type FieldProps, FilterFields } from '../../components/field.tsx';
+import { ButtonLink, Callout, Card } from '../../components/surfaces.tsx';
 import { Table } from '../../components/table.tsx';
-import { text } from '../../components/values.tsx';
-import type { Env } from '../../context.ts';
-import type { Mistakes } from '../../form.ts';
-import { capitalised, useWords } from '../../wording.ts';
-import { PERIOD } from './choices.ts';
+import { type PageContext, usePage } from '../../context.ts';
+import { type Mistakes, type Typed, only, readFilter } from '../../form.ts';
+import { capitalised, text, useWords } from '../../wording.ts';
 import { StepHeading } from './steps.tsx';
 import type { Upload } from './uploads.ts';
 
@@ -35,7 +36,7 @@ interface ColumnsProps {
 
 export function ColumnsPage({ upload, preview, mistakes = {}, fault }: ColumnsProps): JSX.Element {
   const { advice, host, sender } = useWords();
-  const { settings } = useRequestContext<Env>().var;
+  const { settings } = usePage().var;
   const typed = upload.choices;
   const columns = Array.from({ length: Math.min(preview.width, MAX_COLUMNS) }, (_, place) => {
     const [name, heading] = [columnAt(place, preview.headings), shown(preview.headings[place] ?? '')];
@@ -53,11 +54,7 @@ export function ColumnsPage({ upload, preview, mistakes = {}, fault }: ColumnsPr
   return (
     <>
       <StepHeading step="Columns" about={`Say what is where in ${text(upload.source.name)}.`} />
-      {fault && (
-        <Callout tone="bad" title="The file cannot be compared like this" role="alert">
-          <p>{fault}</p>
-        </Callout>
-      )}
+      {fault && <Callout tone="bad" title="The file cannot be compared like this" role="alert" lines={[fault]} />}
       <Card title="The first rows">
         <Table
           caption="The first rows of the file"
@@ -67,52 +64,46 @@ export function ColumnsPage({ upload, preview, mistakes = {}, fault }: ColumnsPr
         />
       </Card>
       <form class="stack" method="post" action={`/reconcile/${upload.id}/columns`}>
-        <Card title="Rows">
-          <div class="body fields">
-            {field('separator', 'Separator', { hint: 'One character, or the word tab.' })}
-            {field('headerRow', 'Header row', {
-              hint: 'Its number, or 0 if there is none.',
+        <Card title="Rows" body="fields">
+          {field('separator', 'Separator', { hint: 'One character, or the word tab.' })}
+          {field('headerRow', 'Header row', {
+            hint: 'Its number, or 0 if there is none.',
+            attributes: { inputmode: 'numeric' },
+          })}
+          {field('where', 'Only rows where', {
+            hint: 'One test a line, such as Status=OK,SETTLED or #1!=T.',
+            lines: 2,
+          })}
+        </Card>
+        <Card title="Columns" body="fields">
+          {column('txRef', 'Reference')}
+          {column('amount', 'Amount')}
+          {field('amountForm', 'Amounts are written', { options: AMOUNT_FORMS })}
+          {hasTerminals(settings) && column('poi', capitalised(sender))}
+          {column('currency', 'Currency', 'Without it, only amounts are compared.')}
+          {column('time', 'Time of the sale', 'Tells apart references that have come round again.')}
+          {column('returnedAmount', 'Returned amount', 'If money that goes back has its own column.')}
+          {column('type', 'Type', 'Tells a reversal or a refund from its sale.')}
+          {field('reversalTypes', 'Types that mean a reversal', {
+            hint: 'With commas between them, such as REV, VOID.',
+          })}
+          {field('refundTypes', 'Types that mean a refund', { hint: 'Not needed if refunds are negative.' })}
+        </Card>
+        <Card title="Is the file whole?" body="stack">
+          <p class="muted">
+            If it has everything that {host} booked in a period, give that period. A missing {advice} is taken not to be
+            booked only if the file also has the approved ones around it. Control totals show that no row was lost.
+          </p>
+          <div class="fields">
+            <FilterFields names={PERIOD} typed={typed} mistakes={mistakes} />
+            {field('expectRows', 'Control count', {
+              hint: `How many bookings ${host} says that it has.`,
               attributes: { inputmode: 'numeric' },
             })}
-            {field('where', 'Only rows where', {
-              hint: 'One test a line, such as Status=OK,SETTLED or #1!=T.',
-              lines: 2,
+            {field('expectTotal', 'Control total', {
+              hint: 'What they add up to.',
+              attributes: { inputmode: 'decimal' },
             })}
-          </div>
-        </Card>
-        <Card title="Columns">
-          <div class="body fields">
-            {column('txRef', 'Reference')}
-            {column('amount', 'Amount')}
-            {field('amountForm', 'Amounts are written', { options: AMOUNT_FORMS })}
-            {hasTerminals(settings) && column('poi', capitalised(sender))}
-            {column('currency', 'Currency', 'Without it, only amounts are compared.')}
-            {column('time', 'Time of the sale', 'Tells apart references that have come round again.')}
-            {column('returnedAmount', 'Returned amount', 'If money that goes back has its own column.')}
-            {column('type', 'Type', 'Tells a reversal or a refund from its sale.')}
-            {field('reversalTypes', 'Types that mean a reversal', {
-              hint: 'With commas between them, such as REV, VOID.',
-            })}
-            {field('refundTypes', 'Types that mean a refund', { hint: 'Not needed if refunds are negative.' })}
-          </div>
-        </Card>
-        <Card title="Is the file whole?">
-          <div class="body stack">
-            <p class="muted">
-              If it has everything that {host} booked in a period, give that period. A missing {advice} is taken not to
-              be booked only if the file also has the approved ones around it. Control totals show that no row was lost.
-            </p>
-            <div class="fields">
-              <FilterFields names={PERIOD} typed={typed} mistakes={mistakes} />
-              {field('expectRows', 'Control count', {
-                hint: `How many bookings ${host} says that it has.`,
-                attributes: { inputmode: 'numeric' },
-              })}
-              {field('expectTotal', 'Control total', {
-                hint: 'What they add up to.',
-                attributes: { inputmode: 'decimal' },
-              })}
-            </div>
           </div>
         </Card>
         <div class="row">
@@ -120,9 +111,7 @@ export function ColumnsPage({ upload, preview, mistakes = {}, fault }: ColumnsPr
           <button class="button" name="preview" value="yes" formnovalidate>
             Show the first rows again
           </button>
-          <a class="button" href="/reconcile">
-            Choose another file
-          </a>
+          <ButtonLink href="/reconcile">Choose another file</ButtonLink>
         </div>
       </form>
     </>
@@ -132,4 +121,77 @@ export function ColumnsPage({ upload, preview, mistakes = {}, fault }: ColumnsPr
 function shown(cell: string): string {
   const masked = maskCardNumbers(cell);
   return text(masked.length > MAX_CELL_LENGTH ? `${masked.slice(0, MAX_CELL_LENGTH)}…` : masked) ?? '';
+}
+
+/** The form of columns, to and from a layout. */
+
+const PERIOD = ['since', 'until'] as const;
+
+/** The options are undefined if there is any mistake. */
+export function readChoices(c: PageContext, typed: Typed): { options?: ReconcileOptions; mistakes: Mistakes } {
+  const { filter, mistakes } = readFilter(c, only(typed, PERIOD));
+  for (const name of ['txRef', 'amount']) if (!typed[name]) mistakes[name] = 'Choose a column.';
+  if (Boolean(typed.since) !== Boolean(typed.until))
+    mistakes[typed.since ? 'until' : 'since'] = 'Give both times, or neither.';
+  if (Object.keys(mistakes).length > 0) return { mistakes };
+  const { expectRows, expectTotal } = typed;
+  const period = { sinceMs: filter?.sinceMs, untilMs: filter?.untilMs };
+  return { options: { layout: layoutIn(typed), ...period, expectRows, expectTotal }, mistakes };
+}
+
+export function layoutIn(typed: Typed): Layout {
+  const { amountForm, amount, where } = typed;
+  const columns = {
+    ...only(typed, ['poi', 'txRef', 'returnedAmount', 'currency', 'type', 'time']),
+    [amountForm === 'minor' ? 'minorAmount' : 'amount']: amount,
+  };
+  return layoutOf({
+    ...only(typed, ['separator', 'headerRow', 'reversalTypes', 'refundTypes']),
+    columns: columnsText(columns) || undefined,
+    where: where?.split(/\s*[\r\n]\s*/),
+    decimalMark: (['.', ','] as const).find((mark) => mark === amountForm),
+  });
+}
+
+/** The form for a new file: the layout last used if the file has its columns, or the settings', or what is recognised. */
+export async function firstChoices(source: FileSource, last: Layout | undefined, configured: Layout): Promise<Typed> {
+  const recognised = (await choicesIfFit(source, {})) ?? {};
+  // Positions fit any file, and a filter in the settings may be what keeps declined rows out.
+  const isOfOtherKind = last?.headerRow === 0 && recognised.txRef !== undefined;
+  const where = [...new Set([...(configured.where ?? []), ...(last?.where ?? [])])];
+  const layouts = [last && !isOfOtherKind ? { ...configured, ...last, where } : undefined, configured];
+  // A title may have a line more than it had.
+  const tries = layouts.flatMap((layout) => (layout ? [layout, { ...layout, headerRow: undefined }] : []));
+  for (const layout of tries) {
+    const choices = await choicesIfFit(source, layout).catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error;
+    });
+    if (choices) return choices;
+  }
+  return recognised;
+}
+
+/** That of the last reconciliation that anyone applied, which outlasts the console. */
+export async function lastAppliedLayout(books: Books): Promise<Layout | undefined> {
+  const { lines } = await auditPage(books, { actions: ['reconcile'] }, { offset: 0, limit: 1 });
+  const layout = lines[0]?.details.layout;
+  return typeof layout === 'string' ? (JSON.parse(layout) as Layout) : undefined;
+}
+
+async function choicesIfFit(source: FileSource, layout: Layout): Promise<Typed | undefined> {
+  const preview = await previewFile(source, layout);
+  if (!Object.keys(parseColumns(layout.columns)).every((name) => name in preview.columns)) return undefined;
+  const { minorAmount, type, ...columns } = preview.columns;
+  const { reversalTypes, refundTypes, where, decimalMark } = layout;
+  return {
+    amount: minorAmount,
+    ...columns,
+    type: (reversalTypes ?? refundTypes) && type,
+    amountForm: minorAmount ? 'minor' : decimalMark,
+    separator: preview.layout.separator,
+    headerRow: String(preview.layout.headerRow),
+    where: where?.join('\n'),
+    reversalTypes,
+    refundTypes,
+  };
 }

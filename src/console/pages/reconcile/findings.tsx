@@ -1,15 +1,28 @@
-import { useRequestContext } from 'hono/jsx-renderer';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { type PastRun, runById } from '../../../operations/audit.ts';
 import { FINDINGS, FINDING_KINDS, type Finding, type FindingKind } from '../../../operations/reconcile/findings.ts';
 import { layoutSettings } from '../../../operations/reconcile/layout.ts';
-import type { PastRun } from '../../../operations/runs.ts';
-import type { Money } from '../../../operations/totals.ts';
-import { Badge, Callout, Card, Empty, Tile, type Tone } from '../../components/surfaces.tsx';
-import { Pager, Table, type pageOf } from '../../components/table.tsx';
-import { Amount, CountAndAmounts, moneyText, text } from '../../components/values.tsx';
-import { type Env, href } from '../../context.ts';
-import { capitalised, counted, sentence, useWords } from '../../wording.ts';
-import { StepHeading } from './steps.tsx';
+import type { Only, Outlook } from '../../../operations/reconcile/reconciliation.ts';
+import { worklistCounts } from '../../../operations/worklist.ts';
+import { referenceOf } from '../../components/advice-columns.tsx';
+import { Confirm, type FieldProps } from '../../components/field.tsx';
+import { Badge, ButtonLink, Callout, Card, Empty, Tile, type Tone } from '../../components/surfaces.tsx';
+import { Pager, Table, pageOf } from '../../components/table.tsx';
+import { Amount, CountAndAmounts } from '../../components/values.tsx';
+import { type PageContext, href } from '../../context.ts';
+import {
+  capitalised,
+  costOfMistake,
+  counted,
+  countedEntries,
+  grouped,
+  moneyText,
+  sentence,
+  text,
+  useWords,
+  wordsOf,
+} from '../../wording.ts';
+import { StepHeading, showStep } from './steps.tsx';
 import type { Comparison, Upload } from './uploads.ts';
 
 const TONES: Record<FindingKind, Tone> = {
@@ -22,7 +35,7 @@ const TONES: Record<FindingKind, Tone> = {
   ambiguous: 'warn',
 };
 
-export function countOf({ result }: Comparison, kinds: readonly FindingKind[] = FINDING_KINDS): number {
+function countOf({ result }: Comparison, kinds: readonly FindingKind[] = FINDING_KINDS): number {
   return kinds.reduce((sum, kind) => sum + result.summary.findings[kind].count, 0);
 }
 
@@ -30,24 +43,22 @@ const NOTHING = 'Nothing';
 
 const badge = (kind: FindingKind): JSX.Element => <Badge tone={TONES[kind]}>{capitalised(kind)}</Badge>;
 
-interface FindingsProps {
-  upload: Upload;
-  comparison: Comparison;
-  kind: FindingKind | undefined;
-  page: ReturnType<typeof pageOf>;
-  findings: Finding[];
-  run: PastRun | undefined;
-  /** The whole worklist. */
-  open: Money;
-}
-
-export function FindingsPage({ upload, comparison, kind, page, findings, run, open }: FindingsProps): JSX.Element {
-  const { advice, sender } = useWords();
-  const { mayChange } = useRequestContext<Env>().var.session.user;
+export async function showFindings(c: PageContext, upload: Upload, comparison: Comparison): Promise<Response> {
+  const { advice, sender } = wordsOf(c.var.settings);
+  const { mayChange } = c.var.session.user;
+  const kind = FINDING_KINDS.find((each) => each === c.req.query('finding') && countOf(comparison, [each]) > 0);
+  const total = countOf(comparison, kind && [kind]);
+  const page = pageOf(c.req.query('page'), total);
+  const findings: Finding[] = [];
+  const { run, open } = await c.var.books.use(async (books) => {
+    for await (const finding of comparison.result.findings(books, { finding: kind, ...page })) findings.push(finding);
+    const { run: id } = comparison;
+    return { run: id === undefined ? undefined : await runById(books, id), open: await worklistCounts(books) };
+  });
   const { summary } = comparison.result;
   const here = `/reconcile/${upload.id}`;
   const applicable = countOf(comparison, ['booked', 'absent']);
-  const notes = summary.notes.filter((note) => note !== summary.misfit);
+  const notes = summary.notes.filter((note) => note !== summary.misfit).map((note) => text(sentence(note)));
   const tile = (each: FindingKind): JSX.Element => (
     <Tile
       label={badge(each)}
@@ -55,52 +66,37 @@ export function FindingsPage({ upload, comparison, kind, page, findings, run, op
       href={href(here, { finding: each === kind ? undefined : each })}
       isCurrent={each === kind}
     >
-      <small>
-        {sentence(FINDINGS[each])}{' '}
-        {each === 'doubled' && summary.closedDoubles > 0 && `Already closed: ${summary.closedDoubles}.`}
-      </small>
+      {sentence(FINDINGS[each])}{' '}
+      {each === 'doubled' && summary.closedDoubles > 0 && `Already closed: ${summary.closedDoubles}.`}
     </Tile>
   );
-  return (
+  return showStep(
+    c,
     <>
       <StepHeading
         step="Findings"
         about={`${text(upload.source.name)} has ${counted(summary.rows, 'booking')}. ${stateOf(run)}`}
       >
-        <a class="button" href={`${here}/columns`}>
-          Change the columns
-        </a>
-        {countOf(comparison) > 0 && (
-          <a class="button" href={`${here}/findings.csv`}>
-            Download CSV
-          </a>
-        )}
+        <ButtonLink href={`${here}/columns`}>Change the columns</ButtonLink>
+        {countOf(comparison) > 0 && <ButtonLink href={`${here}/findings.csv`}>Download CSV</ButtonLink>}
         {mayChange && !run && (applicable > 0 || summary.misfit === null) && (
           <a class="button primary" href={`${here}/apply`}>
-            {applicable > 0 ? `Resolve ${counted(applicable, 'entry', 'entries')}…` : 'Record as reconciled…'}
+            {applicable > 0 ? `Resolve ${countedEntries(applicable)}…` : 'Record as reconciled…'}
           </a>
         )}
         {mayChange && run && run.standing.length > 0 && (
-          <a class="button" href={href('/resolve', { action: 'reopen', run: run.line.id, back: here })}>
+          <ButtonLink href={href('/resolve', { action: 'reopen', run: run.line.id, back: here })}>
             Undo this run…
-          </a>
+          </ButtonLink>
         )}
       </StepHeading>
       {summary.misfit !== null && (
-        <Callout tone="bad" title="Look at the file first" role="alert">
-          <p>{summary.misfit}</p>
-        </Callout>
+        <Callout tone="bad" title="Look at the file first" role="alert" lines={[summary.misfit]} />
       )}
-      {notes.length > 0 && (
-        <Callout tone="info" title="About this comparison">
-          {notes.map((note) => (
-            <p>{text(sentence(note))}</p>
-          ))}
-        </Callout>
-      )}
+      {notes.length > 0 && <Callout tone="info" title="About this comparison" lines={notes} />}
       <div class="tiles explained">
         <Tile label={<Badge tone="good">Agreed</Badge>} figure={<CountAndAmounts money={summary.agreed} />}>
-          <small>The file and the proxy say the same.</small>
+          The file and the proxy say the same.
         </Tile>
         {FINDING_KINDS.filter((each) => countOf(comparison, [each]) > 0).map(tile)}
       </div>
@@ -114,7 +110,7 @@ export function FindingsPage({ upload, comparison, kind, page, findings, run, op
                 {
                   label: 'Reference',
                   cell: ({ id, txRef }) =>
-                    id === null ? text(txRef) : <a href={`/advices/${id}`}>{text(txRef) ?? `Entry ${id}`}</a>,
+                    id === null ? text(txRef) : <a href={`/advices/${id}`}>{referenceOf({ id, txRef })}</a>,
                 },
                 { label: 'Finding', cell: ({ finding }) => badge(finding) },
                 findings.some(({ poi }) => poi) && { label: capitalised(sender), cell: ({ poi }) => text(poi) },
@@ -137,12 +133,7 @@ export function FindingsPage({ upload, comparison, kind, page, findings, run, op
               ]}
             />
             <footer>
-              <Pager
-                page={page}
-                shown={findings.length}
-                total={countOf(comparison, kind && [kind])}
-                hrefOf={(number) => href(here, { finding: kind, page: number })}
-              />
+              <Pager page={page} shown={findings.length} total={total} query={{ finding: kind }} />
             </footer>
           </>
         ) : summary.misfit !== null ? (
@@ -157,7 +148,7 @@ export function FindingsPage({ upload, comparison, kind, page, findings, run, op
       </Card>
       <Card title="Still open" aside={<span class="figure">{moneyText(open)}</span>}>
         <p class="body">
-          <a href="/worklist">The worklist</a> has {counted(open.count, 'entry', 'entries')}, of any day.
+          <a href="/worklist">The worklist</a> has {countedEntries(open.count)}, of any day.
         </p>
       </Card>
       <Card title="The layout, for the settings file">
@@ -165,7 +156,7 @@ export function FindingsPage({ upload, comparison, kind, page, findings, run, op
           {layoutSettings(summary.layout)}
         </pre>
       </Card>
-    </>
+    </>,
   );
 }
 
@@ -179,4 +170,69 @@ function stateOf(run: PastRun | undefined): string {
         ? ', which has been undone'
         : ', which has been partly undone';
   return `These findings were applied as run ${line.id}${undone}.`;
+}
+
+const ACTIONS = { booked: 'processed', absent: 'not_processed' } as const;
+
+interface ApplyProps {
+  upload: Upload;
+  comparison: Comparison;
+  only: Only;
+  outlook: Outlook;
+  reason: Pick<FieldProps, 'value' | 'error'>;
+}
+
+export function ApplyPage({ upload, comparison, only, outlook, reason }: ApplyProps): JSX.Element {
+  const words = useWords();
+  const { findings } = comparison.result.summary;
+  const here = `/reconcile/${upload.id}`;
+  const kinds = only ? [only] : (['booked', 'absent'] as const);
+  const count = countOf(comparison, kinds);
+  const label = count > 0 ? `Resolve ${countedEntries(count)}` : 'Record as reconciled';
+  const values = { comparison: comparison.id, only };
+  const fates = [
+    { fate: 'Will leave the worklist', money: outlook.leaves },
+    { fate: `Will stay as undelivered, since ${words.host} lacks them`, money: outlook.staysUndelivered },
+    { fate: 'Will stay as they are', money: outlook.staysAsItIs },
+  ];
+  return (
+    <div class="stack narrow">
+      <StepHeading
+        step="Apply"
+        about="These are resolved as one run, which can be undone later from the audit trail. Other findings are left to you."
+      />
+      <Card title="The worklist">
+        <Table
+          caption="What will leave the worklist, and what will stay"
+          rows={fates}
+          columns={[
+            { label: 'Afterwards', cell: ({ fate }) => fate },
+            { label: 'Entries', class: 'number', cell: ({ money }) => grouped(money.count) },
+            { label: 'Money', cell: ({ money }) => moneyText(money) },
+          ]}
+        />
+      </Card>
+      {kinds
+        .filter((kind) => findings[kind].count > 0)
+        .map((kind) => (
+          <Card
+            title={`${countedEntries(findings[kind].count)} will be marked as ${ACTIONS[kind].replace('_', ' ')}`}
+            aside={<span class="figure">{moneyText(findings[kind])}</span>}
+            body
+          >
+            <Callout tone="warn" title={kind === 'booked' ? 'If the file is wrong' : 'If the file is not whole'}>
+              <p>{costOfMistake(ACTIONS[kind], findings[kind], words)}</p>
+            </Callout>
+          </Card>
+        ))}
+      {findings.absent.count > 0 && (
+        <p>
+          <a href={href(`${here}/apply`, { only: only ? undefined : 'booked' })}>
+            {only ? `Resolve the ${grouped(findings.absent.count)} absent too` : 'Resolve only what is booked'}
+          </a>
+        </p>
+      )}
+      <Confirm action={`${here}/apply`} values={values} reason={reason} label={label} back={here} />
+    </div>
+  );
 }

@@ -1,28 +1,23 @@
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import type { JSX } from 'hono/jsx/jsx-runtime';
 import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../../ledger/card-numbers.ts';
-import { InputError } from '../../../operations/input-error.ts';
-import { describeMasking } from '../../../operations/masking.ts';
+import { InputError } from '../../../operations/input.ts';
+import { describeMasking } from '../../../operations/justification.ts';
 import { previewFile } from '../../../operations/reconcile/booking-file.ts';
-import { FINDING_KINDS, type Finding, findingsCsv } from '../../../operations/reconcile/findings.ts';
+import { FINDING_LISTING } from '../../../operations/reconcile/findings.ts';
 import type { Layout } from '../../../operations/reconcile/layout.ts';
 import { reconcile } from '../../../operations/reconcile/reconcile.ts';
-import { runById } from '../../../operations/runs.ts';
-import { worklistCounts } from '../../../operations/worklist.ts';
 import { randomId } from '../../access/sessions.ts';
 import { requireResolver } from '../../access/sign-in.ts';
-import { pageOf } from '../../components/table.tsx';
 import { type Env, type PageContext, Refusal } from '../../context.ts';
 import { csvHeaders, downloadCsv } from '../../download.ts';
 import { type Mistakes, type Typed, formOf, mistakeInReason, typedIn } from '../../form.ts';
 import { TimeZone } from '../../time.ts';
-import { counted, sentence } from '../../wording.ts';
-import { ApplyPage } from './apply.tsx';
-import { firstChoices, lastAppliedLayout, layoutIn, readChoices } from './choices.ts';
-import { ColumnsPage } from './columns.tsx';
-import { FindingsPage, countOf } from './findings.tsx';
+import { countedEntries, sentence } from '../../wording.ts';
+import { ColumnsPage, firstChoices, lastAppliedLayout, layoutIn, readChoices } from './columns.tsx';
+import { ApplyPage, showFindings } from './findings.tsx';
+import { showStep } from './steps.tsx';
 import { TOO_LARGE, UploadPage } from './upload.tsx';
 import { type Comparison, MAX_UPLOAD_BYTES, type Upload, type Uploads } from './uploads.ts';
 
@@ -52,22 +47,22 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
     throw new Refusal(410, 'The file is no longer here', 'It lay unused for too long, or made way for another.', next);
   }
 
-  routes.get('/', (c) => show(c, <UploadPage earlier={uploads.of(c.var.session)} />));
+  routes.get('/', (c) => showStep(c, <UploadPage earlier={uploads.of(c.var.session)} />));
 
   routes.post(
     '/',
     (_c, next) => receiving(next),
     bodyLimit({
       maxSize: MAX_UPLOAD_BYTES + ENVELOPE_BYTES,
-      onError: (c) => show(c, <UploadPage error={TOO_LARGE} />, 413),
+      onError: (c) => showStep(c, <UploadPage error={TOO_LARGE} />, 413),
     }),
     async (c) => {
       const file = (await formOf(c)).get('file');
       if (!(file instanceof File) || file.size === 0)
-        return show(c, <UploadPage error="Choose a file that is not empty." />, 400);
+        return showStep(c, <UploadPage error="Choose a file that is not empty." />, 400);
       const name = maskCardNumbers(file.name).slice(0, MAX_NAME_LENGTH);
       const content = new Uint8Array(await file.arrayBuffer());
-      return add(c, name, content).catch((error: unknown) => show(c, <UploadPage error={faultOf(error)} />, 400));
+      return add(c, name, content).catch((error: unknown) => showStep(c, <UploadPage error={faultOf(error)} />, 400));
     },
   );
 
@@ -85,9 +80,9 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
     const page = { upload, preview: await previewFile(upload.source, {}) };
     try {
       page.preview = await previewFile(upload.source, layoutIn(upload.choices));
-      if (c.req.method !== 'POST' || upload.choices.preview) return await show(c, <ColumnsPage {...page} />);
+      if (c.req.method !== 'POST' || upload.choices.preview) return await showStep(c, <ColumnsPage {...page} />);
       const { options, mistakes } = readChoices(c, upload.choices);
-      if (!options) return await show(c, <ColumnsPage {...page} mistakes={mistakes} />, 400);
+      if (!options) return await showStep(c, <ColumnsPage {...page} mistakes={mistakes} />, 400);
       await comparing(async () => {
         upload.comparison?.result.close();
         upload.comparison = undefined;
@@ -96,7 +91,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
         if (result.summary.misfit === null) layouts.set(c.var.session.user.name, result.summary.layout);
       });
     } catch (error) {
-      return show(c, <ColumnsPage {...page} fault={faultOf(error)} mistakes={fieldOf(error)} />, 400);
+      return showStep(c, <ColumnsPage {...page} fault={faultOf(error)} mistakes={fieldOf(error)} />, 400);
     }
     return c.redirect(`/reconcile/${upload.id}`, 303);
   });
@@ -108,26 +103,12 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
       return comparison ? handle(c, upload, comparison) : c.redirect(`/reconcile/${id}/columns`, 303);
     };
 
-  routes.get(
-    '/:id',
-    withFindings(async (c, upload, comparison) => {
-      const kind = FINDING_KINDS.find((each) => each === c.req.query('finding') && countOf(comparison, [each]) > 0);
-      const page = pageOf(c.req.query('page'), countOf(comparison, kind && [kind]));
-      const findings: Finding[] = [];
-      const { run, open } = await c.var.books.use(async (books) => {
-        for await (const finding of comparison.result.findings(books, { finding: kind, ...page }))
-          findings.push(finding);
-        const { run: id } = comparison;
-        return { run: id === undefined ? undefined : await runById(books, id), open: await worklistCounts(books) };
-      });
-      return show(c, <FindingsPage {...{ upload, comparison, kind, page, findings, run, open }} />);
-    }),
-  );
+  routes.get('/:id', withFindings(showFindings));
 
   routes.get(
     '/:id/findings.csv',
     withFindings((c, _upload, { result }) =>
-      downloadCsv(c, 'findings.csv', (books) => findingsCsv(result.findings(books))),
+      downloadCsv(c, 'findings.csv', FINDING_LISTING, (books) => result.findings(books)),
     ),
   );
 
@@ -144,8 +125,8 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
       const reasonError = c.req.method === 'POST' ? mistakeInReason(justification) : undefined;
       if (c.req.method !== 'POST' || reasonError) {
         const outlook = await c.var.books.use((books) => comparison.result.outlook(books, only));
-        const page = <ApplyPage {...{ upload, comparison, outlook, reasonError }} only={only} reason={typed.reason} />;
-        return show(c, page, reasonError ? 400 : 200);
+        const reason = { value: typed.reason, error: reasonError };
+        return showStep(c, <ApplyPage {...{ upload, comparison, only, outlook, reason }} />, reasonError ? 400 : 200);
       }
       const refuse = (cause: string): never => {
         throw new Refusal(409, 'Nothing was changed', cause, { href: `${here}/columns`, label: 'Compare again' });
@@ -161,7 +142,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
       if (!applied) return c.redirect(here, 303);
       const { booked, absent, changed, run } = applied;
       c.var.session.notice = {
-        title: `${counted(booked.length + absent.length, 'entry', 'entries')} resolved`,
+        title: `${countedEntries(booked.length + absent.length)} resolved`,
         details: [
           `${booked.length} as processed, and ${absent.length} as not processed.`,
           ...(absent.length > 0 ? ['What is not processed stays on the worklist, as undelivered.'] : []),
@@ -174,11 +155,6 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
     }),
   );
   return routes;
-}
-
-async function show(c: PageContext, page: JSX.Element, status: 200 | 400 | 413 = 200): Promise<Response> {
-  c.status(status);
-  return c.render(page, { title: 'Reconcile' });
 }
 
 function fieldOf(error: unknown): Mistakes {

@@ -1,6 +1,7 @@
 import type { PropsWithChildren } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { Heading } from '../../components/surfaces.tsx';
+import type { PageContext } from '../../context.ts';
 
 const STEPS = ['Upload', 'Columns', 'Findings', 'Apply'] as const;
 
@@ -17,4 +18,9 @@ export function StepHeading(props: PropsWithChildren<{ step: (typeof STEPS)[numb
       </ol>
     </>
   );
+}
+
+export async function showStep(c: PageContext, page: JSX.Element, status: 200 | 400 | 413 = 200): Promise<Response> {
+  c.status(status);
+  return c.render(page, { title: 'Reconcile' });
 }

@@ -1,10 +1,8 @@
-import { useRequestContext } from 'hono/jsx-renderer';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { Field } from '../../components/field.tsx';
 import { Callout, Card } from '../../components/surfaces.tsx';
-import { text } from '../../components/values.tsx';
-import type { Env } from '../../context.ts';
-import { useWords } from '../../wording.ts';
+import { usePage } from '../../context.ts';
+import { text, useWords } from '../../wording.ts';
 import { StepHeading } from './steps.tsx';
 import { KEPT_MINUTES, MAX_UPLOAD_BYTES, MAX_UPLOAD_MIB, type Upload } from './uploads.ts';
 
@@ -12,7 +10,7 @@ export const TOO_LARGE = `The file is larger than ${MAX_UPLOAD_MIB} MiB. Split i
 
 export function UploadPage({ earlier, error }: { earlier?: Upload | undefined; error?: string }): JSX.Element {
   const { host } = useWords();
-  const { sample } = useRequestContext<Env>().var;
+  const { sample } = usePage().var;
   return (
     <div class="stack narrow">
       <StepHeading

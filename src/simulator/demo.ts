@@ -1,5 +1,30 @@
 import { hash } from 'node:crypto';
-import type { Application, SimulatedServer } from './server.ts';
+import { type Application, type SimulatedServer, dropRequest, dropResponse } from './server.ts';
+
+export interface Stage {
+  /** The proxy's. */
+  url: string;
+  restart(): Promise<void>;
+  say(line: string): void;
+}
+
+/** What `demo` shows. Each step checks what it says, and throws if the proxy did otherwise. */
+export interface Story {
+  host: SimulatedServer<Application>;
+  /** For the proxy, by setting name. */
+  settings?: Record<string, string>;
+  tell(stage: Stage): Promise<void>;
+  /** What to try by hand afterwards. */
+  invitation(url: string): string;
+}
+
+export function row(step: string, got: string, count: string): string {
+  return `  ${step.padEnd(58)}${got.padEnd(20)}${count}`;
+}
+
+export function expect(step: string, got: string, expected: string): void {
+  if (got !== expected) throw new Error(`the demo went wrong at "${step}": expected ${expected}, got ${got}`);
+}
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -71,6 +96,8 @@ export async function liveWeek(
       const sale = saleOf((number += 1), day >= OBSERVED_DAYS, clock);
       const share = (index + sale.pick('moment', 1000) / 1000) / sales;
       clock.skip(startMs + day * DAY_MS + HOUR_MS / 4 + share * 23 * HOUR_MS - clock.wallMs());
+      if (sale.mishap === 'responseLost') traffic.host.next(dropResponse);
+      if (sale.mishap === 'requestLost') traffic.host.next(dropRequest);
       await traffic.sell(url, sale);
     }
   }

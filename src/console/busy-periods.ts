@@ -1,10 +1,19 @@
 import type { Books } from '../operations/books.ts';
+import { type AdviceFilter, findPage } from '../operations/find.ts';
 import { type Overview, type Report, overview, report } from '../operations/report.ts';
-import { startOfReach } from './reach.ts';
+
+/** As many advices as can be gone through one by one within a page's time. */
+export const REACH = 200_000;
+
+/** When the latest `REACH` advices of a period begin, or undefined if it has no more than that. */
+export async function startOfReach(books: Books, { sinceMs, untilMs }: AdviceFilter): Promise<number | undefined> {
+  const [line] = (await findPage(books, { sinceMs, untilMs }, { offset: REACH, limit: 1 })).lines;
+  return line && Date.parse(line.arrivedAt);
+}
 
 const KEPT_MS = 5 * 60_000;
 
-export interface Figures {
+interface Figures {
   report: Report;
   /** Set if they were added up earlier. */
   madeAt?: number;
@@ -14,8 +23,8 @@ export interface Figures {
 export class KeptReports {
   private readonly bySince = new Map<number, Required<Figures>>();
 
-  /** All but the figures is always current. */
-  async overview(books: Books, sinceMs: number): Promise<Omit<Overview, 'report'> & { figures: Figures | undefined }> {
+  /** All but `figures` is always current. In a busy period `report` has only the worklist. */
+  async overview(books: Books, sinceMs: number): Promise<Overview & { figures: Figures | undefined }> {
     const isBusy = (await startOfReach(books, { sinceMs })) !== undefined;
     const current = await overview(books, isBusy ? { sinceMs, untilMs: sinceMs } : { sinceMs });
     this.forgetOld(books.clock.wallMs());

@@ -1,7 +1,7 @@
 import { post } from './client.ts';
+import { type Sale, type Stage, type Story, type Traffic, expect, row } from './demo.ts';
 import { COLLECT, SimulatedQospay, paymentBody } from './qospay.ts';
 import { SimulatedServer, dropRequest, dropResponse } from './server.ts';
-import { type Stage, type Story, expect, row } from './story.ts';
 
 export function qospayStory(): Story {
   const qospay = new SimulatedQospay();
@@ -58,4 +58,29 @@ export function qospayStory(): Story {
     `curl -si ${url}${COLLECT} -H 'Authorization: ${token}' -H 'Content-Type: application/json' -d '${paymentBody('MINE-1')}'`;
 
   return { host, tell, invitation, settings: { 'poll.after': '100ms', 'poll.recheck': '100ms', 'qospay.wait': '2s' } };
+}
+
+export function qospayWeek(): Traffic {
+  const qospay = new SimulatedQospay();
+  // So that a repeat in observe mode is a double.
+  qospay.refusesReusedReferences = false;
+  const host = new SimulatedServer(qospay);
+  const headers = { 'Content-Type': 'application/json', Authorization: qospay.logIn() };
+  const bookings: string[][] = [];
+
+  async function sell(url: string, sale: Sale): Promise<void> {
+    const reference = `COL-${String(sale.number).padStart(6, '0')}`;
+    const amount = String(500 + sale.pick('amount', 240) * 100);
+    const send = (): Promise<unknown> => post(url + COLLECT, paymentBody(reference, amount), { headers });
+
+    await send();
+    if (qospay.transactions.has(reference)) bookings.push([reference, 'XOF', amount]);
+    if (sale.mishap !== 'repeated') return;
+    sale.wait();
+    await send();
+  }
+
+  // No status call falls within the run, so a lost message stays for a person.
+  const settings = { 'poll.after': '20m', 'qospay.wait': '100ms' };
+  return { host, sell, bookings, settings, heading: ['transRef', 'Currency', 'Amount'] };
 }
