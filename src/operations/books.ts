@@ -4,7 +4,7 @@ import { recover, reviewAfterLoss } from '../pipeline/housekeeper.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
 import type { Backend } from '../store/backend.ts';
 import { BatchingStore } from '../store/batching-store.ts';
-import { OLDER_FORMAT, StoreFault } from '../store/faults.ts';
+import { StoreFault } from '../store/faults.ts';
 import type { StoreKeyring } from '../store/keyring.ts';
 import { openerOf } from '../store/open.ts';
 import type { StoreLocation } from '../store/opener.ts';
@@ -83,7 +83,6 @@ export async function initStore(settings: Settings, clock: Clock, { afterLoss = 
 /** Why an operation could not use the store, or undefined if the error is not the store's. */
 export function storeTroubleOf(error: unknown): 'absent' | 'upgrading' | 'other' | undefined {
   if (!(error instanceof StoreError)) return undefined;
-  if (error.message === OLDER_FORMAT) return 'upgrading';
   const kind = error instanceof StoreFault && error.kind;
   return kind === 'absent' || kind === 'upgrading' ? kind : 'other';
 }

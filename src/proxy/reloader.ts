@@ -1,10 +1,13 @@
+import { hash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
 import { checkForServing } from '../config/consistency.ts';
 import { type Sources, loadSettings } from '../config/load.ts';
 import { routesOf } from '../config/routes.ts';
 import type { Settings } from '../config/schema.ts';
 import { causeOf } from '../runtime/cause.ts';
+import { systemClock } from '../runtime/clock.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
 import { DataFolder } from '../store/sqlite/folder.ts';
-import { FileWatcher } from './file-watcher.ts';
 import { type Configuration, filesOf } from './live-settings.ts';
 import type { RunningProxy } from './proxy.ts';
 import { planReload } from './reload-plan.ts';
@@ -90,4 +93,37 @@ export class Reloader {
 function refused({ monitor }: Reloadable, error: unknown): void {
   monitor.count('reload_failures');
   monitor.log.error({ cause: causeOf(error) }, 'the reload was refused; the old settings stay');
+}
+
+const LOOK_EVERY_MS = 1000;
+
+/** It compares contents, since Kubernetes swaps a link and leaves the file that `fs.watch` would hold as it was. */
+class FileWatcher {
+  private seen = new Map<string, string>();
+  private task: RepeatingTask | undefined;
+
+  constructor(private readonly paths: () => string[]) {}
+
+  /** Gives the files that differ from the last look. One that was not looked at then counts too. */
+  async look(): Promise<string[]> {
+    const digestOf = async (path: string): Promise<[string, string]> => [
+      path,
+      await readFile(path).then((bytes) => hash('sha256', bytes), causeOf),
+    ];
+    const before = this.seen;
+    this.seen = new Map(await Promise.all(this.paths().map(digestOf)));
+    return [...this.seen].filter(([path, digest]) => before.get(path) !== digest).map(([path]) => path);
+  }
+
+  start(onChange: (paths: string[]) => void | Promise<void>): void {
+    this.task = new RepeatingTask(systemClock, async () => {
+      const changed = await this.look();
+      if (changed.length > 0 && !this.task?.isStopped) await onChange(changed);
+      return LOOK_EVERY_MS;
+    }).runIn(LOOK_EVERY_MS);
+  }
+
+  stop(): void {
+    void this.task?.stop();
+  }
 }

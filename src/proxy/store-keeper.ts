@@ -7,13 +7,14 @@ import { Housekeeper, recover } from '../pipeline/housekeeper.ts';
 import { Recorder } from '../pipeline/recorder.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Timer, isoTime, systemClock } from '../runtime/clock.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { closingOnFailure } from '../store/backend.ts';
 import { BatchingStore } from '../store/batching-store.ts';
-import { type FaultKind, StoreFault } from '../store/faults.ts';
+import { type FaultKind, StoreFault, UnsafeFolderError } from '../store/faults.ts';
 import { FORGOT } from '../store/loss.ts';
 import { openerOf } from '../store/open.ts';
-import type { Opener, ProxyStart, ProxyStore } from '../store/opener.ts';
+import type { Opener, ProxyStore } from '../store/opener.ts';
 import { keepKeys } from '../store/retired-keys.ts';
-import { UnsafeFolderError } from '../store/sqlite/folder.ts';
 import type { StoreStatus } from '../store/store.ts';
 import { Trail } from '../store/trail/trail.ts';
 import type { Configuration } from './live-settings.ts';
@@ -47,10 +48,13 @@ export class StoreKeeper {
   private opened: (ProxyStore & { store: BatchingStore }) | undefined;
   private readonly inOrder = pLimit(1);
   private loggedLossAt: number | undefined;
-  private timer: Timer | undefined;
-  private work: Promise<void> | undefined;
+  private readonly opening: RepeatingTask;
+  private readonly lossWatch: RepeatingTask;
+  /** The latest attempt to open the store. */
+  private attempt: Promise<unknown> | undefined;
+  /** Set while `start` waits for the first attempt. */
+  private starting: { waitFor(cause: keyof typeof START_WAIT_MS): void; fail(error: Error): void } | undefined;
   private lastCause: string | undefined;
-  private closed = false;
 
   constructor(
     private configuration: Configuration,
@@ -58,6 +62,9 @@ export class StoreKeeper {
     private readonly onOpen: (recorder: Recorder) => void,
   ) {
     this.mayMakeStore = context.observes;
+    this.opening = new RepeatingTask(context.clock, () => (this.attempt = this.open().catch(this.degrade)));
+    // A command or another replica may mark a loss at any time.
+    this.lossWatch = new RepeatingTask(context.clock, () => this.status().then(() => LOSS_WATCH_MS));
   }
 
   private get settings(): Settings {
@@ -67,19 +74,12 @@ export class StoreKeeper {
   /** Throws only if running on would be unsafe. */
   async start(): Promise<void> {
     const timers: Timer[] = [];
-    let isWaiting = true;
-    await new Promise<void>((resolve, reject) => {
-      const waitFor = (cause: keyof typeof START_WAIT_MS): void => {
-        if (isWaiting) timers.push(systemClock.after(START_WAIT_MS[cause], resolve));
-      };
-      waitFor('disk');
-      this.work = this.open(waitFor).then(resolve, (error: unknown) => {
-        if (isWaiting && error instanceof UnsafeFolderError) return reject(error);
-        this.degrade(error);
-        resolve();
-      });
+    await new Promise<void>((resolve, fail) => {
+      this.starting = { waitFor: (cause) => timers.push(systemClock.after(START_WAIT_MS[cause], resolve)), fail };
+      this.starting.waitFor('disk');
+      void this.opening.runNow().then(resolve);
     }).finally(() => {
-      isWaiting = false;
+      this.starting = undefined;
       for (const timer of timers) timer.cancel();
     });
     if (this.opened || this.faultKind !== undefined) return;
@@ -94,17 +94,17 @@ export class StoreKeeper {
   reloadKeys(): Promise<boolean> {
     return this.inOrder(async () => {
       // A store that is being opened may have read the file before it changed.
-      if (!this.opened) await this.work;
+      if (!this.opened) await this.attempt;
       const { opener, opened } = this;
-      if (!opener || !opened || this.closed) return false;
+      if (!opener || !opened || this.opening.isStopped) return false;
       const next = await opener.verifiedKeys();
-      if (next.fingerprints.join() === opened.keyring.fingerprints.join()) return false;
-      // The audit trail and the retired keys must be sealed under a key that stays before another goes.
-      await this.trailKeeper?.update();
-      await this.keepKeys({ backend: opened.backend, keyring: next });
-      await opened.store.changeKeys(opened.keyring, next);
-      await Promise.allSettled([this.trailKeeper?.update(), this.keepKeys(opened)]);
-      return true;
+      const hasChanged = await opened.store.changeKeys(opened.keyring, next, async () => {
+        // The audit trail and the retired keys must be sealed under a key that stays before another goes.
+        await this.trailKeeper?.update();
+        await this.keepKeys({ backend: opened.backend, keyring: next });
+      });
+      if (hasChanged) await Promise.allSettled([this.trailKeeper?.update(), this.keepKeys(opened)]);
+      return hasChanged;
     });
   }
 
@@ -134,12 +134,10 @@ export class StoreKeeper {
   }
 
   async close(): Promise<void> {
-    this.closed = true;
-    this.timer?.cancel();
     this.announceEnd();
     const deadline = systemClock.after(CLOSE_WAIT_MS, () => this.opener?.abandon?.());
-    await this.work;
-    await Promise.all([this.housekeeper?.stop(), this.trailKeeper?.stop()]);
+    await this.opening.stop();
+    await Promise.all([this.housekeeper?.stop(), this.trailKeeper?.task.stop(), this.lossWatch.stop()]);
     await this.recorder?.close();
     await this.recorder?.store
       .close()
@@ -149,7 +147,7 @@ export class StoreKeeper {
     deadline.cancel();
   }
 
-  private async open(onWait?: ProxyStart['onWait']): Promise<void> {
+  private async open(): Promise<undefined> {
     const { settings } = this;
     const { clock, monitor } = this.context;
     this.opener = await openerOf(locationOf(settings), clock);
@@ -157,21 +155,18 @@ export class StoreKeeper {
     const { backend, keyring } = await this.opener.forProxy({
       mayMake: this.mayMakeStore,
       onWait: (cause) => {
-        if (this.closed) throw new Error('the proxy is ending');
+        if (this.opening.isStopped) throw new Error('the proxy is ending');
         if (cause === lastWait) return;
         lastWait = cause;
         this.faultKind = cause === 'upgrade' ? 'upgrading' : 'other';
-        if (cause === 'lock') this.handover = this.work?.finally(() => (this.handover = undefined));
+        if (cause === 'lock') this.handover = this.attempt?.then(() => (this.handover = undefined));
         monitor.log.warn({}, WAIT_MESSAGES[cause]);
-        onWait?.(cause);
+        this.starting?.waitFor(cause);
       },
     });
     const trail = new Trail(backend, clock, async () => keyring);
     const trailKeeper = new TrailKeeper(trail, { backend, keyring }, () => this.configuration, clock, monitor);
-    const retired = await this.keepKeys({ backend, keyring }).catch(async (error: unknown) => {
-      await backend.close();
-      throw error;
-    });
+    const retired = await closingOnFailure(backend, this.keepKeys({ backend, keyring }));
     if (retired) keyring.lookUpAlsoUnder(retired);
     // The store paces itself by its disk, which runs on real time whatever the pipeline's clock does.
     const store = new BatchingStore(backend, systemClock, monitor, trail);
@@ -186,7 +181,7 @@ export class StoreKeeper {
     if (this.faultKind !== undefined) monitor.log.info({}, 'the store is open; no longer degraded');
     this.faultKind = undefined;
     this.trailKeeper = trailKeeper;
-    await Promise.all([this.watchForLoss(), trailKeeper.start()]);
+    await Promise.all([this.lossWatch.runNow(), trailKeeper.task.runNow()]);
   }
 
   /** Only QOSPAY's references are remembered for longer than their key must stay in the key file (Q3). */
@@ -197,22 +192,18 @@ export class StoreKeeper {
       : undefined;
   }
 
-  /** A command or another replica may mark one at any time. */
-  private async watchForLoss(): Promise<void> {
-    await this.status();
-    if (!this.closed)
-      this.timer = this.context.clock.after(LOSS_WATCH_MS, () => void (this.work = this.watchForLoss()));
-  }
-
-  private degrade(error: unknown): void {
-    if (this.closed) return;
+  /** Gives the pause before the next attempt to open the store, if there is to be one. */
+  private readonly degrade = (error: unknown): number | undefined => {
+    if (this.starting && error instanceof UnsafeFolderError) {
+      this.starting.fail(error);
+      return undefined;
+    }
+    if (this.opening.isStopped) return undefined;
     const cause = error instanceof Error ? error.message : causeOf(error);
     if (cause !== this.lastCause)
       this.context.monitor.log.error({ cause }, 'degraded: advices get 503 and all else passes');
     this.lastCause = cause;
     this.faultKind = error instanceof StoreFault ? error.kind : 'other';
-    this.timer = this.context.clock.after(REOPEN_MS, () => {
-      this.work = this.open().catch((again: unknown) => this.degrade(again));
-    });
-  }
+    return REOPEN_MS;
+  };
 }

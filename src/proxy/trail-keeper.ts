@@ -1,14 +1,16 @@
+import { LEAVES } from '../config/schema.ts';
+import { valueAt } from '../config/setting.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { auditLineOf } from '../operations/audit.ts';
 import { causeOf } from '../runtime/cause.ts';
-import type { Clock, Timer } from '../runtime/clock.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
 import { systemUser } from '../runtime/system-user.ts';
 import { neededSeals } from '../store/backend.ts';
 import type { ProxyStore } from '../store/opener.ts';
-import type { TrailEvent } from '../store/trail/head.ts';
+import type { Chain, TrailEvent } from '../store/trail/head.ts';
 import { recordPages } from '../store/trail/records.ts';
 import type { Trail } from '../store/trail/trail.ts';
-import { auditedSettings, changeSettings } from './audited-settings.ts';
 import type { Configuration } from './live-settings.ts';
 
 const STEP_MS = 1000;
@@ -19,12 +21,10 @@ const PRUNE_MS = 3_600_000;
  * deletes those that have expired, and carries the trail over a change of store keys.
  */
 export class TrailKeeper {
-  private timer: Timer | undefined;
-  private work: Promise<void> | undefined;
+  readonly task: RepeatingTask;
   /** What the head was last brought in line with. */
   private recorded: { configuration: Configuration; keys: string } | undefined;
   private prunedAtMs = -Infinity;
-  private stopped = false;
 
   constructor(
     private readonly trail: Trail,
@@ -32,19 +32,8 @@ export class TrailKeeper {
     private readonly configuration: () => Configuration,
     private readonly clock: Clock,
     private readonly monitor: Monitor,
-  ) {}
-
-  start(): Promise<void> {
-    this.work = this.step().then(() => {
-      if (!this.stopped) this.timer = this.clock.after(STEP_MS, () => void this.start());
-    });
-    return this.work;
-  }
-
-  async stop(): Promise<void> {
-    this.stopped = true;
-    this.timer?.cancel();
-    await this.work;
+  ) {
+    this.task = new RepeatingTask(clock, () => this.step());
   }
 
   /** Brings the head in line with this proxy's mode, settings and keys. */
@@ -71,7 +60,7 @@ export class TrailKeeper {
     this.recorded = { configuration, keys };
   }
 
-  private async step(): Promise<void> {
+  private async step(): Promise<number> {
     try {
       await this.update();
       await this.logNewRecords();
@@ -79,6 +68,7 @@ export class TrailKeeper {
     } catch (error) {
       this.monitor.log.debug({ cause: causeOf(error) }, 'keeping the audit trail failed');
     }
+    return STEP_MS;
   }
 
   private logNewRecords(): Promise<void> {
@@ -110,12 +100,8 @@ export class TrailKeeper {
       const { value: records = [] } = await recordPages(backend).next();
       let before = head.hashBeforeFirst;
       for (const record of records) {
-        if (
-          record.id >= (young?.id ?? Infinity) ||
-          record.id > head.loggedId ||
-          record.on > this.clock.wallMs() - auditRetention
-        )
-          break;
+        const isOld = record.id < (young?.id ?? Infinity) && record.on <= this.clock.wallMs() - auditRetention;
+        if (!isOld || record.id > head.loggedId) break;
         if (record.id >= head.firstId && record.hash === chain.hashOf(record, before)) {
           Object.assign(head, { firstId: record.id + 1, hashBeforeFirst: record.hash });
           hasPruned = true;
@@ -126,4 +112,56 @@ export class TrailKeeper {
     });
     if (!hasPruned) this.prunedAtMs = this.clock.monotonicMs();
   }
+}
+
+/** The settings that bear on what is forwarded, whose changes go into the audit trail (U5). The mode has its own records. */
+const AUDITED = [
+  'protocol',
+  'hold',
+  'retention',
+  'summaryRetention',
+  'retransmissionLimit',
+  'whenPending',
+  'repeatedOriginal',
+  'pois',
+  'macKeys',
+  'nothingToReverse',
+  'statusUrl',
+  'poll',
+  'qospay',
+  'store.lease',
+  'limits.duplicateCheck',
+];
+const STORE_KEYS = 'store keys';
+/** These may hold a secret, as may the query of any URL. */
+const SECRET = ['statusUrl', 'macKeys'];
+const MAX_SHOWN = 200;
+
+/** By name, as text. Durations are in milliseconds. */
+function auditedSettings({ settings, routes }: Configuration, fingerprints: string[]): Record<string, string> {
+  const values: Record<string, unknown> = {
+    [STORE_KEYS]: fingerprints.map((fingerprint) => fingerprint.slice(0, 8)).join(),
+    upstream: routes.map(({ upstream }) => upstream.join()).join(' '),
+  };
+  for (const leaf of LEAVES) {
+    const { name, keys } = leaf;
+    if (AUDITED.includes(name) || AUDITED.includes(keys[0] ?? '')) values[name] = valueAt(settings, leaf) ?? '';
+  }
+  return Object.fromEntries(
+    Object.entries(values).map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]),
+  );
+}
+
+/** Puts the settings into the head, and gives an event for each that was there with another value. */
+function changeSettings(chain: Chain, settings: Record<string, string>): Omit<TrailEvent, 'user'>[] {
+  const known = (chain.head.settings ??= {});
+  return Object.entries(settings).flatMap(([setting, text]) => {
+    const from = known[setting];
+    const isHidden = text.length > MAX_SHOWN || text.includes('?') || (SECRET.includes(setting) && text !== '');
+    const to = (known[setting] = isHidden ? `#${chain.digest(text)}` : text);
+    if (from === undefined || from === to) return [];
+    return setting === STORE_KEYS
+      ? { action: 'store_keys', reason: 'a proxy took up other store keys', details: { from, to } }
+      : { action: 'setting', reason: `a proxy took up another ${setting}`, details: { setting, from, to } };
+  });
 }

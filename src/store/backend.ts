@@ -1,9 +1,14 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
-import { type Counter, type Entry, IN_FLIGHT_STATES, type Loss } from '../ledger/entry.ts';
+import { type Counter, type Entry, IN_FLIGHT_STATES, KINDS, type Kind, Listed, type Loss } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/incoming-record.ts';
-import type { Write } from '../ledger/match-transaction.ts';
-import type { SqlReader } from './search.ts';
-import type { Job, MarkOwner, Store, StoreStatus } from './store.ts';
+import { MatchTransaction, type Write } from '../ledger/match-transaction.ts';
+import { type Summary, parseTime } from '../ledger/summary.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { LAST_LOSS, NEXT_IN_SEQUENCE } from './loss.ts';
+import { type ReadBatch, ReadBatcher, type ReadResult } from './read-batcher.ts';
+import { type Dialect, type EntryFilter, type EntryRow, Search, type SqlReader, type SqlValue } from './search.ts';
+import { KEYS_IN_USE, RECORD_SUCCESS } from './sql.ts';
+import { type EntryRef, type Job, type ListedGroup, type MarkOwner, StoreError, type StoreStatus } from './store.ts';
 import type { TrailWrite } from './trail/head.ts';
 
 /** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */
@@ -25,6 +30,25 @@ export interface Change {
   keys: Keys;
   version: MatchVersion;
   writes: Write[];
+}
+
+/** Opens the entries that were read under `keys` for the rules. What they write goes into the change. */
+export function openMatch(backend: Backend, keys: Keys, entries: Entry[]): { match: MatchTransaction; change: Change } {
+  entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
+  const match = new MatchTransaction(entries, backend.nowMs(), () => backend.nextId(), backend.lastLoss());
+  return { match, change: { keys, version: versionOf(entries), writes: match.writes } };
+}
+
+/** The sale's own time as a date, by which entries are indexed and searched. */
+export function soldOn({ txTime }: Pick<Summary, 'txTime'>): number | null {
+  return parseTime(txTime)?.ms ?? null;
+}
+
+const RESOLUTIONS = ['processed', 'not_processed', 'close', 'reopen'];
+
+/** Whether an operator or a status call has settled the entry, which the audit trail must record. */
+export function isResolution({ notes }: Write): boolean {
+  return notes?.some(({ action }) => RESOLUTIONS.includes(action)) ?? false;
 }
 
 /** A full store takes no new entry and no new try, but does take the outcomes of those in flight. */
@@ -54,6 +78,11 @@ export interface Batch {
   /** What batch transfers said of stored sales, and the terminals that sent them. */
   batchEntries: BatchEntry[];
   batchTerminals: string[];
+  /**
+   * With this, the batch has only changes besides, which share no key. All of it is made, even in a full store,
+   * or else nothing is.
+   */
+  trail?: TrailWrite;
 }
 
 export type CommitResult = 'committed' | 'stale' | 'full';
@@ -62,18 +91,13 @@ export interface BatchResult {
   /** One for each change, in order. */
   results: CommitResult[];
   droppedMarks: number;
-}
-
-/** The store keys that a database has been written under, by fingerprint. */
-export interface KeyRegister {
-  fingerprints(): Promise<string[]>;
-  /** Whether anything is still held under keys that end in `tag`. */
-  holdsUnder(tag: string): Promise<boolean>;
+  /** A batch with a write to the trail was stale in some part, so nothing was made and `results` mean nothing. */
+  isRefused?: boolean;
 }
 
 /** The fingerprints of the store keys that proxies have registered. */
-export async function keysInUse(reader: SqlReader): Promise<string[]> {
-  const rows = await reader.select<{ fingerprint: string }>('SELECT fingerprint FROM store_keys');
+export async function keysInUse(reader: Pick<SqlReader, 'select'>): Promise<string[]> {
+  const rows = await reader.select<{ fingerprint: string }>(KEYS_IN_USE);
   return rows.map(({ fingerprint }) => fingerprint);
 }
 
@@ -87,33 +111,100 @@ export async function neededSeals(
   return Object.fromEntries(Object.entries(seals).filter(([name]) => needed.includes(name)));
 }
 
-/** What a database must do to be a store. It knows no rule. */
-export interface Backend extends SqlReader, Pick<Store, 'abandoned' | 'summaries' | 'nextInSequence' | 'close'> {
-  /** Makes this process a proxy that writes under the first of these store keys. It is called again when they change. */
-  register(fingerprints: string[]): Promise<void>;
-  /** False unless the stored revision is the one before. */
-  saveRetiredKeys(revision: number, sealed: string): Promise<boolean>;
-  recordSuccess(job: Job): Promise<void>;
-  nowMs(): number;
-  nextId(): number;
-  /** Whether it has ids to give without a read, so that a new entry can be written without one. */
-  readonly ownsIds?: boolean;
-  /** How long ago another replica was last seen to be out of touch with the database. */
-  readonly sinceSilentReplicaMs?: number;
-  /** As of the last read of entries, or commit that needed none. */
-  lastLoss(): Loss | undefined;
-  readEntries(keys: Keys): Promise<Entry[]>;
-  hasMark(keys: Keys, owner: MarkOwner): Promise<boolean>;
-  /** One durable transaction. */
-  commit(batch: Batch): Promise<BatchResult>;
-  /** Makes all of the changes, which share no key, and the write to the audit trail; or else nothing, and is false. */
-  commitWhole(changes: Change[], trail: TrailWrite): Promise<boolean>;
-  sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }>;
-  status(): Promise<StoreStatus>;
+export interface Swept {
+  /** The age of the oldest row that is still overdue. */
+  lagMs: number;
+  droppedMarks: number;
 }
 
-/** How much room is left, and what may still be written into it. */
-export function roomFor(freeBytes: number, capacityBytes: number): { advices: boolean; requestMarks: boolean } {
+export type Usage = Pick<StoreStatus, 'bytes' | 'walBytes' | 'fault'>;
+
+/** What a database must do to be a store, and what both do alike. It knows no rule. */
+export abstract class Backend implements SqlReader {
+  abstract readonly dialect: Dialect;
+  /** Whether it has ids to give without a read, so that a new entry can be written without one. */
+  abstract readonly ownsIds: boolean;
+  /** How long ago another replica was last seen to be out of touch with the database. */
+  abstract readonly sinceSilentReplicaMs: number;
+  protected loss: Loss | undefined;
+  private readonly batcher = new ReadBatcher((batch) => this.read(batch));
+
+  constructor(protected readonly clock: Clock) {}
+
+  abstract nowMs(): number;
+  abstract nextId(): number;
+  /** One durable transaction. */
+  abstract commit(batch: Batch): Promise<BatchResult>;
+  abstract select<Row>(statement: string, values?: SqlValue[]): Promise<Row[]>;
+  /** Commits one statement that returns rows. A store that later lacks a `noted` one knows that it has lost something. */
+  abstract execute<Row>(statement: string, values: SqlValue[], kind?: 'noted'): Promise<Row[]>;
+  /** Makes this process a proxy that writes under the first of these store keys. It is called again when they change. */
+  abstract register(fingerprints: string[]): Promise<void>;
+  abstract abandoned(): Promise<EntryRef[]>;
+  abstract sweep(summaryLifetimeMs: number): Promise<Swept>;
+  abstract close(): Promise<void>;
+  protected abstract read(batch: ReadBatch): Promise<ReadResult>;
+  protected abstract usage(): Promise<Usage>;
+
+  /** As of the last read of entries, or commit that needed none. */
+  lastLoss(): Loss | undefined {
+    return this.loss;
+  }
+
+  readEntries(keys: Keys): Promise<Entry[]> {
+    return this.batcher.entries(keys);
+  }
+
+  hasMark(keys: Keys, owner: MarkOwner): Promise<boolean> {
+    return this.batcher.hasMark(keys, owner);
+  }
+
+  async *summaries(filter: EntryFilter): AsyncIterable<EntryRow> {
+    for await (const rows of new Search(this).entries(filter)) yield* rows;
+  }
+
+  async recordSuccess(job: Job): Promise<void> {
+    await this.execute(RECORD_SUCCESS, [job, this.clock.wallMs()]);
+  }
+
+  async nextInSequence(name: string): Promise<number> {
+    const [row] = await this.execute<{ last: number }>(NEXT_IN_SEQUENCE, [name, this.clock.wallMs()], 'noted');
+    if (!row) throw new StoreError('the sequence gave no number');
+    return row.last;
+  }
+
+  async status(): Promise<StoreStatus> {
+    const [usage, [lastLoss], jobs, listedGroups] = await Promise.all([
+      this.usage(),
+      this.select<Loss>(LAST_LOSS),
+      this.select<StoreStatus['jobs'][number]>('SELECT name, succeeded_on AS "succeededOn" FROM jobs'),
+      this.select<ListedGroup>(`SELECT listed, type, function, currency, count(*) AS count, min(arrived_on) AS oldest,
+        coalesce(sum(abs(${this.dialect.amountAsNumber})), 0) AS amount FROM entries WHERE listed <> 0 GROUP BY 1, 2, 3, 4`),
+    ]);
+    const listed: Record<Kind, number> = { unknown: 0, undelivered: 0, doubled: 0 };
+    let oldestListedAt: number | undefined;
+    for (const group of listedGroups) {
+      // PostgreSQL gives a decimal as text. The sums are for the metrics, which are not exact anyway.
+      group.amount = Number(group.amount as unknown);
+      for (const kind of KINDS) if (group.listed & Listed[kind]) listed[kind] += group.count;
+      oldestListedAt = Math.min(group.oldest, oldestListedAt ?? Infinity);
+    }
+    return { ...usage, lastLoss, jobs, listed, listedGroups, oldestListedAt };
+  }
+}
+
+/** What `work` gives. If it fails, nobody else will close the resource, so this does. */
+export function closingOnFailure<T>(resource: { close(): Promise<void> }, work: Promise<T>): Promise<T> {
+  return work.catch(async (error: unknown) => {
+    await resource.close();
+    throw error;
+  });
+}
+
+/** What may still be written. */
+export type Room = Record<'advices' | 'requestMarks', boolean>;
+
+export function roomFor(freeBytes: number, capacityBytes: number): Room {
   const MiB = 1024 * 1024;
   return {
     // The remainder is for the responses of advices in flight.

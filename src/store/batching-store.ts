@@ -1,26 +1,18 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
 import type { Counter, Entry } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/incoming-record.ts';
-import { MatchTransaction } from '../ledger/match-transaction.ts';
+import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import { hasForgotten } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
-import type { Clock, Timer } from '../runtime/clock.ts';
-import { type Backend, type Change, STORE_FULL, isClaim, versionOf } from './backend.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { type Backend, type Change, STORE_FULL, isClaim, isResolution, openMatch } from './backend.ts';
 import { StoreFault } from './faults.ts';
 import type { StoreKeyring } from './keyring.ts';
-import { Search } from './search.ts';
-import {
-  type DailyCount,
-  type EntryRef,
-  type MarkOwner,
-  type Store,
-  StoreError,
-  type StoreStatus,
-  type SummaryFilter,
-  type SummaryRow,
-} from './store.ts';
-import { type Trail, isResolution } from './trail/trail.ts';
+import { type EntryFilter, type EntryRow, Search } from './search.ts';
+import { type DailyCount, type EntryRef, type MarkOwner, type Store, StoreError, type StoreStatus } from './store.ts';
+import type { Trail } from './trail/trail.ts';
 import { WriteBehind } from './write-behind.ts';
 
 const WRITE_BEHIND_MS = 40;
@@ -59,14 +51,13 @@ export class BatchingStore implements Store {
   private readonly staged: Staged[] = [];
   private commit: Promise<void> | undefined;
   private stalled = false;
-  private behindTimer: Timer | undefined;
+  private readonly behindTask: RepeatingTask;
   private behindIsDue = false;
   private fault: string | undefined;
   private faultLastsUntilMs = -Infinity;
   private failedAtMs = -Infinity;
   /** Set once the keys have changed, since messages that came earlier have look-up keys from the old list. */
   private changedKeys: StoreKeyring | undefined;
-  private closed = false;
 
   constructor(
     private readonly backend: Backend,
@@ -76,11 +67,12 @@ export class BatchingStore implements Store {
     private readonly trail?: Trail,
   ) {
     this.search = new Search(backend);
-    this.writeBehind = new WriteBehind(backend, () => this.writeBehindIn(WRITE_BEHIND_MS));
+    this.behindTask = new RepeatingTask(clock, () => this.flushBehind());
+    this.writeBehind = new WriteBehind(backend, () => this.writeBehindSoon());
   }
 
   get sinceFailureMs(): number {
-    return Math.min(this.clock.monotonicMs() - this.failedAtMs, this.backend.sinceSilentReplicaMs ?? Infinity);
+    return Math.min(this.clock.monotonicMs() - this.failedAtMs, this.backend.sinceSilentReplicaMs);
   }
 
   hasForgotten(retentionMs: number): boolean {
@@ -112,7 +104,7 @@ export class BatchingStore implements Store {
   }
 
   tally(entry: Entry, counters: readonly Counter[]): void {
-    this.writeBehind.tally(entry.id, Object.fromEntries(counters.map((counter) => [counter, 1])));
+    for (const counter of counters) this.writeBehind.tally(entry.id, counter, 1);
   }
 
   countToday(name: DailyCount, more = 1): void {
@@ -122,7 +114,7 @@ export class BatchingStore implements Store {
   recordBatch(entries: readonly BatchEntry[], terminals: readonly string[]): Promise<void> {
     const written = this.writeBehind.addBatch(entries, terminals);
     this.behindIsDue = true;
-    if (!this.closed) this.flush();
+    if (!this.behindTask.isStopped) this.flush();
     return written;
   }
 
@@ -147,7 +139,7 @@ export class BatchingStore implements Store {
     return { ...status, fault: status.fault ?? this.fault };
   }
 
-  summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
+  summaries(filter: EntryFilter): AsyncIterable<EntryRow> {
     return this.backend.summaries(filter);
   }
 
@@ -155,13 +147,17 @@ export class BatchingStore implements Store {
     return this.backend.nextInSequence(name);
   }
 
-  /** Gives `keyring` the keys of `next`, which are verified, and says whether they differ. On failure nothing changes. */
-  async changeKeys(keyring: StoreKeyring, next: StoreKeyring): Promise<boolean> {
+  /**
+   * Gives `keyring` the keys of `next`, which are verified, and says whether they differ. On failure it keeps its own.
+   * `prepare` runs once the change is known to be allowed, before anything is written under the new keys.
+   */
+  async changeKeys(keyring: StoreKeyring, next: StoreKeyring, prepare?: () => Promise<unknown>): Promise<boolean> {
     const [inUse = ''] = keyring.fingerprints;
     if (next.fingerprints.join() === keyring.fingerprints.join()) return false;
     // Advices may have been recorded under it since `next` was verified.
     if (!next.fingerprints.includes(inUse))
       throw new StoreFault('key', 'the store key in use is missing from the key file; keep it, below the new one');
+    await prepare?.();
     const earlier = this.changedKeys;
     this.changedKeys = next;
     try {
@@ -175,8 +171,7 @@ export class BatchingStore implements Store {
   }
 
   async close(): Promise<void> {
-    this.closed = true;
-    this.behindTimer?.cancel();
+    void this.behindTask.stop();
     this.behindIsDue = !this.writeBehind.isEmpty;
     if (this.behindIsDue) this.flush();
     while (this.commit) await this.commit;
@@ -186,12 +181,8 @@ export class BatchingStore implements Store {
   /** `expected` stands in for the first read. If it is out of date, the commit finds that out. */
   private async begin(update: Update, expected?: Entry[]): Promise<void> {
     try {
-      let staged =
-        expected &&
-        this.runRules(
-          update,
-          expected.map((entry) => ({ ...entry })),
-        );
+      const copies = expected?.map((entry) => ({ ...entry }));
+      let staged = copies && this.runRules(update, copies);
       if (!staged?.change.writes.length) staged = this.runRules(update, await this.read(update));
       const { change, finish } = staged;
       if (change.writes.length === 0) return this.resolve(staged);
@@ -214,13 +205,9 @@ export class BatchingStore implements Store {
   }
 
   private runRules(update: Update, entries: Entry[]): Staged {
-    const version = versionOf(entries);
-    entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
-    const match = new MatchTransaction(entries, this.backend.nowMs(), this.nextId, this.backend.lastLoss());
-    return { update, finish: update.run(match), change: { keys: update.keys, version, writes: match.writes } };
+    const { match, change } = openMatch(this.backend, update.keys, entries);
+    return { update, change, finish: update.run(match) };
   }
-
-  private readonly nextId = (): number => this.backend.nextId();
 
   private readonly readFailed = (error: unknown): never => {
     this.faultLastsUntilMs = Math.max(this.faultLastsUntilMs, this.clock.monotonicMs() + READ_FAULT_MS);
@@ -243,15 +230,14 @@ export class BatchingStore implements Store {
     else this.queues.delete(match);
   }
 
-  private writeBehindIn(delayMs: number): void {
-    if (this.behindTimer || this.closed) return;
-    this.behindTimer = this.clock.after(this.fault === undefined ? delayMs : RETRY_WRITE_BEHIND_MS, () => {
-      this.behindTimer = undefined;
-      this.behindIsDue = true;
-      if (this.stalled)
-        this.monitor.count('dropped_marks', this.writeBehind.trim('advice') + this.writeBehind.trim('request'));
-      if (!this.writeBehind.isEmpty) this.flush();
-    });
+  private writeBehindSoon(): void {
+    this.behindTask.runIn(this.fault === undefined ? WRITE_BEHIND_MS : RETRY_WRITE_BEHIND_MS);
+  }
+
+  private flushBehind(): undefined {
+    this.behindIsDue = true;
+    if (this.stalled) this.monitor.count('dropped_marks', this.writeBehind.trim());
+    if (!this.writeBehind.isEmpty) this.flush();
   }
 
   /** Commits at the end of this iteration of the event loop, or as soon as the commit under way is over. */
@@ -302,7 +288,7 @@ export class BatchingStore implements Store {
       if (staged.length > 0) this.faultLastsUntilMs = this.clock.monotonicMs() + ENTRY_FAULT_MS;
       const failure = this.failed(error);
       this.monitor.count('dropped_marks', this.writeBehind.putBack());
-      if (!this.writeBehind.isEmpty) this.writeBehindIn(RETRY_WRITE_BEHIND_MS);
+      if (!this.writeBehind.isEmpty) this.writeBehindSoon();
       for (const { update } of staged) this.reject(update, failure);
     } finally {
       watchdog.cancel();

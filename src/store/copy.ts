@@ -1,17 +1,15 @@
 import Database from 'better-sqlite3';
-import type { Clock } from '../runtime/clock.ts';
 import { COUNTERS, NEVER } from '../ledger/entry.ts';
-import { columnOf, listOf } from './columns.ts';
-import { IS_REPEATED } from './rows.ts';
-import { StoreError } from './store.ts';
+import type { Clock } from '../runtime/clock.ts';
 import type { StoreLocation } from './opener.ts';
 import { Connection, LONG_QUERY, type Query } from './postgres/connection.ts';
-import { jsonParameter } from './postgres/json.ts';
-import { Lock } from './postgres/locks.ts';
+import { Lock } from './postgres/routines.ts';
 import { migrate } from './postgres/schema.ts';
-import { withDatabase, verify } from './sqlite/file.ts';
+import { IS_REPEATED, columnOf, jsonParameter, listOf } from './sql.ts';
+import { verify, withDatabase } from './sqlite/file.ts';
 import { momentIn } from './sqlite/progress.ts';
 import { StoreSetup } from './sqlite/setup.ts';
+import { StoreError } from './store.ts';
 
 const PAGE_ROWS = 2000;
 const PAGE_BYTES = 4 * 1024 * 1024;

@@ -36,4 +36,9 @@ export function damagedStore(detail: string): StoreFault {
   );
 }
 
-export const OLDER_FORMAT = "the store has an older format; start this release's proxy on it first";
+export function olderStore(): StoreFault {
+  return new StoreFault('upgrading', "the store has an older format; start this release's proxy on it first");
+}
+
+/** The start must stop: running on would put advices at risk. */
+export class UnsafeFolderError extends Error {}

@@ -1,10 +1,8 @@
-import { hash } from 'node:crypto';
+import { createCipheriv, createDecipheriv, hash, randomFillSync } from 'node:crypto';
+import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/incoming-record.ts';
-import { memoised } from '../runtime/memo.ts';
-import type { KeyRegister } from './backend.ts';
-import { seal, unseal } from './cipher.ts';
 import { StoreFault } from './faults.ts';
-import { packResponse, unpackResponse } from './held-response.ts';
+import { StoreError } from './store.ts';
 
 const HASH_DIGITS = 28;
 const MARK_DIGITS = 24;
@@ -27,7 +25,7 @@ interface Derived {
 }
 
 /**
- * Derives look-up keys and sealing keys from the store keys (S3, S4).
+ * Derives look-up keys from the store keys, and seals responses so that only a holder of the message can open them (S3).
  * A look-up key is, in hex: 4 bytes of the message's own time, 14 of keyed hash, and 2 that name the store key.
  * The keyed hash is SHA-2 over the key and then the text. No whole digest is ever stored, so none can be extended.
  */
@@ -91,10 +89,12 @@ export class StoreKeyring implements Keyring {
     return keys.some((key) => key.endsWith(this.keys[0].tag)) && this.keys.some(({ tag }) => keys[0].endsWith(tag));
   }
 
-  /** Throws unless these keys open everything that the store holds. */
-  async verify(register: KeyRegister): Promise<void> {
+  /**
+   * Throws unless these keys open everything that the store holds. `known` are the fingerprints that it has registered,
+   * and `holdsUnder` says whether anything is still held under look-up keys that end in `tag`.
+   */
+  async verify(known: string[], holdsUnder: (tag: string) => boolean | Promise<boolean>): Promise<void> {
     const ours = this.fingerprints;
-    const known = await register.fingerprints();
     const missing = known.filter((fingerprint) => !ours.includes(fingerprint));
     if (known.length > 0 && missing.length === known.length) {
       throw new StoreFault(
@@ -103,7 +103,7 @@ export class StoreKeyring implements Keyring {
       );
     }
     for (const fingerprint of missing) {
-      if (await register.holdsUnder(fingerprint.slice(0, TAG_DIGITS))) {
+      if (await holdsUnder(fingerprint.slice(0, TAG_DIGITS))) {
         throw new StoreFault(
           'key',
           'a store key is missing from the key file while advices are still held under it; put it back',
@@ -181,17 +181,127 @@ function mapAll<From, To>(items: readonly [From, ...From[]], convert: (item: Fro
   return items.map(convert) as [To, ...To[]];
 }
 
-function timePrefix(time = ''): string {
-  return prefixOfSecond(time.slice(0, 'YYYY-MM-DDThh:mm:ss'.length));
-}
-
-const prefixOfSecond = memoised(secondsInHex);
-
 /** The seconds of an ISO date and time, with its zone ignored so that no machine's zone matters. */
-function secondsInHex(time: string): string {
+function timePrefix(time = ''): string {
   const parts = /^(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)/.exec(time);
   if (!parts) return NO_TIME;
-  const field = (index: number): number => Number(parts[index]);
-  const seconds = Date.UTC(field(1), field(2) - 1, field(3), field(4), field(5), field(6)) / 1000;
+  const [, year, month, day, hour, minute, second] = parts;
+  const seconds =
+    Date.UTC(Number(year), Number(month) - 1, Number(day), Number(hour), Number(minute), Number(second)) / 1000;
   return (seconds >>> 0).toString(16).padStart(8, '0');
+}
+
+const NONCE_BYTES = 12;
+const GCM_TAG_BYTES = 16;
+
+// One call for many nonces: asking the system for each costs more than the encryption.
+const nonces = Buffer.alloc(NONCE_BYTES * 256);
+let nextNonce = nonces.length;
+
+/** AES-256-GCM. The sealed form is the nonce, the ciphertext and the tag. */
+export function seal(key: Buffer, plain: Buffer): Buffer {
+  if (nextNonce === nonces.length) {
+    randomFillSync(nonces);
+    nextNonce = 0;
+  }
+  const nonce = nonces.subarray(nextNonce, (nextNonce += NONCE_BYTES));
+  const cipher = createCipheriv('aes-256-gcm', key, nonce);
+  return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+}
+
+export function unseal(key: Buffer, sealed: Buffer): Buffer {
+  try {
+    const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES), {
+      authTagLength: GCM_TAG_BYTES,
+    });
+    decipher.setAuthTag(sealed.subarray(-GCM_TAG_BYTES));
+    const plain = decipher.update(sealed.subarray(NONCE_BYTES, -GCM_TAG_BYTES));
+    decipher.final();
+    return plain;
+  } catch {
+    throw new StoreError('a held response is damaged');
+  }
+}
+
+/** The stored form is one of these bytes, the content's length in 4 bytes, the label, a line feed, and the content. */
+const AS_IT_CAME = 1;
+const WITHOUT_END_TAGS = 2;
+const DEFLATED = 3;
+const LABEL_START = 5;
+
+/** Text that most responses contain. It is part of the form DEFLATED, so other text needs another form. */
+const dictionary = Buffer.from(
+  '<AccptrCxlAdvcRspn><CxlAdvcRspn></CxlAdvcRspn></AccptrCxlAdvcRspn><SctyTrlr><CnttTp>AUTH</CnttTp><AuthntcdData>' +
+    '<Rcpt><KEK><KEKId><KeyId></KeyId><KeyVrsn></KeyVrsn><DerivtnId></DerivtnId></KEKId><KeyNcrptnAlgo><Algo>DKP9' +
+    '</Algo></KeyNcrptnAlgo><NcrptdKey></NcrptdKey></KEK></Rcpt><MACAlgo><Algo>MCCS</Algo></MACAlgo><NcpsltdCntt>' +
+    '<CnttTp>DATA</CnttTp></NcpsltdCntt><MAC></MAC></AuthntcdData></SctyTrlr><?xml version="1.0" encoding="UTF-8"?>' +
+    '<Document xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xmlns="urn:iso:std:iso:20022:tech:xsd:caaa.004.001.' +
+    '"><AccptrCmpltnAdvcRspn><Hdr><MsgFctn>FCMK</MsgFctn><PrtcolVrsn></PrtcolVrsn><XchgId></XchgId><CreDtTm></CreDtTm>' +
+    '<InitgPty><Id></Id><Tp>OPOI</Tp><Issr>ACQR</Issr></InitgPty><RcptPty><Id></Id></RcptPty></Hdr><CmpltnAdvcRspn>' +
+    '<Envt><AcqrrId><Id></Id></AcqrrId><MrchntId><Id></Id></MrchntId><POIId><Id></Id></POIId></Envt><Tx><TxId><TxDtTm>' +
+    '</TxDtTm><TxRef></TxRef></TxId><RcncltnId></RcncltnId><Rspn>APPR</Rspn></Tx></CmpltnAdvcRspn>' +
+    '</AccptrCmpltnAdvcRspn></Document>',
+);
+
+/** Setting up costs more than a usual response does, so the window and the tables are small. */
+const FAST = { dictionary, level: constants.Z_BEST_SPEED, windowBits: 12, memLevel: 4, chunkSize: 2048 };
+
+export function packResponse({ label, content }: HeldResponse): Buffer {
+  const head = Buffer.allocUnsafe(LABEL_START + label.length + 1);
+  head[0] = DEFLATED;
+  head.writeUInt32BE(content.length, 1);
+  head.write(`${label}\n`, LABEL_START, 'latin1');
+  return Buffer.concat([head, deflateRawSync(content, FAST)]);
+}
+
+export function unpackResponse(packed: Buffer): HeldResponse {
+  const lineEnd = packed.indexOf(0x0a, LABEL_START);
+  const label = packed.toString('latin1', LABEL_START, lineEnd);
+  const rest = packed.subarray(lineEnd + 1);
+  switch (packed[0]) {
+    case DEFLATED:
+      return { label, content: inflateRawSync(rest, FAST) };
+    case WITHOUT_END_TAGS:
+      return { label, content: restoreEndTags(rest, packed.readUInt32BE(1)) };
+    case AS_IT_CAME:
+      return { label, content: rest };
+    default:
+      throw new StoreError('a held response is in a form that this release does not know');
+  }
+}
+
+const END_TAG = 0x01;
+const LESS = 0x3c;
+const GREATER = 0x3e;
+const SLASH = 0x2f;
+
+const endsName = (byte = 0): boolean => byte <= 0x20 || byte === GREATER || byte === SLASH || byte === LESS;
+
+/** Reads a response of format 1, which has one byte in place of each end tag that repeats its start tag. */
+function restoreEndTags(shortened: Buffer, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  const open: number[] = [];
+  let at = 0;
+  for (let read = 0; read < shortened.length; read++) {
+    const byte = shortened[read] ?? 0;
+    if (byte === END_TAG) {
+      const end = at;
+      bytes[at++] = LESS;
+      bytes[at++] = SLASH;
+      for (let from = open.pop() ?? end; from < end && !endsName(bytes[from]); from++) bytes[at++] = bytes[from] ?? 0;
+      bytes[at++] = GREATER;
+    } else {
+      bytes[at] = byte;
+      if (byte === GREATER || (at > 0 && bytes[at - 1] === LESS)) track(open, bytes, at);
+      at += 1;
+    }
+  }
+  return bytes;
+}
+
+/** Follows which elements are open, from the byte at `at` and the one before. */
+function track(open: number[], bytes: Buffer, at: number): void {
+  const before = bytes[at - 1];
+  if (before === LESS && (bytes[at] ?? 0) >= 0x41) open.push(at);
+  else if (before === SLASH) open.pop();
 }

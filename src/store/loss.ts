@@ -1,11 +1,16 @@
 /** What both stores do once they know that they have forgotten something (S5). */
 
+/** The stored form of each cause. Stores of every release have these very words, so they must never change. */
 export const LOSS_CAUSES = {
   restored: 'it was restored from a backup',
   behind: 'it is behind its last commit, so its write-ahead log was lost or an older copy was put in its place',
   wentBack: 'the database went back behind a commit that a replica had seen, as after a failover or a restore',
   declared: 'an operator said so with init --after-loss',
 } as const;
+
+export function lossCodeOf(stored: string): keyof typeof LOSS_CAUSES | undefined {
+  return (Object.keys(LOSS_CAUSES) as (keyof typeof LOSS_CAUSES)[]).find((code) => LOSS_CAUSES[code] === stored);
+}
 
 export const FORGOT =
   'the store has forgotten advices, so for `retention` a retransmission with no match is listed as unknown, not forwarded';

@@ -1,9 +1,9 @@
 import { type Clock, isoTime } from '../runtime/clock.ts';
-import { StoreError } from './store.ts';
 import { FORGOT } from './loss.ts';
-import type { Inspection, Opener, StoreLocation } from './opener.ts';
+import type { Opener, StoreLocation } from './opener.ts';
 import { readRetiredKeys } from './retired-keys.ts';
 import { SqliteOpener } from './sqlite/open.ts';
+import { StoreError } from './store.ts';
 
 export async function openerOf(location: StoreLocation, clock: Clock): Promise<Opener> {
   const { url } = location;
@@ -22,17 +22,17 @@ export async function inspect(
 ): Promise<string> {
   const inspection = await opener.inspect(observes);
   const { backend } = inspection;
-  if (backend && hasRetiredKeys && !inspection.loss) {
-    await opener
-      .verifiedKeys()
-      .then((keyring) => readRetiredKeys(backend, keyring, retentionMs))
-      .catch(async (error: unknown) => {
-        await backend.close();
-        throw error;
-      });
+  let { loss } = inspection;
+  if (backend) {
+    try {
+      if (hasRetiredKeys && !loss) await readRetiredKeys(backend, await opener.verifiedKeys(), retentionMs);
+      const { fault, lastLoss } = await backend.status();
+      if (fault !== undefined) throw new StoreError(fault);
+      loss ??= lastLoss && { ...lastLoss, ageMs: backend.nowMs() - lastLoss.endedAt };
+    } finally {
+      await backend.close();
+    }
   }
-  const recorded = await recordedLoss(inspection);
-  const loss = inspection.loss ?? recorded;
   const parts = [inspection.text];
   if (inspection.isOlder) parts.push('it has an older format, which the next start upgrades');
   if (loss && loss.ageMs < retentionMs) {
@@ -40,11 +40,4 @@ export async function inspect(
     parts.push(`as of ${isoTime(loss.on)} ${FORGOT} (${hours} h more), because ${loss.cause}`);
   }
   return parts.join('; ');
-}
-
-async function recordedLoss({ backend }: Inspection): Promise<Inspection['loss']> {
-  if (!backend) return undefined;
-  const { fault, lastLoss } = await backend.status().finally(() => backend.close());
-  if (fault !== undefined) throw new StoreError(fault);
-  return lastLoss && { ...lastLoss, ageMs: backend.nowMs() - lastLoss.endedAt };
 }

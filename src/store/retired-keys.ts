@@ -2,9 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type { Loss } from '../ledger/entry.ts';
 import { hasForgotten } from '../ledger/transitions.ts';
 import { type Backend, neededSeals } from './backend.ts';
-import { seal, unseal } from './cipher.ts';
 import { StoreFault } from './faults.ts';
-import type { StoreKeyring } from './keyring.ts';
+import { type StoreKeyring, seal, unseal } from './keyring.ts';
 import { LAST_LOSS } from './loss.ts';
 import { mac } from './trail/head.ts';
 
@@ -24,6 +23,11 @@ type Opened = Stored & { key: Buffer; secrets: Buffer[] };
 
 /** What a new store has, so that a missing row is never taken for an empty one. */
 const NONE = 'none';
+
+/** Gives no row unless the stored revision is the one before. */
+const SAVE = `INSERT INTO retired_keys VALUES (1, $1, $2) ON CONFLICT (id)
+  DO UPDATE SET revision = excluded.revision, sealed = excluded.sealed WHERE retired_keys.revision = excluded.revision - 1
+  RETURNING id`;
 
 const UNREADABLE =
   'the store keys that were retired cannot be read, so old references would be taken for new ones; ' +
@@ -53,7 +57,8 @@ export async function keepKeys(
     const all = { ...keyring.wrap(key), ...seals };
     const next: Stored = { seals: await neededSeals(backend, keyring.fingerprints, all), keptKeys };
     const sealed = JSON.stringify(next);
-    if (sealed === row?.sealed || (await backend.saveRetiredKeys((row?.revision ?? 0) + 1, sealed))) return secrets;
+    if (sealed === row?.sealed || (await backend.execute(SAVE, [(row?.revision ?? 0) + 1, sealed])).length > 0)
+      return secrets;
   }
 }
 

@@ -1,8 +1,8 @@
 import { isHostTxId, isSameSale, originalOf } from '../ledger/sale.ts';
 import { type Summary, canonicalTime, isSameAdvice } from '../ledger/summary.ts';
-import { soldOn } from './columns.ts';
-import { jsonParameter } from './postgres/json.ts';
+import { soldOn } from './backend.ts';
 import { type EntryRow, type Search, idsAsJson, plainId, plainIdOf } from './search.ts';
+import { jsonParameter } from './sql.ts';
 
 /** Finds the entries of an advice and of a sale. The indexes only offer candidates, and the ledger decides. */
 
@@ -69,7 +69,7 @@ export class Sales {
     const { reader } = this.search;
     const rows = await reader.select<BatchRow>(
       `SELECT entry_id AS "entryId", seen_on AS "seenOn", type, result, doubles FROM sale_events
-       WHERE ${reader.isAmong('entry_id', '$1')} AND source = 'batch' ORDER BY seen_on`,
+       WHERE ${reader.dialect.isAmong('entry_id', '$1')} AND source = 'batch' ORDER BY seen_on`,
       [idsAsJson(entries.map(({ id }) => id))],
     );
     const found = new Map<number, BatchRow[]>();
@@ -84,7 +84,7 @@ export class Sales {
       `EXISTS (SELECT 1 FROM entries WHERE ${plainIdOf('tx_ref')} = ${plainIdOf('own.tx_ref')}
          AND ${plainIdOf('poi')} ${terminal} AND ${SOLD_ON} = coalesce(own.sold_on, 0) AND id <> own.id)`;
     const rows = await reader.select<{ id: number }>(
-      `SELECT own.id FROM entries AS own WHERE ${reader.isAmong('own.id', '$1')} AND own.type IS NOT NULL AND (
+      `SELECT own.id FROM entries AS own WHERE ${reader.dialect.isAmong('own.id', '$1')} AND own.type IS NOT NULL AND (
          CASE WHEN own.poi IS NULL THEN ${hasNamesake('IS NULL')} ELSE ${hasNamesake(`= ${plainIdOf('own.poi')}`)} END
          OR (SELECT count(*) FROM sale_events WHERE entry_id = own.id) > 0
        )`,
@@ -117,7 +117,7 @@ export class Sales {
       const add = (test: string, ...values: unknown[]): void => {
         if (!lookUps.get(test)?.push([place, ...values])) lookUps.set(test, [[place, ...values]]);
       };
-      if (summary.key) add(`key = ${reader.keyFromHex(`${NAME}`)}`, summary.key);
+      if (summary.key) add(`key = ${reader.dialect.keyFromHex(`${NAME}`)}`, summary.key);
       const terminal = summary.poi === null ? null : plainId(summary.poi);
       const isTerminal = `${plainIdOf('poi')} ${terminal === null ? 'IS NULL' : `= ${TERMINAL}`}`;
       for (const [lookUp, name, ...time] of lookUpsFor(summary))
@@ -128,7 +128,7 @@ export class Sales {
     const selects = [...lookUps.keys()].map(
       (test, index) => `SELECT CAST(item.value ->> 0 AS integer) AS place, (
          SELECT string_agg(CAST(id AS text), ',') FROM (SELECT id FROM entries WHERE ${test} LIMIT ${MAX_UNDER_ONE_NAME}) AS few
-       ) AS ids FROM ${reader.jsonItems(`$${index + 1}`)} AS item`,
+       ) AS ids FROM ${reader.dialect.jsonItems(`$${index + 1}`)} AS item`,
     );
     const rows = await reader.select<{ place: number; ids: string }>(
       `SELECT * FROM (${selects.join(' UNION ALL ')}) AS found WHERE ids IS NOT NULL`,

@@ -1,14 +1,20 @@
-import { type AuditNote, type State, TECH } from '../ledger/entry.ts';
-import { SUMMARY_COLUMNS, listOf } from './columns.ts';
-import type { SummaryFilter, SummaryRow } from './store.ts';
+import { type AuditNote, COUNTERS, type Entry, type State, TECH } from '../ledger/entry.ts';
+import { SUMMARY_FIELDS, type Summary } from '../ledger/summary.ts';
+import { listOf, named } from './sql.ts';
 
 /** Questions to either database. Each is one short statement, so that no reader stays open for long. */
 
 export type SqlValue = string | number | null;
 
 export interface SqlReader {
+  readonly dialect: Dialect;
   /** Parameters are `$1`, `$2` and so on. */
   select<Row>(statement: string, values?: SqlValue[]): Promise<Row[]>;
+}
+
+/** What the two databases say differently. */
+export interface Dialect {
+  /** An entry's amount, or null if it is no decimal. Sums that people see are made by `Totals`. */
   readonly amountAsNumber: string;
   readonly keyAsHex: string;
   keyFromHex(hex: string): string;
@@ -33,6 +39,7 @@ export interface EntryFilter extends Period {
   ids?: readonly number[] | undefined;
   /** Bits of `Listed`, of which an entry must have one. */
   listed?: number | undefined;
+  /** Leading zeros and letter case do not count in these four. */
   poi?: string | undefined;
   txRef?: string | undefined;
   merchant?: string | undefined;
@@ -58,7 +65,15 @@ export interface Order {
   descending: boolean;
 }
 
-export interface EntryRow extends Omit<SummaryRow, 'audit'> {
+/** An entry as people see it. Times are dates, unless they say otherwise. */
+export interface EntryRow extends Summary, Pick<Entry, 'id' | 'key' | 'state' | 'listed' | 'code' | 'isSynthesised'> {
+  arrivedAt: number;
+  changedAt: number;
+  retransmissions: number;
+  /** These three are null for an entry of format 1, which did not count them. */
+  stopped: number | null;
+  wouldStop: number | null;
+  extraForwards: number | null;
   revision: number;
   attempt: number;
   resolutions: string | null;
@@ -70,6 +85,8 @@ export interface EntryRow extends Omit<SummaryRow, 'audit'> {
   sentAt: number;
   heardAt: number;
 }
+
+export type DatedNote = AuditNote & { at: number };
 
 const BRIEF_FIELDS = [
   'poi',
@@ -121,10 +138,10 @@ const DAY_MS = 86_400_000;
 
 /** Older formats kept no date for a later try, which was no later than the last change. */
 const LAST_SENT = 'coalesce(retried_on, CASE WHEN attempt = id THEN arrived_on ELSE changed_on END) AS "lastSentOn"';
-const FURTHER_COLUMNS = `revision, attempt, resolutions, fingerprint, poll, sent_at AS "sentAt", heard_at AS "heardAt",
-  ${LAST_SENT}`;
-const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", ${LAST_SENT},
-  ${listOf(BRIEF_FIELDS, (column, field) => `${column} AS "${field}"`)}`;
+const ENTRY_COLUMNS = `id, state, listed, code, made AS "isSynthesised", arrived_on AS "arrivedAt", changed_on AS "changedAt",
+  ${listOf([...COUNTERS, ...SUMMARY_FIELDS], named)},
+  revision, attempt, resolutions, fingerprint, poll, sent_at AS "sentAt", heard_at AS "heardAt", ${LAST_SENT}`;
+const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", ${LAST_SENT}, ${listOf(BRIEF_FIELDS, named)}`;
 
 /** The host has none of these, nor what it answered TECH, so their copies would have doubled nothing. */
 const UNDELIVERED: State[] = ['unsent', 'refused', 'over_limit', 'unreadable', 'released'];
@@ -144,28 +161,17 @@ export function plainId(text: string): string {
 export const plainIdOf = (column: string): string => `upper(ltrim(${column}, '0'))`;
 
 export class Search {
-  private readonly summaryColumns: string;
+  private readonly dialect: Dialect;
   private readonly entryColumns: string;
 
   constructor(readonly reader: SqlReader) {
-    this.summaryColumns = `${SUMMARY_COLUMNS}, ${reader.keyAsHex} AS key`;
-    this.entryColumns = `${this.summaryColumns}, ${FURTHER_COLUMNS}`;
+    this.dialect = reader.dialect;
+    this.entryColumns = `${ENTRY_COLUMNS}, ${this.dialect.keyAsHex} AS key`;
   }
 
   /** All that fit, oldest first. */
   async *entries(filter: EntryFilter): AsyncGenerator<EntryRow[]> {
     for await (const rows of this.pages<EntryRow>(this.entryColumns, filter)) yield rows.map(readable);
-  }
-
-  async *summaries({ id, ...filter }: SummaryFilter): AsyncGenerator<SummaryRow> {
-    const ids = id === undefined ? undefined : [id];
-    for await (const rows of this.pages<Omit<SummaryRow, 'audit'>>(this.summaryColumns, {
-      ...filter,
-      ids,
-    })) {
-      const notesOf = await this.notes(rows);
-      for (const row of rows) yield { ...readable(row), audit: notesOf(row.id) };
-    }
   }
 
   /** Of the entries whose latest try came in the period. Those of older formats go by their arrival. */
@@ -182,14 +188,16 @@ export class Search {
   }
 
   async page(filter: EntryFilter, { sort, descending, offset, limit }: Order & Page): Promise<EntryRow[]> {
-    const { where, values, arrival } = conditionsOf(this.reader, filter);
-    const first = { arrivedAt: [], amount: [`coalesce(${this.reader.amountAsNumber}, 0)`], poi: ["coalesce(poi, '')"] }[
-      sort
-    ];
+    const { where, values, arrival } = conditionsOf(this.dialect, filter);
+    const first = {
+      arrivedAt: [],
+      amount: [`coalesce(${this.dialect.amountAsNumber}, 0)`],
+      poi: ["coalesce(poi, '')"],
+    }[sort];
     const order = [...first, arrival, 'id'].map((column) => (descending ? `${column} DESC` : column)).join();
     const ids = `SELECT id FROM entries WHERE ${where} ORDER BY ${order} LIMIT ${Math.trunc(limit)} OFFSET ${Math.trunc(offset)}`;
     const rows = await this.reader.select<EntryRow>(
-      `SELECT ${this.entryColumns} FROM ${this.reader.countedEntries} WHERE id IN (${ids}) ORDER BY ${order}`,
+      `SELECT ${this.entryColumns} FROM ${this.dialect.countedEntries} WHERE id IN (${ids}) ORDER BY ${order}`,
       values,
     );
     return rows.map(readable);
@@ -197,7 +205,7 @@ export class Search {
 
   async byIds(ids: readonly number[]): Promise<EntryRow[]> {
     const found: EntryRow[] = [];
-    const statement = `SELECT ${this.entryColumns} FROM ${this.reader.countedEntries} WHERE ${this.reader.isAmong('id', '$1')} ORDER BY id`;
+    const statement = `SELECT ${this.entryColumns} FROM ${this.dialect.countedEntries} WHERE ${this.dialect.isAmong('id', '$1')} ORDER BY id`;
     for (let start = 0; start < ids.length; start += PAGE_ROWS) {
       const rows = await this.reader.select<EntryRow>(statement, [idsAsJson(ids.slice(start, start + PAGE_ROWS))]);
       found.push(...rows.map(readable));
@@ -205,24 +213,13 @@ export class Search {
     return found;
   }
 
-  async count(filter: EntryFilter): Promise<number> {
-    const { where, values } = conditionsOf(this.reader, filter);
-    const [row] = await this.reader.select<{ count: number }>(
-      `SELECT count(*) AS count FROM entries WHERE ${where}`,
-      values,
-    );
-    return row?.count ?? 0;
+  count(filter: EntryFilter): Promise<number> {
+    return this.counted(filter, (all) => all);
   }
 
   /** An advice counts once, when it first arrives. */
-  async countAdvices(period: Period): Promise<number> {
-    const { where, values } = conditionsOf(this.reader, period);
-    const counted = `SELECT count(*) FROM entries WHERE ${where}`;
-    const [row] = await this.reader.select<{ count: number }>(
-      `SELECT (${counted}) - (${counted} AND is_repeat = 1) AS count`,
-      values,
-    );
-    return row?.count ?? 0;
+  countAdvices(period: Period): Promise<number> {
+    return this.counted(period, (all) => `SELECT (${all}) - (${all} AND is_repeat = 1) AS count`);
   }
 
   /** The entries under each reference, in the order asked. All must have a `poi`, or none. Both are plain ids. */
@@ -232,7 +229,7 @@ export class Search {
     const rows = await this.reader.select<BriefRow & { place: number }>(
       `WITH wanted (place, reference, terminal) AS
          (VALUES ${wanted.map((_, place) => `(${place}, $${2 * place + 1}, $${2 * place + 2})`).join()})
-       SELECT place, ${BRIEF_COLUMNS}, ${this.reader.keyAsHex} AS key FROM wanted CROSS JOIN entries WHERE ${plainIdOf('tx_ref')} = reference
+       SELECT place, ${BRIEF_COLUMNS}, ${this.dialect.keyAsHex} AS key FROM wanted CROSS JOIN entries WHERE ${plainIdOf('tx_ref')} = reference
          ${wanted[0].poi === null ? '' : `AND ${plainIdOf('poi')} = terminal`}`,
       wanted.flatMap(({ txRef, poi }) => [txRef, poi]),
     );
@@ -241,19 +238,19 @@ export class Search {
   }
 
   /** Gives the notes on each of these entries, oldest first. */
-  async notes(entries: { id: number }[]): Promise<(id: number) => SummaryRow['audit']> {
-    const rows = await this.reader.select<AuditNote & { id: number; at: number }>(
+  async notes(entries: { id: number }[]): Promise<(id: number) => DatedNote[]> {
+    const rows = await this.reader.select<DatedNote & { id: number }>(
       `SELECT entry_id AS id, noted_on AS "at", action, who AS "by", reason FROM audit
-       WHERE ${this.reader.isAmong('entry_id', '$1')} ORDER BY ${this.reader.noteOrder}`,
+       WHERE ${this.dialect.isAmong('entry_id', '$1')} ORDER BY ${this.dialect.noteOrder}`,
       [idsAsJson(entries.map(({ id }) => id))],
     );
-    const notes = new Map<number, SummaryRow['audit']>();
+    const notes = new Map<number, DatedNote[]>();
     for (const { id, ...note } of rows) if (!notes.get(id)?.push(note)) notes.set(id, [note]);
     return (id) => notes.get(id) ?? [];
   }
 
   listedAmounts(filter: EntryFilter): Promise<ListedAmount[]> {
-    const { where, values } = conditionsOf(this.reader, filter);
+    const { where, values } = conditionsOf(this.dialect, filter);
     return this.reader.select(
       `SELECT listed, type, function, currency, amount, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE ${where}
        GROUP BY 1, 2, 3, 4, 5`,
@@ -282,10 +279,16 @@ export class Search {
     );
   }
 
+  private async counted(filter: EntryFilter, statementOf: (all: string) => string): Promise<number> {
+    const { where, values } = conditionsOf(this.dialect, filter);
+    const statement = statementOf(`SELECT count(*) AS count FROM entries WHERE ${where}`);
+    return (await this.reader.select<{ count: number }>(statement, values))[0]?.count ?? 0;
+  }
+
   private copies<Row>(period: Period, columns: string, rest: string): Promise<Row[]> {
-    const { where, values } = conditionsOf(this.reader, period);
+    const { where, values } = conditionsOf(this.dialect, period);
     return this.reader.select(
-      `SELECT ${columns}, ${COPIES} FROM ${this.reader.repeatedEntries} WHERE ${where} ${rest}`,
+      `SELECT ${columns}, ${COPIES} FROM ${this.dialect.repeatedEntries} WHERE ${where} ${rest}`,
       values,
     );
   }
@@ -294,19 +297,14 @@ export class Search {
     columns: string,
     filter: EntryFilter,
   ): AsyncGenerator<Row[]> {
+    const byId = isNarrow(filter);
+    const behind = ({ id, arrivedAt }: Row): string =>
+      byId ? `AND id > ${id}` : `AND (arrived_on > ${arrivedAt} OR id + 0 > ${id})`;
     for (let last: Row | undefined; ;) {
-      const byId = isNarrow(filter);
-      const { where, values } = conditionsOf(
-        this.reader,
-        last && !byId ? { ...filter, sinceMs: last.arrivedAt } : filter,
-      );
-      const after = !last
-        ? ''
-        : byId
-          ? `AND id > ${last.id}`
-          : `AND (arrived_on > ${last.arrivedAt} OR id + 0 > ${last.id})`;
+      const rest = last && !byId ? { ...filter, sinceMs: last.arrivedAt } : filter;
+      const { where, values } = conditionsOf(this.dialect, rest);
       const rows = await this.reader.select<Row>(
-        `SELECT ${columns} FROM ${this.reader.countedEntries} WHERE ${where} ${after}
+        `SELECT ${columns} FROM ${this.dialect.countedEntries} WHERE ${where} ${last ? behind(last) : ''}
          ORDER BY ${byId ? '' : 'arrived_on,'} id LIMIT ${PAGE_ROWS}`,
         values,
       );
@@ -326,26 +324,19 @@ export function idsAsJson(ids: readonly number[]): string {
   return `[${ids.map(Math.trunc).join()}]`;
 }
 
-function idList(ids: readonly number[]): string {
-  return ids.map(Math.trunc).join() || 'NULL';
-}
-
 /** Whether an index finds few entries for it, so that the indexes on time must not be used for their order. */
 function isNarrow({ ids, listed, txRef, retriedSinceMs }: EntryFilter): boolean {
   return (ids ?? listed ?? txRef ?? retriedSinceMs) !== undefined;
 }
 
-function conditionsOf(
-  { amountAsNumber }: SqlReader,
-  filter: EntryFilter,
-): { where: string; values: SqlValue[]; arrival: string } {
+function conditionsOf(dialect: Dialect, filter: EntryFilter): { where: string; values: SqlValue[]; arrival: string } {
   const arrival = isNarrow(filter) ? 'arrived_on + 0' : 'arrived_on';
   const tests: [string, SqlValue | undefined][] = [
     [`${plainIdOf('poi')} =`, filter.poi && plainId(filter.poi)],
     [`${plainIdOf('tx_ref')} =`, filter.txRef && plainId(filter.txRef)],
     [`${plainIdOf('merchant')} =`, filter.merchant && plainId(filter.merchant)],
     [`${plainIdOf('auth_code')} =`, filter.authCode && plainId(filter.authCode)],
-    [`${amountAsNumber} =`, filter.amount],
+    [`${dialect.amountAsNumber} =`, filter.amount],
     ['coalesce(sold_on, arrived_on) >=', filter.soldSinceMs && Math.ceil(filter.soldSinceMs)],
     ['coalesce(sold_on, arrived_on) <', filter.soldUntilMs && Math.ceil(filter.soldUntilMs)],
     ['retried_on >=', filter.retriedSinceMs && Math.ceil(filter.retriedSinceMs)],
@@ -355,7 +346,8 @@ function conditionsOf(
   ];
   const given = tests.filter(([, value]) => value !== undefined);
   const clauses = given.map(([test], index) => `${test} $${index + 1}`);
-  if (filter.ids) clauses.push(`id IN (${idList(filter.ids)})`);
+  const values = given.map(([, value]) => value ?? null);
+  if (filter.ids) clauses.push(dialect.isAmong('id', `$${values.push(idsAsJson(filter.ids))}`));
   if (filter.listed) clauses.push(`listed <> 0 AND (listed & ${filter.listed}) <> 0`);
-  return { where: clauses.join(' AND '), values: given.map(([, value]) => value ?? null), arrival };
+  return { where: clauses.join(' AND '), values, arrival };
 }

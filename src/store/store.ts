@@ -1,11 +1,11 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
-import type { AuditNote, Counter, Entry, Kind, Loss, State } from '../ledger/entry.ts';
+import type { Counter, Entry, Kind, Loss } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/incoming-record.ts';
 import type { MatchTransaction } from '../ledger/match-transaction.ts';
 import type { Summary } from '../ledger/summary.ts';
-import type { Search } from './search.ts';
+import type { EntryFilter, EntryRow, Search } from './search.ts';
 
-/** Marks of requests give way when room is short; those of advices do not (D4). */
+/** Duplicate marks of requests give way when room is short; those of advices do not (D4). */
 export type MarkOwner = 'advice' | 'request';
 
 /** Why enforce mode rejects a message. They are stored, and shown to users. */
@@ -47,36 +47,6 @@ export interface EntryRef {
   key: string;
 }
 
-/** An entry as people see it. Times are dates. */
-export interface SummaryRow extends Summary {
-  id: number;
-  key: string | null;
-  state: State;
-  listed: number;
-  code: string | null;
-  isSynthesised: boolean;
-  arrivedAt: number;
-  changedAt: number;
-  retransmissions: number;
-  /** These three are null for an entry of format 1, which did not count them. */
-  stopped: number | null;
-  wouldStop: number | null;
-  extraForwards: number | null;
-  audit: (AuditNote & { at: number })[];
-}
-
-export interface SummaryFilter {
-  id?: number;
-  /** Bits of `Listed`, of which an entry must have one. */
-  listed?: number;
-  /** Leading zeros and letter case do not count in these two. */
-  poi?: string;
-  txRef?: string;
-  sinceMs?: number;
-  /** On the store's clock. */
-  sentBefore?: number;
-}
-
 export interface Store {
   readonly search: Search;
   /**
@@ -104,7 +74,8 @@ export interface Store {
   hasForgotten(retentionMs: number): boolean;
   /** How long ago a read or a write last failed, or another replica was last seen to be out of touch. */
   readonly sinceFailureMs: number;
-  summaries(filter: SummaryFilter): AsyncIterable<SummaryRow>;
+  /** The entries that fit, one at a time. */
+  summaries(filter: EntryFilter): AsyncIterable<EntryRow>;
   /** The next number of a named sequence, from 1. It is durable, and no process gets it again. */
   nextInSequence(name: string): Promise<number>;
   close(): Promise<void>;

@@ -1,16 +1,20 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
-import { COUNTERS } from '../ledger/entry.ts';
+import { COUNTERS, type Counter } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/incoming-record.ts';
-import { type Backend, type Batch, type Counts, REMOVED } from './backend.ts';
-import { RecentMarks } from './recent-marks.ts';
+import { type Backend, type Batch, REMOVED } from './backend.ts';
 import type { MarkOwner } from './store.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */
 const MAX_UNWRITTEN = 50_000;
 
-type Unwritten = Omit<Batch, 'changes'>;
+type Behind = Omit<Batch, 'changes' | 'trail'>;
 
-const nothing = (): Unwritten => ({
+interface Unwritten extends Behind {
+  /** Those who wait until what batch transfers said is durable. */
+  onWritten: (() => void)[];
+}
+
+export const nothingBehind = (): Behind => ({
   marks: { advice: new Map(), request: new Map() },
   tallies: new Map(),
   dailyCounts: new Map(),
@@ -18,11 +22,12 @@ const nothing = (): Unwritten => ({
   batchTerminals: [],
 });
 
-/** Duplicate marks and counts that count at once and reach the database later (D4), and what batches said (M3). */
+const nothing = (): Unwritten => Object.assign(nothingBehind(), { onWritten: [] });
+
+/** What counts at once and reaches the database with a later commit: duplicate marks, counts, and what batch transfers said. */
 export class WriteBehind {
   private waiting = nothing();
   private committing = nothing();
-  private onWritten: Record<'waiting' | 'committing', (() => void)[]> = { waiting: [], committing: [] };
   /** Marks that the database is being asked about. */
   private readonly lookingUp = new Set<string>();
   /** Of requests, which do not wait long for the database. */
@@ -34,10 +39,8 @@ export class WriteBehind {
   ) {}
 
   get isEmpty(): boolean {
-    const { marks, tallies, dailyCounts } = this.waiting;
-    return (
-      marks.advice.size + marks.request.size + tallies.size + dailyCounts.size + this.onWritten.waiting.length === 0
-    );
+    const { marks, tallies, dailyCounts, onWritten } = this.waiting;
+    return marks.advice.size + marks.request.size + tallies.size + dailyCounts.size + onWritten.length === 0;
   }
 
   async addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): Promise<boolean> {
@@ -64,14 +67,14 @@ export class WriteBehind {
     if (!this.lookingUp.delete(newest)) this.set(newest, owner, REMOVED);
   }
 
-  tally(id: number, more: Partial<Counts>): void {
-    const counts = this.waiting.tallies.get(id) ?? ({} as Counts);
-    for (const counter of COUNTERS) counts[counter] = (counts[counter] ?? 0) + (more[counter] ?? 0);
+  tally(id: number, counter: Counter, more: number): void {
+    const counts = this.waiting.tallies.get(id) ?? { retransmissions: 0, stopped: 0, wouldStop: 0, extraForwards: 0 };
+    counts[counter] += more;
     this.waiting.tallies.set(id, counts);
     this.onChange();
   }
 
-  countToday(name: string, more = 1): void {
+  countToday(name: string, more: number): void {
     const { dailyCounts } = this.waiting;
     dailyCounts.set(name, (dailyCounts.get(name) ?? 0) + more);
     this.onChange();
@@ -80,48 +83,47 @@ export class WriteBehind {
   addBatch(entries: readonly BatchEntry[], terminals: readonly string[]): Promise<void> {
     this.waiting.batchEntries.push(...entries);
     this.waiting.batchTerminals.push(...terminals);
-    return new Promise((resolve) => this.onWritten.waiting.push(resolve));
+    return new Promise((resolve) => this.waiting.onWritten.push(resolve));
   }
 
-  take(): Unwritten {
-    this.onWritten = { waiting: [], committing: this.onWritten.waiting };
+  take(): Behind {
     this.committing = this.waiting;
     this.waiting = nothing();
-    return this.committing;
+    const { onWritten: _, ...behind } = this.committing;
+    return behind;
   }
 
   committed(): void {
-    for (const resolve of this.onWritten.committing.splice(0)) resolve();
+    for (const resolve of this.committing.onWritten) resolve();
     this.committing = nothing();
   }
 
   /** Keeps what a failed commit contained for the next one, and gives the number of marks that did not fit. */
   putBack(): number {
-    const newer = this.waiting;
-    this.waiting = this.committing;
+    const [older, newer] = [this.committing, this.waiting];
+    this.waiting = older;
     this.committing = nothing();
-    for (const [id, counts] of newer.tallies) this.tally(id, counts);
+    for (const [id, counts] of newer.tallies) for (const counter of COUNTERS) this.tally(id, counter, counts[counter]);
     for (const [name, count] of newer.dailyCounts) this.countToday(name, count);
-    this.waiting.batchEntries = this.waiting.batchEntries.concat(newer.batchEntries);
-    this.waiting.batchTerminals = this.waiting.batchTerminals.concat(newer.batchTerminals);
-    this.onWritten = { waiting: this.onWritten.committing.concat(this.onWritten.waiting), committing: [] };
-    let dropped = 0;
-    for (const owner of ['advice', 'request'] as const) {
-      for (const [key, expiresAt] of newer.marks[owner]) this.waiting.marks[owner].set(key, expiresAt);
-      dropped += this.trim(owner);
-    }
-    return dropped;
+    for (const owner of ['advice', 'request'] as const)
+      for (const [key, expiresAt] of newer.marks[owner]) older.marks[owner].set(key, expiresAt);
+    older.batchEntries = older.batchEntries.concat(newer.batchEntries);
+    older.batchTerminals = older.batchTerminals.concat(newer.batchTerminals);
+    older.onWritten = older.onWritten.concat(newer.onWritten);
+    return this.trim();
   }
 
   /** Drops the oldest marks past the limit, and gives their number. */
-  trim(owner: MarkOwner): number {
-    const marks = this.waiting.marks[owner];
-    const excess = Math.max(0, marks.size - MAX_UNWRITTEN);
-    for (const key of marks.keys()) {
-      if (marks.size <= MAX_UNWRITTEN) break;
-      marks.delete(key);
+  trim(): number {
+    let dropped = 0;
+    for (const marks of Object.values(this.waiting.marks)) {
+      for (const key of marks.keys()) {
+        if (marks.size <= MAX_UNWRITTEN) break;
+        marks.delete(key);
+        dropped += 1;
+      }
     }
-    return excess;
+    return dropped;
   }
 
   private set(key: string, owner: MarkOwner, expiresAt: number): true {
@@ -131,4 +133,61 @@ export class WriteBehind {
     this.onChange();
     return true;
   }
+}
+
+const REMEMBERED_MS = 60_000;
+/** A table is half full at most, so that a search ends soon. */
+const SLOTS = 2 ** 16;
+
+/** Pairs of a hash and its expiry, by open addressing. A Map of keys would take four times the memory. */
+class MarkTable {
+  readonly slots = new Float64Array(2 * SLOTS);
+  size = 0;
+  expiresAt = -Infinity;
+
+  constructor(readonly madeAt: number) {}
+
+  /** Where the hash is, or would go. */
+  find({ start, hash }: Probe): number {
+    let at = 2 * start;
+    while (this.slots[at] !== 0 && this.slots[at] !== hash) at = (at + 2) % this.slots.length;
+    return at;
+  }
+}
+
+interface Probe {
+  start: number;
+  hash: number;
+}
+
+/** The duplicate marks that this process has made in the last minute, which it knows however slow the database is (D4). */
+export class RecentMarks {
+  /** Oldest first. */
+  private readonly tables: MarkTable[] = [];
+
+  has(key: string, nowMs: number): boolean {
+    const probe = probeOf(key);
+    return this.tables.some((table) => (table.slots[table.find(probe) + 1] ?? 0) > nowMs);
+  }
+
+  add(key: string, expiresAt: number, nowMs: number): void {
+    while (this.tables[0] && this.tables[0].expiresAt <= nowMs) this.tables.shift();
+    let table = this.tables.at(-1);
+    if (!table || table.size >= SLOTS / 2 || table.madeAt + REMEMBERED_MS <= nowMs)
+      this.tables.push((table = new MarkTable(nowMs)));
+    const probe = probeOf(key);
+    table.expiresAt = nowMs + REMEMBERED_MS;
+    table.slots.set([probe.hash, Math.min(expiresAt, table.expiresAt)], table.find(probe));
+    table.size += 1;
+  }
+
+  remove(key: string): void {
+    const probe = probeOf(key);
+    for (const table of this.tables) table.slots[table.find(probe) + 1] = 0;
+  }
+}
+
+/** From the end of the key, which is its keyed hash. With 68 bits, two keys in a minute are never taken for one. */
+function probeOf(key: string): Probe {
+  return { start: parseInt(key.slice(-17, -13), 16), hash: 1 + parseInt(key.slice(-13), 16) };
 }

@@ -80,7 +80,8 @@ export class Disk {
           .filter(({ entry }) => entry.sentAt < sentBefore)
           .map(({ entry, summary }) => ({ ...entry, ...summary })),
       select: async () => [],
-      isAmong: () => '',
+      dialect: { isAmong: () => '' },
+      sinceSilentReplicaMs: Infinity,
       sweep: async () => (this.isDown ? Promise.reject(new Error('no connection')) : { lagMs: 0, droppedMarks: 0 }),
       status: async () => ({ listed: { undelivered: 0 }, lastLoss: this.#loss }),
     };

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { packResponse, unpackResponse } from '#src/store/held-response';
+import { packResponse, unpackResponse } from '#src/store/keyring';
 import { Terminal } from '#src/simulator/terminal';
 import { SEEDED, choices, tree, write } from '../rig/trees.js';
 

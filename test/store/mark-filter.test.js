@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import t from 'tap';
-import { MarkFilter } from '#src/store/sqlite/mark-filter';
+import { MarkFilter } from '#src/store/sqlite/backend';
 
 const keyOf = (number) => hash('md5', String(number));
 

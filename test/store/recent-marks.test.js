@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import t from 'tap';
-import { RecentMarks } from '#src/store/recent-marks';
+import { RecentMarks } from '#src/store/write-behind';
 import { DAY, MINUTE, SECOND } from '../rig/clock.js';
 import { faultyLink, needsPostgres, postgresFor, whenOpen } from '../rig/postgres.js';
 import { rejects, rig, until } from '../rig/proxy.js';

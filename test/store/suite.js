@@ -58,11 +58,15 @@ export async function openStore(t, place, clock, { command = false } = {}) {
     async summaries(filter = {}) {
       const rows = [];
       for await (const row of store.summaries(filter)) rows.push(row);
-      return rows;
+      const notesOf = await store.search.notes(rows);
+      return rows.map((row) => ({ ...asPeopleSeeIt(row), audit: notesOf(row.id) }));
     },
     sweep: (lifetimeMs) => until(async () => (await store.sweep(lifetimeMs)).lagMs === 0),
   };
 }
+
+const BOOKKEEPING = ['revision', 'attempt', 'resolutions', 'fingerprint', 'poll', 'lastSentOn', 'sentAt', 'heardAt'];
+const asPeopleSeeIt = (row) => Object.fromEntries(Object.entries(row).filter(([name]) => !BOOKKEEPING.includes(name)));
 
 const summaryOf = (txRef) => ({
   ...EMPTY_SUMMARY,
@@ -253,7 +257,7 @@ export function runStoreSuite(t, place) {
     store.tally(lost, ['stopped']);
     t.equal(await until(async () => (await entries('lost'))[0].heardAt), lost.sentAt + 1000);
 
-    t.strictSame(await summaries({ id: lost.id }), [
+    t.strictSame(await summaries({ ids: [lost.id] }), [
       {
         ...summaryOf('lost'),
         id: lost.id,

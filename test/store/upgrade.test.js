@@ -84,7 +84,9 @@ t.test('U4 what format 1 did not count is not known, even after more is counted'
   const { store, summaries } = await openStore(t, { dataDir, keyFile }, systemClock);
   const [{ id, retransmissions }] = await summaries();
   store.tally({ id }, ['retransmissions', 'stopped']);
-  const row = await until(async () => (await summaries({ id })).find((it) => it.retransmissions > retransmissions));
+  const row = await until(async () =>
+    (await summaries({ ids: [id] })).find((it) => it.retransmissions > retransmissions),
+  );
   t.hasStrict(row, { stopped: null, wouldStop: null, extraForwards: null, merchant: null });
 });
 

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { type Timer, systemClock } from '../../runtime/clock.ts';
+import { systemClock } from '../../runtime/clock.ts';
+import { RepeatingTask } from '../../runtime/repeating-task.ts';
 import { StoreFault } from '../faults.ts';
 import type { Connection } from './connection.ts';
 
@@ -24,8 +25,10 @@ export class Lease {
   sawSilentReplicaAtMs = -Infinity;
   private confirmedEpoch = 0;
   private heldUntilMs = -Infinity;
-  private timer: Timer | undefined;
-  private released = false;
+  private readonly renewals = new RepeatingTask(systemClock, async () => {
+    await this.renew().catch(() => undefined);
+    return this.renewalMs;
+  });
 
   constructor(
     private readonly connection: Connection,
@@ -46,7 +49,7 @@ export class Lease {
       this.fingerprints = earlier ?? fingerprints;
       throw error;
     }
-    if (!earlier) this.scheduleRenewal();
+    this.renewals.runIn(this.renewalMs);
   }
 
   /** A commit that was reported as failed may still be running on the server, or on its way there. */
@@ -61,8 +64,8 @@ export class Lease {
 
   /** Lets the others take over at once, and know that it has ended. If the database cannot be told, the lease runs out instead. */
   async release(): Promise<void> {
-    this.released = true;
-    this.timer?.cancel();
+    // A renewal that is under way is ahead of this on the connection.
+    void this.renewals.stop();
     if (this.fingerprints)
       await this.connection
         .query("UPDATE replicas SET leased_until = clock_timestamp() - interval '1 day' WHERE id = $1", [this.replica])
@@ -72,14 +75,6 @@ export class Lease {
 
   private get renewalMs(): number {
     return Math.min(this.leaseMs / 4, MAX_RENEWAL_INTERVAL_MS);
-  }
-
-  private scheduleRenewal(): void {
-    if (this.released) return;
-    const again = (): void => this.scheduleRenewal();
-    this.timer = systemClock.after(this.renewalMs, () => {
-      void this.renew().then(again, again);
-    });
   }
 
   private async renew(): Promise<boolean> {

@@ -1,13 +1,12 @@
 import type { Clock } from '../../runtime/clock.ts';
-import type { Backend } from '../backend.ts';
-import { StoreError } from '../store.ts';
-import { OLDER_FORMAT, StoreFault, absentStore } from '../faults.ts';
+import { type Backend, closingOnFailure, keysInUse } from '../backend.ts';
+import { StoreFault, absentStore, olderStore } from '../faults.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
 import type { Inspection, Opener, ProxyStart, ProxyStore } from '../opener.ts';
-import { PostgresBackend, type PostgresOptions, keyRegisterOf } from './backend.ts';
-import { HOT_PATH, Connection, LONG_QUERY, type Profile } from './connection.ts';
+import { PostgresBackend, type PostgresOptions } from './backend.ts';
+import { Connection, HOT_PATH, LONG_QUERY, type Profile } from './connection.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
 const absence = (): StoreFault => absentStore('the database', 'store.url');
@@ -29,14 +28,9 @@ export class PostgresOpener implements Opener {
       if (format > 0) onWait?.('upgrade');
       await this.withConnection(LONG_QUERY, ({ query }) => migrate(query));
     }
-    const backend = await PostgresBackend.open(this.location, this.clock);
-    try {
-      await backend.register(keyring.fingerprints);
-      return { backend, keyring };
-    } catch (error) {
-      await backend.close();
-      throw error;
-    }
+    const backend = await new PostgresBackend(this.location, this.clock).open();
+    await closingOnFailure(backend, backend.register(keyring.fingerprints));
+    return { backend, keyring };
   }
 
   async verifiedKeys(): Promise<StoreKeyring> {
@@ -49,8 +43,8 @@ export class PostgresOpener implements Opener {
   async forCommand(): Promise<Backend> {
     const format = await this.withConnection(HOT_PATH, ({ query }) => formatOf(query));
     if (format === 0) throw absence();
-    if (format < MIGRATIONS.length) throw new StoreError(OLDER_FORMAT);
-    return PostgresBackend.open(this.location, this.clock);
+    if (format < MIGRATIONS.length) throw olderStore();
+    return new PostgresBackend(this.location, this.clock).open();
   }
 
   async init(afterLoss: boolean): Promise<boolean> {
@@ -81,14 +75,16 @@ export class PostgresOpener implements Opener {
       throw new StoreFault('unwritable', 'this role cannot write the store; connect to the primary, as its owner');
     const text = 'the PostgreSQL store answers, and the store key fits';
     if (format < MIGRATIONS.length) return { text, isOlder: true };
-    return { text, backend: await PostgresBackend.open(this.location, this.clock) };
+    return { text, backend: await new PostgresBackend(this.location, this.clock).open() };
   }
 
   /** The store's format, or zero. Throws unless the keys open all that it holds. */
   private formatUnder(keyring: StoreKeyring): Promise<number> {
     return this.withConnection(HOT_PATH, async (connection) => {
       const format = await formatOf(connection.query);
-      if (format > 0) await keyring.verify(keyRegisterOf(connection));
+      const holdsUnder = async (tag: string): Promise<boolean> =>
+        (await connection.row<{ holds: boolean }>('SELECT holds_under($1) AS holds', [tag])).holds;
+      if (format > 0) await keyring.verify(await keysInUse({ select: connection.query }), holdsUnder);
       return format;
     });
   }

@@ -1,10 +1,24 @@
 import { COUNTERS } from '../../ledger/entry.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import { MATCH_VERSION } from '../backend.ts';
-import { ENTRY_FIELDS, ENTRY_TYPES, READ_COLUMNS, listOf } from '../columns.ts';
 import { LAST_LOSS, LOSS_CAUSES, extendLoss, idAfterLoss } from '../loss.ts';
-import { IS_IN_FLIGHT, MAY_BE_HELD } from '../rows.ts';
-import { Lock, MATCH_LOCKS } from './locks.ts';
+import { ENTRY_FIELDS, ENTRY_TYPES, IS_IN_FLIGHT, MAY_BE_HELD, READ_COLUMNS, listOf } from '../sql.ts';
+
+/** The first halves of the store's advisory locks. A transaction takes them in this order. */
+const FIRST_LOCK = 0x6e786f00;
+
+export const Lock = {
+  migration: FIRST_LOCK,
+  sweep: FIRST_LOCK + 1,
+  /** Held by a replica's commit, so that the replica can wait out one that it gave up. */
+  replica: FIRST_LOCK + 2,
+  /** Shared by commits, and exclusive for a change of the store keys. */
+  keyRegister: FIRST_LOCK + 3,
+  match: FIRST_LOCK + 4,
+} as const;
+
+/** Matches share this many locks, a power of two, so that no batch can overflow the server's lock table. */
+const MATCH_LOCKS = 4096;
 
 /**
  * The store's functions, which each migration replaces: a change here needs a new step, if only an empty one.

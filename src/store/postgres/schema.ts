@@ -1,8 +1,7 @@
-import { StoreError } from '../store.ts';
 import { newerStore } from '../faults.ts';
+import { StoreError } from '../store.ts';
 import type { Query } from './connection.ts';
-import { Lock } from './locks.ts';
-import { routinesOf } from './routines.ts';
+import { Lock, routinesOf } from './routines.ts';
 import { FORMAT_1, FORMAT_2, FORMAT_3 } from './tables.ts';
 
 /** Step N brings a store from version N to N + 1. Never change a released step: add one. */

@@ -1,4 +1,4 @@
-import { SALE_INDEXES } from '../rows.ts';
+import { SALE_INDEXES } from '../sql.ts';
 
 /** Times are milliseconds since 1970 by the database's clock. */
 export const FORMAT_1 = `

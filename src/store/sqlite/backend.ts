@@ -1,60 +1,73 @@
-import { type Entry, IN_FLIGHT_STATES, type Loss } from '../../ledger/entry.ts';
+import { type Entry, IN_FLIGHT_STATES } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/incoming-record.ts';
+import type { Write } from '../../ledger/match-transaction.ts';
+import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import type { Backend, Batch, BatchResult, Change } from '../backend.ts';
-import { READ_FIELDS } from '../columns.ts';
+import {
+  Backend,
+  type Batch,
+  type BatchResult,
+  type Change,
+  REMOVED,
+  type Swept,
+  type Usage,
+  soldOn,
+  takesRoom,
+} from '../backend.ts';
 import { StoreFault } from '../faults.ts';
-import { type ReadBatch, ReadBatcher, type ReadResult } from '../read-batcher.ts';
-import { AMOUNT_AS_NUMBER, IS_REPEATED } from '../rows.ts';
-import { Search, type SqlValue } from '../search.ts';
-import type { EntryRef, Job, MarkOwner, StoreStatus, SummaryFilter, SummaryRow } from '../store.ts';
-import type { TrailWrite } from '../trail/head.ts';
-import { MarkFilter } from './mark-filter.ts';
+import type { ReadBatch, ReadResult } from '../read-batcher.ts';
+import type { Dialect, SqlValue } from '../search.ts';
+import { ENTRY_FIELDS, IS_IN_FLIGHT, IS_REPEATED, READ_FIELDS } from '../sql.ts';
+import type { EntryRef, MarkOwner } from '../store.ts';
 import type { Stamp } from './progress.ts';
-import type { EntryRow, MarkRow } from './reader.ts';
-import { stepsOf } from './steps.ts';
+import type { EntryValues } from './reader.ts';
 import type { StoreThread } from './thread.ts';
+import type { ChangeSteps, Parameter, Step } from './writer.ts';
 
-/** A command uses one thread for both. */
-export interface Threads {
-  reads: StoreThread;
-  writes: StoreThread;
-}
+const DIALECT: Dialect = {
+  amountAsNumber:
+    "CAST(CASE WHEN ltrim(amount, '+-') NOT GLOB '*[^0-9.]*' AND amount NOT GLOB '*.*.*' THEN amount END AS REAL)",
+  keyAsHex: "nullif(lower(hex(key)), '')",
+  keyFromHex: (hex) => `unhex(${hex})`,
+  jsonItems: (list) => `(SELECT value FROM json_each(${list}))`,
+  isAmong: (column, list) => `${column} IN (SELECT value FROM json_each(${list}))`,
+  noteOrder: 'rowid',
+  countedEntries: 'entries',
+  repeatedEntries: `(SELECT * FROM entries WHERE ${IS_REPEATED})`,
+};
 
-/** Keeps the store's clock and ids, and leaves all use of the disk to its threads. */
-export class SqliteBackend implements Backend {
-  readonly amountAsNumber = AMOUNT_AS_NUMBER.sqlite;
-  readonly keyFromHex = (hex: string): string => `unhex(${hex})`;
-  readonly jsonItems = (list: string): string => `(SELECT value FROM json_each(${list}))`;
-  readonly keyAsHex = "nullif(lower(hex(key)), '')";
-  readonly isAmong = (column: string, list: string): string => `${column} IN (SELECT value FROM json_each(${list}))`;
-  readonly noteOrder = 'rowid';
-  readonly countedEntries = 'entries';
-  readonly repeatedEntries = `(SELECT * FROM entries WHERE ${IS_REPEATED})`;
-  private readonly batcher = new ReadBatcher((batch) => this.readBatch(batch));
+const IN_FLIGHT = `SELECT id, lower(hex(key)) AS key FROM entries WHERE ${IS_IN_FLIGHT}`;
+
+/** Keeps the store's clock and ids, and leaves all use of the disk to its threads. A command has one thread for both. */
+export class SqliteBackend extends Backend {
+  readonly dialect = DIALECT;
   readonly ownsIds = true;
+  readonly sinceSilentReplicaMs = Infinity;
   private readonly marks = new MarkFilter();
+  private clockOffsetMs = 0;
+  private lastId = 0;
+  private abandonedEntries: EntryRef[] = [];
   private damage: StoreFault | undefined;
-  private loss: Loss | undefined;
 
-  /** With the folder's lock, no other proxy can be running, so each try in flight is abandoned. */
-  static async open(threads: Threads, clock: Clock, { hasLock }: { hasLock: boolean }): Promise<SqliteBackend> {
-    const askedAt = clock.monotonicMs();
-    const { nowMs, lastId } = await threads.reads.call('reader', 'stamp', clock.wallMs());
-    const abandoned = hasLock ? await threads.reads.call('reader', 'inFlight') : [];
-    const backend = new SqliteBackend(threads, clock, nowMs - askedAt, lastId, abandoned);
-    // If this fails, every mark is looked up on disk.
-    if (threads.reads !== threads.writes) backend.loadMarks().catch(() => undefined);
-    return backend;
+  constructor(
+    private readonly reads: StoreThread,
+    private readonly writes: StoreThread,
+    clock: Clock,
+  ) {
+    super(clock);
   }
 
-  private constructor(
-    private readonly threads: Threads,
-    private readonly clock: Clock,
-    private readonly clockOffsetMs: number,
-    private lastId: number,
-    private abandonedEntries: EntryRef[],
-  ) {}
+  /** With the folder's lock, no other proxy can be running, so each try in flight is abandoned. */
+  async open({ hasLock }: { hasLock: boolean }): Promise<this> {
+    const askedAt = this.clock.monotonicMs();
+    const { nowMs, lastId } = await this.reads.call('reader', 'stamp', this.clock.wallMs());
+    this.clockOffsetMs = nowMs - askedAt;
+    this.lastId = lastId;
+    if (hasLock) this.abandonedEntries = await this.select(IN_FLIGHT);
+    // If this fails, every mark is looked up on disk.
+    if (this.reads !== this.writes) this.loadMarks().catch(() => undefined);
+    return this;
+  }
 
   nowMs(): number {
     return Math.floor(this.clockOffsetMs + this.clock.monotonicMs());
@@ -64,36 +77,35 @@ export class SqliteBackend implements Backend {
     return (this.lastId += 1);
   }
 
-  lastLoss(): Loss | undefined {
-    return this.loss;
+  override hasMark(keys: Keys, owner: MarkOwner): Promise<boolean> {
+    return keys.some((key) => this.marks.mayHave(key)) ? super.hasMark(keys, owner) : Promise.resolve(false);
   }
 
-  readEntries(keys: Keys): Promise<Entry[]> {
-    return this.batcher.entries(keys);
-  }
-
-  hasMark(keys: Keys, owner: MarkOwner): Promise<boolean> {
-    return keys.some((key) => this.marks.mayHave(key)) ? this.batcher.hasMark(keys, owner) : Promise.resolve(false);
-  }
-
-  async commit({ changes, ...behind }: Batch): Promise<BatchResult> {
+  async commit({ changes, ...rest }: Batch): Promise<BatchResult> {
     const stamp = this.stamp();
-    for (const owned of Object.values(behind.marks))
+    for (const owned of Object.values(rest.marks))
       for (const [key, expiresAt] of owned) this.marks.add(key, expiresAt, stamp.nowMs);
     const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
-    const result = await this.unlessDamaged(({ writes }) => writes.call('writer', 'commit', steps, behind, stamp));
+    const result = await this.unlessDamaged(() => this.writes.call('writer', 'commit', steps, rest, stamp));
     this.loss = result.loss;
     return result;
   }
 
-  commitWhole(changes: Change[], trail: TrailWrite): Promise<boolean> {
-    const stamp = this.stamp();
-    const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'commitWhole', steps, trail, stamp));
+  async select<Row>(statement: string, values: SqlValue[] = []): Promise<Row[]> {
+    return JSON.parse(await this.unlessDamaged(() => this.reads.call('reader', 'select', statement, values))) as Row[];
   }
 
-  sweep(summaryLifetimeMs: number): Promise<{ lagMs: number; droppedMarks: number }> {
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'sweep', summaryLifetimeMs, this.stamp()));
+  execute<Row>(statement: string, values: SqlValue[], kind: 'plain' | 'noted' = 'plain'): Promise<Row[]> {
+    const call = (): Promise<unknown[]> => this.writes.call('writer', 'execute', statement, values, kind, this.stamp());
+    return this.unlessDamaged(call) as Promise<Row[]>;
+  }
+
+  register(fingerprints: string[]): Promise<void> {
+    return this.unlessDamaged(() => this.writes.call('writer', 'register', fingerprints));
+  }
+
+  recordLoss(cause: string): Promise<void> {
+    return this.unlessDamaged(() => this.writes.call('writer', 'recordLoss', cause, this.stamp()));
   }
 
   async abandoned(): Promise<EntryRef[]> {
@@ -103,42 +115,12 @@ export class SqliteBackend implements Backend {
     return this.abandonedEntries;
   }
 
-  status(): Promise<StoreStatus> {
-    return this.unlessDamaged(({ reads }) => reads.call('reader', 'status'));
-  }
-
-  summaries(filter: SummaryFilter): AsyncIterable<SummaryRow> {
-    return new Search(this).summaries(filter);
-  }
-
-  async select<Row>(statement: string, values: SqlValue[] = []): Promise<Row[]> {
-    return JSON.parse(
-      await this.unlessDamaged(({ reads }) => reads.call('reader', 'select', statement, values)),
-    ) as Row[];
-  }
-
-  register(fingerprints: string[]): Promise<void> {
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'register', fingerprints));
-  }
-
-  saveRetiredKeys(revision: number, sealed: string): Promise<boolean> {
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'saveRetiredKeys', revision, sealed));
-  }
-
-  recordSuccess(job: Job): Promise<void> {
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'recordSuccess', job, this.clock.wallMs()));
-  }
-
-  nextInSequence(name: string): Promise<number> {
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'nextInSequence', name, this.stamp()));
-  }
-
-  recordLoss(cause: string): Promise<void> {
-    return this.unlessDamaged(({ writes }) => writes.call('writer', 'recordLoss', cause, this.stamp()));
+  sweep(summaryLifetimeMs: number): Promise<Swept> {
+    return this.unlessDamaged(() => this.writes.call('writer', 'sweep', summaryLifetimeMs, this.stamp()));
   }
 
   async close(): Promise<void> {
-    const { reads, writes } = this.threads;
+    const { reads, writes } = this;
     // Only a proxy has two threads. If this fails, its next start counts less time than has passed, which is safe.
     if (reads !== writes)
       await this.unlessDamaged(() => writes.call('writer', 'saveClock', this.stamp())).catch(() => undefined);
@@ -146,13 +128,30 @@ export class SqliteBackend implements Backend {
     await writes.close();
   }
 
+  protected async read(batch: ReadBatch): Promise<ReadResult> {
+    const { rows, marked, loss } = await this.unlessDamaged(() =>
+      this.reads.call('reader', 'read', batch, this.nowMs()),
+    );
+    if (loss) {
+      this.loss = { at: loss.at, endedAt: loss.endedAt, on: loss.on, cause: loss.cause };
+      this.lastId = Math.max(this.lastId, loss.lastId);
+    }
+    return { entries: rows.map(entryOf), marked };
+  }
+
+  protected usage(): Promise<Usage> {
+    return this.unlessDamaged(() => this.reads.call('reader', 'usage'));
+  }
+
+  /** In pages that are short enough not to keep other reads waiting. */
   private async loadMarks(): Promise<void> {
-    for (const owner of ['advice', 'request'] as const) {
+    for (const table of ['advice_marks', 'request_marks']) {
+      const next = `SELECT id, lower(hex(key)) AS key, expires_at AS "expiresAt" FROM ${table} WHERE id > $1 ORDER BY id LIMIT 2000`;
       for (let afterId: number | undefined = 0; afterId !== undefined;) {
-        const page: MarkRow[] = await this.threads.reads.call('reader', 'marks', owner, afterId);
+        const page: { id: number; key: string; expiresAt: number }[] = await this.select(next, [afterId]);
         const nowMs = this.nowMs();
-        for (const [, key, expiresAt] of page) if (expiresAt > nowMs) this.marks.add(key, expiresAt, nowMs);
-        afterId = page.at(-1)?.[0];
+        for (const { key, expiresAt } of page) if (expiresAt > nowMs) this.marks.add(key, expiresAt, nowMs);
+        afterId = page.at(-1)?.id;
       }
     }
     this.marks.isComplete = true;
@@ -162,22 +161,11 @@ export class SqliteBackend implements Backend {
     return { nowMs: this.nowMs(), wallMs: this.clock.wallMs(), lastId: this.lastId };
   }
 
-  private async readBatch(batch: ReadBatch): Promise<ReadResult> {
-    const { rows, marked, loss } = await this.unlessDamaged(({ reads }) =>
-      reads.call('reader', 'read', batch, this.nowMs()),
-    );
-    if (loss) {
-      this.loss = { at: loss.at, endedAt: loss.endedAt, on: loss.on, cause: loss.cause };
-      this.lastId = Math.max(this.lastId, loss.lastId);
-    }
-    return { entries: rows.map(entryOf), marked };
-  }
-
   /** Damage anywhere could hide a held advice, so once seen it stops all use of the file. */
-  private async unlessDamaged<T>(work: (threads: Threads) => Promise<T>): Promise<T> {
+  private async unlessDamaged<T>(work: () => Promise<T>): Promise<T> {
     if (this.damage) throw this.damage;
     try {
-      return await work(this.threads);
+      return await work();
     } catch (error) {
       if (error instanceof StoreFault && error.kind === 'damaged') this.damage = error;
       throw error;
@@ -185,10 +173,81 @@ export class SqliteBackend implements Backend {
   }
 }
 
-function entryOf([key, sealed, ...fields]: EntryRow): Entry {
+function entryOf([key, sealed, ...fields]: EntryValues): Entry {
   const response = sealed && Buffer.from(sealed.buffer, sealed.byteOffset, sealed.length);
   const entry: Record<string, unknown> = { key, response };
   READ_FIELDS.forEach((field, index) => (entry[field] = fields[index]));
   entry.isSynthesised = entry.isSynthesised === 1;
   return entry as unknown as Entry;
+}
+
+/** A change as statements with their parameters. Lists cross to the writer's thread far faster than objects do. */
+function stepsOf(change: Change, wallMs: number): ChangeSteps {
+  const steps: Step[] = [];
+  for (const write of change.writes) addSteps(steps, write, wallMs);
+  return [change.keys, change.version, takesRoom(change), steps];
+}
+
+function addSteps(steps: Step[], write: Write, wallMs: number): void {
+  const { entry, summary, isRepeat, hostTxId, changedKey, changedResponse, notes } = write;
+  const { id, key, expiresAt } = entry;
+  const row: Parameter[] = ENTRY_FIELDS.map((field) => {
+    const value = entry[field];
+    return typeof value === 'boolean' ? Number(value) : value;
+  });
+  if (hostTxId) row.push(wallMs, hostTxId, id);
+  else row.push(wallMs, id);
+  if (summary)
+    row.push(
+      key,
+      wallMs,
+      soldOn(summary),
+      isRepeat ? 1 : null,
+      ...SUMMARY_FIELDS.map((field) => summary[field] ?? null),
+    );
+  if (entry.attempt !== id) steps.push(['retry', [wallMs, id, entry.attempt]]);
+  steps.push([summary ? 'insert' : hostTxId ? 'updateWithHostTxId' : 'update', row]);
+  if (changedKey) steps.push(['rekey', [key, id]]);
+  if (changedResponse)
+    steps.push(entry.response ? ['respond', [id, expiresAt, entry.response]] : ['dropResponse', [id]]);
+  for (const { action, by, reason } of notes ?? []) steps.push(['note', [id, wallMs, action, by, reason]]);
+}
+
+/** With 5 million marks, one new key in twenty is taken for a known one, and is looked up on disk. */
+const BITS = 2 ** 25;
+/** Where three words of a key's keyed hash start, behind the time. */
+const WORDS = [8, 16, 24];
+
+class Generation {
+  readonly bits = new Uint8Array(BITS / 8);
+  expiresAt = -Infinity;
+}
+
+/**
+ * A Bloom filter of the duplicate marks on disk, which only this process writes. Nearly every message is new, and so
+ * is checked with no read (D4). Bits cannot be taken out, so the older of two generations goes when all of it has expired.
+ */
+export class MarkFilter {
+  /** Until the marks of earlier processes have been added, it can rule nothing out. */
+  isComplete = false;
+  private older = new Generation();
+  private newer = new Generation();
+
+  add(key: string, expiresAt: number, nowMs: number): void {
+    if (expiresAt === REMOVED) return;
+    if (this.older.expiresAt <= nowMs) [this.older, this.newer] = [this.newer, new Generation()];
+    const { bits } = this.newer;
+    for (const bit of bitsOf(key)) bits[bit >>> 3] = (bits[bit >>> 3] ?? 0) | (1 << (bit & 7));
+    this.newer.expiresAt = Math.max(this.newer.expiresAt, expiresAt);
+  }
+
+  mayHave(key: string): boolean {
+    const wanted = bitsOf(key);
+    const isIn = ({ bits }: Generation): boolean => wanted.every((bit) => (bits[bit >>> 3] ?? 0) & (1 << (bit & 7)));
+    return !this.isComplete || isIn(this.newer) || isIn(this.older);
+  }
+}
+
+function bitsOf(key: string): number[] {
+  return WORDS.map((start) => parseInt(key.slice(start, start + 7), 16) % BITS);
 }

@@ -1,28 +1,16 @@
+import { lchownSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
 import { causeOf } from '../../runtime/cause.ts';
-import { StoreError } from '../store.ts';
-import type { KeyRegister } from '../backend.ts';
 import { damagedStore } from '../faults.ts';
-import { MAY_BE_HELD } from '../rows.ts';
-import { momentIn } from './progress.ts';
-import { formatOf } from './schema.ts';
+import { StoreError } from '../store.ts';
 
 /** What can be done with a store's file of any format, with no backend. */
 
-function connect(file: string): Database.Database {
+export function withDatabase<T>(file: string, work: (database: Database.Database) => T): T {
   const database = new Database(file, { fileMustExist: true });
   try {
     database.pragma('synchronous = FULL');
-    return database;
-  } catch (error) {
-    database.close();
-    throw toStoreError(error);
-  }
-}
-
-export function withDatabase<T>(file: string, work: (database: Database.Database) => T): T {
-  const database = connect(file);
-  try {
     return work(database);
   } catch (error) {
     throw toStoreError(error);
@@ -43,17 +31,15 @@ export function verify(database: Database.Database): void {
   if (result !== 'ok') throw damagedStore(result.replaceAll('\n', ' '));
 }
 
-export function keyRegisterOf(file: string, wallMs: number): KeyRegister {
-  const read = <T>(work: (database: Database.Database) => T): T =>
-    withDatabase(file, (database) => {
-      formatOf(database);
-      return work(database);
-    });
-  const held = `SELECT 1 FROM entries WHERE substr(key, -2) = unhex(?) AND expires_at > ? AND ${MAY_BE_HELD} LIMIT 1`;
-  return {
-    fingerprints: async () =>
-      read((database) => database.prepare<[], string>('SELECT fingerprint FROM store_keys').pluck().all()),
-    holdsUnder: async (tag) =>
-      read((database) => database.prepare(held).get(tag, momentIn(database, wallMs).nowMs) !== undefined),
-  };
+/** Gives a file that root made to the owner of the store, or else of its folder, so that sudo never locks the proxy out. */
+export function giveToOwner(file: string, storeFile: string): void {
+  if (process.geteuid?.() !== 0) return;
+  const { uid, gid } = statSync(storeFile, { throwIfNoEntry: false }) ?? statSync(dirname(storeFile));
+  if (uid !== 0) lchownSync(file, uid, gid);
+}
+
+export function registerKeys(database: Database.Database, fingerprints: string[]): void {
+  database.exec('DELETE FROM store_keys');
+  for (const fingerprint of new Set(fingerprints))
+    database.prepare('INSERT INTO store_keys VALUES (?)').run(fingerprint);
 }

@@ -14,18 +14,13 @@ import {
 import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { causeOf } from '../../runtime/cause.ts';
-import { StoreError } from '../store.ts';
-import { StoreFault } from '../faults.ts';
+import { StoreFault, UnsafeFolderError } from '../faults.ts';
 import { publish } from '../key-file.ts';
-import { RECORD_SUCCESS } from '../rows.ts';
-import { noteFileOf } from './commit-note.ts';
-import { withDatabase } from './file.ts';
-import { giveToOwner } from './owner.ts';
-import { BACKUP_MARK } from './progress.ts';
+import { RECORD_SUCCESS } from '../sql.ts';
+import { StoreError } from '../store.ts';
+import { giveToOwner, withDatabase } from './file.ts';
+import { BACKUP_MARK, noteFileOf } from './progress.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
-
-/** The start must stop: running on would put advices at risk. */
-export class UnsafeFolderError extends Error {}
 
 /** File system types, as `statfs` gives them, whose locks and shared memory SQLite cannot rely on. */
 const NETWORK_FILE_SYSTEMS = new Map([

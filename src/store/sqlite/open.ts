@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import type { Clock } from '../../runtime/clock.ts';
+import { closingOnFailure } from '../backend.ts';
 import { readKeyFile } from '../key-file.ts';
 import { StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
 import type { Inspection, Opener, ProxyStart, ProxyStore, StoreLocation } from '../opener.ts';
 import { SqliteBackend } from './backend.ts';
-import { withDatabase, verify } from './file.ts';
+import { verify, withDatabase } from './file.ts';
 import type { Lock } from './folder.ts';
 import { unrecordedLoss } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
@@ -39,7 +40,7 @@ export class SqliteOpener implements Opener {
       if (isOlder) onWait?.('upgrade');
       await writes.call('setup', 'prepareForProxy', clock.wallMs());
       const reads = this.proxyThread(READ_DEADLINE_MS);
-      const backend = await SqliteBackend.open({ reads, writes }, clock, { hasLock: true });
+      const backend = await new SqliteBackend(reads, writes, clock).open({ hasLock: true });
       const keyring = new StoreKeyring(secrets);
       await backend.register(keyring.fingerprints);
       return { backend, keyring };
@@ -136,14 +137,9 @@ export class SqliteOpener implements Opener {
     return { text, loss: unrecorded, backend: await this.commandBackend(false) };
   }
 
-  private async commandBackend(hasLock: boolean): Promise<SqliteBackend> {
+  private commandBackend(hasLock: boolean): Promise<SqliteBackend> {
     const thread = this.thread({ keepsTime: false });
-    try {
-      return await SqliteBackend.open({ reads: thread, writes: thread }, this.clock, { hasLock });
-    } catch (error) {
-      await thread.close();
-      throw error;
-    }
+    return closingOnFailure(thread, new SqliteBackend(thread, thread, this.clock).open({ hasLock }));
   }
 
   private proxyThread(deadlineMs?: number): StoreThread {

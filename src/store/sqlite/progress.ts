@@ -1,10 +1,13 @@
+import { hash } from 'node:crypto';
+import { closeSync, constants, existsSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { Database } from 'better-sqlite3';
 import { LOSS_CAUSES, extendLoss, idAfterLoss } from '../loss.ts';
-import { type Progress, readCommitNote } from './commit-note.ts';
+import { giveToOwner } from './file.ts';
 
 /** How far a store has come in time, ids and commits, and whether it has been set back. */
 
-/** Only the date can tell for how long no proxy ran, and the date may be wrong (H5). */
+/** Only the date can tell for how long no proxy ran, and the date may be wrong, so no more than this counts (H5). */
 const MAX_GAP_MS = 3_600_000;
 
 /** A table that only a backup has, whatever its format. Its row names the file at which its restore was recorded. */
@@ -64,4 +67,52 @@ export function catchUp(database: Database, storeFile: string, cause: string, wa
        RETURNING commits, last_id AS lastId`,
     )
     .get(readCommitNote(storeFile) ?? { commits: 0, lastId: 0 }) as Progress;
+}
+
+export interface Progress {
+  commits: number;
+  lastId: number;
+}
+
+/** Not named after the store, so that `rm store.db-*` leaves it. */
+export const noteFileOf = (storeFile: string): string => join(dirname(storeFile), 'last-commit');
+
+/**
+ * A note of the store's last commit, in a file beside it (S5). It is written after the commit is durable and is never
+ * synced, so it can be behind the store but never ahead, unless the store has lost something.
+ */
+export class CommitNote {
+  private readonly descriptor: number;
+
+  constructor(storeFile: string) {
+    const { O_WRONLY, O_CREAT, O_NOFOLLOW } = constants;
+    this.descriptor = openSync(noteFileOf(storeFile), O_WRONLY | O_CREAT | O_NOFOLLOW, 0o600);
+    giveToOwner(noteFileOf(storeFile), storeFile);
+  }
+
+  write(progress: Progress): void {
+    try {
+      writeSync(this.descriptor, lineOf(progress), 0);
+    } catch {
+      // The commit is made, and must not be reported as failed. The next one writes the note again.
+    }
+  }
+
+  close(): void {
+    closeSync(this.descriptor);
+  }
+}
+
+/** Undefined if there is none, or a power cut has left only a part of it. */
+function readCommitNote(storeFile: string): Progress | undefined {
+  if (!existsSync(noteFileOf(storeFile))) return undefined;
+  const text = readFileSync(noteFileOf(storeFile), 'latin1');
+  const [commits = NaN, lastId = NaN] = text.split(' ').map(Number);
+  return text.startsWith(lineOf({ commits, lastId })) ? { commits, lastId } : undefined;
+}
+
+/** Always of one length, so that each overwrites the last. */
+function lineOf({ commits, lastId }: Progress): string {
+  const numbers = [commits, lastId].map((number) => String(number).padStart(16, '0')).join(' ');
+  return `${numbers} ${hash('sha256', numbers).slice(0, 16)}\n`;
 }

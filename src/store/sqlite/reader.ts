@@ -1,16 +1,15 @@
 import Database, { type Statement } from 'better-sqlite3';
 import type { Loss } from '../../ledger/entry.ts';
-import { type EntryRef, type ListedGroup, type MarkOwner, StoreError, type StoreStatus } from '../store.ts';
-import { STORE_FULL } from '../backend.ts';
-import { READ_COLUMNS } from '../columns.ts';
-import { OLDER_FORMAT } from '../faults.ts';
+import { STORE_FULL, type Usage } from '../backend.ts';
+import { olderStore } from '../faults.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { ReadBatch } from '../read-batcher.ts';
-import { AMOUNT_AS_NUMBER, IS_IN_FLIGHT, JOBS, listedCounts, worklistOf } from '../rows.ts';
+import type { SqlValue } from '../search.ts';
+import { READ_COLUMNS } from '../sql.ts';
+import type { MarkOwner } from '../store.ts';
 import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
-import { type WriterOptions, roomIn, walBytes } from './writer.ts';
-import type { SqlValue } from '../search.ts';
+import { type WriterOptions, meterOf, walBytes } from './writer.ts';
 
 const MAX_CACHED_STATEMENTS = 16;
 
@@ -21,12 +20,10 @@ interface Prepared {
 }
 
 /** Lists cross threads faster than objects. The fields are those of `READ_FIELDS`. */
-export type EntryRow = [key: string, sealed: Uint8Array | null, ...fields: unknown[]];
-
-export type MarkRow = [id: number, key: string, expiresAt: number];
+export type EntryValues = [key: string, sealed: Uint8Array | null, ...fields: unknown[]];
 
 export interface Rows {
-  rows: EntryRow[];
+  rows: EntryValues[];
   marked: number[];
   /** Read only with entries. A command may have marked it, and moved the ids on. */
   loss: (Loss & { lastId: number }) | undefined;
@@ -43,7 +40,7 @@ export class Reader {
     const database = new Database(options.file, { fileMustExist: true, timeout: 2000 });
     this.database = database;
     try {
-      if (formatOf(database) < MIGRATIONS.length) throw new StoreError(OLDER_FORMAT);
+      if (formatOf(database) < MIGRATIONS.length) throw olderStore();
       database.pragma('synchronous = FULL');
       // Each commit of the writer empties this cache, so a large one only costs time.
       database.pragma('cache_size = -512');
@@ -56,7 +53,7 @@ export class Reader {
         // Not COMMIT, which throws again whatever a read has thrown.
         end: database.prepare('ROLLBACK'),
         entries: database
-          .prepare<[string], EntryRow>(
+          .prepare<[string], EntryValues>(
             `SELECT lower(hex(key)), sealed, ${READ_COLUMNS} FROM entries LEFT JOIN responses USING (id) WHERE key = unhex(?)`,
           )
           .raw(),
@@ -72,18 +69,6 @@ export class Reader {
 
   stamp(wallMs: number): Stamp {
     return momentIn(this.database, wallMs);
-  }
-
-  inFlight(): EntryRef[] {
-    return this.database
-      .prepare<[], EntryRef>(`SELECT id, lower(hex(key)) AS key FROM entries WHERE ${IS_IN_FLIGHT}`)
-      .all();
-  }
-
-  /** A page that is short enough not to keep other reads waiting. */
-  marks(owner: MarkOwner, afterId: number): MarkRow[] {
-    const page = `SELECT id, lower(hex(key)), expires_at FROM ${owner}_marks WHERE id > ? ORDER BY id LIMIT 2000`;
-    return this.database.prepare<[number], MarkRow>(page).raw().all(afterId);
   }
 
   /** One transaction, so that each match is read as of one commit. */
@@ -104,18 +89,9 @@ export class Reader {
     }
   }
 
-  status(): StoreStatus {
-    const pragma = (name: string): number => Number(this.database.pragma(name, { simple: true }));
-    const pageBytes = pragma('page_size');
-    const bytes = pragma('page_count') * pageBytes;
-    return {
-      ...worklistOf(this.database.prepare<[], ListedGroup>(listedCounts(AMOUNT_AS_NUMBER.sqlite)).all()),
-      lastLoss: this.sql.lastLoss.get(),
-      jobs: this.database.prepare<[], StoreStatus['jobs'][number]>(JOBS).all(),
-      bytes,
-      walBytes: walBytes(this.options.file),
-      fault: roomIn(this.options, bytes, pragma('freelist_count') * pageBytes).advices ? undefined : STORE_FULL,
-    };
+  usage(): Usage {
+    const { bytes, room } = meterOf(this.database, this.options.maxBytes)();
+    return { bytes, walBytes: walBytes(this.options.file), fault: room.advices ? undefined : STORE_FULL };
   }
 
   /** The rows as JSON, which is several times quicker to make and to send than values are. */

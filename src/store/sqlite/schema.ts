@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Database } from 'better-sqlite3';
 import { damagedStore, newerStore } from '../faults.ts';
-import { SALE_INDEXES } from '../rows.ts';
+import { SALE_INDEXES } from '../sql.ts';
 
 /** "nxo1": tells this product's files from other SQLite files. */
 const APPLICATION_ID = 0x6e786f31;

@@ -1,21 +1,22 @@
 import { existsSync } from 'node:fs';
 import { causeOf } from '../../runtime/cause.ts';
-import { StoreError } from '../store.ts';
-import { StoreFault, absentStore } from '../faults.ts';
+import { StoreFault, UnsafeFolderError, absentStore } from '../faults.ts';
 import { createKeyFile, readKeyFile } from '../key-file.ts';
 import { type Secrets, StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
 import type { StoreLocation } from '../opener.ts';
-import { CommitNote } from './commit-note.ts';
-import { keyRegisterOf, withDatabase } from './file.ts';
-import { DataFolder, type Lock, UnsafeFolderError } from './folder.ts';
-import { giveToOwner } from './owner.ts';
-import { catchUp, endLoss, unrecordedLoss } from './progress.ts';
+import { KEYS_IN_USE, MAY_BE_HELD } from '../sql.ts';
+import { StoreError } from '../store.ts';
+import { giveToOwner, registerKeys, withDatabase } from './file.ts';
+import { DataFolder, type Lock } from './folder.ts';
+import { CommitNote, catchUp, endLoss, momentIn, unrecordedLoss } from './progress.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
 /** Long enough for an operator's command to let go of the lock. */
 const LOCK_WAIT_MS = 1500;
 const ENDING_WAIT_MS = 200;
+
+const HELD = `SELECT 1 FROM entries WHERE substr(key, -2) = unhex(?) AND expires_at > ? AND ${MAY_BE_HELD} LIMIT 1`;
 
 /** The steps that make a folder ready for use. They block, so a proxy takes them in the thread that will write. */
 export class StoreSetup {
@@ -76,14 +77,18 @@ export class StoreSetup {
   /** Throws unless the keys open all that the store holds. `mayMake` lets a store that has no key yet get its own. */
   async secrets(mayMake: boolean, wallMs: number): Promise<Secrets> {
     const { folder, location } = this;
-    const register = keyRegisterOf(folder.storeFile, wallMs);
-    const isNew = (await register.fingerprints()).length === 0;
-    if (mayMake && isNew && location.keyFile === undefined && !existsSync(folder.keyFile)) {
+    const known = withDatabase(folder.storeFile, (database) => {
+      formatOf(database);
+      return database.prepare<[], string>(KEYS_IN_USE).pluck().all();
+    });
+    if (mayMake && known.length === 0 && location.keyFile === undefined && !existsSync(folder.keyFile)) {
       createKeyFile(folder.keyFile);
       giveToOwner(folder.keyFile, folder.storeFile);
     }
     const secrets = await readKeyFile(location.keyFile ?? folder.keyFile);
-    await new StoreKeyring(secrets).verify(register);
+    await new StoreKeyring(secrets).verify(known, (tag) =>
+      withDatabase(folder.storeFile, (database) => !!database.prepare(HELD).get(tag, momentIn(database, wallMs).nowMs)),
+    );
     return secrets;
   }
 
@@ -101,8 +106,7 @@ export class StoreSetup {
     if (!afterLoss) this.refuseRemnants();
     const fingerprints = location.keyFile ? new StoreKeyring(await readKeyFile(location.keyFile)).fingerprints : [];
     folder.createStore(wallMs, (database) => {
-      for (const fingerprint of new Set(fingerprints))
-        database.prepare('INSERT INTO store_keys VALUES (?)').run(fingerprint);
+      registerKeys(database, fingerprints);
       if (afterLoss) catchUp(database, folder.storeFile, LOSS_CAUSES.declared, wallMs);
     });
   }

@@ -1,6 +1,7 @@
 import type { Database, Statement } from 'better-sqlite3';
 import { NEVER } from '../../ledger/entry.ts';
-import { IS_IN_FLIGHT } from '../rows.ts';
+import type { Swept } from '../backend.ts';
+import { IS_IN_FLIGHT } from '../sql.ts';
 
 /** Rows of each table in one step. */
 const STEP_ROWS = 250;
@@ -44,7 +45,7 @@ export class Sweeper {
     };
   }
 
-  step(nowMs: number, summaryLifetimeMs: number, evictRequestMarks: boolean): { lagMs: number; droppedMarks: number } {
+  step(nowMs: number, summaryLifetimeMs: number, evictRequestMarks: boolean): Swept {
     let lagMs = this.sweepEntries(nowMs, summaryLifetimeMs);
     this.sql.removeBatchTimes.run(nowMs - summaryLifetimeMs);
     for (const { due, remove } of this.plain) {

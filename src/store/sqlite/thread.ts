@@ -1,9 +1,8 @@
 import { Worker } from 'node:worker_threads';
 import { causeOf } from '../../runtime/cause.ts';
 import { systemClock, within } from '../../runtime/clock.ts';
-import { StoreFault } from '../faults.ts';
+import { StoreFault, UnsafeFolderError } from '../faults.ts';
 import { StoreError } from '../store.ts';
-import { UnsafeFolderError } from './folder.ts';
 import type { Answer, Failure, Services, ThreadOptions } from './worker.ts';
 
 type Signature<Method> = Method extends (...args: infer Args) => infer Result ? [Args, Awaited<Result>] : never;

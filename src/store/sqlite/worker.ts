@@ -1,8 +1,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { type FaultKind, StoreFault } from '../faults.ts';
+import { type FaultKind, StoreFault, UnsafeFolderError } from '../faults.ts';
 import type { StoreLocation } from '../opener.ts';
 import { toStoreError } from './file.ts';
-import { UnsafeFolderError } from './folder.ts';
 import { Reader } from './reader.ts';
 import { StoreSetup } from './setup.ts';
 import { Writer, type WriterOptions } from './writer.ts';

@@ -1,29 +1,54 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
 import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
-import type { Job, MarkOwner } from '../store.ts';
+import type { Keys } from '../../ledger/incoming-record.ts';
+import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import {
   type Batch,
-  type Marks,
-  REMOVED,
   type BatchResult,
   type CommitResult,
+  type Marks,
+  type MatchVersion,
+  REMOVED,
+  type Room,
+  type Swept,
   roomFor,
   versionOf,
 } from '../backend.ts';
-import { listOf } from '../columns.ts';
-import { LAST_LOSS, NEXT_IN_SEQUENCE } from '../loss.ts';
-import { RECORD_SUCCESS, SAVE_RETIRED_KEYS } from '../rows.ts';
-import { CommitNote, type Progress } from './commit-note.ts';
-import { type Stamp, recordLoss } from './progress.ts';
-import { STATEMENTS, type Step, type ChangeSteps } from './steps.ts';
-import { Sweeper } from './sweeper.ts';
+import { LAST_LOSS } from '../loss.ts';
+import type { SqlValue } from '../search.ts';
+import { ENTRY_FIELDS, listOf } from '../sql.ts';
+import type { MarkOwner } from '../store.ts';
 import type { TrailWrite } from '../trail/head.ts';
+import { registerKeys } from './file.ts';
+import { CommitNote, type Progress, type Stamp, recordLoss } from './progress.ts';
+import { Sweeper } from './sweeper.ts';
 
 const WAL_LIMIT_BYTES = 8 * 1024 * 1024;
 const BUSY_TIMEOUT_MS = 4000;
 const CLOCK_SAVE_MS = 60_000;
 const CLOCK_JUMP_MS = 1000;
+
+const SET = `${listOf(ENTRY_FIELDS, (column) => `${column} = ?`)}, changed_on = ?`;
+
+/** The statements that a change is made of. `stepsOf` in `backend.ts` gives their parameters. */
+const STATEMENTS = {
+  insert: `INSERT INTO entries (${listOf(ENTRY_FIELDS)}, changed_on, id, key, arrived_on, sold_on, is_repeat,
+      ${listOf(SUMMARY_FIELDS)}, ${listOf(COUNTERS)})
+    VALUES (${listOf(ENTRY_FIELDS, () => '?')}, ?, ?, unhex(?), ?, ?, ?, ${listOf(SUMMARY_FIELDS, () => '?')},
+      ${listOf(COUNTERS, () => '0')})`,
+  update: `UPDATE entries SET ${SET} WHERE id = ?`,
+  updateWithHostTxId: `UPDATE entries SET ${SET}, host_tx_id = ? WHERE id = ?`,
+  retry: 'UPDATE entries SET retried_on = ? WHERE id = ? AND attempt <> ?',
+  rekey: 'UPDATE entries SET key = unhex(?) WHERE id = ?',
+  respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
+  dropResponse: 'DELETE FROM responses WHERE id = ?',
+  note: 'INSERT INTO audit VALUES (?, ?, ?, ?, ?)',
+};
+
+export type Parameter = string | number | Buffer | null;
+export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[]];
+export type ChangeSteps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
 
 export interface WriterOptions {
   file: string;
@@ -36,7 +61,7 @@ export interface WriterOptions {
 export class Writer {
   private readonly database: Database.Database;
   private readonly sweeper: Sweeper;
-  private readonly pageBytes: number;
+  private readonly measure: ReturnType<typeof meterOf>;
   private readonly steps: Record<Step[0], Statement>;
   private readonly note: CommitNote;
   private readonly sql;
@@ -49,7 +74,7 @@ export class Writer {
     database.pragma('fullfsync = ON');
     database.pragma('cache_size = -4000');
     database.pragma(`journal_size_limit = ${WAL_LIMIT_BYTES}`);
-    this.pageBytes = Number(database.pragma('page_size', { simple: true }));
+    this.measure = meterOf(database, options.maxBytes);
     this.note = new CommitNote(options.file);
     this.sweeper = new Sweeper(database);
     const markStatements = (owner: MarkOwner): Record<'set' | 'remove', Statement> => ({
@@ -92,23 +117,23 @@ export class Writer {
         'UPDATE progress SET commits = commits + 1, last_id = max(last_id, ?) RETURNING commits, last_id AS lastId',
       ),
       lastLoss: database.prepare<[], Loss>(LAST_LOSS),
-      nextInSequence: database.prepare<[object], number>(NEXT_IN_SEQUENCE).pluck(),
       saveClock: database.prepare('UPDATE progress SET read_at = ?, read_on = ?'),
-      pages: database.prepare<[], number>('PRAGMA page_count').pluck(),
-      freePages: database.prepare<[], number>('PRAGMA freelist_count').pluck(),
       marks: { advice: markStatements('advice'), request: markStatements('request') },
     };
   }
 
   commit(
     changes: ChangeSteps[],
-    { marks, tallies, dailyCounts, batchEntries, batchTerminals }: Omit<Batch, 'changes'>,
+    { marks, tallies, dailyCounts, batchEntries, batchTerminals, trail }: Omit<Batch, 'changes'>,
     stamp: Stamp,
   ): BatchResult & { loss: Loss | undefined } {
-    const isProbe = changes.length === 0 && marks.advice.size + marks.request.size === 0;
+    const isProbe = !trail && changes.length === 0 && marks.advice.size + marks.request.size === 0;
     return this.transaction(stamp, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
-      const room = this.room();
-      const results = changes.map((change) => this.apply(change, room.advices));
+      const loss = this.sql.lastLoss.get();
+      if (trail && (changes.some((change) => this.isStale(change)) || !this.writeTrail(trail, stamp)))
+        return { results: [], droppedMarks: 0, loss, isRefused: true };
+      const { room } = this.measure();
+      const results = changes.map((change) => this.apply(change, room.advices || trail !== undefined));
       const droppedMarks =
         this.writeMarks('advice', marks.advice, room.advices) +
         this.writeMarks('request', marks.request, room.requestMarks);
@@ -117,49 +142,25 @@ export class Writer {
       for (const { entryId, type, result, doubles } of batchEntries)
         this.sql.batchEntry.run(type, result, Number(doubles), stamp.wallMs, entryId);
       for (const terminal of batchTerminals) this.sql.lastBatch.run(terminal, stamp.nowMs);
-      return { results, droppedMarks, loss: this.sql.lastLoss.get() };
+      return { results, droppedMarks, loss };
     });
   }
 
-  commitWhole(changes: ChangeSteps[], { records, firstId, ...head }: TrailWrite, stamp: Stamp): boolean {
-    const { trail } = this.sql;
-    return this.transaction(stamp, changes.length > 0 ? 'noted' : 'plain', () => {
-      if (changes.some((change) => this.isStale(change)) || trail.head.run(head).changes === 0) return false;
-      for (const change of changes) this.write(change);
-      for (const record of records) trail.add.run(stamp.nowMs, record);
-      trail.prune.run(firstId);
-      return true;
-    });
-  }
-
-  sweep(summaryLifetimeMs: number, stamp: Stamp): { lagMs: number; droppedMarks: number } {
+  sweep(summaryLifetimeMs: number, stamp: Stamp): Swept {
     const swept = this.transaction(stamp, 'plain', () =>
-      this.sweeper.step(stamp.nowMs, summaryLifetimeMs, !this.room().requestMarks),
+      this.sweeper.step(stamp.nowMs, summaryLifetimeMs, !this.measure().room.requestMarks),
     );
     if (walBytes(this.options.file) > WAL_LIMIT_BYTES) this.shrinkWal();
     return swept;
   }
 
   register(fingerprints: string[]): void {
-    const insert = this.database.prepare('INSERT INTO store_keys VALUES (?)');
-    this.database
-      .transaction(() => {
-        this.database.exec('DELETE FROM store_keys');
-        for (const fingerprint of new Set(fingerprints)) insert.run(fingerprint);
-      })
-      .immediate();
+    this.database.transaction(registerKeys).immediate(this.database, fingerprints);
   }
 
-  saveRetiredKeys(revision: number, sealed: string): boolean {
-    return this.database.prepare(SAVE_RETIRED_KEYS).all({ 1: revision, 2: sealed }).length > 0;
-  }
-
-  recordSuccess(job: Job, wallMs: number): void {
-    this.database.prepare(RECORD_SUCCESS).run({ 1: job, 2: wallMs });
-  }
-
-  nextInSequence(name: string, stamp: Stamp): number {
-    return this.transaction(stamp, 'noted', () => Number(this.sql.nextInSequence.get({ 1: name, 2: stamp.wallMs })));
+  execute(statement: string, values: SqlValue[], kind: 'plain' | 'noted', stamp: Stamp): unknown[] {
+    const numbered = Object.fromEntries(values.map((value, index) => [index + 1, value]));
+    return this.transaction(stamp, kind, () => this.database.prepare(statement).all(numbered));
   }
 
   recordLoss(cause: string, stamp: Stamp): void {
@@ -175,7 +176,7 @@ export class Writer {
     this.note.close();
   }
 
-  /** A `probe` writes something, so that success proves the disk. The loss of a `noted` commit is noticed (S5). */
+  /** A `probe` writes something, so that success proves the disk. A `noted` commit is counted in the note beside the store, so that its loss is noticed (S5). */
   private transaction<T>(stamp: Stamp, kind: 'plain' | 'probe' | 'noted', work: () => T): T {
     const elapsedMs = stamp.nowMs - this.saved.nowMs;
     const jumped = Math.abs(stamp.wallMs - this.saved.wallMs - elapsedMs) > CLOCK_JUMP_MS;
@@ -195,10 +196,10 @@ export class Writer {
   }
 
   private apply(change: ChangeSteps, hasRoom: boolean): CommitResult {
-    const [, , takesRoom] = change;
+    const [, , takesRoom, steps] = change;
     if (takesRoom && !hasRoom) return 'full';
     if (this.isStale(change)) return 'stale';
-    this.write(change);
+    for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);
     return 'committed';
   }
 
@@ -207,8 +208,13 @@ export class Writer {
     return found.some((part, index) => part !== version[index]);
   }
 
-  private write([, , , steps]: ChangeSteps): void {
-    for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);
+  /** False, with nothing written, unless the head is at the revision before. */
+  private writeTrail({ records, firstId, ...head }: TrailWrite, stamp: Stamp): boolean {
+    const { trail } = this.sql;
+    if (trail.head.run(head).changes === 0) return false;
+    for (const record of records) trail.add.run(stamp.nowMs, record);
+    trail.prune.run(firstId);
+    return true;
   }
 
   private writeMarks(owner: MarkOwner, marks: Marks, hasRoom: boolean): number {
@@ -222,14 +228,6 @@ export class Writer {
     return dropped;
   }
 
-  private room(): ReturnType<typeof roomFor> {
-    return roomIn(
-      this.options,
-      (this.sql.pages.get() ?? 0) * this.pageBytes,
-      (this.sql.freePages.get() ?? 0) * this.pageBytes,
-    );
-  }
-
   /** Gives up at once if a reader is in the way: claims must not wait behind it. */
   private shrinkWal(): void {
     this.database.pragma('busy_timeout = 0');
@@ -241,13 +239,17 @@ export class Writer {
   }
 }
 
-export function roomIn(
-  { file, maxBytes }: WriterOptions,
-  fileBytes: number,
-  reusableBytes: number,
-): ReturnType<typeof roomFor> {
-  const { bsize, blocks, bavail } = statfsSync(file);
-  return roomFor(Math.min(maxBytes - fileBytes, bavail * bsize) + reusableBytes, Math.min(maxBytes, blocks * bsize));
+/** Gives a function that measures the store's file, and the room that is left in it and on its disk. */
+export function meterOf(database: Database.Database, maxBytes: number): () => { bytes: number; room: Room } {
+  const pageBytes = Number(database.pragma('page_size', { simple: true }));
+  const pages = database.prepare<[], number>('PRAGMA page_count').pluck();
+  const freePages = database.prepare<[], number>('PRAGMA freelist_count').pluck();
+  return () => {
+    const bytes = (pages.get() ?? 0) * pageBytes;
+    const { bsize, blocks, bavail } = statfsSync(database.name);
+    const freeBytes = Math.min(maxBytes - bytes, bavail * bsize) + (freePages.get() ?? 0) * pageBytes;
+    return { bytes, room: roomFor(freeBytes, Math.min(maxBytes, blocks * bsize)) };
+  };
 }
 
 export function walBytes(file: string): number {

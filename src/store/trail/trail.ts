@@ -1,14 +1,15 @@
 import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import type { Keys } from '../../ledger/incoming-record.ts';
-import { MatchTransaction, type Write } from '../../ledger/match-transaction.ts';
+import type { MatchTransaction } from '../../ledger/match-transaction.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { systemUser } from '../../runtime/system-user.ts';
-import { type Backend, type Change, keysInUse, versionOf } from '../backend.ts';
+import { type Backend, type Change, isResolution, keysInUse, openMatch } from '../backend.ts';
 import type { StoreKeyring } from '../keyring.ts';
-import { LOSS_CAUSES } from '../loss.ts';
+import { lossCodeOf } from '../loss.ts';
 import { Search } from '../search.ts';
 import { StoreError } from '../store.ts';
+import { nothingBehind } from '../write-behind.ts';
 import { Chain, type StoredHead, type TrailEvent, type TrailRecord, parseHead } from './head.ts';
 import { readHead } from './records.ts';
 import { DAMAGE, type Verification, verify } from './verify.ts';
@@ -26,9 +27,8 @@ export interface Author extends Pick<TrailEvent, 'user' | 'by'> {
 }
 
 /** Changes the head, and gives the events to add. It may run more than once. */
-export type Step = (chain: Chain, keyring: StoreKeyring) => TrailEvent[] | Promise<TrailEvent[]>;
+export type Step = (chain: Chain) => TrailEvent[] | Promise<TrailEvent[]>;
 
-const RESOLUTIONS = ['processed', 'not_processed', 'close', 'reopen'];
 /** Each try that fails means that another writer has got on. */
 const MAX_TRIES = 50;
 
@@ -39,11 +39,7 @@ const ENDS = `SELECT revision, head, mac, (SELECT count(*) FROM losses) AS losse
 
 type Ends = (StoredHead | { revision: null }) & { losses: number; lastId: number; lastHash: string | null };
 
-export function isResolution({ notes }: Write): boolean {
-  return notes?.some(({ action }) => RESOLUTIONS.includes(action)) ?? false;
-}
-
-/** Writes the audit trail (U5). A resolution and its record are one commit. */
+/** Writes the audit trail. A resolution and its record are one commit. */
 export class Trail {
   private readonly inOrder = pLimit(1);
 
@@ -65,21 +61,14 @@ export class Trail {
   ): Promise<T> {
     const { backend } = this;
     for (let tries = 0; tries < MAX_TRIES; tries++) {
-      const read = await Promise.all(
-        joined(groups).map(async (keys) => ({ keys, entries: await backend.readEntries(keys) })),
+      const opened = await Promise.all(
+        joined(groups).map(async (keys) => openMatch(backend, keys, await backend.readEntries(keys))),
       );
-      const changes: Change[] = [];
-      const matches = new Map<string, MatchTransaction>();
-      for (const { keys, entries } of read) {
-        entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
-        const match = new MatchTransaction(entries, backend.nowMs(), () => backend.nextId(), backend.lastLoss());
-        for (const key of keys) matches.set(key, match);
-        changes.push({ keys, version: versionOf(entries), writes: match.writes });
-      }
+      const matches = new Map(opened.flatMap(({ match, change: { keys } }) => keys.map((key) => [key, match])));
       const opening = run?.id === undefined ? run?.event : undefined;
       const runId = opening ? await this.nextRecordId() : run?.id;
       const result = change((key) => matches.get(key ?? ''), runId);
-      const written = changes.filter(({ writes }) => writes.length > 0);
+      const written = opened.map((each) => each.change).filter(({ writes }) => writes.length > 0);
       if ((written.length > 0 || opening) && !(await this.commit(written, author, runId, opening))) continue;
       if (run) run.id = runId;
       return result;
@@ -133,12 +122,11 @@ export class Trail {
       const stored = ends.revision === null ? undefined : ends;
       const chain = Chain.open(stored, keyring);
       // Keys that were rotated away since they were read must not pass for damage.
-      if (!chain.isAuthentic)
-        await keyring.verify({ fingerprints: () => keysInUse(this.backend), holdsUnder: async () => false });
+      if (!chain.isAuthentic) await keyring.verify(await keysInUse(this.backend), () => false);
       chain.sealUnder(keyring);
       const earlier = await this.catchUp(chain, ends);
       if (firstId !== undefined && firstId !== chain.head.lastId + earlier.length + 1) return false;
-      const events = await step(chain, keyring);
+      const events = await step(chain);
       // `init` says for itself that it made the store.
       const all =
         events[0]?.action === 'init' && earlier[0]?.action === 'init'
@@ -147,7 +135,8 @@ export class Trail {
       const records = all.map((event): TrailRecord => chain.add(masked(event), this.clock.wallMs()));
       const next = chain.stored((stored?.revision ?? 0) + 1);
       if (chain.isAuthentic && next.head === stored?.head) return true;
-      return this.backend.commitWhole(changes, { ...next, records, firstId: chain.head.firstId });
+      const trail = { ...next, records, firstId: chain.head.firstId };
+      return !(await this.backend.commit({ ...nothingBehind(), changes, trail })).isRefused;
     });
   }
 
@@ -172,13 +161,9 @@ export class Trail {
         'SELECT lost_on AS "on", cause FROM losses ORDER BY id',
       );
       for (const { on, cause } of losses.slice(head.losses)) {
-        const action = cause === LOSS_CAUSES.restored ? 'restore' : 'loss';
-        events.push({
-          action,
-          user,
-          reason: `the store has forgotten advices: ${cause}`,
-          details: { since: isoTime(on) },
-        });
+        const action = lossCodeOf(cause) === 'restored' ? 'restore' : 'loss';
+        const reason = `the store has forgotten advices: ${cause}`;
+        events.push({ action, user, reason, details: { since: isoTime(on) } });
       }
       head.losses = losses.length;
     }
