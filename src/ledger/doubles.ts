@@ -1,5 +1,12 @@
-import { type AuditNote, type Entry, Listed, isListed, mayBeBooked, resolutionsOf } from './entry.ts';
-import type { MatchTransaction } from './match-transaction.ts';
+import {
+  type AuditNote,
+  type Entry,
+  Listed,
+  type MatchTransaction,
+  isListed,
+  mayBeBooked,
+  resolutionsOf,
+} from './entry.ts';
 
 /** Listing a sale that the host has by two ways: in two exchanges (M2), or in an advice and a batch (M3). */
 

@@ -1,3 +1,6 @@
+import type { Keys } from './identity.ts';
+import type { Summary } from './summary.ts';
+
 /** Where one attempt stands. From `sent` to `answered_late` the host may have the message. In the later states it has not. */
 export type State =
   /** In flight, and waiting for room at the host. */
@@ -165,4 +168,132 @@ export function isHeld(entry: Entry, nowMs: number): boolean {
 
 export function isListed(entry: Entry, kind: Kind): boolean {
   return (entry.listed & Listed[kind]) !== 0;
+}
+
+/** What a store must write for one entry. */
+export interface Write {
+  readonly entry: Entry;
+  /** Present for a new entry. */
+  summary?: Summary;
+  /** A new entry is a further try of an advice that has one already. */
+  isRepeat?: boolean;
+  /** From the host's response, for a summary that has none. */
+  hostTxId?: string;
+  changedKey?: true;
+  changedResponse?: true;
+  notes?: AuditNote[];
+}
+
+/** The entries of one match, oldest first, for code that only reads them. */
+export interface MatchView {
+  readonly entries: readonly Entry[];
+  readonly nowMs: number;
+}
+
+type Patch = Partial<Omit<Entry, 'id' | 'revision'>>;
+
+/**
+ * One match's entries, oldest first, and the changes made to them.
+ * Transitions work on it synchronously, and the store commits all of its writes or none.
+ */
+export class MatchTransaction {
+  constructor(
+    readonly entries: Entry[],
+    readonly nowMs: number,
+    readonly nextId: () => number,
+    readonly lastLoss?: Loss,
+    readonly writes: Write[] = [],
+  ) {}
+
+  /** The same transaction, as it is for some of the entries that were read. */
+  only(isWanted: (entry: Entry) => boolean): MatchTransaction {
+    if (this.entries.every(isWanted)) return this;
+    return new MatchTransaction(this.entries.filter(isWanted), this.nowMs, this.nextId, this.lastLoss, this.writes);
+  }
+
+  held(): Entry[] {
+    return this.entries.filter((entry) => isHeld(entry, this.nowMs));
+  }
+
+  find(id: number): Entry | undefined {
+    return this.entries.find((entry) => entry.id === id);
+  }
+
+  /** The entry of that very attempt, unless a newer attempt has taken it over. */
+  sameAttempt({ id, attempt }: Entry): Entry | undefined {
+    return this.entries.find((entry) => entry.id === id && entry.attempt === attempt);
+  }
+
+  add(entry: Entry, summary: Summary): Entry {
+    this.writes.push({ entry, summary, isRepeat: this.entries.length > 0 });
+    this.entries.push(entry);
+    return entry;
+  }
+
+  change(entry: Entry, patch: Patch): void {
+    const write = this.writeOf(entry);
+    if (patch.response !== undefined && patch.response !== entry.response) write.changedResponse = true;
+    if (patch.key !== undefined && patch.key !== entry.key) write.changedKey = true;
+    Object.assign(entry, patch);
+  }
+
+  learnHostTxId(entry: Entry, hostTxId: string): void {
+    this.writeOf(entry).hostTxId = hostTxId;
+  }
+
+  note(entry: Entry, note: AuditNote): void {
+    (this.writeOf(entry).notes ??= []).push(note);
+  }
+
+  /** A match is on the worklist at most once for each kind (U1). */
+  list(entry: Entry, kind: Kind): void {
+    if (!this.lists(kind)) this.change(entry, { listed: entry.listed | Listed[kind] });
+  }
+
+  lists(kind: Kind): boolean {
+    return this.entries.some((entry) => isListed(entry, kind));
+  }
+
+  unlist(kind: Kind): void {
+    for (const entry of this.entries) {
+      if (isListed(entry, kind)) this.change(entry, { listed: entry.listed & ~Listed[kind] });
+    }
+  }
+
+  private writeOf(entry: Entry): Write {
+    let write = this.writes.find((candidate) => candidate.entry === entry);
+    if (!write) {
+      entry.revision += 1;
+      write = { entry };
+      this.writes.push(write);
+    }
+    return write;
+  }
+}
+
+/**
+ * Who sends a protocol's messages, and so what the proxy owes them when they get no answer.
+ *
+ * A `terminal` retransmits a few times and then drops its advice, with nobody watching. So its advice waits for room at
+ * the host, is held back from a host that is sick, and goes on the worklist if it is not delivered.
+ *
+ * A merchant's `application` sees every refusal and may correct its payment, which is therefore neither queued nor
+ * listed. It keeps its connection through an unknown outcome, and that entry is held until the outcome is known.
+ */
+export type SenderKind = 'terminal' | 'application';
+
+/** What an entry records of a message that has arrived. */
+export interface IncomingRecord {
+  /** Those of its own entry, newest first. */
+  ownKeys: Keys;
+  /** Its own, and then those of other entries that may be about the same message (U1). */
+  keys: Keys;
+  summary: Summary;
+  fingerprint: string | null;
+  credential: string | null;
+  /** Zero for an original, and where it is not known. */
+  counter: number;
+  /** Null for an original. */
+  retransmissionTime: string | null;
+  sender: SenderKind;
 }

@@ -1,6 +1,6 @@
-import type { Summary } from './summary.ts';
-
 /** What an amount and a currency are, however they are written. No step goes through a floating-point number. */
+
+type Money = Record<'amount' | 'currency', string | null>;
 
 /** ISO 4217. `Intl` has no numeric codes, and its decimals are those of cash, which differ for some currencies. */
 const CODES = `
@@ -52,7 +52,7 @@ export function currencyCode(text: string): string {
 }
 
 /** ISO 4217 has the code XXX for no currency. */
-export function currencyOf({ currency }: Pick<Summary, 'currency'>): string {
+export function currencyOf({ currency }: Pick<Money, 'currency'>): string {
   return currencyCode(currency ?? 'XXX');
 }
 
@@ -81,7 +81,7 @@ export function isSameAmount(one: string, other: string): boolean {
 }
 
 /** Both need an amount. Newer versions may leave the currency out, and it then counts as the other's. */
-export function isSameMoney(one: Pick<Summary, 'amount' | 'currency'>, other: typeof one): boolean {
+export function isSameMoney(one: Money, other: Money): boolean {
   if (one.amount === null || other.amount === null || !isSameAmount(one.amount, other.amount)) return false;
   return (
     one.currency === null || other.currency === null || currencyCode(one.currency) === currencyCode(other.currency)

@@ -1,6 +1,5 @@
-import { type Entry, isInFlight, isTech } from './entry.ts';
-import type { HeldResponse, Identity, IncomingRecord } from './incoming-record.ts';
-import type { MatchTransaction } from './match-transaction.ts';
+import { type Entry, type IncomingRecord, type MatchTransaction, isInFlight, isTech } from './entry.ts';
+import type { HeldResponse, Identity } from './identity.ts';
 import { KNOWN_TO_EXIST } from './poll-schedule.ts';
 import { answer, leaveUnknown, listIfUndelivered, markNotProcessed } from './transitions.ts';
 
@@ -68,7 +67,7 @@ export function recordOutcome(
   outcome: Outcome,
   retentionMs: number,
 ): string | null | undefined {
-  const { policy } = claim.record;
+  const isAdvice = claim.record.sender === 'terminal';
   const entry = match.sameAttempt(claim.entry);
   if (!entry) return undefined;
   if (entry.isSynthesised && entry.resolutions && isFinal(outcome)) {
@@ -84,9 +83,7 @@ export function recordOutcome(
   if (outcome.kind === 'answered') {
     const response = outcome.keep && claim.identity.seal(entry.key, outcome.keep);
     // An entry that was resolved with TECH may have been let expire early.
-    const expiresAt = policy.expiresWhileUnknown
-      ? Math.max(entry.expiresAt, entry.sentAt + retentionMs)
-      : match.nowMs + retentionMs;
+    const expiresAt = isAdvice ? Math.max(entry.expiresAt, entry.sentAt + retentionMs) : match.nowMs + retentionMs;
     answer(match, entry, { code: outcome.code, response, expiresAt });
     if (outcome.hostTxId && !claim.record.summary.hostTxId) match.learnHostTxId(entry, outcome.hostTxId);
   } else if (outcome.kind === 'unknown' || claim.isResend) {
@@ -96,7 +93,7 @@ export function recordOutcome(
       match.change(entry, { poll: KNOWN_TO_EXIST });
   } else if (isInFlight(entry) || entry.state === 'unknown') {
     markNotProcessed(match, entry, outcome.kind);
-    if (policy.listsUndelivered) listIfUndelivered(match, entry);
+    if (isAdvice) listIfUndelivered(match, entry);
   }
   return undefined;
 }

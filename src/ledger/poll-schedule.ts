@@ -1,5 +1,4 @@
-import type { Entry } from './entry.ts';
-import type { MatchTransaction } from './match-transaction.ts';
+import type { Entry, MatchTransaction } from './entry.ts';
 
 /** When to ask about an unknown entry, and what the answers add up to (U3, Q4). Times are the store's. */
 

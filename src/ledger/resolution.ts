@@ -3,6 +3,7 @@ import {
   type AuditNote,
   type Entry,
   Listed,
+  type MatchTransaction,
   type PastResolution,
   isDelivered,
   isListed,
@@ -10,8 +11,7 @@ import {
   reachedHost,
   resolutionsOf,
 } from './entry.ts';
-import type { MatchTransaction } from './match-transaction.ts';
-import { answer, doubtIfBeforeLoss, markNotProcessed, listIfUndelivered, listIfUnknown } from './transitions.ts';
+import { answer, doubtIfBeforeLoss, listIfUndelivered, listIfUnknown, markNotProcessed } from './transitions.ts';
 
 /** What an operator, or a status call, says of an entry (U2). */
 export type Resolution =

@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Entry } from './entry.ts';
-import type { Keyring, Keys } from './incoming-record.ts';
+import type { Keyring, Keys } from './identity.ts';
 import { isSameAmount } from './money.ts';
 
 /** What is stored in clear of an advice, and when two of these are of the same advice. */
@@ -97,8 +96,10 @@ export function summaryText(summary: Known): string {
 }
 
 /** A stored entry has these too. */
-type Known = Pick<Summary, 'poi' | 'initiator' | 'function' | 'xchgId' | 'txRef' | 'txTime' | 'amount'> &
-  Partial<Pick<Entry, 'key' | 'fingerprint'>>;
+type Known = Pick<Summary, 'poi' | 'initiator' | 'function' | 'xchgId' | 'txRef' | 'txTime' | 'amount'> & {
+  key?: string | null;
+  fingerprint?: string | null;
+};
 
 /**
  * Whether two summaries are of one advice. Its entries share a key, unless the store key has changed or one could not

@@ -1,5 +1,8 @@
 import {
   type Entry,
+  type IncomingRecord,
+  type MatchTransaction,
+  type MatchView,
   NEVER,
   type State,
   TECH,
@@ -13,8 +16,6 @@ import {
   reachedHost,
   resolutionsOf,
 } from './entry.ts';
-import type { IncomingRecord } from './incoming-record.ts';
-import type { MatchTransaction, MatchView } from './match-transaction.ts';
 import { parseTime } from './summary.ts';
 
 /** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */
@@ -72,7 +73,7 @@ export function turnAway(
   retentionMs: number,
   state: 'unsent' | 'over_limit' | 'unreadable',
 ): void {
-  if (!record.policy.listsUndelivered) return;
+  if (record.sender !== 'terminal') return;
   holdIfForgotten(match, record, retentionMs);
   if (state === 'unsent' && record.retransmissionTime === null) stopReplayingTech(match);
   const isAccountedFor = (entry: Entry): boolean =>
@@ -201,9 +202,9 @@ function listIfDoubled(match: MatchTransaction, entry: Entry): void {
 }
 
 /** An advice that takes several attempts to deliver stays one line for the operator, until that line is resolved. */
-function isReusable(entry: Entry, { ownKeys, policy }: IncomingRecord): boolean {
+function isReusable(entry: Entry, { ownKeys, sender }: IncomingRecord): boolean {
   return (
-    policy.listsUndelivered &&
+    sender === 'terminal' &&
     ['unsent', 'refused', 'over_limit', 'unreadable'].includes(entry.state) &&
     !entry.resolutions &&
     ownKeys.includes(entry.key ?? '')
@@ -211,11 +212,11 @@ function isReusable(entry: Entry, { ownKeys, policy }: IncomingRecord): boolean 
 }
 
 function open(match: MatchTransaction, record: IncomingRecord, retentionMs: number, state: State): Entry {
-  const { ownKeys, fingerprint, credential, retransmissionTime, summary, policy } = record;
+  const { ownKeys, fingerprint, credential, retransmissionTime, summary, sender } = record;
   const [key] = ownKeys;
   const attempt = match.nextId();
   const sentAt = match.nowMs;
-  const expiresAt = policy.expiresWhileUnknown ? sentAt + retentionMs : NEVER;
+  const expiresAt = sender === 'terminal' ? sentAt + retentionMs : NEVER;
   // An operator has no message to derive keys from, so the attempts stay under one. But a response is sealed under its
   // own key, and an attempt in flight knows only the keys that it began with.
   const follows = (other: Entry): boolean =>

@@ -1,7 +1,6 @@
 import type { Settings } from '../config/schema.ts';
-import { APPROVALS, TECH } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/incoming-record.ts';
-import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import { APPROVALS, type MatchTransaction, TECH } from '../ledger/entry.ts';
+import type { Keys } from '../ledger/identity.ts';
 import {
   type Meanwhile,
   type Resolution,

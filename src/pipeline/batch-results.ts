@@ -6,7 +6,7 @@ export type DataSet = Extract<BatchItem, { kind: 'data_set' }>;
 type Result = Extract<BatchItem, { kind: 'result' }>;
 
 /** Where an entry stands in its batch, and its `TxId`. */
-export type EntryPlace = Omit<Result, 'kind' | 'code'>;
+export type BatchPosition = Omit<Result, 'kind' | 'code'>;
 
 /** What a batch's response says of each entry. Where that is in doubt, the host may have booked it (M3). */
 export class BatchResults {
@@ -21,9 +21,9 @@ export class BatchResults {
   }
 
   /** `pages` have the entries that matter of a batch with these data sets. */
-  for(asked: readonly DataSet[], pages: Iterable<EntryPlace[]>): (entry: EntryPlace) => string {
+  for(asked: readonly DataSet[], pages: Iterable<BatchPosition[]>): (entry: BatchPosition) => string {
     const answering = this.pair(asked);
-    const named = (entry: EntryPlace, txRef = entry.txRef): Result[] =>
+    const named = (entry: BatchPosition, txRef = entry.txRef): Result[] =>
       this.exceptions.get(keyOf({ dataSet: answering[entry.dataSet] ?? -1, txRef })) ?? [];
     // A sale and its reversal have one TxId, so a result that has the number of one is not the other's.
     const numbered = new Set<Result>();
@@ -45,7 +45,7 @@ export class BatchResults {
   /** For each data set of the batch, the response's: by its whole id, by its name, or as the only one. */
   private pair(asked: readonly DataSet[]): (number | undefined)[] {
     const ways = [({ id }: DataSet) => id, ({ name }: DataSet) => name, () => ''].map((nameOf) => {
-      const [own, answers] = [asked, this.dataSets].map((dataSets) => uniquePlaces(dataSets.map(nameOf)));
+      const [own, answers] = [asked, this.dataSets].map((dataSets) => uniqueIndexes(dataSets.map(nameOf)));
       return (dataSet: DataSet) =>
         own?.get(nameOf(dataSet)) === undefined ? undefined : answers?.get(nameOf(dataSet));
     });
@@ -53,7 +53,7 @@ export class BatchResults {
   }
 }
 
-function hasNumberOf(entry: EntryPlace, { number }: Result): boolean {
+function hasNumberOf(entry: BatchPosition, { number }: Result): boolean {
   return number !== null && number === entry.number;
 }
 
@@ -61,7 +61,7 @@ function keyOf({ dataSet, txRef }: Pick<Result, 'dataSet' | 'txRef'>): string {
   return `${dataSet}\0${txRef === null ? '' : plainNumber(txRef)}`;
 }
 
-function uniquePlaces(names: string[]): Map<string, number | undefined> {
+function uniqueIndexes(names: string[]): Map<string, number | undefined> {
   const places = new Map<string, number | undefined>();
   names.forEach((name, place) => places.set(name, places.has(name) ? undefined : place));
   return places;

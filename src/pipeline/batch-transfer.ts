@@ -5,7 +5,7 @@ import type { BatchItem, BatchProtocol } from '../protocols/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { Sales } from '../store/sales.ts';
 import type { BatchDelivery, Copy } from '../transport/wire.ts';
-import { BatchResults, type DataSet, type EntryPlace } from './batch-results.ts';
+import { BatchResults, type DataSet, type BatchPosition } from './batch-results.ts';
 import type { Recorder } from './recorder.ts';
 
 /** Few enough for a commit that advices share. */
@@ -24,7 +24,7 @@ const inTurn = pLimit(1);
 type ReadEntry = Extract<BatchItem, { kind: 'entry' }>;
 
 /** An entry of the batch that is of a stored entry's sale. */
-interface Match extends EntryPlace {
+interface Match extends BatchPosition {
   entryId: number;
   type: string;
   doubles: boolean;

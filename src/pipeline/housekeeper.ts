@@ -1,12 +1,12 @@
-import { type Entry, Listed, type Loss } from '../ledger/entry.ts';
-import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import { type Entry, Listed, type Loss, type MatchTransaction } from '../ledger/entry.ts';
 import { isEntryOf } from '../ledger/summary.ts';
 import { abandon, doubtIfBeforeLoss } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
-import type { Clock, Timer } from '../runtime/clock.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
 import { Sales } from '../store/sales.ts';
-import type { EntryRef, Store } from '../store/store.ts';
+import type { EntryRef, Store, StoreStatus } from '../store/store.ts';
 import { listDoubles } from './doubles.ts';
 import type { Recorder } from './recorder.ts';
 
@@ -24,54 +24,47 @@ const MAX_CHECK_STEPS = 100;
 export class Housekeeper {
   /** How long the oldest expired row has been waiting. Answers never depend on it. */
   lagMs = 0;
-  private timer: Timer | undefined;
-  private step: Promise<void> | undefined;
+  private readonly steps: RepeatingTask;
   private countedAt = -Infinity;
   private reviewedLossAt: number | undefined;
   private hasCaughtUp = false;
-  private stopped = false;
 
+  /** `onStatus` is told the store's status every few seconds. */
   constructor(
     private readonly recorder: Recorder,
     private readonly clock: Clock,
     private readonly monitor: Monitor,
     private readonly summaryLifetimeMs: number,
+    private readonly onStatus?: (status: StoreStatus) => void,
   ) {
-    this.schedule(0);
+    this.steps = new RepeatingTask(clock, () => this.run()).runIn(0);
   }
 
   async stop(): Promise<void> {
-    this.stopped = true;
-    this.timer?.cancel();
-    await this.step;
+    await this.steps.stop();
     await this.checkSomeSales().catch(() => undefined);
   }
 
-  private schedule(delayMs: number): void {
-    if (!this.stopped)
-      this.timer = this.clock.after(delayMs, () => {
-        this.step = this.run();
-      });
-  }
-
-  private async run(): Promise<void> {
+  private async run(): Promise<number> {
     const { store } = this.recorder;
     try {
       const recovered = await recover(store);
       if (recovered > 0) this.monitor.log.warn({ recovered }, 'tries of a proxy that is gone are now on the worklist');
       if (this.clock.monotonicMs() - this.countedAt >= RECOUNT_MS) {
         this.countedAt = this.clock.monotonicMs();
-        const { listed, lastLoss } = await store.status();
+        const status = await store.status();
+        const { listed, lastLoss } = status;
+        this.onStatus?.(status);
         this.recorder.undelivered = listed.undelivered;
         if (lastLoss?.at !== this.reviewedLossAt) await reviewAfterLoss(store, lastLoss);
         this.reviewedLossAt = lastLoss?.at;
       }
       ({ lagMs: this.lagMs } = await store.sweep(this.summaryLifetimeMs));
       await this.checkSales();
-      this.schedule(this.lagMs > 0 ? BUSY_PAUSE_MS : IDLE_PAUSE_MS);
+      return this.lagMs > 0 ? BUSY_PAUSE_MS : IDLE_PAUSE_MS;
     } catch (error) {
       this.monitor.log.debug({ cause: causeOf(error) }, 'the sweep failed');
-      this.schedule(IDLE_PAUSE_MS);
+      return IDLE_PAUSE_MS;
     }
   }
 
@@ -80,7 +73,7 @@ export class Housekeeper {
     if (!this.hasCaughtUp) for (const id of await new Sales(store.search).latest(CHECKED_AT_START)) unchecked.push(id);
     this.hasCaughtUp = true;
     const steps = Math.min(Math.ceil(unchecked.length / REVIEWED_AT_ONCE), MAX_CHECK_STEPS);
-    for (let step = 0; step < steps && !this.stopped; step++) await this.checkSomeSales();
+    for (let step = 0; step < steps && !this.steps.isStopped; step++) await this.checkSomeSales();
   }
 
   private async checkSomeSales(): Promise<void> {

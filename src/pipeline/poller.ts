@@ -1,6 +1,6 @@
-import { CONFLICT, type Entry } from '../ledger/entry.ts';
-import type { Identity, Keys } from '../ledger/incoming-record.ts';
-import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import pLimit from 'p-limit';
+import { CONFLICT, type Entry, Listed, type MatchTransaction } from '../ledger/entry.ts';
+import type { Identity, Keys } from '../ledger/identity.ts';
 import {
   type BookedCall,
   STATUS_CALL_MS,
@@ -12,14 +12,14 @@ import {
 import { resolve } from '../ledger/resolution.ts';
 import type { Summary } from '../ledger/summary.ts';
 import { answer } from '../ledger/transitions.ts';
-import type { StatusCall, StatusResult } from '../protocols/protocol.ts';
-import type { Timer } from '../runtime/clock.ts';
+import type { Protocol, StatusCall, StatusResult } from '../protocols/protocol.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
 import type { Store } from '../store/store.ts';
-import { relay } from '../transport/relay.ts';
+import { relay } from '../transport/call.ts';
 import type { PipelineContext } from './context.ts';
-import type { Waiters } from './waiters.ts';
 
 const MAX_AT_ONCE = 8;
+const SCAN_EVERY_MS = 2000;
 const JITTER = 0.1;
 const BY = 'statusUrl';
 
@@ -35,7 +35,7 @@ export interface Inquiry {
 
 interface Watch {
   inquiry: Inquiry;
-  timer?: Timer | undefined;
+  readonly steps: RepeatingTask;
   /** Ends the wait for its status call. */
   interrupt?: (result: undefined) => void;
   isUrgent: boolean;
@@ -44,72 +44,72 @@ interface Watch {
 /** Asks about unknown outcomes on a schedule, a few at a time (U3, Q4). */
 export class Poller {
   private readonly watches = new Map<number, Watch>();
-  private readonly due: Watch[] = [];
-  private readonly running = new Set<Promise<void>>();
+  private readonly inTurn = pLimit(MAX_AT_ONCE);
+  private scans: RepeatingTask | undefined;
   private stopped = false;
 
+  /** `onResult` is told of each status call once it is stored. */
   constructor(
     private readonly store: Store,
-    private readonly waiters: Pick<Waiters, 'wake'>,
     private readonly context: PipelineContext,
-    private readonly onSettled?: (id: number) => void,
+    private readonly onResult: (inquiry: Inquiry, isSettled: boolean) => void,
   ) {}
 
   /** Starts on an entry, or replaces how it is asked about. `isUrgent` means that a sender waits for it. */
   watch(inquiry: Inquiry, isUrgent = false): void {
     if (this.stopped) return;
     const known = this.watches.get(inquiry.id);
-    const watch = known ?? { inquiry, isUrgent };
+    const watch: Watch = known ?? {
+      inquiry,
+      isUrgent,
+      steps: new RepeatingTask(this.context.clock, () => this.run(watch)),
+    };
+    const isDue = !known || (isUrgent && !known.isUrgent);
     watch.inquiry = inquiry;
     watch.isUrgent ||= isUrgent;
     this.watches.set(inquiry.id, watch);
-    if (!known || (isUrgent && watch.timer)) this.enqueue(watch);
+    if (isDue) void watch.steps.runNow();
+  }
+
+  /** From now on it also takes up the unknown entries that an earlier run or another replica left. */
+  watchWorklist(protocol: Protocol): void {
+    let known = new Set<number>();
+    const scan = async (): Promise<void> => {
+      const listed = new Set<number>();
+      for await (const summary of this.store.summaries({ listed: Listed.unknown })) {
+        const { id, key } = summary;
+        const call = known.has(id) ? undefined : protocol.statusCall(summary);
+        if (call && key !== null) this.watch({ id, keys: [key], summary, call });
+        listed.add(id);
+      }
+      known = listed;
+    };
+    // The store reports its own faults.
+    this.scans = new RepeatingTask(this.context.clock, () => Promise.allSettled([scan()]).then(() => SCAN_EVERY_MS));
+    void this.scans.runNow();
   }
 
   /** One call, whose result is not stored. */
   async ask(call: StatusCall): Promise<StatusResult> {
-    const relayed = await relay(this.context, call.request, STATUS_CALL_MS);
+    const relayed = await relay(this.context, { ...call.request, upstream: this.context.upstream }, STATUS_CALL_MS);
     return call.classify(relayed.kind === 'replied' ? relayed.reply : undefined);
   }
 
   /** Waits for no status call, since their results can be had again, but cancels their bookings. */
   async stop(): Promise<void> {
     this.stopped = true;
-    for (const { timer, interrupt } of this.watches.values()) {
-      timer?.cancel();
-      interrupt?.(undefined);
-    }
-    await Promise.all(this.running);
+    void this.scans?.stop();
+    await Promise.all([...this.watches.values()].map(({ steps, interrupt }) => (interrupt?.(undefined), steps.stop())));
   }
 
-  private enqueue(watch: Watch): void {
-    watch.timer?.cancel();
-    watch.timer = undefined;
-    this.due.push(watch);
-    this.startDue();
-  }
-
-  private startDue(): void {
-    while (this.running.size < MAX_AT_ONCE && !this.stopped) {
-      const watch = this.due.shift();
-      if (!watch) return;
-      const step: Promise<void> = this.step(watch)
-        .catch(() => this.dueIn(this.context.poll.recheck))
-        .then((dueAt) => {
-          this.running.delete(step);
-          this.rest(watch, dueAt);
-          this.startDue();
-        });
-      this.running.add(step);
-    }
-  }
-
-  private rest(watch: Watch, dueAt: number | undefined): void {
-    const { clock } = this.context;
-    if (this.stopped) return;
-    if (watch.isUrgent) this.enqueue(watch);
-    else if (dueAt === undefined) this.watches.delete(watch.inquiry.id);
-    else watch.timer = clock.after(Math.max(0, dueAt - clock.monotonicMs()), () => this.enqueue(watch));
+  private async run(watch: Watch): Promise<number | undefined> {
+    const { clock, poll } = this.context;
+    const dueAt = await this.inTurn(() => (this.stopped ? undefined : this.step(watch))).catch(() =>
+      this.dueIn(poll.recheck),
+    );
+    if (dueAt !== undefined) return Math.max(0, dueAt - clock.monotonicMs());
+    if (!watch.isUrgent && this.watches.get(watch.inquiry.id) === watch) this.watches.delete(watch.inquiry.id);
+    return undefined;
   }
 
   /** Gives the time of the next step, or undefined if there is none. */
@@ -139,8 +139,7 @@ export class Poller {
     );
 
     const dueAt = await whileUnknown((match, entry) => this.record(match, entry, inquiry, booked, result, schedule));
-    this.waiters.wake(keys[0]);
-    if (dueAt === undefined) this.onSettled?.(id);
+    this.onResult(inquiry, dueAt === undefined);
     return dueAt;
   }
 

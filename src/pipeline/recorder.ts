@@ -1,41 +1,46 @@
-import { type Entry, isInFlight } from '../ledger/entry.ts';
-import type { IncomingRecord, Keyring } from '../ledger/incoming-record.ts';
-import type { MatchTransaction } from '../ledger/match-transaction.ts';
-import { type Claim, type Outcome, isFinal, recordOutcome } from '../ledger/outcome.ts';
-import { isEntryOf } from '../ledger/summary.ts';
-import { markSent, mayBeProcessed, turnAway } from '../ledger/transitions.ts';
+import { randomUUID } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import { type Entry, type IncomingRecord, type MatchTransaction, isInFlight } from '../ledger/entry.ts';
+import type { Keyring, Keys } from '../ledger/identity.ts';
+import { type Claim, type Outcome, recordOutcome } from '../ledger/outcome.ts';
+import { isEntryOf, isSameAdvice, summaryKeys } from '../ledger/summary.ts';
+import { mayBeProcessed, turnAway } from '../ledger/transitions.ts';
 import { causeOf } from '../runtime/cause.ts';
-import { type Store, StoreError } from '../store/store.ts';
-import type { Call } from '../transport/wire.ts';
-import { Attempt, type Classify } from './attempt.ts';
+import { within } from '../runtime/clock.ts';
+import type { Store } from '../store/store.ts';
+import type { Call, HostReply } from '../transport/wire.ts';
 import type { PipelineContext } from './context.ts';
-import { LateResponseWatcher } from './late-response-watcher.ts';
+import { type AttemptWrite, MAX_UNDELIVERED, type Note, type PendingWrite } from './pending-writes.ts';
 import { Poller } from './poller.ts';
-import { Waiters } from './waiters.ts';
-import { WriteRetryQueue } from './write-retry-queue.ts';
 
-export const MAX_UNDELIVERED = 100_000;
 const NEVER_CLAIMED = { kind: 'unsent', cause: 'the claim failed' } as const;
+/** How long, and on how many connections, a response is still listened for once its hold is over (H4). */
+const LATE_MS = 10 * 60_000;
+const MAX_LATE_CALLS = 64;
+
+export interface RunningAttempt {
+  extendHold(): void;
+  /** Ends its waiting: what is with the host becomes unknown, and what waits for the host undelivered. */
+  stop(): void;
+}
 
 /** The pipeline's side of an open store. It writes claims and outcomes, and loses none to a store that is failing. */
 export class Recorder {
   readonly retentionMs: number;
-  readonly waiters: Waiters;
+  /** Emits a match's first key when this proxy has learnt one of its outcomes. */
+  readonly changes = new EventEmitter().setMaxListeners(0);
   readonly poller: Poller;
-  readonly retries: WriteRetryQueue;
   /** The number of undelivered advices on the worklist, corrected by each look at the store. */
   undelivered = 0;
   /** The entries whose sales are still to be checked for doubles. */
   readonly unchecked: number[] = [];
   /** By number. A Map links each table that it outgrows to the next, which keeps ended attempts until a full GC. */
-  private readonly attempts: Record<number, Attempt> = {};
-  /** Claims that the store reported as failed, until they are taken back, by their attempt's number. */
-  private readonly failedClaims = new Map<number, Claim>();
-  private readonly lateResponses: LateResponseWatcher;
-  /** Attempts whose outcome has not been offered to the store yet. */
-  private unfinished = 0;
+  private readonly attempts: Record<number, RunningAttempt> = {};
+  private running = 0;
+  /** Oldest first. */
+  private readonly lateCalls = new Set<Call>();
   private isClosed = false;
-  private onFinished: (() => void) | undefined;
+  private onLastEnded: (() => void) | undefined;
 
   constructor(
     readonly store: Store,
@@ -43,56 +48,61 @@ export class Recorder {
     private readonly context: PipelineContext,
   ) {
     this.retentionMs = context.retentionMs;
-    this.waiters = new Waiters(context.clock);
-    this.poller = new Poller(store, this.waiters, context, (id) => this.unchecked.push(id));
-    this.retries = new WriteRetryQueue(context.clock);
-    this.lateResponses = new LateResponseWatcher(context.clock);
+    this.poller = new Poller(store, context, ({ id, keys }, isSettled) => {
+      this.changes.emit(keys[0]);
+      if (isSettled) this.unchecked.push(id);
+    });
   }
 
-  /** Resolves once what `step` wrote is durable. If that holds a claim, the caller must `begin` it. */
-  async decideAndClaim<Step extends { claim?: Claim }>(
-    record: IncomingRecord,
-    step: (match: MatchTransaction) => Step,
-    isLikelyNew: boolean,
-  ): Promise<Step> {
-    let last: Step | undefined;
-    try {
-      return await this.update(record, (match) => (last = step(match)), isLikelyNew ? [] : undefined);
-    } catch (error) {
-      if (last?.claim && error instanceof StoreError) this.takeBack(last.claim);
-      throw error;
-    }
+  /** As `Store.update`, on the entries of this very message, and with whatever of them the store has failed to take. */
+  update<T>(record: IncomingRecord, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {
+    const { pending, monitor } = this.context;
+    const bounded = (read: MatchTransaction): T => {
+      const match = read.only((entry) => isEntryOf(record.summary, entry));
+      const wasListed = match.lists('undelivered');
+      // So that the rules do not decide on an entry that only looks as if it were in flight.
+      if (pending.writes.size > 0)
+        for (const entry of match.entries.filter(isInFlight))
+          for (const write of pending.ofAttempt(entry.attempt)) if (isInFlight(entry)) this.apply(match, write);
+      const result = change(match);
+      if (!wasListed && match.lists('undelivered') && ++this.undelivered > MAX_UNDELIVERED) {
+        match.unlist('undelivered');
+        monitor.count('unlisted_undelivered');
+      }
+      return result;
+    };
+    return this.store.update(record.keys, bounded, expected);
   }
 
-  /** `credential` is what will be known of the sender later. Nothing waits for it, or needs it for safety. */
-  begin(claim: Claim, credential: Promise<string | null> | undefined): Attempt {
-    const attempt = new Attempt(claim, this, this.context.clock, this.context.holdMs);
-    this.attempts[claim.entry.attempt] = attempt;
-    this.unfinished += 1;
+  begin({ entry }: Claim, attempt: RunningAttempt): void {
+    this.attempts[entry.attempt] = attempt;
+    this.running += 1;
     if (this.isClosed) attempt.stop();
-    credential?.then((checked) => this.reviseCredential(attempt, checked)).catch(() => undefined);
-    return attempt;
   }
 
-  /** For an attempt that has waited. Gives the reason if it must not be sent. */
-  async markSent(attempt: Attempt): Promise<string | undefined> {
-    const { record, entry, isOnlyEntry } = attempt.claim;
-    const known = attempt.knownEntry;
-    attempt.knownEntry = undefined;
+  end({ entry }: Claim): void {
+    delete this.attempts[entry.attempt];
+    if (--this.running === 0) this.onLastEnded?.();
+  }
+
+  /** It never rejects: what the store fails to take is left pending. */
+  async recordOutcome(claim: Claim, outcome: Outcome, expected?: Entry[]): Promise<void> {
+    const write = { kind: 'outcome', claim, outcome } as const;
     try {
-      const sent = await this.update(record, (match) => markSent(match, entry), known && [known]);
-      attempt.knownEntry = isOnlyEntry ? sent : undefined;
-      return sent ? undefined : 'its claim lapsed while it waited';
+      await this.write(write, expected);
     } catch (error) {
-      return causeOf(error);
+      const fields = { ...claim.record.summary, outcome: outcome.kind, cause: causeOf(error) };
+      this.context.monitor.log.error(fields, 'the outcome is not stored yet; the write will be tried again');
+      this.context.pending.add(write);
     }
+    this.changes.emit(claim.record.keys[0]);
   }
 
-  /** Resolves once the outcome is stored, or the store has failed to take it and the write is queued (H3). */
-  async recordOutcome(attempt: Attempt, outcome: Outcome): Promise<void> {
-    attempt.outcome = outcome;
-    await this.writeOutcome(attempt, outcome);
-    if (--this.unfinished === 0) this.onFinished?.();
+  /** A commit that was reported as failed may have been made all the same. */
+  takeBack(failed: Claim): void {
+    // A copy, since the summary's strings keep the whole message alive.
+    const claim = { ...failed, record: { ...failed.record, summary: structuredClone(failed.record.summary) } };
+    this.context.pending.add({ kind: 'failed_claim', claim });
   }
 
   /** Puts a message that was not sent on the worklist, unless its match is accounted for (U1). */
@@ -100,10 +110,10 @@ export class Recorder {
     return this.update(record, (match) => turnAway(match, record, this.retentionMs, state));
   }
 
-  unlistIfSent(record: IncomingRecord): Promise<void> {
-    return this.update(record, (match) => {
-      if (mayBeProcessed(match)) match.unlist('undelivered');
-    });
+  async write(write: PendingWrite, expected?: Entry[]): Promise<void> {
+    if (write.kind === 'note') return this.listNote(write.note);
+    await this.update(write.claim.record, (match) => this.apply(match, write), expected);
+    if (write.kind === 'outcome') this.unchecked.push(write.claim.entry.id);
   }
 
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */
@@ -117,111 +127,76 @@ export class Recorder {
     return isInFlight(entry) && !this.attempts[entry.attempt];
   }
 
-  silenceMs({ claim: { record, entry } }: Attempt): Promise<number> {
-    return this.store
-      .update(record.keys, (match) => match.nowMs - (match.sameAttempt(entry)?.heardAt || -Infinity))
-      .catch(() => Infinity);
+  /** Keeps listening on a call whose attempt has ended as unknown, and then ends the call. */
+  async lateReply(call: Call): Promise<HostReply | undefined> {
+    const [oldest] = this.lateCalls.add(call);
+    if (oldest && (this.isClosed || this.lateCalls.size > MAX_LATE_CALLS)) this.endLateCall(oldest);
+    const delivery = await within(this.context.clock, LATE_MS, call.delivery);
+    this.endLateCall(call);
+    return delivery?.kind === 'replied' ? delivery.reply : undefined;
   }
 
-  watchLate(attempt: Attempt, call: Call, classify: Classify): void {
-    this.lateResponses.add(call, (reply) => {
-      const outcome = classify(reply);
-      if (!isFinal(outcome)) return;
-      this.context.monitor.log.info({ ...attempt.claim.record.summary, outcome: outcome.kind }, 'late response');
-      // The store keys may have changed meanwhile, and a later attempt may have moved its entry to a new one.
-      const { claim } = attempt;
-      const identity = claim.identity.renewed();
-      const keys = [...identity.keys, ...claim.record.keys.filter((key) => !identity.keys.includes(key))] as const;
-      void this.writeOutcome(attempt, outcome, { ...claim, identity, record: { ...claim.record, keys } });
-    });
-  }
-
-  /** What is with the host becomes unknown, and what waits for it undelivered. */
   async close(): Promise<void> {
     this.isClosed = true;
-    this.lateResponses.close();
+    for (const call of this.lateCalls) this.endLateCall(call);
     const polling = this.poller.stop();
     for (const attempt of Object.values(this.attempts)) attempt.stop();
-    if (this.unfinished > 0) await new Promise<void>((resolve) => (this.onFinished = resolve));
+    if (this.running > 0) await new Promise<void>((resolve) => (this.onLastEnded = resolve));
     await polling;
-    const undone = await this.retries.close();
+    const undone = await this.context.pending.close();
     if (undone > 0) this.context.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
   }
 
-  private update<T>(record: IncomingRecord, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {
-    const bounded = (read: MatchTransaction): T => {
-      const match = read.only((entry) => isEntryOf(record.summary, entry));
-      const wasListed = match.lists('undelivered');
-      if (this.retries.size > 0) this.catchUp(match);
-      const result = change(match);
-      if (!wasListed && match.lists('undelivered') && ++this.undelivered > MAX_UNDELIVERED) {
-        match.unlist('undelivered');
-        this.context.monitor.count('unlisted_undelivered');
-      }
-      return result;
-    };
-    return this.store.update(record.keys, bounded, expected);
+  private endLateCall(call: Call): void {
+    if (this.lateCalls.delete(call)) call.end(false);
   }
 
-  private async writeOutcome(attempt: Attempt, outcome: Outcome, claim = attempt.claim): Promise<void> {
-    const { keys, summary } = claim.record;
-    const write = async (): Promise<void> => {
-      const known = attempt.knownEntry;
-      attempt.knownEntry = undefined;
-      await this.update(claim.record, (match) => this.apply(match, claim, outcome), known && [known]);
-      delete this.attempts[claim.entry.attempt];
-      this.unchecked.push(claim.entry.id);
-    };
-    try {
-      await write();
-    } catch (error) {
-      const fields = { ...summary, outcome: outcome.kind, cause: causeOf(error) };
-      this.context.monitor.log.error(fields, 'the outcome is not stored yet; the write will be tried again');
-      this.retries.add(write);
-    }
-    this.waiters.wake(keys[0]);
-  }
-
-  /** Stores now what the store failed to take before, so that the rules do not decide on an outdated entry. */
-  private catchUp(match: MatchTransaction): void {
-    for (const entry of match.entries) {
-      const attempt = this.attempts[entry.attempt];
-      const failed = this.failedClaims.get(entry.attempt);
-      if (isInFlight(entry) && attempt?.outcome) this.apply(match, attempt.claim, attempt.outcome);
+  private apply(match: MatchTransaction, write: AttemptWrite): void {
+    const { claim } = write;
+    if (write.kind === 'failed_claim') {
       // A database that has crashed may give the number to another attempt.
-      else if (isInFlight(entry) && !attempt && failed?.entry.key === entry.key && failed.entry.sentAt === entry.sentAt)
-        this.apply(match, failed, NEVER_CLAIMED);
+      const stored = this.attempts[claim.entry.attempt] ? undefined : match.sameAttempt(claim.entry);
+      if (stored?.sentAt !== claim.entry.sentAt) return;
     }
+    const resolvedAs = recordOutcome(
+      match,
+      claim,
+      'outcome' in write ? write.outcome : NEVER_CLAIMED,
+      this.retentionMs,
+    );
+    if (resolvedAs === undefined) return;
+    this.context.monitor.log.error(
+      { ...claim.record.summary, resolvedAs },
+      'a late response contradicts the resolution',
+    );
   }
 
-  private apply(match: MatchTransaction, claim: Claim, outcome: Outcome): void {
-    const resolvedAs = recordOutcome(match, claim, outcome, this.retentionMs);
-    if (resolvedAs !== undefined)
-      this.context.monitor.log.error(
-        { ...claim.record.summary, resolvedAs },
-        'a late response contradicts the resolution',
-      );
-  }
-
-  /** A commit that was reported as failed may have been made all the same. */
-  private takeBack(failed: Claim): void {
-    if (this.retries.size >= MAX_UNDELIVERED) return;
-    // A copy, since the summary's strings keep the whole message alive.
-    const claim = { ...failed, record: { ...failed.record, summary: structuredClone(failed.record.summary) } };
-    this.failedClaims.set(claim.entry.attempt, claim);
-    this.retries.add(async () => {
-      await this.update(claim.record, (match) => this.apply(match, claim, NEVER_CLAIMED));
-      this.failedClaims.delete(claim.entry.attempt);
-    });
-  }
-
-  private async reviseCredential(attempt: Attempt, credential: string | null): Promise<void> {
-    const { record, entry } = attempt.claim;
-    if (credential === record.credential) return;
-    attempt.knownEntry = undefined;
-    await this.store.update(record.keys, (match) => {
-      const current = match.sameAttempt(entry);
-      if (current) match.change(current, { credential });
-    });
+  private async listNote({ state, summary, retransmissionTime, keys }: Note): Promise<void> {
+    const bySummary = summaryKeys(summary, this.keyring);
+    const ownKeys = keys ?? bySummary ?? this.keyring.identify(randomUUID(), undefined).keys;
+    const keysNow = async (): Promise<Keys> => {
+      const related = new Set(bySummary);
+      // With no match to go by, an advice that the host has could be listed as undelivered, and then booked by hand.
+      if (!keys && summary.txRef !== null) {
+        for await (const row of this.store.summaries({ txRef: summary.txRef, poi: summary.poi ?? undefined }))
+          if (row.key !== null && isSameAdvice(row, summary)) related.add(row.key);
+      }
+      return [...ownKeys, ...[...related].filter((key) => !ownKeys.includes(key))];
+    };
+    const incoming: IncomingRecord = {
+      ownKeys,
+      keys: await keysNow(),
+      summary,
+      counter: 0,
+      retransmissionTime,
+      fingerprint: null,
+      credential: null,
+      sender: 'terminal',
+    };
+    await this.turnAway(incoming, state);
+    // A retransmission may have been sent and answered between the look-up and the commit.
+    const later = await keysNow();
+    if (later.some((key) => !incoming.keys.includes(key)))
+      await this.update({ ...incoming, keys: later }, (match) => mayBeProcessed(match) && match.unlist('undelivered'));
   }
 }

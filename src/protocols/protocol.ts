@@ -1,11 +1,17 @@
-import type { Entry } from '../ledger/entry.ts';
-import type { HeldResponse, Identity, IncomingRecord, Keyring, Keys } from '../ledger/incoming-record.ts';
-import type { MatchView } from '../ledger/match-transaction.ts';
+import type { Entry, IncomingRecord, MatchView } from '../ledger/entry.ts';
+import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import type { Summary } from '../ledger/summary.ts';
 import type { Decision, MessageLabel } from '../monitoring/monitor.ts';
-import type { Copy, HostReply, Inbound, MessageFormat, Outbound, Reply } from '../transport/wire.ts';
-import type { Handled, Sent } from './handled.ts';
+import {
+  type Copy,
+  type HostReply,
+  type Inbound,
+  type MessageFormat,
+  type Outbound,
+  type Reply,
+  noAnswer,
+} from '../transport/wire.ts';
 
 /** All that the pipeline asks of nexo and of QOSPAY. A protocol changes no entry and sends nothing to the host. */
 export interface Protocol<Message extends RecordedMessage = RecordedMessage, Answer = unknown> extends MessageFormat {
@@ -43,9 +49,14 @@ export type BatchItem =
   | ({ kind: 'result'; dataSet: number; number: string | null; code: string } & Pick<Summary, 'txRef' | 'txTime'>)
   | { kind: 'data_set'; id: string; name: string; code: string | undefined };
 
-export type Reading<Message> =
-  /** Most of the work is left to `load`, which can then wait behind authorisations (H14). */
-  { kind: 'recorded'; label: MessageLabel; load(): Promise<Message | Refusal> } | UnrecordedRequest;
+export type Reading<Message> = RecordedReading<Message> | UnrecordedRequest;
+
+export interface RecordedReading<Message> {
+  kind: 'recorded';
+  label: MessageLabel;
+  /** Most of the work is left to this, which can then wait behind authorisations (H14). */
+  load(): Promise<Message | Refusal>;
+}
 
 /** An advice or a payment: a message that must reach the host at most once. */
 export interface RecordedMessage {
@@ -127,3 +138,53 @@ export type StatusResult =
   | { kind: 'conflict' }
   /** With no response to keep, the entry is resolved as an operator would resolve it. */
   | { kind: 'final'; code: string; keep?: HeldResponse };
+
+export const RETRY_AFTER_SECONDS = 5;
+export const STORE_NOT_OPEN = 'the store cannot be opened, so this was not sent to the host';
+
+/** What was done with a message. `cause` and `outcome` are for the log. */
+export interface Handled {
+  decision: Decision;
+  reply: Reply;
+  /** Time spent waiting for the host. */
+  hostMs?: number | undefined;
+  outcome?: string | undefined;
+  cause?: string | undefined;
+}
+
+/** One attempt, as its sender is to hear of it. */
+export interface Sent {
+  outcome: Outcome;
+  reply?: HostReply | undefined;
+  hostMs?: number;
+  /** It was not sent because the proxy had no room for it, and not because of the host. */
+  isQueueFull?: boolean;
+}
+
+/** For a recorded message that is safe to send again. */
+export function unavailable(status: number, cause: string): Handled {
+  return { decision: 'unavailable', reply: noAnswer(status, cause, RETRY_AFTER_SECONDS), cause };
+}
+
+export function invalid(status: number, cause: string): Handled {
+  return { decision: 'invalid', reply: noAnswer(status, cause), cause };
+}
+
+/** The sender's reply for each outcome. `subject` starts a sentence, as "the advice" does. */
+export function afterAttempt(subject: string, { outcome, reply, hostMs, isQueueFull }: Sent): Handled {
+  if (outcome.kind === 'unsent') {
+    const refusal = unavailable(isQueueFull ? 503 : 502, `${subject} was not sent: ${outcome.cause}`);
+    return { ...refusal, hostMs, outcome: outcome.kind };
+  }
+  const doubt = outcome.kind === 'unknown' ? outcome : undefined;
+  return {
+    decision: 'forwarded',
+    reply:
+      reply && !doubt?.isAnothers
+        ? reply
+        : noAnswer(doubt?.timedOut ? 504 : 502, `the outcome is unknown: ${doubt?.cause}`, RETRY_AFTER_SECONDS),
+    hostMs,
+    outcome: outcome.kind,
+    cause: doubt?.cause,
+  };
+}

@@ -7,22 +7,26 @@ import { Metrics } from '../monitoring/metrics.ts';
 import type { Phase } from '../monitoring/monitor.ts';
 import { createAdminServer } from '../monitoring/server.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
+import { PendingWrites } from '../pipeline/pending-writes.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
-import { UnknownScanner } from '../pipeline/unknown-scanner.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Clock, systemClock, within } from '../runtime/clock.ts';
 import { NoteFile } from '../store/note-file.ts';
 import { addressOf } from '../transport/dialer.ts';
-import { bind } from '../transport/listener.ts';
-import { connectionsThatFit } from '../transport/open-files.ts';
-import type { Upstream } from '../transport/wire.ts';
-import { drainRoutes } from './drain.ts';
-import { waitingForHandover } from './handover.ts';
+import { Hosts } from '../transport/hosts.ts';
+import { ownUpstream } from '../transport/http/call.ts';
+import { bind, connectionsThatFit } from '../transport/listener.ts';
+import { Limit } from '../transport/scheduler.ts';
+import { NOT_PARSED } from '../transport/wire.ts';
 import { socketsFor } from './inherited-sockets.ts';
-import { type Configuration, type LiveSettings, liveSettingsOf } from './live-settings.ts';
-import { type ConfiguredProtocol, protocolFor } from './protocols.ts';
-import { type RunningRoute, createRoute } from './route.ts';
-import { StatusHost } from './status-host.ts';
+import {
+  type Configuration,
+  type ConfiguredProtocol,
+  type LiveSettings,
+  liveSettingsOf,
+  protocolFor,
+} from './live-settings.ts';
+import { Route, drainRoutes } from './route.ts';
 import { StoreKeeper } from './store-keeper.ts';
 import { VERSION } from './version.ts';
 
@@ -64,10 +68,10 @@ export class RunningProxy {
   private readonly context: PipelineContext;
   private readonly pipeline: Pipeline;
   private readonly keeper: StoreKeeper;
-  private readonly routes: RunningRoute[];
-  private readonly statusHost: StatusHost | undefined;
+  private readonly routes: Route[];
+  /** The host of `statusUrl`, which no listener leads to. */
+  private readonly statusHost: Hosts | undefined;
   private readonly admin: Server;
-  private scanner: UnknownScanner | undefined;
   private draining: Promise<void> | undefined;
   private stopping: Promise<void> | undefined;
 
@@ -80,29 +84,28 @@ export class RunningProxy {
   ) {
     const { settings } = configuration;
     this.settings = settings;
-    this.statusHost = settings.statusUrl && new StatusHost(settings.statusUrl.origin, configuration, monitor, clock);
-    this.statusHost?.update(live);
-    const statusUpstream = (): Upstream => (this.statusHost ?? (this.routes[0] as RunningRoute)).upstream;
+    this.statusHost = live.statusHost && new Hosts(live.statusHost, { parse: () => NOT_PARSED }, monitor, clock);
+    const statusHost = (): Hosts => this.statusHost ?? (this.routes[0] as Route).hosts;
     this.context = {
       clock,
       random: Math.random,
       monitor,
-      notes: new NoteFile(settings.dataDir),
+      pending: new PendingWrites(new NoteFile(settings.dataDir), clock, monitor),
+      advicesInFlight: new Limit(settings.limits.advicesInFlight),
       get upstream() {
-        return statusUpstream();
+        return ownUpstream(statusHost());
       },
       observes: settings.mode === 'observe',
       hasReplicas: settings.store.url !== undefined,
       holdMs: settings.hold,
       retentionMs: settings.retention,
-      maxInFlight: settings.limits.advicesInFlight,
       duplicateCheckMs: settings.limits.duplicateCheck,
       poll: settings.poll,
     };
     this.pipeline = new Pipeline(configured.protocol, this.context);
     this.keeper = new StoreKeeper(configuration, this.context, (recorder) => {
       this.pipeline.useRecorder(recorder);
-      if (settings.statusUrl) this.scanner = new UnknownScanner(configured.protocol, recorder, clock);
+      if (settings.statusUrl) recorder.poller.watchWorklist(configured.protocol);
     });
     this.routes = this.createRoutes();
     this.admin = createAdminServer({ phase: () => this.phase, metrics: () => this.metrics() }, clock);
@@ -137,7 +140,7 @@ export class RunningProxy {
     this.live = live;
     this.configured.reload(configuration.settings, live);
     for (const [index, options] of live.routes.entries()) this.routes[index]?.update(options);
-    this.statusHost?.update(live);
+    if (live.statusHost) this.statusHost?.use(live.statusHost);
     this.context.observes = configuration.settings.mode === 'observe';
     void this.keeper.recordReload(configuration);
   }
@@ -147,7 +150,7 @@ export class RunningProxy {
     return this.keeper.reloadKeys();
   }
 
-  /** Rule H13. The probes stay up. */
+  /** Serves what is in flight, and then closes the routes (H13). The probes stay up. */
   drain(): Promise<void> {
     return (this.draining ??= this.runDrain());
   }
@@ -166,51 +169,48 @@ export class RunningProxy {
 
   private async runStop(): Promise<void> {
     await this.drain();
-    if (
-      !(await within(
-        systemClock,
-        BATCH_WAIT_MS,
-        this.pipeline.batchesStored().then(() => true),
-      ))
-    )
+    if (!(await within(systemClock, BATCH_WAIT_MS, this.pipeline.batchesStored())))
       this.monitor.log.warn({}, 'a batch was not compared with the advices in time; reconcile its day');
     await this.keeper.close();
-    this.scanner?.stop();
-    this.statusHost?.upstream.close();
+    this.statusHost?.close();
     this.admin.close().closeAllConnections();
   }
 
-  private createRoutes(): RunningRoute[] {
+  private createRoutes(): Route[] {
     const { settings, live, clock, monitor } = this;
     const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
     // Each listener keeps to the limit on open files by itself, so several must share it out.
     const share = live.routes.length > 1 ? Math.floor(connectionsThatFit() / live.routes.length) : Infinity;
-    return live.routes.map((route) =>
-      createRoute({
-        ...route,
-        protocol: this.configured.protocol,
-        handle: waitingForHandover(this.pipeline.createHandler(), this.configured.protocol, this.keeper),
-        handleBatch: (request, delivery) => this.pipeline.readBatch(request, delivery),
-        limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
-        holdMs: settings.hold,
-        clock,
-        monitor,
-      }),
+    return live.routes.map(
+      (route) =>
+        new Route({
+          ...route,
+          protocol: this.configured.protocol,
+          handle: this.pipeline.createHandler(this.keeper),
+          handleBatch: (request, delivery) => this.pipeline.readBatch(request, delivery),
+          limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
+          holdMs: settings.hold,
+          clock,
+          monitor,
+        }),
     );
   }
 
   private async metrics(): Promise<string> {
     const { keeper, pipeline } = this;
+    const store = await keeper.status();
+    const { users, waiting } = this.context.advicesInFlight;
+    const queuedAtHost = [...users].filter((call) => call.isQueued).length;
     return this.monitor.render({
-      store: await keeper.status(),
+      store,
       faultKind: keeper.faultKind,
       forgot: keeper.forgot,
       wallMs: this.clock.wallMs(),
       sweeperLagMs: keeper.housekeeper?.lagMs ?? 0,
       mode: this.context.observes ? 'observe' : 'enforce',
       hostIsSick: pipeline.isHostSick,
-      advicesInFlight: pipeline.admission.inFlight,
-      advicesWaiting: pipeline.admission.waiting,
+      advicesInFlight: users.size - queuedAtHost,
+      advicesWaiting: waiting.length + queuedAtHost,
       routes: this.routes.map((route, index) => ({ url: this.urls[index] ?? '', ...route.snapshot() })),
     });
   }

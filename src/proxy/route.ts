@@ -1,39 +1,23 @@
 import type { Server } from 'node:net';
-import type { SecureContext, TlsOptions } from 'node:tls';
+import type { TlsOptions } from 'node:tls';
 import type { Monitor } from '../monitoring/monitor.ts';
-import type { Clock } from '../runtime/clock.ts';
-import type { Limits } from '../transport/connection-tracker.ts';
-import { Dialer, addressOf, usesFrames } from '../transport/dialer.ts';
+import { type Clock, pause, systemClock } from '../runtime/clock.ts';
+import { addressOf, usesFrames } from '../transport/dialer.ts';
 import { FrameConnection } from '../transport/frames/connection.ts';
-import { type HostState, Hosts } from '../transport/hosts/hosts.ts';
+import { type HostOptions, type HostState, Hosts } from '../transport/hosts.ts';
 import { HttpConnection } from '../transport/http/connection.ts';
 import { Listener, bind } from '../transport/listener.ts';
+import type { InFlight, RouteContext } from '../transport/terminal.ts';
 import { type CertificateExpiry, expiriesOf } from '../transport/tls.ts';
-import { HostUpstream } from '../transport/upstream.ts';
-import type { BatchHandler, Handler, MessageFormat, Upstream } from '../transport/wire.ts';
 
 /** What can change under a running route. */
-export interface LiveRouteOptions {
-  /** A primary and its standbys: all HTTP, or all TCP. */
-  hosts: URL[];
-  /** To each host. */
-  maxConnections?: number | undefined;
+export interface LiveRouteOptions extends HostOptions {
   /** From `serverTls`, for an `https` or `tls` listener. */
   tls?: TlsOptions | undefined;
-  /** From `clientTls`. */
-  upstreamTls?: SecureContext | undefined;
-  serverName?: string | undefined;
 }
 
-export interface RouteOptions extends LiveRouteOptions {
+export interface RouteOptions extends LiveRouteOptions, Omit<RouteContext, 'hosts'> {
   listen: URL;
-  protocol: MessageFormat;
-  handle: Handler;
-  handleBatch: BatchHandler;
-  limits: Limits;
-  holdMs: number;
-  clock: Clock;
-  monitor: Monitor;
 }
 
 export interface RouteSnapshot {
@@ -42,72 +26,70 @@ export interface RouteSnapshot {
   certificates: CertificateExpiry[];
 }
 
-/** A listener and its hosts. To drain it (H13), see `drainRoutes`. */
-export interface RunningRoute {
-  /** For the proxy's own calls. A terminal's message comes with an upstream of its own. */
-  readonly upstream: Upstream;
+/** A listener and its hosts. Each side's wire format follows from its URL, and any listener works with any host. */
+export class Route {
+  readonly hosts: Hosts;
+  readonly listener: Listener;
+  private live: LiveRouteOptions;
+
+  constructor(private readonly options: RouteOptions) {
+    const { listen, protocol, monitor, clock, tls } = options;
+    this.live = options;
+    this.hosts = new Hosts(options, protocol, monitor, clock);
+    const Connection = usesFrames(listen) ? FrameConnection : HttpConnection;
+    this.listener = new Listener({ ...options, hosts: this.hosts }, tls, Connection);
+  }
+
   /** At its address, or on an inherited socket. Gives its URL. */
-  listen(socket?: Server): Promise<string>;
+  async listen(socket?: Server): Promise<string> {
+    const { listen } = this.options;
+    return `${listen.protocol}//${await bind(this.listener.server, socket ?? addressOf(listen))}`;
+  }
+
   /** For new connections. Throws, and changes nothing, if the hosts change between HTTP and TCP. */
-  update(options: LiveRouteOptions): void;
-  snapshot(): RouteSnapshot;
-  /** Goes on serving, with `Connection: close`. */
-  startDraining(): void;
-  /** Resolves once the exchanges that are in flight now have ended. */
-  currentExchanges(): Promise<void>;
-  /** From then on, what `currentExchanges` still waits for no longer counts as in flight. */
-  stopListening(): void;
-  /** Whether a message is on its way that is no exchange yet. */
-  expectsMessage(): boolean;
-  /** Resolves once nothing is in flight. */
-  allExchanges(): Promise<void>;
+  update(live: LiveRouteOptions): void {
+    this.hosts.use(live);
+    this.live = live;
+    if (live.tls) this.listener.useCertificates(live.tls);
+  }
+
+  snapshot(): RouteSnapshot {
+    return {
+      terminalConnections: this.listener.terminals.connections.size,
+      hosts: this.hosts.states(),
+      certificates: [...expiriesOf(this.live.tls), ...expiriesOf(this.live.upstreamTls)],
+    };
+  }
+
   /** Cuts the terminals' connections, and the idle ones to hosts. */
-  close(): void;
+  close(): void {
+    this.listener.close();
+    this.hosts.close();
+  }
 }
 
-/** Each side's wire format follows from its URL, and any listener works with any host. */
-export function createRoute(options: RouteOptions): RunningRoute {
-  const { listen, protocol, handle, handleBatch, limits, holdMs, clock, monitor, tls } = options;
-  let live: LiveRouteOptions = options;
-  let dialers = options.hosts.map((url) => new Dialer(url, options.serverName));
-  const hosts = new Hosts(dialers, protocol, monitor, clock);
-  const upstream = new HostUpstream(hosts);
-  const listener = new Listener(
-    { protocol, handle, handleBatch, hosts, upstream, limits, holdMs, clock, monitor, tls },
-    usesFrames(listen) ? FrameConnection : HttpConnection,
+/** For the exchanges that began while the proxy drained. */
+export const LAST_EXCHANGES_MS = 10_000;
+const LOOK_EVERY_MS = 10;
+
+/** Serves on while the exchanges in flight end, and only then stops listening (H13). */
+export async function drainRoutes(routes: Route[], drainMs: number, clock: Clock, { log }: Monitor): Promise<void> {
+  const listeners = routes.map(({ listener }) => listener);
+  const inFlight = (): InFlight[] => listeners.flatMap(({ terminals }) => [...terminals.exchanges]);
+  const endsWithin = async (limitMs: number, goesOn: () => boolean): Promise<boolean> => {
+    const endsAt = clock.monotonicMs() + limitMs;
+    while (goesOn() && clock.monotonicMs() < endsAt) await pause(systemClock, LOOK_EVERY_MS);
+    return !goesOn();
+  };
+  for (const { terminals } of listeners) terminals.isDraining = true;
+  const first = new Set(inFlight());
+  const firstEnded = await endsWithin(drainMs, () => inFlight().some((exchange) => first.has(exchange)));
+  for (const listener of listeners) listener.stopListening();
+  // A connection that has been accepted cannot go to the next process, so its message is waited for too.
+  const laterEnded = await endsWithin(
+    LAST_EXCHANGES_MS,
+    () => inFlight().some((exchange) => !first.has(exchange)) || listeners.some((each) => each.expectsMessage),
   );
-  const update = (changed: LiveRouteOptions): void => {
-    const fresh = changed.hosts.map(
-      (url) =>
-        dialers.find((dialer) => dialer.url.href === url.href && dialer.serverName === changed.serverName) ??
-        new Dialer(url, changed.serverName),
-    );
-    hosts.use(fresh, changed.maxConnections ?? Infinity);
-    [live, dialers] = [changed, fresh];
-    if (changed.upstreamTls) for (const dialer of dialers) dialer.useCertificates(changed.upstreamTls);
-    if (changed.tls) listener.useCertificates(changed.tls);
-  };
-  update(options);
-  return {
-    upstream,
-    listen: async (socket) => `${listen.protocol}//${await bind(listener.server, socket ?? addressOf(listen))}`,
-    update,
-    snapshot: () => ({
-      terminalConnections: listener.tracker.size,
-      hosts: hosts.states(),
-      certificates: [...expiriesOf(live.tls), ...expiriesOf(live.upstreamTls)],
-    }),
-    startDraining: () => listener.startDraining(),
-    currentExchanges: () => listener.tracker.currentExchanges(),
-    stopListening() {
-      listener.stopListening();
-      listener.tracker.ignoreOverdue();
-    },
-    expectsMessage: () => listener.expectsMessage,
-    allExchanges: () => listener.tracker.allExchanges(),
-    close() {
-      listener.close();
-      hosts.close();
-    },
-  };
+  if (!firstEnded || !laterEnded) log.warn({}, 'stopping with messages still in flight');
+  for (const route of routes) route.close();
 }

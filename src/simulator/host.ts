@@ -1,10 +1,10 @@
-import { type Advice, poiIdOf, readAdvice } from '../protocols/nexo/advice.ts';
+import { type Advice, readAdvice } from '../protocols/nexo/advice.ts';
 import { composeRejection, composeResponse, documentOf } from '../protocols/nexo/compose.ts';
 import { echoOf } from '../protocols/nexo/echo.ts';
-import { Message, REJECTION, adviceTypeOf, findMessage } from '../protocols/nexo/message.ts';
+import { Message, REJECTION, adviceTypeOf, findMessage, poiIdOf } from '../protocols/nexo/message.ts';
 import { child, leaf, value } from '../protocols/nexo/xml/reader.ts';
 import type { SecurityModule } from './security.ts';
-import { type Application, type Received, type Sent } from './server.ts';
+import type { Application, Received, Sent } from './server.ts';
 
 const XML = { 'Content-Type': 'application/xml' };
 

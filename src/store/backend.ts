@@ -1,7 +1,16 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
-import { type Counter, type Entry, IN_FLIGHT_STATES, KINDS, type Kind, Listed, type Loss } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/incoming-record.ts';
-import { MatchTransaction, type Write } from '../ledger/match-transaction.ts';
+import {
+  type Counter,
+  type Entry,
+  IN_FLIGHT_STATES,
+  KINDS,
+  type Kind,
+  Listed,
+  type Loss,
+  MatchTransaction,
+  type Write,
+} from '../ledger/entry.ts';
+import type { Keys } from '../ledger/identity.ts';
 import { type Summary, parseTime } from '../ledger/summary.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from './loss.ts';

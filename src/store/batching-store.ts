@@ -1,7 +1,6 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
-import type { Counter, Entry } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/incoming-record.ts';
-import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import type { Counter, Entry, MatchTransaction } from '../ledger/entry.ts';
+import type { Keys } from '../ledger/identity.ts';
 import { hasForgotten } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';

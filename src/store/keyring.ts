@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, hash, randomFillSync } from 'node:crypto';
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
-import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/incoming-record.ts';
+import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.ts';
 import { StoreFault } from './faults.ts';
 import { StoreError } from './store.ts';
 

@@ -1,5 +1,5 @@
 import type { Entry } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/incoming-record.ts';
+import type { Keys } from '../ledger/identity.ts';
 import { type MarkOwner, StoreError } from './store.ts';
 
 /** Bounds the size of one result. */

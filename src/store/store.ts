@@ -1,7 +1,6 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
-import type { Counter, Entry, Kind, Loss } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/incoming-record.ts';
-import type { MatchTransaction } from '../ledger/match-transaction.ts';
+import type { Counter, Entry, Kind, Loss, MatchTransaction } from '../ledger/entry.ts';
+import type { Keys } from '../ledger/identity.ts';
 import type { Summary } from '../ledger/summary.ts';
 import type { EntryFilter, EntryRow, Search } from './search.ts';
 

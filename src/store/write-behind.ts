@@ -1,6 +1,6 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
 import { COUNTERS, type Counter } from '../ledger/entry.ts';
-import type { Keys } from '../ledger/incoming-record.ts';
+import type { Keys } from '../ledger/identity.ts';
 import { type Backend, type Batch, REMOVED } from './backend.ts';
 import type { MarkOwner } from './store.ts';
 

@@ -1,7 +1,20 @@
-import type { Hosts } from './hosts/hosts.ts';
-import type { Link, LinkEnd, LinkEvents } from './hosts/link.ts';
-import { OWN_FAULT, contained } from './incidents.ts';
-import type { Delivery, Exchange, HostReply, Outbound, PreparedCall } from './wire.ts';
+import type { Clock, Timer } from '../runtime/clock.ts';
+import type { Hosts } from './hosts.ts';
+import { OWN_FAULT } from './incidents.ts';
+import type { Link, LinkEnd, LinkEvents } from './link.ts';
+import type { Priority } from './scheduler.ts';
+import {
+  type Call,
+  type Delivery,
+  type Exchange,
+  type HostReply,
+  type Inbound,
+  type Outbound,
+  type Parsed,
+  type Reply,
+  type Unsent,
+  noAnswer,
+} from './wire.ts';
 
 export const BROKE_OFF = 'the message broke off';
 
@@ -15,37 +28,44 @@ export interface Sender {
 }
 
 /** One message on its way to the host. It is written at most once. */
-export abstract class HostCall implements PreparedCall {
+export abstract class HostCall implements Call {
   readonly delivery: Promise<Delivery>;
   contacted = false;
-  isQueued = false;
-  /** Whether it was prepared, and not sent outright. */
-  isAdvice = false;
-  ready!: Promise<boolean>;
-  protected isDelivered = false;
-  protected signalReady: ((isReady: boolean) => void) | undefined;
-  private read: { exchange: Exchange | undefined } | undefined;
+  isReady = false;
+  hasEnded = false;
+  private isAdmitted = false;
+  private readiness: Promise<void> | undefined;
+  private onReady: (() => void) | undefined;
   private resolve!: (delivery: Delivery | Promise<Delivery>) => void;
 
   constructor(
     protected readonly hosts: Hosts,
     readonly request: Outbound,
     readonly sender: Sender,
+    readonly priority: Priority,
   ) {
     this.delivery = new Promise((resolve) => (this.resolve = resolve));
   }
 
   get exchange(): Exchange | undefined {
-    const { exchange, content, body } = this.request;
-    this.read ??= { exchange: exchange ?? this.hosts.format.exchangeOf(content ?? body) };
-    return this.read.exchange;
+    return this.request.parsed?.exchange;
   }
 
-  prepare(): this {
-    this.isAdvice = true;
-    this.ready = new Promise((resolve) => (this.signalReady = resolve));
-    this.connect();
-    return this;
+  abstract get hasFreeConnection(): boolean;
+
+  get isQueued(): boolean {
+    return !this.hasEnded && !this.isReady && (!this.isAdmitted || this.link?.isQueued === true);
+  }
+
+  admitted(): void {
+    this.isAdmitted = true;
+    if (!this.hasEnded) this.connect();
+  }
+
+  async whenReady(): Promise<{ kind: 'ready' } | Unsent> {
+    if (!this.isReady && !this.hasEnded) await (this.readiness ??= new Promise((resolve) => (this.onReady = resolve)));
+    // With no connection, nothing can have left.
+    return this.isReady ? { kind: 'ready' } : (this.delivery as Promise<Unsent>);
   }
 
   abstract send(): void;
@@ -56,13 +76,14 @@ export abstract class HostCall implements PreparedCall {
   }
 
   replied(reply: HostReply): void {
-    if (this.isDelivered) return;
-    const delivery = { kind: 'replied', reply } as const;
-    this.guarded(() => this.deliver(this.hosts.format.preread?.(reply, 'reply')?.then(() => delivery) ?? delivery));
+    if (this.hasEnded) return;
+    const delivered = (parsed: Parsed): Delivery => ({ kind: 'replied', reply: Object.assign(reply, { parsed }) });
+    this.guarded(() => this.deliver(reply.parsed.parseAll?.().then(delivered) ?? { kind: 'replied', reply }));
   }
 
-  fail(cause: string): void {
+  fail(cause: string): this {
     this.deliver({ kind: this.contacted ? 'lost' : 'unsent', cause });
+    return this;
   }
 
   ended({ kind, cause }: LinkEnd): void {
@@ -70,43 +91,54 @@ export abstract class HostCall implements PreparedCall {
     this.fail(cause);
   }
 
-  /** Gets a connection, signals that, and sets `isQueued`. */
+  protected abstract readonly link: Link | undefined;
+  /** Gets a connection, and then calls `connected`. */
   protected abstract connect(): void;
   /** Lets go of the connection. It may be called again. */
   protected abstract release(expected: boolean): void;
 
+  protected connected(): void {
+    this.isReady ||= !this.hasEnded;
+    this.onReady?.();
+  }
+
   protected guarded(work: () => void): void {
-    contained(this.hosts.monitor, work, () => this.fail(OWN_FAULT));
+    this.hosts.contain(work, () => this.fail(OWN_FAULT));
   }
 
   private deliver(delivery: Delivery | Promise<Delivery>): void {
-    if (this.isDelivered) return;
-    this.isDelivered = true;
-    this.signalReady?.(false);
+    if (this.hasEnded) return;
+    this.hasEnded = true;
+    this.onReady?.();
     this.resolve(delivery);
   }
 }
 
 /** A call that has a connection to itself. */
 export abstract class SoleCall extends HostCall implements LinkEvents {
-  protected abstract readonly link: Link;
+  protected abstract override readonly link: Link;
   private isSending = false;
   protected url: URL | undefined;
 
   get use(): LinkEvents['use'] {
-    return this.sender.isWaiting || this.isDelivered ? 'needed' : 'abandoned';
+    return this.sender.isWaiting || this.hasEnded ? 'needed' : 'abandoned';
+  }
+
+  get hasFreeConnection(): boolean {
+    const host = this.link.mayReuse ? this.hosts.next([]) : undefined;
+    return host !== undefined && host.pool.hasFresh && host.limit.hasRoomFor(this.priority);
   }
 
   send(): void {
-    if (this.isSending || this.isDelivered) return;
+    if (this.isSending || this.hasEnded) return;
     this.isSending = true;
     if (this.link.isOpen) this.writeIfDue();
-    else this.link.open(this.isAdvice);
+    else this.connect();
   }
 
   opened(url: URL): void {
     this.url = url;
-    this.signalReady?.(true);
+    this.connected();
     this.writeIfDue();
   }
 
@@ -114,8 +146,7 @@ export abstract class SoleCall extends HostCall implements LinkEvents {
   protected abstract write(url: URL): void;
 
   protected connect(): void {
-    this.link.open(true);
-    this.isQueued = this.link.isQueued;
+    this.link.open(this.priority);
   }
 
   private writeIfDue(): void {
@@ -123,4 +154,41 @@ export abstract class SoleCall extends HostCall implements LinkEvents {
     this.contacted = true;
     this.write(this.url);
   }
+}
+
+/** A request waits this long for the host, however short the hold of advices is. */
+const SHORTEST_WAIT_MS = 180_000;
+
+export type Relayed = { hostMs: number } & (
+  { kind: 'replied'; reply: HostReply } | { kind: 'unsent' | 'unknown'; reply: Reply; cause: string }
+);
+
+/** Sends a message that is not recorded, once, for as long as its sender waits. */
+export async function relay(
+  { clock, holdMs }: { clock: Clock; holdMs: number },
+  request: Outbound & Pick<Inbound, 'upstream'> & Partial<Inbound>,
+  waitMs = Math.max(holdMs, SHORTEST_WAIT_MS),
+): Promise<Relayed> {
+  const startedAt = clock.monotonicMs();
+  const call = request.upstream.call(request, 'request');
+  call.send();
+  let timedOut = false;
+  const wait = (left: number | undefined): Timer =>
+    clock.after(waitMs, () => {
+      // A message that is still arriving has not kept the host waiting.
+      if (request.rest?.left !== left) return void (deadline = wait(request.rest?.left));
+      timedOut = true;
+      call.end(false);
+    });
+  let deadline = wait(request.rest?.left);
+  request.onHangUp?.(() => call.end(false));
+  const delivery = await call.delivery;
+  deadline.cancel();
+  call.end(delivery.kind === 'replied' && delivery.reply.status < 500);
+  const hostMs = clock.monotonicMs() - startedAt;
+  if (delivery.kind === 'replied') return { kind: 'replied', reply: delivery.reply, hostMs };
+  const { cause } = delivery;
+  return delivery.kind === 'unsent'
+    ? { kind: 'unsent', reply: noAnswer(502, `the request was not sent: ${cause}`), cause, hostMs }
+    : { kind: 'unknown', reply: noAnswer(timedOut ? 504 : 502, `the outcome is unknown: ${cause}`), cause, hostMs };
 }

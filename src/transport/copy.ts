@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
-import { BufferList } from './buffer-list.ts';
 import { decoderFor } from './inflate.ts';
+import { BufferList } from './memory.ts';
 import { type Copy, CopyError, type HeaderList, MAX_MESSAGE_BYTES, SMALL_MESSAGE_BYTES, headerValue } from './wire.ts';
 
 /** No real XML shrinks by more, and each byte that comes out must be parsed. */

@@ -1,6 +1,9 @@
 import { X509Certificate } from 'node:crypto';
+import dns, { type LookupAddress, type LookupOptions } from 'node:dns';
 import { type LookupFunction, Socket, connect, isIP } from 'node:net';
 import { type PeerCertificate, type SecureContext, type TLSSocket, connect as connectTls } from 'node:tls';
+import { promisify } from 'node:util';
+import { type Clock, within } from '../runtime/clock.ts';
 
 const MIN_REFUSAL_WAIT_MS = 150;
 
@@ -24,6 +27,7 @@ export const usesFrames = ({ protocol }: URL): boolean => protocol === 'tcp:' ||
 /** Opens connections to the host. Whatever fails here has sent nothing. */
 export class Dialer {
   private readonly address: Address;
+  private readonly addresses: AddressCache;
   private secureContext: SecureContext | undefined;
   private session: Buffer | undefined;
   /** Whether the host has been seen to take our certificate. */
@@ -31,9 +35,11 @@ export class Dialer {
 
   constructor(
     readonly url: URL,
-    readonly serverName?: string,
+    readonly serverName: string | undefined,
+    clock: Clock,
   ) {
     this.address = addressOf(url);
+    this.addresses = new AddressCache(clock);
   }
 
   /** For new connections. */
@@ -49,10 +55,10 @@ export class Dialer {
   }
 
   /** Either `onReady` runs, or the socket closes. It never throws. */
-  dial(timeoutMs: number, lookup: LookupFunction, onReady: () => void): Socket {
+  dial(timeoutMs: number, onReady: () => void): Socket {
     const startedAt = performance.now();
     const isSecure = usesTls(this.url);
-    const socket = this.connect(lookup);
+    const socket = this.connect(this.addresses.lookup);
     const deadline = setTimeout(() => {
       socket.destroy(Object.assign(new Error('connecting to the host timed out'), { code: 'ETIMEDOUT' }));
     }, timeoutMs);
@@ -107,4 +113,46 @@ function checkAddress(address: string): (host: string, certificate: PeerCertific
 /** Runs `task` after a delay, once a close that has arrived meanwhile has been read. */
 export function afterReading(delayMs: number, task: () => void): void {
   setTimeout(() => setImmediate(task), delayMs);
+}
+
+/** The system's resolver gives no time to live, so an answer is kept only briefly. */
+const FRESH_MS = 1000;
+/** One lost packet stalls a look-up for seconds. After this long, a recent answer serves in its place. */
+const PATIENCE_MS = 250;
+const RECENT_MS = 30_000;
+
+/**
+ * The addresses of one host's name. Node runs two look-ups at once, on the threads that also inflate messages, so
+ * connections share them. The system's resolver is used, so that /etc/hosts counts.
+ */
+class AddressCache {
+  private last: { addresses: LookupAddress[]; at: number } | undefined;
+  private inFlight: Promise<LookupAddress[]> | undefined;
+  private askedAt = 0;
+
+  constructor(private readonly clock: Clock) {}
+
+  /** For `net.connect`. */
+  readonly lookup: LookupFunction = (name, options, callback) => {
+    this.addressesOf(name, options).then(
+      (all) => (options.all ? callback(null, all) : callback(null, all[0]?.address ?? '', all[0]?.family)),
+      (error: Error) => callback(error, ''),
+    );
+  };
+
+  private async addressesOf(name: string, options: LookupOptions): Promise<LookupAddress[]> {
+    const { clock, last } = this;
+    const nowMs = clock.monotonicMs();
+    if (last && nowMs - last.at < FRESH_MS) return last.addresses;
+    this.inFlight ??= this.ask(name, options).finally(() => (this.inFlight = undefined));
+    if (!last || nowMs - last.at >= RECENT_MS) return this.inFlight;
+    return (await within(clock, Math.max(0, this.askedAt + PATIENCE_MS - nowMs), this.inFlight)) ?? last.addresses;
+  }
+
+  private async ask(name: string, options: LookupOptions): Promise<LookupAddress[]> {
+    this.askedAt = this.clock.monotonicMs();
+    const addresses = (await promisify(dns.lookup)(name, { ...options, all: true })) as LookupAddress[];
+    this.last = { addresses, at: this.clock.monotonicMs() };
+    return addresses;
+  }
 }

@@ -26,13 +26,3 @@ export function logBug({ log }: Monitor, error: unknown): void {
 
 /** What a sender is told of such a fault. */
 export const OWN_FAULT = 'the proxy failed';
-
-/** Runs work that has no caller to throw to, such as a socket's event. A fault is logged, and fails only that work. */
-export function contained(monitor: Monitor, work: () => void, onFault: () => void): void {
-  try {
-    work();
-  } catch (error) {
-    logBug(monitor, error);
-    onFault();
-  }
-}

@@ -1,7 +1,7 @@
 import type { Transform } from 'node:stream';
 import zlib, { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
 import pLimit from 'p-limit';
-import { MAX_MESSAGE_BYTES, type Payload, SMALL_MESSAGE_BYTES } from './wire.ts';
+import { MAX_MESSAGE_BYTES, type Payload, SMALL_MESSAGE_BYTES, plain } from './wire.ts';
 
 const DECODERS = new Map<string, (body: Buffer) => Transform>([
   ['gzip', () => createUnzip()],
@@ -42,12 +42,6 @@ export async function inflated(body: Buffer, contentEncoding: string | undefined
   if (!createDecoder || body.length === 0) return plain(body);
   const unread = { body, content: Buffer.alloc(0), truncated: 'corrupt' } as const;
   return limited(() => inflate(body, createDecoder(body))).catch(() => unread);
-}
-
-export function plain(body: Buffer): Payload {
-  return body.length > MAX_MESSAGE_BYTES
-    ? { body, content: body.subarray(0, MAX_MESSAGE_BYTES), truncated: 'oversize' }
-    : { body, content: body };
 }
 
 /** What the rules are shown of a message that there is no room for, so that an advice is still listed (U1). */

@@ -1,7 +1,6 @@
 import { X509Certificate, createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import type { Socket } from 'node:net';
-import { type SecureContext, TLSSocket, type TlsOptions, createSecureContext } from 'node:tls';
+import { type SecureContext, type TLSSocket, type TlsOptions, createSecureContext } from 'node:tls';
 import { causeOf } from '../runtime/cause.ts';
 
 const HANDSHAKE_TIMEOUT_MS = 30_000;
@@ -81,11 +80,11 @@ function expiryIn(pem: string | undefined, setting: string, pick: typeof Math.mi
   return dates ? [{ setting, expiresAtMs: pick(...dates) }] : [];
 }
 
-const subjects = new WeakMap<Socket, string | undefined>();
+const subjects = new WeakMap<TLSSocket, string | undefined>();
 
 /** The verified client's subject, as `X-Forwarded-Client-Cert` gives it: `Subject="CN=…,O=…"` (H9). */
-export function clientCertificateOf(socket: Socket): string | undefined {
-  if (!(socket instanceof TLSSocket) || !socket.authorized) return undefined;
+export function clientCertificateOf(socket: TLSSocket): string | undefined {
+  if (!socket.authorized) return undefined;
   if (!subjects.has(socket)) {
     // Node escapes as RFC 4514 does, but lists the parts in the certificate's order and leaves non-ASCII as it is.
     const name = socket.getPeerX509Certificate()?.subject?.split('\n').reverse().join(',');

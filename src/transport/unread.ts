@@ -1,11 +1,10 @@
 import { within } from '../runtime/clock.ts';
-import { BufferList } from './buffer-list.ts';
+import type { Relayed } from './call.ts';
 import { BodyCopy } from './copy.ts';
-import { take } from './headers.ts';
 import { OWN_FAULT, logBug } from './incidents.ts';
-import type { ListenerContext } from './listener.ts';
-import type { Relayed } from './relay.ts';
-import type { BatchDelivery, HeaderList, NameSearch } from './wire.ts';
+import { BufferList } from './memory.ts';
+import type { RouteContext } from './terminal.ts';
+import { type BatchDelivery, type HeaderList, type NameSearch, takeHeader } from './wire.ts';
 
 /** So much of a message is kept, in case it turns out to be a batch. */
 const KEPT_BYTES = 64 * 1024;
@@ -34,7 +33,7 @@ export class UnreadMessage {
 
   /** `onDrain` is called when a copy ceases to be behind. */
   constructor(
-    private readonly context: ListenerContext,
+    private readonly context: RouteContext,
     private readonly peer: string,
     private readonly headers: HeaderList,
     private readonly onDrain: () => void,
@@ -119,7 +118,7 @@ export class UnreadMessage {
 
   private readAside(start: Buffer, isPlain: boolean): Batch {
     const headers = [...this.headers];
-    if (isPlain) take(headers, 'content-encoding');
+    if (isPlain) takeHeader(headers, 'content-encoding');
     const request = new BodyCopy(headers, this.onDrain);
     request.write(start);
     let deliver!: Batch['deliver'];

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import type { LimitUser, Priority } from './scheduler.ts';
 
 /** Header names and values in turn, as they were written. */
 export type HeaderList = string[];
@@ -8,8 +9,7 @@ export interface Outbound extends Partial<Payload> {
   path: string;
   headers: HeaderList;
   body: Buffer;
-  /** Saves reading `content` again, where the protocol has read it already. */
-  exchange?: Exchange;
+  parsed?: Parsed;
   /** Set if `body` is only the start of a frame that is still arriving. */
   rest?: Rest | undefined;
 }
@@ -33,18 +33,6 @@ export interface Exchange {
   poi: string | undefined;
 }
 
-/** Whether `reply` could answer `request` (H10). Where several requests agree with one reply, the POI decides. */
-export function agrees(request: Exchange, reply: Exchange): boolean {
-  const fits = (asked?: string, answered?: string): boolean =>
-    asked === undefined || answered === undefined || asked === answered;
-  return (
-    reply.role !== 'request' &&
-    fits(request.kind, reply.kind) &&
-    fits(request.xchgId, reply.xchgId) &&
-    fits(request.txRef, reply.txRef)
-  );
-}
-
 /** A body as it travels, and what it says once any content encoding is undone. */
 export interface Payload {
   body: Buffer;
@@ -53,8 +41,24 @@ export interface Payload {
   truncated?: 'oversize' | 'corrupt' | 'no_room';
 }
 
+/** What the protocol has made of a message. It travels with the message, and the transport reads only this much. */
+export interface Parsed {
+  /** Undefined if it is no message of the protocol. */
+  readonly exchange: Exchange | undefined;
+  /** Set if only the start of a large message has been parsed. It parses all in another thread, and never rejects. */
+  readonly parseAll?: (() => Promise<Parsed>) | undefined;
+}
+
+/** For a protocol whose replies cannot be tied to their requests. */
+export const NOT_PARSED: Parsed = { exchange: undefined };
+
+export interface MessageBytes extends Payload {
+  headers: HeaderList;
+}
+
 export interface Inbound extends Outbound {
   content: Buffer;
+  parsed: Parsed;
   /** Where this message goes, if the rules forward it. */
   upstream: Upstream;
   /** Runs `listener` if the sender leaves before it has a reply. */
@@ -75,43 +79,39 @@ export interface Reply {
   noAnswer?: true;
 }
 
-export interface HostReply extends Reply, Payload {}
+export interface HostReply extends Reply, Payload {
+  parsed: Parsed;
+}
 
 /** What became of the bytes. `lost` means that some may have left. */
-export type Delivery =
-  { kind: 'replied'; reply: HostReply } | { kind: 'unsent'; cause: string } | { kind: 'lost'; cause: string };
+export type Delivery = { kind: 'replied'; reply: HostReply } | Unsent | { kind: 'lost'; cause: string };
+export type Unsent = { kind: 'unsent'; cause: string };
 
-export interface Call {
+/**
+ * One message's way to the host. It is written at most once. A request is simply sent. An advice gets its connection
+ * first, once it is `admitted`, and is sent only when its claim is on disk (H3).
+ */
+export interface Call extends LimitUser {
   readonly delivery: Promise<Delivery>;
   /** Whether a byte may have left. */
   readonly contacted: boolean;
-  /** Must be called once. It gives up a call still under way. Only an expected reply frees the connection for reuse (H6). */
+  /** Whether it would get an open connection at once, if it were admitted now. */
+  readonly hasFreeConnection: boolean;
+  /** Whether it has yet to be admitted, or waits for room among the host's connections. */
+  readonly isQueued: boolean;
+  /** Whether it has got its connection. */
+  readonly isReady: boolean;
+  /** Resolves once it has, or never will. It has no deadline while the call is queued. */
+  whenReady(): Promise<{ kind: 'ready' } | Unsent>;
+  /** If there is no connection yet, or no longer, it waits for one, so `delivery` can still be `unsent`. */
+  send(): void;
+  /** The caller must call it. It gives up a call still under way. Only an expected reply frees the connection for reuse. */
   end(expected: boolean): void;
 }
 
-/** An advice's call, which gets its connection first and sends nothing until it is told to (H3). */
-export interface PreparedCall extends Call {
-  /** True from the start if the advice must wait for room under a cap on the host's connections (H11). */
-  readonly isQueued: boolean;
-  /**
-   * True once there is a connection. False if no host took one, or after `end`: `delivery` is then `unsent`.
-   * It never rejects, and has no deadline while the call is queued.
-   */
-  readonly ready: Promise<boolean>;
-  /**
-   * Call it once the claim is on disk. If there is no connection yet, or no longer, it waits for one, so
-   * `delivery` can still be `unsent`. `end` without `send` gives the place back.
-   */
-  send(): void;
-}
-
 export interface Upstream {
-  /** Sends a request at most once, ahead of any advice that waits for a connection. */
-  send(request: Outbound): Call;
-  /** For an advice. */
-  prepare(request: Outbound): PreparedCall;
-  /** Only if an open connection is free for an advice now. It neither dials nor queues, and `end` puts it back. */
-  prepareIfConnected(request: Outbound): PreparedCall | undefined;
+  /** It does not touch the host yet. */
+  call(request: Outbound, priority: Priority): Call;
 }
 
 /** The largest message that a protocol is shown whole, after inflating (I3). */
@@ -162,10 +162,8 @@ export interface MessageFormat {
   formatError(noAnswer: Reply): Reply;
   /** True if the start of a request's content proves that the handler would leave it alone. */
   ignores(request: RequestStart, start: Buffer): boolean;
-  /** Undefined if the content is no message of the protocol. */
-  exchangeOf(content: Buffer, headers?: HeaderList): Exchange | undefined;
-  /** Reads a large message elsewhere, before anything else is asked of it (H14). It never rejects. */
-  preread?(payload: Payload & { headers?: HeaderList }, side: 'request' | 'reply'): Promise<void> | undefined;
+  /** Called once for each message that has come whole. It takes no longer than a small message does (H14). */
+  parse(message: MessageBytes, side: 'request' | 'reply'): Parsed;
   /** For a message that passes unread (I6). */
   searchFor?(what: 'advice' | 'batch'): NameSearch;
 }
@@ -183,4 +181,23 @@ export function noAnswer(status: number, cause: string, retryAfterSeconds?: numb
   const headers = ['Content-Type', 'text/plain; charset=utf-8'];
   if (retryAfterSeconds !== undefined) headers.push('Retry-After', String(retryAfterSeconds));
   return { status, headers, body: Buffer.from(`${cause}\n`), noAnswer: true };
+}
+
+/** A body with no content encoding. */
+export function plain(body: Buffer): Payload {
+  return body.length > MAX_MESSAGE_BYTES
+    ? { body, content: body.subarray(0, MAX_MESSAGE_BYTES), truncated: 'oversize' }
+    : { body, content: body };
+}
+
+/** Removes a header, and gives its values. */
+export function takeHeader(headers: HeaderList, lowerCaseName: string): string[] {
+  const values: string[] = [];
+  for (let index = 0; index < headers.length;) {
+    const name = headers[index];
+    if (name?.length === lowerCaseName.length && name.toLowerCase() === lowerCaseName)
+      values.push(headers.splice(index, 2)[1] ?? '');
+    else index += 2;
+  }
+  return values;
 }

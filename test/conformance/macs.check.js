@@ -9,7 +9,7 @@ import {
   tdesTransactionKey,
 } from '#src/protocols/nexo/mac/dukpt';
 import { KeyFileSigner } from '#src/protocols/nexo/mac/key-file-signer';
-import { MacKey } from '#src/protocols/nexo/mac/mac-keys';
+import { MacKey } from '#src/protocols/nexo/mac/verifier';
 import { cmac, pad, retailMac } from '#src/protocols/nexo/mac/primitives';
 import { trailerOf } from '#src/protocols/nexo/mac/trailer';
 import { dropResponse } from '#src/simulator/server';

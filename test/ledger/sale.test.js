@@ -3,7 +3,7 @@ import { currencyCode, isSameMoney, plainAmount } from '#src/ledger/money';
 import { isSameBooking, isSameSale } from '#src/ledger/sale';
 import { isSameAdvice, typeOf } from '#src/ledger/summary';
 import { findMessage } from '#src/protocols/nexo/message';
-import { salvagedSummary, summaryOf } from '#src/protocols/nexo/summary';
+import { salvagedSummary, summaryOf } from '#src/protocols/nexo/advice';
 import { advice, cancellationOf, reversalOf, transaction } from '../rig/sales.js';
 
 function summary(tx, options) {

@@ -1,6 +1,5 @@
 import t from 'tap';
 import { KINDS } from '#src/ledger/entry';
-import { APPLICATION } from '#src/ledger/incoming-record';
 import { recordOutcome } from '#src/ledger/outcome';
 import { resolve } from '#src/ledger/resolution';
 import { claim, leading, markSent, turnAway } from '#src/ledger/transitions';
@@ -51,7 +50,7 @@ const RULES = [
   ['U2 not processed',                        [unknown, order('not_processed')],               'released',           'undelivered'],
   ['U2 closed',                               [unsent, order('close')],                        'unsent',             ''],
   ['U2 reopened',                             [unknown, order('processed'), order('reopen')],  'unknown',            'unknown'],
-  ['Q3 a refused payment is not listed',      [attempt('refused', null, { policy: APPLICATION })], 'refused',        ''],
+  ['Q3 a refused payment is not listed',      [attempt('refused', null, { sender: 'application' })], 'refused',        ''],
 ];
 
 for (const [rule, steps, states, worklist] of RULES) {

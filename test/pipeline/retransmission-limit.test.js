@@ -113,7 +113,7 @@ t.test('A8 so is one that came while the store could not be opened', async (t) =
   await until(() => isLookedUp);
   t.equal(await proxy.code(advice(8)), 'APPR');
   isAnswered = true;
-  await until(() => proxy.proxy.pipeline.unrecorded.waiting.size === 0);
+  await until(() => proxy.proxy.context.pending.writes.size === 0);
   t.same(await operator(proxy).kinds(), []);
 });
 

@@ -1,5 +1,4 @@
-import { TERMINAL } from '#src/ledger/incoming-record';
-import { MatchTransaction } from '#src/ledger/match-transaction';
+import { MatchTransaction } from '#src/ledger/entry';
 
 // For testing the pure rules, with no store.
 
@@ -38,7 +37,7 @@ export const incoming = (fields) => ({
   credential: null,
   counter: 0,
   retransmissionTime: null,
-  policy: TERMINAL,
+  sender: 'terminal',
   ...fields,
 });
 

@@ -1,15 +1,16 @@
-import { createRoute } from '#src/proxy/route';
+import { Route, drainRoutes } from '#src/proxy/route';
+import { ownUpstream } from '#src/transport/http/call';
 import { noAnswer } from '#src/transport/wire';
-import { relay } from '#src/transport/relay';
-import { exchangeOf } from '#src/protocols/nexo/exchange';
-import { Message, findMessage } from '#src/protocols/nexo/message';
+import { relay } from '#src/transport/call';
+import { Message, exchangeOf, findMessage } from '#src/protocols/nexo/message';
 import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
 import { ManualClock } from './clock.js';
+import { until } from './proxy.js';
 
-export function exchangeIn(content) {
+export function parse({ content }) {
   const message = findMessage(content);
-  return message instanceof Message ? exchangeOf(message) : undefined;
+  return { exchange: message instanceof Message ? exchangeOf(message) : undefined };
 }
 
 /**
@@ -28,10 +29,11 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
   };
 
   async function forwardAdvice(request) {
-    const call = request.upstream.prepare(request);
+    const call = request.upstream.call(request, 'advice');
+    call.admitted();
     const advice = { call, isReady: false };
     self.advices.push(advice);
-    advice.isReady = await call.ready;
+    advice.isReady = (await call.whenReady()).kind === 'ready';
     if (advice.isReady && (await self.sync(advice)) !== 'fails') call.send();
     else call.end(false);
     const { kind, reply } = await call.delivery;
@@ -45,7 +47,7 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
     role: 'gateway',
     formatError: (reply) => reply,
     ignores: () => false,
-    exchangeOf: exchangeIn,
+    parse,
     handle(request) {
       if (request.content.includes('Advc>')) return forwardAdvice(request);
       if (!request.content.includes('AuthstnReq>')) return undefined;
@@ -54,7 +56,7 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
     ...protocol,
   };
   const urlsOf = (list) => [list].flat().map(({ url }) => new URL(url));
-  const running = createRoute({
+  const running = new Route({
     listen: new URL(`${listen}://127.0.0.1:0`),
     hosts: urlsOf(hosts),
     protocol: rules,
@@ -78,6 +80,9 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
   return Object.assign(self, {
     url,
     running,
+    drain: () => drainRoutes([running], 60_000, clock, monitor),
+    upstream: ownUpstream(running.hosts),
+    allEnded: () => until(() => running.listener.terminals.exchanges.size === 0),
     code,
     advise: (more) => code(terminal.begin()(), more),
     authorise: (more) => code(terminal.begin({ kind: 'authorisation' })(), more),

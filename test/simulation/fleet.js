@@ -2,7 +2,9 @@ import { Housekeeper } from '#src/pipeline/housekeeper';
 import { Pipeline } from '#src/pipeline/pipeline';
 import { Recorder } from '#src/pipeline/recorder';
 import { resolve } from '#src/ledger/resolution';
-import { agrees } from '#src/transport/wire';
+import { PendingWrites } from '#src/pipeline/pending-writes';
+import { Limit } from '#src/transport/scheduler';
+import { agrees } from '#src/transport/hosts';
 import { BatchingStore } from '#src/store/batching-store';
 import { StoreKeyring } from '#src/store/keyring';
 import { DAY, HOUR, SECOND } from '../rig/clock.js';
@@ -59,12 +61,13 @@ export class Fleet {
 
   /** Sends to any replica. Gives its reply, or undefined if it is down or dies first. */
   send(request) {
-    const { process, handle, upstream } = this.world.pick(this.replicas);
+    const { process, handle, upstream, protocol } = this.world.pick(this.replicas);
     if (process.mayCrash()) return Promise.resolve(undefined);
     return new Promise((done, fail) => {
       const cut = () => done(undefined);
       process.waiting.add(cut);
-      handle({ onHangUp: ignore, upstream, ...request, content: request.body }).then((reply) => {
+      const message = { onHangUp: ignore, upstream, ...request, content: request.body };
+      handle({ ...message, parsed: protocol.parse(message, 'request') }).then((reply) => {
         if (!process.mayCrash()) done(reply);
         process.waiting.delete(cut);
       }, fail);
@@ -110,12 +113,8 @@ export class Fleet {
     };
     const process = new Process(world, this.crashChance, () => world.clock.after(world.between(10, 3000), restart));
     const { clock } = process;
-    const send = (request) => this.#call(process, protocol, request);
-    const prepare = (request, connectMs) => this.#prepare(process, connectMs, () => send(request));
     const upstream = {
-      send,
-      prepare: (request) => prepare(request, world.fault('slow dials', 0.05) ? world.between(50, 2 * HOLD_MS) : 2),
-      prepareIfConnected: (request) => (world.chance(0.5) ? prepare(request, 0) : undefined),
+      call: (request, priority) => this.#call(process, priority, () => this.#send(process, protocol, request)),
     };
     const noted = this.#notes[index];
     const notes = {
@@ -126,11 +125,18 @@ export class Fleet {
     const limits = {
       holdMs: HOLD_MS,
       retentionMs: 2 * DAY,
-      maxInFlight: world.pick([4, 40]),
+      advicesInFlight: new Limit(world.pick([4, 40])),
       duplicateCheckMs: 15,
       poll: POLL,
     };
-    const context = { clock, random: world.random, monitor, notes, upstream, ...limits };
+    const context = {
+      clock,
+      random: world.random,
+      monitor,
+      upstream,
+      ...limits,
+      pending: new PendingWrites(notes, clock, monitor),
+    };
     Object.assign(context, { observes: this.observes, hasReplicas: this.size > 1 });
     const protocol = this.protocolFor(clock, monitor);
     const pipeline = new Pipeline(protocol, context);
@@ -140,39 +146,53 @@ export class Fleet {
     return {
       process,
       upstream,
+      protocol,
       handle: pipeline.createHandler(),
       housekeeper: new Housekeeper(recorder, clock, monitor, DAY),
     };
   }
 
-  /** A call that gets its connection first. */
-  #prepare(process, connectMs, send) {
-    let call, deliver;
+  /** An advice's call gets its connection first. */
+  #call(process, priority, send) {
+    const { world } = this;
+    const hasFreeConnection = priority === 'advice' && world.chance(0.5);
+    let sent, deliver, settle;
     const delivery = new Promise((done) => (deliver = done));
-    const isRefused = connectMs > 0 && this.world.fault('refused dials', 0.025);
-    const ready = new Promise((done) => process.clock.after(connectMs, () => done(!isRefused)));
-    if (isRefused) deliver({ kind: 'unsent', cause: 'refused' });
-    return {
+    const readiness = new Promise((done) => (settle = done));
+    const call = {
+      priority,
       delivery,
-      ready,
-      isQueued: connectMs > 2 && this.world.chance(0.5),
+      hasFreeConnection,
+      isQueued: true,
+      isReady: false,
       get contacted() {
-        return call?.contacted ?? false;
+        return sent?.contacted ?? false;
       },
-      send: () => (call = send()).delivery.then(deliver),
-      end: () => call?.end(),
+      admitted() {
+        const connect = () => (Object.assign(call, { isReady: true, isQueued: false }), settle({ kind: 'ready' }));
+        if (hasFreeConnection) return connect();
+        const isSlow = world.fault('slow dials', 0.05);
+        const refuse = world.fault('refused dials', 0.025) && (() => settle({ kind: 'unsent', cause: 'refused' }));
+        call.isQueued = isSlow && world.chance(0.5);
+        process.clock.after(isSlow ? world.between(50, 2 * HOLD_MS) : 2, refuse || connect);
+      },
+      whenReady: () => readiness,
+      send: () => (sent = send()).delivery.then(deliver),
+      end: () => sent?.end(),
     };
+    return call;
   }
 
-  #call(process, protocol, request) {
+  #send(process, protocol, request) {
     if (process.mayCrash()) return { delivery: never(), contacted: false, end: ignore };
     const { contacted, ending } = this.host(request);
     let deliver;
     const delivery = new Promise((done) => (deliver = (result) => process.mayCrash() || done(result)));
     // Every connection here has carried other exchanges, so each reply must agree with its request.
     ending.then((result) => {
-      const answered = result.reply && protocol.exchangeOf(result.reply.content);
-      deliver(answered && !agrees(request.exchange, answered) ? { kind: 'lost', cause: 'stray' } : result);
+      if (result.reply) result.reply.parsed = protocol.parse(result.reply, 'reply');
+      const answered = result.reply?.parsed.exchange;
+      deliver(answered && !agrees(request.parsed.exchange, answered) ? { kind: 'lost', cause: 'stray' } : result);
     });
     process.mayCrash();
     return { delivery, contacted, end: () => deliver({ kind: contacted ? 'lost' : 'unsent', cause: 'given up' }) };

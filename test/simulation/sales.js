@@ -1,4 +1,4 @@
-import { MacKeys } from '#src/protocols/nexo/mac/mac-keys';
+import { MacKeys } from '#src/protocols/nexo/mac/verifier';
 import { NexoProtocol } from '#src/protocols/nexo/protocol';
 import { Fleet, HOLD_MS, NoProxy } from './fleet.js';
 
@@ -12,7 +12,7 @@ export const post = (front, xml) => front.send({ method: 'POST', path: '/', head
 /** What stands in front of the host: proxies in a `mode`, or with `none` nothing. */
 export function frontOf(world, host, mode) {
   if (mode === 'none') return new NoProxy(world, host);
-  const settings = { holdMs: HOLD_MS, macKeys: new MacKeys([], 0), forPoi: () => POLICY };
+  const settings = { holdMs: HOLD_MS, macKeys: new MacKeys([], 0), pois: { own: new Map(), usual: POLICY } };
   const protocolFor = (clock, monitor) => new NexoProtocol(settings, clock, monitor);
   return new Fleet(world, host, protocolFor, { observes: mode === 'observe' });
 }

@@ -4,7 +4,6 @@ import { copyStore } from '#src/cli/commands/store';
 import { loadSettings } from '#src/config/load';
 import { systemClock } from '#src/runtime/clock';
 import { NEVER } from '#src/ledger/entry';
-import { APPLICATION } from '#src/ledger/incoming-record';
 import { copyToPostgres } from '#src/store/copy';
 import { Connection, HOT_PATH } from '#src/store/postgres/connection';
 import { DAY, HOUR, ManualClock } from '../rig/clock.js';
@@ -44,12 +43,12 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     clock.jump(DAY);
     const many = Array.from({ length: 2100 }, (_, index) => `${index}`);
     await Promise.all(many.map((name) => old.claim(name).then(() => old.answer(name))));
-    await old.claim('polled', { policy: APPLICATION }).then(() => old.lose('polled'));
+    await old.claim('polled', { sender: 'application' }).then(() => old.lose('polled'));
     await old.update('polled', (match) => {
       match.change(match.entries[0], { poll: JSON.stringify({ at: match.nowMs + 5, asked: 2 }) });
       for (const reason of ['z', 'a']) match.note(match.entries[0], { action: 'asked', by: 'Ann', reason });
     });
-    await old.claim('exists', { policy: APPLICATION }).then(() => old.lose('exists'));
+    await old.claim('exists', { sender: 'application' }).then(() => old.lose('exists'));
     await old.update('exists', (match) => {
       const resolutions = JSON.stringify([{ resolvedAt: match.nowMs, expiresAt: NEVER, listed: 1 }]);
       match.change(match.entries[0], { poll: 'exists', resolutions });

@@ -137,7 +137,7 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     for (const { store } of replicas) {
       const monitor = { count() {}, log: { info() {} } };
       const poll = { after: [SECOND], recheck: SECOND, giveUp: DAY };
-      const poller = new Poller(store, { wake() {} }, { clock: watched, random: Math.random, monitor, poll });
+      const poller = new Poller(store, { clock: watched, random: Math.random, monitor, poll }, () => {});
       Object.assign(poller, { ask }).watch({ id, keys: [key], summary: {}, call: {} });
     }
     await until(() => resting === 2);

@@ -4,7 +4,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EMPTY_SUMMARY } from '#src/ledger/summary';
 import { NEVER } from '#src/ledger/entry';
-import { APPLICATION, TERMINAL } from '#src/ledger/incoming-record';
 import { systemClock } from '#src/runtime/clock';
 import { recover } from '#src/pipeline/housekeeper';
 import { answer, claim, leaveUnknown, listIfUndelivered, markNotProcessed } from '#src/ledger/transitions';
@@ -30,13 +29,13 @@ export async function openStore(t, place, clock, { command = false } = {}) {
   t.teardown(close);
   const keysOf = (name) => keyring.identify(name, undefined).keys;
   const update = (name, change) => store.update(keysOf(name), change);
-  const arrival = (name, { summary, policy = TERMINAL } = {}) => ({
+  const arrival = (name, { summary, sender = 'terminal' } = {}) => ({
     ownKeys: keysOf(name),
     retransmissionTime: null,
     summary: { ...summaryOf(name), ...summary },
     fingerprint: 'print',
     credential: null,
-    policy,
+    sender,
   });
   return {
     store,
@@ -96,7 +95,7 @@ export function runStoreSuite(t, place) {
 
   test('H3 an entry is read back whole after a restart', async (t, first, { open, location, clock }) => {
     const response = Buffer.from(Array.from({ length: 70_000 }, (_, index) => index % 256));
-    const claimed = await first.claim('a', { policy: APPLICATION });
+    const claimed = await first.claim('a', { sender: 'application' });
     await first.answer('a', response);
     const texts = {
       poll: '{"at":1}',

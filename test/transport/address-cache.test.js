@@ -7,7 +7,8 @@ import { gate, route } from '../rig/route.js';
 
 /** A route to a named host, with a resolver that runs two look-ups at once, as Node's does. */
 async function named(t, scheme = 'http') {
-  const host = await startHost(t, undefined, { url: `${scheme}://127.0.0.1:0` });
+  // A connection that is used again would need no look-up.
+  const host = await startHost(t, undefined, { url: `${scheme}://127.0.0.1:0`, quirks: { oneMessage: true } });
   const resolver = { address: '127.0.0.1', asked: 0, wait: () => sleep(50) };
   const [{ lookup }, limited] = [dns, pLimit(2)];
   dns.lookup = (name, options, callback) => {

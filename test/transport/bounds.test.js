@@ -3,8 +3,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
 import { noAnswer } from '#src/transport/wire';
-import { BufferList } from '#src/transport/buffer-list';
-import { REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '#src/transport/byte-budget';
+import { BufferList, REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '#src/transport/memory';
 import { FrameReader, frame } from '#src/transport/frames/framing';
 import { FORMS } from '../rig/forms.js';
 import { operator } from '../rig/operator.js';
@@ -55,14 +54,18 @@ t.test('I3 every byte that was counted is freed, however a connection ends', asy
     ['http', [httpPost(message), httpPost(message).subarray(0, -1), gzipped, Buffer.concat([gzipped, gzipped])]],
   ]) {
     for (const scheme of ['tcp', 'http']) {
-      const { url, running } = await route(t, await startHost(t, undefined, { url: `${scheme}://127.0.0.1:0` }), {
-        listen,
-      });
+      const { url, running, allEnded } = await route(
+        t,
+        await startHost(t, undefined, { url: `${scheme}://127.0.0.1:0` }),
+        {
+          listen,
+        },
+      );
       for (const bytes of inputs) {
         const line = await dial(t, url);
         line.socket.end(bytes);
         await until(() => line.closed && running.snapshot().terminalConnections === 0);
-        await running.allExchanges();
+        await allEnded();
         t.equal(REQUEST_BUDGET.usedBytes + REPLY_BUDGET.usedBytes, 0);
       }
     }

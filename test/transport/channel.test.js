@@ -57,10 +57,10 @@ t.test('H6 empty frames, foreign frames and the messages of the host pass both w
 });
 
 t.test('H13 a drain waits for the reply to a frame that is no nexo message', async (t) => {
-  const { host, line, running } = await connected(t);
+  const { host, line, drain } = await connected(t);
   line.send('{"json":1}');
   await host.has(1);
-  const drained = running.allExchanges().then(() => running.close());
+  const drained = drain();
   line.send('');
   await host.has(2);
   host.got[0].send('ok');

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { noAnswer } from '#src/transport/wire';
 import { startHost, until } from '../rig/proxy.js';
-import { exchangeIn, route } from '../rig/route.js';
+import { parse, route } from '../rig/route.js';
 import { dial, dialFrames, frameHost, httpPost } from '../rig/wire.js';
 
 // A throw that nothing catches would end this process, as it would the proxy's.
@@ -50,17 +50,17 @@ for (const listen of ['http', 'tcp']) {
       t.equal(await advise(), 'APPR');
     });
 
-    for (const hook of ['exchangeOf', 'preread', 'searchFor', 'handle']) {
+    for (const hook of ['parse', 'searchFor', 'handle']) {
       t.test(`${listen} to ${scheme}: a fault in ${hook} fails one exchange, whichever call it is`, async (t) => {
         let [calls, faultAt] = [0, 0];
-        const usual = hook === 'exchangeOf' ? exchangeIn : () => undefined;
+        const usual = hook === 'parse' ? parse : () => undefined;
         const protocol = { [hook]: (given) => (++calls === faultAt ? fault() : usual(given)) };
-        const { code, authorise, lines, running, state } = await route(t, await start(t), { listen, protocol });
+        const { code, authorise, lines, allEnded, state } = await route(t, await start(t), { listen, protocol });
         do {
           [calls, faultAt] = [0, faultAt + 1];
           await authorise(options);
           await code('not nexo', options);
-          await running.allExchanges();
+          await allEnded();
         } while (calls >= faultAt);
         faultAt = 0;
         t.equal(await authorise(options), 'APPR');
@@ -86,14 +86,14 @@ t.test('a throw while dialling fails an upgrade, or a message that is passed on 
 });
 
 t.test('a fault in passing on a split or a compressed message gets 500', async (t) => {
-  const protocol = { ignores: () => true, searchFor: fault, preread: fault };
-  const { url, running } = await route(t, await startHost(t), { protocol });
+  const protocol = { ignores: () => true, searchFor: fault, parse: fault };
+  const { url, allEnded } = await route(t, await startHost(t), { protocol });
   for (const bytes of [httpPost('not nexo').subarray(0, -1), httpPost(gzipSync('x'), 'Content-Encoding: gzip\r\n')]) {
     const line = await dial(t, url);
     line.socket.write(bytes);
     await line.sees(/^HTTP\/1.1 500/);
   }
-  await t.resolves(running.allExchanges());
+  await t.resolves(allEnded());
 });
 
 t.test('a reply that cannot be written gets 500', async (t) => {
@@ -103,8 +103,8 @@ t.test('a reply that cannot be written gets 500', async (t) => {
 
 t.test("a host's frame that trips the reader still passes, and so do the next", async (t) => {
   const host = await frameHost(t, ({ send }) => send('odd', 'next'));
-  const exchangeOf = (content) => (String(content) === 'odd' ? fault() : undefined);
-  const line = await dialFrames(t, (await route(t, host, { listen: 'tcp', protocol: { exchangeOf } })).url);
+  const protocol = { parse: ({ content }) => (String(content) === 'odd' ? fault() : {}) };
+  const line = await dialFrames(t, (await route(t, host, { listen: 'tcp', protocol })).url);
   line.send('ping');
   await line.has(2);
   t.same(line.frames, ['odd', 'next']);

@@ -142,9 +142,11 @@ for (const scheme of ['http', 'tcp']) {
 
 t.test('H3 an advice is prepared ahead only on an open connection, which goes back unharmed', async (t) => {
   const host = await startHost(t);
-  const { running, authorise } = await route(t, host);
-  const prepare = () =>
-    running.upstream.prepareIfConnected({ method: 'POST', path: '/', headers: [], body: Buffer.from('x') });
+  const { upstream, authorise } = await route(t, host);
+  const prepare = () => {
+    const call = upstream.call({ method: 'POST', path: '/', headers: [], body: Buffer.from('x') }, 'advice');
+    return call.hasFreeConnection ? (call.admitted(), call) : undefined;
+  };
   t.equal(prepare(), undefined);
   const [first, second] = await until(async () => {
     await authorise();
@@ -272,22 +274,20 @@ t.test('R3 the hosts change under a running route, and the advices that wait fol
 
 t.test('H13 a draining route serves on with `Connection: close`, and waits only for what was in flight', async (t) => {
   const host = await startHost(t);
-  const { running, advise, url, terminal } = await route(t, host);
+  const { running, drain, advise, url, terminal } = await route(t, host);
   const early = host.stallNext();
   void advise();
   await early.arrived;
-  running.startDraining();
-  const ended = running.currentExchanges();
+  const drained = drain();
   const late = host.stallNext();
   const line = await dial(t, url);
   line.socket.write(httpPost(terminal.begin()()));
   await late.arrived;
   early.release();
-  await ended;
-  running.stopListening();
+  await until(() => !running.listener.server.listening);
   t.equal(await advise(), 'Error');
   late.release();
-  await Promise.all([running.allExchanges(), once(line.socket, 'close')]);
+  await Promise.all([drained, once(line.socket, 'close')]);
   t.match(line.text, /Connection: close.*APPR/s);
 });
 

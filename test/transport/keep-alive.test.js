@@ -2,8 +2,8 @@ import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
-import { SILENT_REPLY_MS } from '#src/transport/hosts/link';
-import { relay } from '#src/transport/relay';
+import { SILENT_REPLY_MS } from '#src/transport/link';
+import { relay } from '#src/transport/call';
 import { MINUTE } from '../rig/clock.js';
 import { rig, until } from '../rig/proxy.js';
 import { hiddenInGet, httpHost, httpTerminal } from '../rig/quirks.js';
@@ -206,10 +206,9 @@ t.test('H6 an empty reply with no length is waited for only as long as its termi
 
 t.test("H6 the proxy's own calls are answered by a host that closes only if asked", async (t) => {
   const host = Object.assign(await obliging(t), { reply: withoutLength });
-  const { running, clock } = await route(t, host);
-  const call = { method: 'GET', path: '/status', headers: [], body: Buffer.alloc(0) };
-  for (const _ of [1, 2])
-    t.equal(String((await relay({ upstream: running.upstream, clock, holdMs: 0 }, call)).reply.body), 'fine');
+  const { upstream, clock } = await route(t, host);
+  const call = { method: 'GET', path: '/status', headers: [], body: Buffer.alloc(0), upstream };
+  for (const _ of [1, 2]) t.equal(String((await relay({ clock, holdMs: 0 }, call)).reply.body), 'fine');
   t.same(host.asked, ['close', 'close']);
 });
 

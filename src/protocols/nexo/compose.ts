@@ -1,5 +1,5 @@
 import type { Echo, Party } from './echo.ts';
-import { type AdviceType, REJECTION } from './message.ts';
+import { type AdviceElements, REJECTION } from './message.ts';
 import { Release } from './versions.ts';
 import { type Envelope, enveloped } from './wrappers/soap.ts';
 import { escape, leaf } from './xml/reader.ts';
@@ -48,7 +48,7 @@ export function composeRejection(echo: Echo, reason: RejectionReason, explanatio
 }
 
 /** An advice response with no trailer. */
-export function composeResponse(echo: Echo, type: AdviceType, code: string, now: string): Composed {
+export function composeResponse(echo: Echo, type: AdviceElements, code: string, now: string): Composed {
   const { poi: poiId, txTime: time, txRef: reference } = echo;
   const release = new Release(echo.namespace);
   const { version, isIso } = release;

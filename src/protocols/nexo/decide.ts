@@ -1,8 +1,8 @@
-import { type Entry, hasResponse, isHeld, isInFlight } from '../../ledger/entry.ts';
-import type { MatchView } from '../../ledger/match-transaction.ts';
+import { type Entry, type MatchView, hasResponse, isHeld, isInFlight } from '../../ledger/entry.ts';
 import { parseTime } from '../../ledger/summary.ts';
 import { isExemptFromLimit, leading, limitFrom } from '../../ledger/transitions.ts';
 import type { Action, History } from '../protocol.ts';
+import { Release } from './versions.ts';
 
 /** The settings that can differ from one POI to the next. */
 export interface PoiSettings {
@@ -12,11 +12,17 @@ export interface PoiSettings {
   batchRepeatsAdvices: boolean;
 }
 
+/** Those of the POIs that have their own, by id, and those of all others. */
+export interface PoiTable {
+  own: ReadonlyMap<string | null, PoiSettings>;
+  usual: PoiSettings;
+}
+
 export interface Transmission {
   counter: number;
   createdAt: string | undefined;
   fingerprint: string | null;
-  knowsSusp: boolean;
+  namespace: string | undefined;
   hasBadMac: boolean;
 }
 
@@ -28,7 +34,7 @@ export type Answer =
 
 /** Forwards originals, replays retransmissions, and rejects exact copies and counters past the limit (A2 to A12, D1). */
 export function decideAdvice(
-  { counter, createdAt, fingerprint, knowsSusp, hasBadMac }: Transmission,
+  { counter, createdAt, fingerprint, namespace, hasBadMac }: Transmission,
   match: MatchView,
   history: Pick<History, 'isCopy' | 'wasTurnedAway' | 'lastAction'>,
   settings: PoiSettings,
@@ -56,7 +62,7 @@ export function decideAdvice(
   const matched = { entry, lateOriginalOf: hasBadMac ? undefined : overtaker };
   if (hasResponse(entry))
     return { kind: 'answer', ...matched, decision: 'replayed', answer: { kind: 'replay', entry } };
-  const suspends = settings.whenPending === 'auto' ? knowsSusp : settings.whenPending === 'susp';
+  const suspends = settings.whenPending === 'auto' ? new Release(namespace).knowsSusp : settings.whenPending === 'susp';
   if (!suspends && isInFlight(entry)) return { kind: 'wait', ...matched };
   return {
     kind: 'answer',

@@ -1,5 +1,4 @@
-import { counterTextOf, poiIdOf } from './advice.ts';
-import type { Message } from './message.ts';
+import { type Message, counterTextOf, poiIdOf } from './message.ts';
 import type { Envelope } from './wrappers/soap.ts';
 import { type Element, child, value } from './xml/reader.ts';
 

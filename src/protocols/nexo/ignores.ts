@@ -1,8 +1,8 @@
 import { MAX_MESSAGE_BYTES, type RequestStart, headerValue } from '../../transport/wire.ts';
-import { namesAdvice } from './name-search.ts';
 import { Message, adviceTypeOf, findInStart } from './message.ts';
-import { isCheckedRequest } from './request.ts';
-import { mayHoldMessage } from './wrappers/elements.ts';
+import { namesAdvice } from './name-search.ts';
+import { isCheckedRequest } from './read-request.ts';
+import { mayHoldMessage } from './wrappers/base64.ts';
 import { isEncoded } from './wrappers/unwrap.ts';
 
 /** Each look is on the thread that carries authorisations, so it parses no more than this (H14). */

@@ -1,8 +1,9 @@
-import { type ElementPath, isMessage } from './wrappers/elements.ts';
+import { plainNumber } from '../../ledger/summary.ts';
+import type { Exchange } from '../../transport/wire.ts';
 import type { Layer } from './wrappers/layer.ts';
 import { type Envelope, envelopeAround } from './wrappers/soap.ts';
-import { type Location, type NoMessage, unwrap } from './wrappers/unwrap.ts';
-import { type Element, type XmlReader, child, namespaceOf, value } from './xml/reader.ts';
+import { type Location, type NoMessage, isMessage, unwrap } from './wrappers/unwrap.ts';
+import { type Element, type ElementPath, type XmlReader, child, namespaceOf, value } from './xml/reader.ts';
 
 /** The message elements that the rules name. */
 export const ADVICES = {
@@ -23,7 +24,7 @@ export const ADVICES = {
     usualReply: 'CCAK',
   },
 } as const;
-export type AdviceType = (typeof ADVICES)[keyof typeof ADVICES];
+export type AdviceElements = (typeof ADVICES)[keyof typeof ADVICES];
 export const REJECTION = 'AccptrRjctn';
 export const BATCH = 'AccptrBtchTrf';
 
@@ -163,7 +164,7 @@ export function asciiFromUtf16(content: Buffer): Buffer | undefined {
   return Buffer.from(content.filter((byte) => byte !== 0 && byte < 0x80));
 }
 
-export function adviceTypeOf({ name }: Message): AdviceType | undefined {
+export function adviceTypeOf({ name }: Message): AdviceElements | undefined {
   return name === 'AccptrCmpltnAdvc' || name === 'AccptrCxlAdvc' ? ADVICES[name] : undefined;
 }
 
@@ -171,4 +172,28 @@ function count(parent: Element | undefined, test: (element: Element) => boolean)
   let found = 0;
   if (parent) for (const element of parent.children) if (test(element)) found += 1;
   return found;
+}
+
+/** What ties a message to the other half of its exchange (H10). It reads no further than the transaction's id. */
+export function exchangeOf(message: Message): Exchange {
+  const { name, header, xml } = message;
+  const transactionId = (): Element | undefined => child(child(message.body, 'Tx'), 'TxId');
+  xml.readUntil(() => (transactionId()?.end ?? -1) >= 0 || (message.body?.end ?? 0) >= 0);
+  const txRef = value(transactionId(), 'TxRef');
+  const poi = poiIdOf(message.body) ?? child(child(message.body, 'Envt'), 'POIId');
+  return {
+    role: name === REJECTION ? 'rejection' : name.endsWith('Rspn') ? 'response' : 'request',
+    kind: name === REJECTION ? undefined : name.replace(/(?:Req|Rspn)$/, ''),
+    xchgId: header.exchangeId && plainNumber(header.exchangeId),
+    txRef: txRef && plainNumber(txRef),
+    poi: value(poi, 'Id') ?? value(header.initiator, 'Id'),
+  };
+}
+
+export function poiIdOf(body: Element | undefined): Element | undefined {
+  return child(child(child(body, 'Envt'), 'POI'), 'Id');
+}
+
+export function counterTextOf({ header: { counter } }: Message): string | undefined {
+  return counter === undefined || /^\d{1,3}$/.test(counter) ? counter : plainNumber(counter);
 }

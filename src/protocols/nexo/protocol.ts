@@ -1,46 +1,50 @@
-import { type Entry, TECH } from '../../ledger/entry.ts';
-import { type Keyring, TERMINAL } from '../../ledger/incoming-record.ts';
-import type { MatchView } from '../../ledger/match-transaction.ts';
+import { type Entry, type MatchView, TECH } from '../../ledger/entry.ts';
+import type { Keyring } from '../../ledger/identity.ts';
 import type { Outcome } from '../../ledger/outcome.ts';
 import { type Summary, summaryKeys } from '../../ledger/summary.ts';
 import type { Monitor } from '../../monitoring/monitor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import {
-  type Exchange,
-  type HeaderList,
   type HostReply,
   type Inbound,
   MAX_MESSAGE_BYTES,
+  type MessageBytes,
   type NameSearch,
-  type Payload,
+  type Parsed,
   type Reply,
   type RequestStart,
+  SMALL_MESSAGE_BYTES,
+  headerValue,
+  plain,
 } from '../../transport/wire.ts';
-import { type Handled, STORE_NOT_OPEN, afterAttempt, invalid, unavailable } from '../handled.ts';
-import type {
-  Action,
-  BatchProtocol,
-  Ending,
-  History,
-  Protocol,
-  Reading,
-  RecordedMessage,
-  Refusal,
-  StatusCall,
-  UnrecordedRequest,
+import {
+  type Action,
+  type BatchProtocol,
+  type Ending,
+  type Handled,
+  type History,
+  type Protocol,
+  type Reading,
+  type RecordedMessage,
+  type Refusal,
+  STORE_NOT_OPEN,
+  type StatusCall,
+  type UnrecordedRequest,
+  afterAttempt,
+  invalid,
+  unavailable,
 } from '../protocol.ts';
 import { type Advice, retransmissionTimeOf } from './advice.ts';
 import { readBatch } from './batch/read.ts';
-import { classifyRequestReply, classifyResponse, contentTypeOf } from './classify.ts';
-import { type Answer, type PoiSettings, decideAdvice } from './decide.ts';
+import { type Answer, type PoiSettings, type PoiTable, decideAdvice } from './decide.ts';
 import { provesNoRuleApplies } from './ignores.ts';
-import { Readings } from './large/readings.ts';
+import { parseLargeReply, parseLargeRequest } from './large/parse.ts';
 import { ThreadError } from './large/thread.ts';
-import type { MacKeys } from './mac/mac-keys.ts';
 import { SignerError } from './mac/signer.ts';
-import { MacVerifier } from './mac/verifier.ts';
+import { type MacKeys, MacVerifier } from './mac/verifier.ts';
 import { ElementNameSearch } from './name-search.ts';
-import { type RequestReading, type UnreadableAdvice, restOf } from './read-request.ts';
+import { classifyRequestReply, classifyResponse, contentTypeOf, parseReply, readingOf } from './read-reply.ts';
+import { type ParsedRequest, type RequestReading, type UnreadableAdvice, readRequest } from './read-request.ts';
 import { Replies, replyOf } from './replies.ts';
 import { type StatusTemplate, statusCallFor } from './status-url.ts';
 import { HostWrappers } from './wrappers/host-wrappers.ts';
@@ -55,7 +59,7 @@ export interface NexoSettings {
   macKeys: MacKeys;
   nothingToReverse: string | undefined;
   statusUrl: StatusTemplate | undefined;
-  forPoi: (poi: string | null) => PoiSettings;
+  pois: PoiTable;
 }
 
 interface AdviceMessage extends RecordedMessage {
@@ -73,10 +77,14 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   readonly batches: BatchProtocol = {
     read: readBatch,
     isRefusal: (status, { headers, start }) =>
-      this.classifyRequestReply({ status, headers, body: start, content: start }) === 'refused',
-    repeatsAdvices: (poi) => this.settings.forPoi(poi).batchRepeatsAdvices,
+      classifyRequestReply({
+        status,
+        headers,
+        ...plain(start),
+        parsed: parseReply(start, headerValue(headers, 'content-type')),
+      }) === 'refused',
+    repeatsAdvices: (poi) => this.settingsFor(poi).batchRepeatsAdvices,
   };
-  private readonly readings: Readings;
   private readonly replies: Replies;
   private readonly hostWrappers = new HostWrappers();
 
@@ -86,20 +94,24 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     clock: Clock,
     private readonly monitor: Monitor,
   ) {
-    this.readings = new Readings(monitor);
-    this.replies = new Replies(clock, this.readings);
+    this.replies = new Replies(clock);
   }
 
   get waitMs(): number {
     return this.settings.holdMs;
   }
 
-  preread(payload: Payload, side: 'request' | 'reply'): Promise<void> | undefined {
-    return side === 'request' ? this.readings.prereadRequest(payload) : this.readings.prereadReply(payload);
+  parse(message: MessageBytes, side: 'request' | 'reply'): Parsed {
+    const { content, truncated, headers } = message;
+    const type = headerValue(headers, 'content-type');
+    const isSmall = content.length <= SMALL_MESSAGE_BYTES;
+    if (side === 'reply') return isSmall ? parseReply(content, type) : parseLargeReply(content, type, this.monitor);
+    return isSmall ? readRequest(content, truncated, type) : parseLargeRequest(message, type, this.monitor);
   }
 
   read(request: Inbound, keyring: Keyring | undefined): Reading<AdviceMessage> | undefined {
-    const reading = this.readings.request(request);
+    const parsed = request.parsed as ParsedRequest;
+    const { reading } = parsed;
     if (reading.kind === 'other') return undefined;
     if (reading.kind === 'request') return this.checkedRequest(reading, request, keyring);
     if (reading.kind === 'undecided') {
@@ -108,21 +120,19 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     }
     request.markAsAdvice?.();
     const load = async (): Promise<AdviceMessage | Refusal> => {
-      const rest = restOf(reading);
-      if ('problem' in rest) return this.unreadable(rest, request);
-      request.exchange = rest.exchange;
-      return this.identify(rest.advice, request, keyring);
+      const advice = parsed.readAdvice();
+      return 'problem' in advice ? this.unreadable(advice, request) : this.identify(advice, request, keyring);
     };
     return { kind: 'recorded', label: reading.type.label, load };
   }
 
   decide({ advice, mac, poi }: AdviceMessage, match: MatchView, history: History): Action<Answer> {
-    const { counter, createdAt, fingerprint, knowsSusp } = advice;
-    return decideAdvice({ counter, createdAt, fingerprint, knowsSusp, hasBadMac: mac.hasFailed }, match, history, poi);
+    const { counter, createdAt, fingerprint, namespace } = advice;
+    return decideAdvice({ counter, createdAt, fingerprint, namespace, hasBadMac: mac.hasFailed }, match, history, poi);
   }
 
   classify({ request, advice, mac, form }: AdviceMessage, reply: HostReply): Outcome {
-    const response = this.readings.reply(reply, mac.hasKey);
+    const response = readingOf(reply, mac.hasKey);
     const outcome = classifyResponse(advice, reply, response);
     if (outcome.kind !== 'answered' || response.kind !== 'message') return outcome;
     mac.compareWithHost(response.trailer);
@@ -133,7 +143,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
 
     if (advice.isReversal && outcome.code === this.settings.nothingToReverse) {
       this.monitor.count('approved_reversals');
-      const keep = wrapper && this.replies.madeIn(wrapper, request, advice, 'APPR');
+      const keep = wrapper && this.replies.synthesiseIn(wrapper, request, advice, 'APPR');
       return { kind: 'answered', code: 'APPR', keep, isOverruled: true };
     }
     if (outcome.code === TECH) {
@@ -142,11 +152,11 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     }
     // A response that may not be kept still leaves its wrapper, which could not be known later (S3).
     if (outcome.keep || !wrapper) return outcome;
-    return { ...outcome, keep: this.replies.madeIn(wrapper, request, advice, outcome.code ?? 'APPR') };
+    return { ...outcome, keep: this.replies.synthesiseIn(wrapper, request, advice, outcome.code ?? 'APPR') };
   }
 
   classifyCopy({ advice }: AdviceMessage, reply: HostReply): Outcome {
-    return classifyResponse(advice, reply, this.readings.reply(reply, false));
+    return classifyResponse(advice, reply, readingOf(reply, false));
   }
 
   async reply(message: AdviceMessage, ending: Ending<Answer>): Promise<Handled> {
@@ -178,10 +188,6 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     return provesNoRuleApplies(request, start);
   }
 
-  exchangeOf(content: Buffer, headers?: HeaderList): Exchange | undefined {
-    return this.readings.exchange(content, headers);
-  }
-
   searchFor(what: 'advice' | 'batch'): NameSearch {
     return new ElementNameSearch(what);
   }
@@ -191,23 +197,23 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   }
 
   private checkedRequest(
-    { name, copy, createdAt, fields, exchange }: Extract<RequestReading, { kind: 'request' }>,
+    { name, copy, createdAt, fields }: Extract<RequestReading, { kind: 'request' }>,
     request: Inbound,
     keyring: Keyring | undefined,
   ): UnrecordedRequest {
-    request.exchange = exchange;
     return {
       kind: 'request',
       label: name === 'AccptrAuthstnReq' ? 'authorisation' : 'request',
       fields,
       copies: { mark: keyring?.markKeys(copy, createdAt), refuse: () => this.replies.duplicate(request) },
       retries: 0,
-      classify: this.classifyRequestReply,
+      classify: classifyRequestReply,
     };
   }
 
-  private readonly classifyRequestReply = (reply: HostReply): Outcome['kind'] =>
-    classifyRequestReply(reply, () => this.readings.reply(reply, false));
+  private settingsFor(poi: string | null): PoiSettings {
+    return this.settings.pois.own.get(poi) ?? this.settings.pois.usual;
+  }
 
   private unreadable({ problem, summary, isRetransmission }: UnreadableAdvice, request: Inbound): Refusal {
     const state = problem === 'no_room' ? 'unsent' : 'unreadable';
@@ -237,7 +243,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       };
 
     const form = advice.wrapper?.form && `${advice.wrapper.form} ${request.path.split('?', 1)[0]}`;
-    const settings = this.settings.forPoi(summary.poi);
+    const settings = this.settingsFor(summary.poi);
     // SUSP is an answer that the host did not write (I5).
     const poi: PoiSettings = form === undefined ? settings : { ...settings, whenPending: 'wait' };
     const mac = new MacVerifier(this.settings.macKeys, this.monitor, advice.trailer);
@@ -250,7 +256,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     const needsMark = counter > 0 && fingerprint !== null;
     const { credential } = mac;
     return {
-      record: { ownKeys, keys, summary, fingerprint, credential, counter, retransmissionTime, policy: TERMINAL },
+      record: { ownKeys, keys, summary, fingerprint, credential, counter, retransmissionTime, sender: 'terminal' },
       identity,
       mark: needsMark ? identity.markKeys(mac.hasFailed ? `${fingerprint}!` : fingerprint, createdAt) : undefined,
       checkedCredential: mac.hasKey ? () => mac.checkForwarded() : undefined,
@@ -299,6 +305,6 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   private synthesise({ request, advice, form }: AdviceMessage, code: string): Reply | undefined {
     if (form === undefined) return this.replies.synthesise(request, advice, code);
     const wrapper = this.hostWrappers.get(form);
-    return wrapper && replyOf(this.replies.madeIn(wrapper, request, advice, code));
+    return wrapper && replyOf(this.replies.synthesiseIn(wrapper, request, advice, code));
   }
 }

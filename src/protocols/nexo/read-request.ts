@@ -1,11 +1,17 @@
-import type { Summary } from '../../ledger/summary.ts';
-import type { Exchange, Payload } from '../../transport/wire.ts';
-import { type Advice, readAdvice } from './advice.ts';
+import { type Summary, plainNumber } from '../../ledger/summary.ts';
+import { type Exchange, type Inbound, type Parsed, type Payload, headerValue } from '../../transport/wire.ts';
+import { type Advice, readAdvice, salvagedCounter, salvagedSummary } from './advice.ts';
 import { type Echo, echoOf } from './echo.ts';
-import { exchangeOf } from './exchange.ts';
-import { type AdviceType, Message, adviceTypeOf, asciiFromUtf16, findMessage, reread } from './message.ts';
-import { copyOf, isCheckedRequest } from './request.ts';
-import { headerSummary, salvagedCounter, salvagedSummary } from './summary.ts';
+import {
+  type AdviceElements,
+  Message,
+  adviceTypeOf,
+  asciiFromUtf16,
+  exchangeOf,
+  findMessage,
+  reread,
+} from './message.ts';
+import { value } from './xml/reader.ts';
 
 type Truncation = Payload['truncated'];
 
@@ -15,11 +21,8 @@ export type RequestReading = { exchange?: Exchange | undefined; echo?: Echo } & 
   /** It was cut short before it showed whether it is an advice. */
   | { kind: 'undecided' }
   | { kind: 'request'; name: string; copy: string; createdAt: string | undefined; fields: Partial<Summary> }
-  /** Most of the work is left to the function, until it is called. */
-  | { kind: 'advice'; type: AdviceType; rest: AdviceReading | (() => AdviceReading) }
+  | { kind: 'advice'; type: AdviceElements; problem: Truncation | 'wide'; advice?: Advice | UnreadableAdvice }
 );
-
-export type AdviceReading = { advice: Advice; exchange: Exchange } | UnreadableAdvice;
 
 export interface UnreadableAdvice {
   problem: 'wide' | 'oversize' | 'no_room' | { fault: string };
@@ -27,24 +30,50 @@ export interface UnreadableAdvice {
   isRetransmission: boolean;
 }
 
-export function readRequest(content: Buffer, truncated: Truncation, contentType?: string): RequestReading {
-  return readingOf(content, truncated, contentType).reading;
+/** A terminal's message, which is read no further than it is asked about. */
+export class ParsedRequest implements Parsed {
+  constructor(
+    readonly reading: RequestReading,
+    /** Kept only while something is left to read, since a tree that outlives the host's answer is dear to collect. */
+    private message?: Message,
+    readonly parseAll?: () => Promise<ParsedRequest>,
+  ) {}
+
+  get exchange(): Exchange | undefined {
+    return (this.reading.exchange ??= this.message && exchangeOf(this.message));
+  }
+
+  /** Most of the work on an advice. */
+  readAdvice(): Advice | UnreadableAdvice {
+    const { reading, message } = this;
+    if (reading.kind === 'advice' && message) {
+      reading.advice = adviceIn(message, reading.type, reading.problem);
+      reading.exchange ??= exchangeOf(message);
+      this.message = undefined;
+    }
+    if (reading.kind === 'advice' && reading.advice) return reading.advice;
+    throw new Error('a message that is no advice was read as one');
+  }
+}
+
+export function readRequest(content: Buffer, truncated: Truncation, contentType?: string): ParsedRequest {
+  const { reading, message } = readingOf(content, truncated, contentType);
+  return new ParsedRequest(reading, reading.kind === 'request' ? undefined : message);
 }
 
 /** As plain data, with nothing left to read. */
 export function readWholeRequest(content: Buffer, truncated: Truncation, contentType?: string): RequestReading {
   const { reading, message } = readingOf(content, truncated, contentType);
   if (!message) return reading;
-  if (reading.kind === 'advice') reading.rest = restOf(reading);
+  if (reading.kind === 'advice') reading.advice = adviceIn(message, reading.type, reading.problem);
   return { ...reading, exchange: exchangeOf(message), echo: echoOf(message) };
 }
 
-export function restOf({ rest }: Extract<RequestReading, { kind: 'advice' }>): AdviceReading {
-  return typeof rest === 'function' ? rest() : rest;
-}
-
-export function echoIn(content: Buffer, contentType: string | undefined): Echo {
-  const message = reread(content, contentType);
+/** For a reply of the proxy's own. */
+export function echoFor({ parsed, content, headers }: Inbound): Echo {
+  const { echo } = (parsed as ParsedRequest).reading;
+  if (echo) return echo;
+  const message = reread(content, headerValue(headers, 'content-type'));
   // It reads as far as the last field that a reply needs.
   exchangeOf(message);
   return echoOf(message);
@@ -65,7 +94,7 @@ function readingOf(
   const type = adviceTypeOf(message);
   if (type) {
     const problem = wide ? 'wide' : message.isOversize ? 'oversize' : truncated;
-    return { message, reading: { kind: 'advice', type, rest: () => adviceIn(message, type, problem) } };
+    return { message, reading: { kind: 'advice', type, problem } };
   }
   const copy = !wide && !truncated && isCheckedRequest(message) ? copyOf(message) : undefined;
   if (copy === undefined) return { message, reading: { kind: 'other' } };
@@ -74,15 +103,40 @@ function readingOf(
   return { message, reading: { kind: 'request', name, copy, createdAt: header.createdAt, fields, exchange } };
 }
 
-function adviceIn(message: Message, type: AdviceType, problem: Truncation | 'wide'): AdviceReading {
+function adviceIn(message: Message, type: AdviceElements, problem: Truncation | 'wide'): Advice | UnreadableAdvice {
   if (problem === 'corrupt') return unreadable(message, { fault: 'the compressed body is damaged' });
   if (problem) return unreadable(message, problem);
   const advice = readAdvice(message, type);
-  return typeof advice === 'string'
-    ? unreadable(message, { fault: advice })
-    : { advice, exchange: exchangeOf(message) };
+  return typeof advice === 'string' ? unreadable(message, { fault: advice }) : advice;
 }
 
 function unreadable(message: Message, problem: UnreadableAdvice['problem']): UnreadableAdvice {
   return { problem, summary: salvagedSummary(message), isRetransmission: Number(salvagedCounter(message) ?? 0) !== 0 };
+}
+
+/** Messages other than advices that get a duplicate check (D2, D3). */
+export function isCheckedRequest({ name }: Message): boolean {
+  return name !== 'AccptrDgnstcReq' && (name.endsWith('Req') || name.endsWith('Advc'));
+}
+
+/** The text that two copies of one request share (D1), or undefined if the request cannot be compared. */
+export function copyOf(message: Message): string | undefined {
+  const { xml, body, header } = message;
+  if (!body || header.createdAt === undefined || xml.fault !== undefined) return undefined;
+  // The body is not parsed: it ends at the last tag of its name.
+  const end = xml.source.lastIndexOf(`</${body.qualifiedName}`);
+  if (end < body.contentStart) return undefined;
+  const { initiator, function: messageFunction = '', exchangeId = '', counter = '0', createdAt } = header;
+  const sender = value(initiator, 'Id') ?? '';
+  const content = xml.source.slice(xml.startOf(body), end);
+  return `${sender}\0${messageFunction}\0${plainNumber(exchangeId)}\0${plainNumber(counter)}\0${createdAt}\0${content}`;
+}
+
+/** For a request, whose body is not read. */
+export function headerSummary({ header }: Message): Partial<Summary> {
+  return {
+    initiator: value(header.initiator, 'Id')?.slice(0, 35),
+    function: header.function?.slice(0, 4),
+    xchgId: header.exchangeId?.slice(0, 18),
+  };
 }

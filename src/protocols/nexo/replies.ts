@@ -1,13 +1,13 @@
-import type { HeldResponse } from '../../ledger/incoming-record.ts';
+import type { HeldResponse } from '../../ledger/identity.ts';
 import type { Decision } from '../../monitoring/monitor.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { type Inbound, type Reply, headerValue, noAnswer } from '../../transport/wire.ts';
-import type { Handled } from '../handled.ts';
+import type { Handled } from '../protocol.ts';
 import { type Advice, shortHash } from './advice.ts';
 import { type Composed, type RejectionReason, composeRejection, composeResponse, documentOf } from './compose.ts';
 import type { Echo } from './echo.ts';
-import type { Readings } from './large/readings.ts';
 import { run } from './large/thread.ts';
+import { echoFor } from './read-request.ts';
 import { type HostWrapper, remember } from './wrappers/host-wrappers.ts';
 import { inAscii, wrap } from './wrappers/layer.ts';
 import { usualReplyAction } from './wrappers/soap.ts';
@@ -24,10 +24,7 @@ export class Replies {
   /** The `wsa:Action` of the host's responses, by that of the requests. */
   private readonly hostActions = new Map<string, string>();
 
-  constructor(
-    private readonly clock: Clock,
-    private readonly readings: Readings,
-  ) {}
+  constructor(private readonly clock: Clock) {}
 
   /** The host's own response, with the counter of the retransmission that it answers. */
   async replayed({ counterText, wrapper }: Advice, { label, content }: HeldResponse): Promise<Reply> {
@@ -37,13 +34,13 @@ export class Replies {
 
   /** A response that the host did not write, in the form of its request. */
   synthesise(request: Inbound, advice: Advice, code: string): Reply {
-    const echo = this.readings.echo(request);
+    const echo = echoFor(request);
     return this.xmlReply(request, 200, echo, composeResponse(echo, advice.type, code, this.now));
   }
 
   /** A response that the host did not write, wrapped as the host would wrap it. */
-  madeIn({ contentType, layers }: HostWrapper, request: Inbound, advice: Advice, code: string): HeldResponse {
-    const response = composeResponse(this.readings.echo(request), advice.type, code, this.now);
+  synthesiseIn({ contentType, layers }: HostWrapper, request: Inbound, advice: Advice, code: string): HeldResponse {
+    const response = composeResponse(echoFor(request), advice.type, code, this.now);
     if (layers.length === 0) return { label: contentType, content: Buffer.from(inAscii(documentOf(response))) };
     const { name, declaration, content } = response;
     const element = Buffer.from(inAscii(`<${name}${declaration}>${content}</${name}>`));
@@ -52,7 +49,7 @@ export class Replies {
 
   /** Where it is not known how the host would wrap a rejection, there is no nexo answer (I5). */
   rejected(request: Inbound, reason: RejectionReason, cause: string): Handled {
-    const echo = this.readings.echo(request);
+    const echo = echoFor(request);
     const reply =
       echo.envelope === 'unknown'
         ? noAnswer(400, `${reason}: ${cause}`)
@@ -65,7 +62,7 @@ export class Replies {
   }
 
   learnAction(request: Inbound, action: string): void {
-    const asked = actionIn(this.readings.echo(request));
+    const asked = actionIn(echoFor(request));
     // A part of a string would keep the whole response alive.
     if (asked) remember(this.hostActions, formOf(request, asked), Buffer.from(action).toString());
   }

@@ -1,4 +1,4 @@
-import type { AdviceType } from './message.ts';
+import type { AdviceElements } from './message.ts';
 
 const ISO_PREFIX = 'urn:iso:std:iso:20022:tech:xsd:caaa.';
 const ISO_NAMESPACE = /^urn:iso:std:iso:20022:tech:xsd:caaa\.(\d{3})\.001\.(\d+)$/i;
@@ -28,7 +28,7 @@ export class Release {
     return this.version >= 9;
   }
 
-  responseNamespace({ responseNumber }: AdviceType): string | undefined {
+  responseNamespace({ responseNumber }: AdviceElements): string | undefined {
     return this.isoNamespace(responseNumber, this.version < 8 ? this.version : this.version - 1);
   }
 

@@ -2,9 +2,8 @@ import { type Outcome, isRefusalStatus } from '../../ledger/outcome.ts';
 import type { HostReply } from '../../transport/wire.ts';
 import type { StatusResult } from '../protocol.ts';
 import { isJson, isObject, isSameNumber, readObject, textOf } from './json.ts';
-import type { Payment } from './payment.ts';
+import type { Payment, QospaySettings } from './payment.ts';
 import { keep } from './replies.ts';
-import type { QospaySettings } from './settings.ts';
 
 const REUSED_REFERENCE =
   /payment reference already exists|transaction exists? with the specified transaction reference/i;

@@ -1,11 +1,17 @@
-import { CONFLICT, type Entry, hasResponse, isHeld, isInFlight, reachedHost } from '../../ledger/entry.ts';
-import type { HeldResponse } from '../../ledger/incoming-record.ts';
-import type { MatchView } from '../../ledger/match-transaction.ts';
+import {
+  CONFLICT,
+  type Entry,
+  type MatchView,
+  hasResponse,
+  isHeld,
+  isInFlight,
+  reachedHost,
+} from '../../ledger/entry.ts';
+import type { HeldResponse } from '../../ledger/identity.ts';
 import { notesOf } from '../../ledger/poll-schedule.ts';
 import { leading } from '../../ledger/transitions.ts';
 import type { Reply } from '../../transport/wire.ts';
-import type { Sent } from '../handled.ts';
-import type { Action, History, StatusResult } from '../protocol.ts';
+import type { Action, History, Sent, StatusResult } from '../protocol.ts';
 
 export interface Caller {
   /** The keyed hashes of its request and of its token, under each store key. */

@@ -1,6 +1,6 @@
 import { EMPTY_SUMMARY, MAX_SUMMARY_FIELD, type Summary, summaryField } from '../../ledger/summary.ts';
 import { type Inbound, MAX_MESSAGE_BYTES, headerValue } from '../../transport/wire.ts';
-import { type Handled, invalid } from '../handled.ts';
+import { type Handled, invalid } from '../protocol.ts';
 import { TOO_DEEP, canonical, decimal, readObject, textOf } from './json.ts';
 
 /** A financial POST: a collection, a transfer or a bill payment. */
@@ -75,4 +75,16 @@ export function readPayment(
     token: headerValue(headers, 'authorization') ?? '',
     summary,
   };
+}
+
+export interface QospaySettings {
+  wait: number;
+  paymentPaths: string[];
+  safePaths: string[];
+  statusPath: string;
+  merchantHeader?: string | undefined;
+  absentStatus: number;
+  absentText?: string | undefined;
+  succeeded: string[];
+  failed: string[];
 }

@@ -1,22 +1,36 @@
-import { APPLICATION, type Keyring, type Keys } from '../../ledger/incoming-record.ts';
-import type { MatchView } from '../../ledger/match-transaction.ts';
+import type { IncomingRecord, MatchView } from '../../ledger/entry.ts';
+import type { Keyring, Keys } from '../../ledger/identity.ts';
 import type { Outcome } from '../../ledger/outcome.ts';
 import { type Summary, matchOf } from '../../ledger/summary.ts';
 import {
   type HostReply,
   type Inbound,
+  NOT_PARSED,
   type Outbound,
+  type Parsed,
   type Reply,
   headerValue,
   noAnswer,
 } from '../../transport/wire.ts';
-import { type Handled, RETRY_AFTER_SECONDS, STORE_NOT_OPEN, afterAttempt, unavailable } from '../handled.ts';
-import type { Action, Ending, History, Protocol, Reading, RecordedMessage, Refusal, StatusCall } from '../protocol.ts';
+import {
+  type Action,
+  type Ending,
+  type Handled,
+  type History,
+  type Protocol,
+  RETRY_AFTER_SECONDS,
+  type Reading,
+  type RecordedMessage,
+  type Refusal,
+  STORE_NOT_OPEN,
+  type StatusCall,
+  afterAttempt,
+  unavailable,
+} from '../protocol.ts';
 import { classifyPaymentReply, classifyStatus, isAmong } from './classify.ts';
 import { type Answer, decidePayment } from './decide.ts';
-import { type Payment, readPayment, routeOf } from './payment.ts';
+import { type Payment, type QospaySettings, readPayment, routeOf } from './payment.ts';
 import { ALREADY_EXISTS, envelope, kept, resolved } from './replies.ts';
-import type { QospaySettings } from './settings.ts';
 
 const RETRIES = 3;
 const MAX_TOKENS = 10_000;
@@ -102,8 +116,8 @@ export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
     return this.sort(request) === 'other';
   }
 
-  exchangeOf(): undefined {
-    return undefined;
+  parse(): Parsed {
+    return NOT_PARSED;
   }
 
   formatError({ status, headers, body }: Reply): Reply {
@@ -126,7 +140,7 @@ export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
     const fingerprints = keyring.markKeys(`request\0${payment.request}`, undefined);
     const credentials = keyring.markKeys(`token\0${merchant}\0${token}`, undefined);
     const identity = keyring.identify(matchOf(`qospay\0${merchant}\0${reference}`), undefined);
-    const record = {
+    const record: IncomingRecord = {
       ownKeys: identity.keys,
       keys: identity.keys,
       summary,
@@ -134,7 +148,7 @@ export class QospayProtocol implements Protocol<PaymentMessage, Answer> {
       credential: credentials[0],
       counter: 0,
       retransmissionTime: null,
-      policy: APPLICATION,
+      sender: 'application',
     };
     return { record, identity, request, payment, fingerprints, credentials };
   }

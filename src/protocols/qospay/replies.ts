@@ -1,4 +1,4 @@
-import type { HeldResponse } from '../../ledger/incoming-record.ts';
+import type { HeldResponse } from '../../ledger/identity.ts';
 import { type HostReply, type Reply, headerValue } from '../../transport/wire.ts';
 
 const JSON_TYPE = ['Content-Type', 'application/json'];

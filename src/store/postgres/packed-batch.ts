@@ -1,5 +1,4 @@
-import { IN_FLIGHT_STATES } from '../../ledger/entry.ts';
-import type { Write } from '../../ledger/match-transaction.ts';
+import { IN_FLIGHT_STATES, type Write } from '../../ledger/entry.ts';
 import { type Batch, type BatchResult, type CommitResult, REMOVED, type Room, soldOn, takesRoom } from '../backend.ts';
 import { ENTRY_FIELDS, columnOf, jsonParameter } from '../sql.ts';
 import type { Value } from './connection.ts';

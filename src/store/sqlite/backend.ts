@@ -1,6 +1,5 @@
-import { type Entry, IN_FLIGHT_STATES } from '../../ledger/entry.ts';
-import type { Keys } from '../../ledger/incoming-record.ts';
-import type { Write } from '../../ledger/match-transaction.ts';
+import { type Entry, IN_FLIGHT_STATES, type Write } from '../../ledger/entry.ts';
+import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import {

@@ -1,7 +1,7 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
 import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
-import type { Keys } from '../../ledger/incoming-record.ts';
+import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import {
   type Batch,

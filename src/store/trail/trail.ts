@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
-import type { Keys } from '../../ledger/incoming-record.ts';
-import type { MatchTransaction } from '../../ledger/match-transaction.ts';
+import type { MatchTransaction } from '../../ledger/entry.ts';
+import type { Keys } from '../../ledger/identity.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { systemUser } from '../../runtime/system-user.ts';
 import { type Backend, type Change, isResolution, keysInUse, openMatch } from '../backend.ts';

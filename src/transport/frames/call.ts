@@ -1,7 +1,6 @@
 import { SoleCall } from '../call.ts';
-import { Link } from '../hosts/link.ts';
-import { lengthOf, messageOf, replyOf } from './framing.ts';
-import { HostFrameReader, TOO_LARGE } from './host-reader.ts';
+import { Link } from '../link.ts';
+import { HostFrameReader, TOO_LARGE, lengthOf, messageOf, noReply, replyOf } from './framing.ts';
 
 /** An HTTP terminal's message to a TCP host. The connection is used for no other, so the reply is its own (H10). */
 export class FrameCall extends SoleCall {
@@ -10,14 +9,14 @@ export class FrameCall extends SoleCall {
 
   received(bytes: Buffer): void {
     if (!this.reader.read(bytes, (message) => this.take(message))) this.fail(TOO_LARGE);
-    if (this.isDelivered) this.release();
+    if (this.hasEnded) this.release();
   }
 
   protected write(): void {
     const message = messageOf(this.request);
     const getsNoReply = this.exchange?.role === 'rejection';
     this.link.write(lengthOf(message), { body: message }, (error) => {
-      if (getsNoReply && !error) this.replied(replyOf(Buffer.alloc(0)));
+      if (getsNoReply && !error) this.replied(noReply());
     });
   }
 
@@ -29,8 +28,8 @@ export class FrameCall extends SoleCall {
   /** A greeting, a keep-alive or a request of the host's own has nowhere to go. */
   private take(message: Buffer): void {
     if (!this.contacted || message.length === 0) return;
-    const reply = replyOf(message);
-    const answered = this.exchange && this.hosts.format.exchangeOf(reply.content);
+    const reply = replyOf(message, this.hosts.format);
+    const answered = this.exchange && reply.parsed.exchange;
     if (answered?.role !== 'request' || answered.kind === this.exchange?.kind) this.replied(reply);
   }
 }

@@ -1,11 +1,10 @@
 import { BROKE_OFF, HostCall, type Sender } from '../call.ts';
-import type { Hosts } from '../hosts/hosts.ts';
-import { Link, type LinkEnd, type LinkEvents } from '../hosts/link.ts';
-import { contained } from '../incidents.ts';
-import { OrderedQueue, type Place } from '../ordered-queue.ts';
-import { type Exchange, type Outbound, agrees } from '../wire.ts';
-import { lengthOf, replyOf } from './framing.ts';
-import { HostFrameReader, TOO_LARGE } from './host-reader.ts';
+import { type Hosts, agrees } from '../hosts.ts';
+import { Link, type LinkEnd, type LinkEvents } from '../link.ts';
+import type { Priority } from '../scheduler.ts';
+import type { Exchange, Outbound } from '../wire.ts';
+import { HostFrameReader, TOO_LARGE, lengthOf, noReply, replyOf } from './framing.ts';
+import { OrderedQueue, type QueueSlot } from './ordered-queue.ts';
 
 /** How long a frame that is ready waits for earlier ones that are not, such as an advice being synced (D4). */
 const REQUEST_WAIT_MS = 20;
@@ -13,8 +12,8 @@ const ADVICE_WAIT_MS = 1000;
 
 /** A terminal's frame, as its channel sees it. */
 export interface FrameSender extends Sender {
-  /** Its place among the frames that go to the host. */
-  readonly place: Place;
+  /** Its slot among the frames that go to the host. */
+  readonly slot: QueueSlot;
   /** Set when a frame has passed that may have been its reply. */
   mayBeAnswered: boolean;
   /** It has been written to the host. */
@@ -37,7 +36,7 @@ export interface ChannelEvents {
 /** One TCP terminal's own connection to a TCP host: frames go up in order, and replies find their calls (H6, H10). */
 export class Channel implements LinkEvents {
   readonly order: OrderedQueue;
-  private link: Link | undefined;
+  link: Link | undefined;
   private reader = new HostFrameReader();
   /** Those that have not ended, oldest first. */
   private readonly calls = new Set<ChannelCall>();
@@ -77,28 +76,24 @@ export class Channel implements LinkEvents {
     return this.link?.connection?.socket.writableNeedDrain === true;
   }
 
-  get isQueued(): boolean {
-    return this.link?.isQueued === true;
-  }
-
   /** Runs `run` once there is a connection, unless the call has ended by then. */
   whenOpen(call: ChannelCall, run: () => void): void {
     if (call.hasEnded) return;
-    if (this.stream === 'broken') return call.fail('the connection holds half a frame');
+    if (this.stream === 'broken') return void call.fail('the connection holds half a frame');
     this.calls.add(call);
     if (this.isOpen && this.stream === 'none' && this.waitingToOpen.length === 0) return run();
     this.waitingToOpen.push({ call, run });
-    (this.link ??= new Link(this.hosts, this)).open(call.isAdvice);
+    (this.link ??= new Link(this.hosts, this)).open(call.priority);
   }
 
   /** The wait for earlier frames starts once there is a connection, since an advice's sync starts only then. */
   send(call: ChannelCall): void {
     const write = (): void => this.whenOpen(call, () => this.write(call));
-    const waitMs = call.isAdvice || call.request.rest ? ADVICE_WAIT_MS : REQUEST_WAIT_MS;
-    this.whenOpen(call, () => this.order.fill(call.sender.place, write, waitMs));
+    const waitMs = call.priority === 'advice' || call.request.rest ? ADVICE_WAIT_MS : REQUEST_WAIT_MS;
+    this.whenOpen(call, () => this.order.fill(call.sender.slot, write, waitMs));
   }
 
-  forget(call: ChannelCall): void {
+  remove(call: ChannelCall): void {
     if (this.calls.delete(call) && call.contacted && call.isTracked) this.hasUntracked = true;
     if (this.calls.size === 0 && !this.link?.hasWritten) this.disconnect();
     this.followTerminal();
@@ -123,8 +118,7 @@ export class Channel implements LinkEvents {
   received(bytes: Buffer): void {
     // A frame that cannot be placed passes as a foreign one does, and the other exchanges go on.
     const onFrame = (message: Buffer): void =>
-      contained(
-        this.hosts.monitor,
+      this.hosts.contain(
         () => this.dispatch(message),
         () => this.events.passed(message),
       );
@@ -169,7 +163,7 @@ export class Channel implements LinkEvents {
         if (error) call.fail(BROKE_OFF);
         this.runWaiting();
       }
-      if (!call.isTracked && !error) call.replied(replyOf(Buffer.alloc(0)));
+      if (!call.isTracked && !error) call.replied(noReply());
     });
     call.sender.sent();
   }
@@ -177,8 +171,8 @@ export class Channel implements LinkEvents {
   private dispatch(message: Buffer): void {
     if (message.length === 0) return this.events.passed(message);
     this.awaitForeignReply(false);
-    const reply = replyOf(message);
-    const answered = this.hosts.format.exchangeOf(reply.content);
+    const reply = replyOf(message, this.hosts.format);
+    const answered = reply.parsed.exchange;
     const candidates = answered ? this.candidatesFor(answered) : [];
     const [call] = candidates;
     if (call && candidates.length === 1) {
@@ -209,7 +203,8 @@ export class Channel implements LinkEvents {
       // The first reply on a connection shows whether the host echoes the TxRef. A request's reply is never stored.
       found = agreeing({ ...reply, txRef: undefined });
       this.hostWritesOwnTxRef ||= found.length === 1 && sent.length === 1 && connection?.exchanges === 0;
-      if (found.some((call) => call.isAdvice) && (this.hasUntracked || !this.hostWritesOwnTxRef)) return [];
+      if (found.some((call) => call.priority === 'advice') && (this.hasUntracked || !this.hostWritesOwnTxRef))
+        return [];
     }
     const samePoi = found.filter(({ exchange }) => exchange?.poi === reply.poi);
     if (found.length > 1) return samePoi.length > 0 ? samePoi : found;
@@ -221,7 +216,8 @@ export class Channel implements LinkEvents {
 
   /** Passes the terminal's FIN or close on, but not while an advice awaits its response (H4, H11). */
   private followTerminal(): void {
-    if (this.terminal === 'open' || [...this.calls].some((call) => call.isAdvice || !call.contacted)) return;
+    if (this.terminal === 'open' || [...this.calls].some((call) => call.priority === 'advice' || !call.contacted))
+      return;
     if (this.terminal === 'gone') this.disconnect();
     else this.link?.sendFin();
   }
@@ -254,12 +250,17 @@ export class ChannelCall extends HostCall {
     private readonly channel: Channel,
     request: Outbound,
     override readonly sender: FrameSender,
+    priority: Priority,
   ) {
-    super(channel.hosts, request, sender);
+    super(channel.hosts, request, sender, priority);
   }
 
-  get hasEnded(): boolean {
-    return this.isDelivered;
+  get hasFreeConnection(): boolean {
+    return this.channel.isOpen;
+  }
+
+  protected get link(): Link | undefined {
+    return this.channel.link;
   }
 
   send(): void {
@@ -267,11 +268,10 @@ export class ChannelCall extends HostCall {
   }
 
   protected connect(): void {
-    this.channel.whenOpen(this, () => this.signalReady?.(true));
-    this.isQueued = this.channel.isQueued;
+    this.channel.whenOpen(this, () => this.connected());
   }
 
   protected release(): void {
-    this.channel.forget(this);
+    this.channel.remove(this);
   }
 }

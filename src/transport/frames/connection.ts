@@ -1,17 +1,15 @@
 import type { Socket } from 'node:net';
 import type { Timer } from '../../runtime/clock.ts';
-import { batchWrites, runBatched } from '../batch.ts';
-import { NO_ROOM, REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '../byte-budget.ts';
-import { forwarded, peerOf } from '../headers.ts';
-import { OWN_FAULT, contained, logIncident } from '../incidents.ts';
-import { plain, startOnly } from '../inflate.ts';
-import { type ListenerContext, endGently } from '../listener.ts';
-import { OrderedQueue, type Place } from '../ordered-queue.ts';
-import { noteNewConnection, resumeInTurn } from '../pace.ts';
-import { type HeaderList, MAX_MESSAGE_BYTES, SMALL_MESSAGE_BYTES } from '../wire.ts';
+import { OWN_FAULT, logIncident } from '../incidents.ts';
+import { startOnly } from '../inflate.ts';
+import { NO_ROOM, REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '../memory.ts';
+import { joinWrites, runThisTurn } from '../scheduler.ts';
+import { type InFlight, TerminalConnection, type Terminals } from '../terminal.ts';
+import { MAX_MESSAGE_BYTES, SMALL_MESSAGE_BYTES, plain } from '../wire.ts';
 import { Channel, type ChannelEvents } from './channel.ts';
-import { FrameExchange } from './exchange.ts';
+import { FrameExchange, type FrameTerminal } from './exchange.ts';
 import { FrameReader, MAX_FRAME_BYTES, lengthOf } from './framing.ts';
+import { OrderedQueue, type QueueSlot } from './ordered-queue.ts';
 import { FrameRest } from './rest.ts';
 
 /** Reading pauses at this many exchanges in flight. */
@@ -28,17 +26,13 @@ const BATCH_START_BYTES = 4096;
 const FIN_WAIT_MS = 2000;
 
 /** A TCP terminal's connection. Its frames are handled side by side. */
-export class FrameConnection implements ChannelEvents {
+export class FrameConnection extends TerminalConnection implements FrameTerminal, ChannelEvents {
   static readonly NO_ROOM = '';
 
-  readonly peer: string;
-  readonly headers: HeaderList;
-  /** Used only if the host takes frames. */
-  readonly channel: Channel;
-  readonly replies: OrderedQueue;
-  readonly hostReplies: OrderedQueue;
-  /** Whether the terminal has sent its FIN, or has gone. */
-  hasEnded = false;
+  readonly headers = this.addCaller(['Content-Type', 'application/xml']);
+  readonly channel: Channel = new Channel(this.context.hosts, this);
+  readonly replies = new OrderedQueue(this.context.clock);
+  readonly hostReplies = new OrderedQueue(this.context.clock);
   /** Undefined once no more frames can be found in what arrives. */
   private reader: FrameReader | undefined = new FrameReader(Infinity);
   /** Of a frame that is being streamed. No later frame is read until it has all been passed on. */
@@ -53,54 +47,28 @@ export class FrameConnection implements ChannelEvents {
   /** Frames from this index on are not served, and the connection closes once the earlier ones have been. */
   private closesAt = Infinity;
   private wasSilent = false;
-  private isReadDue = false;
+  private foreign: InFlight | undefined;
   private quiet: Timer | undefined;
-  private slowSender: NodeJS.Timeout | undefined;
 
-  constructor(
-    readonly context: ListenerContext,
-    readonly socket: Socket,
-  ) {
-    noteNewConnection();
-    this.peer = peerOf(socket);
-    this.headers = forwarded(['Content-Type', 'application/xml'], socket, this.peer);
-    this.channel = new Channel(context.hosts, this);
-    this.replies = new OrderedQueue(context.clock);
-    this.hostReplies = new OrderedQueue(context.clock);
-    socket.on('data', (bytes: Buffer) => {
-      this.quiet?.cancel();
-      if (bytes.length > SMALL_MESSAGE_BYTES) socket.pause();
-      this.reader?.push(bytes);
-      this.readSoon();
-    });
+  constructor(terminals: Terminals, socket: Socket) {
+    super(terminals, socket);
     const resume = (): void => {
       this.channel.setPaused(false);
       this.readSoon();
     };
-    socket.on('drain', resume).on('end', () => {
-      this.hasEnded = true;
-      this.readSoon();
-    });
-    socket.on('close', () => {
-      this.hasEnded = true;
+    socket.on('drain', resume).on('close', () => {
       for (const exchange of this.exchanges.keys()) exchange.hangUp();
       // Frames that came whole are still handled: they may be advices.
       resume();
     });
-    socket.setTimeout(context.limits.idleMs).on('timeout', () => this.exchanges.size === 0 && socket.destroy());
   }
 
-  readSoon(): void {
-    if (this.isReadDue) return;
-    this.isReadDue = true;
-    runBatched(() => {
-      this.isReadDue = false;
-      const read = (): void => {
-        if (this.read() && this.hasEnded) this.stopReading();
-      };
-      contained(this.context.monitor, read, () => this.refuse(OWN_FAULT));
-      this.closeIfDue();
-    });
+  read(): void {
+    this.context.hosts.contain(
+      () => this.readFrames() && this.hasEnded && this.stopReading(),
+      () => this.refuse(OWN_FAULT),
+    );
+    this.closeIfDue();
   }
 
   foundAdvice(exchange: FrameExchange): void {
@@ -109,7 +77,7 @@ export class FrameConnection implements ChannelEvents {
     if (this.socket.isPaused()) this.readSoon();
   }
 
-  reserveForHostReply(): Place {
+  reserveForHostReply(): QueueSlot {
     return this.hostReplies.reserve(SYNC_HOLD_MS);
   }
 
@@ -118,10 +86,13 @@ export class FrameConnection implements ChannelEvents {
   }
 
   foreignExchange(isInFlight: boolean): void {
-    const { tracker } = this.context;
-    if (isInFlight) tracker.begin(this.socket, this.channel);
+    if (isInFlight) return void (this.foreign ??= this.begin());
     // Once the host's frame has been written.
-    else runBatched(() => this.channel.awaitsForeignReply || tracker.end(this.socket, this.channel));
+    runThisTurn(() => {
+      if (!this.foreign || this.channel.awaitsForeignReply) return;
+      this.end(this.foreign);
+      this.foreign = undefined;
+    });
   }
 
   drained(): void {
@@ -133,14 +104,13 @@ export class FrameConnection implements ChannelEvents {
     this.readSoon();
   }
 
-  /** No nexo answer (H1). With no `XchgId`, the next reply would look like this frame's, so there is none. */
   staySilent(exchange: FrameExchange, xchgId: string | undefined): void {
     this.wasSilent = true;
     if (xchgId === undefined) this.closeFrom(exchange.index);
   }
 
   finish(exchange: FrameExchange, reply: Buffer | undefined): void {
-    const end = (): void => this.context.tracker.end(this.socket, exchange);
+    const end = (): void => this.end(exchange.inFlight);
     if (reply && exchange.index < this.closesAt) this.write(reply, end);
     else end();
     this.heldBytes -= this.exchanges.get(exchange) ?? 0;
@@ -150,8 +120,17 @@ export class FrameConnection implements ChannelEvents {
     this.closeIfDue();
   }
 
+  protected received(bytes: Buffer): void {
+    this.quiet?.cancel();
+    this.reader?.push(bytes);
+  }
+
+  protected get maySayNothing(): boolean {
+    return this.exchanges.size > 0;
+  }
+
   /** Starts an exchange for each whole frame. False if some must wait. */
-  private read(): boolean {
+  private readFrames(): boolean {
     const { reader, socket } = this;
     if (!reader) {
       socket.resume();
@@ -159,7 +138,7 @@ export class FrameConnection implements ChannelEvents {
     }
     if (this.rest?.isOver && this.rest.left > 0) {
       this.refuse('a frame broke off on its way to the host');
-      return this.read();
+      return this.readFrames();
     }
     if (this.rest?.isOver) this.rest = undefined;
     if (this.rest) return this.stream(reader, this.rest);
@@ -173,21 +152,21 @@ export class FrameConnection implements ChannelEvents {
       if (!(message instanceof Buffer)) break;
       this.stopAwaiting();
       this.unfinished.release();
-      if (message.length > 0 || this.context.hosts.usesFrames) this.begin(message, true);
+      if (message.length > 0 || this.context.hosts.usesFrames) this.startExchange(message, true);
     }
     if ((reader.nextLength ?? 0) > MAX_FRAME_BYTES) {
       this.stopAwaiting();
       if (!this.isBatch(reader)) return this.refuseUnlessBatch(reader);
     }
     if (reader.buffered - 4 > MAX_MESSAGE_BYTES) return this.beginStreaming(reader);
-    if (reader.buffered > SMALL_MESSAGE_BYTES || reader.isSkipping) resumeInTurn(socket);
+    if (reader.buffered > SMALL_MESSAGE_BYTES || reader.isSkipping) this.resumeInTurn();
     else socket.resume();
     // Its first bytes are the length, which is no part of the message.
     if (!this.unfinished.resize(Math.max(0, reader.buffered - 4))) {
       this.unfinished.release();
-      this.begin(reader.skip(), false);
+      this.startExchange(reader.skip(), false);
     }
-    if (reader.buffered > 0 || reader.isSkipping) this.awaitRest(reader.buffered);
+    if (reader.buffered > 0 || reader.isSkipping) this.awaitFrame(reader.buffered);
     else this.stopAwaiting();
     return true;
   }
@@ -203,7 +182,7 @@ export class FrameConnection implements ChannelEvents {
     const refuse = (): void => this.refuse(`a frame may be at most ${MAX_FRAME_BYTES} bytes, unless it is a batch`);
     this.socket.resume();
     if (reader.buffered > BATCH_START_BYTES || this.hasEnded) refuse();
-    else this.slowSender = setTimeout(refuse, QUIET_MS);
+    else this.awaitRest(refuse, QUIET_MS);
     return true;
   }
 
@@ -215,7 +194,7 @@ export class FrameConnection implements ChannelEvents {
     this.stopAwaiting();
     this.socket.pause();
     this.unfinished.release();
-    this.begin(start, true, this.rest);
+    this.startExchange(start, true, this.rest);
     return false;
   }
 
@@ -225,8 +204,8 @@ export class FrameConnection implements ChannelEvents {
       rest.write(reader.take(rest.left));
     }
     if (rest.takesMore) {
-      resumeInTurn(this.socket);
-      this.awaitRest(0);
+      this.resumeInTurn();
+      this.awaitFrame(0);
     } else this.socket.pause();
     return rest.takesMore;
   }
@@ -247,14 +226,13 @@ export class FrameConnection implements ChannelEvents {
     return this.heldBytes > SMALL_MESSAGE_BYTES && REQUEST_BUDGET.isHalfSpent;
   }
 
-  private begin(message: Buffer, isWhole: boolean, rest?: FrameRest): void {
+  private startExchange(message: Buffer, isWhole: boolean, rest?: FrameRest): void {
     const reservation = new Reservation(REQUEST_BUDGET);
     const fits = reservation.resize(message.length) && isWhole;
     const closing = this.frames >= this.closesAt ? 'the connection is closing' : undefined;
     const exchange = new FrameExchange(this, this.frames++, reservation, fits ? closing : NO_ROOM);
     this.exchanges.set(exchange, message.length);
     this.heldBytes += message.length;
-    this.context.tracker.begin(this.socket, exchange);
     void exchange.run(fits ? plain(message) : startOnly(message), rest);
   }
 
@@ -263,7 +241,7 @@ export class FrameConnection implements ChannelEvents {
     if (!socket.writable) return onWritten();
     const reservation = new Reservation(REPLY_BUDGET);
     reservation.resize(message.length);
-    batchWrites(socket);
+    joinWrites(socket);
     socket.write(lengthOf(message));
     socket.write(message, () => {
       reservation.release();
@@ -272,18 +250,10 @@ export class FrameConnection implements ChannelEvents {
     if (socket.writableNeedDrain) this.channel.setPaused(true);
   }
 
-  private awaitRest(bytes: number): void {
-    const { tracker, limits } = this.context;
-    this.slowSender ??= setTimeout(() => this.refuse('a frame took too long to arrive'), limits.slowSenderMs);
+  private awaitFrame(bytes: number): void {
+    this.awaitRest(() => this.refuse('a frame took too long to arrive'));
     // A connection that is getting replies is not cut to make way.
-    if (this.exchanges.size === 0) tracker.arriving(this.socket, Math.min(bytes, SMALL_MESSAGE_BYTES));
-  }
-
-  private stopAwaiting(): void {
-    if (!this.slowSender) return;
-    clearTimeout(this.slowSender);
-    this.slowSender = undefined;
-    this.context.tracker.arrived(this.socket);
+    if (this.exchanges.size === 0) this.terminals.arriving(this, Math.min(bytes, SMALL_MESSAGE_BYTES));
   }
 
   private refuse(cause: string): void {
@@ -316,7 +286,7 @@ export class FrameConnection implements ChannelEvents {
 
     if (this.closesAt < Infinity || (hasReadAll && (this.wasSilent || !channel.isConnected)))
       // Behind any frame of the host that is still to be passed on.
-      this.hostReplies.fill(this.reserveForHostReply(), () => endGently(socket, context.limits));
+      this.hostReplies.fill(this.reserveForHostReply(), () => this.endGently());
     else if (hasReadAll && channel.use === 'idle') socket.setTimeout(FIN_WAIT_MS);
     else if (this.wasSilent && (!this.slowSender || this.reader?.isSkipping))
       this.quiet = context.clock.after(QUIET_MS, () => this.closeFrom(this.frames));

@@ -1,39 +1,68 @@
-import type { Reservation } from '../byte-budget.ts';
+import { relay } from '../call.ts';
+import { HttpCall } from '../http/call.ts';
 import { logBug, logIncident } from '../incidents.ts';
-import type { Place } from '../ordered-queue.ts';
-import { relay } from '../relay.ts';
+import type { Reservation } from '../memory.ts';
+import type { Priority } from '../scheduler.ts';
+import type { InFlight, TerminalConnection } from '../terminal.ts';
 import { UnreadMessage } from '../unread.ts';
-import { HostUpstream, refusing } from '../upstream.ts';
-import type { Call, Exchange, HostReply, Inbound, Outbound, Payload, PreparedCall, Reply, Upstream } from '../wire.ts';
-import { ChannelCall, type FrameSender } from './channel.ts';
-import type { FrameConnection } from './connection.ts';
-import { messageOf } from './framing.ts';
+import {
+  type Call,
+  type Exchange,
+  type HeaderList,
+  type HostReply,
+  type Inbound,
+  NOT_PARSED,
+  type Outbound,
+  type Payload,
+  type Reply,
+  type Upstream,
+} from '../wire.ts';
+import { type Channel, ChannelCall, type ChannelEvents, type FrameSender } from './channel.ts';
+import { messageOf, replyOf } from './framing.ts';
+import type { OrderedQueue, QueueSlot } from './ordered-queue.ts';
 import type { FrameRest } from './rest.ts';
 
 /** How long an exchange with an `XchgId` holds up later replies, from its arrival (H9). */
 const EXCHANGE_HOLD_MS = 1000;
 
-/** One frame of a terminal: has the rules answer it or passes it on, and puts the reply in its place. */
+/** A TCP terminal's connection, as its frames see it. */
+export interface FrameTerminal extends TerminalConnection, Pick<ChannelEvents, 'passed'> {
+  readonly headers: HeaderList;
+  /** Used only if the host takes frames. */
+  readonly channel: Channel;
+  readonly replies: OrderedQueue;
+  readonly hostReplies: OrderedQueue;
+  reserveForHostReply(): QueueSlot;
+  /** An advice is on its way to the host, and so no longer counts among the requests that the connection may have. */
+  foundAdvice(exchange: FrameExchange): void;
+  /** There is no nexo answer (H1). With no `XchgId`, the next reply would look like this frame's, so there is none. */
+  staySilent(exchange: FrameExchange, xchgId: string | undefined): void;
+  finish(exchange: FrameExchange, reply: Buffer | undefined): void;
+}
+
+/** One frame of a terminal: has the rules answer it or passes it on, and puts the reply in its slot. */
 export class FrameExchange implements FrameSender, Upstream {
-  readonly place: Place;
+  readonly slot: QueueSlot;
+  readonly inFlight: InFlight;
   mayBeAnswered = false;
   isAdvice = false;
   /** Whether it may still go to a TCP host. */
   maySend = true;
   private isDone = false;
-  /** Its places among all replies, and among the TCP host's. */
-  private replyPlace: Place | undefined;
-  private hostPlace: Place | undefined;
+  /** Its slots among all replies, and among the TCP host's. */
+  private replySlot: QueueSlot | undefined;
+  private hostSlot: QueueSlot | undefined;
   private hangUpListener: (() => void) | undefined;
 
   /** A frame with a `refusal` is shown to the rules, so that an advice is listed, but is not sent. */
   constructor(
-    private readonly terminal: FrameConnection,
+    private readonly terminal: FrameTerminal,
     readonly index: number,
     private readonly reservation: Reservation,
     private readonly refusal: string | undefined,
   ) {
-    this.place = terminal.channel.order.reserve();
+    this.slot = terminal.channel.order.reserve();
+    this.inFlight = terminal.begin();
   }
 
   get isWaiting(): boolean {
@@ -56,25 +85,26 @@ export class FrameExchange implements FrameSender, Upstream {
       content,
       truncated,
       rest,
-      upstream: this.refusal ? refusing(this.refusal) : this,
+      parsed: NOT_PARSED,
+      upstream: this,
       onHangUp,
-      markAsAdvice: () => context.tracker.markAsAdvice(this.terminal.socket, this),
+      markAsAdvice: () => this.terminal.markAsAdvice(this.inFlight),
     };
     let wantsReply = message.length > 0;
     let reply: Buffer | undefined;
     let unread: UnreadMessage | undefined;
     if (this.refusal && wantsReply) logIncident(monitor, 'dropped_frames', peer, this.refusal);
     try {
-      const reading = protocol.preread?.(payload, 'request');
-      if (reading) {
-        // Its place among the replies is taken as it arrives, by what its start shows.
-        this.reserveReply(protocol.exchangeOf(content));
-        await reading;
+      request.parsed = protocol.parse(request, 'request');
+      if (request.parsed.parseAll) {
+        // Its slot among the replies is taken as it arrives, by what its start shows.
+        this.reserveReply(request.parsed.exchange);
+        request.parsed = await request.parsed.parseAll();
       }
       const handling = wantsReply ? context.handle(request) : undefined;
       if (wantsReply && !handling) unread = this.startUnread(request);
       if (!handling) rest?.open(unread);
-      const exchange = (request.exchange ??= protocol.exchangeOf(content));
+      const { exchange } = request.parsed;
       wantsReply &&= exchange === undefined || exchange.role === 'request';
       if (wantsReply) this.reserveReply(exchange);
       reply = this.messageIn(await (handling ?? this.pass(request, unread)));
@@ -85,31 +115,20 @@ export class FrameExchange implements FrameSender, Upstream {
     rest?.release();
     this.isDone = true;
     this.reservation.release();
-    channel.order.leave(this.place);
+    channel.order.leave(this.slot);
     this.sent();
-    if (wantsReply && !reply && !this.mayBeAnswered) this.terminal.staySilent(this, request.exchange?.xchgId);
+    if (wantsReply && !reply && !this.mayBeAnswered) this.terminal.staySilent(this, request.parsed.exchange?.xchgId);
     this.deliver(wantsReply ? reply : undefined);
   }
 
-  send(request: Outbound): Call {
+  call(request: Outbound, priority: Priority): Call {
     const { context, channel } = this.terminal;
-    if (!context.hosts.usesFrames) return new HostUpstream(context.hosts, this).send(request);
-    const call = new ChannelCall(channel, request, this);
-    call.send();
+    const call = context.hosts.usesFrames
+      ? new ChannelCall(channel, request, this, priority)
+      : new HttpCall(context.hosts, request, this, priority);
+    if (this.refusal) return call.fail(this.refusal);
+    if (priority === 'advice') this.terminal.foundAdvice(this);
     return call;
-  }
-
-  prepare(request: Outbound): PreparedCall {
-    const { context, channel } = this.terminal;
-    this.terminal.foundAdvice(this);
-    return context.hosts.usesFrames
-      ? new ChannelCall(channel, request, this).prepare()
-      : new HostUpstream(context.hosts, this).prepare(request);
-  }
-
-  prepareIfConnected(request: Outbound): PreparedCall | undefined {
-    const { context, channel } = this.terminal;
-    return channel.isOpen || context.hosts.next([])?.hasFreeConnection ? this.prepare(request) : undefined;
   }
 
   sent(): void {
@@ -120,7 +139,7 @@ export class FrameExchange implements FrameSender, Upstream {
   hostReplied(message: Buffer): void {
     // After the hold, the terminal gets a late response as it would with no proxy.
     if (this.isDone) this.terminal.passed(message);
-    else this.hostPlace = this.terminal.reserveForHostReply();
+    else this.hostSlot = this.terminal.reserveForHostReply();
   }
 
   hangUp(): void {
@@ -128,7 +147,7 @@ export class FrameExchange implements FrameSender, Upstream {
   }
 
   private reserveReply(exchange: Exchange | undefined): void {
-    this.replyPlace ??= this.terminal.replies.reserve(exchange?.xchgId === undefined ? Infinity : EXCHANGE_HOLD_MS);
+    this.replySlot ??= this.terminal.replies.reserve(exchange?.xchgId === undefined ? Infinity : EXCHANGE_HOLD_MS);
   }
 
   private startUnread({ body, headers, rest }: Inbound): UnreadMessage | undefined {
@@ -160,18 +179,20 @@ export class FrameExchange implements FrameSender, Upstream {
   private messageIn(reply: Reply & Partial<HostReply>): Buffer | undefined {
     const message = messageOf(reply);
     if (reply.noAnswer || message.length === 0) return undefined;
-    return reply.status < 300 || this.terminal.context.protocol.exchangeOf(message) ? message : undefined;
+    if (reply.status < 300) return message;
+    const parsed = reply.parsed ?? replyOf(message, this.terminal.context.protocol).parsed;
+    return parsed.exchange ? message : undefined;
   }
 
   /** A TCP host's reply leaves in the host's order, and any other in the order of the requests (H9). */
   private deliver(reply: Buffer | undefined): void {
-    const { terminal, replyPlace, hostPlace } = this;
+    const { terminal, replySlot, hostSlot } = this;
     const finish = (): void => {
       terminal.finish(this, reply);
-      if (replyPlace) terminal.replies.leave(replyPlace);
+      if (replySlot) terminal.replies.leave(replySlot);
     };
-    if (hostPlace) terminal.hostReplies.fill(hostPlace, finish);
-    else if (reply && replyPlace) terminal.replies.fill(replyPlace, finish);
+    if (hostSlot) terminal.hostReplies.fill(hostSlot, finish);
+    else if (reply && replySlot) terminal.replies.fill(replySlot, finish);
     else finish();
   }
 }

@@ -1,6 +1,5 @@
-import { BufferList } from '../buffer-list.ts';
-import { plain } from '../inflate.ts';
-import { type HostReply, type Outbound, SMALL_MESSAGE_BYTES } from '../wire.ts';
+import { BufferList, MAX_REPLY_BYTES, REPLY_BUDGET, Reservation } from '../memory.ts';
+import { type HostReply, type MessageFormat, NOT_PARSED, type Outbound, SMALL_MESSAGE_BYTES, plain } from '../wire.ts';
 
 /** The largest frame that a terminal may send, unless it is a batch (I3). */
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
@@ -23,12 +22,15 @@ export function messageOf({ body, content, truncated }: Pick<Outbound, 'body' | 
   return content && !truncated ? content : body;
 }
 
-/** A frame as the rules see a reply. An empty one stands for the reply to a message that gets none. */
-export function replyOf(message: Buffer): HostReply {
-  const { content, truncated } = plain(message);
-  return message.length === 0
-    ? { status: 204, headers: [], body: message, content }
-    : { status: 200, headers: ['Content-Type', 'application/xml'], body: message, content, truncated };
+/** A frame as the rules see a reply. */
+export function replyOf(message: Buffer, format: Pick<MessageFormat, 'parse'>): HostReply {
+  const reply = { status: 200, headers: ['Content-Type', 'application/xml'], ...plain(message) };
+  return { ...reply, parsed: format.parse(reply, 'reply') };
+}
+
+/** Stands for the reply to a message that gets none. */
+export function noReply(): HostReply {
+  return { status: 204, headers: [], ...plain(Buffer.alloc(0)), parsed: NOT_PARSED };
 }
 
 /** Collects frames from bytes that may be split anywhere. */
@@ -99,5 +101,28 @@ export class FrameReader {
     this.expected = undefined;
     bytes.clear();
     return start;
+  }
+}
+
+export const TOO_LARGE = "the host's frame is too large to hold";
+
+/** Collects a host's frames, within the budget for replies. */
+export class HostFrameReader {
+  private readonly frames = new FrameReader(MAX_REPLY_BYTES);
+  private readonly reservation = new Reservation(REPLY_BUDGET);
+
+  /** Gives each frame that is now whole to `onFrame`. False if the next one cannot be held. */
+  read(bytes: Buffer, onFrame: (message: Buffer) => void): boolean {
+    const { frames } = this;
+    frames.push(bytes);
+    for (let message = frames.next(); message; message = frames.next()) {
+      if (message === 'too_large') return false;
+      onFrame(message);
+    }
+    return this.reservation.resize(frames.buffered);
+  }
+
+  release(): void {
+    this.reservation.release();
   }
 }

@@ -1,16 +1,23 @@
-import { runBatched } from '../batch.ts';
-import { BufferList } from '../buffer-list.ts';
-import { MAX_REPLY_BYTES, REPLY_BUDGET, Reservation } from '../byte-budget.ts';
 import { BROKE_OFF, SoleCall } from '../call.ts';
-import type { HostConnection } from '../hosts/connection.ts';
-import { Link, type LinkEnd } from '../hosts/link.ts';
-import type { Pool } from '../hosts/pool.ts';
+import { type HostConnection, type Hosts, type Pool, agrees } from '../hosts.ts';
 import { logIncident } from '../incidents.ts';
-import { inflated, isCompressed, plain } from '../inflate.ts';
-import { type HostReply, type Outbound, type Payload, agrees, headerValue } from '../wire.ts';
-import { type ResponseHead, formatHead, hasBody, readResponseHead } from './head.ts';
-import { type BodyLength, HttpError, HttpParser } from './parser.ts';
+import { inflated, isCompressed } from '../inflate.ts';
+import { Link, type LinkEnd } from '../link.ts';
+import { BufferList, MAX_REPLY_BYTES, REPLY_BUDGET, Reservation } from '../memory.ts';
+import { runThisTurn } from '../scheduler.ts';
+import {
+  type HostReply,
+  NOT_PARSED,
+  type Outbound,
+  type Parsed,
+  type Payload,
+  type Upstream,
+  headerValue,
+  plain,
+} from '../wire.ts';
+import { HttpError, HttpParser, type ResponseHead, hasBody, readResponseHead } from './parser.ts';
 import { progressOf } from './progress.ts';
+import { formatRequestHead } from './writer.ts';
 
 const METHODS_WITH_BODY = new Set(['POST', 'PUT', 'PATCH']);
 const IN_REQUEST_LINE = Buffer.from('HTTP/');
@@ -20,27 +27,13 @@ function mayPassForRequest({ method, body }: Outbound): boolean {
   return METHODS_WITH_BODY.has(method) ? body.includes(IN_REQUEST_LINE) : body.length > 0;
 }
 
-/** The head of a request to the host at `url`. A message that came with no path, in a frame, takes the URL's. */
-export function formatRequestHead(
-  { method, path, headers }: Pick<Outbound, 'method' | 'path' | 'headers'>,
-  length: BodyLength,
-  url: URL,
-  version = '1.1',
-  connection: 'close' | 'keep-alive' = 'close',
-): string {
-  const startLine = `${method} ${path || url.pathname + url.search} HTTP/${version}`;
-  const all = headerValue(headers, 'host') === undefined ? ['Host', url.host, ...headers] : headers;
-  const statesLength = length !== 0 || method === 'POST' || headerValue(headers, 'content-length') !== undefined;
-  return formatHead(startLine, all, statesLength ? length : undefined, `Connection: ${connection}\r\n`);
-}
-
 /** One request to an HTTP host, and its whole reply. */
 export class HttpCall extends SoleCall {
   /**
    * Whether its connection may carry other exchanges (H6). Hosts close after HTTP/1.0, whatever they say. A frame,
    * which has no path, shares none if it cannot be read: its reply could not be checked (H10).
    */
-  readonly mayShare =
+  private readonly mayShare =
     this.sender.httpVersion !== '1.0' &&
     !this.request.rest &&
     !mayPassForRequest(this.request) &&
@@ -70,7 +63,7 @@ export class HttpCall extends SoleCall {
     } catch (error) {
       if (!(error instanceof HttpError)) throw error;
       this.link.close();
-      return this.fail(error.message);
+      return void this.fail(error.message);
     }
     if (!parser.isInBody) this.complete(this.head);
   }
@@ -91,7 +84,7 @@ export class HttpCall extends SoleCall {
     const onWritten = request.rest && ((error?: Error | null) => error && this.fail(BROKE_OFF));
     link.write(formatRequestHead(request, length, url, sender.httpVersion, option), request, onWritten);
     // An advice's response is wanted even after its terminal has gone (H4).
-    if (!this.isAdvice) sender.onFin?.(() => link.sendFin());
+    if (this.priority === 'request') sender.onFin?.(() => link.sendFin());
   }
 
   protected release(expected: boolean): void {
@@ -117,7 +110,7 @@ export class HttpCall extends SoleCall {
   private async endIfOver(head: ResponseHead): Promise<void> {
     const body = this.body.whole();
     const payload = await inflated(body, headerValue(head.headers, 'content-encoding'));
-    if (this.isWhole || this.isDelivered || this.body.length > body.length) return;
+    if (this.isWhole || this.hasEnded || this.body.length > body.length) return;
     const progress = progressOf(payload, headerValue(head.headers, 'content-type'));
     const isAnswerDue = head.status < 300 && this.exchange?.role === 'request';
     if (progress === 'whole') this.complete(head);
@@ -128,44 +121,45 @@ export class HttpCall extends SoleCall {
     this.isWhole = true;
     const body = this.body.whole();
     const encoding = headerValue(head.headers, 'content-encoding');
-    const check = (payload: Payload): void =>
-      this.guarded(() => {
-        const reading = this.hosts.format.preread?.({ ...payload, headers: head.headers }, 'reply');
-        if (reading) void reading.then(() => this.guarded(() => this.check(head, payload)));
-        else this.check(head, payload);
-      });
-    if (isCompressed(encoding)) void inflated(body, encoding).then(check);
-    else runBatched(() => check(plain(body)));
+    const parse = (payload: Payload): void => this.guarded(() => this.parse(head, payload));
+    if (encoding !== undefined && isCompressed(encoding)) void inflated(body, encoding).then(parse);
+    else runThisTurn(() => parse(plain(body)));
+  }
+
+  private parse(head: ResponseHead, { body, content, truncated }: Payload): void {
+    const { status, reason, headers } = head;
+    const endsAtClose = head.length === 'until_close';
+    const reply = { status, reason, headers, body, content, truncated, endsAtClose, parsed: NOT_PARSED };
+    const check = (parsed: Parsed): void => {
+      reply.parsed = parsed;
+      this.guarded(() => this.check(head, reply));
+    };
+    const parsed = this.hosts.format.parse(reply, 'reply');
+    if (parsed.parseAll) void parsed.parseAll().then(check);
+    else check(parsed);
   }
 
   /** The first reply on a connection can only be its request's. A later one must show that it is (H10). */
-  private check(
-    { status, reason, headers, length, keepsAlive }: ResponseHead,
-    { body, content, truncated }: Payload,
-  ): void {
+  private check({ status, length, keepsAlive }: ResponseHead, reply: HostReply): void {
     const { connection, hosts, exchange: asked } = this;
     if (!connection) return;
-    const answered = hosts.format.exchangeOf(content, headers);
+    const answered = reply.parsed.exchange;
     const isAgreed =
       asked && answered ? agrees(asked, answered) && !connection.isForEarlierPoi(asked, answered) : !asked && !answered;
     if (connection.exchanges > 0 && answered && !isAgreed) {
       logIncident(hosts.monitor, 'stray_replies', this.url?.host ?? '', 'it agrees with no request');
-      return this.fail("the host sent another exchange's reply");
+      return void this.fail("the host sent another exchange's reply");
     }
     connection.carried(asked);
     // Error pages often have a length where the application's own replies have none.
     if (isAgreed && status < 300 && length !== 'until_close' && hasBody(this.request.method, status))
       this.pool?.sawLength();
     this.isReusable = isAgreed && this.askedToKeep && keepsAlive && !this.parser.hasMore && !connection.isFull;
-    const reply: HostReply = {
-      status,
-      reason,
-      headers,
-      body,
-      content,
-      truncated,
-      endsAtClose: length === 'until_close',
-    };
     this.replied(reply);
   }
+}
+
+/** For the proxy's own calls, which no terminal can give up. */
+export function ownUpstream(hosts: Hosts): Upstream {
+  return { call: (request, priority) => new HttpCall(hosts, request, { isWaiting: true }, priority) };
 }

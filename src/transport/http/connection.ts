@@ -1,82 +1,41 @@
-import type { Socket } from 'node:net';
-import { runBatched } from '../batch.ts';
-import { peerOf } from '../headers.ts';
 import { OWN_FAULT, logBug, logIncident } from '../incidents.ts';
-import { type ListenerContext, endGently } from '../listener.ts';
-import { noteNewConnection, resumeInTurn } from '../pace.ts';
-import { type Reply, SMALL_MESSAGE_BYTES, noAnswer } from '../wire.ts';
+import { TerminalConnection } from '../terminal.ts';
+import { type Reply, SMALL_MESSAGE_BYTES, noAnswer, takeHeader } from '../wire.ts';
 import { HttpExchange } from './exchange.ts';
-import { type RequestHead, readRequestHead } from './head.ts';
-import { HttpError, HttpParser } from './parser.ts';
-import { HttpResponse } from './response.ts';
+import { HttpError, HttpParser, type RequestHead, readRequestHead } from './parser.ts';
 import { Tunnel } from './upgrade.ts';
+import { HttpResponse, type HttpTerminal } from './writer.ts';
 
 /** Headers take about twice their length in memory. */
 const HEAD_COST = 2;
 
 /** An HTTP terminal's connection. Its requests are served one after another, as a host would serve them. */
-export class HttpConnection {
+export class HttpConnection extends TerminalConnection implements HttpTerminal {
   static readonly NO_ROOM =
     'HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: 21\r\n\r\ntoo many connections\n';
 
   readonly parser = new HttpParser('requests');
-  readonly peer: string;
-  /** Whether the terminal has sent its FIN, or has gone. */
-  hasEnded = false;
   private exchange: HttpExchange | undefined;
   private isClosing = false;
-  private isReadDue = false;
-  private slowSender: NodeJS.Timeout | undefined;
 
-  constructor(
-    readonly context: ListenerContext,
-    readonly socket: Socket,
-  ) {
-    noteNewConnection();
-    this.peer = peerOf(socket);
-    socket.on('data', (bytes: Buffer) => {
-      const isLarge = bytes.length > SMALL_MESSAGE_BYTES;
-      if (this.isClosing) return isLarge ? resumeInTurn(socket) : undefined;
-      if (isLarge) socket.pause();
-      this.parser.push(bytes);
-      this.readSoon();
-    });
-    const ended = (): void => {
-      this.hasEnded = true;
-      this.readSoon();
-    };
-    socket.on('end', ended).on('close', ended);
-    socket.setTimeout(context.limits.idleMs).on('timeout', () => this.exchange?.isWithRules || socket.destroy());
+  override readSoon(): void {
+    if (!this.isClosing || this.exchange) super.readSoon();
   }
 
-  readSoon(): void {
-    if (this.isReadDue || (this.isClosing && !this.exchange)) return;
-    this.isReadDue = true;
-    runBatched(() => {
-      this.isReadDue = false;
-      this.read();
-    });
-  }
-
-  /** The exchange has written its reply, or never will. */
-  finished(exchange: HttpExchange, keepsAlive: boolean): void {
-    if (exchange !== this.exchange) return;
-    this.exchange = undefined;
-    if (!keepsAlive) this.close();
-    else if (this.parser.buffered > 0 || this.hasEnded || this.socket.isPaused()) this.readSoon();
-  }
-
-  /** Goes on with `next` once `work` is done. A fault in either fails the exchange at hand. */
   after<T>(work: Promise<T>, next: (result: T) => void): void {
     work.then(next).catch((error: unknown) => this.failed(error));
   }
 
-  /** Answers a request that no rule will see, and ends the connection (I7). */
   refuse(status: number, cause: string): void {
     const { monitor } = this.context;
     monitor.decided('other', status === 503 ? 'unavailable' : 'invalid');
     logIncident(monitor, status === 503 ? 'refused_connections' : 'malformed_requests', this.peer, cause);
     this.endWith(noAnswer(status, cause));
+  }
+
+  addressToHost({ headers }: RequestHead): void {
+    if (this.context.protocol.role === 'gateway') this.addCaller(headers);
+    else takeHeader(headers, 'host');
   }
 
   read(): void {
@@ -90,7 +49,16 @@ export class HttpConnection {
 
   close(): void {
     this.stopReading();
-    endGently(this.socket, this.context.limits);
+    this.endGently();
+  }
+
+  protected received(bytes: Buffer): void {
+    if (!this.isClosing) this.parser.push(bytes);
+    else if (this.socket.isPaused()) this.resumeInTurn();
+  }
+
+  protected get maySayNothing(): boolean {
+    return this.exchange?.isWithRules === true;
   }
 
   private readOn(): void {
@@ -101,10 +69,10 @@ export class HttpConnection {
     if (this.hasEnded) exchange?.terminalEnded();
     if (this.isClosing) return;
     if (this.hasEnded && !exchange) return this.close();
-    if (exchange ? exchange.isCollecting : parser.hasMore) this.awaitRest();
+    if (exchange ? exchange.isCollecting : parser.hasMore) this.awaitRequest();
     else this.stopAwaiting();
     if (exchange && !exchange.takesBody && parser.buffered > SMALL_MESSAGE_BYTES) socket.pause();
-    else if (exchange?.isCollecting && exchange.collectedBytes > SMALL_MESSAGE_BYTES) resumeInTurn(socket);
+    else if (exchange?.isCollecting && exchange.collectedBytes > SMALL_MESSAGE_BYTES) this.resumeInTurn();
     else socket.resume();
   }
 
@@ -123,8 +91,14 @@ export class HttpConnection {
     const head = readRequestHead(this.parser);
     if (!head) return;
     this.stopAwaiting();
-    if (head.upgrade === undefined) this.exchange = new HttpExchange(this, head);
-    else this.upgrade(head);
+    if (head.upgrade !== undefined) return this.upgrade(head);
+    const exchange: HttpExchange = new HttpExchange(this, head, (keepsAlive) => {
+      if (exchange !== this.exchange) return;
+      this.exchange = undefined;
+      if (!keepsAlive) this.close();
+      else if (this.parser.buffered > 0 || this.hasEnded || this.socket.isPaused()) this.readSoon();
+    });
+    this.exchange = exchange;
   }
 
   private upgrade(head: RequestHead): void {
@@ -135,19 +109,11 @@ export class HttpConnection {
     this.after(new Tunnel(this, head, early).open(), () => undefined);
   }
 
-  private awaitRest(): void {
-    const { parser, socket } = this;
-    const { tracker, limits } = this.context;
-    this.slowSender ??= setTimeout(() => this.refuse(408, 'the message took too long to arrive'), limits.slowSenderMs);
+  private awaitRequest(): void {
+    const { parser } = this;
+    this.awaitRest(() => this.refuse(408, 'the message took too long to arrive'));
     const bodyBytes = Math.min(this.exchange?.collectedBytes ?? 0, SMALL_MESSAGE_BYTES);
-    tracker.arriving(socket, parser.headBytes * HEAD_COST + parser.buffered + bodyBytes);
-  }
-
-  private stopAwaiting(): void {
-    if (!this.slowSender) return;
-    clearTimeout(this.slowSender);
-    this.slowSender = undefined;
-    this.context.tracker.arrived(this.socket);
+    this.terminals.arriving(this, parser.headBytes * HEAD_COST + parser.buffered + bodyBytes);
   }
 
   private stopReading(): void {

@@ -1,28 +1,31 @@
 import type { Timer } from '../../runtime/clock.ts';
-import { BufferList } from '../buffer-list.ts';
-import { NO_ROOM, REQUEST_BUDGET, Reservation } from '../byte-budget.ts';
-import type { Sender } from '../call.ts';
+import { type Sender, relay } from '../call.ts';
+import { FrameCall } from '../frames/call.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
-import { forwarded, take } from '../headers.ts';
 import { OWN_FAULT, logBug, logIncident } from '../incidents.ts';
-import { cannotBeUndone, inflated, isCompressed, plain, startOnly } from '../inflate.ts';
-import type { ListenerContext } from '../listener.ts';
-import { relay } from '../relay.ts';
+import { cannotBeUndone, inflated, isCompressed, startOnly } from '../inflate.ts';
+import { BufferList, NO_ROOM, REQUEST_BUDGET, Reservation } from '../memory.ts';
+import type { Priority } from '../scheduler.ts';
+import type { InFlight, RouteContext } from '../terminal.ts';
 import { UnreadMessage } from '../unread.ts';
-import { HostUpstream, refusing } from '../upstream.ts';
 import {
+  type Call,
   type Inbound,
   MAX_MESSAGE_BYTES,
+  type Outbound,
+  type Parsed,
   type Payload,
   type Reply,
   SMALL_MESSAGE_BYTES,
+  type Upstream,
   headerValue,
   noAnswer,
+  plain,
 } from '../wire.ts';
-import type { HttpConnection } from './connection.ts';
-import type { RequestHead } from './head.ts';
+import { HttpCall } from './call.ts';
+import type { RequestHead } from './parser.ts';
 import { PassThrough } from './pass-through.ts';
-import { HttpResponse } from './response.ts';
+import { HttpResponse, type HttpTerminal } from './writer.ts';
 
 /** Headers past this size count as part of the message. */
 const USUAL_HEAD_BYTES = 4096;
@@ -39,19 +42,15 @@ function isPlainText(text: string): boolean {
   return !BASE64_LINES.test(text) || !START_OF_XML.test(Buffer.from(text, 'base64').toString('latin1'));
 }
 
-/** Makes a request's headers those that the host is to get. */
-export function addressToHost({ context, socket, peer }: HttpConnection, { headers }: RequestHead): void {
-  if (context.protocol.role === 'gateway') forwarded(headers, socket, peer);
-  else take(headers, 'host');
-}
-
 /** One HTTP request: collects as much of it as the rules need, then has them answer it or streams it on. */
-export class HttpExchange implements Sender {
+export class HttpExchange implements Sender, Upstream {
   readonly httpVersion: string;
   private state: 'collecting' | 'with_rules' | 'streaming' | 'replying' = 'collecting';
-  private readonly context: ListenerContext;
+  private readonly context: RouteContext;
   private readonly response: HttpResponse;
+  private readonly inFlight: InFlight;
   private readonly encoding: string | undefined;
+  private readonly isCompressed: boolean;
   private readonly reservation = new Reservation(REQUEST_BUDGET);
   private readonly body = new BufferList();
   private readonly extraHeadBytes: number;
@@ -65,18 +64,21 @@ export class HttpExchange implements Sender {
   private finListener: (() => void) | undefined;
   private hangUpListener: (() => void) | undefined;
 
+  /** `onEnd` runs once it has written its reply, or never will. */
   constructor(
-    private readonly terminal: HttpConnection,
+    private readonly terminal: HttpTerminal,
     private readonly head: RequestHead,
+    private readonly onEnd: (keepsAlive: boolean) => void,
   ) {
     const { context, socket, parser } = terminal;
     this.context = context;
     this.httpVersion = head.version;
     this.extraHeadBytes = Math.max(0, parser.headBytes - USUAL_HEAD_BYTES);
     this.encoding = headerValue(head.headers, 'content-encoding');
+    this.isCompressed = this.encoding !== undefined && isCompressed(this.encoding);
     this.response = new HttpResponse(terminal, head, (keepsAlive) => this.finish(keepsAlive));
-    addressToHost(terminal, head);
-    context.tracker.begin(socket, this);
+    terminal.addressToHost(head);
+    this.inFlight = terminal.begin();
     if (head.expectsContinue && parser.isInBody) socket.write('HTTP/1.1 100 Continue\r\n\r\n');
   }
 
@@ -98,6 +100,12 @@ export class HttpExchange implements Sender {
 
   get collectedBytes(): number {
     return this.body.length;
+  }
+
+  call(request: Outbound, priority: Priority): Call {
+    const { hosts } = this.context;
+    const call = new (hosts.usesFrames ? FrameCall : HttpCall)(hosts, request, this, priority);
+    return request.truncated === 'no_room' ? call.fail(NO_ROOM) : call;
   }
 
   /** Takes what has arrived of the body. */
@@ -154,7 +162,7 @@ export class HttpExchange implements Sender {
     if (body.length <= SMALL_MESSAGE_BYTES) this.passAfterPause();
     // Looking again only as the body doubles keeps the work linear however it is split.
     const isDue = body.length > this.shownBytes && (body.length <= 256 || body.length >= this.shownBytes * 2);
-    if (!isDue || this.unread || isCompressed(this.encoding)) return;
+    if (!isDue || this.unread || this.isCompressed) return;
     this.shownBytes = body.length;
     if (this.isIgnored(body.whole())) this.pass();
   }
@@ -181,9 +189,9 @@ export class HttpExchange implements Sender {
 
   private inflate(body: Buffer): void {
     this.state = 'with_rules';
-    if (!isCompressed(this.encoding)) return this.preread(plain(body));
+    if (!this.isCompressed) return this.parse(plain(body));
     this.terminal.after(inflated(body, this.encoding), (payload) => {
-      if (this.reservation.resize(body.length + payload.content.length)) this.preread(payload);
+      if (this.reservation.resize(body.length + payload.content.length)) this.parse(payload);
       else this.showStart(payload.content);
     });
   }
@@ -191,7 +199,7 @@ export class HttpExchange implements Sender {
   private lackRoom(): void {
     const start = this.body.start(SMALL_MESSAGE_BYTES);
     this.state = 'with_rules';
-    if (!isCompressed(this.encoding)) this.showStart(start);
+    if (!this.isCompressed) this.showStart(start);
     else this.terminal.after(inflated(start, this.encoding), ({ content }) => this.showStart(content));
   }
 
@@ -200,28 +208,29 @@ export class HttpExchange implements Sender {
     this.reservation.resize(this.body.length);
     // An application keeps its own payment until it has an answer.
     if (this.unread || this.context.protocol.role === 'client') this.terminal.refuse(503, NO_ROOM);
-    else this.handle(startOnly(content));
+    else this.parse(startOnly(content));
   }
 
-  private preread(payload: Payload): void {
-    const reading = this.unread
-      ? undefined
-      : this.context.protocol.preread?.({ ...payload, headers: this.head.headers }, 'request');
-    if (reading) this.terminal.after(reading, () => this.handle(payload));
-    else this.handle(payload);
+  private parse(payload: Payload): void {
+    const parsed = this.parsedOf(payload);
+    if (!parsed.parseAll || this.unread) this.handle(payload, parsed);
+    else this.terminal.after(parsed.parseAll(), (whole) => this.handle(payload, whole));
   }
 
-  private handle({ body, content, truncated }: Payload): void {
+  private parsedOf({ body, content, truncated }: Payload): Parsed {
+    return this.context.protocol.parse({ body, content, truncated, headers: this.head.headers }, 'request');
+  }
+
+  private handle({ body, content, truncated }: Payload, parsed: Parsed): void {
     const { terminal, context } = this;
     const { method, path, headers } = this.head;
     const hasRoom = truncated !== 'no_room';
-    const upstream = hasRoom ? new HostUpstream(context.hosts, this) : refusing(NO_ROOM);
     const onHangUp = (listener: () => void): void => {
       this.hangUpListener = listener;
       if (terminal.hasEnded) terminal.readSoon();
     };
-    const markAsAdvice = (): void => context.tracker.markAsAdvice(terminal.socket, this);
-    const request: Inbound = { method, path, headers, body, content, truncated, upstream, onHangUp, markAsAdvice };
+    const markAsAdvice = (): void => terminal.markAsAdvice(this.inFlight);
+    const request = { method, path, headers, body, content, truncated, parsed, upstream: this, onHangUp, markAsAdvice };
     const fail = (error: unknown): void => {
       logBug(context.monitor, error);
       this.reply(noAnswer(500, OWN_FAULT));
@@ -256,12 +265,16 @@ export class HttpExchange implements Sender {
     const unread = new UnreadMessage(context, terminal.peer, this.head.headers, () => this.drained());
     const body = this.body.whole();
     // A body may only claim to be compressed.
-    const isInflated = isCompressed(encoding) && !request?.content.subarray(0, 16).equals(body.subarray(0, 16));
+    const isInflated = this.isCompressed && !request?.content.subarray(0, 16).equals(body.subarray(0, 16));
     const content = (isInflated && request?.content) || body;
     unread.add(body, content);
     if (isInflated && request?.truncated && !unread.isBatch) unread.end('it could not be inflated whole');
     // Some senders name their character set as the encoding.
-    else if (content.length > 0 && cannotBeUndone(encoding) && !context.protocol.exchangeOf(content))
+    else if (
+      content.length > 0 &&
+      cannotBeUndone(encoding) &&
+      !(request?.parsed ?? this.parsedOf(plain(content))).exchange
+    )
       unread.end('its content encoding cannot be undone');
     else if (!terminal.parser.isInBody) unread.end();
     return unread;
@@ -269,8 +282,7 @@ export class HttpExchange implements Sender {
 
   private passAsFrame(request: Inbound): void {
     if (request.body.length === 0) this.reply(noAnswer(501, 'the host takes only messages, and this request has none'));
-    else if (request.truncated && isCompressed(this.encoding))
-      this.reply(noAnswer(415, 'send this message uncompressed'));
+    else if (request.truncated && this.isCompressed) this.reply(noAnswer(415, 'send this message uncompressed'));
     else this.terminal.after(this.relay(request), (reply) => this.reply(reply));
   }
 
@@ -301,7 +313,7 @@ export class HttpExchange implements Sender {
     this.state = 'replying';
     void this.unread?.close(false);
     this.reservation.release();
-    this.terminal.finished(this, keepsAlive);
-    this.context.tracker.end(this.terminal.socket, this);
+    this.onEnd(keepsAlive);
+    this.terminal.end(this.inFlight);
   }
 }

@@ -1,12 +1,9 @@
 import type { Sender } from '../call.ts';
-import { Link, type LinkEnd, type LinkEvents } from '../hosts/link.ts';
+import { Link, type LinkEnd, type LinkEvents } from '../link.ts';
 import type { UnreadMessage } from '../unread.ts';
 import { noAnswer } from '../wire.ts';
-import { formatRequestHead } from './call.ts';
-import type { HttpConnection } from './connection.ts';
-import { type RequestHead, readResponseHead } from './head.ts';
-import { HttpError, HttpParser } from './parser.ts';
-import { type HttpResponse, LAST_CHUNK, chunkOf } from './response.ts';
+import { HttpError, HttpParser, type RequestHead, readResponseHead } from './parser.ts';
+import { type HttpResponse, type HttpTerminal, LAST_CHUNK, chunkOf, formatRequestHead } from './writer.ts';
 
 /**
  * Streams a request that the rules leave alone to an HTTP host, and its response back (D3).
@@ -19,14 +16,14 @@ export class PassThrough implements LinkEvents {
   private isClosed = false;
 
   constructor(
-    private readonly terminal: HttpConnection,
+    private readonly terminal: HttpTerminal,
     private readonly request: RequestHead,
     private readonly sender: Sender,
     private readonly response: HttpResponse,
     private readonly unread: UnreadMessage,
   ) {
     this.link = new Link(terminal.context.hosts, this);
-    this.link.open(false);
+    this.link.open('request');
   }
 
   get use(): LinkEvents['use'] {

@@ -2,14 +2,11 @@ import { Agent, type ClientRequest, type IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type HttpProxy from 'http-proxy';
 import { causeOf } from '../../runtime/cause.ts';
-import { BufferList } from '../buffer-list.ts';
-import { endToEnd } from '../headers.ts';
-import { Link, type LinkEnd, type LinkEvents } from '../hosts/link.ts';
+import { Link, type LinkEnd, type LinkEvents } from '../link.ts';
+import { BufferList } from '../memory.ts';
 import { type HeaderList, SMALL_MESSAGE_BYTES, noAnswer } from '../wire.ts';
-import type { HttpConnection } from './connection.ts';
-import { addressToHost } from './exchange.ts';
-import type { RequestHead } from './head.ts';
-import { HttpResponse } from './response.ts';
+import { type RequestHead, endToEnd } from './parser.ts';
+import { HttpResponse, type HttpTerminal } from './writer.ts';
 
 /** A FIN during the handshake is nearly always a hang-up. In case it is a half-close, the host has this long. */
 const FIN_WAIT_MS = 500;
@@ -24,7 +21,7 @@ export class Tunnel implements LinkEvents {
   private library: typeof HttpProxy | undefined;
 
   constructor(
-    private readonly terminal: HttpConnection,
+    private readonly terminal: HttpTerminal,
     private readonly head: RequestHead,
     early: Buffer,
   ) {
@@ -41,14 +38,14 @@ export class Tunnel implements LinkEvents {
     const { socket, context } = this.terminal;
     context.monitor.decided('other', 'passed');
     if (context.hosts.usesFrames) return this.response.send(noAnswer(501, 'the host takes only messages'));
-    addressToHost(this.terminal, this.head);
+    this.terminal.addressToHost(this.head);
     socket.on('data', this.keepEarly).resume();
     // On first use: most proxies never see an upgrade.
     this.library = (await import('http-proxy')).default;
     if (socket.destroyed) return;
     socket.on('end', () => this.limitSilence()).on('close', () => this.link.close());
     this.limitSilence();
-    this.link.open(false);
+    this.link.open('request');
   }
 
   opened(url: URL): void {

@@ -3,6 +3,7 @@ import { decideAdvice } from '#src/protocols/nexo/decide';
 import { NOW, entry, matchOf } from '../../rig/entries.js';
 
 const USUAL = { retransmissionLimit: 5, whenPending: 'auto', repeatedOriginal: 'auto' };
+const VERSION_8 = 'urn:iso:std:iso:20022:tech:xsd:caaa.003.001.08';
 const overtaker = (fields) => entry('answered', { retransmissionTime: '2027-01-01T10:00:05Z', ...fields });
 const at = (seconds) => ({ counter: 0, createdAt: `2027-01-01T11:00:0${seconds}+01:00` });
 
@@ -13,8 +14,8 @@ const RULES = [
   ['A4 a match with a response',         [entry('answered')],                   {},                               'replay'],
   ['A5 one in flight',                   [entry('sent')],                       {},                               'suspend'],
   ['A5 an unknown one',                  [entry('unknown')],                    {},                               'suspend'],
-  ['A6 in flight, with no SUSP',         [entry('sent')],                       { knowsSusp: false },             'wait'],
-  ['A6 unknown, with no SUSP',           [entry('unknown')],                    { knowsSusp: false },             'withhold'],
+  ['A6 in flight, with no SUSP',         [entry('sent')],                       { namespace: VERSION_8 },         'wait'],
+  ['A6 unknown, with no SUSP',           [entry('unknown')],                    { namespace: VERSION_8 },         'withhold'],
   ['A7 no match',                        [],                                    {},                               'send'],
   ['A8 at the limit',                    [entry('answered')],                   { counter: 5 },                   'replay'],
   ['A8 past it',                         [],                                    { counter: 6 },                   'over_limit'],
@@ -28,7 +29,7 @@ const RULES = [
 ];
 
 for (const [rule, entries, fields, expected] of RULES) {
-  const transmission = Object.assign({ counter: 1, fingerprint: 'other', knowsSusp: true }, fields);
+  const transmission = Object.assign({ counter: 1, fingerprint: 'other' }, fields);
   const action = decideAdvice(transmission, matchOf(entries), { isCopy: false }, USUAL);
   t.equal(action.answer?.kind ?? action.kind, expected, rule);
 }

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { templates } from '#src/protocols/nexo/xml/document';
+import { templates } from '#src/protocols/nexo/xml/templates';
 import { field, rewrites, rig } from '../../rig/proxy.js';
 import { runScenarios } from '../../rig/scenarios.js';
 

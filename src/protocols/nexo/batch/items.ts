@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { canonicalTime, plainNumber, summaryField } from '../../../ledger/summary.ts';
 import type { BatchItem } from '../../protocol.ts';
-import { flagOf } from '../completion-type.ts';
-import { type Path, type Reader, summaryFrom } from '../summary.ts';
+import { type Path, type Reader, flagOf, summaryFrom } from '../advice.ts';
 import type { Element } from '../xml/reader.ts';
 
 /** Version 01 has no body, and its entries stand in the data set itself. */

@@ -11,7 +11,7 @@ const BATCH_HEAP = { maxOldGenerationSizeMb: 64, maxYoungGenerationSizeMb: 3 };
 /** Past what the listeners' budgets let in, so that it binds only on replays of large responses. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
 
-interface Job {
+interface Task {
   bytes: number;
   call: [keyof Tasks, unknown[]];
   resolve(result: unknown): void;
@@ -24,17 +24,17 @@ export class ThreadError extends Error {}
 /** Runs tasks one at a time, smallest first, so that a crowd of large advices holds up nothing smaller. */
 class TaskThread {
   private worker: Worker | undefined;
-  private running: Job | undefined;
-  private readonly queue: Job[] = [];
+  private running: Task | undefined;
+  private readonly queue: Task[] = [];
   private queuedBytes = 0;
 
   constructor(private readonly heap: ResourceLimits) {}
 
-  add(job: Job): void {
-    if (this.queuedBytes + job.bytes > MAX_QUEUED_BYTES)
-      return job.reject(new ThreadError('too many large messages at once'));
-    this.queuedBytes += job.bytes;
-    this.queue.splice(this.queue.findLastIndex(({ bytes }) => bytes <= job.bytes) + 1, 0, job);
+  add(task: Task): void {
+    if (this.queuedBytes + task.bytes > MAX_QUEUED_BYTES)
+      return task.reject(new ThreadError('too many large messages at once'));
+    this.queuedBytes += task.bytes;
+    this.queue.splice(this.queue.findLastIndex(({ bytes }) => bytes <= task.bytes) + 1, 0, task);
     if (!this.running) this.runNext();
   }
 
@@ -46,13 +46,13 @@ class TaskThread {
   }
 
   private runNext(): void {
-    const job = (this.running = this.queue.shift());
-    if (!job) return this.worker?.unref();
-    this.queuedBytes -= job.bytes;
+    const task = (this.running = this.queue.shift());
+    if (!task) return this.worker?.unref();
+    this.queuedBytes -= task.bytes;
     this.worker ??= this.start();
     this.worker.ref();
     // Unlike `postMessage` alone, this keeps a Buffer a Buffer, and copies no more of its memory than it shows.
-    const call = serialize(job.call);
+    const call = serialize(task.call);
     this.worker.postMessage(call, [call.buffer as ArrayBuffer]);
   }
 
@@ -79,10 +79,6 @@ const thread = new TaskThread(HEAP);
 // Apart, so that batches neither hold up a large advice nor use up its memory.
 const batchThread = new TaskThread(BATCH_HEAP);
 
-export function isLarge(bytes: number): boolean {
-  return bytes > SMALL_MESSAGE_BYTES;
-}
-
 /** Runs a task over this many bytes: here if they are few, and otherwise where no authorisation waits for it (H14). */
 export function run<Name extends keyof Tasks>(
   bytes: number,
@@ -90,7 +86,7 @@ export function run<Name extends keyof Tasks>(
   ...args: Parameters<Tasks[Name]>
 ): Promise<ReturnType<Tasks[Name]>> {
   return new Promise((resolve, reject) => {
-    if (isLarge(bytes)) thread.add({ bytes, call: [name, args], resolve, reject });
+    if (bytes > SMALL_MESSAGE_BYTES) thread.add({ bytes, call: [name, args], resolve, reject });
     else resolve(Reflect.apply(TASKS[name], undefined, args) as ReturnType<Tasks[Name]>);
   });
 }

@@ -1,12 +1,14 @@
+import { timingSafeEqual } from 'node:crypto';
 import type { Entry } from '../../../ledger/entry.ts';
 import type { Monitor } from '../../../monitoring/monitor.ts';
 import { type Reply, headerValue } from '../../../transport/wire.ts';
+import { shortHash } from '../advice.ts';
 import { run } from '../large/thread.ts';
-import { strengthOf } from './algorithms.ts';
-import { type MacStatus, keyDataOf, readCredential, writeCredential } from './credential.ts';
-import type { MacKey, MacKeys } from './mac-keys.ts';
-import { SignerError } from './signer.ts';
-import type { Trailer } from './trailer.ts';
+import { type Conventions, orderFor, strengthOf } from './algorithms.ts';
+import { ExternalSigner } from './external-signer.ts';
+import { KeyFileSigner, readMacKey } from './key-file-signer.ts';
+import { type Signer, SignerError } from './signer.ts';
+import { type Covered, type Trailer, bytesOf } from './trailer.ts';
 
 /** `signed` and `as_held` say how the answer goes out (S1, S2). Anything else is the cause of a SECU. */
 export type MacDecision = 'signed' | 'as_held' | { refused: string };
@@ -128,4 +130,104 @@ export class MacVerifier {
       text,
     );
   }
+}
+
+/** A shorter MAC is taken only where a key's `macBytes` says so. */
+const USUAL_SHORTEST_MAC_BYTES = 8;
+
+export interface MacKeySetting extends Conventions {
+  id: string;
+  version?: string | undefined;
+  keyFile?: string | undefined;
+  bdkFile?: string | undefined;
+  signer?: URL | undefined;
+}
+
+export class MacKey {
+  constructor(
+    readonly signer: Signer,
+    private readonly conventions: Conventions,
+  ) {}
+
+  async verifies(trailer: Trailer, side: 'request' | 'response'): Promise<boolean> {
+    const given = Buffer.from(trailer.mac ?? '', 'base64');
+    if (given.length < (this.conventions.macBytes ?? USUAL_SHORTEST_MAC_BYTES)) return false;
+    const ours = (await this.compute(trailer, trailer.covered, side))?.subarray(0, given.length);
+    return ours?.length === given.length && timingSafeEqual(ours, given);
+  }
+
+  /** The MAC of a response under the request's key data, as long as the request's own unless configured. */
+  async sign(request: Trailer, response: Covered): Promise<Buffer | undefined> {
+    const mac = await this.compute(request, response, 'response');
+    return mac?.subarray(0, this.conventions.macBytes ?? Buffer.from(request.mac ?? '', 'base64').length);
+  }
+
+  private compute(
+    trailer: Trailer,
+    covered: Covered,
+    side: 'request' | 'response',
+  ): Promise<Buffer | undefined> | undefined {
+    const order = orderFor(trailer, bytesOf(covered), side, this.conventions);
+    return order && this.signer.mac(order);
+  }
+}
+
+export class MacKeys {
+  private readonly keys = new Map<string, MacKey>();
+
+  /** Reads the key files, and throws if one is wrong. */
+  constructor(settings: readonly MacKeySetting[], signerTimeoutMs: number) {
+    for (const setting of settings) {
+      const { id, version = '', keyFile, bdkFile, signer } = setting;
+      const name = `${id}\0${version}`;
+      if (this.keys.has(name)) throw new Error(`macKeys: ${id} is there twice; expected a different id or version`);
+      const provider = signer
+        ? new ExternalSigner(signer, signerTimeoutMs)
+        : new KeyFileSigner(readMacKey(keyFile ?? bdkFile ?? ''), keyFile === undefined ? 'bdk' : 'static');
+      this.keys.set(name, new MacKey(provider, setting));
+    }
+  }
+
+  find(named: { keyId?: string | undefined; keyVersion?: string | undefined } | undefined): MacKey | undefined {
+    if (this.keys.size === 0 || named?.keyId === undefined) return undefined;
+    return this.keys.get(`${named.keyId}\0${named.keyVersion ?? ''}`) ?? this.keys.get(`${named.keyId}\0`);
+  }
+}
+
+/** `open`: the key is ours, but the signer has not said whether the MAC is right. */
+export type MacStatus = 'unverified' | 'open' | 'verified';
+
+/** What an entry remembers of the trailer that its advice came with. It holds no MAC and no key. */
+export interface Credential {
+  /** Stands for the key and KSN, to tell whether the host's trailer is right for another transmission (S2). */
+  keyData: string | undefined;
+  status: MacStatus;
+  keyId?: string | undefined;
+  keyVersion?: string | undefined;
+  strength: number[];
+}
+
+export function keyDataOf(trailer: Trailer | undefined): string | undefined {
+  if (!trailer) return undefined;
+  const { keyId = '', derivationId = '', encryptedKey = '' } = trailer;
+  return shortHash(`${keyId}\0${`${derivationId}.${encryptedKey}`.replace(/\s/g, '')}`);
+}
+
+/** The stored form: the hash alone, or for a key of ours a JSON array. */
+export function writeCredential(trailer: Trailer | undefined, status: MacStatus): string | null {
+  const keyData = keyDataOf(trailer) ?? null;
+  if (!trailer || status === 'unverified') return keyData;
+  return JSON.stringify([keyData, status, trailer.keyId, trailer.keyVersion?.slice(0, 140), strengthOf(trailer)]);
+}
+
+export function readCredential(stored: string | null): Credential {
+  if (!stored?.startsWith('[')) return { keyData: stored ?? undefined, status: 'unverified', strength: [] };
+  const [keyData, status, keyId, keyVersion, strength] = JSON.parse(stored) as [
+    string,
+    MacStatus,
+    string,
+    string | null,
+    number[],
+  ];
+  return { keyData, status, keyId, keyVersion: keyVersion ?? undefined, strength };
 }

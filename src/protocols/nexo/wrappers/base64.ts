@@ -53,15 +53,17 @@ export function xmlInBase64(content: Buffer): Wrapped | undefined {
   return { content: xml, layer: { before, after: content.subarray(text.trimEnd().length), coding, name: '' } };
 }
 
-export function inBase64(content: Buffer, lineLength: number, lineBreak: string): string {
-  const text = content.toString('base64');
-  const lines: string[] = [];
-  for (let at = 0; at < text.length; at += lineLength) lines.push(text.slice(at, at + lineLength));
-  return lines.join(lineBreak);
-}
-
 /** Whatever the text holds in base64 is in one of these, wherever it starts. The rest is noise. */
 export function decodingsOf(text: string): string[] {
   const signs = unescape(unescape(text)).replace(/&#\w{1,4};|[^\w+/-]/g, '');
   return [0, 1, 2, 3].map((start) => Buffer.from(signs.slice(start), 'base64').toString('latin1'));
+}
+
+/** Whether a message's name may occur, however it is escaped. It spares other traffic the parser. */
+export function mayNameMessage(content: string | Buffer): boolean {
+  return content.includes('Accptr') || content.includes('TxAdvc');
+}
+
+export function mayHoldMessage(content: string | Buffer): boolean {
+  return mayNameMessage(content) || mayNameMessageInBase64(content);
 }

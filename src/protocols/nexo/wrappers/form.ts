@@ -1,5 +1,4 @@
-import { isBase64 } from './base64.ts';
-import { mayHoldMessage } from './elements.ts';
+import { isBase64, mayHoldMessage } from './base64.ts';
 import type { Wrapped } from './layer.ts';
 
 const FORM_START = /^\s*(?:[\w.%+$:*~&[\]-]{1,256}=|%(?:25)?(?:3C|EF))/i;

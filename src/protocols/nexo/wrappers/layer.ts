@@ -1,6 +1,5 @@
 import { type Encoding, escape } from '../xml/reader.ts';
 import { unescaped } from '../xml/unescape.ts';
-import { inBase64 } from './base64.ts';
 import { inQuotedPrintable } from './mime.ts';
 
 /** How a wrapper writes what it holds. */
@@ -125,4 +124,11 @@ function asText(xml: string, coding: Extract<Coding, { kind: 'text' }>): string 
 
 function edited(bytes: Buffer, edit: (text: string) => string): Buffer {
   return Buffer.from(edit(bytes.toString('latin1')), 'latin1');
+}
+
+function inBase64(content: Buffer, lineLength: number, lineBreak: string): string {
+  const text = content.toString('base64');
+  const lines: string[] = [];
+  for (let at = 0; at < text.length; at += lineLength) lines.push(text.slice(at, at + lineLength));
+  return lines.join(lineBreak);
 }

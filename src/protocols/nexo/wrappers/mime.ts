@@ -38,8 +38,7 @@ interface Delimiter {
 }
 
 export function boundaryIn(contentType: string | undefined): string | undefined {
-  if (!contentType?.includes(';') || !contentType.toLowerCase().includes('boundary')) return undefined;
-  return getMultipartBoundary(withoutComments(contentType)) || undefined;
+  return getMultipartBoundary(withoutComments(contentType ?? '')) || undefined;
 }
 
 /** The id of the root part, where that is not simply the first (RFC 2387). */

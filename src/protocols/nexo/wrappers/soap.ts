@@ -1,5 +1,14 @@
-import { type Element, XmlReader, child, escape, leaf, localName, namespaceOf, value } from '../xml/reader.ts';
-import type { ElementPath } from './elements.ts';
+import {
+  type Element,
+  type ElementPath,
+  XmlReader,
+  child,
+  escape,
+  leaf,
+  localName,
+  namespaceOf,
+  value,
+} from '../xml/reader.ts';
 
 /** A SOAP envelope whose body is the message itself. Its reply is the only wrapped one that a request shows the form of. */
 export interface Envelope {

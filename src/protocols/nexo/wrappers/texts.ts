@@ -1,7 +1,6 @@
 import type { XmlReader } from '../xml/reader.ts';
 import { unescaped } from '../xml/unescape.ts';
-import { mayNameMessageInBase64 } from './base64.ts';
-import { mayHoldMessage } from './elements.ts';
+import { mayHoldMessage, mayNameMessageInBase64 } from './base64.ts';
 import type { Span, Wrapped } from './layer.ts';
 
 /**

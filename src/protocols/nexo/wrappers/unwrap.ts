@@ -1,14 +1,6 @@
-import { readXml } from '../xml/document.ts';
-import type { Element, XmlReader } from '../xml/reader.ts';
-import { xmlInBase64 } from './base64.ts';
-import {
-  type ElementPath,
-  bareMessageIn,
-  isMessage,
-  mayHoldMessage,
-  messagesUnder,
-  wrappedMessagesIn,
-} from './elements.ts';
+import { type Element, type ElementPath, MAX_DEPTH, type XmlReader, child } from '../xml/reader.ts';
+import { readXml } from '../xml/templates.ts';
+import { mayHoldMessage, mayNameMessage, xmlInBase64 } from './base64.ts';
 import { fieldsOf } from './form.ts';
 import type { Layer, Span, Wrapped } from './layer.ts';
 import { boundaryIn, mayBePreamble } from './mime.ts';
@@ -41,6 +33,7 @@ export type NoMessage = 'foreign' | 'undecided' | 'empty' | 'several';
 const NO_LAYERS: readonly Layer[] = [];
 
 const LESS_THAN = 0x3c;
+const NAMES_BOUNDARY = /;.*boundary/is;
 
 /**
  * The content type can only name a boundary, and never rules a wrapper out (A1). With `moreMayCome`, the answer is
@@ -53,7 +46,8 @@ export function unwrap(
   layers = NO_LAYERS,
 ): Location | NoMessage {
   if (layers.length > MAX_LAYERS) return 'foreign';
-  if (boundaryIn(contentType) === undefined) return byContent(content, moreMayCome, layers);
+  if (!NAMES_BOUNDARY.test(contentType ?? '') || boundaryIn(contentType) === undefined)
+    return byContent(content, moreMayCome, layers);
   const found = inParts(statedPartsOf(content, contentType) ?? [], layers);
   if (found !== 'empty' || moreMayCome) return found;
   const otherwise = byContent(content, false, layers);
@@ -148,4 +142,48 @@ export function isEncoded({ layers }: Pick<Location, 'layers'>): boolean {
   return layers.some(
     ({ coding }) => coding.kind === 'base64' || (coding.kind === 'part' && coding.encoding === 'quoted-printable'),
   );
+}
+
+/** Messages that are elements of a document: its root, under `Document`, or anywhere in other XML. */
+
+const MESSAGE_NAME = /^(?:Accptr|TxAdvc)/;
+
+export function isMessage({ name }: Element): boolean {
+  return MESSAGE_NAME.test(name);
+}
+
+/** Reads as far as a message that has no wrapper. */
+export function bareMessageIn(xml: XmlReader, root: Element): ElementPath | undefined {
+  if (root.name === 'Document') {
+    xml.readUntil(() => root.end >= 0 || root.children.some(isMessage));
+    const message = root.children.find(isMessage);
+    return message && [message, root];
+  }
+  if (!isMessage(root)) return undefined;
+  xml.readUntil(() => child(root, 'Hdr') !== undefined);
+  return child(root, 'Hdr') && [root];
+}
+
+/** Those in the part of a wrapper that has been read. An operation may be named after a message, but has no header. */
+export function messagesUnder(elementPath: ElementPath): ElementPath[] {
+  const [parent] = elementPath;
+  if (elementPath.length > MAX_DEPTH) return [];
+  return parent.children.flatMap((element) => {
+    if (element.children.length === 0 || (element.name === 'Header' && parent.name === 'Envelope')) return [];
+    const own: ElementPath = [element, ...elementPath];
+    return isMessage(element) && (parent.name === 'Document' || child(element, 'Hdr')) ? [own] : messagesUnder(own);
+  });
+}
+
+/** Reads as far as a wrapper's first message, and to its end if there may be another. */
+export function wrappedMessagesIn(xml: XmlReader, root: Element): ElementPath[] {
+  let found: ElementPath[] = [];
+  xml.readUntil(() => (found = messagesUnder([root])).length > 0);
+  const first = found[0]?.[0];
+  if (first) {
+    const end = xml.source.indexOf(`</${first.qualifiedName}>`, first.contentStart);
+    if (end >= 0 && !mayNameMessage(xml.source.slice(end + first.qualifiedName.length))) return found;
+    xml.readAll();
+  }
+  return messagesUnder([root]);
 }

@@ -199,7 +199,7 @@ export function declarationsOf({ attributes = [] }: Element): string {
 }
 
 /** The namespace of the first element, given with its ancestors after it. */
-export function namespaceOf(elementPath: [Element, ...Element[]]): string | undefined {
+export function namespaceOf(elementPath: ElementPath): string | undefined {
   const prefix = prefixOf(elementPath[0]);
   const declaration = prefix === '' ? 'xmlns' : `xmlns:${prefix.slice(0, -1)}`;
   for (const { attributes } of elementPath) {
@@ -220,3 +220,6 @@ export function escape(text: string): string {
 export function leaf(name: string, text: string | undefined): string {
   return text === undefined ? '' : `<${name}>${escape(text)}</${name}>`;
 }
+
+/** An element, and then its ancestors. */
+export type ElementPath = [Element, ...Element[]];

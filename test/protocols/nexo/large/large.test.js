@@ -88,7 +88,7 @@ t.test('H14 the thread takes the smallest message first, and the densest fits it
   const done = [];
   const read = async (elements) => {
     const content = Buffer.from(new Terminal().begin({ card: '<a/>'.repeat(elements) })());
-    done.push([elements, (await run(content.length, 'readWholeRequest', content, undefined)).rest.advice.counter]);
+    done.push([elements, (await run(content.length, 'readWholeRequest', content, undefined)).advice.counter]);
   };
   await Promise.all([10_000, 260_000, 5000].map(read));
   t.same(done.flat(), [10_000, 0, 5000, 0, 260_000, 0]);

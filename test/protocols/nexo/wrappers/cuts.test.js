@@ -41,14 +41,18 @@ t.test('I1 I5 no start of an advice lets it pass, in any wrapper and under any c
     ]) {
       const head = { headers: type ? ['Content-Type', type] : [], length };
       const passing = [...bytes.keys()].filter((cut) => provesNoRuleApplies(head, bytes.subarray(0, cut)));
-      t.same([readRequest(bytes, undefined, type).kind, passing], ['advice', []], `${name}, ${type}, ${length}`);
+      t.same(
+        [readRequest(bytes, undefined, type).reading.kind, passing],
+        ['advice', []],
+        `${name}, ${type}, ${length}`,
+      );
     }
   }
 });
 
 t.test('I2 nor does a broken wrapper', async (t) => {
   const bytes = Buffer.from(`<a><b></c><b>${escaped(new Terminal().begin()())}</b></a>`);
-  t.equal(readRequest(bytes).kind, 'advice');
+  t.equal(readRequest(bytes).reading.kind, 'advice');
   t.notOk([...bytes.keys()].some((cut) => provesNoRuleApplies({ headers: [] }, bytes.subarray(0, cut))));
 });
 

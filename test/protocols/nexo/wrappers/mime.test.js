@@ -221,7 +221,7 @@ t.test('I5 I6 a line of base64 may end inside the name, under two layers of esca
     const cut = advice.replace(/<\/?Accptr/g, '\0$&').split('\0');
     const xml = cut.reduce((text, rest) => text + ' '.repeat(48 - ((text.length + rest.indexOf('A') + 3) % 48)) + rest);
     const bytes = Buffer.from(wrap(xml));
-    t.same([readRequest(bytes).kind, namesAdvice(bytes)], ['advice', true], name);
+    t.same([readRequest(bytes).reading.kind, namesAdvice(bytes)], ['advice', true], name);
   }
 });
 

@@ -1,14 +1,11 @@
 import { finished } from 'node:stream';
-import { causeOf } from '../../runtime/cause.ts';
-import type { Timer } from '../../runtime/clock.ts';
-import { batchWrites } from '../batch.ts';
-import { afterReading } from '../dialer.ts';
-import { OWN_FAULT, contained, logIncident } from '../incidents.ts';
-import type { Outbound } from '../wire.ts';
-import { type ConnectionEvents, HostConnection } from './connection.ts';
-import type { Host, HostUser } from './host.ts';
-import type { Hosts } from './hosts.ts';
-import type { Pool } from './pool.ts';
+import { causeOf } from '../runtime/cause.ts';
+import type { Timer } from '../runtime/clock.ts';
+import { afterReading } from './dialer.ts';
+import { type ConnectionEvents, type Host, HostConnection, type Hosts, type Pool } from './hosts.ts';
+import { OWN_FAULT, logIncident } from './incidents.ts';
+import { type ConnectionUser, type Priority, REQUEST_QUEUE_MS, joinWrites } from './scheduler.ts';
+import type { Outbound } from './wire.ts';
 
 type Message = Pick<Outbound, 'body' | 'rest'>;
 
@@ -31,7 +28,7 @@ export interface LinkEnd {
 }
 
 export interface LinkEvents {
-  readonly use: HostUser['use'];
+  readonly use: ConnectionUser['use'];
   /** It can be written to. If nothing is, it may cease to be open, and opens again when asked. */
   opened(url: URL): void;
   received(bytes: Buffer): void;
@@ -43,8 +40,8 @@ export interface LinkEvents {
  * Gets one connection, from the first host that has room and takes it (H11, H12). Until the first byte is written
  * it may try any number of connections, and from then on it never tries another (H3).
  */
-export class Link implements HostUser, ConnectionEvents {
-  isAdvice = true;
+export class Link implements ConnectionUser, ConnectionEvents {
+  priority: Priority = 'advice';
   isQueued = false;
   isOpen = false;
   hasWritten = false;
@@ -59,10 +56,10 @@ export class Link implements HostUser, ConnectionEvents {
   constructor(
     private readonly hosts: Hosts,
     private readonly events: LinkEvents,
-    private readonly mayReuse = false,
+    readonly mayReuse = false,
   ) {}
 
-  get use(): HostUser['use'] {
+  get use(): ConnectionUser['use'] {
     return this.hasWritten ? this.events.use : 'needed';
   }
 
@@ -72,9 +69,9 @@ export class Link implements HostUser, ConnectionEvents {
   }
 
   /** Leads to `opened` or `ended`, unless it is open already. Once asked for a request, it has a request's priority. */
-  open(isAdvice: boolean): void {
-    const isPromoted = this.isAdvice && !isAdvice;
-    this.isAdvice &&= isAdvice;
+  open(priority: Priority): void {
+    const isPromoted = this.priority === 'advice' && priority === 'request';
+    if (isPromoted) this.priority = priority;
     if (!this.host || (this.isQueued && isPromoted)) this.enterNextHost('there is no host');
     else if (!this.isQueued && !this.connection) this.admitted();
   }
@@ -84,7 +81,7 @@ export class Link implements HostUser, ConnectionEvents {
     const socket = this.connection?.socket;
     this.startUsing();
     if (!socket) return;
-    batchWrites(socket);
+    joinWrites(socket);
     socket.write(head, 'latin1');
     socket.write(body, rest ? undefined : onWritten);
     if (!rest) return;
@@ -111,7 +108,7 @@ export class Link implements HostUser, ConnectionEvents {
     this.timer?.cancel();
     this.connection = this.host = undefined;
     this.isOpen = this.isQueued = false;
-    host?.leave(this);
+    host?.limit.release(this);
   }
 
   admitted(): void {
@@ -140,7 +137,7 @@ export class Link implements HostUser, ConnectionEvents {
   received(bytes: Buffer): void {
     // An HTTP host that speaks first is turning the connection away.
     if (!this.hasWritten && !this.hosts.usesFrames) return this.closed(undefined);
-    if (!this.connection?.isAnswered) this.host?.served(this.connectionsAtDial);
+    if (!this.connection?.isAnswered) this.host?.limit.served(this.connectionsAtDial);
     this.guarded(() => this.events.received(bytes));
   }
 
@@ -153,16 +150,18 @@ export class Link implements HostUser, ConnectionEvents {
     const isUnanswered = !connection.isAnswered && !(this.expectsClose && !error) && this.use !== 'idle';
     if (isUnanswered) host.dialer.forgetSession();
     const isDropped = isUnanswered && (!error || code === 'ECONNRESET' || code === 'EPIPE');
-    const hasLearnt = isDropped && host.learnCap();
+    const hasLearnt = isDropped && host.limit.learnCap(host.connections);
+    if (hasLearnt) host.pool.shrinkTo(0);
     this.close();
-    const hasMadeRoom = !this.isAdvice && (isDropped || (!isOpen && code === 'ETIMEDOUT')) && host.makeRoom();
+    const isRequest = this.priority === 'request';
+    const hasMadeRoom = isRequest && (isDropped || (!isOpen && code === 'ETIMEDOUT')) && host.limit.makeRoom();
 
     if (this.hasWritten && isUnanswered && HANDSHAKE_REFUSED.test(code)) {
       this.noteFailure(host, cause);
       this.end('unsent', cause);
     } else if (this.hasWritten) this.end(error ? 'broken' : 'closed', cause);
     else if (!isOpen) {
-      const isWorthAnotherTry = isDropped && (this.isAdvice ? hasLearnt : hasMadeRoom);
+      const isWorthAnotherTry = isDropped && (isRequest ? hasMadeRoom : hasLearnt);
       if (!isWorthAnotherTry) this.noteFailure(host, cause);
       this.enterNextHost(cause);
     }
@@ -184,21 +183,22 @@ export class Link implements HostUser, ConnectionEvents {
     this.host = this.hosts.next(this.failedHosts);
     if (!this.host) return this.end('unsent', causeIfNone);
     this.isQueued = true;
-    this.host.enter(this);
-    if (this.isQueued && !this.isAdvice)
-      this.timer = this.hosts.clock.after(CONNECT_TIMEOUT_MS, () => this.end('unsent', 'the host has no room'));
+    this.host.limit.acquire(this);
+    if (this.isQueued && this.priority === 'request')
+      this.timer = this.hosts.clock.after(REQUEST_QUEUE_MS, () => this.end('unsent', 'the host has no room'));
   }
 
   private dial(host: Host): void {
-    host.beforeDial(this);
+    // Idle connections count against the host's cap too.
+    host.pool.shrinkTo(host.limit.maxFor(this.priority) - host.limit.users.size);
     this.connectionsAtDial = host.connections;
-    const isWary = this.isAdvice && host.mayBeFull;
+    const isWary = this.priority === 'advice' && host.limit.mayBeFull(host.connections);
     const hasStandby = this.hosts.next([...this.failedHosts, host]) !== undefined;
     const ready = (): void => {
       if (this.connection === connection) this.ready(host, connection);
     };
     const timeoutMs = hasStandby ? CONNECT_TIMEOUT_WITH_STANDBY_MS : CONNECT_TIMEOUT_MS;
-    const socket = host.dialer.dial(timeoutMs, host.addresses.lookup, () => {
+    const socket = host.dialer.dial(timeoutMs, () => {
       host.isUp = true;
       if (isWary) afterReading(DROP_WAIT_MS, ready);
       else ready();
@@ -219,7 +219,7 @@ export class Link implements HostUser, ConnectionEvents {
   }
 
   private guarded(work: () => void): void {
-    contained(this.hosts.monitor, work, () => this.end(this.hasWritten ? 'broken' : 'unsent', OWN_FAULT));
+    this.hosts.contain(work, () => this.end(this.hasWritten ? 'broken' : 'unsent', OWN_FAULT));
   }
 
   private noteFailure(host: Host, cause: string): void {

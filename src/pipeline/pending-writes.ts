@@ -1,0 +1,155 @@
+import { randomUUID } from 'node:crypto';
+import type { Keys } from '../ledger/identity.ts';
+import type { Claim, Outcome } from '../ledger/outcome.ts';
+import { type Summary, summaryText } from '../ledger/summary.ts';
+import type { Monitor } from '../monitoring/monitor.ts';
+import { causeOf } from '../runtime/cause.ts';
+import { type Clock, within } from '../runtime/clock.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { StoreError } from '../store/store.ts';
+
+/** The most undelivered advices that are listed. It bounds the notes that wait to be, and the failed claims, too. */
+export const MAX_UNDELIVERED = 100_000;
+const RETRY_MS = 250;
+const RETRIED_AT_ONCE = 200;
+/** The longest that a reply waits for its note to reach the disk. */
+const NOTE_WAIT_MS = 1000;
+
+/** What is kept of an advice that was turned away. It holds no card data, and no hash that is not keyed. */
+export interface Note {
+  state: 'unsent' | 'unreadable';
+  summary: Summary;
+  retransmissionTime: string | null;
+  /** Of its match, if the advice could be read and the store key was at hand. */
+  keys?: Keys | undefined;
+}
+
+/** A file beside the store, so that notes outlast the process. */
+export interface Notes {
+  read(): Promise<Note[]>;
+  append(note: Note): Promise<void>;
+  clear(): Promise<void>;
+}
+
+export type AttemptWrite =
+  | { kind: 'outcome'; claim: Claim; outcome: Outcome }
+  /** Nothing was sent, but the store may have the claim. */
+  | { kind: 'failed_claim'; claim: Claim };
+
+/** `id` is anything that the retransmissions of a note's advice share. */
+export type PendingWrite = AttemptWrite | { kind: 'note'; id: string; note: Note };
+
+/** What the store has failed to take, or came before it was open. Each is tried again until the store takes it. */
+export class PendingWrites {
+  /** In the order in which they are tried. */
+  readonly writes = new Map<string, PendingWrite>();
+  private notesLeft = 0;
+  /** The summary text of each note since there were last none left. */
+  private readonly noted = new Set<string>();
+  /** Set while the notes of earlier processes are being read. None is listed until then, since those come first. */
+  private reading: Promise<unknown> | undefined;
+  private store: ((write: PendingWrite) => Promise<void>) | undefined;
+  private readonly retries: RepeatingTask;
+
+  constructor(
+    private readonly notes: Notes,
+    private readonly clock: Clock,
+    private readonly monitor: Monitor,
+  ) {
+    this.retries = new RepeatingTask(clock, async () => ((await this.retry()) ? undefined : RETRY_MS));
+  }
+
+  /** The store is open. Lists what earlier processes and this one have noted. */
+  async start(store: (write: PendingWrite) => Promise<void>): Promise<void> {
+    const reading = this.notes.read().catch((error: unknown) => {
+      this.monitor.log.error({ cause: causeOf(error) }, 'the notes of advices that were turned away cannot be read');
+      return [];
+    });
+    [this.store, this.reading] = [store, reading];
+    const earlier = await reading;
+    this.reading = undefined;
+    // They are older, and what an advice's first transmission was decides what a loss of the store means for it (S5).
+    const own = [...this.writes];
+    for (const note of earlier) this.add({ kind: 'note', id: randomUUID(), note });
+    for (const [key, write] of own) this.moveToBack(key, write);
+    await this.retries.runNow();
+  }
+
+  /** A later outcome of an attempt takes the place of an earlier one. */
+  add(write: PendingWrite): void {
+    if (write.kind === 'failed_claim' && this.writes.size - this.notesLeft >= MAX_UNDELIVERED) return;
+    this.writes.set(`${write.kind} ${write.kind === 'note' ? write.id : write.claim.entry.attempt}`, write);
+    if (write.kind === 'note') {
+      this.notesLeft += 1;
+      this.noted.add(summaryText(write.note.summary));
+    }
+    if (this.store) this.retries.runIn(RETRY_MS);
+  }
+
+  ofAttempt(attempt: number): AttemptWrite[] {
+    const writes = [this.writes.get(`outcome ${attempt}`), this.writes.get(`failed_claim ${attempt}`)];
+    return writes.filter((write) => write !== undefined && write.kind !== 'note');
+  }
+
+  /** Whether a try of this advice may have been turned away, though the store does not show it yet (A8). */
+  async mayHaveNote(summary: Summary): Promise<boolean> {
+    if (this.reading && !(await within(this.clock, NOTE_WAIT_MS, this.reading))) return true;
+    return this.noted.size > 0 && this.noted.has(summaryText(summary));
+  }
+
+  /** Lists the advice now, or else keeps its note. */
+  async listNote(id: string, note: Note): Promise<void> {
+    try {
+      if (this.store && !this.reading) return await this.store({ kind: 'note', id, note });
+    } catch (error) {
+      if (!(error instanceof StoreError)) throw error;
+    }
+    await this.keepNote(id, note);
+  }
+
+  async keepNote(id: string, { state, summary, retransmissionTime, keys }: Note): Promise<void> {
+    if (this.writes.has(`note ${id}`)) return;
+    if (this.notesLeft >= MAX_UNDELIVERED) return this.monitor.count('unlisted_undelivered');
+    // A copy, since the summary's strings keep the whole message alive.
+    const note = { state, summary: structuredClone(summary), retransmissionTime, keys };
+    this.add({ kind: 'note', id, note });
+    await within(this.clock, NOTE_WAIT_MS, this.notes.append(note)).catch((error: unknown) =>
+      this.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory'),
+    );
+  }
+
+  /** Tries once more, and gives the number of writes that are left undone. */
+  async close(): Promise<number> {
+    await this.retries.stop();
+    if (this.store) await this.retry();
+    return this.writes.size;
+  }
+
+  /** True once none is left that can be tried. One write tests the store first, so that a long outage costs little. */
+  private async retry(): Promise<boolean> {
+    for (let count = 1; ; count = Math.min(4 * count, RETRIED_AT_ONCE)) {
+      const batch: [string, PendingWrite][] = [];
+      for (const next of this.writes)
+        if (!(this.reading && next[1].kind === 'note') && batch.push(next) === count) break;
+      if (batch.length === 0) return true;
+      const results = await Promise.allSettled(batch.map(([key, write]) => this.tryOne(key, write)));
+      const failed = batch[results.findIndex(({ status }) => status === 'rejected')];
+      if (!failed) continue;
+      // The fault may be in that write, which must not hold up the others.
+      this.moveToBack(...failed);
+      return false;
+    }
+  }
+
+  private async tryOne(key: string, write: PendingWrite): Promise<void> {
+    await this.store?.(write);
+    if (this.writes.get(key) === write) this.writes.delete(key);
+    if (write.kind !== 'note' || --this.notesLeft > 0) return;
+    this.noted.clear();
+    this.notes.clear().catch(() => undefined);
+  }
+
+  private moveToBack(key: string, write: PendingWrite): void {
+    if (this.writes.get(key) === write && this.writes.delete(key)) this.writes.set(key, write);
+  }
+}

@@ -1,0 +1,286 @@
+import type { Socket } from 'node:net';
+import { TLSSocket } from 'node:tls';
+import type { Monitor } from '../monitoring/monitor.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { Hosts } from './hosts.ts';
+import { logIncident } from './incidents.ts';
+import { largeReads, runThisTurn } from './scheduler.ts';
+import { clientCertificateOf } from './tls.ts';
+import {
+  type BatchHandler,
+  type Handler,
+  type HeaderList,
+  type MessageFormat,
+  SMALL_MESSAGE_BYTES,
+  takeHeader,
+} from './wire.ts';
+
+/** What all unfinished headers and small messages may take together. Large messages have a budget of their own. */
+const MAX_ARRIVING_BYTES = 32 * 1024 * 1024;
+/** How long a drain waits for a new connection's first message. */
+const FIRST_BYTE_MS = 2000;
+/** A connection that has been silent for less than this may be about to bring an authorisation. */
+const SETTLED_MS = 1000;
+/** How long a connection that we have ended may stay silent before it is cut. */
+const LINGER_MS = 2000;
+const CERTIFICATE = 'x-forwarded-client-cert';
+
+export interface Limits {
+  connections: number;
+  /** How long a connection may stay idle between messages. */
+  idleMs: number;
+  /** How long a sender may take over its headers, and then over its message. */
+  slowSenderMs: number;
+}
+
+/** What the connections of one route are given. */
+export interface RouteContext {
+  readonly protocol: MessageFormat;
+  readonly handle: Handler;
+  readonly handleBatch: BatchHandler;
+  readonly hosts: Hosts;
+  readonly limits: Limits;
+  readonly holdMs: number;
+  readonly clock: Clock;
+  readonly monitor: Monitor;
+}
+
+/** What is said on a terminal's connection: HTTP, or frames. */
+export interface WireFormat {
+  new (terminals: Terminals, socket: Socket): TerminalConnection;
+  /** What a terminal is told when there is no room for its connection. */
+  readonly NO_ROOM: string;
+}
+
+/** An exchange, from its first byte until its reply has been written. */
+export interface InFlight {
+  isAdvice: boolean;
+}
+
+/** A terminal's socket, whatever is said on it: when it is read, how slow it may be, and what it has in flight. */
+export abstract class TerminalConnection {
+  readonly context: RouteContext;
+  readonly peer: string;
+  /** Whether the terminal has sent its FIN, or has gone. */
+  hasEnded = false;
+  /** Until when its first message is expected, by `performance.now`. */
+  newUntil = performance.now() + FIRST_BYTE_MS;
+  inFlight = 0;
+  private advicesInFlight = 0;
+  private isReadDue = false;
+  protected slowSender: NodeJS.Timeout | undefined;
+  private resume: (() => void) | undefined;
+
+  constructor(
+    readonly terminals: Terminals,
+    readonly socket: Socket,
+  ) {
+    this.context = terminals.context;
+    this.peer = peerOf(socket);
+    socket.on('data', (bytes: Buffer) => {
+      if (bytes.length > SMALL_MESSAGE_BYTES) socket.pause();
+      this.received(bytes);
+      this.readSoon();
+    });
+    const ended = (): void => {
+      this.hasEnded = true;
+      this.readSoon();
+    };
+    socket.on('end', ended).on('close', () => {
+      terminals.remove(this);
+      ended();
+    });
+    socket.setTimeout(this.context.limits.idleMs).on('timeout', () => this.maySayNothing || socket.destroy());
+  }
+
+  get hasOnlyAdvices(): boolean {
+    return this.advicesInFlight > 0 && this.advicesInFlight === this.inFlight;
+  }
+
+  readSoon(): void {
+    if (this.isReadDue) return;
+    this.isReadDue = true;
+    runThisTurn(() => {
+      this.isReadDue = false;
+      this.read();
+    });
+  }
+
+  begin(): InFlight {
+    const exchange = { isAdvice: false };
+    this.newUntil = 0;
+    this.terminals.exchanges.add(exchange);
+    this.count(1, 0);
+    return exchange;
+  }
+
+  markAsAdvice(exchange: InFlight): void {
+    if (exchange.isAdvice || !this.terminals.exchanges.has(exchange)) return;
+    exchange.isAdvice = true;
+    this.count(0, 1);
+  }
+
+  end(exchange: InFlight): void {
+    if (this.terminals.exchanges.delete(exchange)) this.count(-1, -Number(exchange.isAdvice));
+  }
+
+  /** Adds who is calling. A certificate header that the sender wrote itself is dropped (H9). */
+  addCaller(headers: HeaderList): HeaderList {
+    const { socket, peer } = this;
+    const earlier = takeHeader(headers, 'x-forwarded-for');
+    headers.push('X-Forwarded-For', earlier.length === 0 ? peer : [...earlier, peer].join(', '));
+    // CGI-style hosts read an underscore as a hyphen.
+    for (let index = headers.length - 2; index >= 0; index -= 2) {
+      const name = headers[index];
+      if (name?.length === CERTIFICATE.length && name.toLowerCase().replaceAll('_', '-') === CERTIFICATE)
+        headers.splice(index, 2);
+    }
+    const certificate = socket instanceof TLSSocket ? clientCertificateOf(socket) : undefined;
+    if (certificate !== undefined) headers.push('X-Forwarded-Client-Cert', certificate);
+    return headers;
+  }
+
+  /** Works through what has been received. It must not throw. */
+  abstract read(): void;
+  protected abstract received(bytes: Buffer): void;
+  /** Whether it is the terminal that waits, so that its silence is no reason to close. */
+  protected abstract get maySayNothing(): boolean;
+
+  /** For the middle of a large message. */
+  protected resumeInTurn(): void {
+    this.socket.pause();
+    largeReads.add((this.resume ??= () => this.socket.resume()));
+  }
+
+  /** Gives the sender so long for the rest of its message, counted from the first call since `stopAwaiting`. */
+  protected awaitRest(onTooSlow: () => void, limitMs = this.context.limits.slowSenderMs): void {
+    this.slowSender ??= setTimeout(onTooSlow, limitMs);
+  }
+
+  protected stopAwaiting(): void {
+    if (!this.slowSender) return;
+    clearTimeout(this.slowSender);
+    this.slowSender = undefined;
+    this.terminals.arrived(this);
+  }
+
+  /** The socket is read for a while longer, since closing it on unread bytes could discard the last reply. */
+  protected endGently(): void {
+    const { socket, context } = this;
+    if (!socket.writable) return;
+    socket.resume().end(() => {
+      if (socket.destroyed) return;
+      const deadline = setTimeout(() => socket.destroy(), Math.max(context.limits.slowSenderMs, LINGER_MS)).unref();
+      socket.on('close', () => clearTimeout(deadline)).setTimeout(LINGER_MS, () => socket.destroy());
+    });
+  }
+
+  private count(exchanges: number, advices: number): void {
+    this.inFlight += exchanges;
+    this.advicesInFlight += advices;
+    this.terminals.noteUse(this);
+  }
+}
+
+/** The connections of one listener. At a limit, that which matters least makes way (I3, H14). */
+export class Terminals {
+  /** Whether each HTTP reply is to say `Connection: close`. */
+  isDraining = false;
+  readonly connections = new Set<TerminalConnection>();
+  readonly exchanges = new Set<InFlight>();
+  /** With since when, longest idle first. */
+  private readonly idle = new Map<TerminalConnection, number>();
+  /** Those whose message is still arriving, with the bytes that each holds, slowest first. */
+  private readonly slowSenders = new Map<TerminalConnection, number>();
+  private arrivingBytes = 0;
+  /** Newest last. Some may have other exchanges by now, or be gone. */
+  private withAdvices: TerminalConnection[] = [];
+
+  constructor(
+    readonly context: RouteContext,
+    private readonly maxConnections: number,
+    private readonly Connection: WireFormat,
+  ) {}
+
+  /** Whether a message is on its way that is no exchange yet: part of it has come, or its connection just has. */
+  get expectsMessage(): boolean {
+    const nowMs = performance.now();
+    return [...this.connections].some(
+      (each) => each.newUntil > nowMs || (each.inFlight === 0 && this.slowSenders.has(each)),
+    );
+  }
+
+  readonly accept = (socket: Socket): void => {
+    const { monitor } = this.context;
+    socket.on('error', () => socket.destroy());
+    if (this.connections.size >= this.maxConnections && !this.evict(this.leastNeeded())) {
+      monitor.decided('other', 'unavailable');
+      logIncident(monitor, 'refused_connections', peerOf(socket), 'too many connections');
+      return void socket.end(this.Connection.NO_ROOM, () => socket.destroy());
+    }
+    largeReads.noteArrival();
+    const connection = new this.Connection(this, socket);
+    this.connections.add(connection);
+    this.noteUse(connection);
+  };
+
+  /** Notes the bytes of an unfinished message. Where all such take too much, the slowest senders make way. */
+  arriving(connection: TerminalConnection, bytes: number): void {
+    this.arrivingBytes += bytes - (this.slowSenders.get(connection) ?? 0);
+    this.slowSenders.set(connection, bytes);
+    for (const slowest of this.slowSenders.keys()) {
+      if (this.arrivingBytes <= MAX_ARRIVING_BYTES) break;
+      this.evict(slowest);
+    }
+  }
+
+  arrived(connection: TerminalConnection): void {
+    this.arrivingBytes -= this.slowSenders.get(connection) ?? 0;
+    this.slowSenders.delete(connection);
+  }
+
+  /** Keeps the lists from which `leastNeeded` chooses with no search. */
+  noteUse(connection: TerminalConnection): void {
+    if (!this.connections.has(connection)) return;
+    if (connection.inFlight === 0) this.idle.set(connection, this.context.clock.monotonicMs());
+    else this.idle.delete(connection);
+    if (connection.hasOnlyAdvices && this.withAdvices.push(connection) > 2 * this.connections.size + 64)
+      this.withAdvices = [...new Set(this.withAdvices)].filter(this.waitsOnlyForAdvices);
+  }
+
+  remove(connection: TerminalConnection): void {
+    this.connections.delete(connection);
+    this.idle.delete(connection);
+    this.arrived(connection);
+  }
+
+  /** An advice goes on without its terminal, which retransmits. A request that is cut off has failed, so none is. */
+  private leastNeeded(): TerminalConnection | undefined {
+    const [[longestIdle, since] = [undefined, Infinity]] = this.idle;
+    if (this.context.clock.monotonicMs() - since >= SETTLED_MS) return longestIdle;
+    const [slowest] = this.slowSenders.keys();
+    if (slowest) return slowest;
+    for (let newest = this.withAdvices.pop(); newest; newest = this.withAdvices.pop())
+      if (this.waitsOnlyForAdvices(newest)) return newest;
+    return longestIdle;
+  }
+
+  private readonly waitsOnlyForAdvices = (connection: TerminalConnection): boolean =>
+    connection.hasOnlyAdvices && this.connections.has(connection);
+
+  private evict(connection: TerminalConnection | undefined): boolean {
+    if (!connection) return false;
+    const isSlow = this.slowSenders.has(connection);
+    const who = isSlow ? 'a slow sender' : 'a terminal that waited for an advice';
+    if (isSlow || connection.hasOnlyAdvices)
+      logIncident(this.context.monitor, 'refused_connections', connection.peer, `${who} made way`);
+    this.remove(connection);
+    connection.socket.destroy();
+    return true;
+  }
+}
+
+/** Ask while the socket is open: it does not know afterwards. */
+export function peerOf(socket: Socket): string {
+  return socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '') ?? 'unknown';
+}
