@@ -163,14 +163,18 @@ function unknown(name: string): ConfigError {
   return new ConfigError(`${name.slice(0, 100)}: unknown setting; expected ${expected}`);
 }
 
+/** `name` is what a failure is reported under. */
+export function readNamedFile(name: string, file: string): string {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch (error) {
+    throw new ConfigError(`${name}: cannot be read (${causeOf(error)})`);
+  }
+}
+
 function readFile(file: string): Tree {
   if (file.trim() === '') throw new ConfigError(`--config or ${CONFIG_VARIABLE}: empty; name a file, or leave it out`);
-  let text: string;
-  try {
-    text = readFileSync(file, 'utf8');
-  } catch (error) {
-    throw new ConfigError(`${file}: cannot be read (${causeOf(error)})`);
-  }
+  const text = readNamedFile(file, file);
   // What a failed template leaves, and what a reload sees of a file that is being written.
   if (text.trim() === '') throw new ConfigError(`${file}: empty; expected settings, or at least a comment`);
   if (/[\0\uFFFD]/.test(text.replace(/(?:^|\s)#[^\n\0]*/g, '')))

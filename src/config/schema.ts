@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import { parseStatusUrl } from '../protocols/nexo/status-url.ts';
 import { group, leavesOf, optional, setting, table } from './setting.ts';
 import {
+  asOneItem,
   databaseUrl,
   duration,
   endpoint,
@@ -10,9 +11,8 @@ import {
   hostAndPort,
   listOf,
   oneOf,
-  oneOrMore,
-  separator,
   path,
+  separator,
   signerUrl,
   size,
   text,
@@ -225,7 +225,10 @@ export const schema = group({
       text,
       "The columns of the host's booking file, by heading or position, such as `poi=Terminal,txRef=Ref,amount=#5`.",
     ),
-    where: optional(oneOrMore(text), 'Which rows are bookings, such as `Status=OK,SETTLED`, or a list of such tests.'),
+    where: optional(
+      listOf(text, asOneItem),
+      'Which rows are bookings, such as `Status=OK,SETTLED`, or a list of such tests.',
+    ),
     headerRow: optional(headerRow, 'The row that has the headings, or 0 for none.'),
     separator: optional(separator, 'What stands between cells: one character, `tab`, `space` or `tilde`.'),
     decimalMark: optional(oneOf('.', ','), 'The decimal mark of its amounts: `.` or `,`.'),

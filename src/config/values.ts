@@ -110,23 +110,14 @@ export const signerUrl = value('unix:/path/to/socket, or an http URL with no use
     : undefined;
 });
 
-/** A YAML list, or text with commas. */
-export function listOf<T>(item: Value<T>): v.GenericSchema<string | string[], T[]> {
-  const split = (given: string | string[]): string[] => (typeof given === 'string' ? given.split(',') : given);
-  return v.pipe(
-    v.custom<string | string[]>(() => true),
-    v.transform(split),
-    v.array(item, 'expected a list'),
-  );
-}
+const atCommas = (given: unknown): unknown => (typeof given === 'string' ? given.split(',') : given);
 
-/** A YAML list, or one item, in which a comma is nothing special. */
-export function oneOrMore<T>(item: Value<T>): v.GenericSchema<unknown, T[]> {
-  return v.pipe(
-    v.unknown(),
-    v.transform((given) => [given].flat()),
-    v.array(item),
-  );
+/** For a list whose items may hold commas. */
+export const asOneItem = (given: unknown): unknown => [given].flat();
+
+/** A YAML list, or text that `split` makes one of. */
+export function listOf<T>(item: Value<T>, split = atCommas): v.GenericSchema<unknown, T[]> {
+  return v.pipe(v.unknown(), v.transform(split), v.array(item, 'expected a list'));
 }
 
 export const headerRow = wholeNumber(0, 1000);

@@ -21,7 +21,7 @@ import { advice } from './pages/advice.tsx';
 import { audit } from './pages/audit.tsx';
 import { overview } from './pages/overview.tsx';
 import { reconcileRoutes } from './pages/reconcile/routes.tsx';
-import type { Uploads } from './pages/reconcile/uploads.ts';
+import type { Uploads } from './pages/reconcile/uploads.tsx';
 import { resolve } from './pages/resolve.tsx';
 import { search } from './pages/search.tsx';
 import { timeZone } from './pages/time-zone.tsx';

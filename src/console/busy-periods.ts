@@ -27,15 +27,12 @@ export class KeptReports {
   async overview(books: Books, sinceMs: number): Promise<Overview & { figures: Figures | undefined }> {
     const isBusy = (await startOfReach(books, { sinceMs })) !== undefined;
     const current = await overview(books, isBusy ? { sinceMs, untilMs: sinceMs } : { sinceMs });
-    this.forgetOld(books.clock.wallMs());
+    for (const [old, { madeAt }] of this.bySince)
+      if (books.clock.wallMs() >= madeAt + KEPT_MS) this.bySince.delete(old);
     return { ...current, figures: isBusy ? this.bySince.get(sinceMs) : { report: current.report } };
   }
 
   async renew(books: Books, sinceMs: number): Promise<void> {
     this.bySince.set(sinceMs, { report: await report(books, { sinceMs }), madeAt: books.clock.wallMs() });
-  }
-
-  private forgetOld(nowMs: number): void {
-    for (const [sinceMs, { madeAt }] of this.bySince) if (nowMs >= madeAt + KEPT_MS) this.bySince.delete(sinceMs);
   }
 }

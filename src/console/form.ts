@@ -1,3 +1,4 @@
+import { maskCardNumbers } from '../ledger/card-numbers.ts';
 import { type AdviceFilter, filterOf } from '../operations/find.ts';
 import { InputError } from '../operations/input.ts';
 import { type Justification, checkJustification } from '../operations/justification.ts';
@@ -14,13 +15,20 @@ export type Typed = Record<string, string | undefined>;
 /** By the name of the field. */
 export type Mistakes = Record<string, string | undefined>;
 
-export function mistakeInReason(justification: Justification): string | undefined {
+/** What is wrong with the input, as a sentence. Any other error is thrown again. */
+export function mistakeIn(error: unknown): string {
+  if (!(error instanceof InputError)) throw error;
+  return maskCardNumbers(sentence(error.message));
+}
+
+/** Who asks for a change and why, with what is wrong with that. */
+export function justificationIn(c: PageContext, { reason = '' }: Typed): [Justification, mistake?: string] {
+  const justification = { actor: { user: c.var.session.user.name }, reason };
   try {
     checkJustification(justification);
-    return undefined;
+    return [justification];
   } catch (error) {
-    if (error instanceof InputError) return sentence(error.message);
-    throw error;
+    return [justification, mistakeIn(error)];
   }
 }
 
@@ -55,8 +63,8 @@ export function readFilter(c: PageContext, typed: Typed): { filter?: AdviceFilte
       if (typed[name] !== undefined)
         Object.assign(filter, { [name]: filterOf({ [name]: typed[name] }, c.var.clock.wallMs())[name] });
     } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      mistakes[name] = name === 'id' ? 'Expected the number of an entry.' : sentence(error.message);
+      const mistake = mistakeIn(error);
+      mistakes[name] = name === 'id' ? 'Expected the number of an entry.' : mistake;
     }
   }
   for (const name of ['since', 'until'] as const) {

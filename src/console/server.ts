@@ -11,7 +11,7 @@ import { OpenIdProvider } from './access/oidc.ts';
 import { randomId } from './access/sessions.ts';
 import { createApp } from './app.tsx';
 import type { Services } from './context.ts';
-import { Uploads } from './pages/reconcile/uploads.ts';
+import { Uploads } from './pages/reconcile/uploads.tsx';
 
 /** Longer than the largest file takes to compare. */
 const SILENCE_MS = 5 * 60_000;

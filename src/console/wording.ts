@@ -1,10 +1,7 @@
 import type { Settings } from '../config/schema.ts';
 import type { Kind } from '../ledger/entry.ts';
 import type { Resolution } from '../ledger/resolution.ts';
-import { givesMoneyBack, movesMoney } from '../ledger/sale.ts';
 import type { AdviceType } from '../ledger/summary.ts';
-import { printable } from '../operations/formats.ts';
-import { type Money, type Sum, describeMoney, ofTypes } from '../operations/totals.ts';
 import { usePage } from './context.ts';
 
 export type Action = Resolution['action'];
@@ -48,19 +45,6 @@ export const ACTION_LABELS: Record<Action, string> = {
   reopen: 'Undo the last resolution',
 };
 
-export function costOfMistake(action: Action, money: Money, { host, sender, retransmission }: Words): string {
-  const taken = moneyText(ofTypes(money, (type) => movesMoney(type) && !givesMoneyBack(type)));
-  const returned = moneyText(ofTypes(money, givesMoneyBack));
-  const cost = (ofSales: string, ofMoneyBack: string): string =>
-    (taken && ` Up to ${taken} ${ofSales}.`) + (returned && ` Up to ${returned} ${ofMoneyBack}.`);
-  return {
-    processed: `The ${sender} is told that all is well and stops trying, though ${host} never booked it.${cost('is lost, and only reconciling will show it', 'never goes back to customers')}`,
-    not_processed: `The next ${retransmission} is booked a second time.${cost('is charged to customers twice', 'goes back to customers twice')}`,
-    close: `Nobody is reminded of it again.${cost('stays uncollected, or charged twice', 'stays with the merchant, or goes back twice')}`,
-    reopen: `What the proxy has answered or forwarded since cannot be called back. The next page says what that was.`,
-  }[action];
-}
-
 export const TYPE_LABELS: Record<AdviceType, string> = {
   sale: 'Sale',
   refund: 'Refund',
@@ -86,30 +70,3 @@ const CODES = new Map([
 /** A response code or a message function in words, if it has any. */
 export const meaningOf = (code: string): string => CODES.get(code) ?? code;
 export const nameOfCode = (code: string): string => (CODES.has(code) ? `${meaningOf(code)} (${code})` : code);
-
-/** A sender chooses the currency, so there can be any number of them. */
-const MAX_CURRENCIES = 12;
-
-/** Someone else's text, with what is invisible or would reorder its neighbours spelt out. */
-export function text(given: string | null | undefined): string | null {
-  return given ? printable(given) : null;
-}
-
-/** Digit for digit as it was sent: thousands are set apart by a narrow space, which no reader takes for a decimal mark. */
-export function amountText(amount: string | null, currency: string | null): string {
-  const digits = (text(amount) ?? '').replace(/^-?\d{5,}(?=\.\d*$|$)/, (whole) =>
-    whole.replace(/\B(?=(?:\d{3})+$)/g, '\u202F'),
-  );
-  return `${digits} ${text(currency) ?? ''}`.trim();
-}
-
-export function amountsText({ amounts }: Sum): string {
-  const all = Object.entries(amounts).map(([currency, amount]) => amountText(amount, currency));
-  const more = all.length > MAX_CURRENCIES ? [`${all.length - MAX_CURRENCIES} more currencies`] : [];
-  return [...all.slice(0, MAX_CURRENCIES), ...more].join(' + ');
-}
-
-/** Each type by itself. */
-export function moneyText(money: Pick<Money, 'byType'>): string {
-  return describeMoney(money, amountsText);
-}

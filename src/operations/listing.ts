@@ -2,9 +2,10 @@ import { NO_BATCH_RESULT, mayBookFromBatch } from '../ledger/doubles.ts';
 import { KINDS, type Kind, Listed, type State, resolutionsOf } from '../ledger/entry.ts';
 import { type AdviceType, type Summary, typeOf } from '../ledger/summary.ts';
 import { isoTime } from '../runtime/clock.ts';
-import { type BatchRow, Sales } from '../store/sales.ts';
+import type { BatchRow } from '../store/sales.ts';
 import type { EntryRow, Search } from '../store/search.ts';
 import type { Listing } from './formats.ts';
+import { historiesOf } from './history.ts';
 
 /** An advice as operators and their programs see it. The field names are a promise to users. */
 export interface Line extends Pick<Summary, Shown> {
@@ -79,15 +80,10 @@ export function inBatchOf(batchRows: BatchRow[]): InBatch | null {
 
 /** One line for each row, in their order. */
 export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]> {
-  const sales = new Sales(search);
-  const relativesOf = await sales.relativesOf(rows);
-  const batchRowsOf = await sales.batchRows(rows.flatMap((row) => [row, ...relativesOf(row).advice]));
-  const notesOf = await search.notes(rows);
-  return rows.map((row) => {
+  return (await historiesOf(search, rows)).map(({ entry: row, tries, sale, batchRows, ownNotes }) => {
     const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, merchant, authCode, hostTxId } = row;
-    const advice = [row, ...relativesOf(row).advice];
     const total = (countOf: (entry: EntryRow) => number | null): number | null =>
-      advice.some(({ stopped }) => stopped === null) ? null : advice.reduce((sum, it) => sum + (countOf(it) ?? 0), 0);
+      tries.some(({ stopped }) => stopped === null) ? null : tries.reduce((sum, it) => sum + (countOf(it) ?? 0), 0);
     return {
       id,
       kind: kindsOf(row)[0] ?? null,
@@ -112,9 +108,9 @@ export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]>
       wouldStop: total(({ wouldStop }) => wouldStop),
       arrivedAt: isoTime(row.arrivedAt),
       changedAt: isoTime(row.changedAt),
-      inBatch: inBatchOf(advice.flatMap(batchRowsOf)),
-      sale: relativesOf(row).sale.map(briefly),
-      audit: notesOf(id).map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
+      inBatch: inBatchOf(batchRows),
+      sale: sale.map(briefly),
+      audit: ownNotes.map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
     };
   });
 }

@@ -9,10 +9,7 @@ export interface Stage {
 }
 
 /** What `demo` shows. Each step checks what it says, and throws if the proxy did otherwise. */
-export interface Story {
-  host: SimulatedServer<Application>;
-  /** For the proxy, by setting name. */
-  settings?: Record<string, string>;
+export interface Story extends Pick<Traffic, 'host' | 'settings'> {
   tell(stage: Stage): Promise<void>;
   /** What to try by hand afterwards. */
   invitation(url: string): string;

@@ -6,7 +6,11 @@ import { child, leaf, value } from '../protocols/nexo/xml/reader.ts';
 import type { SecurityModule } from './security.ts';
 import type { Application, Received, Sent } from './server.ts';
 
-const XML = { 'Content-Type': 'application/xml' };
+const xml = (status: number, body: Sent['body']): Sent => ({
+  status,
+  headers: { 'Content-Type': 'application/xml' },
+  body,
+});
 
 export interface Booking {
   number: number;
@@ -37,14 +41,10 @@ export class LegacyHost implements Application {
       return { status: 404, headers: { 'Content-Type': 'text/plain' }, body: 'not a nexo message\n' };
     if (message.name === REJECTION) return undefined;
     const type = adviceTypeOf(message);
-    if (!type) return { status: 200, headers: XML, body: approval(message, now) };
+    if (!type) return xml(200, approval(message, now));
     const advice = readAdvice(message, type);
     if (typeof advice === 'string')
-      return {
-        status: 400,
-        headers: XML,
-        body: documentOf(composeRejection(echoOf(message), 'PARS', advice, now), message.envelope),
-      };
+      return xml(400, documentOf(composeRejection(echoOf(message), 'PARS', advice, now), message.envelope));
 
     this.booked += 1;
     const isDouble = this.seen.has(advice.match);
@@ -56,11 +56,7 @@ export class LegacyHost implements Application {
       '<Rspn>',
       `${leaf('RcncltnId', String(this.booked))}<Rspn>`,
     );
-    return {
-      status: 200,
-      headers: XML,
-      body: advice.trailer && this.security ? this.security.signResponse(response, body) : response,
-    };
+    return xml(200, advice.trailer && this.security ? this.security.signResponse(response, body) : response);
   }
 }
 

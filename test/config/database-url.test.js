@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { loadSettings } from '#src/config/load';
-import { describeSettings } from '#src/config/reference';
+import { describeSettings } from '#src/cli/commands/check';
 import { parseDatabaseUrl } from '#src/store/postgres/url';
 
 const load = (url) => loadSettings({ flags: { 'store.url': url } });

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { loadSettings } from '#src/config/load';
-import { referenceTable } from '#src/config/reference';
+import { referenceTable } from './reference-table.js';
 import { LEAVES } from '#src/config/schema';
 import { IMAGE_ENVIRONMENT } from '../ops/files.js';
 import { folder } from '../rig/proxy.js';

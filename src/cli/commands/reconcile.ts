@@ -26,7 +26,7 @@ interface ReconcileFlags extends FormatOptions, TypedPeriod, TypedLayout, Contro
 }
 
 /** What `--summary --json` prints. The field names are a promise to users. */
-interface Outcome extends ReconciliationSummary {
+interface RunSummary extends ReconciliationSummary {
   /** These two are null without `--apply`. */
   run: number | null;
   applied: Record<'booked' | 'absent' | 'changed', number> | null;
@@ -54,13 +54,13 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, [file = '
       : { name: 'standard input', chunks: process.stdin };
     const result = await compare(books, source, {
       ...options,
-      onProgress: ({ step, done, total }) => bar.show(STEPS[step], done, total ?? stats?.size),
+      onProgress: (step, done, total) => bar.show(STEPS[step], done, total ?? stats?.size),
     }).finally(() => bar.clear());
     try {
       // First, so that a reader of the output who leaves early cannot stop it.
       const onBegun = (run: number): void => console.error(`Run ${run} has begun.`);
       const applied = flags.apply && (await result.apply(books, justification, flags.only, onBegun));
-      const outcome: Outcome = {
+      const summary: RunSummary = {
         ...result.summary,
         run: applied?.run ?? null,
         applied: applied
@@ -69,24 +69,24 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, [file = '
         open: await worklistCounts(books),
         needsPerson: await result.needsPerson(books),
       };
-      if (flags.exitCode && outcome.needsPerson) process.exitCode = NEEDS_PERSON;
+      if (flags.exitCode && summary.needsPerson) process.exitCode = NEEDS_PERSON;
       const output = flags.json || flags.csv ? process.stderr : process.stdout;
-      if (outcome.misfit !== null) await print([`${outcome.misfit}\n\n`], output);
+      if (summary.misfit !== null) await print([`${summary.misfit}\n\n`], output);
       for (const line of applied ? describeMasking(justification, source.name) : []) console.error(line);
-      if (flags.summary && flags.json) return await print([`${JSON.stringify(outcome)}\n`]);
+      if (flags.summary && flags.json) return await print([`${JSON.stringify(summary)}\n`]);
       if (!flags.summary) {
         await printRows(result.findings(books), flags, FINDING_LISTING);
         await print(['\n'], output);
       }
-      await print(describe(outcome, layout, flags.only), output);
+      await print(describe(summary, layout, flags.only), output);
     } finally {
       result.close();
     }
   });
 }
 
-async function* describe(outcome: Outcome, given: Layout, only: Only): AsyncGenerator<string> {
-  const { file, rows, passedOver, layout, agreed, findings, misfit, notes, open } = outcome;
+async function* describe(summary: RunSummary, given: Layout, only: Only): AsyncGenerator<string> {
+  const { file, rows, passedOver, layout, agreed, findings, misfit, notes, open } = summary;
   const leftOut = layout.where ? `, and ${counted(passedOver.leftOut, 'row')} that --where leaves out` : '';
   yield `${printable(file)} has ${counted(rows, 'booking')}${leftOut}.\n`;
   const lines = [
@@ -102,11 +102,11 @@ async function* describe(outcome: Outcome, given: Layout, only: Only): AsyncGene
   for (const note of notes) if (note !== misfit) yield `${note}\n`;
   if ([given.columns, given.headerRow, given.separator].includes(undefined))
     yield `It was read with this layout, which you can save in the settings:\n${layoutSettings(layout)}`;
-  yield* describeResolutions(outcome, only);
+  yield* describeResolutions(summary, only);
   yield* describeOpen(open);
 }
 
-function* describeResolutions({ findings, applied, run }: Outcome, only: Only): Generator<string> {
+function* describeResolutions({ findings, applied, run }: RunSummary, only: Only): Generator<string> {
   const {
     booked,
     absent,

@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
 import * as client from 'openid-client';
-import { ConfigError } from '../../config/load.ts';
+import { ConfigError, readNamedFile } from '../../config/load.ts';
 import type { Settings } from '../../config/schema.ts';
 import { causeOf } from '../../runtime/cause.ts';
 import { isLoopback } from './address.ts';
@@ -94,12 +93,7 @@ function nameIn({ name, email, email_verified: isVerified, preferred_username: u
 }
 
 function readSecret(file: string): string {
-  let secret: string;
-  try {
-    secret = readFileSync(file, 'utf8').trim();
-  } catch (error) {
-    throw new ConfigError(`console.oidc.clientSecretFile: cannot be read (${causeOf(error)})`);
-  }
+  const secret = readNamedFile('console.oidc.clientSecretFile', file).trim();
   if (secret === '') throw new ConfigError('console.oidc.clientSecretFile: the file is empty');
   return secret;
 }

@@ -4,7 +4,7 @@ import type { Notice, Session } from '../access/sessions.ts';
 import { ASSET_PATHS } from '../assets.ts';
 import { href, pathOf, usePage } from '../context.ts';
 import { TimeZone } from '../time.ts';
-import { Hidden } from './field.tsx';
+import { Hidden } from './forms.tsx';
 import { Callout, Icon, type IconName } from './surfaces.tsx';
 
 const SECTIONS: { path: string; label: string; icon: IconName; covers: RegExp }[] = [

@@ -1,13 +1,12 @@
 import { Hono } from 'hono';
 import { parseTime } from '../../ledger/summary.ts';
 import { adviceById } from '../../operations/find.ts';
-import { Status, adviceColumns, referenceOf } from '../components/advice-columns.tsx';
 import { ButtonLink, Callout, Card, Facts, Heading, type Tone } from '../components/surfaces.tsx';
 import { Table } from '../components/table.tsx';
-import { Time } from '../components/values.tsx';
+import { Status, Time, adviceColumns, amountText, referenceOf, text } from '../components/values.tsx';
 import { type Env, Refusal, href } from '../context.ts';
 import { verdictOn } from '../verdict.ts';
-import { ACTION_LABELS, TYPE_LABELS, amountText, capitalised, nameOfCode, text, wordsOf } from '../wording.ts';
+import { ACTION_LABELS, TYPE_LABELS, capitalised, nameOfCode, wordsOf } from '../wording.ts';
 
 const EVENT_TONES: Record<string, Tone> = {
   arrived: 'info',

@@ -1,13 +1,13 @@
 import { Hono } from 'hono';
 import { AUDIT_LISTING, type AuditLine, auditPage, auditTrail, verifyTrail } from '../../operations/audit.ts';
-import { Filters } from '../components/field.tsx';
+import { Filters } from '../components/forms.tsx';
 import { Badge, ButtonLink, Callout, Card, Empty, Heading } from '../components/surfaces.tsx';
 import { PAGE_ROWS, Pager, Table, pageOf } from '../components/table.tsx';
-import { Time } from '../components/values.tsx';
+import { Time, text, withNote } from '../components/values.tsx';
 import { type Env, href } from '../context.ts';
 import { downloadCsv } from '../download.ts';
 import { only, readFilter, requireFilter, typedIn } from '../form.ts';
-import { capitalised, counted, text } from '../wording.ts';
+import { capitalised, counted } from '../wording.ts';
 
 const FILTERS = ['id', 'since', 'until'] as const;
 
@@ -83,14 +83,7 @@ audit.get('/audit', async (c) => {
                     </>
                   ),
                 },
-                {
-                  label: 'Who',
-                  cell: ({ user, by }) => (
-                    <>
-                      {text(user)} {by && by !== user && <small>for {text(by)}</small>}
-                    </>
-                  ),
-                },
+                { label: 'Who', cell: ({ user, by }) => withNote(text(user), by && by !== user && `for ${text(by)}`) },
                 { label: 'Why', cell: ({ reason }) => text(reason) },
               ]}
             />

@@ -20,30 +20,20 @@ import {
 import { worklist } from '../../operations/worklist.ts';
 import type { Notice } from '../access/sessions.ts';
 import { requireResolver } from '../access/sign-in.ts';
-import { adviceColumns, referenceOf } from '../components/advice-columns.tsx';
-import { Confirm, Field } from '../components/field.tsx';
+import { Confirm, CostOfMistake, Field } from '../components/forms.tsx';
 import { Callout, Card, Heading } from '../components/surfaces.tsx';
 import { PAGE_ROWS, Table } from '../components/table.tsx';
+import { adviceColumns, moneyText, referenceOf, text } from '../components/values.tsx';
 import { type Env, type PageContext, Refusal, localPath } from '../context.ts';
-import { MAX_IDS, type Typed, mistakeInReason, typedIn } from '../form.ts';
-import {
-  ACTION_LABELS,
-  type Action,
-  costOfMistake,
-  countedEntries,
-  grouped,
-  moneyText,
-  nameOfCode,
-  text,
-  wordsOf,
-} from '../wording.ts';
+import { MAX_IDS, type Typed, justificationIn, typedIn } from '../form.ts';
+import { ACTION_LABELS, type Action, countedEntries, grouped, nameOfCode, wordsOf } from '../wording.ts';
 import { worklistFilter } from './worklist.tsx';
 
 const MAX_DETAILS = 5;
 
 type EntryRow = NonNullable<Result['row']>;
 
-interface Request {
+interface Selection {
   action: Action;
   ids: number[];
   /** The run that is to be undone, whose entries those are. */
@@ -58,26 +48,25 @@ const oneAtATime = pLimit(1);
 export const resolve = new Hono<Env>();
 
 // By POST too, since more entries can be ticked than fit in an address.
-resolve.on(['GET', 'POST'], '/', (c) => c.var.books.use(async (books) => review(c, books, await requestOf(c, books))));
+resolve.on(['GET', 'POST'], '/', (c) =>
+  c.var.books.use(async (books) => review(c, books, await selectionOf(c, books))),
+);
 
 resolve.post('/confirm', (c) =>
   c.var.books.use(async (books) => {
-    const request = await requestOf(c, books);
-    const { action, ids, back, typed } = request;
-    const order = {
-      resolution: resolutionIn(request, books),
-      actor: { user: c.var.session.user.name },
-      reason: typed.reason ?? '',
-    };
-    const reasonError = mistakeInReason(order);
+    const selection = await selectionOf(c, books);
+    const { action, ids, back, typed } = selection;
+    const resolution = resolutionIn(selection, books);
+    const [justification, reasonError] = justificationIn(c, typed);
+    const order = { resolution, ...justification };
     if (reasonError) {
       c.status(400);
-      return review(c, books, request, { reasonError });
+      return review(c, books, selection, { reasonError });
     }
     return oneAtATime(async () => {
       if (versionOf(await books.search.byIds(ids)) !== typed.version) {
         c.status(409);
-        return review(c, books, request, { hasChanged: true });
+        return review(c, books, selection, { hasChanged: true });
       }
       const results: Result[] = [];
       for await (const result of resolveAll(books, ids, order)) results.push(result);
@@ -88,7 +77,7 @@ resolve.post('/confirm', (c) =>
   }),
 );
 
-async function requestOf(c: PageContext, books: Books): Promise<Request> {
+async function selectionOf(c: PageContext, books: Books): Promise<Selection> {
   requireResolver(c);
   const typed = await typedIn(c);
   const back = localPath(typed.back ?? '/worklist');
@@ -112,7 +101,7 @@ async function requestOf(c: PageContext, books: Books): Promise<Request> {
   return { action, ids: [...ids], back, typed };
 }
 
-function resolutionIn({ action, run, typed }: Request, { settings }: Books): Resolution {
+function resolutionIn({ action, run, typed }: Selection, { settings }: Books): Resolution {
   return run ? { action: 'reopen', run: run.line.id } : resolutionOf(settings, action, typed.rspn);
 }
 
@@ -125,14 +114,14 @@ function versionOf(rows: EntryRow[]): string {
 async function review(
   c: PageContext,
   books: Books,
-  request: Request,
+  selection: Selection,
   { reasonError, hasChanged }: { reasonError?: string; hasChanged?: boolean } = {},
 ): Promise<Response> {
-  const { action, ids, run, back, typed } = request;
+  const { action, ids, run, back, typed } = selection;
   const words = wordsOf(books.settings);
   const rows = await books.search.byIds(ids);
   const rowsById = new Map(rows.map((row) => [row.id, row]));
-  const plan = await planOf(books, ids, resolutionIn(request, books));
+  const plan = await planOf(books, ids, resolutionIn(selection, books));
   const unfit = new Set(plan.objections.map(({ id }) => id));
   const fit = rows.filter(({ id }) => !unfit.has(id));
   const lines = await linesOf(books.search, fit.slice(0, PAGE_ROWS));
@@ -156,6 +145,7 @@ async function review(
   const chosen = run
     ? { run: String(run.line.id), version: versionOf(rows) }
     : { id: fit.map(({ id }) => id).join(), version: versionOf(fit) };
+  const risk = action === 'reopen' ? 'What cannot be undone' : 'If this is wrong';
   const reason = { value: typed.reason, error: reasonError };
   const columns = adviceColumns(words);
   const lastNote = ({ audit }: Line): string | null => {
@@ -200,9 +190,7 @@ async function review(
             {plan.count > lines.length && <footer class="muted">And {grouped(plan.count - lines.length)} more.</footer>}
           </Card>
           {warnings.length > 0 && <Callout tone="info" title="Look at the whole sale first" lines={warnings} />}
-          <Callout tone="warn" title={action === 'reopen' ? 'What cannot be undone' : 'If this is wrong'}>
-            <p>{costOfMistake(action, plan, words)}</p>
-          </Callout>
+          <CostOfMistake title={risk} action={action} money={plan} />
           <Confirm
             action="/resolve/confirm"
             values={{ action, back, ...chosen }}

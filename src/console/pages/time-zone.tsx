@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { getCookie, setCookie } from 'hono/cookie';
 import { cookieOptions } from '../access/sign-in.ts';
-import { Field, Hidden } from '../components/field.tsx';
+import { Field, Hidden } from '../components/forms.tsx';
 import { Card, Heading } from '../components/surfaces.tsx';
 import { type Env, localPath } from '../context.ts';
 import { typedIn } from '../form.ts';

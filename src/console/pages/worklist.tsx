@@ -7,11 +7,10 @@ import {
   worklistCounts,
   worklistPage,
 } from '../../operations/worklist.ts';
-import { KindBadge, adviceColumns, referenceOf } from '../components/advice-columns.tsx';
-import { Filters, Hidden } from '../components/field.tsx';
+import { Filters, Hidden } from '../components/forms.tsx';
 import { ButtonLink, Card, Empty, Heading, Tile } from '../components/surfaces.tsx';
 import { type Column, Pager, Table, pageOf } from '../components/table.tsx';
-import { CountAndAmounts } from '../components/values.tsx';
+import { CountAndAmounts, KindBadge, adviceColumns, referenceOf } from '../components/values.tsx';
 import { type Env, type PageContext, href, pathOf } from '../context.ts';
 import { downloadCsv } from '../download.ts';
 import { type Typed, only, readFilter, requireFilter, typedIn } from '../form.ts';
@@ -19,11 +18,6 @@ import { ACTION_LABELS, type Action, explainKind, grouped, wordsOf } from '../wo
 
 const FILTERS = ['txRef', 'poi', 'amount', 'since', 'until'] as const;
 const SORTS = ['arrivedAt', 'amount', 'poi'] as const;
-
-interface Order {
-  sort: (typeof SORTS)[number];
-  descending: boolean;
-}
 
 /** The buttons that are worth showing. The books decide what fits each entry. */
 const OFFERED: Record<Kind, Action[]> = {
@@ -52,10 +46,7 @@ worklist.get('/worklist', async (c) => {
   const kind = kindIn(typed);
   const narrowed = only(typed, FILTERS);
   const { filter, mistakes } = readFilter(c, narrowed);
-  const order: Order = {
-    sort: SORTS.find((it) => it === typed.sort) ?? 'arrivedAt',
-    descending: typed.order === 'desc',
-  };
+  const order = { sort: SORTS.find((it) => it === typed.sort) ?? 'arrivedAt', descending: typed.order === 'desc' };
   const sorted = only(typed, ['sort', 'order']);
   const query = { kind, ...narrowed, ...sorted };
   const link = (changes: Parameters<typeof href>[1]): string => href('/worklist', { ...query, ...changes });
@@ -68,7 +59,7 @@ worklist.get('/worklist', async (c) => {
   if (lines.length === 0 && page.number > 1) return c.redirect(link({ page: pageOf(typed.page, total).number }));
 
   const columns = adviceColumns(words);
-  const sortable = (column: Column<Line>, sort: Order['sort']): Column<Line> => {
+  const sortable = (column: Column<Line>, sort: typeof order.sort): Column<Line> => {
     const isCurrent = order.sort === sort;
     const descends = isCurrent ? !order.descending : sort === 'amount';
     const direction = isCurrent ? (order.descending ? 'descending' : 'ascending') : undefined;
@@ -121,16 +112,7 @@ worklist.get('/worklist', async (c) => {
                   ),
                 },
                 columns.reference,
-                {
-                  label: 'Kind',
-                  cell: ({ kinds }) => (
-                    <>
-                      {kinds.map((each) => (
-                        <KindBadge kind={each} />
-                      ))}
-                    </>
-                  ),
-                },
+                { label: 'Kind', cell: ({ kinds }) => kinds.map((each) => <KindBadge kind={each} />) },
                 lines.some(({ poi }) => poi) && sortable(columns.sender, 'poi'),
                 columns.type,
                 sortable(columns.amount, 'amount'),

@@ -7,9 +7,9 @@ import { HELD_AFTER_LOSS, TERMINAL_CLOCK_ERROR_MS } from '../../ledger/transitio
 import { type BriefRow, plainId } from '../../store/search.ts';
 import { fromMinorUnits } from '../amounts.ts';
 import { lastHeardOn } from '../find.ts';
+import type { History } from '../history.ts';
 import type { Booking } from './booking-file.ts';
 import { magnitude } from './file-amounts.ts';
-import type { Story } from './stories.ts';
 import type { Witnesses } from './witnesses.ts';
 
 /** Whether the lack of a row proves that an unknown advice is not booked. A wrong yes books it twice (U6). It is pure. */
@@ -19,7 +19,7 @@ export interface WholePeriod {
   untilMs: number;
 }
 
-export interface Unknown extends Story {
+export interface Unknown extends History {
   /** The entries that have its terminal and reference. */
   namesakes: BriefRow[];
   /** Whether the file has a row of each other advice of its sale that the host may have approved. */
@@ -64,7 +64,7 @@ function doubtInAdvice(unknown: Unknown, { hasTerminals, hasReversalTypes }: Evi
   if (tries.some(isInFlight)) return 'it is on its way to the host again';
   if (entry.code !== null) return 'the host has said that it has this reference, with another amount';
   if (tries.some(isKnownToExist)) return 'the host has said that it has it';
-  if (unknown.isInBatch) return 'a batch had it too';
+  if (unknown.batchRows.length > 0) return 'a batch had it too';
   if (sale.some((other) => isSameBooking(entry, other) && mayBeApproved(other)))
     return 'the sale came in another exchange too';
   if (undoes(entry)) {

@@ -4,6 +4,7 @@ import { isSameBooking, undoes, undoneBy } from '../../ledger/sale.ts';
 import { Sales } from '../../store/sales.ts';
 import { type BriefRow, type EntryRow, plainId } from '../../store/search.ts';
 import type { Books } from '../books.ts';
+import { historiesOf } from '../history.ts';
 import {
   type Evidence,
   type Unknown,
@@ -16,7 +17,6 @@ import type { Agreement, Expected } from './agreement.ts';
 import { Presence, type Terms } from './compare.ts';
 import { hasTerminals } from './mapping.ts';
 import type { RowTable } from './row-table.ts';
-import { storiesOf } from './stories.ts';
 import type { Worksheet } from './worksheet.ts';
 
 const AT_ONCE = 500;
@@ -108,10 +108,10 @@ export class Lacking {
     const { search } = this.books;
     const entries = (await search.byIds(ids)).filter(({ listed }) => listed & Listed.unknown);
     const namesakes = await this.namesakesOf(entries);
-    return (await storiesOf(search, entries)).map((story, index) => {
-      const undone = undoneBy(story.entry, story.sale).filter((each) => mayBeApproved(each));
+    return (await historiesOf(search, entries)).map((history, index) => {
+      const undone = undoneBy(history.entry, history.sale).filter((each) => mayBeApproved(each));
       const hasRestOfSale = this.sheet.presenceOf(undone).every((presence) => presence === Presence.proven);
-      return { ...story, namesakes: namesakes[index] ?? [], hasRestOfSale };
+      return { ...history, namesakes: namesakes[index] ?? [], hasRestOfSale };
     });
   }
 

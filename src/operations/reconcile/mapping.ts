@@ -209,14 +209,8 @@ function commonest(lengths: number[]): [length: number, times: number] {
   return counted.filter(([length]) => length > 1).sort((a, b) => b[1] - a[1] || b[0] - a[0])[0] ?? [1, 0];
 }
 
-/** A test that a row must pass to be a booking. */
-interface RowFilter {
-  column: string;
-  values: string[];
-  excludes: boolean;
-}
-
-function parseFilter(text: string): RowFilter {
+/** Reads a test that a row must pass to be a booking. */
+function parseFilter(text: string): { column: string; values: string[]; excludes: boolean } {
   const [, column = '', not, values = ''] = /^([^=]*?)(!?)=(.*)$/s.exec(text) ?? [];
   if (column.trim() === '')
     throw new InputError('expected a column and its values, such as Status=OK,SETTLED or #1!=T', 'where');

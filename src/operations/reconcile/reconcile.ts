@@ -5,6 +5,7 @@ import { isoTime } from '../../runtime/clock.ts';
 import type { BriefRow, EntryRow, Period } from '../../store/search.ts';
 import type { Books } from '../books.ts';
 import { counted } from '../formats.ts';
+import { type History, historiesOf, versionOf } from '../history.ts';
 import { InputError } from '../input.ts';
 import { keptSince } from '../report.ts';
 import { codesOf } from '../resolve.ts';
@@ -22,26 +23,18 @@ import type { Layout } from './layout.ts';
 import { hasTerminals } from './mapping.ts';
 import { Reconciliation } from './reconciliation.ts';
 import { RowTable } from './row-table.ts';
-import { type Story, storiesOf, versionOf } from './stories.ts';
 import { Worksheet } from './worksheet.ts';
 
 /** Brings the file and the store together. What they prove is decided in `compare`, `agreement` and `absence`. */
 
-export interface Progress {
-  step: 'reading' | 'comparing' | 'completing';
-  /** Bytes, rows or advices. */
-  done: number;
-  /** Not known while reading. */
-  total: number | undefined;
-}
+/** `done` counts bytes, rows or advices. The total is not known while reading. */
+type OnProgress<Then> = (step: 'reading' | 'comparing' | 'completing', done: number, total?: number) => Then;
 
 /** The period, if there is one, is that for which the file has every booking. */
 export interface ReconcileOptions extends Period, ControlTotals {
   layout: Layout;
-  onProgress?: ((progress: Progress) => void) | undefined;
+  onProgress?: OnProgress<void>;
 }
-
-type OnProgress = (step: Progress['step'], done: number, total: number | undefined) => Promise<void>;
 
 const REFERENCES_AT_ONCE = 250;
 /** Whole numbers are taken for minor units if this many advices agree with them so, and none does otherwise. */
@@ -56,14 +49,14 @@ export async function reconcile(books: Books, source: FileSource, options: Recon
   }
   checkTyped(options);
   // It also lets the console answer others meanwhile.
-  const progress: OnProgress = (step, done, total) => {
-    options.onProgress?.({ step, done, total });
+  const progress: OnProgress<Promise<void>> = (step, done, total) => {
+    options.onProgress?.(step, done, total);
     return setImmediate();
   };
   const [table, sheet] = [new RowTable(), new Worksheet()];
   try {
     const hash = createHash('sha256');
-    const chunks = watched(source, (piece, bytes) => (hash.update(piece), progress('reading', bytes, undefined)));
+    const chunks = watched(source, (piece, bytes) => (hash.update(piece), progress('reading', bytes)));
     const facts = await readBookings({ name: source.name, chunks }, books.settings, options.layout, table.add);
     table.amounts = facts.amounts;
     checkRowCount(options, table, source.name);
@@ -95,7 +88,7 @@ class Reconciler {
   private readonly agreement: Agreement;
   /** Until every row has been compared, it is not known what a booking's row looks like. */
   private readonly provisional = { booked: 0, doubled: 0 };
-  /** Each entry to be resolved, with the version of its story when it was compared. */
+  /** Each entry to be resolved, with the version of its history when it was compared. */
   private readonly versions = new Map<number, string>();
   private closedDoubles = 0;
 
@@ -105,7 +98,7 @@ class Reconciler {
     private readonly sheet: Worksheet,
     private readonly facts: FileFacts,
     private readonly options: ReconcileOptions,
-    private readonly progress: OnProgress,
+    private readonly progress: OnProgress<Promise<void>>,
   ) {
     const { approved, declined } = codesOf(books.settings);
     const types = [...facts.mapping.types.values()];
@@ -249,12 +242,12 @@ class Reconciler {
     const { sheet, agreement, provisional } = this;
     const { search } = this.books;
     for (const page of sheet.withdraw(finding, provisional[finding])) {
-      const stories = await storiesOf(search, await search.byIds(page.flatMap(({ id }) => id ?? [])));
-      const byId = new Map(stories.map((story) => [story.entry.id, story]));
+      const histories = await historiesOf(search, await search.byIds(page.flatMap(({ id }) => id ?? [])));
+      const byId = new Map(histories.map((history) => [history.entry.id, history]));
       for (const { id, rows, detail } of page) {
-        const story = byId.get(id ?? NaN);
-        if (!story) continue;
-        const { entry } = story;
+        const history = byId.get(id ?? NaN);
+        if (!history) continue;
+        const { entry } = history;
         const bookings = rows.flatMap((row) => this.table.row(row) ?? []);
         const doubts = bookings.map((booking) =>
           finding === 'booked' ? agreement.doubtOfBooked(booking, entry) : agreement.doubtOfRow(booking, entry),
@@ -265,9 +258,9 @@ class Reconciler {
         else if (finding === 'booked') {
           agreement.match(rows[0] ?? 0);
           // A response may have come since its row was compared.
-          this.note({ finding: isUnsettled(entry) ? 'booked' : 'agreed', entry, bookings }, story);
+          this.note({ finding: isUnsettled(entry) ? 'booked' : 'agreed', entry, bookings }, history);
         } else {
-          const isClosed = hasBeenClosed(story);
+          const isClosed = hasBeenClosed(history);
           this.closedDoubles += Number(isClosed);
           this.note({
             finding,
@@ -296,12 +289,15 @@ class Reconciler {
     ].filter((note) => note !== false);
   }
 
-  private note({ finding, entry, bookings, detail }: Omit<Comparison, 'touched' | 'presence'>, story?: Story): void {
+  private note(
+    { finding, entry, bookings, detail }: Omit<Comparison, 'touched' | 'presence'>,
+    history?: History,
+  ): void {
     const [booking] = bookings;
     const money = entry ?? (booking && moneyIn(booking, this.terms.inMinorUnits));
     if (money) this.totals[finding].add(money);
     if (finding === 'agreed') return;
-    if (story && isResolved(finding)) this.versions.set(story.entry.id, versionOf(story));
+    if (history && isResolved(finding)) this.versions.set(history.entry.id, versionOf(history));
     this.sheet.note({ finding, id: entry?.id ?? null, rows: bookings.map(({ row }) => row), detail: detail ?? null });
   }
 }
@@ -311,7 +307,7 @@ function isResolved(finding: FindingKind): boolean {
 }
 
 /** Whether a person has said that the double was put right, and nothing has been listed since. */
-function hasBeenClosed({ tries, sale }: Story): boolean {
+function hasBeenClosed({ tries, sale }: History): boolean {
   const entries = [...tries, ...sale.filter(({ txRef, type }) => txRef === tries[0]?.txRef && type === tries[0].type)];
   const closures = entries.flatMap(resolutionsOf).filter(({ action }) => action === 'close');
   return closures.some(({ listed }) => listed & Listed.doubled) && entries.every(({ listed }) => listed === 0);

@@ -5,6 +5,7 @@ import { listDoubles } from '../../pipeline/doubles.ts';
 import { Sales } from '../../store/sales.ts';
 import type { Run } from '../../store/trail/trail.ts';
 import type { Books } from '../books.ts';
+import { type History, historiesOf, stateOf, versionOf } from '../history.ts';
 import { InputError } from '../input.ts';
 import { type Justification, checkJustification } from '../justification.ts';
 import { inBatchOf } from '../listing.ts';
@@ -16,7 +17,6 @@ import { type Terms, bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
 import type { Layout } from './layout.ts';
 import type { RowTable } from './row-table.ts';
-import { type Story, stateOf, storiesOf, versionOf } from './stories.ts';
 import type { Worksheet } from './worksheet.ts';
 
 /** Most runs are then all or nothing, and a running proxy's advices wait well under a second for it. */
@@ -58,7 +58,7 @@ export class Reconciliation {
     readonly summary: ReconciliationSummary,
     private readonly table: RowTable,
     private readonly sheet: Worksheet,
-    /** Each entry to be resolved, with the version of its story when it was compared. */
+    /** Each entry to be resolved, with the version of its history when it was compared. */
     private readonly versions: Map<number, string>,
     private readonly terms: Terms,
   ) {}
@@ -131,11 +131,11 @@ export class Reconciliation {
     const run: Run = { event: this.eventOf(justification, only) };
     const resolved = new Set<number>();
     for (const part of parts) {
-      const stories = await this.unchanged(books, part);
-      const rows = stories.map(({ entry }) => entry);
+      const histories = await this.unchanged(books, part);
+      const rows = histories.map(({ entry }) => entry);
       const done = await amendAdvices(books, rows, { ...justification.actor, run }, (matchOf, runId) => {
         // All are checked first, since resolving one entry changes the others of its match.
-        const steps = stories.flatMap(({ entry, tries }) => {
+        const steps = histories.flatMap(({ entry, tries }) => {
           const match = matchOf(entry);
           const known = new Set(tries.map(stateOf));
           const isSame =
@@ -180,9 +180,9 @@ export class Reconciliation {
     return [...this.sheet.findings(finding)].flat().flatMap(({ id }) => id ?? []);
   }
 
-  private async unchanged({ search }: Books, ids: number[]): Promise<Story[]> {
-    const stories = await storiesOf(search, await search.byIds(ids));
-    return stories.filter((story) => versionOf(story) === this.versions.get(story.entry.id));
+  private async unchanged({ search }: Books, ids: number[]): Promise<History[]> {
+    const histories = await historiesOf(search, await search.byIds(ids));
+    return histories.filter((history) => versionOf(history) === this.versions.get(history.entry.id));
   }
 
   private eventOf({ reason }: Justification, only: Only): Run['event'] {
@@ -197,7 +197,7 @@ export class Reconciliation {
   }
 }
 
-function refuseIfAnyIsLost(ids: number[], left: Pick<Story, 'entry'>[]): void {
+function refuseIfAnyIsLost(ids: number[], left: Pick<History, 'entry'>[]): void {
   const kept = new Set(left.map(({ entry }) => entry.id));
   const lost = ids.find((id) => !kept.has(id));
   if (lost !== undefined)

@@ -8,15 +8,19 @@ import type { FileSource } from '../../../operations/reconcile/csv-file.ts';
 import { type Layout, columnAt, columnsText, layoutOf, parseColumns } from '../../../operations/reconcile/layout.ts';
 import { hasTerminals } from '../../../operations/reconcile/mapping.ts';
 import type { ReconcileOptions } from '../../../operations/reconcile/reconcile.ts';
-import { Field, type FieldProps, FilterFields } from '../../components/field.tsx';
+import { Field, type FieldProps, FilterFields } from '../../components/forms.tsx';
 import { ButtonLink, Callout, Card } from '../../components/surfaces.tsx';
 import { Table } from '../../components/table.tsx';
+import { text } from '../../components/values.tsx';
 import { type PageContext, usePage } from '../../context.ts';
 import { type Mistakes, type Typed, only, readFilter } from '../../form.ts';
-import { capitalised, text, useWords } from '../../wording.ts';
+import { capitalised, useWords } from '../../wording.ts';
 import { StepHeading } from './steps.tsx';
-import type { Upload } from './uploads.ts';
+import type { Upload } from './uploads.tsx';
 
+/** The form of columns, and what turns it into a layout and back. */
+
+const PERIOD = ['since', 'until'] as const;
 const MAX_CELL_LENGTH = 40;
 const MAX_COLUMNS = 200;
 const AMOUNT_FORMS = [
@@ -122,10 +126,6 @@ function shown(cell: string): string {
   const masked = maskCardNumbers(cell);
   return text(masked.length > MAX_CELL_LENGTH ? `${masked.slice(0, MAX_CELL_LENGTH)}…` : masked) ?? '';
 }
-
-/** The form of columns, to and from a layout. */
-
-const PERIOD = ['since', 'until'] as const;
 
 /** The options are undefined if there is any mistake. */
 export function readChoices(c: PageContext, typed: Typed): { options?: ReconcileOptions; mistakes: Mistakes } {

@@ -2,28 +2,16 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { type PastRun, runById } from '../../../operations/audit.ts';
 import { FINDINGS, FINDING_KINDS, type Finding, type FindingKind } from '../../../operations/reconcile/findings.ts';
 import { layoutSettings } from '../../../operations/reconcile/layout.ts';
-import type { Only, Outlook } from '../../../operations/reconcile/reconciliation.ts';
+import type { Only } from '../../../operations/reconcile/reconciliation.ts';
 import { worklistCounts } from '../../../operations/worklist.ts';
-import { referenceOf } from '../../components/advice-columns.tsx';
-import { Confirm, type FieldProps } from '../../components/field.tsx';
+import { Confirm, CostOfMistake, type Reason } from '../../components/forms.tsx';
 import { Badge, ButtonLink, Callout, Card, Empty, Tile, type Tone } from '../../components/surfaces.tsx';
 import { Pager, Table, pageOf } from '../../components/table.tsx';
-import { Amount, CountAndAmounts } from '../../components/values.tsx';
+import { Amount, CountAndAmounts, moneyText, referenceOf, text } from '../../components/values.tsx';
 import { type PageContext, href } from '../../context.ts';
-import {
-  capitalised,
-  costOfMistake,
-  counted,
-  countedEntries,
-  grouped,
-  moneyText,
-  sentence,
-  text,
-  useWords,
-  wordsOf,
-} from '../../wording.ts';
+import { capitalised, counted, countedEntries, grouped, sentence, wordsOf } from '../../wording.ts';
 import { StepHeading, showStep } from './steps.tsx';
-import type { Comparison, Upload } from './uploads.ts';
+import type { ComparedFile } from './uploads.tsx';
 
 const TONES: Record<FindingKind, Tone> = {
   booked: 'info',
@@ -35,7 +23,7 @@ const TONES: Record<FindingKind, Tone> = {
   ambiguous: 'warn',
 };
 
-function countOf({ result }: Comparison, kinds: readonly FindingKind[] = FINDING_KINDS): number {
+function countOf({ result }: ComparedFile, kinds: readonly FindingKind[] = FINDING_KINDS): number {
   return kinds.reduce((sum, kind) => sum + result.summary.findings[kind].count, 0);
 }
 
@@ -43,7 +31,7 @@ const NOTHING = 'Nothing';
 
 const badge = (kind: FindingKind): JSX.Element => <Badge tone={TONES[kind]}>{capitalised(kind)}</Badge>;
 
-export async function showFindings(c: PageContext, upload: Upload, comparison: Comparison): Promise<Response> {
+export async function showFindings(c: PageContext, comparison: ComparedFile): Promise<Response> {
   const { advice, sender } = wordsOf(c.var.settings);
   const { mayChange } = c.var.session.user;
   const kind = FINDING_KINDS.find((each) => each === c.req.query('finding') && countOf(comparison, [each]) > 0);
@@ -56,7 +44,7 @@ export async function showFindings(c: PageContext, upload: Upload, comparison: C
     return { run: id === undefined ? undefined : await runById(books, id), open: await worklistCounts(books) };
   });
   const { summary } = comparison.result;
-  const here = `/reconcile/${upload.id}`;
+  const here = comparison.path;
   const applicable = countOf(comparison, ['booked', 'absent']);
   const notes = summary.notes.filter((note) => note !== summary.misfit).map((note) => text(sentence(note)));
   const tile = (each: FindingKind): JSX.Element => (
@@ -75,7 +63,7 @@ export async function showFindings(c: PageContext, upload: Upload, comparison: C
     <>
       <StepHeading
         step="Findings"
-        about={`${text(upload.source.name)} has ${counted(summary.rows, 'booking')}. ${stateOf(run)}`}
+        about={`${text(summary.file)} has ${counted(summary.rows, 'booking')}. ${stateOf(run)}`}
       >
         <ButtonLink href={`${here}/columns`}>Change the columns</ButtonLink>
         {countOf(comparison) > 0 && <ButtonLink href={`${here}/findings.csv`}>Download CSV</ButtonLink>}
@@ -172,20 +160,22 @@ function stateOf(run: PastRun | undefined): string {
   return `These findings were applied as run ${line.id}${undone}.`;
 }
 
-const ACTIONS = { booked: 'processed', absent: 'not_processed' } as const;
+const RESOLUTIONS = {
+  booked: { action: 'processed', title: 'If the file is wrong' },
+  absent: { action: 'not_processed', title: 'If the file is not whole' },
+} as const;
 
-interface ApplyProps {
-  upload: Upload;
-  comparison: Comparison;
-  only: Only;
-  outlook: Outlook;
-  reason: Pick<FieldProps, 'value' | 'error'>;
-}
+export async function showApply(
+  c: PageContext,
 
-export function ApplyPage({ upload, comparison, only, outlook, reason }: ApplyProps): JSX.Element {
-  const words = useWords();
+  comparison: ComparedFile,
+  only: Only,
+  reason: Reason,
+): Promise<Response> {
+  const words = wordsOf(c.var.settings);
+  const outlook = await c.var.books.use((books) => comparison.result.outlook(books, only));
   const { findings } = comparison.result.summary;
-  const here = `/reconcile/${upload.id}`;
+  const here = comparison.path;
   const kinds = only ? [only] : (['booked', 'absent'] as const);
   const count = countOf(comparison, kinds);
   const label = count > 0 ? `Resolve ${countedEntries(count)}` : 'Record as reconciled';
@@ -195,7 +185,7 @@ export function ApplyPage({ upload, comparison, only, outlook, reason }: ApplyPr
     { fate: `Will stay as undelivered, since ${words.host} lacks them`, money: outlook.staysUndelivered },
     { fate: 'Will stay as they are', money: outlook.staysAsItIs },
   ];
-  return (
+  const page = (
     <div class="stack narrow">
       <StepHeading
         step="Apply"
@@ -216,13 +206,11 @@ export function ApplyPage({ upload, comparison, only, outlook, reason }: ApplyPr
         .filter((kind) => findings[kind].count > 0)
         .map((kind) => (
           <Card
-            title={`${countedEntries(findings[kind].count)} will be marked as ${ACTIONS[kind].replace('_', ' ')}`}
+            title={`${countedEntries(findings[kind].count)} will be marked as ${RESOLUTIONS[kind].action.replace('_', ' ')}`}
             aside={<span class="figure">{moneyText(findings[kind])}</span>}
             body
           >
-            <Callout tone="warn" title={kind === 'booked' ? 'If the file is wrong' : 'If the file is not whole'}>
-              <p>{costOfMistake(ACTIONS[kind], findings[kind], words)}</p>
-            </Callout>
+            <CostOfMistake {...RESOLUTIONS[kind]} money={findings[kind]} />
           </Card>
         ))}
       {findings.absent.count > 0 && (
@@ -235,4 +223,5 @@ export function ApplyPage({ upload, comparison, only, outlook, reason }: ApplyPr
       <Confirm action={`${here}/apply`} values={values} reason={reason} label={label} back={here} />
     </div>
   );
+  return showStep(c, page, reason.error ? 400 : 200);
 }

@@ -12,14 +12,13 @@ import { randomId } from '../../access/sessions.ts';
 import { requireResolver } from '../../access/sign-in.ts';
 import { type Env, type PageContext, Refusal } from '../../context.ts';
 import { csvHeaders, downloadCsv } from '../../download.ts';
-import { type Mistakes, type Typed, formOf, mistakeInReason, typedIn } from '../../form.ts';
+import { type Mistakes, type Typed, formOf, justificationIn, mistakeIn, typedIn } from '../../form.ts';
 import { TimeZone } from '../../time.ts';
-import { countedEntries, sentence } from '../../wording.ts';
+import { countedEntries } from '../../wording.ts';
 import { ColumnsPage, firstChoices, lastAppliedLayout, layoutIn, readChoices } from './columns.tsx';
-import { ApplyPage, showFindings } from './findings.tsx';
+import { showApply, showFindings } from './findings.tsx';
 import { showStep } from './steps.tsx';
-import { TOO_LARGE, UploadPage } from './upload.tsx';
-import { type Comparison, MAX_UPLOAD_BYTES, type Upload, type Uploads } from './uploads.ts';
+import { type ComparedFile, MAX_UPLOAD_BYTES, TOO_LARGE, type Upload, UploadPage, type Uploads } from './uploads.tsx';
 
 /** For the form around the file. */
 const ENVELOPE_BYTES = 16_384;
@@ -62,7 +61,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
         return showStep(c, <UploadPage error="Choose a file that is not empty." />, 400);
       const name = maskCardNumbers(file.name).slice(0, MAX_NAME_LENGTH);
       const content = new Uint8Array(await file.arrayBuffer());
-      return add(c, name, content).catch((error: unknown) => showStep(c, <UploadPage error={faultOf(error)} />, 400));
+      return add(c, name, content).catch((error: unknown) => showStep(c, <UploadPage error={mistakeIn(error)} />, 400));
     },
   );
 
@@ -87,47 +86,40 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
         upload.comparison?.result.close();
         upload.comparison = undefined;
         const result = await c.var.books.use((books) => reconcile(books, upload.source, options));
-        upload.comparison = { id: randomId(), result };
+        upload.comparison = { id: randomId(), result, path: `/reconcile/${upload.id}` };
         if (result.summary.misfit === null) layouts.set(c.var.session.user.name, result.summary.layout);
       });
     } catch (error) {
-      return showStep(c, <ColumnsPage {...page} fault={faultOf(error)} mistakes={fieldOf(error)} />, 400);
+      return showStep(c, <ColumnsPage {...page} fault={mistakeIn(error)} mistakes={fieldOf(error)} />, 400);
     }
     return c.redirect(`/reconcile/${upload.id}`, 303);
   });
 
   const withFindings =
-    (handle: (c: PageContext, upload: Upload, comparison: Comparison) => Promise<Response>) => (c: PageContext) => {
-      const upload = uploadOf(c);
-      const { id, comparison } = upload;
-      return comparison ? handle(c, upload, comparison) : c.redirect(`/reconcile/${id}/columns`, 303);
+    (handle: (c: PageContext, comparison: ComparedFile) => Promise<Response>) => (c: PageContext) => {
+      const { id, comparison } = uploadOf(c);
+      return comparison ? handle(c, comparison) : c.redirect(`/reconcile/${id}/columns`, 303);
     };
 
   routes.get('/:id', withFindings(showFindings));
 
   routes.get(
     '/:id/findings.csv',
-    withFindings((c, _upload, { result }) =>
-      downloadCsv(c, 'findings.csv', FINDING_LISTING, (books) => result.findings(books)),
-    ),
+    withFindings((c, { result }) => downloadCsv(c, 'findings.csv', FINDING_LISTING, (books) => result.findings(books))),
   );
 
   routes.on(
     ['GET', 'POST'],
     '/:id/apply',
-    withFindings(async (c, upload, comparison) => {
+    withFindings(async (c, comparison) => {
       requireResolver(c);
-      const here = `/reconcile/${upload.id}`;
+      const here = comparison.path;
       const typed = await typedIn(c);
       if (comparison.run !== undefined) return c.redirect(here, 303);
       const only = typed.only === 'booked' ? 'booked' : undefined;
-      const justification = { actor: { user: c.var.session.user.name }, reason: typed.reason ?? '' };
-      const reasonError = c.req.method === 'POST' ? mistakeInReason(justification) : undefined;
-      if (c.req.method !== 'POST' || reasonError) {
-        const outlook = await c.var.books.use((books) => comparison.result.outlook(books, only));
-        const reason = { value: typed.reason, error: reasonError };
-        return showStep(c, <ApplyPage {...{ upload, comparison, only, outlook, reason }} />, reasonError ? 400 : 200);
-      }
+      if (c.req.method !== 'POST') return showApply(c, comparison, only, { value: typed.reason });
+      const [justification, error] = justificationIn(c, typed);
+      if (error) return showApply(c, comparison, only, { value: typed.reason, error });
       const refuse = (cause: string): never => {
         throw new Refusal(409, 'Nothing was changed', cause, { href: `${here}/columns`, label: 'Compare again' });
       };
@@ -138,7 +130,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
         const done = await c.var.books.use((books) => comparison.result.apply(books, justification, only));
         comparison.run = done.run;
         return done;
-      }).catch((error: unknown) => refuse(faultOf(error)));
+      }).catch((error: unknown) => refuse(mistakeIn(error)));
       if (!applied) return c.redirect(here, 303);
       const { booked, absent, changed, run } = applied;
       c.var.session.notice = {
@@ -160,10 +152,4 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
 function fieldOf(error: unknown): Mistakes {
   const field = error instanceof InputError && error.field;
   return field ? { [field === 'decimalMark' ? 'amountForm' : field]: 'See the message above.' } : {};
-}
-
-/** Throws again what is no fault of the file. */
-function faultOf(error: unknown): string {
-  if (!(error instanceof InputError)) throw error;
-  return maskCardNumbers(sentence(error.message));
 }

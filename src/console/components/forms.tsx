@@ -1,10 +1,13 @@
 import type { PropsWithChildren } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { givesMoneyBack, movesMoney } from '../../ledger/sale.ts';
+import { type Money, ofTypes } from '../../operations/totals.ts';
 import { href, usePage } from '../context.ts';
 import type { Mistakes, Typed } from '../form.ts';
 import { TimeZone } from '../time.ts';
-import { capitalised, useWords } from '../wording.ts';
-import { ButtonLink, Card } from './surfaces.tsx';
+import { type Action, capitalised, useWords } from '../wording.ts';
+import { ButtonLink, Callout, Card } from './surfaces.tsx';
+import { moneyText } from './values.tsx';
 
 export interface FieldProps {
   name: string;
@@ -67,11 +70,13 @@ export function Hidden({ values }: { values: Record<string, string | undefined> 
   );
 }
 
+export type Reason = Pick<FieldProps, 'value' | 'error'>;
+
 interface ConfirmProps {
   action: string;
   /** What the form sends besides the reason. */
   values: Typed;
-  reason: Pick<FieldProps, 'value' | 'error'>;
+  reason: Reason;
   label: string;
   back: string;
 }
@@ -162,4 +167,20 @@ export function Filters(props: FieldsProps & { isSearch?: true; kept?: Typed }):
       </form>
     </details>
   );
+}
+
+/** Says what a wrong resolution of this money would cost. */
+export function CostOfMistake({ title, action, money }: { title: string; action: Action; money: Money }): JSX.Element {
+  const { host, sender, retransmission } = useWords();
+  const taken = moneyText(ofTypes(money, (type) => movesMoney(type) && !givesMoneyBack(type)));
+  const returned = moneyText(ofTypes(money, givesMoneyBack));
+  const cost = (ofSales: string, ofMoneyBack: string): string =>
+    (taken && ` Up to ${taken} ${ofSales}.`) + (returned && ` Up to ${returned} ${ofMoneyBack}.`);
+  const warning = {
+    processed: `The ${sender} is told that all is well and stops trying, though ${host} never booked it.${cost('is lost, and only reconciling will show it', 'never goes back to customers')}`,
+    not_processed: `The next ${retransmission} is booked a second time.${cost('is charged to customers twice', 'goes back to customers twice')}`,
+    close: `Nobody is reminded of it again.${cost('stays uncollected, or charged twice', 'stays with the merchant, or goes back twice')}`,
+    reopen: `What the proxy has answered or forwarded since cannot be called back. The next page says what that was.`,
+  }[action];
+  return <Callout tone="warn" title={title} lines={[warning]} />;
 }

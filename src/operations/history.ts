@@ -1,29 +1,35 @@
-import type { AuditNote } from '../../ledger/entry.ts';
-import { isKnownToExist } from '../../ledger/poll-schedule.ts';
-import { Sales } from '../../store/sales.ts';
-import type { EntryRow, Search } from '../../store/search.ts';
+import type { AuditNote } from '../ledger/entry.ts';
+import { isKnownToExist } from '../ledger/poll-schedule.ts';
+import { type BatchRow, Sales } from '../store/sales.ts';
+import type { EntryRow, Search } from '../store/search.ts';
+
+type Notes = (AuditNote & { at: number })[];
 
 /** All that the store has of one advice and its sale. */
-export interface Story {
+export interface History {
   entry: EntryRow;
   /** Every entry of the advice, this one first. */
   tries: EntryRow[];
   /** The entries of the other advices of its sale. */
   sale: EntryRow[];
-  isInBatch: boolean;
-  notes: (AuditNote & { at: number })[];
+  /** What batches have said of any of its tries. */
+  batchRows: BatchRow[];
+  /** The audit notes of all its tries, and those of this entry alone. */
+  notes: Notes;
+  ownNotes: Notes;
 }
 
-export async function storiesOf(search: Search, entries: EntryRow[]): Promise<Story[]> {
+export async function historiesOf(search: Search, entries: EntryRow[]): Promise<History[]> {
   if (entries.length === 0) return [];
   const sales = new Sales(search);
   const relativesOf = await sales.relativesOf(entries);
   const all = entries.flatMap((entry) => [entry, ...relativesOf(entry).advice]);
   const [batchRowsOf, notesOf] = [await sales.batchRows(all), await search.notes(all)];
   return entries.map((entry) => {
-    const tries = [entry, ...relativesOf(entry).advice];
-    const isInBatch = tries.some((each) => batchRowsOf(each).length > 0);
-    return { entry, tries, sale: relativesOf(entry).sale, isInBatch, notes: tries.flatMap(({ id }) => notesOf(id)) };
+    const { advice, sale } = relativesOf(entry);
+    const tries = [entry, ...advice];
+    const notes = tries.flatMap(({ id }) => notesOf(id));
+    return { entry, tries, sale, batchRows: tries.flatMap(batchRowsOf), notes, ownNotes: notesOf(entry.id) };
   });
 }
 
@@ -36,6 +42,6 @@ export function stateOf(
 }
 
 /** It changes with any of the advice's entries, and when more of its sale becomes known. */
-export function versionOf({ tries, sale, isInBatch }: Story): string {
-  return [...tries.map(stateOf), sale.length, isInBatch].join(' ');
+export function versionOf({ tries, sale, batchRows }: History): string {
+  return [...tries.map(stateOf), sale.length, batchRows.length > 0].join(' ');
 }
