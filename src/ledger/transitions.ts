@@ -279,7 +279,7 @@ export function hasForgotten(
 }
 
 /** Whether this is a retransmission whose original the host may have, though the store has forgotten it (S5). */
-export function mayBeForgotten(
+function mayBeForgotten(
   match: MatchTransaction,
   { retransmissionTime, summary }: IncomingRecord,
   retentionMs: number,

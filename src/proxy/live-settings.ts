@@ -1,12 +1,9 @@
 import type { RouteSettings } from '../config/routes.ts';
 import type { Settings } from '../config/schema.ts';
-import type { Monitor } from '../monitoring/monitor.ts';
-import type { PoiSettings, PoiTable } from '../protocols/nexo/decide.ts';
+import type { PoiSettings } from '../protocols/nexo/decide.ts';
 import { MacKeys } from '../protocols/nexo/mac/verifier.ts';
-import { NexoProtocol, type NexoSettings } from '../protocols/nexo/protocol.ts';
-import type { Protocol } from '../protocols/protocol.ts';
+import type { NexoSettings } from '../protocols/nexo/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
-import type { Clock } from '../runtime/clock.ts';
 import { usesTls } from '../transport/dialer.ts';
 import type { HostOptions } from '../transport/hosts.ts';
 import { clientTls, serverTls } from '../transport/tls.ts';
@@ -20,8 +17,7 @@ export interface Configuration {
 
 /** What can change under a running proxy, with its files read. */
 export interface LiveSettings {
-  pois: PoiTable;
-  macKeys: MacKeys;
+  nexo: NexoSettings;
   routes: (LiveRouteOptions & Pick<RouteSettings, 'prefix' | 'listen'>)[];
   statusHost: HostOptions | undefined;
 }
@@ -34,8 +30,14 @@ export function liveSettingsOf({ settings, routes }: Configuration): LiveSetting
     Object.entries(pois).map(([id, policy]) => [id, { ...usual, ...policy }]),
   );
   return {
-    pois: { usual, own },
-    macKeys: new MacKeys(settings.macKeys, settings.signerTimeout),
+    nexo: {
+      holdMs: settings.hold,
+      // Observe mode changes no answer (R1).
+      nothingToReverse: settings.mode === 'observe' ? undefined : settings.nothingToReverse,
+      statusUrl: settings.statusUrl,
+      macKeys: new MacKeys(settings.macKeys, settings.signerTimeout),
+      pois: { usual, own },
+    },
     routes: routes.map(liveRouteOf),
     statusHost: settings.statusUrl && statusHostOf(settings.statusUrl.origin, { settings, routes }),
   };
@@ -74,38 +76,4 @@ export function filesOf({ settings, routes }: Configuration): string[] {
   ]);
   const keys = settings.macKeys.map((key) => key.keyFile ?? key.bdkFile);
   return [...certificates, ...keys].filter((path) => path !== undefined);
-}
-
-/** A protocol with its settings. */
-export interface ConfiguredProtocol {
-  protocol: Protocol;
-  reload: (settings: Settings, live: LiveSettings) => void;
-}
-
-export async function protocolFor(
-  settings: Settings,
-  live: LiveSettings,
-  clock: Clock,
-  monitor: Monitor,
-): Promise<ConfiguredProtocol> {
-  if (settings.protocol === 'qospay') {
-    const { QospayProtocol } = await import('../protocols/qospay/protocol.ts');
-    return { protocol: new QospayProtocol(settings.qospay), reload: () => undefined };
-  }
-  const protocol = new NexoProtocol(nexoSettingsOf(settings, live), clock, monitor);
-  return { protocol, reload: (...changed) => void (protocol.settings = nexoSettingsOf(...changed)) };
-}
-
-function nexoSettingsOf(
-  { hold, mode, nothingToReverse, statusUrl }: Settings,
-  { macKeys, pois }: LiveSettings,
-): NexoSettings {
-  // Observe mode changes no answer (R1).
-  return {
-    holdMs: hold,
-    nothingToReverse: mode === 'observe' ? undefined : nothingToReverse,
-    statusUrl,
-    macKeys,
-    pois,
-  };
 }

@@ -9,6 +9,8 @@ import { createAdminServer } from '../monitoring/server.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
 import { PendingWrites } from '../pipeline/pending-writes.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
+import { NexoProtocol } from '../protocols/nexo/protocol.ts';
+import type { Protocol } from '../protocols/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Clock, systemClock, within } from '../runtime/clock.ts';
 import { NoteFile } from '../store/note-file.ts';
@@ -19,13 +21,7 @@ import { bind, connectionsThatFit } from '../transport/listener.ts';
 import { Limit } from '../transport/scheduler.ts';
 import { NOT_PARSED } from '../transport/wire.ts';
 import { socketsFor } from './inherited-sockets.ts';
-import {
-  type Configuration,
-  type ConfiguredProtocol,
-  type LiveSettings,
-  liveSettingsOf,
-  protocolFor,
-} from './live-settings.ts';
+import { type Configuration, type LiveSettings, liveSettingsOf } from './live-settings.ts';
 import { Route, drainRoutes } from './route.ts';
 import { StoreKeeper } from './store-keeper.ts';
 import { VERSION } from './version.ts';
@@ -45,7 +41,10 @@ export async function startProxy(
   const store = settings.store.url === undefined ? 'sqlite' : 'postgres';
   const build = { version: VERSION, node: process.versions.node, protocol: settings.protocol, store };
   const monitor = new Metrics(log, build, settings.currencies);
-  const protocol = await protocolFor(settings, live, clock, monitor);
+  const protocol =
+    settings.protocol === 'qospay'
+      ? new (await import('../protocols/qospay/protocol.ts')).QospayProtocol(settings.qospay)
+      : new NexoProtocol(live.nexo, clock, monitor);
   const proxy = new RunningProxy(configuration, live, protocol, clock, monitor);
   try {
     await proxy.start(fds);
@@ -78,7 +77,7 @@ export class RunningProxy {
   constructor(
     configuration: Configuration,
     private live: LiveSettings,
-    private readonly configured: ConfiguredProtocol,
+    private readonly protocol: Protocol,
     private readonly clock: Clock,
     readonly monitor: Metrics,
   ) {
@@ -102,10 +101,10 @@ export class RunningProxy {
       duplicateCheckMs: settings.limits.duplicateCheck,
       poll: settings.poll,
     };
-    this.pipeline = new Pipeline(configured.protocol, this.context);
+    this.pipeline = new Pipeline(protocol, this.context);
     this.keeper = new StoreKeeper(configuration, this.context, (recorder) => {
       this.pipeline.useRecorder(recorder);
-      if (settings.statusUrl) recorder.poller.watchWorklist(configured.protocol);
+      if (settings.statusUrl) recorder.poller.watchWorklist(protocol);
     });
     this.routes = this.createRoutes();
     this.admin = createAdminServer({ phase: () => this.phase, metrics: () => this.metrics() }, clock);
@@ -138,7 +137,7 @@ export class RunningProxy {
   reload(configuration: Configuration): void {
     const live = liveSettingsOf(configuration);
     this.live = live;
-    this.configured.reload(configuration.settings, live);
+    if (this.protocol instanceof NexoProtocol) this.protocol.settings = live.nexo;
     for (const [index, options] of live.routes.entries()) this.routes[index]?.update(options);
     if (live.statusHost) this.statusHost?.use(live.statusHost);
     this.context.observes = configuration.settings.mode === 'observe';
@@ -185,7 +184,7 @@ export class RunningProxy {
       (route) =>
         new Route({
           ...route,
-          protocol: this.configured.protocol,
+          protocol: this.protocol,
           handle: this.pipeline.createHandler(this.keeper),
           handleBatch: (request, delivery) => this.pipeline.readBatch(request, delivery),
           limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },

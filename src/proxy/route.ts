@@ -8,12 +8,12 @@ import { type HostOptions, type HostState, Hosts } from '../transport/hosts.ts';
 import { HttpConnection } from '../transport/http/connection.ts';
 import { Listener, bind } from '../transport/listener.ts';
 import type { InFlight, RouteContext } from '../transport/terminal.ts';
-import { type CertificateExpiry, expiriesOf } from '../transport/tls.ts';
+import type { CertificateExpiry, WithExpiries } from '../transport/tls.ts';
 
 /** What can change under a running route. */
 export interface LiveRouteOptions extends HostOptions {
   /** From `serverTls`, for an `https` or `tls` listener. */
-  tls?: TlsOptions | undefined;
+  tls?: WithExpiries<TlsOptions> | undefined;
 }
 
 export interface RouteOptions extends LiveRouteOptions, Omit<RouteContext, 'hosts'> {
@@ -57,7 +57,7 @@ export class Route {
     return {
       terminalConnections: this.listener.terminals.connections.size,
       hosts: this.hosts.states(),
-      certificates: [...expiriesOf(this.live.tls), ...expiriesOf(this.live.upstreamTls)],
+      certificates: [this.live.tls, this.live.upstreamTls].flatMap((tls) => tls?.expiries ?? []),
     };
   }
 

@@ -1,6 +1,5 @@
 import { type Advice, readAdvice } from '../protocols/nexo/advice.ts';
-import { composeRejection, composeResponse, documentOf } from '../protocols/nexo/compose.ts';
-import { echoOf } from '../protocols/nexo/echo.ts';
+import { composeRejection, composeResponse, documentOf, echoOf } from '../protocols/nexo/compose.ts';
 import { Message, REJECTION, adviceTypeOf, findMessage, poiIdOf } from '../protocols/nexo/message.ts';
 import { child, leaf, value } from '../protocols/nexo/xml/reader.ts';
 import type { SecurityModule } from './security.ts';

@@ -1,5 +1,5 @@
+import type { MacOrder } from '../protocols/nexo/mac/algorithms.ts';
 import { KeyFileSigner } from '../protocols/nexo/mac/key-file-signer.ts';
-import type { MacOrder } from '../protocols/nexo/mac/signer.ts';
 import type { Application, Received, Sent } from './server.ts';
 
 type Asked = Omit<MacOrder, 'data' | 'dukpt'> & {

@@ -7,6 +7,7 @@ import { RepeatingTask } from '../runtime/repeating-task.ts';
 import { Dialer, usesFrames } from './dialer.ts';
 import { logBug } from './incidents.ts';
 import { ConnectionLimit } from './scheduler.ts';
+import type { WithExpiries } from './tls.ts';
 import type { Exchange, MessageFormat } from './wire.ts';
 
 /** The hosts of a route, and the connections that are open to each. */
@@ -198,7 +199,7 @@ export interface HostOptions {
   /** To each host. */
   maxConnections?: number | undefined;
   /** From `clientTls`. */
-  upstreamTls?: SecureContext | undefined;
+  upstreamTls?: WithExpiries<SecureContext> | undefined;
   serverName?: string | undefined;
 }
 

@@ -1,3 +1,4 @@
+import { PassThrough } from 'node:stream';
 import { SMALL_MESSAGE_BYTES } from './wire.ts';
 
 /** What messages take in memory, and the bounds on that. Past them, large messages are refused and small ones pass. */
@@ -69,7 +70,7 @@ export const NO_ROOM = 'too many large messages at once';
 export const MAX_REPLY_BYTES = 16 * MIB;
 
 /** How many bytes the messages in memory may take together (I3). */
-export class ByteBudget {
+class ByteBudget {
   usedBytes = 0;
 
   constructor(readonly maxBytes: number) {}
@@ -103,4 +104,9 @@ export class Reservation {
   release(): void {
     this.resize(0);
   }
+}
+
+/** Pieces on their way to a reader that may be slower. While it needs a drain, the socket behind it is not read. */
+export function piecesFor(onDrain: () => void): PassThrough {
+  return new PassThrough({ highWaterMark: 64 * 1024 }).on('drain', onDrain).on('close', onDrain);
 }

@@ -4,7 +4,8 @@ import type { Monitor } from '../monitoring/monitor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Hosts } from './hosts.ts';
 import { logIncident } from './incidents.ts';
-import { largeReads, runThisTurn } from './scheduler.ts';
+import { REPLY_BUDGET, Reservation } from './memory.ts';
+import { joinWrites, largeReads, runThisTurn } from './scheduler.ts';
 import { clientCertificateOf } from './tls.ts';
 import {
   type BatchHandler,
@@ -70,6 +71,7 @@ export abstract class TerminalConnection {
   private isReadDue = false;
   protected slowSender: NodeJS.Timeout | undefined;
   private resume: (() => void) | undefined;
+  private certificate: string | undefined;
 
   constructor(
     readonly terminals: Terminals,
@@ -135,9 +137,21 @@ export abstract class TerminalConnection {
       if (name?.length === CERTIFICATE.length && name.toLowerCase().replaceAll('_', '-') === CERTIFICATE)
         headers.splice(index, 2);
     }
-    const certificate = socket instanceof TLSSocket ? clientCertificateOf(socket) : undefined;
-    if (certificate !== undefined) headers.push('X-Forwarded-Client-Cert', certificate);
+    if (socket instanceof TLSSocket) this.certificate ??= clientCertificateOf(socket);
+    if (this.certificate) headers.push('X-Forwarded-Client-Cert', this.certificate);
     return headers;
+  }
+
+  /** Writes a whole reply, which counts against the memory for replies until it has left. */
+  write(head: string | Buffer, body: Buffer | '', onWritten: () => void): void {
+    const reservation = new Reservation(REPLY_BUDGET);
+    reservation.resize(body.length);
+    joinWrites(this.socket);
+    this.socket.write(head, 'latin1');
+    this.socket.write(body, () => {
+      reservation.release();
+      onWritten();
+    });
   }
 
   /** Works through what has been received. It must not throw. */

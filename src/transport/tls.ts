@@ -16,30 +16,18 @@ export interface CertificateExpiry {
   expiresAtMs: number;
 }
 
-const loaded = new WeakMap<object, CertificateExpiry[]>();
+export type WithExpiries<Tls> = Tls & { expiries: CertificateExpiry[] };
 
 /** Throws, with the setting's name, unless the files can be used. */
-export function serverTls(files: TlsFiles & { clientCaFile?: string | undefined }): TlsOptions {
+export function serverTls(files: TlsFiles & { clientCaFile?: string | undefined }): WithExpiries<TlsOptions> {
   const { material, expiries } = load('tls', files, files.clientCaFile);
-  const options = {
-    ...material,
-    requestCert: material.ca !== undefined,
-    rejectUnauthorized: true,
-    handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
-  };
-  loaded.set(options, expiries);
-  return options;
+  const requestCert = material.ca !== undefined;
+  return { ...material, requestCert, rejectUnauthorized: true, handshakeTimeout: HANDSHAKE_TIMEOUT_MS, expiries };
 }
 
-export function clientTls(files: TlsFiles & { caFile?: string | undefined }): SecureContext {
+export function clientTls(files: TlsFiles & { caFile?: string | undefined }): WithExpiries<SecureContext> {
   const { context, expiries } = load('upstreamTls', files, files.caFile);
-  loaded.set(context, expiries);
-  return context;
-}
-
-/** When the certificates in a result of `serverTls` or `clientTls` expire. */
-export function expiriesOf(tls: TlsOptions | SecureContext | undefined): CertificateExpiry[] {
-  return (tls && loaded.get(tls)) ?? [];
+  return Object.assign(context, { expiries });
 }
 
 function load(
@@ -80,18 +68,13 @@ function expiryIn(pem: string | undefined, setting: string, pick: typeof Math.mi
   return dates ? [{ setting, expiresAtMs: pick(...dates) }] : [];
 }
 
-const subjects = new WeakMap<TLSSocket, string | undefined>();
-
 /** The verified client's subject, as `X-Forwarded-Client-Cert` gives it: `Subject="CN=…,O=…"` (H9). */
 export function clientCertificateOf(socket: TLSSocket): string | undefined {
   if (!socket.authorized) return undefined;
-  if (!subjects.has(socket)) {
-    // Node escapes as RFC 4514 does, but lists the parts in the certificate's order and leaves non-ASCII as it is.
-    const name = socket.getPeerX509Certificate()?.subject?.split('\n').reverse().join(',');
-    const ascii = name?.replace(/[^ -~]+/g, (text) =>
-      Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '\\$&'),
-    );
-    subjects.set(socket, ascii && `Subject="${ascii.replaceAll('\\"', '\\22')}"`);
-  }
-  return subjects.get(socket);
+  // Node escapes as RFC 4514 does, but lists the parts in the certificate's order and leaves non-ASCII as it is.
+  const name = socket.getPeerX509Certificate()?.subject?.split('\n').reverse().join(',');
+  const ascii = name?.replace(/[^ -~]+/g, (text) =>
+    Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '\\$&'),
+  );
+  return ascii && `Subject="${ascii.replaceAll('\\"', '\\22')}"`;
 }

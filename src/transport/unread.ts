@@ -1,10 +1,22 @@
+import { once } from 'node:events';
+import type { PassThrough } from 'node:stream';
 import { within } from '../runtime/clock.ts';
 import type { Relayed } from './call.ts';
-import { BodyCopy } from './copy.ts';
 import { OWN_FAULT, logBug } from './incidents.ts';
-import { BufferList } from './memory.ts';
+import { decoderFor } from './inflate.ts';
+import { BufferList, piecesFor } from './memory.ts';
 import type { RouteContext } from './terminal.ts';
-import { type BatchDelivery, type HeaderList, type NameSearch, takeHeader } from './wire.ts';
+import {
+  type BatchDelivery,
+  type Copy,
+  CopyError,
+  type HeaderList,
+  MAX_MESSAGE_BYTES,
+  type NameSearch,
+  SMALL_MESSAGE_BYTES,
+  headerValue,
+  takeHeader,
+} from './wire.ts';
 
 /** So much of a message is kept, in case it turns out to be a batch. */
 const KEPT_BYTES = 64 * 1024;
@@ -141,5 +153,76 @@ export class UnreadMessage {
     monitor.decided('other', cause === undefined ? 'passed' : 'unprotected');
     if (cause !== undefined)
       monitor.log.warn({ message: 'other', decision: 'unprotected', peer: this.peer, cause }, 'unprotected');
+  }
+}
+
+/** No real XML shrinks by more, and each byte that comes out must be parsed. */
+const MAX_INFLATION = 1000;
+
+/** A copy of a body that passes, for a reader that may be slower than the body's sender, or may give up. */
+class BodyCopy implements Copy {
+  wasCut = false;
+  readonly content = this.inflate();
+  private readonly pieces: PassThrough;
+  private readonly first = new BufferList();
+  private writtenBytes = 0;
+
+  /** `onDrain` is called when it ceases to be behind. */
+  constructor(
+    readonly headers: HeaderList,
+    onDrain: () => void,
+  ) {
+    this.pieces = piecesFor(onDrain);
+  }
+
+  get isBehind(): boolean {
+    return this.pieces.writableNeedDrain;
+  }
+
+  get start(): Buffer {
+    return this.first.start(SMALL_MESSAGE_BYTES);
+  }
+
+  write(piece: Buffer): void {
+    this.writtenBytes += piece.length;
+    if (this.pieces.writable) this.pieces.write(piece);
+  }
+
+  /** The reader still gets all that was written. */
+  end({ wasCut = false } = {}): void {
+    if (!this.pieces.writable) return;
+    this.wasCut = wasCut;
+    this.pieces.end();
+  }
+
+  close(): void {
+    this.pieces.destroy();
+  }
+
+  private async *inflate(): AsyncGenerator<Buffer> {
+    let bytes = 0;
+    for await (const piece of this.decoded()) {
+      if (bytes < SMALL_MESSAGE_BYTES) this.first.push(Buffer.from(piece.subarray(0, SMALL_MESSAGE_BYTES)));
+      bytes += piece.length;
+      if (bytes > MAX_MESSAGE_BYTES + MAX_INFLATION * this.writtenBytes)
+        throw new CopyError(`it inflates more than ${MAX_INFLATION} times`);
+      yield piece;
+    }
+  }
+
+  private async *decoded(): AsyncGenerator<Buffer> {
+    const createDecoder = decoderFor(headerValue(this.headers, 'content-encoding'));
+    if (!createDecoder) return yield* this.pieces;
+    try {
+      await once(this.pieces, 'readable');
+      const first = (this.pieces.read() as Buffer | null) ?? Buffer.alloc(0);
+      const decoder = createDecoder(first);
+      decoder.write(first);
+      yield* this.pieces.pipe(decoder);
+    } catch {
+      throw new CopyError('its compressed body is damaged');
+    } finally {
+      this.close();
+    }
   }
 }

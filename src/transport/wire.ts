@@ -159,7 +159,7 @@ export interface MessageFormat {
   /** A `gateway` stands in for its host, which gets the sender's Host and address. A `client` calls a remote service in its own name. */
   readonly role: 'gateway' | 'client';
   /** Puts an error of the proxy's own into the form that senders expect. */
-  formatError(noAnswer: Reply): Reply;
+  formatError?(noAnswer: Reply): Reply;
   /** True if the start of a request's content proves that the handler would leave it alone. */
   ignores(request: RequestStart, start: Buffer): boolean;
   /** Called once for each message that has come whole. It takes no longer than a small message does (H14). */

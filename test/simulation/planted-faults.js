@@ -32,9 +32,9 @@ export const FAULTS = [
   ["ignore other replicas' notes",      'outages',  129, 'pipeline/job.js',              'context.hasReplicas &&', 'false &&', /costs a sale/],
   ['enforce while the store fails',     'observe',    1, 'pipeline/observe.js',          'await relay(job.context, job.request)', "await job.reply({ kind: 'store_failed' })", /forwards everything/],
   ['count no observed copy',            'observe',    2, 'pipeline/observe.js',          'mayHaveArrived && !hasOwnEntry', 'false', /counts every booking/],
-  ['take a 500 for a refusal',          'qospay',     1, 'protocols/qospay/classify.js', 'isRefusalStatus(status)', 'status >= 400', /made twice|answered or listed/],
-  ['take any failed status as absent',  'qospay',     2, 'protocols/qospay/classify.js', "return { kind: 'silent' }", "return { kind: 'absent' }", /made twice/],
-  ['report a failure as a success',     'qospay',     1, 'protocols/qospay/classify.js', "'status', 422", "'status', 200", /reported wrongly/],
+  ['take a 500 for a refusal',          'qospay',     1, 'protocols/qospay/replies.js',  'isRefusalStatus(status)', 'status >= 400', /made twice|answered or listed/],
+  ['take any failed status as absent',  'qospay',     2, 'protocols/qospay/replies.js',  "return { kind: 'silent' }", "return { kind: 'absent' }", /made twice/],
+  ['report a failure as a success',     'qospay',     1, 'protocols/qospay/replies.js',  "'status', 422", "'status', 200", /reported wrongly/],
 ].map(([title, simulation, seed, file, from, to, broken]) => ({ title, simulation, seed, file, from, to, broken }));
 
 /** In a process of its own, where the test runner's hooks do not slow each promise. */

@@ -178,7 +178,7 @@ const TYPES = new Map(
 );
 
 /** What a completion advice does (M1). `field` gives the text of an element under `Tx`. */
-export function completionType(messageFunction: string | null, field: (name: string) => string | null): AdviceType {
+function completionType(messageFunction: string | null, field: (name: string) => string | null): AdviceType {
   if (flagOf(field('Rvsl')) || typeOf({ type: null, function: messageFunction }) === 'reversal') return 'reversal';
   if (flagOf(field('TxSucss')) === false && !flagOf(field('MrchntOvrrd'))) return 'failed';
   const code = field('TxTp')?.toUpperCase();

@@ -1,8 +1,7 @@
-import type { Echo, Party } from './echo.ts';
-import { type AdviceElements, REJECTION } from './message.ts';
+import { type AdviceElements, type Message, REJECTION, counterTextOf, poiIdOf } from './message.ts';
 import { Release } from './versions.ts';
 import { type Envelope, enveloped } from './wrappers/soap.ts';
-import { escape, leaf } from './xml/reader.ts';
+import { type Element, child, declarationsOf, escape, leaf, prefixOf, value } from './xml/reader.ts';
 
 /** Messages that the proxy writes itself. Each echoes only what its schema allows, as text (I4). */
 
@@ -120,4 +119,84 @@ function wrapped(name: string, content: string): string {
 
 function fitting(text: string | undefined, pattern: RegExp): string | undefined {
   return text !== undefined && pattern.test(text) ? text : undefined;
+}
+
+export type Party = Record<'Id' | 'Tp' | 'Issr' | 'Ctry' | 'ShrtNm', string | undefined>;
+
+/** All of a request that a reply of the proxy's own repeats. */
+export interface Echo {
+  namespace: string | undefined;
+  function: string | undefined;
+  protocolVersion: string | undefined;
+  exchangeId: string | undefined;
+  counter: string | undefined;
+  initiator: Party;
+  recipient: Party;
+  poi: Party;
+  txTime: string | undefined;
+  txRef: string | undefined;
+  /** `unknown` where the request does not show how the host would wrap a reply (I5). */
+  envelope: Envelope | 'none' | 'unknown';
+}
+
+/** The fields of the body are those that have been read. */
+export function echoOf(message: Message): Echo {
+  const { header, body } = message;
+  const transactionId = child(child(body, 'Tx'), 'TxId');
+  return {
+    namespace: message.namespace,
+    function: header.function,
+    protocolVersion: header.protocolVersion,
+    exchangeId: header.exchangeId,
+    counter: counterTextOf(message),
+    initiator: partyOf(header.initiator),
+    recipient: partyOf(header.recipient),
+    poi: partyOf(poiIdOf(body)),
+    txTime: value(transactionId, 'TxDtTm'),
+    txRef: value(transactionId, 'TxRef'),
+    envelope: message.isBare ? 'none' : (message.envelope ?? 'unknown'),
+  };
+}
+
+/** `RmotAccs` is left out, since it can hold an access code. */
+function partyOf(party: Element | undefined): Party {
+  const field = (name: keyof Party): string | undefined => value(party, name);
+  return { Id: field('Id'), Tp: field('Tp'), Issr: field('Issr'), Ctry: field('Ctry'), ShrtNm: field('ShrtNm') };
+}
+
+const BEFORE_THE_COUNTER = new Set(['MsgFctn', 'PrtcolVrsn', 'XchgId']);
+
+/**
+ * A held response with the counter and `CreDtTm` of this exchange (A4).
+ * Every other byte stays as the host wrote it, since its MAC covers the body's raw bytes.
+ */
+export function spliceHeader({ xml, headerElement }: Message, counter: string | undefined, now: string): Buffer {
+  const { source } = xml;
+  const fields = headerElement?.children ?? [];
+  const anchor = fields.findLast(({ name }) => BEFORE_THE_COUNTER.has(name));
+  const model = anchor ?? fields[0];
+  if (!model) return Buffer.from(source, xml.encoding);
+
+  const fresh =
+    (counter === undefined ? '' : sibling(model, 'ReTrnsmssnCntr', counter)) + sibling(model, 'CreDtTm', now);
+  const insertAt = anchor ? anchor.end : xml.startOf(model);
+  const edits = fields
+    .filter(({ name }) => name === 'ReTrnsmssnCntr' || name === 'CreDtTm')
+    .map((old) => ({ start: xml.startOf(old), end: old.end, text: '' }));
+  edits.push({ start: insertAt, end: insertAt, text: fresh });
+  edits.sort((a, b) => a.start - b.start || a.end - b.end);
+
+  let spliced = '';
+  let position = 0;
+  for (const { start, end, text } of edits) {
+    spliced += source.slice(position, start) + text;
+    position = end;
+  }
+  return Buffer.from(spliced + source.slice(position), xml.encoding);
+}
+
+/** An element in the same namespace as `model`, however that is declared. */
+function sibling(model: Element, name: string, text: string): string {
+  const tag = prefixOf(model) + name;
+  return `<${tag}${declarationsOf(model)}>${escape(text)}</${tag}>`;
 }

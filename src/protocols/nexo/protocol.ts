@@ -12,7 +12,6 @@ import {
   type NameSearch,
   type Parsed,
   type Reply,
-  type RequestStart,
   SMALL_MESSAGE_BYTES,
   headerValue,
   plain,
@@ -37,17 +36,21 @@ import {
 import { type Advice, retransmissionTimeOf } from './advice.ts';
 import { readBatch } from './batch/read.ts';
 import { type Answer, type PoiSettings, type PoiTable, decideAdvice } from './decide.ts';
-import { provesNoRuleApplies } from './ignores.ts';
 import { parseLargeReply, parseLargeRequest } from './large/parse.ts';
 import { ThreadError } from './large/thread.ts';
-import { SignerError } from './mac/signer.ts';
+import { SignerError } from './mac/algorithms.ts';
 import { type MacKeys, MacVerifier } from './mac/verifier.ts';
 import { ElementNameSearch } from './name-search.ts';
 import { classifyRequestReply, classifyResponse, contentTypeOf, parseReply, readingOf } from './read-reply.ts';
-import { type ParsedRequest, type RequestReading, type UnreadableAdvice, readRequest } from './read-request.ts';
-import { Replies, replyOf } from './replies.ts';
+import {
+  type ParsedRequest,
+  type RequestReading,
+  type UnreadableAdvice,
+  provesNoRuleApplies,
+  readRequest,
+} from './read-request.ts';
+import { HostWrappers, Replies, replyOf } from './replies.ts';
 import { type StatusTemplate, statusCallFor } from './status-url.ts';
-import { HostWrappers } from './wrappers/host-wrappers.ts';
 
 const NO_ROOM = 'too many large messages at once; this one was not sent';
 const NO_WRAPPER = 'the host has this advice, but the proxy does not know how the host would wrap its response';
@@ -74,6 +77,7 @@ interface AdviceMessage extends RecordedMessage {
 /** Advices are recorded, requests are checked for copies, and all else passes untouched. */
 export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   readonly role = 'gateway';
+  readonly ignores = provesNoRuleApplies;
   readonly batches: BatchProtocol = {
     read: readBatch,
     isRefusal: (status, { headers, start }) =>
@@ -184,16 +188,8 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     return statusUrl && statusCallFor(statusUrl, summary, holdMs);
   }
 
-  ignores(request: RequestStart, start: Buffer): boolean {
-    return provesNoRuleApplies(request, start);
-  }
-
   searchFor(what: 'advice' | 'batch'): NameSearch {
     return new ElementNameSearch(what);
-  }
-
-  formatError(noAnswer: Reply): Reply {
-    return noAnswer;
   }
 
   private checkedRequest(

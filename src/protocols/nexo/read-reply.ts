@@ -184,14 +184,14 @@ export function isSensitive({ element }: Message): boolean {
   return containsAny(element, SENSITIVE_NAMES);
 }
 
-export function isSensitiveWrapper({ before, after, coding }: Layer): boolean {
+function isSensitiveWrapper({ before, after, coding }: Layer): boolean {
   const pieces = [before, after, ...(coding.kind === 'part' ? coding.contents.toSpliced(coding.index, 1) : [])];
   const text = pieces.map((bytes) => bytes.toString('latin1')).join('\n');
   return IN_WRAPPER.test(text) || decodingsOf(text).some((decoded) => IN_WRAPPER.test(decoded));
 }
 
 /** The wrappers of a response that is not kept, if they can be kept themselves. Attachments go with the response. */
-export function keptWrappers(layers: readonly Layer[]): Layer[] | undefined {
+function keptWrappers(layers: readonly Layer[]): Layer[] | undefined {
   const kept = layers.map((layer): Layer => {
     const { coding } = layer;
     if (coding.kind !== 'part') return layer;

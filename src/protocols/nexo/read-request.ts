@@ -1,16 +1,28 @@
 import { type Summary, plainNumber } from '../../ledger/summary.ts';
-import { type Exchange, type Inbound, type Parsed, type Payload, headerValue } from '../../transport/wire.ts';
+import {
+  type Exchange,
+  type Inbound,
+  MAX_MESSAGE_BYTES,
+  type Parsed,
+  type Payload,
+  type RequestStart,
+  headerValue,
+} from '../../transport/wire.ts';
 import { type Advice, readAdvice, salvagedCounter, salvagedSummary } from './advice.ts';
-import { type Echo, echoOf } from './echo.ts';
+import { type Echo, echoOf } from './compose.ts';
 import {
   type AdviceElements,
   Message,
   adviceTypeOf,
   asciiFromUtf16,
   exchangeOf,
+  findInStart,
   findMessage,
   reread,
 } from './message.ts';
+import { namesAdvice } from './name-search.ts';
+import { mayHoldMessage } from './wrappers/base64.ts';
+import { isEncoded } from './wrappers/unwrap.ts';
 import { value } from './xml/reader.ts';
 
 type Truncation = Payload['truncated'];
@@ -133,10 +145,35 @@ export function copyOf(message: Message): string | undefined {
 }
 
 /** For a request, whose body is not read. */
-export function headerSummary({ header }: Message): Partial<Summary> {
+function headerSummary({ header }: Message): Partial<Summary> {
   return {
     initiator: value(header.initiator, 'Id')?.slice(0, 35),
     function: header.function?.slice(0, 4),
     xchgId: header.exchangeId?.slice(0, 18),
   };
+}
+
+/** Each look is on the thread that carries authorisations, so it parses no more than this (H14). */
+const PARSED_BYTES = 4096;
+/** A body that is too long to be protected is searched only this far for an advice to refuse, and then streamed (D3). */
+const SEARCHED_BYTES = 64 * 1024;
+
+/**
+ * Whether the start of a request shows that it is neither an advice nor a request that gets a duplicate check,
+ * whatever follows. Where the network cuts a message must never decide.
+ */
+export function provesNoRuleApplies({ headers, length }: RequestStart, start: Buffer): boolean {
+  // Too short to show a whole byte order mark, or the width of a character.
+  if (start.length < 4) return false;
+  const found = findInStart(start, PARSED_BYTES, headerValue(headers, 'content-type'));
+  if (found instanceof Message) return !adviceTypeOf(found) && !isCheckedRequest(found) && isFinal(found, start);
+  if (found === 'foreign') return true;
+  if (found === 'undecided' || typeof length !== 'number' || length <= MAX_MESSAGE_BYTES) return false;
+  return start.length >= SEARCHED_BYTES && !mayHoldMessage(start.subarray(0, SEARCHED_BYTES));
+}
+
+/** In a wrapper, it may yet turn out to be an operation that is named like a message, or a quotation. */
+function isFinal(message: Message, start: Buffer): boolean {
+  if (message.isBare) return true;
+  return message.headerElement !== undefined && !isEncoded(message) && !namesAdvice(start.subarray(0, PARSED_BYTES));
 }

@@ -4,12 +4,17 @@ import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { type Inbound, type Reply, headerValue, noAnswer } from '../../transport/wire.ts';
 import type { Handled } from '../protocol.ts';
 import { type Advice, shortHash } from './advice.ts';
-import { type Composed, type RejectionReason, composeRejection, composeResponse, documentOf } from './compose.ts';
-import type { Echo } from './echo.ts';
+import {
+  type Composed,
+  type Echo,
+  type RejectionReason,
+  composeRejection,
+  composeResponse,
+  documentOf,
+} from './compose.ts';
 import { run } from './large/thread.ts';
 import { echoFor } from './read-request.ts';
-import { type HostWrapper, remember } from './wrappers/host-wrappers.ts';
-import { inAscii, wrap } from './wrappers/layer.ts';
+import { type Layer, inAscii, wrap } from './wrappers/layer.ts';
 import { usualReplyAction } from './wrappers/soap.ts';
 
 const DECISION_FOR: Record<RejectionReason, Decision> = {
@@ -101,4 +106,59 @@ function formOf({ path }: Inbound, action: string): string {
 
 export function replyOf({ label: contentType, content }: HeldResponse): Reply {
   return { status: 200, headers: contentType === '' ? [] : ['Content-Type', contentType], body: content };
+}
+
+const MAX_FORMS = 64;
+const MAX_WRAPPER_BYTES = 8 * 1024;
+
+/** What a wrapper may hold and still say nothing of one exchange. */
+const STRUCTURE = new RegExp(
+  [
+    String.raw`<\?xml[^<>]*>`,
+    String.raw`<(?:[\w.-]+:)?(?:Action|RelatesTo|MessageID|To)(?:\s[^<>]*)?>[^<]*`,
+    String.raw`</?[\w.:-]+(?:\s+(?:xmlns(?::[\w.-]+)?|(?:[\w.-]+:)?(?:type|encodingStyle|href))=(?:"[^"]*"|'[^']*'))*\s*/?>`,
+    String.raw`^[\w.%-]+=$`,
+  ].join('|'),
+  'gim',
+);
+
+/** The wrappers around a response of the host, outermost first. A bare document has none. */
+export interface HostWrapper {
+  contentType: string;
+  layers: readonly Layer[];
+}
+
+/** How the host last wrapped its response to each form of advice, for answers that it did not write itself (U2). */
+export class HostWrappers {
+  private readonly byForm = new Map<string, HostWrapper>();
+
+  get(form: string): HostWrapper | undefined {
+    return this.byForm.get(form);
+  }
+
+  /** One that holds a value, such as a booking number or a session, is not for another advice (H10). */
+  learn(form: string, { contentType, layers }: HostWrapper): void {
+    if (!layers.every(holdsNoValue)) return;
+    remember(this.byForm, form, { contentType, layers: layers.map(copyOf) });
+  }
+}
+
+/** Only the latest forms are kept, since senders choose them. */
+function remember<Value>(byForm: Map<string, Value>, form: string, value: Value): void {
+  byForm.delete(form);
+  if (byForm.size >= MAX_FORMS) byForm.delete(byForm.keys().next().value ?? '');
+  byForm.set(form, value);
+}
+
+function holdsNoValue({ before, after, coding }: Layer): boolean {
+  if (before.length + after.length > MAX_WRAPPER_BYTES) return false;
+  if (coding.kind === 'part' && coding.hasNotes) return false;
+  const around = coding.kind === 'part' ? coding.contents.toSpliced(coding.index, 1) : [before, after];
+  return around.join('\n').replace(STRUCTURE, '').trim() === '';
+}
+
+/** A part of a buffer would keep the whole response alive. */
+function copyOf({ before, after, coding }: Layer): Layer {
+  const own = coding.kind === 'part' ? { ...coding, contents: [] } : coding;
+  return { before: Buffer.from(before), after: Buffer.from(after), coding: own, name: '' };
 }

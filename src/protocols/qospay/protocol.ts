@@ -27,10 +27,9 @@ import {
   afterAttempt,
   unavailable,
 } from '../protocol.ts';
-import { classifyPaymentReply, classifyStatus, isAmong } from './classify.ts';
 import { type Answer, decidePayment } from './decide.ts';
 import { type Payment, type QospaySettings, readPayment, routeOf } from './payment.ts';
-import { ALREADY_EXISTS, envelope, kept, resolved } from './replies.ts';
+import { ALREADY_EXISTS, classifyPaymentReply, classifyStatus, envelope, isAmong, kept, resolved } from './replies.ts';
 
 const RETRIES = 3;
 const MAX_TOKENS = 10_000;

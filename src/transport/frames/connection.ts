@@ -2,15 +2,14 @@ import type { Socket } from 'node:net';
 import type { Timer } from '../../runtime/clock.ts';
 import { OWN_FAULT, logIncident } from '../incidents.ts';
 import { startOnly } from '../inflate.ts';
-import { NO_ROOM, REPLY_BUDGET, REQUEST_BUDGET, Reservation } from '../memory.ts';
-import { joinWrites, runThisTurn } from '../scheduler.ts';
+import { NO_ROOM, REQUEST_BUDGET, Reservation } from '../memory.ts';
+import { runThisTurn } from '../scheduler.ts';
 import { type InFlight, TerminalConnection, type Terminals } from '../terminal.ts';
 import { MAX_MESSAGE_BYTES, SMALL_MESSAGE_BYTES, plain } from '../wire.ts';
 import { Channel, type ChannelEvents } from './channel.ts';
-import { FrameExchange, type FrameTerminal } from './exchange.ts';
+import { FrameExchange, FrameRest, type FrameTerminal } from './exchange.ts';
 import { FrameReader, MAX_FRAME_BYTES, lengthOf } from './framing.ts';
 import { OrderedQueue, type QueueSlot } from './ordered-queue.ts';
-import { FrameRest } from './rest.ts';
 
 /** Reading pauses at this many exchanges in flight. */
 const MAX_EXCHANGES = 4096;
@@ -82,7 +81,7 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
   }
 
   passed(message: Buffer): void {
-    this.hostReplies.fill(this.reserveForHostReply(), () => this.write(message, () => undefined));
+    this.hostReplies.fill(this.reserveForHostReply(), () => this.writeFrame(message, () => undefined));
   }
 
   foreignExchange(isInFlight: boolean): void {
@@ -111,7 +110,7 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
 
   finish(exchange: FrameExchange, reply: Buffer | undefined): void {
     const end = (): void => this.end(exchange.inFlight);
-    if (reply && exchange.index < this.closesAt) this.write(reply, end);
+    if (reply && exchange.index < this.closesAt) this.writeFrame(reply, end);
     else end();
     this.heldBytes -= this.exchanges.get(exchange) ?? 0;
     this.exchanges.delete(exchange);
@@ -236,18 +235,10 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
     void exchange.run(fits ? plain(message) : startOnly(message), rest);
   }
 
-  private write(message: Buffer, onWritten: () => void): void {
-    const { socket } = this;
-    if (!socket.writable) return onWritten();
-    const reservation = new Reservation(REPLY_BUDGET);
-    reservation.resize(message.length);
-    joinWrites(socket);
-    socket.write(lengthOf(message));
-    socket.write(message, () => {
-      reservation.release();
-      onWritten();
-    });
-    if (socket.writableNeedDrain) this.channel.setPaused(true);
+  private writeFrame(message: Buffer, onWritten: () => void): void {
+    if (!this.socket.writable) return onWritten();
+    this.write(lengthOf(message), message, onWritten);
+    if (this.socket.writableNeedDrain) this.channel.setPaused(true);
   }
 
   private awaitFrame(bytes: number): void {

@@ -1,7 +1,8 @@
+import type { PassThrough } from 'node:stream';
 import { relay } from '../call.ts';
 import { HttpCall } from '../http/call.ts';
 import { logBug, logIncident } from '../incidents.ts';
-import type { Reservation } from '../memory.ts';
+import { type Reservation, piecesFor } from '../memory.ts';
 import type { Priority } from '../scheduler.ts';
 import type { InFlight, TerminalConnection } from '../terminal.ts';
 import { UnreadMessage } from '../unread.ts';
@@ -15,12 +16,12 @@ import {
   type Outbound,
   type Payload,
   type Reply,
+  type Rest,
   type Upstream,
 } from '../wire.ts';
 import { type Channel, ChannelCall, type ChannelEvents, type FrameSender } from './channel.ts';
 import { messageOf, replyOf } from './framing.ts';
 import type { OrderedQueue, QueueSlot } from './ordered-queue.ts';
-import type { FrameRest } from './rest.ts';
 
 /** How long an exchange with an `XchgId` holds up later replies, from its arrival (H9). */
 const EXCHANGE_HOLD_MS = 1000;
@@ -194,5 +195,52 @@ export class FrameExchange implements FrameSender, Upstream {
     if (hostSlot) terminal.hostReplies.fill(hostSlot, finish);
     else if (reply && replySlot) terminal.replies.fill(replySlot, finish);
     else finish();
+  }
+}
+
+/** What is still to come of a frame that is too large to hold. It is streamed to the host, or else dropped. */
+export class FrameRest implements Rest {
+  readonly pieces: PassThrough;
+  left: number;
+  private unread: UnreadMessage | undefined;
+  private isOpen = false;
+
+  /** `onChange` is called when it may take more, and when it has all been passed on. */
+  constructor(
+    readonly length: number,
+    private readonly onChange: () => void,
+  ) {
+    this.left = length;
+    this.pieces = piecesFor(onChange);
+  }
+
+  get takesMore(): boolean {
+    return this.isOpen && this.left > 0 && !this.pieces.writableNeedDrain && !this.unread?.isBehind;
+  }
+
+  get isOver(): boolean {
+    return this.pieces.destroyed;
+  }
+
+  /** The rules have seen the start. */
+  open(unread: UnreadMessage | undefined): void {
+    this.unread = unread;
+    this.isOpen = true;
+    this.onChange();
+  }
+
+  write(piece: Buffer): void {
+    this.left -= piece.length;
+    this.unread?.add(piece);
+    this.pieces.write(piece);
+    if (this.left > 0) return;
+    this.unread?.end();
+    this.pieces.end();
+  }
+
+  /** Its exchange has ended. A host that has begun to get the frame still gets all of it. */
+  release(): void {
+    if (this.pieces.readableFlowing === null) this.pieces.resume();
+    this.open(undefined);
   }
 }

@@ -24,7 +24,7 @@ import {
 } from '../wire.ts';
 import { HttpCall } from './call.ts';
 import type { RequestHead } from './parser.ts';
-import { PassThrough } from './pass-through.ts';
+import { StreamedCall } from './streamed-call.ts';
 import { HttpResponse, type HttpTerminal } from './writer.ts';
 
 /** Headers past this size count as part of the message. */
@@ -57,7 +57,7 @@ export class HttpExchange implements Sender, Upstream {
   private shownBytes = 0;
   /** Set once the rules have left the request alone. */
   private unread: UnreadMessage | undefined;
-  private passThrough: PassThrough | undefined;
+  private streamed: StreamedCall | undefined;
   private pause: Timer | undefined;
   /** It is streamed though its start could be a wrapper's, so it is cut off if an advice follows. */
   private isOnTrust = false;
@@ -95,7 +95,7 @@ export class HttpExchange implements Sender, Upstream {
   }
 
   get takesBody(): boolean {
-    return this.isCollecting || (this.state === 'streaming' && this.passThrough?.takesBody === true);
+    return this.isCollecting || (this.state === 'streaming' && this.streamed?.takesBody === true);
   }
 
   get collectedBytes(): number {
@@ -122,7 +122,7 @@ export class HttpExchange implements Sender, Upstream {
       return this.terminal.refuse(408, 'the body paused before it showed an advice, which was not sent; send it again');
     }
     if (!parser.isInBody) this.unread?.end();
-    if (this.passThrough) this.passThrough.write(this.takeBody(), !parser.isInBody);
+    if (this.streamed) this.streamed.write(this.takeBody(), !parser.isInBody);
     else this.collect(!parser.isInBody);
   }
 
@@ -147,10 +147,10 @@ export class HttpExchange implements Sender, Upstream {
   /** Ends an exchange that is not with the rules. */
   abort(reply: Reply): void {
     this.state = 'replying';
-    void this.unread?.close(this.passThrough?.hasLeft === true);
+    void this.unread?.close(this.streamed?.hasLeft === true);
     this.body.clear();
     this.reservation.release();
-    this.passThrough?.close();
+    this.streamed?.close();
     this.response.fail(reply);
   }
 
@@ -253,7 +253,7 @@ export class HttpExchange implements Sender, Upstream {
     this.unread ??= this.startUnread(request);
     if (!context.hosts.usesFrames) {
       this.state = 'streaming';
-      this.passThrough = new PassThrough(terminal, this.head, this, this.response, this.unread);
+      this.streamed = new StreamedCall(terminal, this.head, this, this.response, this.unread);
     } else if (request && !terminal.parser.isInBody) return this.passAsFrame(request);
     // A frame starts with its length, so nothing can be streamed to a TCP host.
     else this.state = 'collecting';
@@ -293,7 +293,7 @@ export class HttpExchange implements Sender, Upstream {
   }
 
   private drained(): void {
-    this.passThrough?.resume();
+    this.streamed?.resume();
     this.terminal.readSoon();
   }
 

@@ -1,6 +1,4 @@
 import { STATUS_CODES } from 'node:http';
-import { REPLY_BUDGET, Reservation } from '../memory.ts';
-import { joinWrites } from '../scheduler.ts';
 import type { TerminalConnection } from '../terminal.ts';
 import { type HeaderList, type Outbound, type Reply, headerValue } from '../wire.ts';
 import { type BodyLength, type HttpParser, type RequestHead, hasBody, isNamed } from './parser.ts';
@@ -11,12 +9,7 @@ const NOT_FOR_A_HEAD = /[^\x01-\x09\x0b\x0c\x0e-\xff]/g; // oxlint-disable-line 
  * Writes a head in the standard's strictest form, whatever was tolerated in reading it. `length` replaces any
  * Content-Length among the headers, in that one's place and spelling (H7). With no `length`, they stay as they are.
  */
-export function formatHead(
-  startLine: string,
-  headers: HeaderList,
-  length: BodyLength | undefined,
-  own: string,
-): string {
+function formatHead(startLine: string, headers: HeaderList, length: BodyLength | undefined, own: string): string {
   let head = `${startLine.replace(NOT_FOR_A_HEAD, ' ')}\r\n`;
   let unsaid = length;
   for (let index = 0; index < headers.length; index += 2) {
@@ -73,38 +66,14 @@ export class HttpResponse {
   ) {}
 
   send(given: Reply): void {
-    const { socket, context } = this.terminal;
-    const reply = given.noAnswer ? context.protocol.formatError(given) : given;
-    const reservation = new Reservation(REPLY_BUDGET);
-    reservation.resize(reply.body.length);
-    this.start(reply, reply.body.length);
-    socket.write(hasBody(this.request?.method ?? '', reply.status) ? reply.body : '', () => {
-      reservation.release();
-      this.onEnd(this.keepsAlive);
-    });
+    const reply = (given.noAnswer && this.terminal.context.protocol.formatError?.(given)) || given;
+    const body = hasBody(this.request?.method ?? '', reply.status) ? reply.body : '';
+    this.terminal.write(this.headOf(reply, reply.body.length), body, () => this.onEnd(this.keepsAlive));
   }
 
   /** Writes the head. Then `write` and `end` stream the body. */
-  start({ status, reason, headers, endsAtClose }: Omit<Reply, 'body'>, given: BodyLength): void {
-    const { request } = this;
-    const { socket, parser, context, terminals } = this.terminal;
-    // A request that is pipelined behind this one needs the connection, though the host's own ends.
-    const isChunked = request?.version === '1.1' && (given === 'chunked' || (!parser.isInBody && parser.hasMore));
-    const length = typeof given === 'number' ? given : isChunked ? 'chunked' : 'until_close';
-    // A terminal may count on the close that its host ends each reply with.
-    const needsClose = length === 'until_close' || (endsAtClose === true && !parser.hasMore);
-    // What follows a request that needed tolerance is never read, so it cannot be read in two ways (I7).
-    const isReadable = !parser.neededTolerance && !parser.isInBody;
-    this.keepsAlive = request?.keepsAlive === true && isReadable && !needsClose && !terminals.isDraining;
-    this.isChunked = length === 'chunked';
-    this.hasStarted = true;
-    const own = this.keepsAlive
-      ? `Connection: keep-alive\r\nKeep-Alive: timeout=${Math.floor(context.limits.idleMs / 1000)}\r\n`
-      : 'Connection: close\r\n';
-    const startLine = `HTTP/1.1 ${status} ${reason ?? STATUS_CODES[status] ?? ''}`;
-    const stated = hasBody(request?.method ?? '', status) ? length : undefined;
-    joinWrites(socket);
-    socket.write(formatHead(startLine, headers, stated, own), 'latin1');
+  start(head: Omit<Reply, 'body'>, length: BodyLength): void {
+    this.terminal.write(this.headOf(head, length), '', () => undefined);
   }
 
   write(piece: Buffer): void {
@@ -120,6 +89,27 @@ export class HttpResponse {
     if (!this.hasStarted) return this.send(reply);
     this.terminal.socket.destroy();
     this.onEnd(false);
+  }
+
+  private headOf({ status, reason, headers, endsAtClose }: Omit<Reply, 'body'>, given: BodyLength): string {
+    const { request } = this;
+    const { parser, context, terminals } = this.terminal;
+    // A request that is pipelined behind this one needs the connection, though the host's own ends.
+    const isChunked = request?.version === '1.1' && (given === 'chunked' || (!parser.isInBody && parser.hasMore));
+    const length = typeof given === 'number' ? given : isChunked ? 'chunked' : 'until_close';
+    // A terminal may count on the close that its host ends each reply with.
+    const needsClose = length === 'until_close' || (endsAtClose === true && !parser.hasMore);
+    // What follows a request that needed tolerance is never read, so it cannot be read in two ways (I7).
+    const isReadable = !parser.neededTolerance && !parser.isInBody;
+    this.keepsAlive = request?.keepsAlive === true && isReadable && !needsClose && !terminals.isDraining;
+    this.isChunked = length === 'chunked';
+    this.hasStarted = true;
+    const own = this.keepsAlive
+      ? `Connection: keep-alive\r\nKeep-Alive: timeout=${Math.floor(context.limits.idleMs / 1000)}\r\n`
+      : 'Connection: close\r\n';
+    const startLine = `HTTP/1.1 ${status} ${reason ?? STATUS_CODES[status] ?? ''}`;
+    const stated = hasBody(request?.method ?? '', status) ? length : undefined;
+    return formatHead(startLine, headers, stated, own);
   }
 }
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { SaxesParser } from 'saxes';
 import t from 'tap';
 import { reread } from '#src/protocols/nexo/message';
-import { spliceHeader } from '#src/protocols/nexo/splice';
+import { spliceHeader } from '#src/protocols/nexo/compose';
 import { SEEDED, choices, text, tree, write } from '../../rig/trees.js';
 
 const NOW = '2031-01-02T03:04:05.678Z';

@@ -1,6 +1,6 @@
 import { type Copy, CopyError, headerValue } from '../../../transport/wire.ts';
 import type { BatchItem, BatchSide } from '../../protocol.ts';
-import { endBatchThread, runOnBatchThread } from '../large/thread.ts';
+import { batchThread } from '../large/thread.ts';
 
 /** What the main thread does for one piece is then too short for an authorisation to notice. */
 const PIECE_BYTES = 32 * 1024;
@@ -21,7 +21,7 @@ export async function* readBatch({ content, headers }: Copy, side: BatchSide): A
   clearTimeout(ending);
   let start: [BatchSide, string | undefined] | undefined = [side, headerValue(headers, 'content-type')];
   async function* step(piece: Buffer | undefined): AsyncGenerator<BatchItem[]> {
-    const { items, fault } = await runOnBatchThread(piece?.length ?? 0, 'readBatch', id, piece, start);
+    const { items, fault } = await batchThread.run(piece?.length ?? 0, 'readBatch', id, piece, start);
     start = undefined;
     readBytes += piece?.length ?? 0;
     if (items.length > 0) yield items;
@@ -32,7 +32,7 @@ export async function* readBatch({ content, headers }: Copy, side: BatchSide): A
       for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield* step(bytes.subarray(at, at + PIECE_BYTES));
     yield* step(undefined);
   } finally {
-    if (!start) runOnBatchThread(0, 'dropBatch', id).catch(() => undefined);
+    if (!start) batchThread.run(0, 'dropBatch', id).catch(() => undefined);
     open -= 1;
     if (open === 0) ending = setTimeout(end, IDLE_MS[readBytes < LARGE_BYTES ? 'usual' : 'afterLarge']).unref();
   }
@@ -40,5 +40,5 @@ export async function* readBatch({ content, headers }: Copy, side: BatchSide): A
 
 function end(): void {
   readBytes = 0;
-  endBatchThread();
+  batchThread.end();
 }

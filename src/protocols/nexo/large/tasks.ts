@@ -1,11 +1,11 @@
 import type { BatchSide } from '../../protocol.ts';
 import { BatchReader, type BatchStep } from '../batch/reader.ts';
+import { spliceHeader } from '../compose.ts';
 import { macUnder } from '../mac/primitives.ts';
 import { type Covered, coveredIn, withTrailer } from '../mac/trailer.ts';
 import { type Message, reread } from '../message.ts';
 import { readWholeReply } from '../read-reply.ts';
 import { readWholeRequest } from '../read-request.ts';
-import { spliceHeader } from '../splice.ts';
 import { wrap } from '../wrappers/layer.ts';
 
 const batches = new Map<number, BatchReader>();

@@ -4,6 +4,7 @@ import { SMALL_MESSAGE_BYTES } from '../../../transport/wire.ts';
 import { TASKS } from './tasks.ts';
 
 type Tasks = typeof TASKS;
+type Result<Name extends keyof Tasks> = Promise<ReturnType<Tasks[Name]>>;
 
 /** The tree of a message of 1 MiB takes up to half of the old generation. A larger young one would save CPU time. */
 const HEAP = { maxOldGenerationSizeMb: 128, maxYoungGenerationSizeMb: 24 };
@@ -30,12 +31,14 @@ class TaskThread {
 
   constructor(private readonly heap: ResourceLimits) {}
 
-  add(task: Task): void {
-    if (this.queuedBytes + task.bytes > MAX_QUEUED_BYTES)
-      return task.reject(new ThreadError('too many large messages at once'));
-    this.queuedBytes += task.bytes;
-    this.queue.splice(this.queue.findLastIndex(({ bytes }) => bytes <= task.bytes) + 1, 0, task);
-    if (!this.running) this.runNext();
+  run<Name extends keyof Tasks>(bytes: number, name: Name, ...args: Parameters<Tasks[Name]>): Result<Name> {
+    return new Promise((resolve, reject) => {
+      if (this.queuedBytes + bytes > MAX_QUEUED_BYTES) throw new ThreadError('too many large messages at once');
+      this.queuedBytes += bytes;
+      const at = this.queue.findLastIndex((task) => task.bytes <= bytes) + 1;
+      this.queue.splice(at, 0, { bytes, call: [name, args], resolve, reject });
+      if (!this.running) this.runNext();
+    });
   }
 
   /** Gives its memory back. The next task starts it again. */
@@ -77,27 +80,14 @@ class TaskThread {
 // Memory is the process's, so all routes share it.
 const thread = new TaskThread(HEAP);
 // Apart, so that batches neither hold up a large advice nor use up its memory.
-const batchThread = new TaskThread(BATCH_HEAP);
+export const batchThread = new TaskThread(BATCH_HEAP);
 
 /** Runs a task over this many bytes: here if they are few, and otherwise where no authorisation waits for it (H14). */
 export function run<Name extends keyof Tasks>(
   bytes: number,
   name: Name,
   ...args: Parameters<Tasks[Name]>
-): Promise<ReturnType<Tasks[Name]>> {
-  return new Promise((resolve, reject) => {
-    if (bytes > SMALL_MESSAGE_BYTES) thread.add({ bytes, call: [name, args], resolve, reject });
-    else resolve(Reflect.apply(TASKS[name], undefined, args) as ReturnType<Tasks[Name]>);
-  });
-}
-
-export const endBatchThread = (): void => batchThread.end();
-
-/** For tasks that keep their state in the thread. */
-export function runOnBatchThread<Name extends 'readBatch' | 'dropBatch'>(
-  bytes: number,
-  name: Name,
-  ...args: Parameters<Tasks[Name]>
-): Promise<ReturnType<Tasks[Name]>> {
-  return new Promise((resolve, reject) => batchThread.add({ bytes, call: [name, args], resolve, reject }));
+): Result<Name> {
+  if (bytes > SMALL_MESSAGE_BYTES) return thread.run(bytes, name, ...args);
+  return new Promise((resolve) => resolve(Reflect.apply(TASKS[name], undefined, args) as ReturnType<Tasks[Name]>));
 }

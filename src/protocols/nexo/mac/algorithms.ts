@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
 import type { KeyUsage } from './dukpt.ts';
 import { type Padding, pad } from './primitives.ts';
-import type { MacOrder } from './signer.ts';
 import type { Trailer } from './trailer.ts';
 
 interface MacAlgorithm {
@@ -77,3 +76,24 @@ export function strengthOf({ macAlgorithm, keyAlgorithm, mac = '' }: Trailer): n
   const cipherBytes = algorithm?.primitive === 'cmac' ? algorithm.keyBytes : 0;
   return [cipherBytes, Number(keyAlgorithm !== undefined), Buffer.from(mac, 'base64').length];
 }
+
+/** All that is needed to make one MAC, but the key. */
+export interface MacOrder {
+  keyId: string;
+  keyVersion: string | undefined;
+  /** Undefined for a static key. */
+  dukpt: { scheme: 'tdes' | 'aes'; ksn: Buffer; usage: KeyUsage } | undefined;
+  primitive: 'retail' | 'cmac';
+  keyBytes: number;
+  /** Already digested and padded, as far as the algorithm asks. */
+  data: Buffer;
+}
+
+export interface Signer {
+  /** Whether it answers with no I/O, so that waiting for it delays nothing. */
+  readonly isLocal: boolean;
+  /** The whole MAC, or undefined if the key cannot be used that way. Rejects if the signer cannot be asked. */
+  mac(order: MacOrder): Promise<Buffer | undefined>;
+}
+
+export class SignerError extends Error {}

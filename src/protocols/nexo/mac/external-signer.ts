@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { causeOf } from '../../../runtime/cause.ts';
-import { type MacOrder, type Signer, SignerError } from './signer.ts';
+import { type MacOrder, type Signer, SignerError } from './algorithms.ts';
 
 const MAX_CALLS = 1024;
 const UNUSABLE_KEY = 422;

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { causeOf } from '../../../runtime/cause.ts';
 import { run } from '../large/thread.ts';
+import type { MacOrder, Signer } from './algorithms.ts';
 import { aesMacKey, aesTransactionKey, tdesMacKey, tdesTransactionKey } from './dukpt.ts';
 import { macUnder } from './primitives.ts';
-import type { MacOrder, Signer } from './signer.ts';
 
 /** Enough for every exchange of one turn of the event loop. */
 const REMEMBERED_KEYS = 256;

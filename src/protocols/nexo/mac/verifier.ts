@@ -4,10 +4,9 @@ import type { Monitor } from '../../../monitoring/monitor.ts';
 import { type Reply, headerValue } from '../../../transport/wire.ts';
 import { shortHash } from '../advice.ts';
 import { run } from '../large/thread.ts';
-import { type Conventions, orderFor, strengthOf } from './algorithms.ts';
+import { type Conventions, type Signer, SignerError, orderFor, strengthOf } from './algorithms.ts';
 import { ExternalSigner } from './external-signer.ts';
 import { KeyFileSigner, readMacKey } from './key-file-signer.ts';
-import { type Signer, SignerError } from './signer.ts';
 import { type Covered, type Trailer, bytesOf } from './trailer.ts';
 
 /** `signed` and `as_held` say how the answer goes out (S1, S2). Anything else is the cause of a SECU. */
@@ -207,20 +206,20 @@ export interface Credential {
   strength: number[];
 }
 
-export function keyDataOf(trailer: Trailer | undefined): string | undefined {
+function keyDataOf(trailer: Trailer | undefined): string | undefined {
   if (!trailer) return undefined;
   const { keyId = '', derivationId = '', encryptedKey = '' } = trailer;
   return shortHash(`${keyId}\0${`${derivationId}.${encryptedKey}`.replace(/\s/g, '')}`);
 }
 
 /** The stored form: the hash alone, or for a key of ours a JSON array. */
-export function writeCredential(trailer: Trailer | undefined, status: MacStatus): string | null {
+function writeCredential(trailer: Trailer | undefined, status: MacStatus): string | null {
   const keyData = keyDataOf(trailer) ?? null;
   if (!trailer || status === 'unverified') return keyData;
   return JSON.stringify([keyData, status, trailer.keyId, trailer.keyVersion?.slice(0, 140), strengthOf(trailer)]);
 }
 
-export function readCredential(stored: string | null): Credential {
+function readCredential(stored: string | null): Credential {
   if (!stored?.startsWith('[')) return { keyData: stored ?? undefined, status: 'unverified', strength: [] };
   const [keyData, status, keyId, keyVersion, strength] = JSON.parse(stored) as [
     string,

@@ -9,7 +9,8 @@ const BLANKS = new RegExp(BLANK, 'g');
 const GAP = `(?:${BLANK}){0,128}`;
 /** A text that was cut at the size limit may end in half an escape. */
 const BASE64 = /^[\w+/\s-]+(?:=[=\s]*)?(?:[&%][#\w]{0,8}|\0*)$/;
-const XML_START = /^(?:\xEF\xBB\xBF)*\s*</;
+/** Byte order marks and blanks, and then `<`. */
+export const XML_START = /^(?:\xEF\xBB\xBF)*\s*</;
 
 /** The characters that `text` has in base64 whatever is around it, if it starts `offset` bytes into a group of three. */
 export function signsOf(text: string, offset: number): string {

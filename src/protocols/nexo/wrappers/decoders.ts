@@ -1,6 +1,7 @@
-import { unescaped } from '../xml/unescape.ts';
+import { unescaped } from '../xml/reader.ts';
 import type { Coding, Layer } from './layer.ts';
 import { fromQuotedPrintable } from './mime.ts';
+import { CDATA_END, CDATA_START } from './texts.ts';
 
 /** Takes wrappers off a message that comes in pieces. Text here has a character for each byte. */
 
@@ -9,8 +10,6 @@ export type Decoder = (piece: string) => string;
 
 /** Longer than any escape or marker. */
 const TAIL = 16;
-const CDATA_START = '<![CDATA[';
-const CDATA_END = ']]>';
 
 /** For the whole body, of which the wrappers were found in the start. The message begins `offset` bytes into the last. */
 export function decoderFor(layers: readonly Layer[], offset: number): Decoder {

@@ -1,9 +1,7 @@
-import { isBase64, mayHoldMessage } from './base64.ts';
+import { XML_START, isBase64, mayHoldMessage } from './base64.ts';
 import type { Wrapped } from './layer.ts';
 
 const FORM_START = /^\s*(?:[\w.%+$:*~&[\]-]{1,256}=|%(?:25)?(?:3C|EF))/i;
-/** A byte order mark and blanks, and then `<`. */
-const XML_START = /^(?:\xEF\xBB\xBF)?\s*</;
 const ENCODED_XML_START = /^(?:%EF%BB%BF)?(?:%0[9AD]|%20|[+\s])*%3C/i;
 
 /** The fields that hold XML or base64, encoded once or twice. Undefined if this is no form. */

@@ -1,5 +1,4 @@
-import { type Encoding, escape } from '../xml/reader.ts';
-import { unescaped } from '../xml/unescape.ts';
+import { type Encoding, escape, unescaped } from '../xml/reader.ts';
 import { inQuotedPrintable } from './mime.ts';
 
 /** How a wrapper writes what it holds. */

@@ -1,5 +1,4 @@
-import type { XmlReader } from '../xml/reader.ts';
-import { unescaped } from '../xml/unescape.ts';
+import { type XmlReader, unescaped } from '../xml/reader.ts';
 import { mayHoldMessage, mayNameMessageInBase64 } from './base64.ts';
 import type { Span, Wrapped } from './layer.ts';
 
@@ -8,8 +7,8 @@ import type { Span, Wrapped } from './layer.ts';
  * long again as the message does, and gives no text that has been cut short.
  */
 
-const CDATA_START = '<![CDATA[';
-const CDATA_END = ']]>';
+export const CDATA_START = '<![CDATA[';
+export const CDATA_END = ']]>';
 const BLANK = String.raw`(?:[\s\uFEFF]|&#(?:x[aAdD9]|1[03]|9|xFEFF|65279);){0,256}`;
 const BASE64_START = String.raw`\w{2}(?:${BLANK}(?:[\w+/-]|&#(?:4[37]|x2[bBfF]);)){60}`;
 /** A comment, to be passed over, or the end of a tag before text that starts with `<` or as base64 does. */

@@ -153,7 +153,7 @@ export function isMessage({ name }: Element): boolean {
 }
 
 /** Reads as far as a message that has no wrapper. */
-export function bareMessageIn(xml: XmlReader, root: Element): ElementPath | undefined {
+function bareMessageIn(xml: XmlReader, root: Element): ElementPath | undefined {
   if (root.name === 'Document') {
     xml.readUntil(() => root.end >= 0 || root.children.some(isMessage));
     const message = root.children.find(isMessage);
@@ -165,7 +165,7 @@ export function bareMessageIn(xml: XmlReader, root: Element): ElementPath | unde
 }
 
 /** Those in the part of a wrapper that has been read. An operation may be named after a message, but has no header. */
-export function messagesUnder(elementPath: ElementPath): ElementPath[] {
+function messagesUnder(elementPath: ElementPath): ElementPath[] {
   const [parent] = elementPath;
   if (elementPath.length > MAX_DEPTH) return [];
   return parent.children.flatMap((element) => {
@@ -176,7 +176,7 @@ export function messagesUnder(elementPath: ElementPath): ElementPath[] {
 }
 
 /** Reads as far as a wrapper's first message, and to its end if there may be another. */
-export function wrappedMessagesIn(xml: XmlReader, root: Element): ElementPath[] {
+function wrappedMessagesIn(xml: XmlReader, root: Element): ElementPath[] {
   let found: ElementPath[] = [];
   xml.readUntil(() => (found = messagesUnder([root])).length > 0);
   const first = found[0]?.[0];

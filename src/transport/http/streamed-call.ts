@@ -9,7 +9,7 @@ import { type HttpResponse, type HttpTerminal, LAST_CHUNK, chunkOf, formatReques
  * Streams a request that the rules leave alone to an HTTP host, and its response back (D3).
  * Nothing shows whose the response is, so the connection is used for no other (H10).
  */
-export class PassThrough implements LinkEvents {
+export class StreamedCall implements LinkEvents {
   private readonly link: Link;
   private readonly parser = new HttpParser('responses');
   private isRequestWhole = false;
