@@ -29,7 +29,6 @@ const WAIT_MESSAGES = {
 };
 /** How long the end waits for a disk that hangs. */
 const CLOSE_WAIT_MS = 10_000;
-const LOSS_WATCH_MS = 10_000;
 
 /** Opens the store for the proxy. While it cannot, the proxy runs degraded and this keeps trying (S4). */
 export class StoreKeeper {
@@ -42,14 +41,13 @@ export class StoreKeeper {
   /** Set while an ending proxy has the store. It resolves once this attempt to open it has ended, either way. */
   handover: Promise<void> | undefined;
   private trailKeeper: TrailKeeper | undefined;
-  /** Only a start in observe mode may. After a reload, an empty volume is more likely a lost one (S4). */
+  /** Only a proxy that has observed since its start may make a store. After a reload, an empty volume is more likely a lost one (S4). */
   private mayMakeStore: boolean;
   private opener: Opener | undefined;
   private opened: (ProxyStore & { store: BatchingStore }) | undefined;
   private readonly inOrder = pLimit(1);
   private loggedLossAt: number | undefined;
   private readonly opening: RepeatingTask;
-  private readonly lossWatch: RepeatingTask;
   /** The latest attempt to open the store. */
   private attempt: Promise<unknown> | undefined;
   /** Set while `start` waits for the first attempt. */
@@ -63,8 +61,6 @@ export class StoreKeeper {
   ) {
     this.mayMakeStore = context.observes;
     this.opening = new RepeatingTask(context.clock, () => (this.attempt = this.open().catch(this.degrade)));
-    // A command or another replica may mark a loss at any time.
-    this.lossWatch = new RepeatingTask(context.clock, () => this.status().then(() => LOSS_WATCH_MS));
   }
 
   private get settings(): Settings {
@@ -120,16 +116,10 @@ export class StoreKeeper {
     this.opener?.announceEnd?.();
   }
 
-  /** Undefined while the store cannot be read. A loss is logged the first time that this sees it. */
+  /** Undefined while the store cannot be read. */
   async status(): Promise<StoreStatus | undefined> {
     const status = await this.recorder?.store.status().catch(() => undefined);
-    if (!status || !this.opened) return undefined;
-    const loss = status.lastLoss;
-    this.forgot = hasForgotten({ lastLoss: loss, nowMs: this.opened.backend.nowMs() }, this.settings.retention);
-    if (loss && this.forgot && loss.at !== this.loggedLossAt) {
-      this.loggedLossAt = loss.at;
-      this.context.monitor.log.error({ cause: loss.cause, since: isoTime(loss.on) }, FORGOT);
-    }
+    if (status) this.noticeLoss(status);
     return status;
   }
 
@@ -137,7 +127,7 @@ export class StoreKeeper {
     this.announceEnd();
     const deadline = systemClock.after(CLOSE_WAIT_MS, () => this.opener?.abandon?.());
     await this.opening.stop();
-    await Promise.all([this.housekeeper?.stop(), this.trailKeeper?.task.stop(), this.lossWatch.stop()]);
+    await Promise.all([this.housekeeper?.stop(), this.trailKeeper?.task.stop()]);
     await this.recorder?.close();
     await this.recorder?.store
       .close()
@@ -176,12 +166,12 @@ export class StoreKeeper {
       monitor.log.warn({ recovered }, 'advices that were in flight when the proxy last ended are now unknown');
     this.opened = { backend, keyring, store };
     this.recorder = new Recorder(store, keyring, this.context);
-    this.housekeeper = new Housekeeper(this.recorder, clock, monitor, settings.summaryRetention);
+    this.housekeeper = new Housekeeper(this.recorder, clock, monitor, settings.summaryRetention, this.noticeLoss);
     this.onOpen(this.recorder);
     if (this.faultKind !== undefined) monitor.log.info({}, 'the store is open; no longer degraded');
     this.faultKind = undefined;
     this.trailKeeper = trailKeeper;
-    await Promise.all([this.lossWatch.runNow(), trailKeeper.task.runNow()]);
+    await Promise.all([this.status(), trailKeeper.task.runNow()]);
   }
 
   /** Only QOSPAY's references are remembered for longer than their key must stay in the key file (Q3). */
@@ -191,6 +181,15 @@ export class StoreKeeper {
       ? keepKeys(backend, keyring, this.context.clock.wallMs(), settings)
       : undefined;
   }
+
+  /** A command or another replica may mark a loss at any time. Each is logged once. */
+  private readonly noticeLoss = ({ lastLoss }: StoreStatus): void => {
+    if (!this.opened) return;
+    this.forgot = hasForgotten({ lastLoss, nowMs: this.opened.backend.nowMs() }, this.settings.retention);
+    if (!lastLoss || !this.forgot || lastLoss.at === this.loggedLossAt) return;
+    this.loggedLossAt = lastLoss.at;
+    this.context.monitor.log.error({ cause: lastLoss.cause, since: isoTime(lastLoss.on) }, FORGOT);
+  };
 
   /** Gives the pause before the next attempt to open the store, if there is to be one. */
   private readonly degrade = (error: unknown): number | undefined => {

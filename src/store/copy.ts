@@ -87,7 +87,7 @@ async function copyTables(source: Database.Database, query: Query, shiftMs: numb
       .join();
     const insert = `INSERT INTO ${table} (${columns}) SELECT ${columns} FROM json_populate_recordset(NULL::${table}, $1)`;
     let count = 0;
-    for (const page of pagesOf(rows.iterate())) {
+    for (const page of chunksOf(rows.iterate())) {
       await query(insert, [jsonParameter(page.map((row) => convert(row, shiftMs)))]);
       count += page.length;
     }
@@ -123,7 +123,7 @@ async function takeUnusedTarget(query: Query): Promise<void> {
     await query(`DELETE FROM ${table}`);
 }
 
-function* pagesOf(rows: Iterable<Row>): Generator<Row[]> {
+function* chunksOf(rows: Iterable<Row>): Generator<Row[]> {
   let page: Row[] = [];
   let bytes = 0;
   for (const row of rows) {

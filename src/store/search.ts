@@ -65,8 +65,11 @@ export interface Order {
   descending: boolean;
 }
 
-/** An entry as people see it. Times are dates, unless they say otherwise. */
-export interface EntryRow extends Summary, Pick<Entry, 'id' | 'key' | 'state' | 'listed' | 'code' | 'isSynthesised'> {
+type Shown = 'id' | 'key' | 'state' | 'listed' | 'code' | 'isSynthesised';
+type Bookkeeping = 'revision' | 'attempt' | 'resolutions' | 'fingerprint' | 'poll' | 'sentAt' | 'heardAt';
+
+/** An entry as people see it. `sentAt` and `heardAt` are on the store's clock, and the other times are dates. */
+export interface EntryRow extends Summary, Pick<Entry, Shown | Bookkeeping> {
   arrivedAt: number;
   changedAt: number;
   retransmissions: number;
@@ -74,16 +77,8 @@ export interface EntryRow extends Summary, Pick<Entry, 'id' | 'key' | 'state' | 
   stopped: number | null;
   wouldStop: number | null;
   extraForwards: number | null;
-  revision: number;
-  attempt: number;
-  resolutions: string | null;
-  fingerprint: string | null;
-  poll: string | null;
   /** The date of its latest try. */
   lastSentOn: number;
-  /** On the store's clock. */
-  sentAt: number;
-  heardAt: number;
 }
 
 export type DatedNote = AuditNote & { at: number };
@@ -293,26 +288,36 @@ export class Search {
     );
   }
 
-  private async *pages<Row extends Pick<EntryRow, 'id' | 'arrivedAt'>>(
+  private pages<Row extends Pick<EntryRow, 'id' | 'arrivedAt'>>(
     columns: string,
     filter: EntryFilter,
   ): AsyncGenerator<Row[]> {
     const byId = isNarrow(filter);
     const behind = ({ id, arrivedAt }: Row): string =>
       byId ? `AND id > ${id}` : `AND (arrived_on > ${arrivedAt} OR id + 0 > ${id})`;
-    for (let last: Row | undefined; ;) {
-      const rest = last && !byId ? { ...filter, sinceMs: last.arrivedAt } : filter;
-      const { where, values } = conditionsOf(this.dialect, rest);
-      const rows = await this.reader.select<Row>(
-        `SELECT ${columns} FROM ${this.dialect.countedEntries} WHERE ${where} ${last ? behind(last) : ''}
-         ORDER BY ${byId ? '' : 'arrived_on,'} id LIMIT ${PAGE_ROWS}`,
-        values,
+    return pagesOf<Row>(this.reader, (last) => {
+      const { where, values } = conditionsOf(
+        this.dialect,
+        last && !byId ? { ...filter, sinceMs: last.arrivedAt } : filter,
       );
-      if (rows.length > 0) yield rows;
-      last = rows[PAGE_ROWS - 1];
-      if (!last) return;
-    }
+      const rest = `${last ? behind(last) : ''} ORDER BY ${byId ? '' : 'arrived_on,'} id`;
+      return [`SELECT ${columns} FROM ${this.dialect.countedEntries} WHERE ${where} ${rest}`, values];
+    });
   }
+}
+
+/** Rows a page at a time, so that no other read waits for long. `after` gives the query for those behind a row. */
+export async function* pagesOf<Row>(
+  reader: SqlReader,
+  after: (last: Row | undefined) => [statement: string, values?: SqlValue[]],
+): AsyncGenerator<Row[], undefined> {
+  let last: Row | undefined;
+  do {
+    const [statement, values] = after(last);
+    const rows = await reader.select<Row>(`${statement} LIMIT ${PAGE_ROWS}`, values);
+    if (rows.length > 0) yield rows;
+    last = rows[PAGE_ROWS - 1];
+  } while (last);
 }
 
 /** SQLite has no booleans. */

@@ -4,7 +4,7 @@ import type { Keys } from '../ledger/identity.ts';
 import type { Summary } from '../ledger/summary.ts';
 import type { EntryFilter, EntryRow, Search } from './search.ts';
 
-/** Duplicate marks of requests give way when room is short; those of advices do not (D4). */
+/** When room is short, the duplicate marks of requests are dropped, and those of advices are not (D4). */
 export type MarkOwner = 'advice' | 'request';
 
 /** Why enforce mode rejects a message. They are stored, and shown to users. */

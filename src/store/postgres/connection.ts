@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type pg from 'pg';
 import { systemClock, within } from '../../runtime/clock.ts';
 import { StoreError } from '../store.ts';
@@ -43,7 +44,7 @@ export type Query = <Row>(statement: string, values?: Value[]) => Promise<Row[]>
  */
 export class Connection {
   private client: pg.Client | undefined;
-  private lastCall: Promise<unknown> = Promise.resolve();
+  private readonly inOrder = pLimit(1);
   private refusal: { error: unknown; untilMs: number } | undefined;
   private closed = false;
   private readonly preamble: string;
@@ -104,7 +105,7 @@ export class Connection {
 
   private inTurn<T>(call: (client: pg.Client) => Promise<T>): Promise<T> {
     const endsAt = systemClock.monotonicMs() + this.profile.deadlineMs;
-    const result = this.lastCall.then(async () => {
+    return this.inOrder(async () => {
       try {
         const client = this.client ?? (await this.connect(endsAt));
         return await this.bounded(client, endsAt, () => call(client));
@@ -112,8 +113,6 @@ export class Connection {
         throw new StoreError(`PostgreSQL: ${safeMessageOf(error)}`);
       }
     });
-    this.lastCall = result.catch(() => undefined);
-    return result;
   }
 
   private async connect(callEndsAt: number): Promise<pg.Client> {
@@ -167,13 +166,8 @@ export class Connection {
   private async bounded<T>(client: pg.Client, endsAt: number, call: () => Promise<T>): Promise<T> {
     try {
       const leftMs = endsAt - systemClock.monotonicMs();
-      const settled =
-        leftMs > 0 &&
-        (await within(
-          systemClock,
-          leftMs,
-          call().then((result) => ({ result })),
-        ));
+      const answered = async (): Promise<{ result: T }> => ({ result: await call() });
+      const settled = leftMs > 0 && (await within(systemClock, leftMs, answered()));
       if (!settled) throw new Error('no answer in time');
       return settled.result;
     } catch (error) {

@@ -21,8 +21,7 @@ export class PostgresOpener implements Opener {
   ) {}
 
   async forProxy({ mayMake, onWait }: ProxyStart): Promise<ProxyStore> {
-    const keyring = await this.keyring();
-    const format = await this.formatUnder(keyring);
+    const { keyring, format } = await this.verified();
     if (format === 0 && !mayMake) throw absence();
     if (format < MIGRATIONS.length) {
       if (format > 0) onWait?.('upgrade');
@@ -34,9 +33,7 @@ export class PostgresOpener implements Opener {
   }
 
   async verifiedKeys(): Promise<StoreKeyring> {
-    const keyring = await this.keyring();
-    await this.formatUnder(keyring);
-    return keyring;
+    return (await this.verified()).keyring;
   }
 
   /** A command never upgrades a store, since replicas of the older release may be using it. */
@@ -48,8 +45,8 @@ export class PostgresOpener implements Opener {
   }
 
   async init(afterLoss: boolean): Promise<boolean> {
-    const keyring = await this.keyring();
-    const makes = (await this.formatUnder(keyring)) === 0;
+    const { keyring, format } = await this.verified();
+    const makes = format === 0;
     if (!makes && !afterLoss) return false;
     // One transaction, so that no replica finds the store without the mark of its loss.
     await this.withConnection(LONG_QUERY, (connection) =>
@@ -65,7 +62,7 @@ export class PostgresOpener implements Opener {
   }
 
   async inspect(observes: boolean): Promise<Inspection> {
-    const format = await this.formatUnder(await this.keyring());
+    const { format } = await this.verified();
     if (format === 0 && !observes) throw absence();
     if (format === 0) return { text: 'none yet; the first start makes the schema nexo_once in the database' };
     const { unwritable } = await this.withConnection(HOT_PATH, (connection) =>
@@ -78,22 +75,19 @@ export class PostgresOpener implements Opener {
     return { text, backend: await new PostgresBackend(this.location, this.clock).open() };
   }
 
-  /** The store's format, or zero. Throws unless the keys open all that it holds. */
-  private formatUnder(keyring: StoreKeyring): Promise<number> {
+  /** The keys, and the store's format or zero. Throws unless the keys open all that it holds. */
+  private async verified(): Promise<{ keyring: StoreKeyring; format: number }> {
+    const { keyFile } = this.location;
+    if (keyFile === undefined)
+      throw new StoreFault('key', 'store.url needs store.keyFile, with the same keys for every replica');
+    const keyring = new StoreKeyring(await readKeyFile(keyFile));
     return this.withConnection(HOT_PATH, async (connection) => {
       const format = await formatOf(connection.query);
       const holdsUnder = async (tag: string): Promise<boolean> =>
         (await connection.row<{ holds: boolean }>('SELECT holds_under($1) AS holds', [tag])).holds;
       if (format > 0) await keyring.verify(await keysInUse({ select: connection.query }), holdsUnder);
-      return format;
+      return { keyring, format };
     });
-  }
-
-  private async keyring(): Promise<StoreKeyring> {
-    const { keyFile } = this.location;
-    if (keyFile === undefined)
-      throw new StoreFault('key', 'store.url needs store.keyFile, with the same keys for every replica');
-    return new StoreKeyring(await readKeyFile(keyFile));
   }
 
   private withConnection<T>(profile: Profile, work: (connection: Connection) => Promise<T>): Promise<T> {

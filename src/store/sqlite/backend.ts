@@ -15,9 +15,10 @@ import {
 } from '../backend.ts';
 import { StoreFault } from '../faults.ts';
 import type { ReadBatch, ReadResult } from '../read-batcher.ts';
-import type { Dialect, SqlValue } from '../search.ts';
+import { type Dialect, type SqlValue, pagesOf } from '../search.ts';
 import { ENTRY_FIELDS, IS_IN_FLIGHT, IS_REPEATED, READ_FIELDS } from '../sql.ts';
 import type { EntryRef, MarkOwner } from '../store.ts';
+import { nothingBehind } from '../write-behind.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryValues } from './reader.ts';
 import type { StoreThread } from './thread.ts';
@@ -34,6 +35,8 @@ const DIALECT: Dialect = {
   countedEntries: 'entries',
   repeatedEntries: `(SELECT * FROM entries WHERE ${IS_REPEATED})`,
 };
+
+type MarkRow = EntryRef & { expiresAt: number };
 
 const IN_FLIGHT = `SELECT id, lower(hex(key)) AS key FROM entries WHERE ${IS_IN_FLIGHT}`;
 
@@ -120,9 +123,9 @@ export class SqliteBackend extends Backend {
 
   async close(): Promise<void> {
     const { reads, writes } = this;
-    // Only a proxy has two threads. If this fails, its next start counts less time than has passed, which is safe.
-    if (reads !== writes)
-      await this.unlessDamaged(() => writes.call('writer', 'saveClock', this.stamp())).catch(() => undefined);
+    // Only a proxy has two threads. An empty commit saves its clock. If that fails, the next start counts less time
+    // than has passed, which is safe.
+    if (reads !== writes) await this.commit({ changes: [], ...nothingBehind() }).catch(() => undefined);
     await reads.close();
     await writes.close();
   }
@@ -131,10 +134,8 @@ export class SqliteBackend extends Backend {
     const { rows, marked, loss } = await this.unlessDamaged(() =>
       this.reads.call('reader', 'read', batch, this.nowMs()),
     );
-    if (loss) {
-      this.loss = { at: loss.at, endedAt: loss.endedAt, on: loss.on, cause: loss.cause };
-      this.lastId = Math.max(this.lastId, loss.lastId);
-    }
+    this.loss = loss ?? this.loss;
+    this.lastId = Math.max(this.lastId, loss?.lastId ?? 0);
     return { entries: rows.map(entryOf), marked };
   }
 
@@ -142,15 +143,12 @@ export class SqliteBackend extends Backend {
     return this.unlessDamaged(() => this.reads.call('reader', 'usage'));
   }
 
-  /** In pages that are short enough not to keep other reads waiting. */
   private async loadMarks(): Promise<void> {
     for (const table of ['advice_marks', 'request_marks']) {
-      const next = `SELECT id, lower(hex(key)) AS key, expires_at AS "expiresAt" FROM ${table} WHERE id > $1 ORDER BY id LIMIT 2000`;
-      for (let afterId: number | undefined = 0; afterId !== undefined;) {
-        const page: { id: number; key: string; expiresAt: number }[] = await this.select(next, [afterId]);
+      const marks = `SELECT id, lower(hex(key)) AS key, expires_at AS "expiresAt" FROM ${table} WHERE id > $1 ORDER BY id`;
+      for await (const page of pagesOf<MarkRow>(this, (last) => [marks, [last?.id ?? 0]])) {
         const nowMs = this.nowMs();
         for (const { key, expiresAt } of page) if (expiresAt > nowMs) this.marks.add(key, expiresAt, nowMs);
-        afterId = page.at(-1)?.id;
       }
     }
     this.marks.isComplete = true;

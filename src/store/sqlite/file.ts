@@ -3,9 +3,10 @@ import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
 import { causeOf } from '../../runtime/cause.ts';
 import { damagedStore } from '../faults.ts';
+import type { SqlValue } from '../search.ts';
 import { StoreError } from '../store.ts';
 
-/** What can be done with a store's file of any format, with no backend. */
+/** What can be done with a store's file of any format, whether or not a backend has it open. */
 
 export function withDatabase<T>(file: string, work: (database: Database.Database) => T): T {
   const database = new Database(file, { fileMustExist: true });
@@ -42,4 +43,17 @@ export function registerKeys(database: Database.Database, fingerprints: string[]
   database.exec('DELETE FROM store_keys');
   for (const fingerprint of new Set(fingerprints))
     database.prepare('INSERT INTO store_keys VALUES (?)').run(fingerprint);
+}
+
+export function prepareAll<Name extends string>(
+  database: Database.Database,
+  statements: Record<Name, string>,
+): Record<Name, Database.Statement> {
+  const prepared = Object.entries<string>(statements).map(([name, text]) => [name, database.prepare(text)]);
+  return Object.fromEntries(prepared) as Record<Name, Database.Statement>;
+}
+
+/** The values of `$1`, `$2` and so on, which SQLite takes for names. */
+export function numbered(values: SqlValue[]): Record<number, SqlValue> {
+  return Object.fromEntries(values.map((value, index) => [index + 1, value ?? null]));
 }

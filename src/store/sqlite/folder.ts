@@ -18,7 +18,7 @@ import { StoreFault, UnsafeFolderError } from '../faults.ts';
 import { publish } from '../key-file.ts';
 import { RECORD_SUCCESS } from '../sql.ts';
 import { StoreError } from '../store.ts';
-import { giveToOwner, withDatabase } from './file.ts';
+import { giveToOwner, numbered, withDatabase } from './file.ts';
 import { BACKUP_MARK, noteFileOf } from './progress.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
@@ -60,11 +60,6 @@ export class DataFolder {
     const lock = this.tryLock(0, name);
     lock?.release();
     return !lock;
-  }
-
-  /** Files that show that there has been a store here. A store is made before its key. */
-  remnants(withKey: boolean): string[] {
-    return [`${this.storeFile}-wal`, noteFileOf(this.storeFile), ...(withKey ? [this.keyFile] : [])].filter(existsSync);
   }
 
   /** SQLite opens a file that it cannot write for reading, and then takes no lock on it, without a word. */
@@ -126,7 +121,7 @@ export class DataFolder {
     renameSync(log, `${log}.replaced`);
   }
 
-  /** Copies one moment of the store, marked as a backup (S5). It only reads, so a running proxy goes on writing. */
+  /** Copies one moment of the store, marked as a backup, so that a restore is known for a loss (S5). It only reads. */
   backUpTo(file: string): void {
     if (!this.hasStore) throw new StoreError(`there is no store in ${this.path}; is dataDir right?`);
     if (existsSync(file)) throw new StoreError(`${file} exists already`);
@@ -144,7 +139,7 @@ export class DataFolder {
   /** A store of an older format has no place for it. */
   recordBackup(wallMs: number): void {
     withDatabase(this.storeFile, (database) => {
-      if (formatOf(database) === MIGRATIONS.length) database.prepare(RECORD_SUCCESS).run({ 1: 'backup', 2: wallMs });
+      if (formatOf(database) === MIGRATIONS.length) database.prepare(RECORD_SUCCESS).run(numbered(['backup', wallMs]));
     });
   }
 

@@ -111,7 +111,7 @@ export class SqliteOpener implements Opener {
     const { setup, location } = this;
     const { folder } = setup;
     if (!folder.hasStore) {
-      if (!observes && location.keyFile !== undefined) throw setup.absence();
+      if (!observes && location.keyFile !== undefined) setup.refuseAbsence();
       folder.refuseUnwritable();
       if (existsSync(folder.path)) folder.refuseNetworkFileSystem();
       setup.refuseRemnants();
@@ -138,21 +138,13 @@ export class SqliteOpener implements Opener {
   }
 
   private commandBackend(hasLock: boolean): Promise<SqliteBackend> {
-    const thread = this.thread({ keepsTime: false });
+    const thread = new StoreThread({ ...this.location, keepsTime: false });
     return closingOnFailure(thread, new SqliteBackend(thread, thread, this.clock).open({ hasLock }));
   }
 
   private proxyThread(deadlineMs?: number): StoreThread {
-    const thread = this.thread({ keepsTime: true }, deadlineMs);
+    const thread = new StoreThread({ ...this.location, keepsTime: true }, deadlineMs);
     this.threads.push(thread);
     return thread;
-  }
-
-  private thread({ keepsTime }: { keepsTime: boolean }, deadlineMs?: number): StoreThread {
-    const { location, setup } = this;
-    return new StoreThread(
-      { location, file: setup.folder.storeFile, maxBytes: location.maxBytes, keepsTime },
-      deadlineMs,
-    );
   }
 }

@@ -6,18 +6,22 @@ import { LAST_LOSS } from '../loss.ts';
 import type { ReadBatch } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
 import { READ_COLUMNS } from '../sql.ts';
-import type { MarkOwner } from '../store.ts';
+import { numbered, prepareAll } from './file.ts';
 import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
-import { type WriterOptions, meterOf, walBytes } from './writer.ts';
+import { meterOf, walBytes } from './writer.ts';
 
 const MAX_CACHED_STATEMENTS = 16;
 
-interface Prepared {
-  statement: Statement<[SqlValue[]], string>;
-  /** Which value each parameter takes. */
-  places: number[];
-}
+const STATEMENTS = {
+  begin: 'BEGIN',
+  // Not COMMIT, which throws again whatever a read has thrown.
+  end: 'ROLLBACK',
+  entries: `SELECT lower(hex(key)), sealed, ${READ_COLUMNS} FROM entries LEFT JOIN responses USING (id) WHERE key = unhex(?)`,
+  lastLoss: `SELECT loss.*, last_id AS lastId FROM (${LAST_LOSS}) AS loss, progress`,
+  adviceMark: 'SELECT 1 FROM advice_marks WHERE key = unhex(?) AND expires_at > ?',
+  requestMark: 'SELECT 1 FROM request_marks WHERE key = unhex(?) AND expires_at > ?',
+};
 
 /** Lists cross threads faster than objects. The fields are those of `READ_FIELDS`. */
 export type EntryValues = [key: string, sealed: Uint8Array | null, ...fields: unknown[]];
@@ -34,10 +38,13 @@ export class Reader {
   private readonly database: Database.Database;
   private readonly sql;
   /** By their text. */
-  private readonly statements = new Map<string, Prepared>();
+  private readonly statements = new Map<string, Statement>();
 
-  constructor(private readonly options: WriterOptions) {
-    const database = new Database(options.file, { fileMustExist: true, timeout: 2000 });
+  constructor(
+    file: string,
+    private readonly maxBytes: number,
+  ) {
+    const database = new Database(file, { fileMustExist: true, timeout: 2000 });
     this.database = database;
     try {
       if (formatOf(database) < MIGRATIONS.length) throw olderStore();
@@ -46,21 +53,8 @@ export class Reader {
       database.pragma('cache_size = -512');
       // A container may have no folder to sort in.
       database.pragma('temp_store = MEMORY');
-      const markExpiry = (owner: MarkOwner): Statement<[string], number> =>
-        database.prepare<[string], number>(`SELECT expires_at FROM ${owner}_marks WHERE key = unhex(?)`).pluck();
-      this.sql = {
-        begin: database.prepare('BEGIN'),
-        // Not COMMIT, which throws again whatever a read has thrown.
-        end: database.prepare('ROLLBACK'),
-        entries: database
-          .prepare<[string], EntryValues>(
-            `SELECT lower(hex(key)), sealed, ${READ_COLUMNS} FROM entries LEFT JOIN responses USING (id) WHERE key = unhex(?)`,
-          )
-          .raw(),
-        lastLoss: database.prepare<[], Loss>(LAST_LOSS),
-        lastId: database.prepare<[], number>('SELECT last_id FROM progress').pluck(),
-        markExpiry: { advice: markExpiry('advice'), request: markExpiry('request') },
-      };
+      this.sql = prepareAll(database, STATEMENTS);
+      this.sql.entries.raw();
     } catch (error) {
       database.close();
       throw error;
@@ -73,16 +67,13 @@ export class Reader {
 
   /** One transaction, so that each match is read as of one commit. */
   read({ entryKeys, markKeys, isOfRequest }: ReadBatch, nowMs: number): Rows {
-    const { begin, end, entries, lastLoss, lastId, markExpiry } = this.sql;
+    const { begin, end, entries, lastLoss, adviceMark, requestMark } = this.sql;
     begin.run();
     try {
-      const loss = entryKeys.length > 0 ? lastLoss.get() : undefined;
       return {
-        rows: entryKeys.flatMap((key) => entries.all(key)),
-        marked: markKeys.flatMap((key, index) =>
-          (markExpiry[isOfRequest[index] ? 'request' : 'advice'].get(key) ?? 0) > nowMs ? index : [],
-        ),
-        loss: loss && { ...loss, lastId: lastId.get() ?? 0 },
+        loss: entryKeys.length > 0 ? (lastLoss.get() as Rows['loss']) : undefined,
+        rows: entryKeys.flatMap((key) => entries.all(key) as EntryValues[]),
+        marked: markKeys.flatMap((key, at) => ((isOfRequest[at] ? requestMark : adviceMark).get(key, nowMs) ? at : [])),
       };
     } finally {
       if (this.database.inTransaction) end.run();
@@ -90,8 +81,8 @@ export class Reader {
   }
 
   usage(): Usage {
-    const { bytes, room } = meterOf(this.database, this.options.maxBytes)();
-    return { bytes, walBytes: walBytes(this.options.file), fault: room.advices ? undefined : STORE_FULL };
+    const { bytes, room } = meterOf(this.database, this.maxBytes)();
+    return { bytes, walBytes: walBytes(this.database.name), fault: room.advices ? undefined : STORE_FULL };
   }
 
   /** The rows as JSON, which is several times quicker to make and to send than values are. */
@@ -99,23 +90,16 @@ export class Reader {
     if (this.statements.size > MAX_CACHED_STATEMENTS) this.statements.clear();
     const prepared = this.statements.get(text) ?? this.prepareAsJson(text);
     this.statements.set(text, prepared);
-    return prepared.statement.get(prepared.places.map((place) => values[place] ?? null)) ?? '[]';
+    return prepared.get(numbered(values)) as string;
   }
 
   close(): void {
     this.database.close();
   }
 
-  private prepareAsJson(text: string): Prepared {
-    const query = text.replace(/\$\d+/g, '?');
-    const members = this.database
-      .prepare(query)
-      .columns()
-      .map(({ name }) => `'${name}', "${name}"`);
-    const json = `SELECT json_group_array(json_object(${members.join()})) FROM (${query})`;
-    return {
-      statement: this.database.prepare<[SqlValue[]], string>(json).pluck(),
-      places: Array.from(text.matchAll(/\$(\d+)/g), ([, number]) => Number(number) - 1),
-    };
+  private prepareAsJson(query: string): Statement {
+    const columns = this.database.prepare(query).columns();
+    const members = columns.map(({ name }) => `'${name}', "${name}"`);
+    return this.database.prepare(`SELECT json_group_array(json_object(${members.join()})) FROM (${query})`).pluck();
   }
 }

@@ -9,7 +9,7 @@ import { KEYS_IN_USE, MAY_BE_HELD } from '../sql.ts';
 import { StoreError } from '../store.ts';
 import { giveToOwner, registerKeys, withDatabase } from './file.ts';
 import { DataFolder, type Lock } from './folder.ts';
-import { CommitNote, catchUp, endLoss, momentIn, unrecordedLoss } from './progress.ts';
+import { CommitNote, catchUp, endLoss, momentIn, noteFileOf, unrecordedLoss } from './progress.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';
 
 /** Long enough for an operator's command to let go of the lock. */
@@ -97,7 +97,7 @@ export class StoreSetup {
     const { folder } = this;
     folder.refuseUnwritable();
     if (mayMake) folder.create();
-    else if (!folder.hasStore) throw this.absence();
+    else if (!folder.hasStore) this.refuseAbsence();
     folder.refuseNetworkFileSystem();
   }
 
@@ -111,13 +111,22 @@ export class StoreSetup {
     });
   }
 
-  absence(): StoreError {
-    return this.lostStore() ?? absentStore(this.folder.path, 'dataDir');
+  refuseAbsence(): never {
+    this.refuseRemnants();
+    throw absentStore(this.folder.path, 'dataDir');
   }
 
+  /** Throws if a file shows that there has been a store here. A store is made before its key. */
   refuseRemnants(): void {
-    const fault = this.lostStore();
-    if (fault) throw fault;
+    const { storeFile, keyFile } = this.folder;
+    const ownKey = this.location.keyFile === undefined ? [keyFile] : [];
+    const remnant = [`${storeFile}-wal`, noteFileOf(storeFile), ...ownKey].find(existsSync);
+    if (remnant === undefined) return;
+    throw new StoreFault(
+      'absent',
+      `the store ${storeFile} is missing, though ${remnant} shows that there was one; ` +
+        'restore it, or run "nexo-once init --after-loss"',
+    );
   }
 
   private isOlder(): boolean {
@@ -141,15 +150,5 @@ export class StoreSetup {
       note.write(progress);
       note.close();
     });
-  }
-
-  private lostStore(): StoreFault | undefined {
-    const [remnant] = this.folder.remnants(this.location.keyFile === undefined);
-    if (remnant === undefined) return undefined;
-    return new StoreFault(
-      'absent',
-      `the store ${this.folder.storeFile} is missing, though ${remnant} shows that there was one; ` +
-        'restore it, or run "nexo-once init --after-loss"',
-    );
   }
 }

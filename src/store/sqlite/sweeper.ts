@@ -1,14 +1,33 @@
-import type { Database, Statement } from 'better-sqlite3';
+import type { Database } from 'better-sqlite3';
 import { NEVER } from '../../ledger/entry.ts';
 import type { Swept } from '../backend.ts';
 import { IS_IN_FLIGHT } from '../sql.ts';
+import { prepareAll } from './file.ts';
 
 /** Rows of each table in one step. */
 const STEP_ROWS = 250;
 /** How often the sweep of entries goes back over those that it had to keep. */
 const REVISIT_MS = 3_600_000;
 
-const PLAIN_TABLES = ['responses', 'advice_marks', 'request_marks'] as const;
+const oldest = (table: string): string => `(SELECT id, expires_at FROM ${table} ORDER BY id LIMIT ${STEP_ROWS})`;
+
+/** For a table whose rows go as soon as they expire. */
+const plainStatements = (table: string): Record<'due' | 'remove', string> => ({
+  due: `SELECT min(expires_at) FROM ${oldest(table)} WHERE expires_at <= ?`,
+  remove: `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${oldest(table)} WHERE expires_at <= ?)`,
+});
+
+const STATEMENTS = {
+  evict: `DELETE FROM request_marks WHERE id IN (SELECT id FROM ${oldest('request_marks')})`,
+  entries: `SELECT id, expires_at, listed <> 0 OR ${IS_IN_FLIGHT} OR expires_at = ${NEVER} AND state = 'unknown',
+    expires_at = ${NEVER} OR resolutions IS NOT NULL OR attempt <> id FROM entries WHERE id > ? ORDER BY id LIMIT ${STEP_ROWS}`,
+  removeEntry: 'DELETE FROM entries WHERE id = ?',
+  removeEvents: 'DELETE FROM sale_events WHERE entry_id = ?',
+  removeBatchTimes: `DELETE FROM last_batches WHERE poi IN (SELECT poi FROM last_batches WHERE read_at <= ? LIMIT ${STEP_ROWS})`,
+  removeAudit: 'DELETE FROM audit WHERE entry_id = ?',
+};
+
+type Candidate = [id: number, expiresAt: number, kept: number, isOutOfOrder: number];
 
 /** Deletes from the old end of each table. Rows expire in about the order of their ids, so no index on time is needed. */
 export class Sweeper {
@@ -18,31 +37,10 @@ export class Sweeper {
   private revisitedAt = -Infinity;
 
   constructor(database: Database) {
-    const oldest = (table: string): string => `SELECT id, expires_at FROM ${table} ORDER BY id LIMIT ${STEP_ROWS}`;
-    this.plain = PLAIN_TABLES.map((table): { due: Statement<[number], number | null>; remove: Statement } => ({
-      due: database
-        .prepare<[number], number | null>(`SELECT min(expires_at) FROM (${oldest(table)}) WHERE expires_at <= ?`)
-        .pluck(),
-      remove: database.prepare(
-        `DELETE FROM ${table} WHERE id IN (SELECT id FROM (${oldest(table)}) WHERE expires_at <= ?)`,
-      ),
-    }));
-    this.sql = {
-      evict: database.prepare(`DELETE FROM request_marks WHERE id IN (SELECT id FROM (${oldest('request_marks')}))`),
-      entries: database
-        .prepare<[number], [id: number, expiresAt: number, kept: number, isOutOfOrder: number]>(
-          `SELECT id, expires_at, listed <> 0 OR ${IS_IN_FLIGHT} OR expires_at = ${NEVER} AND state = 'unknown',
-             expires_at = ${NEVER} OR resolutions IS NOT NULL OR attempt <> id
-           FROM entries WHERE id > ? ORDER BY id LIMIT ${STEP_ROWS}`,
-        )
-        .raw(),
-      removeEntry: database.prepare('DELETE FROM entries WHERE id = ?'),
-      removeEvents: database.prepare('DELETE FROM sale_events WHERE entry_id = ?'),
-      removeBatchTimes: database.prepare(
-        `DELETE FROM last_batches WHERE poi IN (SELECT poi FROM last_batches WHERE read_at <= ? LIMIT ${STEP_ROWS})`,
-      ),
-      removeAudit: database.prepare('DELETE FROM audit WHERE entry_id = ?'),
-    };
+    this.plain = ['responses', 'advice_marks', 'request_marks'].map((table) =>
+      prepareAll(database, plainStatements(table)),
+    );
+    this.sql = prepareAll(database, STATEMENTS);
   }
 
   step(nowMs: number, summaryLifetimeMs: number, evictRequestMarks: boolean): Swept {
@@ -50,7 +48,7 @@ export class Sweeper {
     this.sql.removeBatchTimes.run(nowMs - summaryLifetimeMs);
     for (const { due, remove } of this.plain) {
       if (remove.run(nowMs).changes === 0) continue;
-      const dueAt = due.get(nowMs);
+      const dueAt = due.pluck().get(nowMs);
       if (typeof dueAt === 'number') lagMs = Math.max(lagMs, nowMs - dueAt + 1);
     }
     const droppedMarks = evictRequestMarks ? this.sql.evict.run().changes : 0;
@@ -62,7 +60,7 @@ export class Sweeper {
       this.revisitedAt = nowMs;
       this.passedId = 0;
     }
-    const rows = this.sql.entries.all(this.passedId);
+    const rows = this.sql.entries.raw().all(this.passedId) as Candidate[];
     let lagMs = 1;
     let reachedLive = false;
     for (const [id, expiresAt, kept, isOutOfOrder] of rows) {

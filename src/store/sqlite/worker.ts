@@ -2,14 +2,16 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { type FaultKind, StoreFault, UnsafeFolderError } from '../faults.ts';
 import type { StoreLocation } from '../opener.ts';
 import { toStoreError } from './file.ts';
+import { DataFolder } from './folder.ts';
 import { Reader } from './reader.ts';
 import { StoreSetup } from './setup.ts';
-import { Writer, type WriterOptions } from './writer.ts';
+import { Writer } from './writer.ts';
 
 /** The program of a `StoreThread`. It makes each service at its first call, and a message of null ends it. */
 
-export interface ThreadOptions extends WriterOptions {
-  location: StoreLocation;
+export interface ThreadOptions extends StoreLocation {
+  /** Only the proxy keeps the store's clock. */
+  keepsTime: boolean;
 }
 
 export interface Services {
@@ -27,10 +29,11 @@ export type Answer = { result: unknown } | Failure;
 type Call = [service: keyof Services, method: string, args: unknown[]];
 
 const options = workerData as ThreadOptions;
+const file = new DataFolder(options.dataDir).storeFile;
 const makers = {
-  setup: () => new StoreSetup(options.location),
-  reader: () => new Reader(options),
-  writer: () => new Writer(options),
+  setup: () => new StoreSetup(options),
+  reader: () => new Reader(file, options.maxBytes),
+  writer: () => new Writer(file, options.maxBytes, options.keepsTime),
 };
 const services: Partial<Record<keyof Services, { close(): void }>> = {};
 

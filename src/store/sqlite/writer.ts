@@ -1,5 +1,5 @@
 import { statSync, statfsSync } from 'node:fs';
-import Database, { type Statement } from 'better-sqlite3';
+import Database from 'better-sqlite3';
 import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
@@ -20,7 +20,7 @@ import type { SqlValue } from '../search.ts';
 import { ENTRY_FIELDS, listOf } from '../sql.ts';
 import type { MarkOwner } from '../store.ts';
 import type { TrailWrite } from '../trail/head.ts';
-import { registerKeys } from './file.ts';
+import { numbered, prepareAll, registerKeys } from './file.ts';
 import { CommitNote, type Progress, type Stamp, recordLoss } from './progress.ts';
 import { Sweeper } from './sweeper.ts';
 
@@ -31,8 +31,8 @@ const CLOCK_JUMP_MS = 1000;
 
 const SET = `${listOf(ENTRY_FIELDS, (column) => `${column} = ?`)}, changed_on = ?`;
 
-/** The statements that a change is made of. `stepsOf` in `backend.ts` gives their parameters. */
 const STATEMENTS = {
+  // A change is made of these. `stepsOf` in `backend.ts` gives their parameters.
   insert: `INSERT INTO entries (${listOf(ENTRY_FIELDS)}, changed_on, id, key, arrived_on, sold_on, is_repeat,
       ${listOf(SUMMARY_FIELDS)}, ${listOf(COUNTERS)})
     VALUES (${listOf(ENTRY_FIELDS, () => '?')}, ?, ?, unhex(?), ?, ?, ?, ${listOf(SUMMARY_FIELDS, () => '?')},
@@ -44,82 +44,64 @@ const STATEMENTS = {
   respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
   dropResponse: 'DELETE FROM responses WHERE id = ?',
   note: 'INSERT INTO audit VALUES (?, ?, ?, ?, ?)',
+
+  // What is written behind.
+  adviceMark: 'INSERT OR REPLACE INTO advice_marks (key, expires_at) VALUES (unhex(?), ?)',
+  requestMark: 'INSERT OR REPLACE INTO request_marks (key, expires_at) VALUES (unhex(?), ?)',
+  adviceUnmark: 'DELETE FROM advice_marks WHERE key = unhex(?)',
+  requestUnmark: 'DELETE FROM request_marks WHERE key = unhex(?)',
+  tally: `UPDATE entries SET ${listOf(COUNTERS, (column, field) => `${column} = ${column} + @${field}`)},
+    heard_at = iif(@retransmissions > 0, @nowMs, heard_at) WHERE id = @id`,
+  countToday: `INSERT INTO daily_counts VALUES (date(? / 1000, 'unixepoch'), ?, ?)
+    ON CONFLICT DO UPDATE SET count = count + excluded.count`,
+  batchEntry: `INSERT INTO sale_events SELECT id, 'batch', ?, ?, ?, ? FROM entries WHERE id = ?
+    ON CONFLICT DO UPDATE SET seen_on = excluded.seen_on, doubles = doubles OR excluded.doubles`,
+  lastBatch: 'INSERT OR REPLACE INTO last_batches VALUES (?, ?)',
+
+  // The audit trail.
+  moveHead: `INSERT INTO audit_head VALUES (1, @revision, @head, @mac)
+    ON CONFLICT DO UPDATE SET revision = @revision, head = @head, mac = @mac WHERE revision = @revision - 1`,
+  addRecord: 'INSERT INTO audit_trail VALUES (@id, @on, ?, @action, @user, @by, @reason, @entryId, @details, @hash)',
+  pruneRecords: 'DELETE FROM audit_trail WHERE id < ?',
+
+  // Around each commit.
+  begin: 'BEGIN IMMEDIATE',
+  version: 'SELECT revision, attempt FROM entries WHERE key = unhex(?)',
+  lastLoss: LAST_LOSS,
+  saveClock: 'UPDATE progress SET read_at = ?, read_on = ?',
+  countCommit:
+    'UPDATE progress SET commits = commits + 1, last_id = max(last_id, ?) RETURNING commits, last_id AS lastId',
+  commit: 'COMMIT',
 };
 
 export type Parameter = string | number | Buffer | null;
 export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[]];
 export type ChangeSteps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
 
-export interface WriterOptions {
-  file: string;
-  maxBytes: number;
-  /** Only the proxy keeps the store's clock. */
-  keepsTime: boolean;
-}
-
 /** Every write to the file. It blocks on the disk, so it runs in a thread of its own. */
 export class Writer {
   private readonly database: Database.Database;
   private readonly sweeper: Sweeper;
   private readonly measure: ReturnType<typeof meterOf>;
-  private readonly steps: Record<Step[0], Statement>;
   private readonly note: CommitNote;
   private readonly sql;
   private saved = { nowMs: -Infinity, wallMs: 0 };
 
-  constructor(private readonly options: WriterOptions) {
-    const database = new Database(options.file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
+  constructor(
+    file: string,
+    maxBytes: number,
+    private readonly keepsTime: boolean,
+  ) {
+    const database = new Database(file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
     this.database = database;
     database.pragma('synchronous = FULL');
     database.pragma('fullfsync = ON');
     database.pragma('cache_size = -4000');
     database.pragma(`journal_size_limit = ${WAL_LIMIT_BYTES}`);
-    this.measure = meterOf(database, options.maxBytes);
-    this.note = new CommitNote(options.file);
+    this.measure = meterOf(database, maxBytes);
+    this.note = new CommitNote(file);
     this.sweeper = new Sweeper(database);
-    const markStatements = (owner: MarkOwner): Record<'set' | 'remove', Statement> => ({
-      set: database.prepare(`INSERT OR REPLACE INTO ${owner}_marks (key, expires_at) VALUES (unhex(?), ?)`),
-      remove: database.prepare(`DELETE FROM ${owner}_marks WHERE key = unhex(?)`),
-    });
-    this.steps = Object.fromEntries(
-      Object.entries(STATEMENTS).map(([name, text]) => [name, database.prepare(text)]),
-    ) as Record<Step[0], Statement>;
-    this.sql = {
-      begin: database.prepare('BEGIN IMMEDIATE'),
-      commit: database.prepare('COMMIT'),
-      version: database.prepare<[string], Pick<Entry, 'revision' | 'attempt'>>(
-        'SELECT revision, attempt FROM entries WHERE key = unhex(?)',
-      ),
-      tally: database.prepare(
-        `UPDATE entries SET ${listOf(COUNTERS, (column, field) => `${column} = ${column} + @${field}`)},
-           heard_at = iif(@retransmissions > 0, @nowMs, heard_at) WHERE id = @id`,
-      ),
-      countToday: database.prepare(
-        `INSERT INTO daily_counts VALUES (date(? / 1000, 'unixepoch'), ?, ?)
-         ON CONFLICT DO UPDATE SET count = count + excluded.count`,
-      ),
-      batchEntry: database.prepare(
-        `INSERT INTO sale_events SELECT id, 'batch', ?, ?, ?, ? FROM entries WHERE id = ?
-         ON CONFLICT DO UPDATE SET seen_on = excluded.seen_on, doubles = doubles OR excluded.doubles`,
-      ),
-      lastBatch: database.prepare('INSERT OR REPLACE INTO last_batches VALUES (?, ?)'),
-      trail: {
-        head: database.prepare(
-          `INSERT INTO audit_head VALUES (1, @revision, @head, @mac)
-           ON CONFLICT DO UPDATE SET revision = @revision, head = @head, mac = @mac WHERE revision = @revision - 1`,
-        ),
-        add: database.prepare(
-          'INSERT INTO audit_trail VALUES (@id, @on, ?, @action, @user, @by, @reason, @entryId, @details, @hash)',
-        ),
-        prune: database.prepare('DELETE FROM audit_trail WHERE id < ?'),
-      },
-      countCommit: database.prepare<[number], Progress>(
-        'UPDATE progress SET commits = commits + 1, last_id = max(last_id, ?) RETURNING commits, last_id AS lastId',
-      ),
-      lastLoss: database.prepare<[], Loss>(LAST_LOSS),
-      saveClock: database.prepare('UPDATE progress SET read_at = ?, read_on = ?'),
-      marks: { advice: markStatements('advice'), request: markStatements('request') },
-    };
+    this.sql = prepareAll(database, STATEMENTS);
   }
 
   commit(
@@ -129,7 +111,7 @@ export class Writer {
   ): BatchResult & { loss: Loss | undefined } {
     const isProbe = !trail && changes.length === 0 && marks.advice.size + marks.request.size === 0;
     return this.transaction(stamp, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
-      const loss = this.sql.lastLoss.get();
+      const loss = this.sql.lastLoss.get() as Loss | undefined;
       if (trail && (changes.some((change) => this.isStale(change)) || !this.writeTrail(trail, stamp)))
         return { results: [], droppedMarks: 0, loss, isRefused: true };
       const { room } = this.measure();
@@ -150,7 +132,7 @@ export class Writer {
     const swept = this.transaction(stamp, 'plain', () =>
       this.sweeper.step(stamp.nowMs, summaryLifetimeMs, !this.measure().room.requestMarks),
     );
-    if (walBytes(this.options.file) > WAL_LIMIT_BYTES) this.shrinkWal();
+    if (walBytes(this.database.name) > WAL_LIMIT_BYTES) this.shrinkWal();
     return swept;
   }
 
@@ -159,16 +141,11 @@ export class Writer {
   }
 
   execute(statement: string, values: SqlValue[], kind: 'plain' | 'noted', stamp: Stamp): unknown[] {
-    const numbered = Object.fromEntries(values.map((value, index) => [index + 1, value]));
-    return this.transaction(stamp, kind, () => this.database.prepare(statement).all(numbered));
+    return this.transaction(stamp, kind, () => this.database.prepare(statement).all(numbered(values)));
   }
 
   recordLoss(cause: string, stamp: Stamp): void {
     this.transaction(stamp, 'noted', () => recordLoss(this.database, cause, stamp));
-  }
-
-  saveClock({ nowMs, wallMs }: Stamp): void {
-    this.sql.saveClock.run(nowMs, wallMs);
   }
 
   close(): void {
@@ -176,16 +153,19 @@ export class Writer {
     this.note.close();
   }
 
-  /** A `probe` writes something, so that success proves the disk. A `noted` commit is counted in the note beside the store, so that its loss is noticed (S5). */
+  /**
+   * A `probe` saves the clock, so that its success proves the disk.
+   * A `noted` commit is counted in the note beside the store, so that its loss is noticed (S5).
+   */
   private transaction<T>(stamp: Stamp, kind: 'plain' | 'probe' | 'noted', work: () => T): T {
     const elapsedMs = stamp.nowMs - this.saved.nowMs;
     const jumped = Math.abs(stamp.wallMs - this.saved.wallMs - elapsedMs) > CLOCK_JUMP_MS;
-    const savesClock = this.options.keepsTime && (kind !== 'plain' || jumped || elapsedMs > CLOCK_SAVE_MS);
+    const savesClock = this.keepsTime && (kind !== 'plain' || jumped || elapsedMs > CLOCK_SAVE_MS);
     this.sql.begin.run();
     try {
       const result = work();
       if (savesClock) this.sql.saveClock.run(stamp.nowMs, stamp.wallMs);
-      const progress = kind === 'noted' ? this.sql.countCommit.get(stamp.lastId) : undefined;
+      const progress = kind === 'noted' ? (this.sql.countCommit.get(stamp.lastId) as Progress) : undefined;
       this.sql.commit.run();
       if (progress) this.note.write(progress);
       if (savesClock) this.saved = stamp;
@@ -199,26 +179,25 @@ export class Writer {
     const [, , takesRoom, steps] = change;
     if (takesRoom && !hasRoom) return 'full';
     if (this.isStale(change)) return 'stale';
-    for (const [statement, parameters] of steps) this.steps[statement].run(...parameters);
+    for (const [statement, parameters] of steps) this.sql[statement].run(...parameters);
     return 'committed';
   }
 
   private isStale([keys, version]: ChangeSteps): boolean {
-    const found = versionOf([...new Set(keys)].flatMap((key) => this.sql.version.all(key)));
+    const found = versionOf([...new Set(keys)].flatMap((key) => this.sql.version.all(key) as Entry[]));
     return found.some((part, index) => part !== version[index]);
   }
 
   /** False, with nothing written, unless the head is at the revision before. */
   private writeTrail({ records, firstId, ...head }: TrailWrite, stamp: Stamp): boolean {
-    const { trail } = this.sql;
-    if (trail.head.run(head).changes === 0) return false;
-    for (const record of records) trail.add.run(stamp.nowMs, record);
-    trail.prune.run(firstId);
+    if (this.sql.moveHead.run(head).changes === 0) return false;
+    for (const record of records) this.sql.addRecord.run(stamp.nowMs, record);
+    this.sql.pruneRecords.run(firstId);
     return true;
   }
 
   private writeMarks(owner: MarkOwner, marks: Marks, hasRoom: boolean): number {
-    const { set, remove } = this.sql.marks[owner];
+    const [set, remove] = [this.sql[`${owner}Mark`], this.sql[`${owner}Unmark`]];
     let dropped = 0;
     for (const [key, expiresAt] of marks) {
       if (expiresAt === REMOVED) remove.run(key);

@@ -1,7 +1,8 @@
-import type { Page, Period, SqlReader } from '../search.ts';
-import type { StoredHead, TrailRecord } from './head.ts';
+import type { StoreKeyring } from '../keyring.ts';
+import { type Page, type Period, type SqlReader, pagesOf } from '../search.ts';
+import { Chain, type StoredHead, type TrailRecord } from './head.ts';
 
-/** Reading the audit trail, which needs no key. */
+/** Reading the audit trail. Only verifying it needs a key. */
 
 export interface TrailFilter extends Period {
   entry?: number | undefined;
@@ -10,7 +11,6 @@ export interface TrailFilter extends Period {
   afterId?: number;
 }
 
-const PAGE_ROWS = 1000;
 const RECORDS = `SELECT id, noted_on AS "on", action, who AS "user", claimed AS "by", reason, entry_id AS "entryId", details, hash
   FROM audit_trail`;
 
@@ -19,18 +19,10 @@ export async function readHead(reader: SqlReader): Promise<StoredHead | undefine
 }
 
 /** Oldest first, a page at a time. */
-export async function* recordPages(
-  reader: SqlReader,
-  filter: TrailFilter = {},
-): AsyncGenerator<TrailRecord[], undefined> {
-  for (let { afterId } = filter; ;) {
-    const records = await reader.select<TrailRecord>(
-      `${RECORDS} ${whereOf({ ...filter, afterId })} ORDER BY id LIMIT ${PAGE_ROWS}`,
-    );
-    if (records.length > 0) yield records;
-    afterId = records[PAGE_ROWS - 1]?.id;
-    if (afterId === undefined) return;
-  }
+export function recordPages(reader: SqlReader, filter: TrailFilter = {}): AsyncGenerator<TrailRecord[], undefined> {
+  return pagesOf<TrailRecord>(reader, (last) => [
+    `${RECORDS} ${whereOf(last ? { ...filter, afterId: last.id } : filter)} ORDER BY id`,
+  ]);
 }
 
 export function newestRecords(reader: SqlReader, filter: TrailFilter, { offset, limit }: Page): Promise<TrailRecord[]> {
@@ -47,4 +39,66 @@ function whereOf({ sinceMs, untilMs, entry, run, actions, afterId }: TrailFilter
     clauses.push(`id >= ${Math.trunc(run)} AND replace(details, '}', ',') LIKE '%"run":${Math.trunc(run)},%'`);
   if (actions) clauses.push(`action IN ('${actions.join("', '")}')`);
   return clauses.length > 0 ? `WHERE ${clauses.join(' AND ')}` : '';
+}
+
+export interface Verification {
+  records: number;
+  faults: string[];
+  first: TrailRecord | undefined;
+  last: TrailRecord | undefined;
+}
+
+/** The action of the record with which the chain goes on after its head was tampered with. */
+export const DAMAGE = 'trail_damaged';
+
+const MAX_FAULTS = 20;
+const MAX_TRIES = 3;
+
+export async function verify(reader: SqlReader, keyring: StoreKeyring): Promise<Verification> {
+  for (let tries = 1; ; tries++) {
+    const stored = await readHead(reader);
+    const result = await verifyUpTo(stored, reader, keyring);
+    // A proxy may have deleted expired records meanwhile.
+    if (result.faults.length === 0 || tries === MAX_TRIES || (await readHead(reader))?.mac === stored?.mac)
+      return result;
+  }
+}
+
+async function verifyUpTo(
+  stored: StoredHead | undefined,
+  reader: SqlReader,
+  keyring: StoreKeyring,
+): Promise<Verification> {
+  const chain = Chain.open(stored, keyring);
+  const { head, isAuthentic } = chain;
+  const result: Verification = { records: 0, faults: [], first: undefined, last: undefined };
+  const fault = (text: string): void => {
+    if (result.faults.length <= MAX_FAULTS) result.faults.push(result.faults.length < MAX_FAULTS ? text : 'and more');
+  };
+  const removed = (from: number, to: number): void =>
+    fault(from === to ? `record ${from} was removed` : `records ${from} to ${to} were removed`);
+  if (!stored) fault('it has no head: either that was removed, or no proxy of this release has started on the store');
+  else if (!isAuthentic)
+    fault('its head was changed, or was sealed under a key that is gone; records may have been removed');
+
+  let before = { id: head.firstId - 1, hash: head.hashBeforeFirst };
+  for await (const records of recordPages(reader)) {
+    for (const record of records) {
+      const { id } = record;
+      if (id > before.id + 1) removed(before.id + 1, id - 1);
+      else if (id <= before.id) fault(`record ${id} is from before the trail's start`);
+      else if (record.hash !== chain.hashOf(record, before.hash))
+        fault(`record ${id} was changed, or made without the key`);
+      if (record.action === DAMAGE) fault(`record ${id} says: ${record.reason}`);
+      if (id === head.lastId && record.hash !== head.lastHash) fault(`record ${id} is not the one that the head names`);
+      if (id > before.id) before = record;
+      result.records += 1;
+      result.first ??= record;
+      result.last = record;
+    }
+  }
+  if (before.id < head.lastId) removed(before.id + 1, head.lastId);
+  if (isAuthentic && before.id > head.lastId && (await readHead(reader))?.mac === stored?.mac)
+    fault(`its head was put back to record ${head.lastId}`);
+  return result;
 }

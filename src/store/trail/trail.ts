@@ -11,8 +11,7 @@ import { Search } from '../search.ts';
 import { StoreError } from '../store.ts';
 import { nothingBehind } from '../write-behind.ts';
 import { Chain, type StoredHead, type TrailEvent, type TrailRecord, parseHead } from './head.ts';
-import { readHead } from './records.ts';
-import { DAMAGE, type Verification, verify } from './verify.ts';
+import { DAMAGE, type Verification, readHead, verify } from './records.ts';
 
 /** Resolutions that are one thing, though they may take several commits. */
 export interface Run {
