@@ -41,7 +41,7 @@ export class StoreKeeper {
   /** Set while an ending proxy has the store. It resolves once this attempt to open it has ended, either way. */
   handover: Promise<void> | undefined;
   private trailKeeper: TrailKeeper | undefined;
-  /** Only a proxy that has observed since its start may make a store. After a reload, an empty volume is more likely a lost one (S4). */
+  /** Only while it has observed since its start: after a reload, an empty volume is more likely a lost one (S4). */
   private mayMakeStore: boolean;
   private opener: Opener | undefined;
   private opened: (ProxyStore & { store: BatchingStore }) | undefined;

@@ -110,17 +110,8 @@ async function takeUnusedTarget(query: Query): Promise<void> {
     'SELECT FROM entries UNION ALL SELECT FROM marks UNION ALL SELECT FROM sequences UNION ALL SELECT FROM responses LIMIT 1',
   );
   if (rows.length > 0) throw new StoreError('the database holds records already; copy into an empty one');
-  // What `init` has left in it gives way to the copy's own.
-  for (const table of [
-    'store_keys',
-    'retired_keys',
-    'audit_trail',
-    'audit_head',
-    'daily_counts',
-    'last_batches',
-    'jobs',
-  ])
-    await query(`DELETE FROM ${table}`);
+  // What `init` has left in it gives way to the copy's own, but no loss is ever forgotten.
+  for (const table of Object.keys(SOURCES)) if (table !== 'losses') await query(`DELETE FROM ${table}`);
 }
 
 function* chunksOf(rows: Iterable<Row>): Generator<Row[]> {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import Database from 'better-sqlite3';
 import t from 'tap';
+import { lossCodeOf } from '#src/store/loss';
 import { DataFolder } from '#src/store/sqlite/folder';
 import { MIGRATIONS, migrate, formatOf } from '#src/store/sqlite/schema';
 import { SECOND } from '../rig/clock.js';
@@ -47,4 +48,9 @@ t.test('S4 a store that takes marks but no entries stays degraded', async (t) =>
     await until(() => sql('SELECT id FROM request_marks').length === count);
   }
   t.equal(await metric('degraded'), 1);
+});
+
+t.test('U5 a restore is known by the words in which earlier releases stored it', async (t) => {
+  t.equal(lossCodeOf('it was restored from a backup'), 'restored');
+  t.equal(lossCodeOf('a cause from a later release'), undefined);
 });

@@ -134,8 +134,10 @@ export class SqliteBackend extends Backend {
     const { rows, marked, loss } = await this.unlessDamaged(() =>
       this.reads.call('reader', 'read', batch, this.nowMs()),
     );
-    this.loss = loss ?? this.loss;
-    this.lastId = Math.max(this.lastId, loss?.lastId ?? 0);
+    if (loss) {
+      this.loss = { at: loss.at, endedAt: loss.endedAt, on: loss.on, cause: loss.cause };
+      this.lastId = Math.max(this.lastId, loss.lastId);
+    }
     return { entries: rows.map(entryOf), marked };
   }
 

@@ -86,8 +86,7 @@ export class SqliteOpener implements Opener {
 
   async init(afterLoss: boolean): Promise<boolean> {
     const { folder } = this.setup;
-    folder.create();
-    folder.refuseNetworkFileSystem();
+    this.setup.checkFolder(true);
     let lock: Lock | undefined = folder.tryLock(0);
     // A store is made before its own key.
     const isMade = (): boolean =>

@@ -28,9 +28,6 @@ export interface Author extends Pick<TrailEvent, 'user' | 'by'> {
 /** Changes the head, and gives the events to add. It may run more than once. */
 export type Step = (chain: Chain) => TrailEvent[] | Promise<TrailEvent[]>;
 
-/** Each try that fails means that another writer has got on. */
-const MAX_TRIES = 50;
-
 const ENDS = `SELECT revision, head, mac, (SELECT count(*) FROM losses) AS losses,
   (SELECT coalesce(max(id), 0) FROM audit_trail) AS "lastId",
   (SELECT hash FROM audit_trail ORDER BY id DESC LIMIT 1) AS "lastHash"
@@ -59,20 +56,21 @@ export class Trail {
     change: (matchOf: (key: string | null | undefined) => MatchTransaction | undefined, runId: number | undefined) => T,
   ): Promise<T> {
     const { backend } = this;
-    for (let tries = 0; tries < MAX_TRIES; tries++) {
+    let result: T | undefined;
+    await untilCommitted(async () => {
       const opened = await Promise.all(
         joined(groups).map(async (keys) => openMatch(backend, keys, await backend.readEntries(keys))),
       );
       const matches = new Map(opened.flatMap(({ match, change: { keys } }) => keys.map((key) => [key, match])));
       const opening = run?.id === undefined ? run?.event : undefined;
       const runId = opening ? await this.nextRecordId() : run?.id;
-      const result = change((key) => matches.get(key ?? ''), runId);
+      result = change((key) => matches.get(key ?? ''), runId);
       const written = opened.map((each) => each.change).filter(({ writes }) => writes.length > 0);
-      if ((written.length > 0 || opening) && !(await this.commit(written, author, runId, opening))) continue;
+      if ((written.length > 0 || opening) && !(await this.commit(written, author, runId, opening))) return false;
       if (run) run.id = runId;
-      return result;
-    }
-    throw busy();
+      return true;
+    });
+    return result as T;
   }
 
   /** False if a change was stale or another writer came first, and then nothing is written. */
@@ -98,9 +96,8 @@ export class Trail {
     return this.write(changes, () => [{ ...opening, details: { ...opening.details, run }, user, by }, ...events], run);
   }
 
-  async update(step: Step): Promise<void> {
-    for (let tries = 0; tries < MAX_TRIES; tries++) if (await this.write([], step)) return;
-    throw busy();
+  update(step: Step): Promise<void> {
+    return untilCommitted(() => this.write([], step));
   }
 
   async verify(): Promise<Verification> {
@@ -183,6 +180,10 @@ function masked(event: TrailEvent): TrailEvent {
   return { ...event, by: event.by && maskCardNumbers(event.by), reason: maskCardNumbers(event.reason) };
 }
 
-function busy(): StoreError {
-  return new StoreError('others keep changing the same records; try again');
+/** Each try that fails means that another writer has got on. */
+const MAX_TRIES = 50;
+
+async function untilCommitted(tryToCommit: () => Promise<boolean>): Promise<void> {
+  for (let tries = 0; tries < MAX_TRIES; tries++) if (await tryToCommit()) return;
+  throw new StoreError('others keep changing the same records; try again');
 }
