@@ -181,8 +181,17 @@ function mapAll<From, To>(items: readonly [From, ...From[]], convert: (item: Fro
   return items.map(convert) as [To, ...To[]];
 }
 
-/** The seconds of an ISO date and time, with its zone ignored so that no machine's zone matters. */
+/** Messages in a burst share their second, and working it out costs half as much as their hash. */
+let last = { second: '', prefix: NO_TIME };
+
 function timePrefix(time = ''): string {
+  const second = time.slice(0, 'YYYY-MM-DDThh:mm:ss'.length);
+  if (second !== last.second) last = { second, prefix: secondsInHex(second) };
+  return last.prefix;
+}
+
+/** The seconds of an ISO date and time, with its zone ignored so that no machine's zone matters. */
+function secondsInHex(time: string): string {
   const parts = /^(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)/.exec(time);
   if (!parts) return NO_TIME;
   const [, year, month, day, hour, minute, second] = parts;
