@@ -1,5 +1,5 @@
 import type { Keys } from './identity.ts';
-import type { Summary } from './summary.ts';
+import { type Summary, isEntryOf } from './summary.ts';
 
 /** Where one attempt stands. From `sent` to `answered_late` the host may have the message. In the later states it has not. */
 export type State =
@@ -209,6 +209,11 @@ export class MatchTransaction {
   only(isWanted: (entry: Entry) => boolean): MatchTransaction {
     if (this.entries.every(isWanted)) return this;
     return new MatchTransaction(this.entries.filter(isWanted), this.nowMs, this.nextId, this.lastLoss, this.writes);
+  }
+
+  /** The same, without the entries of other advices that share a key with this one. */
+  of(advice: Pick<Summary, 'txTime' | 'amount'>): MatchTransaction {
+    return this.only((entry) => isEntryOf(advice, entry));
   }
 
   held(): Entry[] {

@@ -1,7 +1,6 @@
 import { isUpToDate, mayBookFromBatch, notedCause, updateDouble } from '../ledger/doubles.ts';
 import { isApproved, mayBeApproved } from '../ledger/entry.ts';
 import { isSameBooking } from '../ledger/sale.ts';
-import { isEntryOf } from '../ledger/summary.ts';
 import { areOfTwoAdvices } from '../store/keyring.ts';
 import { type BatchRow, type Relatives, Sales, byArrival } from '../store/sales.ts';
 import type { EntryRow } from '../store/search.ts';
@@ -43,7 +42,7 @@ async function listAmong(store: Store, ids: number[], onDoubled: OnDoubled | und
     const noted = notedCause(notesOf(row.id));
     if (row.key === null || isUpToDate(row, cause, notesOf(row.id))) return;
     const result = await store.update([row.key], (read) => {
-      const match = read.only((other) => isEntryOf(row, other));
+      const match = read.of(row);
       const entry = match.find(row.id);
       return entry?.revision === row.revision ? updateDouble(match, entry, cause, noted) : undefined;
     });

@@ -27,7 +27,7 @@ export async function enforce(job: Job): Promise<Handled> {
   // An application has its reply in time, though an attempt that is under way goes on (Q5).
   const { clock } = job.context;
   const startedAt = clock.monotonicMs();
-  job.request.onHangUp(() => job.stopWaiting());
+  job.request.inFlight.onHangUp(() => job.stopWaiting());
   const handled = await within(clock, job.protocol.waitMs, loop(job));
   job.stopWaiting();
   return { hostMs: clock.monotonicMs() - startedAt, ...(handled ?? (await job.reply({ kind: 'still_open' }))) };

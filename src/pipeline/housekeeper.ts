@@ -1,5 +1,4 @@
 import { type Entry, Listed, type Loss, type MatchTransaction } from '../ledger/entry.ts';
-import { isEntryOf } from '../ledger/summary.ts';
 import { abandon, doubtIfBeforeLoss } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
@@ -113,16 +112,10 @@ async function changeEach(
   entries: EntryRef[],
   change: (match: MatchTransaction, entry: Entry) => void,
 ): Promise<void> {
-  await Promise.all(
-    entries.map(({ id, key }) =>
-      store.update([key], (match) => {
-        const entry = match.find(id);
-        if (entry)
-          change(
-            match.only((other) => isEntryOf(entry, other)),
-            entry,
-          );
-      }),
-    ),
-  );
+  const update = ({ id, key }: EntryRef): Promise<void> =>
+    store.update([key], (match) => {
+      const entry = match.find(id);
+      if (entry) change(match.of(entry), entry);
+    });
+  await Promise.all(entries.map(update));
 }

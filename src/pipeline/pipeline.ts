@@ -148,17 +148,12 @@ export class Pipeline {
   private async relayWithRetries({ label, retries }: UnrecordedRequest, request: Inbound): Promise<Relayed> {
     const { clock, random, monitor } = this.context;
     const startedAt = clock.monotonicMs();
-    let hasLeft = false;
-    let giveUp: (() => void) | undefined;
-    request.onHangUp(() => {
-      hasLeft = true;
-      giveUp?.();
-    });
     for (let retry = 0; ; retry++) {
-      const relayed = await relay(this.context, { ...request, onHangUp: (listener) => (giveUp = listener) });
+      const relayed = await relay(this.context, request);
       const isLast = relayed.kind === 'replied' || relayed.reply.status === 504 || retry === retries;
-      if (!isLast && !hasLeft) await pause(clock, FIRST_BACKOFF_MS * 2 ** retry * (0.5 + random() / 2));
-      if (isLast || hasLeft) return { ...relayed, hostMs: clock.monotonicMs() - startedAt };
+      if (!isLast && !request.inFlight.hasHungUp)
+        await pause(clock, FIRST_BACKOFF_MS * 2 ** retry * (0.5 + random() / 2));
+      if (isLast || request.inFlight.hasHungUp) return { ...relayed, hostMs: clock.monotonicMs() - startedAt };
       monitor.hostEnded(label, relayed.kind, relayed.hostMs);
     }
   }

@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import { type Entry, type IncomingRecord, type MatchTransaction, isInFlight } from '../ledger/entry.ts';
 import type { Keyring, Keys } from '../ledger/identity.ts';
 import { type Claim, type Outcome, recordOutcome } from '../ledger/outcome.ts';
-import { isEntryOf, isSameAdvice, summaryKeys } from '../ledger/summary.ts';
+import { isSameAdvice, summaryKeys } from '../ledger/summary.ts';
 import { mayBeProcessed, turnAway } from '../ledger/transitions.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { within } from '../runtime/clock.ts';
@@ -58,7 +58,7 @@ export class Recorder {
   update<T>(record: IncomingRecord, change: (match: MatchTransaction) => T, expected?: Entry[]): Promise<T> {
     const { pending, monitor } = this.context;
     const bounded = (read: MatchTransaction): T => {
-      const match = read.only((entry) => isEntryOf(record.summary, entry));
+      const match = read.of(record.summary);
       const wasListed = match.lists('undelivered');
       // So that the rules do not decide on an entry that only looks as if it were in flight.
       if (pending.writes.size > 0)

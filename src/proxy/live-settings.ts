@@ -6,8 +6,8 @@ import type { NexoSettings } from '../protocols/nexo/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { usesTls } from '../transport/dialer.ts';
 import type { HostOptions } from '../transport/hosts.ts';
+import type { LiveRouteOptions } from '../transport/route.ts';
 import { clientTls, serverTls } from '../transport/tls.ts';
-import type { LiveRouteOptions } from './route.ts';
 
 /** What a proxy runs by. After a reload, `routes` can differ from those of `settings`, and it is they that count. */
 export interface Configuration {

@@ -17,12 +17,11 @@ import { NoteFile } from '../store/note-file.ts';
 import { addressOf } from '../transport/dialer.ts';
 import { Hosts } from '../transport/hosts.ts';
 import { ownUpstream } from '../transport/http/call.ts';
-import { bind, connectionsThatFit } from '../transport/listener.ts';
+import { Route, bind, connectionsThatFit, drainRoutes } from '../transport/route.ts';
 import { Limit } from '../transport/scheduler.ts';
 import { NOT_PARSED } from '../transport/wire.ts';
 import { socketsFor } from './inherited-sockets.ts';
 import { type Configuration, type LiveSettings, liveSettingsOf } from './live-settings.ts';
-import { Route, drainRoutes } from './route.ts';
 import { StoreKeeper } from './store-keeper.ts';
 import { VERSION } from './version.ts';
 
@@ -210,7 +209,12 @@ export class RunningProxy {
       hostIsSick: pipeline.isHostSick,
       advicesInFlight: users.size - queuedAtHost,
       advicesWaiting: waiting.length + queuedAtHost,
-      routes: this.routes.map((route, index) => ({ url: this.urls[index] ?? '', ...route.snapshot() })),
+      routes: this.routes.map(({ terminals, hosts, certificates }, index) => ({
+        url: this.urls[index] ?? '',
+        terminalConnections: terminals.connections.size,
+        hosts: hosts.states(),
+        certificates,
+      })),
     });
   }
 }

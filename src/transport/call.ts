@@ -181,7 +181,7 @@ export async function relay(
       call.end(false);
     });
   let deadline = wait(request.rest?.left);
-  request.onHangUp?.(() => call.end(false));
+  request.inFlight?.onHangUp(() => call.end(false));
   const delivery = await call.delivery;
   deadline.cancel();
   call.end(delivery.kind === 'replied' && delivery.reply.status < 500);

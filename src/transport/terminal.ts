@@ -11,6 +11,7 @@ import {
   type BatchHandler,
   type Handler,
   type HeaderList,
+  type InFlight,
   type MessageFormat,
   SMALL_MESSAGE_BYTES,
   takeHeader,
@@ -53,9 +54,41 @@ export interface WireFormat {
   readonly NO_ROOM: string;
 }
 
-/** An exchange, from its first byte until its reply has been written. */
-export interface InFlight {
-  isAdvice: boolean;
+export class TerminalExchange implements InFlight {
+  isAdvice = false;
+  readonly hangUpListeners: (() => void)[] = [];
+
+  constructor(private readonly terminal: TerminalConnection) {
+    terminal.newUntil = 0;
+    terminal.inFlight.add(this);
+    terminal.terminals.inFlight.add(this);
+    terminal.terminals.noteUse(terminal);
+  }
+
+  get hasHungUp(): boolean {
+    return this.terminal.socket.destroyed;
+  }
+
+  onHangUp(listener: () => void): void {
+    if (this.hasHungUp) runThisTurn(listener);
+    else this.hangUpListeners.push(listener);
+  }
+
+  markAsAdvice(): void {
+    const { terminal } = this;
+    if (this.isAdvice || !terminal.inFlight.has(this)) return;
+    this.isAdvice = true;
+    terminal.advicesInFlight += 1;
+    terminal.terminals.noteUse(terminal);
+  }
+
+  end(): void {
+    const { terminal } = this;
+    if (!terminal.inFlight.delete(this)) return;
+    if (this.isAdvice) terminal.advicesInFlight -= 1;
+    terminal.terminals.inFlight.delete(this);
+    terminal.terminals.noteUse(terminal);
+  }
 }
 
 /** A terminal's socket, whatever is said on it: when it is read, how slow it may be, and what it has in flight. */
@@ -66,8 +99,8 @@ export abstract class TerminalConnection {
   hasEnded = false;
   /** Until when its first message is expected, by `performance.now`. */
   newUntil = performance.now() + FIRST_BYTE_MS;
-  inFlight = 0;
-  private advicesInFlight = 0;
+  readonly inFlight = new Set<TerminalExchange>();
+  advicesInFlight = 0;
   private isReadDue = false;
   protected slowSender: NodeJS.Timeout | undefined;
   private resume: (() => void) | undefined;
@@ -91,12 +124,13 @@ export abstract class TerminalConnection {
     socket.on('end', ended).on('close', () => {
       terminals.remove(this);
       ended();
+      for (const { hangUpListeners } of this.inFlight) for (const listener of hangUpListeners) listener();
     });
     socket.setTimeout(this.context.limits.idleMs).on('timeout', () => this.maySayNothing || socket.destroy());
   }
 
   get hasOnlyAdvices(): boolean {
-    return this.advicesInFlight > 0 && this.advicesInFlight === this.inFlight;
+    return this.advicesInFlight > 0 && this.advicesInFlight === this.inFlight.size;
   }
 
   readSoon(): void {
@@ -106,24 +140,6 @@ export abstract class TerminalConnection {
       this.isReadDue = false;
       this.read();
     });
-  }
-
-  begin(): InFlight {
-    const exchange = { isAdvice: false };
-    this.newUntil = 0;
-    this.terminals.exchanges.add(exchange);
-    this.count(1, 0);
-    return exchange;
-  }
-
-  markAsAdvice(exchange: InFlight): void {
-    if (exchange.isAdvice || !this.terminals.exchanges.has(exchange)) return;
-    exchange.isAdvice = true;
-    this.count(0, 1);
-  }
-
-  end(exchange: InFlight): void {
-    if (this.terminals.exchanges.delete(exchange)) this.count(-1, -Number(exchange.isAdvice));
   }
 
   /** Adds who is calling. A certificate header that the sender wrote itself is dropped (H9). */
@@ -188,12 +204,6 @@ export abstract class TerminalConnection {
       socket.on('close', () => clearTimeout(deadline)).setTimeout(LINGER_MS, () => socket.destroy());
     });
   }
-
-  private count(exchanges: number, advices: number): void {
-    this.inFlight += exchanges;
-    this.advicesInFlight += advices;
-    this.terminals.noteUse(this);
-  }
 }
 
 /** The connections of one listener. At a limit, that which matters least makes way (I3, H14). */
@@ -201,7 +211,8 @@ export class Terminals {
   /** Whether each HTTP reply is to say `Connection: close`. */
   isDraining = false;
   readonly connections = new Set<TerminalConnection>();
-  readonly exchanges = new Set<InFlight>();
+  /** Those of connections that have closed too: an advice goes on without its terminal. */
+  readonly inFlight = new Set<TerminalExchange>();
   /** With since when, longest idle first. */
   private readonly idle = new Map<TerminalConnection, number>();
   /** Those whose message is still arriving, with the bytes that each holds, slowest first. */
@@ -220,7 +231,7 @@ export class Terminals {
   get expectsMessage(): boolean {
     const nowMs = performance.now();
     return [...this.connections].some(
-      (each) => each.newUntil > nowMs || (each.inFlight === 0 && this.slowSenders.has(each)),
+      (each) => each.newUntil > nowMs || (each.inFlight.size === 0 && this.slowSenders.has(each)),
     );
   }
 
@@ -256,7 +267,7 @@ export class Terminals {
   /** Keeps the lists from which `leastNeeded` chooses with no search. */
   noteUse(connection: TerminalConnection): void {
     if (!this.connections.has(connection)) return;
-    if (connection.inFlight === 0) this.idle.set(connection, this.context.clock.monotonicMs());
+    if (connection.inFlight.size === 0) this.idle.set(connection, this.context.clock.monotonicMs());
     else this.idle.delete(connection);
     if (connection.hasOnlyAdvices && this.withAdvices.push(connection) > 2 * this.connections.size + 64)
       this.withAdvices = [...new Set(this.withAdvices)].filter(this.waitsOnlyForAdvices);

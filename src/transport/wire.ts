@@ -61,10 +61,16 @@ export interface Inbound extends Outbound {
   parsed: Parsed;
   /** Where this message goes, if the rules forward it. */
   upstream: Upstream;
-  /** Runs `listener` if the sender leaves before it has a reply. */
+  inFlight: InFlight;
+}
+
+/** A terminal's exchange, from its first byte until its reply has been written. */
+export interface InFlight {
+  readonly hasHungUp: boolean;
+  /** Runs `listener` if the terminal leaves before it has its reply, or has left already. */
   onHangUp(listener: () => void): void;
-  /** Lets the sender's connection make way for a request's, at the limit of connections (H14). */
-  markAsAdvice?(): void;
+  /** Lets the terminal's connection make way for a request's, at the limit of connections (H14). */
+  markAsAdvice(): void;
 }
 
 export interface Reply {

@@ -6,7 +6,7 @@ import { basename, join, relative } from 'node:path';
 import t from 'tap';
 import { parseAllDocuments, stringify } from 'yaml';
 import { loadSettings } from '#src/config/load';
-import { LAST_EXCHANGES_MS } from '#src/proxy/route';
+import { LAST_EXCHANGES_MS } from '#src/transport/route';
 import { Terminal } from '#src/simulator/terminal';
 import { cli, serve } from '../rig/process.js';
 import { folder, startHost, until } from '../rig/proxy.js';

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import t from 'tap';
 import { loadSettings } from '#src/config/load';
-import { LAST_EXCHANGES_MS } from '#src/proxy/route';
+import { LAST_EXCHANGES_MS } from '#src/transport/route';
 import { BIN, cli } from '../rig/process.js';
 import { IMAGE_ENVIRONMENT, pathOf, read } from './files.js';
 

@@ -1,4 +1,4 @@
-import { Route, drainRoutes } from '#src/proxy/route';
+import { Route, drainRoutes } from '#src/transport/route';
 import { ownUpstream } from '#src/transport/http/call';
 import { noAnswer } from '#src/transport/wire';
 import { relay } from '#src/transport/call';
@@ -82,12 +82,12 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
     running,
     drain: () => drainRoutes([running], 60_000, clock, monitor),
     upstream: ownUpstream(running.hosts),
-    allEnded: () => until(() => running.listener.terminals.exchanges.size === 0),
+    allEnded: () => until(() => running.terminals.inFlight.size === 0),
     code,
     advise: (more) => code(terminal.begin()(), more),
     authorise: (more) => code(terminal.begin({ kind: 'authorisation' })(), more),
     update: (list, more) => running.update({ hosts: urlsOf(list), ...more }),
-    state: (index = 0) => running.snapshot().hosts[index],
+    state: (index = 0) => running.hosts.states()[index],
     outcomes: (kind) => self.advices.filter(({ outcome }) => outcome === kind).length,
   });
 }

@@ -66,7 +66,8 @@ export class Fleet {
     return new Promise((done, fail) => {
       const cut = () => done(undefined);
       process.waiting.add(cut);
-      const message = { onHangUp: ignore, upstream, ...request, content: request.body };
+      const inFlight = { onHangUp: request.onHangUp ?? ignore, markAsAdvice: ignore };
+      const message = { inFlight, upstream, ...request, content: request.body };
       handle({ ...message, parsed: protocol.parse(message, 'request') }).then((reply) => {
         if (!process.mayCrash()) done(reply);
         process.waiting.delete(cut);

@@ -64,7 +64,7 @@ t.test('I3 every byte that was counted is freed, however a connection ends', asy
       for (const bytes of inputs) {
         const line = await dial(t, url);
         line.socket.end(bytes);
-        await until(() => line.closed && running.snapshot().terminalConnections === 0);
+        await until(() => line.closed && running.terminals.connections.size === 0);
         await allEnded();
         t.equal(REQUEST_BUDGET.usedBytes + REPLY_BUDGET.usedBytes, 0);
       }

@@ -284,7 +284,7 @@ t.test('H13 a draining route serves on with `Connection: close`, and waits only 
   line.socket.write(httpPost(terminal.begin()()));
   await late.arrived;
   early.release();
-  await until(() => !running.listener.server.listening);
+  await until(() => !running.server.listening);
   t.equal(await advise(), 'Error');
   late.release();
   await Promise.all([drained, once(line.socket, 'close')]);
@@ -299,7 +299,7 @@ t.test('a snapshot has the connections of terminals, and when each certificate e
     tls: serverTls({ certFile, keyFile }),
     upstreamTls: clientTls({ caFile: trusted.caFile }),
   });
-  const { certificates } = running.snapshot();
+  const { certificates } = running;
   t.same(
     certificates.map(({ setting, expiresAtMs }) => [setting, expiresAtMs > Date.now()]),
     [
@@ -309,5 +309,5 @@ t.test('a snapshot has the connections of terminals, and when each certificate e
   );
   const plain = await route(t, await downHost(t));
   await dial(t, plain.url);
-  await t.resolves(until(() => plain.running.snapshot().terminalConnections === 1));
+  await t.resolves(until(() => plain.running.terminals.connections.size === 1));
 });

@@ -29,7 +29,7 @@ async function tunnels(t, onHandshake) {
       line.socket.write(text, 'latin1');
       return line;
     },
-    allClosed: () => until(() => proxy.state().connections + proxy.running.snapshot().terminalConnections === 0),
+    allClosed: () => until(() => proxy.state().connections + proxy.running.terminals.connections.size === 0),
   });
 }
 

@@ -1,4 +1,4 @@
-import { type AdviceElements, type Message, REJECTION, counterTextOf, poiIdOf } from './message.ts';
+import { type AdviceElements, type Header, type Message, REJECTION, counterTextOf, poiIdOf } from './message.ts';
 import { Release } from './versions.ts';
 import { type Envelope, enveloped } from './wrappers/soap.ts';
 import { type Element, child, declarationsOf, escape, leaf, prefixOf, value } from './xml/reader.ts';
@@ -124,12 +124,8 @@ function fitting(text: string | undefined, pattern: RegExp): string | undefined 
 export type Party = Record<'Id' | 'Tp' | 'Issr' | 'Ctry' | 'ShrtNm', string | undefined>;
 
 /** All of a request that a reply of the proxy's own repeats. */
-export interface Echo {
+export interface Echo extends Omit<Header, 'initiator' | 'recipient'> {
   namespace: string | undefined;
-  function: string | undefined;
-  protocolVersion: string | undefined;
-  exchangeId: string | undefined;
-  counter: string | undefined;
   initiator: Party;
   recipient: Party;
   poi: Party;
@@ -144,10 +140,8 @@ export function echoOf(message: Message): Echo {
   const { header, body } = message;
   const transactionId = child(child(body, 'Tx'), 'TxId');
   return {
+    ...header,
     namespace: message.namespace,
-    function: header.function,
-    protocolVersion: header.protocolVersion,
-    exchangeId: header.exchangeId,
     counter: counterTextOf(message),
     initiator: partyOf(header.initiator),
     recipient: partyOf(header.recipient),

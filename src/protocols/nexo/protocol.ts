@@ -122,7 +122,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       const handled = this.refusalFor(request.truncated === 'oversize' ? 'oversize' : 'no_room', request);
       return { kind: 'recorded', label: 'other', load: async () => ({ handled }) };
     }
-    request.markAsAdvice?.();
+    request.inFlight.markAsAdvice();
     const load = async (): Promise<AdviceMessage | Refusal> => {
       const advice = parsed.readAdvice();
       return 'problem' in advice ? this.unreadable(advice, request) : this.identify(advice, request, keyring);

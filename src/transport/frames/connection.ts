@@ -4,7 +4,7 @@ import { OWN_FAULT, logIncident } from '../incidents.ts';
 import { startOnly } from '../inflate.ts';
 import { NO_ROOM, REQUEST_BUDGET, Reservation } from '../memory.ts';
 import { runThisTurn } from '../scheduler.ts';
-import { type InFlight, TerminalConnection, type Terminals } from '../terminal.ts';
+import { TerminalConnection, TerminalExchange, type Terminals } from '../terminal.ts';
 import { MAX_MESSAGE_BYTES, SMALL_MESSAGE_BYTES, plain } from '../wire.ts';
 import { Channel, type ChannelEvents } from './channel.ts';
 import { FrameExchange, FrameRest, type FrameTerminal } from './exchange.ts';
@@ -46,7 +46,7 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
   /** Frames from this index on are not served, and the connection closes once the earlier ones have been. */
   private closesAt = Infinity;
   private wasSilent = false;
-  private foreign: InFlight | undefined;
+  private foreign: TerminalExchange | undefined;
   private quiet: Timer | undefined;
 
   constructor(terminals: Terminals, socket: Socket) {
@@ -55,11 +55,8 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
       this.channel.setPaused(false);
       this.readSoon();
     };
-    socket.on('drain', resume).on('close', () => {
-      for (const exchange of this.exchanges.keys()) exchange.hangUp();
-      // Frames that came whole are still handled: they may be advices.
-      resume();
-    });
+    // Frames that came whole are handled even after a close: they may be advices.
+    socket.on('drain', resume).on('close', resume);
   }
 
   read(): void {
@@ -71,8 +68,8 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
   }
 
   foundAdvice(exchange: FrameExchange): void {
-    if (!exchange.isAdvice) this.advices += 1;
-    exchange.isAdvice = true;
+    if (!exchange.isForwardedAdvice) this.advices += 1;
+    exchange.isForwardedAdvice = true;
     if (this.socket.isPaused()) this.readSoon();
   }
 
@@ -85,11 +82,11 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
   }
 
   foreignExchange(isInFlight: boolean): void {
-    if (isInFlight) return void (this.foreign ??= this.begin());
+    if (isInFlight) return void (this.foreign ??= new TerminalExchange(this));
     // Once the host's frame has been written.
     runThisTurn(() => {
-      if (!this.foreign || this.channel.awaitsForeignReply) return;
-      this.end(this.foreign);
+      if (this.channel.awaitsForeignReply) return;
+      this.foreign?.end();
       this.foreign = undefined;
     });
   }
@@ -109,12 +106,12 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
   }
 
   finish(exchange: FrameExchange, reply: Buffer | undefined): void {
-    const end = (): void => this.end(exchange.inFlight);
+    const end = (): void => exchange.inFlight.end();
     if (reply && exchange.index < this.closesAt) this.writeFrame(reply, end);
     else end();
     this.heldBytes -= this.exchanges.get(exchange) ?? 0;
     this.exchanges.delete(exchange);
-    if (exchange.isAdvice) this.advices -= 1;
+    if (exchange.isForwardedAdvice) this.advices -= 1;
     if (this.socket.isPaused() || this.hasEnded) this.readSoon();
     this.closeIfDue();
   }

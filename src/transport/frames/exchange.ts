@@ -4,7 +4,7 @@ import { HttpCall } from '../http/call.ts';
 import { logBug, logIncident } from '../incidents.ts';
 import { type Reservation, piecesFor } from '../memory.ts';
 import type { Priority } from '../scheduler.ts';
-import type { InFlight, TerminalConnection } from '../terminal.ts';
+import { type TerminalConnection, TerminalExchange } from '../terminal.ts';
 import { UnreadMessage } from '../unread.ts';
 import {
   type Call,
@@ -44,16 +44,16 @@ export interface FrameTerminal extends TerminalConnection, Pick<ChannelEvents, '
 /** One frame of a terminal: has the rules answer it or passes it on, and puts the reply in its slot. */
 export class FrameExchange implements FrameSender, Upstream {
   readonly slot: QueueSlot;
-  readonly inFlight: InFlight;
+  readonly inFlight: TerminalExchange;
   mayBeAnswered = false;
-  isAdvice = false;
+  /** Whether it is an advice that has a call. */
+  isForwardedAdvice = false;
   /** Whether it may still go to a TCP host. */
   maySend = true;
   private isDone = false;
   /** Its slots among all replies, and among the TCP host's. */
   private replySlot: QueueSlot | undefined;
   private hostSlot: QueueSlot | undefined;
-  private hangUpListener: (() => void) | undefined;
 
   /** A frame with a `refusal` is shown to the rules, so that an advice is listed, but is not sent. */
   constructor(
@@ -63,7 +63,7 @@ export class FrameExchange implements FrameSender, Upstream {
     private readonly refusal: string | undefined,
   ) {
     this.slot = terminal.channel.order.reserve();
-    this.inFlight = terminal.begin();
+    this.inFlight = new TerminalExchange(terminal);
   }
 
   get isWaiting(): boolean {
@@ -73,25 +73,18 @@ export class FrameExchange implements FrameSender, Upstream {
   async run(payload: Payload, rest?: FrameRest): Promise<void> {
     const { context, headers, channel, peer } = this.terminal;
     const { protocol, monitor } = context;
-    const { body: message, content, truncated } = payload;
-    const onHangUp = (listener: () => void): void => {
-      this.hangUpListener = listener;
-      if (this.terminal.socket.destroyed) queueMicrotask(listener);
-    };
+    const { inFlight } = this;
     const request: Inbound = {
       method: 'POST',
       path: '',
       headers,
-      body: message,
-      content,
-      truncated,
+      ...payload,
       rest,
       parsed: NOT_PARSED,
       upstream: this,
-      onHangUp,
-      markAsAdvice: () => this.terminal.markAsAdvice(this.inFlight),
+      inFlight,
     };
-    let wantsReply = message.length > 0;
+    let wantsReply = payload.body.length > 0;
     let reply: Buffer | undefined;
     let unread: UnreadMessage | undefined;
     if (this.refusal && wantsReply) logIncident(monitor, 'dropped_frames', peer, this.refusal);
@@ -141,10 +134,6 @@ export class FrameExchange implements FrameSender, Upstream {
     // After the hold, the terminal gets a late response as it would with no proxy.
     if (this.isDone) this.terminal.passed(message);
     else this.hostSlot = this.terminal.reserveForHostReply();
-  }
-
-  hangUp(): void {
-    this.hangUpListener?.();
   }
 
   private reserveReply(exchange: Exchange | undefined): void {

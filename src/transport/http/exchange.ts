@@ -6,7 +6,7 @@ import { OWN_FAULT, logBug, logIncident } from '../incidents.ts';
 import { cannotBeUndone, inflated, isCompressed, startOnly } from '../inflate.ts';
 import { BufferList, NO_ROOM, REQUEST_BUDGET, Reservation } from '../memory.ts';
 import type { Priority } from '../scheduler.ts';
-import type { InFlight, RouteContext } from '../terminal.ts';
+import { type RouteContext, TerminalExchange } from '../terminal.ts';
 import { UnreadMessage } from '../unread.ts';
 import {
   type Call,
@@ -48,7 +48,7 @@ export class HttpExchange implements Sender, Upstream {
   private state: 'collecting' | 'with_rules' | 'streaming' | 'replying' = 'collecting';
   private readonly context: RouteContext;
   private readonly response: HttpResponse;
-  private readonly inFlight: InFlight;
+  private readonly inFlight: TerminalExchange;
   private readonly encoding: string | undefined;
   private readonly isCompressed: boolean;
   private readonly reservation = new Reservation(REQUEST_BUDGET);
@@ -62,7 +62,6 @@ export class HttpExchange implements Sender, Upstream {
   /** It is streamed though its start could be a wrapper's, so it is cut off if an advice follows. */
   private isOnTrust = false;
   private finListener: (() => void) | undefined;
-  private hangUpListener: (() => void) | undefined;
 
   /** `onEnd` runs once it has written its reply, or never will. */
   constructor(
@@ -78,7 +77,7 @@ export class HttpExchange implements Sender, Upstream {
     this.isCompressed = this.encoding !== undefined && isCompressed(this.encoding);
     this.response = new HttpResponse(terminal, head, (keepsAlive) => this.finish(keepsAlive));
     terminal.addressToHost(head);
-    this.inFlight = terminal.begin();
+    this.inFlight = new TerminalExchange(terminal);
     if (head.expectsContinue && parser.isInBody) socket.write('HTTP/1.1 100 Continue\r\n\r\n');
   }
 
@@ -138,10 +137,7 @@ export class HttpExchange implements Sender, Upstream {
     if (this.context.protocol.role === 'client') socket.destroy();
     if (this.takesBody || (socket.destroyed && this.state === 'streaming'))
       this.abort(noAnswer(400, 'the request did not arrive whole'));
-    else if (socket.destroyed) {
-      this.hangUpListener?.();
-      this.hangUpListener = undefined;
-    } else if (!parser.hasMore) this.finListener?.();
+    else if (!socket.destroyed && !parser.hasMore) this.finListener?.();
   }
 
   /** Ends an exchange that is not with the rules. */
@@ -222,15 +218,10 @@ export class HttpExchange implements Sender, Upstream {
   }
 
   private handle({ body, content, truncated }: Payload, parsed: Parsed): void {
-    const { terminal, context } = this;
+    const { terminal, context, inFlight } = this;
     const { method, path, headers } = this.head;
     const hasRoom = truncated !== 'no_room';
-    const onHangUp = (listener: () => void): void => {
-      this.hangUpListener = listener;
-      if (terminal.hasEnded) terminal.readSoon();
-    };
-    const markAsAdvice = (): void => terminal.markAsAdvice(this.inFlight);
-    const request = { method, path, headers, body, content, truncated, parsed, upstream: this, onHangUp, markAsAdvice };
+    const request = { method, path, headers, body, content, truncated, parsed, upstream: this, inFlight };
     const fail = (error: unknown): void => {
       logBug(context.monitor, error);
       this.reply(noAnswer(500, OWN_FAULT));
@@ -305,7 +296,7 @@ export class HttpExchange implements Sender, Upstream {
 
   private reply(reply: Reply): void {
     this.state = 'replying';
-    this.finListener = this.hangUpListener = undefined;
+    this.finListener = undefined;
     this.response.send(reply);
   }
 
@@ -314,6 +305,6 @@ export class HttpExchange implements Sender, Upstream {
     void this.unread?.close(false);
     this.reservation.release();
     this.onEnd(keepsAlive);
-    this.terminal.end(this.inFlight);
+    this.inFlight.end();
   }
 }

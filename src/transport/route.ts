@@ -4,23 +4,51 @@ import { type AddressInfo, type Server, type Socket, createServer } from 'node:n
 import { type TlsOptions, Server as TlsServer } from 'node:tls';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
-import type { Address } from './dialer.ts';
+import { type Clock, pause, systemClock } from '../runtime/clock.ts';
+import { type Address, addressOf, usesFrames } from './dialer.ts';
+import { FrameConnection } from './frames/connection.ts';
+import { type HostOptions, Hosts } from './hosts.ts';
+import { HttpConnection } from './http/connection.ts';
 import { logIncident } from './incidents.ts';
-import { type RouteContext, Terminals, type WireFormat, peerOf } from './terminal.ts';
+import { type RouteContext, Terminals, peerOf } from './terminal.ts';
+import type { CertificateExpiry, WithExpiries } from './tls.ts';
+import type { InFlight } from './wire.ts';
 
 const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true };
 
-/** Takes terminals' connections, whatever is said on them. */
-export class Listener {
+/** For the exchanges that began while the proxy drained. */
+export const LAST_EXCHANGES_MS = 10_000;
+const LOOK_EVERY_MS = 10;
+
+/** What can change under a running route. */
+export interface LiveRouteOptions extends HostOptions {
+  /** From `serverTls`, for an `https` or `tls` listener. */
+  tls?: WithExpiries<TlsOptions> | undefined;
+}
+
+export interface RouteOptions extends LiveRouteOptions, Omit<RouteContext, 'hosts'> {
+  listen: URL;
+}
+
+/** A listener and its hosts. Each side's wire format follows from its URL, and any listener works with any host. */
+export class Route {
   readonly server: Server;
   readonly terminals: Terminals;
+  readonly hosts: Hosts;
+  /** Those in use now. */
+  certificates: CertificateExpiry[];
+  private readonly address: URL;
   /** The sockets beneath TLS, with their peers, so that those still in their handshake can be cut and named. */
   private readonly beneathTls = new Map<Socket, string>();
 
-  constructor(context: RouteContext, tls: TlsOptions | undefined, Connection: WireFormat) {
-    const { limits, monitor } = context;
+  constructor(options: RouteOptions) {
+    const { listen, protocol, limits, monitor, clock, tls } = options;
     const connections = Math.min(limits.connections, connectionsThatFit());
-    this.terminals = new Terminals(context, connections, Connection);
+    const Connection = usesFrames(listen) ? FrameConnection : HttpConnection;
+    this.address = listen;
+    this.certificates = expiriesOf(options);
+    this.hosts = new Hosts(options, protocol, monitor, clock);
+    this.terminals = new Terminals({ ...options, hosts: this.hosts }, connections, Connection);
     this.server = tls ? this.tlsServer(tls, monitor) : createServer(SOCKET_OPTIONS, this.terminals.accept);
     if (tls) this.server.maxConnections = connections * 2;
     this.server.on('drop', (dropped) =>
@@ -40,9 +68,16 @@ export class Listener {
     return this.beneathTls.size > this.terminals.connections.size || this.terminals.expectsMessage;
   }
 
-  /** For new connections. */
-  useCertificates(tls: TlsOptions): void {
-    if (this.server instanceof TlsServer) this.server.setSecureContext(tls);
+  /** At its address, or on an inherited socket. Gives its URL. */
+  async listen(socket?: Server): Promise<string> {
+    return `${this.address.protocol}//${await bind(this.server, socket ?? addressOf(this.address))}`;
+  }
+
+  /** For new connections. Throws, and changes nothing, if the hosts change between HTTP and TCP. */
+  update(live: LiveRouteOptions): void {
+    this.hosts.use(live);
+    this.certificates = expiriesOf(live);
+    if (live.tls && this.server instanceof TlsServer) this.server.setSecureContext(live.tls);
   }
 
   /** Connections that are open go on being served. */
@@ -50,11 +85,12 @@ export class Listener {
     if (this.server.listening) this.server.close();
   }
 
-  /** Cuts whatever is still connected. */
+  /** Cuts the terminals' connections, and the idle ones to hosts. */
   close(): void {
     this.stopListening();
     for (const { socket } of this.terminals.connections) socket.destroy();
     for (const socket of this.beneathTls.keys()) socket.destroy();
+    this.hosts.close();
   }
 
   private tlsServer(tls: TlsOptions, monitor: Monitor): TlsServer {
@@ -72,6 +108,31 @@ export class Listener {
       socket.destroy();
     });
   }
+}
+
+function expiriesOf({ tls, upstreamTls }: LiveRouteOptions): CertificateExpiry[] {
+  return [...(tls?.expiries ?? []), ...(upstreamTls?.expiries ?? [])];
+}
+
+/** Serves on while the exchanges in flight end, and only then stops listening (H13). */
+export async function drainRoutes(routes: Route[], drainMs: number, clock: Clock, { log }: Monitor): Promise<void> {
+  const inFlight = (): InFlight[] => routes.flatMap(({ terminals }) => [...terminals.inFlight]);
+  const endsWithin = async (limitMs: number, goesOn: () => boolean): Promise<boolean> => {
+    const endsAt = clock.monotonicMs() + limitMs;
+    while (goesOn() && clock.monotonicMs() < endsAt) await pause(systemClock, LOOK_EVERY_MS);
+    return !goesOn();
+  };
+  for (const { terminals } of routes) terminals.isDraining = true;
+  const first = new Set(inFlight());
+  const firstEnded = await endsWithin(drainMs, () => inFlight().some((exchange) => first.has(exchange)));
+  for (const route of routes) route.stopListening();
+  // A connection that has been accepted cannot go to the next process, so its message is waited for too.
+  const laterEnded = await endsWithin(
+    LAST_EXCHANGES_MS,
+    () => inFlight().some((exchange) => !first.has(exchange)) || routes.some((each) => each.expectsMessage),
+  );
+  if (!firstEnded || !laterEnded) log.warn({}, 'stopping with messages still in flight');
+  for (const route of routes) route.close();
 }
 
 /** Listens at an address, or takes over another server's socket. Gives the address, as `host:port`. */
