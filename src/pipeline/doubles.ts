@@ -59,6 +59,7 @@ export function twinsOf(row: EntryRow, { advice, sale }: Relatives): EntryRow[] 
   return [...otherMatches, ...sale].filter((other) => isSameBooking(row, other));
 }
 
+/** Its words are stored in the entry's notes and compared with them, so other words would list closed doubles again. */
 function causeOfDouble(row: EntryRow, twins: EntryRow[], batchRows: BatchRow[]): string | undefined {
   const first = isApproved(row) && twins.find((twin) => isApproved(twin) && byArrival(twin, row) < 0);
   const isInBatch = mayBeApproved(row) && batchRows.some(({ doubles, result }) => doubles && mayBookFromBatch(result));

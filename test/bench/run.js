@@ -9,6 +9,7 @@ import { againstThePeer } from './peer.js';
 import { onPostgres } from './postgres.js';
 import { LOAD_CORE, run } from './rig.js';
 import { slowDisk } from './slow-disk.js';
+import { trace } from './trace.js';
 import { upgrade } from './upgrade.js';
 
 const BENCHMARKS = {
@@ -21,6 +22,7 @@ const BENCHMARKS = {
   interfaces,
   postgres: onPostgres,
   upgrade,
+  trace,
 };
 
 const asked = process.argv.slice(2);
