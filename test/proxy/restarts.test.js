@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import net, { createServer } from 'node:net';
+import net from 'node:net';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
@@ -121,13 +121,7 @@ async function activate(t, ports, args) {
   return proxy;
 }
 
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
-}
+const freePorts = (count) => Promise.all(Array.from({ length: count }, freePort));
 
 t.test("H13 systemd's sockets serve each route and the admin port, in any order", withSystemd, async (t) => {
   const host = await startHost(t);

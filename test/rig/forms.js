@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { SaxesParser } from 'saxes';
 import { LegacyHost } from '#src/simulator/host';
 import { SimulatedServer } from '#src/simulator/server';
+import { withFreePort } from './port.js';
 import { rig } from './proxy.js';
 import { SOAP } from './spellings.js';
 
@@ -143,7 +144,12 @@ class WrappingServer extends SimulatedServer {
 /** A rig whose terminal sends in one form, and reads only the form that its host answers in. */
 export async function formRig(t, asked, { answered = asked, settings = {}, security, scheme = 'http' } = {}) {
   const url = `${scheme}://127.0.0.1:0`;
-  const host = await new WrappingServer(new LegacyHost(security), { url }, asked, answered).up();
+  const host = await new WrappingServer(
+    new LegacyHost(security),
+    { url: await withFreePort(url) },
+    asked,
+    answered,
+  ).up();
   t.teardown(() => host.down());
   const started = await rig(t, { listen: url, ...settings }, { host, security });
   const { send } = started;

@@ -11,6 +11,7 @@ import { LegacyHost } from '#src/simulator/host';
 import { SimulatedServer } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import { ManualClock } from './clock.js';
+import { withFreePort } from './port.js';
 
 // Each of the store's threads would load the test runner's hooks, which takes longer than most tests.
 delete process.env.NODE_OPTIONS;
@@ -25,12 +26,14 @@ export function folder() {
 
 /** Waits for something that another thread or a socket brings about. */
 export async function until(condition, limitMs = 60_000) {
-  const giveUpAt = Date.now() + limitMs;
+  const startedAt = Date.now();
   for (;;) {
     const result = await condition();
     if (result) return result;
-    if (Date.now() > giveUpAt) throw new Error(`never came true: ${condition}`);
-    await sleep(1);
+    const waitedMs = Date.now() - startedAt;
+    if (waitedMs > limitMs) throw new Error(`never came true: ${condition}`);
+    // A long wait leaves the processor to what it waits for.
+    await sleep(Math.min(1 + waitedMs / 20, 10));
   }
 }
 
@@ -46,7 +49,7 @@ export async function metricAt(adminUrl, name, labels = {}) {
 }
 
 export async function startHost(t, application = new LegacyHost(), options) {
-  const host = await new SimulatedServer(application, options).up();
+  const host = await new SimulatedServer(application, { ...options, url: await withFreePort(options?.url) }).up();
   t.teardown(() => host.down());
   return host;
 }

@@ -1,8 +1,7 @@
 // Transactions as advices and as batches, and a host that keeps books of both. None of it uses the proxy's code.
-import { SimulatedServer } from '#src/simulator/server';
 import { TEST_PAN } from '#src/simulator/terminal';
 import { escaped } from './forms.js';
-import { until } from './proxy.js';
+import { startHost, until } from './proxy.js';
 
 export const TRACK = `${TEST_PAN}=31122010000012345`;
 const MADE = '2027-01-15T23:00:00Z';
@@ -175,20 +174,15 @@ export class BookingHost {
   }
 }
 
-export async function bookingHost(t, options) {
-  const host = await new SimulatedServer(new BookingHost(), options).up();
-  t.teardown(() => host.down());
-  return host;
-}
+export const bookingHost = (t, options) => startHost(t, new BookingHost(), options);
 
 /** Moves a rig's clock on until the proxy has checked every sale that it has been sent so far. */
 export async function checked({ proxy, clock }) {
   const { recorder, housekeeper } = proxy.keeper;
   // The step under way may have begun before the last of them.
   for (let steps = 0; steps < 2 || recorder.unchecked.length > 0; steps++) {
-    const { step } = housekeeper;
-    await step;
-    await until(() => (clock.advance(1000), housekeeper.step !== step));
-    await housekeeper.step;
+    await housekeeper.steps.running;
+    await until(() => (clock.advance(1000), housekeeper.steps.running !== undefined));
+    await housekeeper.steps.running;
   }
 }

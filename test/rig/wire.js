@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { frame } from '#src/transport/frames/framing';
+import { freePort } from './port.js';
 import { until } from './proxy.js';
 
 /** A bare connection, for writing exact bytes. */
@@ -28,7 +29,7 @@ export async function listening(t, server, scheme = 'http') {
     host.connections += 1;
     sockets.add(socket.on('error', () => {}).on('close', () => sockets.delete(socket)));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(await freePort(), '127.0.0.1'), 'listening');
   t.teardown(host.down);
   return Object.assign(host, { url: `${scheme}://127.0.0.1:${server.address().port}` });
 }

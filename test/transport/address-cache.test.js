@@ -26,7 +26,12 @@ async function named(t, scheme = 'http') {
 
 for (const scheme of ['http', 'tcp']) {
   t.test(`80 new ${scheme} connections a second share one slow look-up in each second`, async (t) => {
-    const { authorise, resolver, clock } = await named(t, scheme);
+    const { host, authorise, resolver, clock } = await named(t, scheme);
+    // Else a slow machine would give the proxy time to see that it can keep its connections.
+    host.usually = (process) => {
+      const sent = process();
+      return { ...sent, headers: { ...sent.headers, Connection: 'close' } };
+    };
     for (const second of [1, 2]) {
       const codes = await Promise.all(Array.from({ length: 80 }, () => authorise()));
       t.same([new Set(codes), resolver.asked], [new Set(['APPR']), second]);
