@@ -1,4 +1,5 @@
 import { dropResponse } from '#src/simulator/server';
+import { Terminal } from '#src/simulator/terminal';
 import { DAY, HOUR } from './clock.js';
 import { answers, rejects, rewrites } from './proxy.js';
 
@@ -54,8 +55,8 @@ const SCENARIOS = [
   ]],
   ['A3 another POI, function, exchange or body is another advice', {}, [
     [original,                                              approves, 'APPR', 1],
-    [changed('<InitgPty><Id>POI-0001', '<InitgPty><Id>X'),  approves, 'APPR', 2],
-    [changed('<POI><Id><Id>POI-0001', '<POI><Id><Id>X'),    approves, 'APPR', 3],
+    [changed(/(?<=<InitgPty><Id>)[^<]+/, 'X'),             approves, 'APPR', 2],
+    [changed(/(?<=<POI><Id><Id>)[^<]+/, 'X'),              approves, 'APPR', 3],
     [changed('FCMV', 'CMPV'),                               approves, 'APPR', 4],
     [changed('<XchgId>1', '<XchgId>2'),                     approves, 'APPR', 5],
     [changed('42.50', '42.51'),                             approves, 'APPR', 6],
@@ -266,18 +267,28 @@ const SCENARIOS = [
 /**
  * Runs every table. `start` makes a rig. On a transport with no status codes, `noAnswer` is what stands for each of them.
  * Unless the proxy `makesReplies`, it gives a status in place of each message of its own (I5).
+ *
+ * A table with settings has a proxy of its own. The others share one, and each has a terminal of its own.
  */
-export function runScenarios(t, start, { noAnswer, makesReplies = true } = {}) {
-  for (const [title, { settings, ...transaction }, steps] of SCENARIOS) {
-    t.test(title, async (t) => {
-      const rig = await start(t, settings ?? {});
-      const state = { rig, transmit: rig.terminal.begin(transaction) };
+export function runScenarios(parent, start, { noAnswer, makesReplies = true, applies = () => true } = {}) {
+  let shared;
+  for (const [number, [title, { settings, ...transaction }, steps]] of SCENARIOS.entries()) {
+    if (!applies(title)) continue;
+    parent.test(title, async (t) => {
+      const rig = await (settings ? start(t, settings) : (shared ??= start(parent, {})));
+      // What a failure leaves behind must not fail the next table too.
+      t.teardown(() => {
+        if (!t.passing()) shared = undefined;
+      });
+      const terminal = settings ? rig.terminal : new Terminal(`POI-${1000 + number}`, rig.clock.wallMs);
+      const state = { rig, transmit: terminal.begin(transaction) };
+      const callsBefore = rig.host.calls;
       for (const [index, [sent, hostDoes, code, calls]] of steps.entries()) {
         const expected = makesReplies || hostDoes ? code : (STATUS_FOR[code] ?? code);
         state.last = await sent(state);
         if (hostDoes === down) await rig.host.down();
         else if (hostDoes) rig.host.next(hostDoes);
-        const got = [await rig.code(state.last), rig.host.calls];
+        const got = [await rig.code(state.last), rig.host.calls - callsBefore];
         t.same(got, [noAnswer && /^\d+$/.test(expected) ? noAnswer : expected, calls], `step ${index + 1}`);
         if (hostDoes === down) await rig.host.up();
       }

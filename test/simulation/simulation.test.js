@@ -46,10 +46,13 @@ t.test('a seed always gives the same run', async (t) => {
 });
 
 t.test('the simulator catches a product that is broken on purpose', async (t) => {
+  // Several faults are caught at the same seed, and a seed always gives the same run.
+  const soundRuns = {};
   for (const fault of FAULTS) {
     const seed = await nextSeed(fault, 40 * MESSAGES_PER_SEED);
     t.ok(seed, fault.title);
-    const sound = await run(PROJECT, fault.simulation, String(MESSAGES_PER_SEED), String(seed));
+    const args = [fault.simulation, String(MESSAGES_PER_SEED), String(seed)];
+    const sound = (soundRuns[args.join()] ??= await run(PROJECT, ...args));
     t.match(sound, /Every promise held/, 'and only with the fault');
   }
 });

@@ -11,8 +11,7 @@ for (const [listen, upstream] of [
   t.test(`${listen} to ${upstream}`, async (t) => {
     // On a terminal's own connection to the host, a stray reply passes (H10), as frames.test.js shows.
     const applies = (title) => upstream !== 'tcp' || !/another (exchange's|kind)/.test(title);
-    const runner = { test: (title, run) => applies(title) && t.test(title, run) };
-    runScenarios(runner, over(listen, upstream), { noAnswer: listen === 'https' ? undefined : 'closed' });
+    runScenarios(t, over(listen, upstream), { applies, noAnswer: listen === 'https' ? undefined : 'closed' });
   });
 }
 
