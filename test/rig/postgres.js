@@ -53,6 +53,22 @@ export async function plainQuery(url, text, values, options) {
   return (await client.query(text, values).finally(() => client.end())).rows;
 }
 
+/** The files of one test run share the result of the first `initdb`. */
+function makeCluster(data, initdb) {
+  const template = process.env.NEXO_TEST_RUN_FOLDER && join(process.env.NEXO_TEST_RUN_FOLDER, 'cluster');
+  if (template && existsSync(template)) return void execFileSync('cp', ['-a', template, data]);
+  initdb();
+  if (!template) return;
+  const copy = `${data}-copy`;
+  execFileSync('cp', ['-a', data, copy]);
+  try {
+    renameSync(copy, template);
+  } catch (error) {
+    // Another file was first.
+    if (!existsSync(template)) throw error;
+  }
+}
+
 /** `settings` are the server's. `wrapper` is a command to run it under. The caller must `stop` it. */
 export async function startPostgres({ bin = BIN, settings = {}, wrapper = [] } = {}) {
   const account = serverAccount();
@@ -67,7 +83,9 @@ export async function startPostgres({ bin = BIN, settings = {}, wrapper = [] } =
     return join(home, name);
   };
   const access = ['-U', 'nexo', '-A', 'scram-sha-256', '--pwfile', publish('password', PASSWORD)];
-  execFileSync(join(bin, 'initdb'), ['-D', data, '-E', 'UTF8', '--locale=C', '--no-sync', ...access], options);
+  makeCluster(data, () =>
+    execFileSync(join(bin, 'initdb'), ['-D', data, '-E', 'UTF8', '--locale=C', '--no-sync', ...access], options),
+  );
 
   const port = await freePort();
   const urlOf = (name) => `postgres://nexo:${PASSWORD}@127.0.0.1:${port}/${name}`;
