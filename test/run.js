@@ -61,8 +61,9 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
 
 async function run(file) {
   const startedAt = performance.now();
-  const preload = REUSES_THREADS.test(file) ? ['--import', new URL('rig/reused-threads.js', import.meta.url).href] : [];
-  const child = spawn(process.execPath, ['--enable-source-maps', ...preload, file], {
+  const preloads = ['no-promise-hooks', ...(REUSES_THREADS.test(file) ? ['reused-threads'] : [])];
+  const flags = preloads.map((name) => `--import=${new URL(`rig/${name}.js`, import.meta.url)}`);
+  const child = spawn(process.execPath, ['--enable-source-maps', ...flags, file], {
     env,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
@@ -73,12 +74,13 @@ async function run(file) {
     () => {
       errors += `\nIt was silent for more than ${LIMIT_SECONDS} seconds.\n`;
       child.kill('SIGKILL');
-      for (const stream of [child.stdout, child.stderr]) stream.destroy();
     },
     (LIMIT_SECONDS + 10) * 1000,
   );
   child.stdout.setEncoding('utf8').on('data', (text) => ((report += text), watchdog.refresh()));
   child.stderr.setEncoding('utf8').on('data', (text) => (errors += text));
+  // A process that a failed test has left behind may hold the pipes open.
+  child.on('exit', () => setTimeout(() => child.stdio.forEach((pipe) => pipe?.destroy()), 10_000).unref());
   const [status, signal] = await once(child, 'close');
   clearTimeout(watchdog);
   children.delete(child);

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { readFileSync, readdirSync, renameSync } from 'node:fs';
+import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import t from 'tap';
 import { maskCardNumbers } from '#src/ledger/card-numbers';
@@ -24,7 +26,12 @@ const notesIn = ({ dataDir }) => readdirSync(dataDir).filter((name) => name.star
 t.test('U1 advices that a failing store turned away are listed after a restart, each once', async (t) => {
   const proxy = await rig(t);
   const { terminal, failWrites, flags, metric, clock } = proxy;
-  const send = async (body) => (await fetch(proxy.proxy.url, { method: 'POST', body })).text();
+  const agent = new Agent({ keepAlive: true });
+  t.teardown(() => agent.destroy());
+  const send = async (body) => {
+    const [response] = await once(request(proxy.proxy.url, { method: 'POST', agent }).end(body), 'response');
+    await once(response.resume(), 'end');
+  };
   const repair = failWrites('entries');
   for (let sent = 0; sent < 4500; sent += 50) {
     const advices = Array.from({ length: 50 }, () => terminal.begin());

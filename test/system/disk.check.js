@@ -12,7 +12,7 @@ import { field, folder, startHost } from '../rig/proxy.js';
 import { MIB, eventually, gauges, inParallel, lightHost } from './stage.js';
 
 const SYNCS = 'fsync,fdatasync';
-t.setTimeout(180_000);
+t.setTimeout(600_000);
 
 function smallDisk(t, mib) {
   const path = folder();

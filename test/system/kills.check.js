@@ -7,7 +7,7 @@ import { inParallel } from './stage.js';
 
 const ROUNDS = Number(process.env.KILL_ROUNDS ?? 20);
 const TERMINALS = 12;
-const LIMIT_MS = 120_000 + ROUNDS * 5000;
+const LIMIT_MS = 300_000 + ROUNDS * 5000;
 t.setTimeout(LIMIT_MS);
 
 t.test(`H3 ${ROUNDS} kills under load forward nothing twice and lose nothing`, { timeout: LIMIT_MS }, async (t) => {

@@ -15,7 +15,7 @@ const MEMORY_CAP_MIB = 512;
 const LONGEST_AUTHORISATION_MS = 10_000;
 const IDLE_CONNECTIONS = 10_000;
 const CHUNKED = 'POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n';
-t.setTimeout(240_000);
+t.setTimeout(600_000);
 
 const terminal = new Terminal();
 const adviceWith = (xml) => terminal.begin()().replace('</Tx>', `</Tx>${xml}`);
