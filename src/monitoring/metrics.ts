@@ -4,9 +4,8 @@ import { currencyOf } from '../ledger/money.ts';
 import type { Outcome } from '../ledger/outcome.ts';
 import { givesMoneyBack, movesMoney } from '../ledger/sale.ts';
 import { typeOf } from '../ledger/summary.ts';
-import { STORE_FULL } from '../store/backend.ts';
+import type { ListedGroup, NightlyJob, StoreStatus } from '../store/backend.ts';
 import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
-import type { Job, ListedGroup, StoreStatus } from '../store/store.ts';
 import type { Log } from './log.ts';
 import {
   DECISIONS,
@@ -83,7 +82,7 @@ export class Metrics implements Monitor {
     'cause',
   ]);
   private readonly forgot = this.gauge('store_forgot', '1 within the retention time after the store has lost records.');
-  private readonly lastSuccess: Record<Job, Gauge> = {
+  private readonly lastSuccess: Record<NightlyJob, Gauge> = {
     reconciliation: this.gauge(
       'last_reconciliation_timestamp_seconds',
       'When a booking file that fits was last applied, or 0 before the first.',
@@ -172,7 +171,7 @@ export class Metrics implements Monitor {
     this.memory.set(process.memoryUsage.rss());
     const isDegraded = !store || store.fault !== undefined;
     this.degraded.set(Number(isDegraded));
-    const present = faultKind ?? (store?.fault === STORE_FULL ? 'full' : 'other');
+    const present = faultKind ?? (store?.isFull ? 'full' : 'other');
     for (const cause of FAULT_KINDS) this.fault.set({ cause }, Number(isDegraded && cause === present));
     this.forgot.set(Number(forgot));
     // The last known figures stay up while the store is away, so that no alert clears for that reason.

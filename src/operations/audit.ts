@@ -31,17 +31,17 @@ export function auditLineOf({ id, on, action, user, by, reason, entryId, details
 }
 
 /** Oldest first. */
-export async function* auditTrail({ reader }: Books, filter: AuditFilter = {}): AsyncGenerator<AuditLine> {
-  for await (const records of recordPages(reader, filter)) yield* records.map(auditLineOf);
+export async function* auditTrail({ backend }: Books, filter: AuditFilter = {}): AsyncGenerator<AuditLine> {
+  for await (const records of recordPages(backend, filter)) yield* records.map(auditLineOf);
 }
 
 /** Newest first. */
 export async function auditPage(
-  { reader }: Books,
+  { backend }: Books,
   filter: AuditFilter,
   { offset, limit }: Page,
 ): Promise<{ lines: AuditLine[]; hasMore: boolean }> {
-  const records = await newestRecords(reader, filter, { offset, limit: limit + 1 });
+  const records = await newestRecords(backend, filter, { offset, limit: limit + 1 });
   return { lines: records.slice(0, limit).map(auditLineOf), hasMore: records.length > limit };
 }
 
@@ -80,11 +80,11 @@ export interface PastRun {
   standing: number[];
 }
 
-export async function runById({ reader, search }: Books, run: number): Promise<PastRun> {
+export async function runById({ backend, search }: Books, run: number): Promise<PastRun> {
   let line: AuditLine | undefined;
   let count = 0;
   const standing: number[] = [];
-  for await (const records of recordPages(reader, { run })) {
+  for await (const records of recordPages(backend, { run })) {
     if (records[0]?.id === run) line = auditLineOf(records[0]);
     const ids = records.flatMap(({ entryId, action }) => (action === 'reopen' ? [] : (entryId ?? [])));
     count += ids.length;

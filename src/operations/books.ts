@@ -3,13 +3,12 @@ import type { Settings } from '../config/schema.ts';
 import { recover, reviewAfterLoss } from '../pipeline/housekeeper.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
 import type { Backend } from '../store/backend.ts';
-import { BatchingStore } from '../store/batching-store.ts';
-import { StoreFault } from '../store/faults.ts';
+import { StoreError, StoreFault } from '../store/faults.ts';
 import type { StoreKeyring } from '../store/keyring.ts';
 import { openerOf } from '../store/open.ts';
 import type { StoreLocation } from '../store/opener.ts';
-import type { Search, SqlReader } from '../store/search.ts';
-import { type Store, StoreError } from '../store/store.ts';
+import type { Search } from '../store/search.ts';
+import { Store } from '../store/store.ts';
 import { Trail } from '../store/trail/trail.ts';
 import { commandActor } from './justification.ts';
 
@@ -18,7 +17,7 @@ export interface Books {
   readonly settings: Settings;
   readonly clock: Clock;
   readonly store: Store;
-  readonly reader: SqlReader & Pick<Backend, 'nowMs' | 'recordSuccess'>;
+  readonly backend: Backend;
   readonly search: Search;
   readonly trail: Trail;
   close(): Promise<void>;
@@ -34,7 +33,7 @@ export async function openBooks(
   // Only the audit trail needs the store key, and listing it does not.
   let keyring: Promise<StoreKeyring> | undefined;
   const trail = new Trail(backend, clock, () => (keyring ??= opener.verifiedKeys()));
-  const store = new BatchingStore(backend, systemClock, UNMONITORED, trail);
+  const store = new Store(backend, systemClock, UNMONITORED, trail);
   try {
     // What a dead proxy or a loss has left in doubt is listed as such, even if no proxy has started since.
     await recover(store);
@@ -43,7 +42,7 @@ export async function openBooks(
     await store.close();
     throw error;
   }
-  return { settings, clock, store, reader: backend, search: store.search, trail, close: () => store.close() };
+  return { settings, clock, store, backend, search: store.search, trail, close: () => store.close() };
 }
 
 export async function withBooks<T>(settings: Settings, work: (books: Books) => Promise<T>): Promise<T> {

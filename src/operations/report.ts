@@ -1,8 +1,9 @@
 import { hasResponse, isApproved } from '../ledger/entry.ts';
 import { typeOf } from '../ledger/summary.ts';
 import { isoTime } from '../runtime/clock.ts';
+import type { StoreStatus } from '../store/backend.ts';
 import type { DayCopies, Period } from '../store/search.ts';
-import type { DailyCount, Rejection, StoreStatus } from '../store/store.ts';
+import type { DailyCount, Rejection } from '../store/store.ts';
 import { parseHead } from '../store/trail/head.ts';
 import { readHead } from '../store/trail/records.ts';
 import type { Books } from './books.ts';
@@ -148,13 +149,13 @@ export interface Overview {
 }
 
 export async function overview(books: Books, period: Period): Promise<Overview> {
-  const { settings, reader, clock } = books;
+  const { settings, backend, clock } = books;
   const status = await books.store.status();
-  const leftMs = status.lastLoss ? status.lastLoss.endedAt + settings.retention - reader.nowMs() : 0;
+  const leftMs = status.lastLoss ? status.lastLoss.endedAt + settings.retention - backend.nowMs() : 0;
   return {
     report: await report(books, period),
     status,
-    mode: parseHead(await readHead(reader))?.mode ?? settings.mode,
+    mode: parseHead(await readHead(backend))?.mode ?? settings.mode,
     forgetsUntil: leftMs > 0 ? isoTime(clock.wallMs() + leftMs) : null,
   };
 }

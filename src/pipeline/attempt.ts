@@ -89,7 +89,7 @@ export class Attempt implements RunningAttempt {
     job.recorder.end(claim);
     job.hasSent = true;
     if (claim.isResend && (outcome.kind === 'answered' || outcome.kind === 'unknown'))
-      job.recorder.store.tally(claim.entry, ['extraForwards']);
+      job.recorder.store.tally(claim.entry, 'extraForwards');
     return { outcome, reply, hostMs };
   }
 

@@ -3,7 +3,7 @@ import type { Claim } from '../ledger/outcome.ts';
 import { claim, holdIfForgotten, reclaim, turnAway } from '../ledger/transitions.ts';
 import type { Action, Handled } from '../protocols/protocol.ts';
 import { within } from '../runtime/clock.ts';
-import { StoreError } from '../store/store.ts';
+import { StoreError } from '../store/faults.ts';
 import { REQUEST_BUDGET } from '../transport/memory.ts';
 import type { Call, Unsent } from '../transport/wire.ts';
 import { Attempt } from './attempt.ts';

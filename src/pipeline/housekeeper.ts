@@ -4,8 +4,9 @@ import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
+import type { EntryRef, StoreStatus } from '../store/backend.ts';
 import { Sales } from '../store/sales.ts';
-import type { EntryRef, Store, StoreStatus } from '../store/store.ts';
+import type { Store } from '../store/store.ts';
 import { listDoubles } from './doubles.ts';
 import type { Recorder } from './recorder.ts';
 
@@ -91,7 +92,7 @@ export class Housekeeper {
 
 /** Lists every attempt whose proxy died while it was in flight: as unknown, or as undelivered if it was still waiting. */
 export async function recover(store: Store): Promise<number> {
-  const abandoned = await store.abandoned();
+  const abandoned = await store.backend.abandoned();
   await changeEach(store, abandoned, abandon);
   return abandoned.length;
 }
@@ -100,7 +101,7 @@ export async function recover(store: Store): Promise<number> {
 export async function reviewAfterLoss(store: Store, loss: Loss | undefined): Promise<void> {
   if (!loss) return;
   const some: EntryRef[] = [];
-  for await (const { id, key } of store.summaries({ listed: Listed.undelivered, sentBefore: loss.at })) {
+  for await (const { id, key } of store.backend.summaries({ listed: Listed.undelivered, sentBefore: loss.at })) {
     if (key !== null && some.push({ id, key }) === REVIEWED_AT_ONCE)
       await changeEach(store, some.splice(0), doubtIfBeforeLoss);
   }

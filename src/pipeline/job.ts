@@ -14,7 +14,7 @@ import type {
   StatusResult,
 } from '../protocols/protocol.ts';
 import { within } from '../runtime/clock.ts';
-import { StoreError } from '../store/store.ts';
+import { StoreError } from '../store/faults.ts';
 import type { Call, Inbound } from '../transport/wire.ts';
 import type { CircuitBreaker } from './circuit-breaker.ts';
 import type { PipelineContext } from './context.ts';
@@ -189,7 +189,7 @@ export class Job implements History {
     if (!entry || decision === 'invalid' || decision === 'unavailable') return handled;
     if (isRetransmissionDecision(decision)) this.countRetransmission(entry);
     if (isRetransmissionDecision(decision) && !reply.noAnswer) this.keepMark();
-    if (!this.hasSent && !isTech(entry)) this.recorder.store.tally(entry, ['stopped']);
+    if (!this.hasSent && !isTech(entry)) this.recorder.store.tally(entry, 'stopped');
     return handled;
   }
 

@@ -3,7 +3,7 @@ import type { Claim, Outcome } from '../ledger/outcome.ts';
 import { claim } from '../ledger/transitions.ts';
 import type { Decision } from '../monitoring/monitor.ts';
 import type { Action, Handled } from '../protocols/protocol.ts';
-import { StoreError } from '../store/store.ts';
+import { StoreError } from '../store/faults.ts';
 import { relay } from '../transport/call.ts';
 import type { Call, HostReply, Inbound } from '../transport/wire.ts';
 import { Attempt } from './attempt.ts';
@@ -81,8 +81,8 @@ function countCopy(job: Job, first: Entry, decision: Decision, outcome: Outcome,
     job.keepMark();
   }
   const mayHaveArrived = outcome.kind === 'answered' || outcome.kind === 'unknown';
-  if (mayHaveArrived && !hasOwnEntry) recorder.store.tally(first, ['extraForwards']);
-  if (mayDouble(first, outcome)) recorder.store.tally(first, ['wouldStop']);
+  if (mayHaveArrived && !hasOwnEntry) recorder.store.tally(first, 'extraForwards');
+  if (mayDouble(first, outcome)) recorder.store.tally(first, 'wouldStop');
 }
 
 /** A copy that the host turned down, or never got, is no double (M4). */

@@ -6,7 +6,8 @@ import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Clock, within } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
-import { StoreError } from '../store/store.ts';
+import { StoreError } from '../store/faults.ts';
+import type { NoteFile } from '../store/note-file.ts';
 
 /** The most undelivered advices that are listed. It bounds the notes that wait to be, and the failed claims, too. */
 export const MAX_UNDELIVERED = 100_000;
@@ -22,13 +23,6 @@ export interface Note {
   retransmissionTime: string | null;
   /** Of its match, if the advice could be read and the store key was at hand. */
   keys?: Keys | undefined;
-}
-
-/** A file beside the store, so that notes outlast the process. */
-export interface Notes {
-  read(): Promise<Note[]>;
-  append(note: Note): Promise<void>;
-  clear(): Promise<void>;
 }
 
 export type AttemptWrite =
@@ -52,7 +46,8 @@ export class PendingWrites {
   private readonly retries: RepeatingTask;
 
   constructor(
-    private readonly notes: Notes,
+    /** Beside the store, so that notes outlast the process. */
+    private readonly notes: NoteFile<Note>,
     private readonly clock: Clock,
     private readonly monitor: Monitor,
   ) {

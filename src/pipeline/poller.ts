@@ -76,7 +76,7 @@ export class Poller {
     let known = new Set<number>();
     const scan = async (): Promise<void> => {
       const listed = new Set<number>();
-      for await (const summary of this.store.summaries({ listed: Listed.unknown })) {
+      for await (const summary of this.store.backend.summaries({ listed: Listed.unknown })) {
         const { id, key } = summary;
         const call = known.has(id) ? undefined : protocol.statusCall(summary);
         if (call && key !== null) this.watch({ id, keys: [key], summary, call });

@@ -119,7 +119,7 @@ export class Recorder {
   /** Counts a retransmission of `entry`, and starts its hold again (H4). */
   retransmitted(entry: Entry): void {
     this.attempts[entry.attempt]?.extendHold();
-    this.store.tally(entry, ['retransmissions']);
+    this.store.tally(entry, 'retransmissions');
   }
 
   /** Whether another replica has it in flight. */
@@ -178,7 +178,7 @@ export class Recorder {
       const related = new Set(bySummary);
       // With no match to go by, an advice that the host has could be listed as undelivered, and then booked by hand.
       if (!keys && summary.txRef !== null) {
-        for await (const row of this.store.summaries({ txRef: summary.txRef, poi: summary.poi ?? undefined }))
+        for await (const row of this.store.backend.summaries({ txRef: summary.txRef, poi: summary.poi ?? undefined }))
           if (row.key !== null && isSameAdvice(row, summary)) related.add(row.key);
       }
       return [...ownKeys, ...[...related].filter((key) => !ownKeys.includes(key))];

@@ -8,14 +8,13 @@ import { Recorder } from '../pipeline/recorder.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Timer, isoTime, systemClock } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
-import { closingOnFailure } from '../store/backend.ts';
-import { BatchingStore } from '../store/batching-store.ts';
+import { type StoreStatus, closingOnFailure } from '../store/backend.ts';
 import { type FaultKind, StoreFault, UnsafeFolderError } from '../store/faults.ts';
 import { FORGOT } from '../store/loss.ts';
 import { openerOf } from '../store/open.ts';
 import type { Opener, ProxyStore } from '../store/opener.ts';
 import { keepKeys } from '../store/retired-keys.ts';
-import type { StoreStatus } from '../store/store.ts';
+import { Store } from '../store/store.ts';
 import { Trail } from '../store/trail/trail.ts';
 import type { Configuration } from './live-settings.ts';
 import { TrailKeeper } from './trail-keeper.ts';
@@ -44,7 +43,7 @@ export class StoreKeeper {
   /** Only while it has observed since its start: after a reload, an empty volume is more likely a lost one (S4). */
   private mayMakeStore: boolean;
   private opener: Opener | undefined;
-  private opened: (ProxyStore & { store: BatchingStore }) | undefined;
+  private opened: (ProxyStore & { store: Store }) | undefined;
   private readonly inOrder = pLimit(1);
   private loggedLossAt: number | undefined;
   private readonly opening: RepeatingTask;
@@ -159,7 +158,7 @@ export class StoreKeeper {
     const retired = await closingOnFailure(backend, this.keepKeys({ backend, keyring }));
     if (retired) keyring.lookUpAlsoUnder(retired);
     // The store paces itself by its disk, which runs on real time whatever the pipeline's clock does.
-    const store = new BatchingStore(backend, systemClock, monitor, trail);
+    const store = new Store(backend, systemClock, monitor, trail);
     // If this fails the housekeeper does it later; until then those advices count as in flight, which is as safe.
     const recovered = await recover(store).catch(() => 0);
     if (recovered > 0)

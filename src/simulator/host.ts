@@ -2,7 +2,6 @@ import { type Advice, readAdvice } from '../protocols/nexo/advice.ts';
 import { composeRejection, composeResponse, documentOf, echoOf } from '../protocols/nexo/compose.ts';
 import { Message, REJECTION, adviceTypeOf, findMessage, poiIdOf } from '../protocols/nexo/message.ts';
 import { child, leaf, value } from '../protocols/nexo/xml/reader.ts';
-import type { SecurityModule } from './security.ts';
 import type { Application, Received, Sent } from './server.ts';
 
 const xml = (status: number, body: Sent['body']): Sent => ({
@@ -29,7 +28,7 @@ export class LegacyHost implements Application {
   private readonly seen = new Set<string>();
 
   constructor(
-    private readonly security?: SecurityModule,
+    private readonly security?: { signResponse(response: string, request: Buffer): Buffer },
     private readonly onBooking?: (booking: Booking) => void,
   ) {}
 

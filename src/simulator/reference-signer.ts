@@ -1,5 +1,5 @@
 import type { MacOrder } from '../protocols/nexo/mac/algorithms.ts';
-import { KeyFileSigner } from '../protocols/nexo/mac/key-file-signer.ts';
+import { KeyFileSigner } from '../protocols/nexo/mac/signers.ts';
 import type { Application, Received, Sent } from './server.ts';
 
 type Asked = Omit<MacOrder, 'data' | 'dukpt'> & {

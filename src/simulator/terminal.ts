@@ -1,5 +1,4 @@
 import { leaf } from '../protocols/nexo/xml/reader.ts';
-import type { SecurityModule } from './security.ts';
 
 export interface TransactionOptions {
   kind?: 'completion' | 'reversal' | 'cancellation' | 'authorisation';
@@ -34,7 +33,7 @@ export class Terminal {
     readonly id = 'POI-0001',
     private readonly nowMs: () => number = Date.now,
     /** If given, each transmission is signed under a new KSN. */
-    readonly security?: SecurityModule,
+    readonly security?: { signRequest(request: string): string },
   ) {}
 
   begin(options: TransactionOptions = {}): Transmit {

@@ -13,11 +13,11 @@ import {
 import type { Keys } from '../ledger/identity.ts';
 import { type Summary, parseTime } from '../ledger/summary.ts';
 import type { Clock } from '../runtime/clock.ts';
+import { StoreError } from './faults.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from './loss.ts';
-import { type ReadBatch, ReadBatcher, type ReadResult } from './read-batcher.ts';
+import { type MarkOwner, type ReadBatch, ReadBatcher, type ReadResult } from './read-batcher.ts';
 import { type Dialect, type EntryFilter, type EntryRow, Search, type SqlReader, type SqlValue } from './search.ts';
 import { KEYS_IN_USE, RECORD_SUCCESS } from './sql.ts';
-import { type EntryRef, type Job, type ListedGroup, type MarkOwner, StoreError, type StoreStatus } from './store.ts';
 import type { TrailWrite } from './trail/head.ts';
 
 /** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */
@@ -126,7 +126,7 @@ export interface Swept {
   droppedMarks: number;
 }
 
-export type Usage = Pick<StoreStatus, 'bytes' | 'walBytes' | 'fault'>;
+export type Usage = Pick<StoreStatus, 'bytes' | 'walBytes' | 'isFull'> & { fault?: string | undefined };
 
 /** What a database must do to be a store, and what both do alike. It knows no rule. */
 export abstract class Backend implements SqlReader {
@@ -149,6 +149,7 @@ export abstract class Backend implements SqlReader {
   abstract execute<Row>(statement: string, values: SqlValue[], kind?: 'noted'): Promise<Row[]>;
   /** Makes this process a proxy that writes under the first of these store keys. It is called again when they change. */
   abstract register(fingerprints: string[]): Promise<void>;
+  /** Entries in flight whose proxy is gone. */
   abstract abandoned(): Promise<EntryRef[]>;
   abstract sweep(summaryLifetimeMs: number): Promise<Swept>;
   abstract close(): Promise<void>;
@@ -172,10 +173,11 @@ export abstract class Backend implements SqlReader {
     for await (const rows of new Search(this).entries(filter)) yield* rows;
   }
 
-  async recordSuccess(job: Job): Promise<void> {
+  async recordSuccess(job: NightlyJob): Promise<void> {
     await this.execute(RECORD_SUCCESS, [job, this.clock.wallMs()]);
   }
 
+  /** The next number of a named sequence, from 1. It is durable, and no process gets it again. */
   async nextInSequence(name: string): Promise<number> {
     const [row] = await this.execute<{ last: number }>(NEXT_IN_SEQUENCE, [name, this.clock.wallMs()], 'noted');
     if (!row) throw new StoreError('the sequence gave no number');
@@ -198,7 +200,8 @@ export abstract class Backend implements SqlReader {
       for (const kind of KINDS) if (group.listed & Listed[kind]) listed[kind] += group.count;
       oldestListedAt = Math.min(group.oldest, oldestListedAt ?? Infinity);
     }
-    return { ...usage, lastLoss, jobs, listed, listedGroups, oldestListedAt };
+    const fault = usage.fault ?? (usage.isFull ? STORE_FULL : undefined);
+    return { ...usage, fault, lastLoss, jobs, listed, listedGroups, oldestListedAt };
   }
 }
 
@@ -223,3 +226,34 @@ export function roomFor(freeBytes: number, capacityBytes: number): Room {
 }
 
 export const STORE_FULL = 'the store is full';
+
+/** Listed entries that are alike, and the sum of their amounts. */
+export interface ListedGroup extends Pick<Summary, 'type' | 'function' | 'currency'> {
+  listed: number;
+  count: number;
+  oldest: number;
+  amount: number;
+}
+
+/** What is meant to be done every day. The names are stored. */
+export type NightlyJob = 'reconciliation' | 'backup';
+
+export interface StoreStatus {
+  listed: Record<Kind, number>;
+  listedGroups: ListedGroup[];
+  /** The date on which the oldest entry on the worklist arrived. */
+  oldestListedAt: number | undefined;
+  bytes: number;
+  walBytes: number;
+  lastLoss: Loss | undefined;
+  /** Those that have ever succeeded, with the last date. */
+  jobs: { name: NightlyJob; succeededOn: number }[];
+  isFull: boolean;
+  /** Why advices cannot be recorded, if they cannot. */
+  fault: string | undefined;
+}
+
+export interface EntryRef {
+  id: number;
+  key: string;
+}

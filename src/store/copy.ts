@@ -1,6 +1,7 @@
 import Database from 'better-sqlite3';
 import { COUNTERS, NEVER } from '../ledger/entry.ts';
 import type { Clock } from '../runtime/clock.ts';
+import { StoreError } from './faults.ts';
 import type { StoreLocation } from './opener.ts';
 import { Connection, LONG_QUERY, type Query } from './postgres/connection.ts';
 import { Lock } from './postgres/routines.ts';
@@ -9,7 +10,6 @@ import { IS_REPEATED, columnOf, jsonParameter, listOf } from './sql.ts';
 import { verify, withDatabase } from './sqlite/file.ts';
 import { momentIn } from './sqlite/progress.ts';
 import { StoreSetup } from './sqlite/setup.ts';
-import { StoreError } from './store.ts';
 
 const PAGE_ROWS = 2000;
 const PAGE_BYTES = 4 * 1024 * 1024;

@@ -1,4 +1,5 @@
-import { StoreError } from './store.ts';
+/** The store cannot do what was asked. Its message names the cause, and contains no message data. */
+export class StoreError extends Error {}
 
 /** Why a proxy is degraded, as the label of a metric. */
 export const FAULT_KINDS = ['absent', 'upgrading', 'key', 'damaged', 'newer', 'unwritable', 'full', 'other'] as const;

@@ -1,8 +1,7 @@
 import { createCipheriv, createDecipheriv, hash, randomFillSync } from 'node:crypto';
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.ts';
-import { StoreFault } from './faults.ts';
-import { StoreError } from './store.ts';
+import { StoreError, StoreFault } from './faults.ts';
 
 const HASH_DIGITS = 28;
 const MARK_DIGITS = 24;

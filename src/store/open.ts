@@ -1,9 +1,9 @@
 import { type Clock, isoTime } from '../runtime/clock.ts';
+import { StoreError } from './faults.ts';
 import { FORGOT } from './loss.ts';
 import type { Opener, StoreLocation } from './opener.ts';
 import { readRetiredKeys } from './retired-keys.ts';
 import { SqliteOpener } from './sqlite/open.ts';
-import { StoreError } from './store.ts';
 
 export async function openerOf(location: StoreLocation, clock: Clock): Promise<Opener> {
   const { url } = location;

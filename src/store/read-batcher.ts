@@ -1,6 +1,6 @@
 import type { Entry } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
-import { type MarkOwner, StoreError } from './store.ts';
+import { StoreError } from './faults.ts';
 
 /** Bounds the size of one result. */
 const MAX_MATCHES_A_BATCH = 1024;
@@ -96,3 +96,6 @@ function answerMarks(reads: Read<boolean>[], result: ReadResult): void {
     first += read.keys.length;
   }
 }
+
+/** When room is short, the duplicate marks of requests are dropped, and those of advices are not (D4). */
+export type MarkOwner = 'advice' | 'request';

@@ -2,7 +2,7 @@ import type { BatchEntry } from '../ledger/doubles.ts';
 import { COUNTERS, type Counter } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import { type Backend, type Batch, REMOVED } from './backend.ts';
-import type { MarkOwner } from './store.ts';
+import type { MarkOwner } from './read-batcher.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */
 const MAX_UNWRITTEN = 50_000;

@@ -1,4 +1,3 @@
-import { SecurityModule } from '#src/simulator/security';
 import { COLLECT, paymentBody } from '#src/simulator/qospay';
 import { authority } from '../rig/certificates.js';
 import { keySetting, newKey } from '../rig/macs.js';
@@ -8,6 +7,7 @@ import { ADVICE, AUTHORISATION } from './messages.js';
 import { startReplica } from './postgres.js';
 import { LOAD_CORE, here, start, startHost, startPassThrough, startPeer, startProxy, table, whole } from './rig.js';
 import { SHAPES } from './shapes.js';
+import { SecurityModule } from '../rig/security.js';
 
 const QOSPAY_RESPONSE = '{"success":true,"responseCode":"00","message":"Request accepted","data":{"status":"PENDING"}}';
 

@@ -7,12 +7,12 @@ import { PROCESS_HEADER } from '#src/monitoring/monitor';
 import { Reloader } from '#src/proxy/reloader';
 import { DRAIN_SIGNAL } from '#src/cli/signals';
 import { loadSettings } from '#src/config/load';
-import { SecurityModule } from '#src/simulator/security';
 import { Terminal } from '#src/simulator/terminal';
 import { keySetting, newKey } from '../rig/macs.js';
 import { cli, serve } from '../rig/process.js';
 import { folder, startHost, until } from '../rig/proxy.js';
 import { listening } from '../rig/wire.js';
+import { SecurityModule } from '../rig/security.js';
 
 t.test(
   'settings and keys reload when a ConfigMap is swapped or on SIGHUP, and a bad file changes nothing',

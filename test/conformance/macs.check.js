@@ -8,7 +8,7 @@ import {
   tdesInitialKey,
   tdesTransactionKey,
 } from '#src/protocols/nexo/mac/dukpt';
-import { KeyFileSigner } from '#src/protocols/nexo/mac/key-file-signer';
+import { KeyFileSigner } from '#src/protocols/nexo/mac/signers';
 import { MacKey } from '#src/protocols/nexo/mac/verifier';
 import { cmac, pad, retailMac } from '#src/protocols/nexo/mac/primitives';
 import { trailerOf } from '#src/protocols/nexo/mac/trailer';

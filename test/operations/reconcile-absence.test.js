@@ -121,7 +121,7 @@ onBothStores(t, (t, office) => {
       {},
       async ({ send, sale, books }) => {
         await send(batch([sale]));
-        await until(async () => (await books.reader.select('SELECT 1 AS one FROM sale_events')).length > 0);
+        await until(async () => (await books.backend.select('SELECT 1 AS one FROM sale_events')).length > 0);
       },
       /a batch had it too/,
     ],

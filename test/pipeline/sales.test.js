@@ -3,7 +3,7 @@ import { adviceById } from '#src/operations/find';
 import { report } from '#src/operations/report';
 import { planOf } from '#src/operations/resolve';
 import { describeMoney } from '#src/operations/totals';
-import { verdictOn } from '#src/console/verdict';
+import { verdictOn } from '#src/console/pages/advice';
 import { dropRequest, dropResponse } from '#src/simulator/server';
 import { onBothStores } from '../operations/office.js';
 import { operator } from '../rig/operator.js';

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LegacyHost } from '#src/simulator/host';
-import { SecurityModule } from '#src/simulator/security';
 import { folder, rig, startHost } from './proxy.js';
+import { SecurityModule } from './security.js';
 
 export const newKey = (more = {}, bytes = 16) => ({
   id: 'K1',

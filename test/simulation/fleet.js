@@ -5,7 +5,7 @@ import { resolve } from '#src/ledger/resolution';
 import { PendingWrites } from '#src/pipeline/pending-writes';
 import { Limit } from '#src/transport/scheduler';
 import { agrees } from '#src/transport/hosts';
-import { BatchingStore } from '#src/store/batching-store';
+import { Store } from '#src/store/store';
 import { StoreKeyring } from '#src/store/keyring';
 import { DAY, HOUR, SECOND } from '../rig/clock.js';
 import { Disk } from './disk.js';
@@ -56,7 +56,7 @@ export class Fleet {
     this.size = world.pick([1, 1, 2, 3]);
     this.replicas = Array.from({ length: this.size }, (_, index) => this.#start(index));
     const desk = new Process(world, 0);
-    this.operatorStore = new BatchingStore(this.disk.backendFor(desk), desk.clock, this.monitor);
+    this.operatorStore = new Store(this.disk.backendFor(desk), desk.clock, this.monitor);
   }
 
   /** Sends to any replica. Gives its reply, or undefined if it is down or dies first. */
@@ -141,7 +141,7 @@ export class Fleet {
     Object.assign(context, { observes: this.observes, hasReplicas: this.size > 1 });
     const protocol = this.protocolFor(clock, monitor);
     const pipeline = new Pipeline(protocol, context);
-    const store = new BatchingStore(this.disk.backendFor(process), clock, monitor);
+    const store = new Store(this.disk.backendFor(process), clock, monitor);
     const recorder = new Recorder(store, new StoreKeyring([Buffer.alloc(32, 7)]), context);
     pipeline.useRecorder(recorder);
     return {

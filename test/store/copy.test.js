@@ -56,7 +56,7 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     await old.backend.recordLoss('a test');
     clock.advance(1);
     await old.claim('after the loss').then(() => old.answer('after the loss'));
-    const number = await old.store.nextInSequence('COL');
+    const number = await old.store.backend.nextInSequence('COL');
     const summaries = await old.summaries();
     await old.close();
 
@@ -79,9 +79,9 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
       on: clock.wallMs() - 1,
       cause: 'a test',
     });
-    t.match(await replica.store.abandoned(), [{ id: 1 }]);
+    t.match(await replica.store.backend.abandoned(), [{ id: 1 }]);
     t.ok((await replica.claim('new')).id > polled.id);
-    t.equal(await replica.store.nextInSequence('COL'), number + 1);
+    t.equal(await replica.store.backend.nextInSequence('COL'), number + 1);
   });
 
   t.test('a copy that is refused or fails leaves nothing', async (t) => {
@@ -91,7 +91,7 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     await t.rejects(copy(), /there is no store/);
     const old = await openStore(t, { ...location, url: undefined }, systemClock);
     await old.claim('a');
-    await old.store.nextInSequence('COL');
+    await old.store.backend.nextInSequence('COL');
     await old.close();
     await t.rejects(copy({ url: undefined }), /store\.url/);
     await t.rejects(copy({ keyFile: (await server.database()).keyFile }), /key is different/);

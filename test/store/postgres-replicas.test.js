@@ -167,7 +167,7 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     await Promise.all(names.map((name) => replicas[0].claim(name)));
     const work = async ({ update, store, keyring }, name) => {
       await update(name, (match) => {
-        store.tally(match.entries[0], ['retransmissions']);
+        store.tally(match.entries[0], 'retransmissions');
         match.change(match.entries[0], { poll: String(Number(match.entries[0].poll) + 1) });
       });
       await store.addMark(keyring.markKeys(name, undefined), 'request', 1);
@@ -199,7 +199,7 @@ t.test('R2 replicas on PostgreSQL', needsPostgres, async (t) => {
     const work = async (round) => {
       const names = Array.from({ length: round === 0 ? 1 : 300 }, (_, index) => `${round} ${index}`);
       await Promise.all(
-        names.map((name) => claim(name).then((entry) => (store.tally(entry, ['retransmissions']), answer(name)))),
+        names.map((name) => claim(name).then((entry) => (store.tally(entry, 'retransmissions'), answer(name)))),
       );
       await store.sweep(DAY);
     };

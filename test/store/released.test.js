@@ -24,7 +24,7 @@ async function opensWhole(t, fixture, name, flags, clock) {
     t.match((await proxy.send(body, options)).text, new RegExp(pattern));
   }
   t.equal(proxy.host.calls, 0);
-  await withBooks(proxy.settings, async ({ store }) => t.equal(await store.nextInSequence('COL'), 2));
+  await withBooks(proxy.settings, async ({ store }) => t.equal(await store.backend.nextInSequence('COL'), 2));
 }
 
 t.ok(

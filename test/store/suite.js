@@ -7,7 +7,7 @@ import { NEVER } from '#src/ledger/entry';
 import { systemClock } from '#src/runtime/clock';
 import { recover } from '#src/pipeline/housekeeper';
 import { answer, claim, leaveUnknown, listIfUndelivered, markNotProcessed } from '#src/ledger/transitions';
-import { BatchingStore } from '#src/store/batching-store';
+import { Store } from '#src/store/store';
 import { LOSS_CAUSES } from '#src/store/loss';
 import { inspect, openerOf } from '#src/store/open';
 import { DAY, HOUR } from '../rig/clock.js';
@@ -23,7 +23,7 @@ export async function openStore(t, place, clock, { command = false } = {}) {
   const { backend, keyring } = command
     ? { backend: await opener.forCommand(false) }
     : await opener.forProxy({ mayMake: true });
-  const store = new BatchingStore(backend, systemClock, SILENT);
+  const store = new Store(backend, systemClock, SILENT);
   let closing;
   const close = () => (closing ??= store.close());
   t.teardown(close);
@@ -56,7 +56,7 @@ export async function openStore(t, place, clock, { command = false } = {}) {
     entries: (name) => update(name, (match) => match.entries),
     async summaries(filter = {}) {
       const rows = [];
-      for await (const row of store.summaries(filter)) rows.push(row);
+      for await (const row of store.backend.summaries(filter)) rows.push(row);
       const notesOf = await store.search.notes(rows);
       return rows.map((row) => ({ ...asPeopleSeeIt(row), audit: notesOf(row.id) }));
     },
@@ -168,9 +168,9 @@ export function runStoreSuite(t, place) {
     await first.update('a', (match) => match.change(match.entries[0], { state: 'waiting' }));
     clock.advance(DAY);
     await first.sweep(0);
-    t.same(await first.store.abandoned(), [], 'it has an owner');
+    t.same(await first.store.backend.abandoned(), [], 'it has an owner');
     await first.close();
-    t.same(await (await open()).store.abandoned(), [{ id, key }]);
+    t.same(await (await open()).store.backend.abandoned(), [{ id, key }]);
   });
 
   test('U2 entries that a resolution keeps longer do not hold up the sweep', async (t, proxy, { clock }) => {
@@ -193,10 +193,10 @@ export function runStoreSuite(t, place) {
     t.same(await lastLoss(), loss);
     t.same((await proxy.store.status()).lastLoss, loss);
     t.match(String((await proxy.claim('after')).id), /^\d{13,14}$/);
-    t.equal(await proxy.store.nextInSequence('today'), 432_001, 'ten for each second until noon');
-    t.equal(await proxy.store.nextInSequence('today'), 432_002);
+    t.equal(await proxy.store.backend.nextInSequence('today'), 432_001, 'ten for each second until noon');
+    t.equal(await proxy.store.backend.nextInSequence('today'), 432_002);
     clock.advance(DAY);
-    t.equal(await proxy.store.nextInSequence('tomorrow'), 1);
+    t.equal(await proxy.store.backend.nextInSequence('tomorrow'), 1);
   });
 
   test('U2 a proxy and a command never overwrite each other', async (t, proxy, { open }) => {
@@ -207,7 +207,7 @@ export function runStoreSuite(t, place) {
       names(40).map((_, index) => (index % 2 ? proxy : command).store.update(proxy.keysOf('a'), count)),
     );
     t.match(await proxy.entries('a'), [{ poll: '40', revision: 41, state: 'sent' }]);
-    t.same(await proxy.store.abandoned(), [], "and the try is still the proxy's");
+    t.same(await proxy.store.backend.abandoned(), [], "and the try is still the proxy's");
   });
 
   test('a try that was in flight at the end is abandoned, and a new one is not', async (t, first, { open }) => {
@@ -215,10 +215,10 @@ export function runStoreSuite(t, place) {
     await first.close();
     const { store, claim, entries } = await open();
     t.ok((await claim('new')).id > id);
-    t.same(await store.abandoned(), [{ id, key }]);
+    t.same(await store.backend.abandoned(), [{ id, key }]);
     await recover(store);
     t.match(await entries('left'), [{ state: 'unknown', listed: 1 }]);
-    t.same(await store.abandoned(), []);
+    t.same(await store.backend.abandoned(), []);
   });
 
   test('D4 a mark counts at once, lasts its time, and can be taken away', async (t, first, { open, clock }) => {
@@ -251,9 +251,11 @@ export function runStoreSuite(t, place) {
     });
     const notes = ['z', 'a'].map((reason) => ({ action: 'asked', by: 'Ann', reason }));
     await update('lost', (match) => notes.forEach((note) => match.note(match.entries[0], note)));
-    store.tally(lost, ['retransmissions', 'stopped']);
-    store.tally(lost, ['retransmissions', 'wouldStop']);
-    store.tally(lost, ['stopped']);
+    store.tally(lost, 'retransmissions');
+    store.tally(lost, 'stopped');
+    store.tally(lost, 'retransmissions');
+    store.tally(lost, 'wouldStop');
+    store.tally(lost, 'stopped');
     t.equal(await until(async () => (await entries('lost'))[0].heardAt), lost.sentAt + 1000);
 
     t.strictSame(await summaries({ ids: [lost.id] }), [
@@ -394,11 +396,11 @@ export function runStoreSuite(t, place) {
 
   test('Q8 a sequence never gives a number twice', async (t, proxy, { open }) => {
     const command = await open({ command: true });
-    const numbers = names(20).map((_, index) => (index % 2 ? proxy : command).store.nextInSequence('COL'));
+    const numbers = names(20).map((_, index) => (index % 2 ? proxy : command).store.backend.nextInSequence('COL'));
     t.same(
       (await Promise.all(numbers)).sort((a, b) => a - b),
       names(20).map((_, index) => index + 1),
     );
-    t.equal(await proxy.store.nextInSequence('TRF'), 1);
+    t.equal(await proxy.store.backend.nextInSequence('TRF'), 1);
   });
 }

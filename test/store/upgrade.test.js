@@ -83,7 +83,8 @@ t.test('U4 what format 1 did not count is not known, even after more is counted'
   const { dataDir } = oldStore();
   const { store, summaries } = await openStore(t, { dataDir, keyFile }, systemClock);
   const [{ id, retransmissions }] = await summaries();
-  store.tally({ id }, ['retransmissions', 'stopped']);
+  store.tally({ id }, 'retransmissions');
+  store.tally({ id }, 'stopped');
   const row = await until(async () =>
     (await summaries({ ids: [id] })).find((it) => it.retransmissions > retransmissions),
   );

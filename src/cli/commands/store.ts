@@ -26,6 +26,6 @@ export async function reference({ settings }: Loaded, _options: object, [operati
     throw new Error('expected an operation of 1 to 16 letters or digits, such as COL');
   const books = await openBooks(settings, systemClock, { create: true });
   const prefix = `${operation.toUpperCase()}-${isoTime(Date.now()).slice(0, 10).replaceAll('-', '')}`;
-  const number = await books.store.nextInSequence(prefix).finally(() => books.close());
+  const number = await books.backend.nextInSequence(prefix).finally(() => books.close());
   console.log(`${prefix}-${String(number).padStart(6, '0')}`);
 }

@@ -152,7 +152,7 @@ export class Reconciliation {
       for (const id of done) resolved.add(id);
       await listDoubles(books.store, done);
     }
-    if (this.summary.misfit === null) await books.reader.recordSuccess('reconciliation');
+    if (this.summary.misfit === null) await books.backend.recordSuccess('reconciliation');
     return {
       run: run.id ?? 0,
       booked: ids.filter((id) => resolved.has(id) && !absent.has(id)),

@@ -136,7 +136,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   }
 
   classify({ request, advice, mac, form }: AdviceMessage, reply: HostReply): Outcome {
-    const response = readingOf(reply, mac.hasKey);
+    const response = readingOf(reply, mac.key !== undefined);
     const outcome = classifyResponse(advice, reply, response);
     if (outcome.kind !== 'answered' || response.kind !== 'message') return outcome;
     mac.compareWithHost(response.trailer);
@@ -243,8 +243,8 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     // SUSP is an answer that the host did not write (I5).
     const poi: PoiSettings = form === undefined ? settings : { ...settings, whenPending: 'wait' };
     const mac = new MacVerifier(this.settings.macKeys, this.monitor, advice.trailer);
-    // If it cannot be checked now, it is left open, as for a signer that is away.
-    if (mac.isLocal) await mac.isVerified().catch(() => undefined);
+    // What goes to the host never waits for an external signer. If it cannot be checked now, it is left open.
+    if (mac.key?.signer.isLocal) await mac.isVerified().catch(() => undefined);
     const identity = keyring.identify(match, summary.txTime ?? undefined);
     const ownKeys = identity.keys;
     const keys = [...ownKeys, ...(summaryKeys(summary, keyring) ?? [])] as const;
@@ -255,7 +255,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       record: { ownKeys, keys, summary, fingerprint, credential, counter, retransmissionTime, sender: 'terminal' },
       identity,
       mark: needsMark ? identity.markKeys(mac.hasFailed ? `${fingerprint}!` : fingerprint, createdAt) : undefined,
-      checkedCredential: mac.hasKey ? () => mac.checkForwarded() : undefined,
+      checkedCredential: mac.key && (() => mac.checkForwarded()),
       request,
       advice,
       mac,

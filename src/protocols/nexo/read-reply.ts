@@ -6,7 +6,7 @@ import { type Trailer, trailerOf } from './mac/trailer.ts';
 import { Message, REJECTION, asciiFromUtf16, exchangeOf, findInStart, findMessage } from './message.ts';
 import { decodingsOf } from './wrappers/base64.ts';
 import type { Layer } from './wrappers/layer.ts';
-import { guessedPartsOf, statedPartsOf } from './wrappers/multipart.ts';
+import { guessedPartsOf, statedPartsOf } from './wrappers/mime.ts';
 import { addressingIn, blamesSender } from './wrappers/soap.ts';
 import type { NoMessage } from './wrappers/unwrap.ts';
 import { child, value } from './xml/reader.ts';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type pg from 'pg';
 import { systemClock, within } from '../../runtime/clock.ts';
-import { StoreError } from '../store.ts';
+import { StoreError } from '../faults.ts';
 import { NO_TLS, clientFor, safeMessageOf, withCure } from './client.ts';
 import { type Database, type Server, parseDatabaseUrl } from './url.ts';
 

@@ -1,6 +1,5 @@
-import { newerStore } from '../faults.ts';
+import { StoreError, newerStore } from '../faults.ts';
 import { SALE_INDEXES } from '../sql.ts';
-import { StoreError } from '../store.ts';
 import type { Query } from './connection.ts';
 import { Lock, routinesOf } from './routines.ts';
 

@@ -7,6 +7,7 @@ import {
   type Batch,
   type BatchResult,
   type Change,
+  type EntryRef,
   REMOVED,
   type Swept,
   type Usage,
@@ -14,10 +15,9 @@ import {
   takesRoom,
 } from '../backend.ts';
 import { StoreFault } from '../faults.ts';
-import type { ReadBatch, ReadResult } from '../read-batcher.ts';
+import type { MarkOwner, ReadBatch, ReadResult } from '../read-batcher.ts';
 import { type Dialect, type SqlValue, pagesOf } from '../search.ts';
 import { ENTRY_FIELDS, IS_IN_FLIGHT, IS_REPEATED, READ_FIELDS } from '../sql.ts';
-import type { EntryRef, MarkOwner } from '../store.ts';
 import { nothingBehind } from '../write-behind.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryValues } from './reader.ts';

@@ -2,9 +2,8 @@ import { lchownSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
 import { causeOf } from '../../runtime/cause.ts';
-import { damagedStore } from '../faults.ts';
+import { StoreError, damagedStore } from '../faults.ts';
 import type { SqlValue } from '../search.ts';
-import { StoreError } from '../store.ts';
 
 /** What can be done with a store's file of any format, whether or not a backend has it open. */
 

@@ -14,10 +14,9 @@ import {
 import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { causeOf } from '../../runtime/cause.ts';
-import { StoreFault, UnsafeFolderError } from '../faults.ts';
+import { StoreError, StoreFault, UnsafeFolderError } from '../faults.ts';
 import { publish } from '../key-file.ts';
 import { RECORD_SUCCESS } from '../sql.ts';
-import { StoreError } from '../store.ts';
 import { giveToOwner, numbered, withDatabase } from './file.ts';
 import { BACKUP_MARK, noteFileOf } from './progress.ts';
 import { MIGRATIONS, formatOf, migrate } from './schema.ts';

@@ -1,6 +1,6 @@
 import Database, { type Statement } from 'better-sqlite3';
 import type { Loss } from '../../ledger/entry.ts';
-import { STORE_FULL, type Usage } from '../backend.ts';
+import type { Usage } from '../backend.ts';
 import { olderStore } from '../faults.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { ReadBatch } from '../read-batcher.ts';
@@ -82,7 +82,7 @@ export class Reader {
 
   usage(): Usage {
     const { bytes, room } = meterOf(this.database, this.maxBytes)();
-    return { bytes, walBytes: walBytes(this.database.name), fault: room.advices ? undefined : STORE_FULL };
+    return { bytes, walBytes: walBytes(this.database.name), isFull: !room.advices };
   }
 
   /** The rows as JSON, which is several times quicker to make and to send than values are. */

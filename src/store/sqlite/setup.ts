@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import { causeOf } from '../../runtime/cause.ts';
-import { StoreFault, UnsafeFolderError, absentStore } from '../faults.ts';
+import { StoreError, StoreFault, UnsafeFolderError, absentStore } from '../faults.ts';
 import { createKeyFile, readKeyFile } from '../key-file.ts';
 import { type Secrets, StoreKeyring } from '../keyring.ts';
 import { LOSS_CAUSES } from '../loss.ts';
 import type { StoreLocation } from '../opener.ts';
 import { KEYS_IN_USE, MAY_BE_HELD } from '../sql.ts';
-import { StoreError } from '../store.ts';
 import { giveToOwner, registerKeys, withDatabase } from './file.ts';
 import { DataFolder, type Lock } from './folder.ts';
 import { CommitNote, catchUp, endLoss, momentIn, noteFileOf, unrecordedLoss } from './progress.ts';

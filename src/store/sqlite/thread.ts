@@ -1,8 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import { causeOf } from '../../runtime/cause.ts';
 import { systemClock, within } from '../../runtime/clock.ts';
-import { StoreFault, UnsafeFolderError } from '../faults.ts';
-import { StoreError } from '../store.ts';
+import { StoreError, StoreFault, UnsafeFolderError } from '../faults.ts';
 import type { Answer, Failure, Services, ThreadOptions } from './worker.ts';
 
 type Signature<Method> = Method extends (...args: infer Args) => infer Result ? [Args, Awaited<Result>] : never;

@@ -16,9 +16,9 @@ import {
   versionOf,
 } from '../backend.ts';
 import { LAST_LOSS } from '../loss.ts';
+import type { MarkOwner } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
 import { ENTRY_FIELDS, listOf } from '../sql.ts';
-import type { MarkOwner } from '../store.ts';
 import type { TrailWrite } from '../trail/head.ts';
 import { numbered, prepareAll, registerKeys } from './file.ts';
 import { CommitNote, type Progress, type Stamp, recordLoss } from './progress.ts';

@@ -58,7 +58,7 @@ export class HttpConnection extends TerminalConnection implements HttpTerminal {
   }
 
   protected get maySayNothing(): boolean {
-    return this.exchange?.isWithRules === true;
+    return this.exchange?.state === 'with_rules';
   }
 
   private readOn(): void {

@@ -1,6 +1,6 @@
 import type { Timer } from '../../runtime/clock.ts';
 import { type Sender, relay } from '../call.ts';
-import { FrameCall } from '../frames/call.ts';
+import { FrameCall } from '../frames/channel.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
 import { OWN_FAULT, logBug, logIncident } from '../incidents.ts';
 import { cannotBeUndone, inflated, isCompressed, startOnly } from '../inflate.ts';
@@ -45,7 +45,7 @@ function isPlainText(text: string): boolean {
 /** One HTTP request: collects as much of it as the rules need, then has them answer it or streams it on. */
 export class HttpExchange implements Sender, Upstream {
   readonly httpVersion: string;
-  private state: 'collecting' | 'with_rules' | 'streaming' | 'replying' = 'collecting';
+  state: 'collecting' | 'with_rules' | 'streaming' | 'replying' = 'collecting';
   private readonly context: RouteContext;
   private readonly response: HttpResponse;
   private readonly inFlight: TerminalExchange;
@@ -87,10 +87,6 @@ export class HttpExchange implements Sender, Upstream {
 
   get isCollecting(): boolean {
     return this.state === 'collecting';
-  }
-
-  get isWithRules(): boolean {
-    return this.state === 'with_rules';
   }
 
   get takesBody(): boolean {

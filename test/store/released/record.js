@@ -3,7 +3,6 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { SecurityModule } from '#src/simulator/security';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
@@ -12,6 +11,7 @@ import { operator } from '../../rig/operator.js';
 import { startPostgres } from '../../rig/postgres.js';
 import { answers, folder, rewrites, rig, startHost, until } from '../../rig/proxy.js';
 import { FIXTURE_KEY, fixtureFlags } from './fixture.js';
+import { SecurityModule } from '../../rig/security.js';
 
 const target = process.argv[2];
 mkdirSync(target);
@@ -72,7 +72,7 @@ async function populate(flags, clock) {
     { ...request, body: paymentBody('paid'), pattern: 'Request accepted' },
     { ...request, body: paymentBody('doubtful', '1'), pattern: 'already exists' },
   );
-  await withBooks(proxy.settings, ({ store }) => store.nextInSequence('COL'));
+  await withBooks(proxy.settings, ({ store }) => store.backend.nextInSequence('COL'));
   return JSON.stringify({ probes, summaries: await operate.find() }, null, 1);
 }
 

@@ -5,16 +5,16 @@ import { type Reply, headerValue } from '../../../transport/wire.ts';
 import { shortHash } from '../advice.ts';
 import { run } from '../large/thread.ts';
 import { type Conventions, type Signer, SignerError, orderFor, strengthOf } from './algorithms.ts';
-import { ExternalSigner } from './external-signer.ts';
-import { KeyFileSigner, readMacKey } from './key-file-signer.ts';
+import { ExternalSigner, KeyFileSigner, readMacKey } from './signers.ts';
 import { type Covered, type Trailer, bytesOf } from './trailer.ts';
 
 /** `signed` and `as_held` say how the answer goes out (S1, S2). Anything else is the cause of a SECU. */
 export type MacDecision = 'signed' | 'as_held' | { refused: string };
 
-/** Rules S1 and S2, for the trailer of one advice. */
+/** Checks the trailer of one advice, and signs the proxy's own answers to it where it has the key (S1, S2). */
 export class MacVerifier {
-  private readonly key: MacKey | undefined;
+  /** Set if the trailer names a key that we have. */
+  readonly key: MacKey | undefined;
   private status: MacStatus;
 
   constructor(
@@ -33,15 +33,6 @@ export class MacVerifier {
   /** Whether the MAC is known to be wrong under a key that we have. */
   get hasFailed(): boolean {
     return this.key !== undefined && this.status === 'unverified';
-  }
-
-  get hasKey(): boolean {
-    return this.key !== undefined;
-  }
-
-  /** Whether verifying takes no I/O. What goes to the host never waits for an external signer. */
-  get isLocal(): boolean {
-    return this.key?.signer.isLocal ?? false;
   }
 
   /** Verifies an advice that has gone to the host, and gives its credential. */

@@ -1,5 +1,4 @@
 import { type Encoding, escape, unescaped } from '../xml/reader.ts';
-import { inQuotedPrintable } from './mime.ts';
 
 /** How a wrapper writes what it holds. */
 export type Coding =
@@ -130,4 +129,11 @@ function inBase64(content: Buffer, lineLength: number, lineBreak: string): strin
   const lines: string[] = [];
   for (let at = 0; at < text.length; at += lineLength) lines.push(text.slice(at, at + lineLength));
   return lines.join(lineBreak);
+}
+
+export function inQuotedPrintable(content: Buffer, lineBreak: string): string {
+  const escaped = content
+    .toString('latin1')
+    .replace(/[^ -<>-~]| $/g, (sign) => `=${sign.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`);
+  return (escaped.match(/.{1,75}(?<!=|=.)/g) ?? []).join(`=${lineBreak}`);
 }

@@ -1,5 +1,7 @@
 import { MIMEType } from 'node:util';
 import { type MultipartHeaders, MultipartPart, getMultipartBoundary } from '@remix-run/multipart-parser';
+import { MAX_MESSAGE_BYTES } from '../../../transport/wire.ts';
+import type { Coding, Span, Wrapped } from './layer.ts';
 
 /**
  * The syntax of a multipart body (RFC 2045, 2046). The library reads the headers. Its splitter is made for browsers:
@@ -42,7 +44,7 @@ export function boundaryIn(contentType: string | undefined): string | undefined 
 }
 
 /** The id of the root part, where that is not simply the first (RFC 2387). */
-export function rootIdIn(contentType: string | undefined): string | undefined {
+function rootIdIn(contentType: string | undefined): string | undefined {
   try {
     return idOf(new MIMEType(withoutComments(contentType ?? '')).params.get('start') ?? undefined);
   } catch {
@@ -55,7 +57,7 @@ export function idOf(header: string | undefined): string | undefined {
 }
 
 /** For a frame, which has no content type, and for a sender that states a wrong one. */
-export function guessBoundary(body: Buffer): string | undefined {
+function guessBoundary(body: Buffer): string | undefined {
   const guesses = new Map<string, { closesAt: number; hasHeader: boolean }>();
   const start = body.toString('latin1', 0, 2 * MAX_PREAMBLE_BYTES);
   if (DOCUMENT_START.test(start)) return undefined;
@@ -82,7 +84,7 @@ export function mayBePreamble(start: Buffer): boolean {
 }
 
 /** As far as the body goes, for it may have been cut short. Undefined if the boundary does not occur. */
-export function splitAt(boundary: string, body: Buffer): MimeBody | undefined {
+function splitAt(boundary: string, body: Buffer): MimeBody | undefined {
   const dashed = Buffer.from(`--${boundary}`, 'latin1');
   const first = delimiterFrom(0, body, dashed);
   if (!first) return undefined;
@@ -129,7 +131,7 @@ function partAt(body: Buffer, start: number, end: number): MimePart {
 }
 
 /** A structured header may have comments in brackets, which nest, anywhere but in quotes or in an id (RFC 822). */
-export function withoutComments(value: string): string {
+function withoutComments(value: string): string {
   if (!value.includes('(')) return value.trim();
   let kept = '';
   let depth = 0;
@@ -150,9 +152,88 @@ export function fromQuotedPrintable(written: Buffer): Buffer {
   return Buffer.from(written.toString('latin1').replace(/=(?:([\da-f]{2})|[ \t]*(?:\r?\n|$))/gi, byteOf), 'latin1');
 }
 
-export function inQuotedPrintable(content: Buffer, lineBreak: string): string {
-  const escaped = content
-    .toString('latin1')
-    .replace(/[^ -<>-~]| $/g, (sign) => `=${sign.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`);
-  return (escaped.match(/.{1,75}(?<!=|=.)/g) ?? []).join(`=${lineBreak}`);
+const INCLUDE =
+  /<((?:[\w.-]{1,64}:)?Include)\s[^<>]{0,1024}?href=["']cid:([^"'<>]{1,1024})["'][^<>]{0,1024}?(?:\/>|>\s*<\/\1>)/g;
+
+export interface Part extends Wrapped {
+  id: string | undefined;
+  isRoot: boolean;
+}
+
+/** The parts by the boundary that `contentType` states. Undefined if it states none that occurs. */
+export function statedPartsOf(body: Buffer, contentType: string | undefined): Part[] | undefined {
+  return partsAt(boundaryIn(contentType), body, contentType);
+}
+
+/** The parts of what looks like a multipart body. Undefined if it does not. */
+export function guessedPartsOf(body: Buffer): Part[] | undefined {
+  return partsAt(guessBoundary(body), body);
+}
+
+function partsAt(boundary: string | undefined, body: Buffer, contentType?: string): Part[] | undefined {
+  const mime = boundary === undefined ? undefined : splitAt(boundary, body);
+  if (!mime) return undefined;
+  const { parts, lineBreak, preamble, epilogue } = mime;
+  const ids = parts.map(({ headers }) => idOf(headers['content-id']));
+  const rootId = parts.length > 1 ? rootIdIn(contentType) : undefined;
+  const root = rootId === undefined ? 0 : Math.max(0, ids.indexOf(rootId));
+  const contents: Buffer[] = [];
+  const notes = [preamble.toString(), epilogue.toString(), ...parts.flatMap(ownHeaderValues)];
+  const whole = { contents, root, lineBreak, hasNotes: notes.some((text) => text.trim() !== '') };
+  const closing = `${lineBreak}--${boundary}--${lineBreak}`;
+  return parts.map((part, index) => {
+    const { headers, contentStart, end } = part;
+    const encoding = withoutComments(headers['content-transfer-encoding'] ?? '').toLowerCase();
+    const content = decoded(body.subarray(contentStart, end), encoding);
+    contents.push(content);
+    const toRootEnd = Math.max(0, (parts[root]?.end ?? 0) - end);
+    const coding: Coding = {
+      kind: 'part',
+      ...whole,
+      index,
+      encoding,
+      closing,
+      toRootEnd,
+      length: lengthIn(body, part),
+    };
+    return {
+      id: ids[index],
+      isRoot: index === root,
+      content,
+      contentType: headers['content-type'],
+      layer: { before: body.subarray(0, contentStart), after: body.subarray(end), coding, name: '' },
+    };
+  });
+}
+
+/** Those of headers that are not MIME's. */
+function ownHeaderValues({ headers }: MimePart): string[] {
+  const isMime = (name: string): boolean => name.startsWith('content-') || name === 'mime-version';
+  return Object.entries(headers).flatMap(([name, value = '']) => (isMime(name) ? [] : value));
+}
+
+function decoded(written: Buffer, encoding: string): Buffer {
+  if (encoding === 'base64') return Buffer.from(written.toString('latin1'), 'base64');
+  return encoding === 'quoted-printable' ? fromQuotedPrintable(written) : written;
+}
+
+function lengthIn(body: Buffer, { headers, start, contentStart }: MimePart): Span | undefined {
+  const stated = headers['content-length'];
+  if (!stated) return undefined;
+  const head = body.toString('latin1', start - 1, contentStart).toLowerCase();
+  const at = head.indexOf(stated, head.indexOf('\ncontent-length'));
+  return at < 0 ? undefined : { start: start - 1 + at, end: start - 1 + at + stated.length };
+}
+
+/** XML with the values that MTOM moved to other parts put back. Their ids change with each transmission. */
+export function withIncludes(xml: Buffer, parts: readonly Part[]): Buffer | 'oversize' {
+  if (!xml.includes('cid:')) return xml;
+  const byId = new Map(parts.map(({ id, content }) => [id, content]));
+  let length = xml.length;
+  const whole = xml.toString('latin1').replace(INCLUDE, (include, _name, id: string) => {
+    const value = byId.get(idOf(`<${unescape(id)}>`)) ?? byId.get(id);
+    if (value) length += Math.ceil(value.length / 3) * 4 - include.length;
+    return value && length <= MAX_MESSAGE_BYTES ? value.toString('base64') : include;
+  });
+  return length > MAX_MESSAGE_BYTES ? 'oversize' : Buffer.from(whole, 'latin1');
 }

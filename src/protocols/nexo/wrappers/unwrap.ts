@@ -3,8 +3,7 @@ import { readXml } from '../xml/templates.ts';
 import { mayHoldMessage, mayNameMessage, xmlInBase64 } from './base64.ts';
 import { fieldsOf } from './form.ts';
 import type { Layer, Span, Wrapped } from './layer.ts';
-import { boundaryIn, mayBePreamble } from './mime.ts';
-import { type Part, guessedPartsOf, statedPartsOf, withIncludes } from './multipart.ts';
+import { type Part, boundaryIn, guessedPartsOf, mayBePreamble, statedPartsOf, withIncludes } from './mime.ts';
 import { faultIn } from './soap.ts';
 import { textAt, without, xmlTextsIn } from './texts.ts';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { BatchReader } from '#src/protocols/nexo/batch/reader';
-import { inQuotedPrintable } from '#src/protocols/nexo/wrappers/mime';
+import { inQuotedPrintable } from '#src/protocols/nexo/wrappers/layer';
 import { TEST_PAN } from '#src/simulator/terminal';
 import { FORMS, PLAIN, base64, element, envelope, multipart, operation, urlEncoded } from '../../../rig/forms.js';
 import { batch, batchOfSets, cancellationOf, reversalOf, transaction } from '../../../rig/sales.js';

@@ -1,7 +1,6 @@
 import t from 'tap';
 import { SaxesParser } from 'saxes';
 import { run } from '#src/protocols/nexo/large/thread';
-import { SecurityModule } from '#src/simulator/security';
 import { Terminal } from '#src/simulator/terminal';
 import { FORMS, PLAIN, element, envelope } from '../../../rig/forms.js';
 import { keySetting, newKey } from '../../../rig/macs.js';
@@ -9,6 +8,7 @@ import { rig } from '../../../rig/proxy.js';
 import { approvalOf, frameHost, listening } from '../../../rig/wire.js';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { SecurityModule } from '../../../rig/security.js';
 
 const TINY = '<a>1</a>'.repeat(40_000);
 const padded = (xml) => xml.replace('<Envt>', `${TINY}$&`);

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import t from 'tap';
 import { readAdvice } from '#src/protocols/nexo/advice';
 import { adviceTypeOf, findMessage } from '#src/protocols/nexo/message';
-import { SecurityModule } from '#src/simulator/security';
 import { dropResponse } from '#src/simulator/server';
 import { TEST_PAN, Terminal } from '#src/simulator/terminal';
 import { FORMS, PLAIN, ROOT, element, envelope, escaped, formRig } from '../../../rig/forms.js';
@@ -12,6 +11,7 @@ import { keySetting, newKey } from '../../../rig/macs.js';
 import { operator } from '../../../rig/operator.js';
 import { answers, rewrites, rig } from '../../../rig/proxy.js';
 import { approvalOf, dial, dialFrames, frameHost } from '../../../rig/wire.js';
+import { SecurityModule } from '../../../rig/security.js';
 
 const MIB = 2 ** 20;
 const TRACK = `;${TEST_PAN}=31121010000?`;

@@ -3,7 +3,6 @@ import { buffer } from 'node:stream/consumers';
 import t from 'tap';
 import { namesAdvice } from '#src/protocols/nexo/name-search';
 import { readRequest } from '#src/protocols/nexo/read-request';
-import { SecurityModule } from '#src/simulator/security';
 import { dropResponse } from '#src/simulator/server';
 import { Terminal } from '#src/simulator/terminal';
 import {
@@ -23,6 +22,7 @@ import { MIME, STATED_MIME } from '../../../rig/mime.js';
 import { operator } from '../../../rig/operator.js';
 import { rig } from '../../../rig/proxy.js';
 import { approvalOf, listening } from '../../../rig/wire.js';
+import { SecurityModule } from '../../../rig/security.js';
 
 const ALL = { ...MIME, ...STATED_MIME };
 const large = (xml) => xml.replace('<Envt>', `<Xtra>${'x'.repeat(20_000)}</Xtra>$&`);

@@ -1,41 +1,32 @@
-import { type Message, reread } from '../protocols/nexo/message.ts';
-import { type Conventions, orderFor } from '../protocols/nexo/mac/algorithms.ts';
-import { KeyFileSigner } from '../protocols/nexo/mac/key-file-signer.ts';
-import { type Trailer, bytesOf, coveredIn, trailerOf, withTrailer } from '../protocols/nexo/mac/trailer.ts';
-import { leaf } from '../protocols/nexo/xml/reader.ts';
+import { orderFor } from '#src/protocols/nexo/mac/algorithms';
+import { KeyFileSigner } from '#src/protocols/nexo/mac/signers';
+import { bytesOf, coveredIn, trailerOf, withTrailer } from '#src/protocols/nexo/mac/trailer';
+import { reread } from '#src/protocols/nexo/message';
+import { leaf } from '#src/protocols/nexo/xml/reader';
 
-export interface SimulatedKey extends Conventions {
-  id: string;
-  version: string;
-  secret: Buffer;
-  macAlgorithm: string;
-  /** A DUKPT code, or undefined for a static key. */
-  keyAlgorithm?: string;
-}
-
-/** The MACs of a simulated terminal or host. */
+/** The MACs of a simulated terminal or host. A key with no `keyAlgorithm` is a static one. */
 export class SecurityModule {
-  private readonly signer: KeyFileSigner;
-  private transactions = 0;
+  transactions = 0;
 
-  constructor(private readonly key: SimulatedKey) {
+  constructor(key) {
+    this.key = key;
     this.signer = new KeyFileSigner(key.secret, key.keyAlgorithm === undefined ? 'static' : 'bdk');
   }
 
   /** Adds a trailer to a request, under a new KSN. */
-  signRequest(request: string): string {
+  signRequest(request) {
     const draft = whole(request.replace(/<\/Accptr\w+><\/Document>$/, (end) => this.blankTrailer() + end));
     const blank = trailerOf(draft);
     return withTrailer(draft, blank, this.mac(blank, draft, 'request')).toString();
   }
 
-  signResponse(response: string, request: string | Buffer): Buffer {
+  signResponse(response, request) {
     const [answer, asked] = [whole(response), trailerOf(whole(request))];
     return withTrailer(answer, asked, this.mac(asked, answer, 'response'));
   }
 
   /** Whether a response has the right MAC for this request's KSN, as a terminal demands. */
-  accepts(response: string | Buffer, request: string): boolean {
+  accepts(response, request) {
     const answer = whole(response);
     const [theirs, ours] = [trailerOf(answer), trailerOf(whole(request))];
     return (
@@ -44,12 +35,12 @@ export class SecurityModule {
     );
   }
 
-  private mac(trailer: Trailer | undefined, message: Message, side: 'request' | 'response'): Buffer {
+  mac(trailer, message, side) {
     const order = trailer && orderFor(trailer, bytesOf(coveredIn(message)), side, this.key);
     return (order && this.signer.macNow(order))?.subarray(0, this.key.macBytes) ?? Buffer.alloc(0);
   }
 
-  private blankTrailer(): string {
+  blankTrailer() {
     const { id, version, keyAlgorithm, macAlgorithm } = this.key;
     const name = leaf('KeyId', id) + leaf('KeyVrsn', version);
     const ksn = Buffer.from(
@@ -70,7 +61,7 @@ export class SecurityModule {
   }
 }
 
-function whole(xml: string | Buffer): Message {
+function whole(xml) {
   const message = reread(Buffer.from(xml));
   message.xml.readAll();
   return message;
