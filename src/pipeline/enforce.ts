@@ -116,7 +116,7 @@ async function connect(job: Job): Promise<Next> {
 
 /**
  * The entry is on disk as `sent` before a byte leaves, and its outcome is before the reply leaves (H3). An advice that
- * ends as `unsent` is listed as undelivered, its terminal gets an error, and its next retransmission starts afresh.
+ * ends as `unsent` is listed as undelivered, its terminal gets 502, and its next retransmission starts afresh.
  */
 async function send(job: Job, claimed: Claim, call: Call): Promise<Next> {
   const attempt = new Attempt(job, claimed);
@@ -134,7 +134,8 @@ async function send(job: Job, claimed: Claim, call: Call): Promise<Next> {
  * The host is full (H11). The advice stays in the queue even if its terminal hangs up, until it has a connection or its
  * hold is over: that is, until the terminal has not been heard from for `hold`. Its retransmissions meanwhile find the
  * entry in flight, so they are not sent; each starts the hold again, and is told SUSP or waits for the outcome.
- * A crash or a stop leaves a `waiting` entry undelivered, never unknown. Gives the reason if it is not to be sent.
+ * A crash or a stop leaves a `waiting` entry undelivered, never unknown, and so does a store that fails to take `sent`.
+ * Gives the reason if it is not to be sent.
  */
 async function waitForRoom({ breaker, poi }: Job, attempt: Attempt, call: Call): Promise<Unsent | undefined> {
   // One that was let through to probe a sick host is not held back a second time.

@@ -15,6 +15,7 @@ const RETRY_MS = 250;
 const RETRIED_AT_ONCE = 200;
 /** The longest that a reply waits for its note to reach the disk. */
 const NOTE_WAIT_MS = 1000;
+const NOTES_AT_STOP_MS = 3000;
 
 /** What is kept of an advice that was turned away. It holds no card data, and no hash that is not keyed. */
 export interface Note {
@@ -51,7 +52,9 @@ export class PendingWrites {
     private readonly clock: Clock,
     private readonly monitor: Monitor,
   ) {
-    this.retries = new RepeatingTask(clock, async () => ((await this.retry()) ? undefined : RETRY_MS));
+    this.retries = new RepeatingTask(clock, async () =>
+      (await this.retry(() => !this.retries.isStopped)) ? undefined : RETRY_MS,
+    );
   }
 
   /** The store is open. Lists what earlier processes and this one have noted. */
@@ -113,19 +116,25 @@ export class PendingWrites {
     );
   }
 
-  /** Tries once more, and gives the number of writes that are left undone. */
-  async close(): Promise<number> {
+  /** Tries once more. Notes come last and have a limit, since a file has them and a successor may be waiting. */
+  async close(): Promise<void> {
+    const { clock, monitor } = this;
+    const endsAt = clock.monotonicMs() + NOTES_AT_STOP_MS;
     await this.retries.stop();
-    if (this.store) await this.retry();
-    return this.writes.size;
+    await this.retry(({ kind }) => kind !== 'note');
+    await this.retry(() => clock.monotonicMs() < endsAt);
+    const [undone, notes] = [this.writes.size - this.notesLeft, this.notesLeft];
+    if (undone > 0) monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
+    if (notes > 0)
+      monitor.log.error({ notes }, 'advices that were turned away are not listed yet; the data folder has their notes');
   }
 
-  /** True once none is left that can be tried. One write tests the store first, so that a long outage costs little. */
-  private async retry(): Promise<boolean> {
+  /** False if one has failed. One write tests the store first, so that a long outage costs little. */
+  private async retry(isDue: (write: PendingWrite) => boolean): Promise<boolean> {
     for (let count = 1; ; count = Math.min(4 * count, RETRIED_AT_ONCE)) {
       const batch: [string, PendingWrite][] = [];
-      for (const next of this.writes)
-        if (!(this.reading && next[1].kind === 'note') && batch.push(next) === count) break;
+      for (const [key, write] of this.store ? this.writes : [])
+        if (isDue(write) && !(this.reading && write.kind === 'note') && batch.push([key, write]) === count) break;
       if (batch.length === 0) return true;
       const results = await Promise.allSettled(batch.map(([key, write]) => this.tryOne(key, write)));
       const failed = batch[results.findIndex(({ status }) => status === 'rejected')];

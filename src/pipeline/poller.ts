@@ -108,7 +108,7 @@ export class Poller {
       this.dueIn(poll.recheck),
     );
     if (dueAt !== undefined) return Math.max(0, dueAt - clock.monotonicMs());
-    if (!watch.isUrgent && this.watches.get(watch.inquiry.id) === watch) this.watches.delete(watch.inquiry.id);
+    if (!watch.isUrgent && this.watches.delete(watch.inquiry.id)) void watch.steps.stop();
     return undefined;
   }
 

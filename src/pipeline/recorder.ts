@@ -143,8 +143,7 @@ export class Recorder {
     for (const attempt of Object.values(this.attempts)) attempt.stop();
     if (this.running > 0) await new Promise<void>((resolve) => (this.onLastEnded = resolve));
     await polling;
-    const undone = await this.context.pending.close();
-    if (undone > 0) this.context.monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
+    await this.context.pending.close();
   }
 
   private endLateCall(call: Call): void {

@@ -19,7 +19,7 @@ import {
 export const BROKE_OFF = 'the message broke off';
 
 /** What a call knows of the terminal whose message it carries. */
-export interface Sender {
+export interface Caller {
   /** False once it has its reply, has hung up, or has sent a FIN, which may be either a hang-up or a half-close. */
   readonly isWaiting: boolean;
   /** These two are an HTTP terminal's. */
@@ -41,7 +41,7 @@ export abstract class HostCall implements Call {
   constructor(
     protected readonly hosts: Hosts,
     readonly request: Outbound,
-    readonly sender: Sender,
+    readonly caller: Caller,
     readonly priority: Priority,
   ) {
     this.delivery = new Promise((resolve) => (this.resolve = resolve));
@@ -121,7 +121,7 @@ export abstract class SoleCall extends HostCall implements LinkEvents {
   protected url: URL | undefined;
 
   get use(): LinkEvents['use'] {
-    return this.sender.isWaiting || this.hasEnded ? 'needed' : 'abandoned';
+    return this.caller.isWaiting || this.hasEnded ? 'needed' : 'abandoned';
   }
 
   get hasFreeConnection(): boolean {

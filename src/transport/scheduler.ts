@@ -12,6 +12,7 @@ import { RepeatingTask } from '../runtime/repeating-task.ts';
  * 2. Room among the advices in flight: a `Limit` of `limits.advicesInFlight`, which all routes share.
  * 3. A connection to its host: that host's `ConnectionLimit`.
  *
+ * A payment is scheduled as an advice is. A TCP terminal's advices share one connection to a TCP host.
  * A request waits only for the third, and is ahead of every advice there. Nothing in this file ends an advice's wait:
  * `pipeline/enforce.ts` does, and says what is stored meanwhile.
  */

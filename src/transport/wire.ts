@@ -64,7 +64,7 @@ export interface Inbound extends Outbound {
   inFlight: InFlight;
 }
 
-/** A terminal's exchange, from its first byte until its reply has been written. */
+/** A terminal's exchange, from when its head or its frame has come until its reply has been written. */
 export interface InFlight {
   readonly hasHungUp: boolean;
   /** Runs `listener` if the terminal leaves before it has its reply, or has left already. */

@@ -45,7 +45,6 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
 
   const rules = {
     role: 'gateway',
-    formatError: (reply) => reply,
     ignores: () => false,
     parse,
     handle(request) {

@@ -156,14 +156,15 @@ export class Fleet {
   /** An advice's call gets its connection first. */
   #call(process, priority, send) {
     const { world } = this;
-    const hasFreeConnection = priority === 'advice' && world.chance(0.5);
-    let sent, deliver, settle;
+    let isFree, sent, deliver, settle;
     const delivery = new Promise((done) => (deliver = done));
     const readiness = new Promise((done) => (settle = done));
     const call = {
       priority,
       delivery,
-      hasFreeConnection,
+      get hasFreeConnection() {
+        return (isFree = world.chance(0.5));
+      },
       isQueued: true,
       isReady: false,
       get contacted() {
@@ -171,7 +172,7 @@ export class Fleet {
       },
       admitted() {
         const connect = () => (Object.assign(call, { isReady: true, isQueued: false }), settle({ kind: 'ready' }));
-        if (hasFreeConnection) return connect();
+        if (isFree) return connect();
         const isSlow = world.fault('slow dials', 0.05);
         const refuse = world.fault('refused dials', 0.025) && (() => settle({ kind: 'unsent', cause: 'refused' }));
         call.isQueued = isSlow && world.chance(0.5);

@@ -1,4 +1,4 @@
-import { BROKE_OFF, HostCall, type Sender, SoleCall } from '../call.ts';
+import { BROKE_OFF, HostCall, type Caller, SoleCall } from '../call.ts';
 import { type Hosts, agrees } from '../hosts.ts';
 import { Link, type LinkEnd, type LinkEvents } from '../link.ts';
 import type { Priority } from '../scheduler.ts';
@@ -11,7 +11,7 @@ const REQUEST_WAIT_MS = 20;
 const ADVICE_WAIT_MS = 1000;
 
 /** A terminal's frame, as its channel sees it. */
-export interface FrameSender extends Sender {
+export interface FrameCaller extends Caller {
   /** Its slot among the frames that go to the host. */
   readonly slot: QueueSlot;
   /** Set when a frame has passed that may have been its reply. */
@@ -63,7 +63,7 @@ export class Channel implements LinkEvents {
 
   get use(): LinkEvents['use'] {
     if (this.calls.size === 0 && !this.awaitsForeignReply) return 'idle';
-    const isAwaited = this.awaitsForeignReply || [...this.calls].some((call) => call.sender.isWaiting);
+    const isAwaited = this.awaitsForeignReply || [...this.calls].some((call) => call.caller.isWaiting);
     return isAwaited && this.terminal === 'open' ? 'needed' : 'abandoned';
   }
 
@@ -90,7 +90,7 @@ export class Channel implements LinkEvents {
   send(call: ChannelCall): void {
     const write = (): void => this.whenOpen(call, () => this.write(call));
     const waitMs = call.priority === 'advice' || call.request.rest ? ADVICE_WAIT_MS : REQUEST_WAIT_MS;
-    this.whenOpen(call, () => this.order.fill(call.sender.slot, write, waitMs));
+    this.whenOpen(call, () => this.order.fill(call.caller.slot, write, waitMs));
   }
 
   remove(call: ChannelCall): void {
@@ -165,7 +165,7 @@ export class Channel implements LinkEvents {
       }
       if (!call.isTracked && !error) call.replied(noReply());
     });
-    call.sender.sent();
+    call.caller.sent();
   }
 
   private dispatch(message: Buffer): void {
@@ -178,11 +178,11 @@ export class Channel implements LinkEvents {
     if (call && candidates.length === 1) {
       this.calls.delete(call);
       this.link?.connection?.carried(call.exchange);
-      call.sender.hostReplied(message);
+      call.caller.hostReplied(message);
       return call.replied(reply);
     }
     if (answered?.role !== 'request')
-      for (const { sender } of call ? candidates : this.sent) sender.mayBeAnswered = true;
+      for (const { caller } of call ? candidates : this.sent) caller.mayBeAnswered = true;
     this.events.passed(message);
     // Once they have had as many replies as they are, no more will come.
     if (!call || ++call.sharedReplies < candidates.length) return;
@@ -249,10 +249,10 @@ export class ChannelCall extends HostCall {
   constructor(
     private readonly channel: Channel,
     request: Outbound,
-    override readonly sender: FrameSender,
+    override readonly caller: FrameCaller,
     priority: Priority,
   ) {
-    super(channel.hosts, request, sender, priority);
+    super(channel.hosts, request, caller, priority);
   }
 
   get hasFreeConnection(): boolean {

@@ -68,8 +68,8 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
   }
 
   foundAdvice(exchange: FrameExchange): void {
-    if (!exchange.isForwardedAdvice) this.advices += 1;
-    exchange.isForwardedAdvice = true;
+    if (!exchange.hasAdviceCall) this.advices += 1;
+    exchange.hasAdviceCall = true;
     if (this.socket.isPaused()) this.readSoon();
   }
 
@@ -111,7 +111,7 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
     else end();
     this.heldBytes -= this.exchanges.get(exchange) ?? 0;
     this.exchanges.delete(exchange);
-    if (exchange.isForwardedAdvice) this.advices -= 1;
+    if (exchange.hasAdviceCall) this.advices -= 1;
     if (this.socket.isPaused() || this.hasEnded) this.readSoon();
     this.closeIfDue();
   }

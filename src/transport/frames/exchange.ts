@@ -19,7 +19,7 @@ import {
   type Rest,
   type Upstream,
 } from '../wire.ts';
-import { type Channel, ChannelCall, type ChannelEvents, type FrameSender } from './channel.ts';
+import { type Channel, ChannelCall, type ChannelEvents, type FrameCaller } from './channel.ts';
 import { messageOf, replyOf } from './framing.ts';
 import type { OrderedQueue, QueueSlot } from './ordered-queue.ts';
 
@@ -42,12 +42,11 @@ export interface FrameTerminal extends TerminalConnection, Pick<ChannelEvents, '
 }
 
 /** One frame of a terminal: has the rules answer it or passes it on, and puts the reply in its slot. */
-export class FrameExchange implements FrameSender, Upstream {
+export class FrameExchange implements FrameCaller, Upstream {
   readonly slot: QueueSlot;
   readonly inFlight: TerminalExchange;
   mayBeAnswered = false;
-  /** Whether it is an advice that has a call. */
-  isForwardedAdvice = false;
+  hasAdviceCall = false;
   /** Whether it may still go to a TCP host. */
   maySend = true;
   private isDone = false;

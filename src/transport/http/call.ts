@@ -34,7 +34,7 @@ export class HttpCall extends SoleCall {
    * which has no path, shares none if it cannot be read: its reply could not be checked (H10).
    */
   private readonly mayShare =
-    this.sender.httpVersion !== '1.0' &&
+    this.caller.httpVersion !== '1.0' &&
     !this.request.rest &&
     !mayPassForRequest(this.request) &&
     (this.request.path !== '' || this.exchange !== undefined);
@@ -75,16 +75,16 @@ export class HttpCall extends SoleCall {
   }
 
   protected write(url: URL): void {
-    const { request, link, sender } = this;
+    const { request, link, caller } = this;
     this.connection = link.connection;
     this.pool = link.pool;
     this.askedToKeep = this.pool?.wantsConnection === true && !this.connection?.isFull;
     const length = request.body.length + (request.rest?.length ?? 0);
     const option = this.askedToKeep ? 'keep-alive' : 'close';
     const onWritten = request.rest && ((error?: Error | null) => error && this.fail(BROKE_OFF));
-    link.write(formatRequestHead(request, length, url, sender.httpVersion, option), request, onWritten);
+    link.write(formatRequestHead(request, length, url, caller.httpVersion, option), request, onWritten);
     // An advice's response is wanted even after its terminal has gone (H4).
-    if (this.priority === 'request') sender.onFin?.(() => link.sendFin());
+    if (this.priority === 'request') caller.onFin?.(() => link.sendFin());
   }
 
   protected release(expected: boolean): void {

@@ -1,5 +1,5 @@
 import type { Timer } from '../../runtime/clock.ts';
-import { type Sender, relay } from '../call.ts';
+import { type Caller, relay } from '../call.ts';
 import { FrameCall } from '../frames/channel.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
 import { OWN_FAULT, logBug, logIncident } from '../incidents.ts';
@@ -43,7 +43,7 @@ function isPlainText(text: string): boolean {
 }
 
 /** One HTTP request: collects as much of it as the rules need, then has them answer it or streams it on. */
-export class HttpExchange implements Sender, Upstream {
+export class HttpExchange implements Caller, Upstream {
   readonly httpVersion: string;
   state: 'collecting' | 'with_rules' | 'streaming' | 'replying' = 'collecting';
   private readonly context: RouteContext;

@@ -1,4 +1,4 @@
-import type { Sender } from '../call.ts';
+import type { Caller } from '../call.ts';
 import { Link, type LinkEnd, type LinkEvents } from '../link.ts';
 import type { UnreadMessage } from '../unread.ts';
 import { noAnswer } from '../wire.ts';
@@ -18,7 +18,7 @@ export class StreamedCall implements LinkEvents {
   constructor(
     private readonly terminal: HttpTerminal,
     private readonly request: RequestHead,
-    private readonly sender: Sender,
+    private readonly caller: Caller,
     private readonly response: HttpResponse,
     private readonly unread: UnreadMessage,
   ) {
@@ -27,7 +27,7 @@ export class StreamedCall implements LinkEvents {
   }
 
   get use(): LinkEvents['use'] {
-    return this.sender.isWaiting ? 'needed' : 'abandoned';
+    return this.caller.isWaiting ? 'needed' : 'abandoned';
   }
 
   get takesBody(): boolean {
@@ -59,7 +59,7 @@ export class StreamedCall implements LinkEvents {
     if (!isLast) return;
     if (isChunked) socket?.write(LAST_CHUNK);
     this.isRequestWhole = true;
-    this.sender.onFin?.(() => this.link.sendFin());
+    this.caller.onFin?.(() => this.link.sendFin());
   }
 
   received(bytes: Buffer): void {

@@ -32,7 +32,7 @@ export type NoMessage = 'foreign' | 'undecided' | 'empty' | 'several';
 const NO_LAYERS: readonly Layer[] = [];
 
 const LESS_THAN = 0x3c;
-const NAMES_BOUNDARY = /;.*boundary/is;
+const NAMES_BOUNDARY = /boundary/i;
 
 /**
  * The content type can only name a boundary, and never rules a wrapper out (A1). With `moreMayCome`, the answer is
