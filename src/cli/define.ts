@@ -47,9 +47,8 @@ export class Program extends Command {
     }
     this.action(async () => {
       const loaded = load(sourcesOf(this.opts()));
-      await (
-        await importAction()
-      )(loaded, this.opts() as Options, this.args);
+      const action = await importAction();
+      await action(loaded, this.opts() as Options, this.args);
     });
   }
 }

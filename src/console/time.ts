@@ -1,9 +1,9 @@
 import { getCookie } from 'hono/cookie';
+import { DAY_MS } from '../runtime/clock.ts';
 import type { PageContext } from './context.ts';
 
 export const ZONE_COOKIE = 'nexo-once-zone';
 export const ZONES = ['UTC', ...Intl.supportedValuesOf('timeZone').filter((zone) => zone !== 'UTC')];
-export const DAY_MS = 86_400_000;
 
 const known = new Map<string, TimeZone>();
 

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Settings } from '../config/schema.ts';
 import { recover, reviewAfterLoss } from '../pipeline/housekeeper.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
-import type { Backend } from '../store/backend.ts';
+import { type Backend, closingOnFailure } from '../store/backend.ts';
 import { StoreError, StoreFault } from '../store/faults.ts';
 import type { StoreKeyring } from '../store/keyring.ts';
 import { openerOf } from '../store/open.ts';
@@ -34,14 +34,9 @@ export async function openBooks(
   let keyring: Promise<StoreKeyring> | undefined;
   const trail = new Trail(backend, clock, () => (keyring ??= opener.verifiedKeys()));
   const store = new Store(backend, systemClock, UNMONITORED, trail);
-  try {
-    // What a dead proxy or a loss has left in doubt is listed as such, even if no proxy has started since.
-    await recover(store);
-    await reviewAfterLoss(store, (await store.status()).lastLoss);
-  } catch (error) {
-    await store.close();
-    throw error;
-  }
+  // What a dead proxy or a loss has left in doubt is listed as such, even if no proxy has started since.
+  const listing = recover(store).then(async () => reviewAfterLoss(store, (await store.status()).lastLoss));
+  await closingOnFailure(store, listing);
   return { settings, clock, store, backend, search: store.search, trail, close: () => store.close() };
 }
 

@@ -1,9 +1,6 @@
-import type { AuditNote } from '../ledger/entry.ts';
 import { isKnownToExist } from '../ledger/poll-schedule.ts';
 import { type BatchRow, Sales } from '../store/sales.ts';
-import type { EntryRow, Search } from '../store/search.ts';
-
-type Notes = (AuditNote & { at: number })[];
+import type { DatedNote, EntryRow, Search } from '../store/search.ts';
 
 /** All that the store has of one advice and its sale. */
 export interface History {
@@ -15,8 +12,8 @@ export interface History {
   /** What batches have said of any of its tries. */
   batchRows: BatchRow[];
   /** The audit notes of all its tries, and those of this entry alone. */
-  notes: Notes;
-  ownNotes: Notes;
+  notes: DatedNote[];
+  ownNotes: DatedNote[];
 }
 
 export async function historiesOf(search: Search, entries: EntryRow[]): Promise<History[]> {

@@ -1,6 +1,6 @@
 import { hasResponse, isApproved } from '../ledger/entry.ts';
 import { typeOf } from '../ledger/summary.ts';
-import { isoTime } from '../runtime/clock.ts';
+import { DAY_MS, isoTime } from '../runtime/clock.ts';
 import type { StoreStatus } from '../store/backend.ts';
 import type { DayCopies, Period } from '../store/search.ts';
 import type { DailyCount, Rejection } from '../store/store.ts';
@@ -43,7 +43,6 @@ export interface Report extends Omit<Day, 'day'>, Pick<Doubles, 'byType' | 'unkn
 
 type CopyTotals = Record<(typeof DOUBLES)[number], DoubleTotals>;
 
-const DAY_MS = 86_400_000;
 const TERMINALS = 10;
 const DOUBLES = ['stopped', 'wouldStop'] as const;
 

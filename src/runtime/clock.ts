@@ -11,6 +11,8 @@ export interface Clock {
   after(delayMs: number, run: () => void): Timer;
 }
 
+export const DAY_MS = 86_400_000;
+
 /** Node runs a timer with a longer delay at once. */
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
 

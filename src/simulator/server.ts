@@ -71,7 +71,7 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
   /** Applies to each exchange that has no mishap queued for it. */
   usually: Mishap = (process) => process();
   private readonly mishaps: Mishap[] = [];
-  private readonly sockets = new Set<Socket>();
+  readonly sockets = new Set<Socket>();
   private readonly server: Server;
   private readonly place: URL;
   private readonly quirks: Quirks;
@@ -99,10 +99,6 @@ export class SimulatedServer<App extends Application> extends EventEmitter<{ con
 
   get url(): string {
     return this.place.href.replace(/\/$/, '');
-  }
-
-  get openConnections(): number {
-    return this.sockets.size;
   }
 
   /** Comes back on the same port after `down`. */

@@ -136,11 +136,11 @@ export abstract class Backend implements SqlReader {
   /** How long ago another replica was last seen to be out of touch with the database. */
   abstract readonly sinceSilentReplicaMs: number;
   protected loss: Loss | undefined;
+  protected clockOffsetMs = 0;
   private readonly batcher = new ReadBatcher((batch) => this.read(batch));
 
   constructor(protected readonly clock: Clock) {}
 
-  abstract nowMs(): number;
   abstract nextId(): number;
   /** One durable transaction. */
   abstract commit(batch: Batch): Promise<BatchResult>;
@@ -155,6 +155,11 @@ export abstract class Backend implements SqlReader {
   abstract close(): Promise<void>;
   protected abstract read(batch: ReadBatch): Promise<ReadResult>;
   protected abstract usage(): Promise<Usage>;
+
+  /** The store's own clock, which only moves forward. */
+  nowMs(): number {
+    return Math.floor(this.clockOffsetMs + this.clock.monotonicMs());
+  }
 
   /** As of the last read of entries, or commit that needed none. */
   lastLoss(): Loss | undefined {

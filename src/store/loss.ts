@@ -1,3 +1,5 @@
+import { DAY_MS } from '../runtime/clock.ts';
+
 /** What both stores do once they know that they have forgotten something (S5). */
 
 /** The stored form of each cause. Stores of every release have these very words, so they must never change. */
@@ -32,8 +34,6 @@ export function idAfterLoss(wallMs: string): string {
   const id = `(${wallMs} - ${Date.UTC(2025, 0)}) * 50`;
   return `CASE WHEN ${id} < ${9e13} THEN ${id} ELSE ${9e13} END`;
 }
-
-const DAY_MS = 86_400_000;
 
 /**
  * Takes a name and the date. A reference contains its date, so only the day of a loss can repeat one. That day goes on

@@ -1,5 +1,6 @@
 import { type AuditNote, COUNTERS, type Entry, type State, TECH } from '../ledger/entry.ts';
 import { SUMMARY_FIELDS, type Summary } from '../ledger/summary.ts';
+import { DAY_MS } from '../runtime/clock.ts';
 import { listOf, named } from './sql.ts';
 
 /** Questions to either database. Each is one short statement, so that no reader stays open for long. */
@@ -129,7 +130,6 @@ export type DayCopies = Copies & { day: number } & Pick<EntryRow, (typeof ALIKE)
 
 const ALIKE = ['currency', 'amount', 'type', 'function', 'capture', 'state', 'code'] as const;
 const PAGE_ROWS = 1000;
-const DAY_MS = 86_400_000;
 
 /** Older formats kept no date for a later try, which was no later than the last change. */
 const LAST_SENT = 'coalesce(retried_on, CASE WHEN attempt = id THEN arrived_on ELSE changed_on END) AS "lastSentOn"';

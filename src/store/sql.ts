@@ -37,9 +37,11 @@ export function listOf<Field extends string>(
 
 export const named = (column: string, field: string): string => `${column} AS "${field}"`;
 
-/** What is read of an entry, but for its key and its response. */
+/** What is read of an entry, but for its key and its response. PostgreSQL stores these names, and older replicas read them. */
 export const READ_FIELDS = ['id', ...ENTRY_FIELDS, 'heardAt', 'txTime', 'amount'] as const;
-export const READ_COLUMNS = listOf(READ_FIELDS, (column, field) => named(`entries.${column}`, field));
+export const READ_COLUMNS = listOf(READ_FIELDS, (column, field) =>
+  named(`entries.${column}`, column === 'made' ? column : field),
+);
 
 const stateIn = (states: readonly State[]): string => `state IN (${states.map((state) => `'${state}'`).join(', ')})`;
 

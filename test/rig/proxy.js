@@ -85,7 +85,11 @@ export async function rig(t, settings = {}, parts = {}) {
     async start(changes = {}) {
       Object.assign(flags, changes);
       self.settings = loadSettings({ flags }).settings;
+      const since = lines.length;
       self.proxy = await startProxy(self.settings, clock, log);
+      // The start waits only so long for the store, which on a loaded machine may be merely slow.
+      const said = (text) => lines.slice(since).some(({ msg }) => msg?.startsWith(text));
+      if (said('the store is slow to open')) await until(() => self.proxy.keeper.recorder || said('degraded'));
     },
     stop: () => self.proxy.stop(),
     async restart(changes) {

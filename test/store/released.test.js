@@ -24,6 +24,11 @@ async function opensWhole(t, fixture, name, flags, clock) {
     t.match((await proxy.send(body, options)).text, new RegExp(pattern));
   }
   t.equal(proxy.host.calls, 0);
+  const listed = await operator(proxy).kinds();
+  const resolved = await operator(proxy).resolve('processed');
+  t.ok((await operator(proxy).kinds()).length < listed.length, 'an entry that was read can be written');
+  for (const { id } of resolved) await operator(proxy).reopen(id);
+  t.same(await operator(proxy).kinds(), listed);
   await withBooks(proxy.settings, async ({ store }) => t.equal(await store.backend.nextInSequence('COL'), 2));
 }
 

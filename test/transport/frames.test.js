@@ -101,7 +101,7 @@ t.test("an HTTP host gets frames at the upstream's path, and its error pages are
 t.test('H10 a frame that is no nexo message has a connection to an HTTP host to itself', async (t) => {
   const { terminal, code, host } = await over('tcp', 'http')(t);
   for (const _ of [1, 2]) await code(terminal.begin()());
-  await until(() => host.openConnections === 0);
+  await until(() => host.sockets.size === 0);
   await code(terminal.begin()());
   host.next(sends(200, approvalOf(terminal.begin()())));
   t.equal(await code('wrapped in some way'), 'APPR');

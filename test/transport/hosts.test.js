@@ -86,9 +86,9 @@ for (const scheme of ['http', 'tcp']) {
     const synced = gate();
     proxy.sync = () => synced;
     const reply = proxy.advise();
-    await until(() => proxy.advices[0]?.isReady && host.openConnections === 1);
+    await until(() => proxy.advices[0]?.isReady && host.sockets.size === 1);
     proxy.clock.advance(200);
-    await until(() => host.openConnections === 0);
+    await until(() => host.sockets.size === 0);
     t.equal(host.calls, 0);
     synced.open();
     t.equal(await reply, 'APPR');
@@ -98,7 +98,7 @@ for (const scheme of ['http', 'tcp']) {
     const host = await startHost(t, undefined, { url });
     const proxy = await route(t, host, { listen });
     proxy.sync = async () => {
-      await until(() => host.openConnections === 1);
+      await until(() => host.sockets.size === 1);
       await host.down();
       await until(() => proxy.state().connections === 0);
       await host.up();

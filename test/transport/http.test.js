@@ -113,7 +113,7 @@ t.test(
     const ports = [];
     host.on('connection', () => ports.push(1));
     for (const _ of [1, 2]) await code(terminal.begin()());
-    await until(() => host.openConnections === 0);
+    await until(() => host.sockets.size === 0);
     for (let sent = 0; sent < 20; sent++) await code(terminal.begin()());
     t.ok(ports.length < 22, `${ports.length} connections`);
     const before = ports.length;

@@ -16,7 +16,6 @@ interface SimulateHostOptions extends Omit<Quirks, 'maxConnections'> {
 
 export async function simulateHost({ settings }: Loaded, options: SimulateHostOptions): Promise<void> {
   const { listen, tls } = settings;
-  const { oneMessage, bareLf, interim, outOfOrder } = options;
   const maxConnections = countIn('--max-connections', options.maxConnections);
   const loseEvery = countIn('--lose-every', options.loseEvery);
   const delayMs = options.delay === undefined ? 0 : parseDuration(options.delay);
@@ -27,12 +26,12 @@ export async function simulateHost({ settings }: Loaded, options: SimulateHostOp
   const host = new SimulatedServer(books, {
     url: listen.href,
     tls: usesTls(listen) ? serverTls(tls) : undefined,
-    quirks: { maxConnections, oneMessage, bareLf, interim, outOfOrder },
+    quirks: { ...options, maxConnections },
   });
   host.usually = async (process) => {
     const isLost = loseEvery !== undefined && host.calls % loseEvery === 0;
     const sent = process();
-    if (delayMs > 0) await sleep(outOfOrder ? Math.random() * delayMs : delayMs, undefined, { ref: false });
+    if (delayMs > 0) await sleep(options.outOfOrder ? Math.random() * delayMs : delayMs, undefined, { ref: false });
     return isLost ? 'drop' : sent;
   };
   await host.up();

@@ -82,14 +82,8 @@ interface ConfirmProps {
 }
 
 /** The last step before any change. It asks for the reason that the audit trail keeps. */
-export function Confirm({
-  action,
-  values,
-  reason,
-  label,
-  back,
-  children,
-}: PropsWithChildren<ConfirmProps>): JSX.Element {
+export function Confirm(props: PropsWithChildren<ConfirmProps>): JSX.Element {
+  const { action, values, reason, label, back, children } = props;
   const hint = 'How do you know? The audit trail keeps this, with your name.';
   return (
     <Card>

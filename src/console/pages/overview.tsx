@@ -4,12 +4,13 @@ import { KINDS } from '../../ledger/entry.ts';
 import type { Day, Report } from '../../operations/report.ts';
 import { type Money, ofTypes } from '../../operations/totals.ts';
 import type { WorklistCounts } from '../../operations/worklist.ts';
+import { DAY_MS } from '../../runtime/clock.ts';
 import { BarChart } from '../components/chart.tsx';
 import { Badge, Callout, Card, Empty, Heading, Tabs, Tile } from '../components/surfaces.tsx';
 import { Table } from '../components/table.tsx';
 import { CountAndAmounts, KindBadge, Time, amountsText, moneyText, text } from '../components/values.tsx';
 import { type Env, href } from '../context.ts';
-import { DAY_MS, ago } from '../time.ts';
+import { ago } from '../time.ts';
 import { capitalised, counted, explainKind, grouped, useWords, wordsOf } from '../wording.ts';
 
 const PERIOD_DAYS = [7, 30] as const;

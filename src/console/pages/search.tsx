@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import { type AdviceFilter, find, findPage } from '../../operations/find.ts';
 import { ADVICE_LISTING } from '../../operations/listing.ts';
+import { DAY_MS } from '../../runtime/clock.ts';
 import { REACH, startOfReach } from '../busy-periods.ts';
 import { Filters } from '../components/forms.tsx';
 import { Badge, ButtonLink, Callout, Card, Empty, Heading } from '../components/surfaces.tsx';
@@ -9,7 +10,6 @@ import { Time, adviceColumns } from '../components/values.tsx';
 import { type Env, href } from '../context.ts';
 import { downloadCsv } from '../download.ts';
 import { only, readFilter, requireFilter, typedIn } from '../form.ts';
-import { DAY_MS } from '../time.ts';
 import { capitalised, counted, grouped, wordsOf } from '../wording.ts';
 
 const FILTERS = ['txRef', 'poi', 'merchant', 'authCode', 'amount', 'id', 'since', 'until'] as const;

@@ -1,5 +1,6 @@
 import { parseTime } from '../../ledger/summary.ts';
 import { TERMINAL_CLOCK_ERROR_MS } from '../../ledger/transitions.ts';
+import { DAY_MS } from '../../runtime/clock.ts';
 import { memoised } from '../../runtime/memo.ts';
 import type { BriefRow } from '../../store/search.ts';
 
@@ -12,7 +13,6 @@ type Timed = Pick<BriefRow, 'txTime' | 'arrivedAt' | 'lastSentOn'>;
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 3_600_000;
-const DAY_MS = 86_400_000;
 /** So many rows must have their sale's own time, and none another, to show that the file's times are such. */
 const OWN_TIMES = 3;
 const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');

@@ -64,7 +64,7 @@ const SPARE_IDS = 32;
 /** A read writes nothing that it must wait for: the commit that uses an id makes the sequence durable. */
 const READ = 'SET LOCAL synchronous_commit = off; SELECT read_batch($1, $2, $3, $4, $5, $6, $7) AS reading';
 
-type EntryJson = Omit<Entry, 'key' | 'response'> & { key: string; response: string | null };
+type EntryJson = Omit<Entry, 'response' | 'isSynthesised'> & { response: string | null; made: boolean };
 
 interface Reading {
   nowMs: number;
@@ -94,7 +94,6 @@ export class PostgresBackend extends Backend {
   private readonly writer: Connection;
   private readonly maintenance: Connection;
   private readonly searches: Connection;
-  private clockOffsetMs = 0;
   private ids: number[] = [];
   /** As of the last sweep or look at the status. */
   private usedBytes = 0;
@@ -123,10 +122,6 @@ export class PostgresBackend extends Backend {
 
   get sinceSilentReplicaMs(): number {
     return systemClock.monotonicMs() - this.lease.sawSilentReplicaAtMs;
-  }
-
-  nowMs(): number {
-    return Math.floor(this.clockOffsetMs + this.clock.monotonicMs());
   }
 
   /**
@@ -238,8 +233,8 @@ export class PostgresBackend extends Backend {
   }
 }
 
-function entryOf(row: EntryJson): Entry {
-  return { ...row, response: row.response === null ? null : Buffer.from(row.response, 'hex') };
+function entryOf({ made, response, ...row }: EntryJson): Entry {
+  return { ...row, isSynthesised: made, response: response === null ? null : Buffer.from(response, 'hex') };
 }
 
 const COLUMNS = ENTRY_FIELDS.map((field) => [field, columnOf(field)] as const);

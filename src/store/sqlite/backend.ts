@@ -46,7 +46,6 @@ export class SqliteBackend extends Backend {
   readonly ownsIds = true;
   readonly sinceSilentReplicaMs = Infinity;
   private readonly marks = new MarkFilter();
-  private clockOffsetMs = 0;
   private lastId = 0;
   private abandonedEntries: EntryRef[] = [];
   private damage: StoreFault | undefined;
@@ -69,10 +68,6 @@ export class SqliteBackend extends Backend {
     // If this fails, every mark is looked up on disk.
     if (this.reads !== this.writes) this.loadMarks().catch(() => undefined);
     return this;
-  }
-
-  nowMs(): number {
-    return Math.floor(this.clockOffsetMs + this.clock.monotonicMs());
   }
 
   nextId(): number {
