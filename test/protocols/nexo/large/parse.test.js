@@ -1,0 +1,29 @@
+import t from 'tap';
+import { parseLargeReply } from '#src/protocols/nexo/large/parse';
+import { run } from '#src/protocols/nexo/large/thread';
+import { classifyResponse } from '#src/protocols/nexo/read-reply';
+import { readRequest } from '#src/protocols/nexo/read-request';
+import { Terminal } from '#src/simulator/terminal';
+import { approvalOf } from '../../../rig/wire.js';
+
+t.test(
+  'H2 a large 400 that the parsing thread has no room for is no refusal, since it may be a response',
+  async (t) => {
+    const request = new Terminal().begin()();
+    const advice = readRequest(Buffer.from(request), undefined).readAdvice();
+    const content = Buffer.from(approvalOf(request) + ' '.repeat(20_000));
+    const causes = [];
+    const monitor = { log: { error: ({ cause }) => causes.push(cause) } };
+    async function outcome() {
+      const parsed = await parseLargeReply(content, undefined, monitor).parseAll();
+      return classifyResponse(advice, { status: 400, headers: [], content }, parsed.read(false)).kind;
+    }
+
+    // One task runs, and the next takes up the whole queue.
+    const others = [content.length, 128 * 1024 * 1024].map((bytes) => run(bytes, 'readWholeReply', content));
+    t.equal(await outcome(), 'unknown');
+    t.equal(causes.length, 1);
+    await Promise.all(others);
+    t.equal(await outcome(), 'answered', 'as this one is');
+  },
+);
