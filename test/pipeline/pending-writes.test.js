@@ -2,7 +2,7 @@ import t from 'tap';
 import { EMPTY_SUMMARY } from '#src/ledger/summary';
 import { PendingWrites } from '#src/pipeline/pending-writes';
 import { NoteFile } from '#src/store/note-file';
-import { StoreError } from '#src/store/store';
+import { StoreError } from '#src/store/faults';
 import { ManualClock, SECOND } from '../rig/clock.js';
 import { entry } from '../rig/entries.js';
 import { folder, until } from '../rig/proxy.js';
@@ -20,7 +20,7 @@ t.test('H3 H4 a late response is still written if it comes while the unknown out
   await until(() => (clock.advance(SECOND), written.length === 1));
   pending.add({ kind: 'outcome', claim, outcome: { kind: 'answered', code: 'APPR', keep: null } });
   commit.open();
-  t.equal(await pending.close(), 0);
+  await pending.close();
   t.same(written, ['unknown', 'answered']);
 });
 

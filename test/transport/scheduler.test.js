@@ -11,7 +11,7 @@ t.test('H11 a request with no room takes an idle connection before that of an ad
   void advise({ signal: leaving.signal });
   await arrived;
   leaving.abort();
-  await until(() => !advices[0].call.sender.isWaiting);
+  await until(() => !advices[0].call.caller.isWaiting);
   const idle = await dialFrames(t, url);
   idle.send(terminal.begin({ kind: 'authorisation' })());
   await idle.has(1);

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { claim } from '#src/ledger/transitions';
-import { BatchingStore } from '#src/store/batching-store';
+import { Store } from '#src/store/store';
 import { HOUR, ManualClock, SECOND } from '../rig/clock.js';
 import { folder, until } from '../rig/proxy.js';
 import { gate } from '../rig/route.js';
@@ -14,7 +14,7 @@ t.test('H3 a claim that was reported as failed is not made again when its slow c
   const { backend, keysOf, arrival } = other;
   await other.claim('a');
 
-  const store = new BatchingStore(backend, clock, SILENT);
+  const store = new Store(backend, clock, SILENT);
   const [begun, disk] = [gate(), gate()];
   const commit = backend.commit.bind(backend);
   backend.commit = (batch) => {
