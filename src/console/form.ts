@@ -1,7 +1,6 @@
 import { maskCardNumbers } from '../ledger/card-numbers.ts';
 import { type AdviceFilter, filterOf } from '../operations/find.ts';
-import { InputError } from '../operations/input.ts';
-import { type Justification, checkJustification } from '../operations/justification.ts';
+import { InputError, type Justification, checkJustification } from '../operations/input.ts';
 import { type PageContext, Refusal } from './context.ts';
 import { TimeZone } from './time.ts';
 import { sentence } from './wording.ts';

@@ -15,24 +15,16 @@ export class SharedBooks {
   ) {}
 
   async use<T>(work: (books: Books) => Promise<T>): Promise<T> {
-    const books = await this.open();
-    return work(books).finally(() => this.release());
-  }
-
-  private open(): Promise<Books> {
-    return this.inTurn(async () => {
+    const books = await this.inTurn(async () => {
       this.books ??= await openBooks(this.settings, this.clock);
       this.users += 1;
       return this.books;
     });
-  }
-
-  private release(): Promise<void> {
-    return this.inTurn(async () => {
+    const release = async (): Promise<void> => {
       if (--this.users > 0) return;
-      const { books } = this;
       this.books = undefined;
-      await books?.close();
-    });
+      await books.close();
+    };
+    return work(books).finally(() => this.inTurn(release));
   }
 }

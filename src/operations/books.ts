@@ -10,7 +10,7 @@ import type { StoreLocation } from '../store/opener.ts';
 import type { Search } from '../store/search.ts';
 import { Store } from '../store/store.ts';
 import { Trail } from '../store/trail/trail.ts';
-import { commandActor } from './justification.ts';
+import { commandActor } from './input.ts';
 
 /** The store as the commands and the console use it, beside a running proxy or without one. */
 export interface Books {

@@ -1,5 +1,8 @@
 import { parseDuration } from '../config/values.ts';
+import { maskCardNumbers } from '../ledger/card-numbers.ts';
+import { systemUser } from '../runtime/system-user.ts';
 import type { Period } from '../store/search.ts';
+import { printable } from './formats.ts';
 
 /** What was asked, or the file that came with it, cannot be taken. Its message says why, and is fit to show. */
 export class InputError extends Error {
@@ -57,4 +60,38 @@ export function runIdOf(text: string | undefined): number | undefined {
   const id = parseId(text ?? '');
   if (text === undefined || id !== undefined) return id;
   throw new InputError("expected a run's number, which `audit` shows", 'run');
+}
+
+interface Actor {
+  /** The signed-in or system user. */
+  user: string;
+  /** Whom they say that they are, or act for. */
+  by?: string | undefined;
+}
+
+/** Anyone can set `SUDO_USER`, so it counts only as a claim. */
+export function commandActor(by?: string): Actor {
+  return { user: systemUser(), by: by?.trim() || process.env.SUDO_USER };
+}
+
+const MAX_TEXT = 1000;
+
+export interface Justification {
+  actor: Actor;
+  reason: string;
+}
+
+export function checkJustification({ actor, reason }: Justification): void {
+  if (reason.trim() === '') throw new InputError('expected some text, for the audit trail', 'reason');
+  if (Math.max(reason.length, actor.by?.length ?? 0) > MAX_TEXT)
+    throw new InputError(`a reason or a name may have at most ${MAX_TEXT} characters`);
+}
+
+/** A sentence for each text that the audit trail does not keep as it was typed. */
+export function describeMasking({ reason, actor }: Justification, file?: string): string[] {
+  return Object.entries({ reason, name: actor.by, "file's name": file }).flatMap(([what, typed = '']) => {
+    const kept = maskCardNumbers(typed);
+    if (kept === typed) return [];
+    return `The ${what} seems to hold a card number, which is masked in the audit trail: "${printable(kept.trim())}"`;
+  });
 }

@@ -18,8 +18,7 @@ import type { EntryRow } from '../store/search.ts';
 import type { Author, Run } from '../store/trail/trail.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
-import { InputError } from './input.ts';
-import { type Justification, checkJustification } from './justification.ts';
+import { InputError, type Justification, checkJustification } from './input.ts';
 import { linesOf, restOfSale } from './listing.ts';
 import { type Money, Totals } from './totals.ts';
 

@@ -1,10 +1,11 @@
 import type { Entry } from '../ledger/entry.ts';
 import { type Claim, type Outcome, isFinal } from '../ledger/outcome.ts';
 import { markSent } from '../ledger/transitions.ts';
-import type { Sent } from '../protocols/protocol.ts';
+import type { Sent } from '../protocols/handled.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Timer } from '../runtime/clock.ts';
-import type { Call, HostReply, Unsent } from '../transport/wire.ts';
+import type { Call, Unsent } from '../transport/handler.ts';
+import type { HostReply } from '../transport/wire.ts';
 import type { Job } from './job.ts';
 import type { RunningAttempt } from './recorder.ts';
 

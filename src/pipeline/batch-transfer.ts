@@ -6,7 +6,7 @@ import { canonicalTime, plainNumber } from '../ledger/summary.ts';
 import type { BatchItem, BatchProtocol } from '../protocols/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { Sales } from '../store/sales.ts';
-import type { BatchDelivery, Copy } from '../transport/wire.ts';
+import type { BatchDelivery, Copy } from '../transport/handler.ts';
 import type { Recorder } from './recorder.ts';
 
 /** Few enough for a commit that advices share. */

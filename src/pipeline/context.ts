@@ -1,8 +1,8 @@
 import type { PollSettings } from '../ledger/poll-schedule.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import type { Clock } from '../runtime/clock.ts';
+import type { Call, Upstream } from '../transport/handler.ts';
 import type { Limit } from '../transport/scheduler.ts';
-import type { Call, Upstream } from '../transport/wire.ts';
 import type { PendingWrites } from './pending-writes.ts';
 
 /** What the parts of the pipeline are given. Time and chance come only from here, so that a simulation can repeat. */

@@ -1,11 +1,12 @@
 import { type Entry, type MatchTransaction, isInFlight } from '../ledger/entry.ts';
 import type { Claim } from '../ledger/outcome.ts';
 import { claim, holdIfForgotten, reclaim, turnAway } from '../ledger/transitions.ts';
-import type { Action, Handled } from '../protocols/protocol.ts';
+import type { Handled } from '../protocols/handled.ts';
+import type { Action } from '../protocols/protocol.ts';
 import { within } from '../runtime/clock.ts';
 import { StoreError } from '../store/faults.ts';
+import type { Call, Unsent } from '../transport/handler.ts';
 import { REQUEST_BUDGET } from '../transport/memory.ts';
-import type { Call, Unsent } from '../transport/wire.ts';
 import { Attempt } from './attempt.ts';
 import type { Job, Step } from './job.ts';
 

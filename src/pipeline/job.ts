@@ -3,19 +3,11 @@ import type { Keys } from '../ledger/identity.ts';
 import type { Claim } from '../ledger/outcome.ts';
 import { countLimitFrom, isExemptFromLimit, noteLateOriginal } from '../ledger/transitions.ts';
 import type { Decision, MessageLabel } from '../monitoring/monitor.ts';
-import type {
-  Action,
-  Ending,
-  Handled,
-  History,
-  Protocol,
-  RecordedMessage,
-  Sent,
-  StatusResult,
-} from '../protocols/protocol.ts';
+import type { Handled, Sent } from '../protocols/handled.ts';
+import type { Action, Ending, History, Protocol, RecordedMessage, StatusResult } from '../protocols/protocol.ts';
 import { within } from '../runtime/clock.ts';
 import { StoreError } from '../store/faults.ts';
-import type { Call, Inbound } from '../transport/wire.ts';
+import type { Call, Inbound } from '../transport/handler.ts';
 import type { CircuitBreaker } from './circuit-breaker.ts';
 import type { PipelineContext } from './context.ts';
 import type { Recorder } from './recorder.ts';

@@ -2,10 +2,12 @@ import { type Entry, type MatchTransaction, TECH, hasResponse, isDelivered } fro
 import type { Claim, Outcome } from '../ledger/outcome.ts';
 import { claim } from '../ledger/transitions.ts';
 import type { Decision } from '../monitoring/monitor.ts';
-import type { Action, Handled } from '../protocols/protocol.ts';
+import type { Handled } from '../protocols/handled.ts';
+import type { Action } from '../protocols/protocol.ts';
 import { StoreError } from '../store/faults.ts';
 import { relay } from '../transport/call.ts';
-import type { Call, HostReply, Inbound } from '../transport/wire.ts';
+import type { Call, Inbound } from '../transport/handler.ts';
+import type { HostReply } from '../transport/wire.ts';
 import { Attempt } from './attempt.ts';
 import { type Job, type Step, isRetransmissionDecision } from './job.ts';
 

@@ -1,17 +1,11 @@
-import type { Keys } from '../ledger/identity.ts';
 import type { Summary } from '../ledger/summary.ts';
-import type {
-  Handled,
-  Protocol,
-  RecordedMessage,
-  RecordedReading,
-  Refusal,
-  UnrecordedRequest,
-} from '../protocols/protocol.ts';
+import type { Handled } from '../protocols/handled.ts';
+import type { Protocol, RecordedMessage, RecordedReading, Refusal, UnrecordedRequest } from '../protocols/protocol.ts';
 import { pause, within } from '../runtime/clock.ts';
 import { type Relayed, relay } from '../transport/call.ts';
+import type { BatchDelivery, Copy, Handler, Inbound } from '../transport/handler.ts';
 import { ADVICE_WORK, Backlog } from '../transport/scheduler.ts';
-import type { BatchDelivery, Copy, Handler, Inbound, Reply } from '../transport/wire.ts';
+import type { Reply } from '../transport/wire.ts';
 import { BatchTransfer } from './batch-transfer.ts';
 import { CircuitBreaker } from './circuit-breaker.ts';
 import type { PipelineContext } from './context.ts';
@@ -114,7 +108,9 @@ export class Pipeline {
     const { context, recorder } = this;
     const { label, copies, retries } = reading;
     const mark = copies?.mark;
-    const isNew = recorder && mark && (await this.addMark(recorder, mark));
+    const marking = mark && recorder?.store.addMark(mark, 'request', context.retentionMs);
+    // Undefined if the store cannot say in time.
+    const isNew = marking && (await within(context.clock, context.duplicateCheckMs, marking).catch(() => undefined));
     if (copies && isNew === undefined) context.monitor.count('unchecked_requests');
     if (copies && isNew === false) {
       if (!observes) return copies.refuse();
@@ -132,16 +128,6 @@ export class Pipeline {
     const cause = relayed.kind === 'replied' ? undefined : relayed.cause;
     const isUnavailable = copies ? outcome === 'unsent' : cause !== undefined;
     return { decision: isUnavailable ? 'unavailable' : copies ? 'forwarded' : 'passed', reply, hostMs, outcome, cause };
-  }
-
-  /** Whether the mark is new. Undefined if the store cannot say in time. */
-  private async addMark({ store }: Recorder, mark: Keys): Promise<boolean | undefined> {
-    const { clock, duplicateCheckMs, retentionMs } = this.context;
-    try {
-      return await within(clock, duplicateCheckMs, store.addMark(mark, 'request', retentionMs));
-    } catch {
-      return undefined;
-    }
   }
 
   /** For a request that moves no money, a network error is worth another attempt (Q7). */

@@ -3,15 +3,9 @@ import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.t
 import type { Outcome } from '../ledger/outcome.ts';
 import type { Summary } from '../ledger/summary.ts';
 import type { Decision, MessageLabel } from '../monitoring/monitor.ts';
-import {
-  type Copy,
-  type HostReply,
-  type Inbound,
-  type MessageFormat,
-  type Outbound,
-  type Reply,
-  noAnswer,
-} from '../transport/wire.ts';
+import type { Copy, Inbound, MessageFormat } from '../transport/handler.ts';
+import type { HostReply, Outbound, Reply } from '../transport/wire.ts';
+import type { Handled, Sent } from './handled.ts';
 
 /** All that the pipeline asks of nexo and of QOSPAY. A protocol changes no entry and sends nothing to the host. */
 export interface Protocol<Message extends RecordedMessage = RecordedMessage, Answer = unknown> extends MessageFormat {
@@ -138,53 +132,3 @@ export type StatusResult =
   | { kind: 'conflict' }
   /** With no response to keep, the entry is resolved as an operator would resolve it. */
   | { kind: 'final'; code: string; keep?: HeldResponse };
-
-export const RETRY_AFTER_SECONDS = 5;
-export const STORE_NOT_OPEN = 'the store cannot be opened, so this was not sent to the host';
-
-/** What was done with a message. `cause` and `outcome` are for the log. */
-export interface Handled {
-  decision: Decision;
-  reply: Reply;
-  /** Time spent waiting for the host. */
-  hostMs?: number | undefined;
-  outcome?: string | undefined;
-  cause?: string | undefined;
-}
-
-/** One attempt, as its sender is to hear of it. */
-export interface Sent {
-  outcome: Outcome;
-  reply?: HostReply | undefined;
-  hostMs?: number;
-  /** It was not sent because the proxy had no room for it, and not because of the host. */
-  isQueueFull?: boolean;
-}
-
-/** For a recorded message that is safe to send again. */
-export function unavailable(status: number, cause: string): Handled {
-  return { decision: 'unavailable', reply: noAnswer(status, cause, RETRY_AFTER_SECONDS), cause };
-}
-
-export function invalid(status: number, cause: string): Handled {
-  return { decision: 'invalid', reply: noAnswer(status, cause), cause };
-}
-
-/** The sender's reply for each outcome. `subject` starts a sentence, as "the advice" does. */
-export function afterAttempt(subject: string, { outcome, reply, hostMs, isQueueFull }: Sent): Handled {
-  if (outcome.kind === 'unsent') {
-    const refusal = unavailable(isQueueFull ? 503 : 502, `${subject} was not sent: ${outcome.cause}`);
-    return { ...refusal, hostMs, outcome: outcome.kind };
-  }
-  const doubt = outcome.kind === 'unknown' ? outcome : undefined;
-  return {
-    decision: 'forwarded',
-    reply:
-      reply && !doubt?.isAnothers
-        ? reply
-        : noAnswer(doubt?.timedOut ? 504 : 502, `the outcome is unknown: ${doubt?.cause}`, RETRY_AFTER_SECONDS),
-    hostMs,
-    outcome: outcome.kind,
-    cause: doubt?.cause,
-  };
-}

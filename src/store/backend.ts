@@ -1,6 +1,4 @@
-import type { BatchEntry } from '../ledger/doubles.ts';
 import {
-  type Counter,
   type Entry,
   IN_FLIGHT_STATES,
   KINDS,
@@ -13,15 +11,12 @@ import {
 import type { Keys } from '../ledger/identity.ts';
 import { type Summary, parseTime } from '../ledger/summary.ts';
 import type { Clock } from '../runtime/clock.ts';
+import type { Batch, BatchResult, Change, MatchVersion } from './commit.ts';
 import { StoreError } from './faults.ts';
 import { LAST_LOSS, NEXT_IN_SEQUENCE } from './loss.ts';
 import { type MarkOwner, type ReadBatch, ReadBatcher, type ReadResult } from './read-batcher.ts';
 import { type Dialect, type EntryFilter, type EntryRow, Search, type SqlReader, type SqlValue } from './search.ts';
 import { KEYS_IN_USE, RECORD_SUCCESS } from './sql.ts';
-import type { TrailWrite } from './trail/head.ts';
-
-/** Any write to the entries under some keys, and any entry that comes or goes, changes one of these. */
-export type MatchVersion = [entries: number, sumOfRevisions: number, highestAttempt: number];
 
 export function versionOf(entries: Pick<Entry, 'revision' | 'attempt'>[]): MatchVersion {
   return [
@@ -34,17 +29,10 @@ export function versionOf(entries: Pick<Entry, 'revision' | 'attempt'>[]): Match
 /** `versionOf` in SQL. A change is refused as stale if this is no longer its version. */
 export const MATCH_VERSION = 'count(*), coalesce(sum(revision), 0), coalesce(max(attempt), 0)';
 
-/** The writes to one match, to be made only if its entries are still as they were read. */
-export interface Change {
-  keys: Keys;
-  version: MatchVersion;
-  writes: Write[];
-}
-
 /** Opens the entries that were read under `keys` for the rules. What they write goes into the change. */
 export function openMatch(backend: Backend, keys: Keys, entries: Entry[]): { match: MatchTransaction; change: Change } {
   entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
-  const match = new MatchTransaction(entries, backend.nowMs(), () => backend.nextId(), backend.lastLoss());
+  const match = new MatchTransaction(entries, backend.nowMs(), () => backend.nextId(), backend.lastLoss);
   return { match, change: { keys, version: versionOf(entries), writes: match.writes } };
 }
 
@@ -69,40 +57,8 @@ export function takesRoom({ writes }: Change): boolean {
 export function isClaim({ writes, version: [, , highestAttempt] }: Change): boolean {
   return writes.some(({ entry }) => entry.attempt > highestAttempt && IN_FLIGHT_STATES.includes(entry.state));
 }
-
-/** Marks by key, each with its expiry. */
-export type Marks = Map<string, number>;
 /** The expiry that takes a mark away. */
 export const REMOVED = 0;
-
-export type Counts = Record<Counter, number>;
-
-export interface Batch {
-  changes: Change[];
-  marks: Record<MarkOwner, Marks>;
-  /** What to add, by entry id. A retransmission also sets `heardAt` to now. */
-  tallies: Map<number, Counts>;
-  /** What to add to today's counts, by name. */
-  dailyCounts: Map<string, number>;
-  /** What batch transfers said of stored sales, and the terminals that sent them. */
-  batchEntries: BatchEntry[];
-  batchTerminals: string[];
-  /**
-   * With this, the batch has only changes besides, which share no key. All of it is made, even in a full store,
-   * or else nothing is.
-   */
-  trail?: TrailWrite;
-}
-
-export type CommitResult = 'committed' | 'stale' | 'full';
-
-export interface BatchResult {
-  /** One for each change, in order. */
-  results: CommitResult[];
-  droppedMarks: number;
-  /** A batch with a write to the trail was stale in some part, so nothing was made and `results` mean nothing. */
-  isRefused?: boolean;
-}
 
 /** The fingerprints of the store keys that proxies have registered. */
 export async function keysInUse(reader: Pick<SqlReader, 'select'>): Promise<string[]> {
@@ -135,7 +91,8 @@ export abstract class Backend implements SqlReader {
   abstract readonly ownsIds: boolean;
   /** How long ago another replica was last seen to be out of touch with the database. */
   abstract readonly sinceSilentReplicaMs: number;
-  protected loss: Loss | undefined;
+  /** As of the last read of entries, or commit that needed none. */
+  lastLoss: Loss | undefined;
   protected clockOffsetMs = 0;
   private readonly batcher = new ReadBatcher((batch) => this.read(batch));
 
@@ -159,11 +116,6 @@ export abstract class Backend implements SqlReader {
   /** The store's own clock, which only moves forward. */
   nowMs(): number {
     return Math.floor(this.clockOffsetMs + this.clock.monotonicMs());
-  }
-
-  /** As of the last read of entries, or commit that needed none. */
-  lastLoss(): Loss | undefined {
-    return this.loss;
   }
 
   readEntries(keys: Keys): Promise<Entry[]> {

@@ -6,15 +6,8 @@ import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
-import {
-  type Backend,
-  type Change,
-  STORE_FULL,
-  type StoreStatus,
-  isClaim,
-  isResolution,
-  openMatch,
-} from './backend.ts';
+import { type Backend, STORE_FULL, type StoreStatus, isClaim, isResolution, openMatch } from './backend.ts';
+import type { Change } from './commit.ts';
 import { StoreError, StoreFault } from './faults.ts';
 import type { StoreKeyring } from './keyring.ts';
 import type { MarkOwner } from './read-batcher.ts';
@@ -94,7 +87,7 @@ export class Store {
 
   /** Whether it has forgotten something that it would still hold, as of its last read or commit of entries (S5). */
   hasForgotten(retentionMs: number): boolean {
-    return hasForgotten({ lastLoss: this.backend.lastLoss(), nowMs: this.backend.nowMs() }, retentionMs);
+    return hasForgotten({ lastLoss: this.backend.lastLoss, nowMs: this.backend.nowMs() }, retentionMs);
   }
 
   /**

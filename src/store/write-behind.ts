@@ -1,7 +1,8 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
 import { COUNTERS, type Counter } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
-import { type Backend, type Batch, REMOVED } from './backend.ts';
+import { type Backend, REMOVED } from './backend.ts';
+import type { Batch } from './commit.ts';
 import type { MarkOwner } from './read-batcher.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */

@@ -1,20 +1,10 @@
 import type { Clock, Timer } from '../runtime/clock.ts';
+import type { Call, Delivery, Inbound, Unsent } from './handler.ts';
 import type { Hosts } from './hosts.ts';
 import { OWN_FAULT } from './incidents.ts';
 import type { Link, LinkEnd, LinkEvents } from './link.ts';
 import type { Priority } from './scheduler.ts';
-import {
-  type Call,
-  type Delivery,
-  type Exchange,
-  type HostReply,
-  type Inbound,
-  type Outbound,
-  type Parsed,
-  type Reply,
-  type Unsent,
-  noAnswer,
-} from './wire.ts';
+import { type Exchange, type HostReply, type Outbound, type Parsed, type Reply, noAnswer } from './wire.ts';
 
 export const BROKE_OFF = 'the message broke off';
 

@@ -5,10 +5,11 @@ import type { Monitor } from '../monitoring/monitor.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
 import { Dialer, usesFrames } from './dialer.ts';
+import type { MessageFormat } from './handler.ts';
 import { logBug } from './incidents.ts';
 import { ConnectionLimit } from './scheduler.ts';
 import type { WithExpiries } from './tls.ts';
-import type { Exchange, MessageFormat } from './wire.ts';
+import type { Exchange } from './wire.ts';
 
 /** The hosts of a route, and the connections that are open to each. */
 

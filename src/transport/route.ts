@@ -7,12 +7,12 @@ import { causeOf } from '../runtime/cause.ts';
 import { type Clock, pause, systemClock } from '../runtime/clock.ts';
 import { type Address, addressOf, usesFrames } from './dialer.ts';
 import { FrameConnection } from './frames/connection.ts';
+import type { InFlight } from './handler.ts';
 import { type HostOptions, Hosts } from './hosts.ts';
 import { HttpConnection } from './http/connection.ts';
 import { logIncident } from './incidents.ts';
 import { type RouteContext, Terminals, peerOf } from './terminal.ts';
 import type { CertificateExpiry, WithExpiries } from './tls.ts';
-import type { InFlight } from './wire.ts';
 
 const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true };
 

@@ -2,20 +2,13 @@ import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import type { Monitor } from '../monitoring/monitor.ts';
 import type { Clock } from '../runtime/clock.ts';
+import type { BatchHandler, Handler, InFlight, MessageFormat } from './handler.ts';
 import type { Hosts } from './hosts.ts';
 import { logIncident } from './incidents.ts';
 import { REPLY_BUDGET, Reservation } from './memory.ts';
 import { joinWrites, largeReads, runThisTurn } from './scheduler.ts';
 import { clientCertificateOf } from './tls.ts';
-import {
-  type BatchHandler,
-  type Handler,
-  type HeaderList,
-  type InFlight,
-  type MessageFormat,
-  SMALL_MESSAGE_BYTES,
-  takeHeader,
-} from './wire.ts';
+import { type HeaderList, SMALL_MESSAGE_BYTES, takeHeader } from './wire.ts';
 
 /** What all unfinished headers and small messages may take together. Large messages have a budget of their own. */
 const MAX_ARRIVING_BYTES = 32 * 1024 * 1024;

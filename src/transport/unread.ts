@@ -2,21 +2,12 @@ import { once } from 'node:events';
 import type { PassThrough } from 'node:stream';
 import { within } from '../runtime/clock.ts';
 import type { Relayed } from './call.ts';
+import { type BatchDelivery, type Copy, CopyError, type NameSearch } from './handler.ts';
 import { OWN_FAULT, logBug } from './incidents.ts';
 import { decoderFor } from './inflate.ts';
 import { BufferList, piecesFor } from './memory.ts';
 import type { RouteContext } from './terminal.ts';
-import {
-  type BatchDelivery,
-  type Copy,
-  CopyError,
-  type HeaderList,
-  MAX_MESSAGE_BYTES,
-  type NameSearch,
-  SMALL_MESSAGE_BYTES,
-  headerValue,
-  takeHeader,
-} from './wire.ts';
+import { type HeaderList, MAX_MESSAGE_BYTES, SMALL_MESSAGE_BYTES, headerValue, takeHeader } from './wire.ts';
 
 /** So much of a message is kept, in case it turns out to be a batch. */
 const KEPT_BYTES = 64 * 1024;

@@ -53,6 +53,7 @@ export class Disk {
 
   /** The store's backend, for one process. Each of its reads and commits may be slow, fail, or be cut by a crash. */
   backendFor(process) {
+    const lastLoss = () => this.#loss;
     const { world } = this;
     const read = (look) => {
       if (this.isDown || world.fault('failed reads', 0.003)) throw new Error('read error');
@@ -65,7 +66,9 @@ export class Disk {
     };
     return {
       nowMs: () => this.#nowMs(),
-      lastLoss: () => this.#loss,
+      get lastLoss() {
+        return lastLoss();
+      },
       nextId: () => ++this.#lastId,
       readEntries: (keys) => read(() => this.#under(keys).map(({ entry }) => ({ ...entry }))),
       hasMark: (keys) => read(() => keys.some((key) => this.#marks.get(key) > this.#nowMs())),

@@ -15,8 +15,14 @@ import { type Books, withBooks } from '../../operations/books.ts';
 import { type TypedFilter, filterOf, find as findAdvices } from '../../operations/find.ts';
 import { counted, printable } from '../../operations/formats.ts';
 import { checkRows, idOf, idsIn } from '../../operations/id-list.ts';
-import { type TypedPeriod, periodOf, runIdOf } from '../../operations/input.ts';
-import { checkJustification, commandActor, describeMasking } from '../../operations/justification.ts';
+import {
+  type TypedPeriod,
+  checkJustification,
+  commandActor,
+  describeMasking,
+  periodOf,
+  runIdOf,
+} from '../../operations/input.ts';
 import { ADVICE_LISTING } from '../../operations/listing.ts';
 import { DONE, describeMeanwhile, planOf, resolutionOf, resolveAll } from '../../operations/resolve.ts';
 import { describeMoney } from '../../operations/totals.ts';

@@ -4,8 +4,14 @@ import type { Loaded } from '../../config/load.ts';
 import { describeUndoing } from '../../operations/audit.ts';
 import { withBooks } from '../../operations/books.ts';
 import { counted, printable, table } from '../../operations/formats.ts';
-import { InputError, type TypedPeriod, periodOf } from '../../operations/input.ts';
-import { checkJustification, commandActor, describeMasking } from '../../operations/justification.ts';
+import {
+  InputError,
+  type TypedPeriod,
+  checkJustification,
+  commandActor,
+  describeMasking,
+  periodOf,
+} from '../../operations/input.ts';
 import type { ControlTotals } from '../../operations/reconcile/control-totals.ts';
 import { FINDINGS, FINDING_KINDS, FINDING_LISTING } from '../../operations/reconcile/findings.ts';
 import { type Layout, type TypedLayout, layoutOf, layoutSettings } from '../../operations/reconcile/layout.ts';

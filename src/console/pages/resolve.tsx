@@ -5,8 +5,7 @@ import type { Resolution } from '../../ledger/resolution.ts';
 import { type PastRun, describeRun, runById } from '../../operations/audit.ts';
 import type { Books } from '../../operations/books.ts';
 import { idOf } from '../../operations/id-list.ts';
-import { runIdOf } from '../../operations/input.ts';
-import { describeMasking } from '../../operations/justification.ts';
+import { describeMasking, runIdOf } from '../../operations/input.ts';
 import { type Line, linesOf } from '../../operations/listing.ts';
 import {
   DONE,

@@ -2,7 +2,7 @@ import { type Entry, type MatchView, hasResponse, isHeld, isInFlight } from '../
 import { parseTime } from '../../ledger/summary.ts';
 import { isExemptFromLimit, leading, limitFrom } from '../../ledger/transitions.ts';
 import type { Action, History } from '../protocol.ts';
-import { Release } from './versions.ts';
+import { Release } from './compose.ts';
 
 /** The settings that can differ from one POI to the next. */
 export interface PoiSettings {

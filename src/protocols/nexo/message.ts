@@ -51,7 +51,7 @@ export class Message {
   readonly layers: readonly Layer[];
   private knownBody: Element | undefined;
 
-  constructor(private readonly location: Location) {
+  constructor(readonly location: Location) {
     const { xml, elementPath, layers } = location;
     const [element] = elementPath;
     this.xml = xml;
@@ -75,10 +75,6 @@ export class Message {
 
   get namespace(): string | undefined {
     return namespaceOf(this.elementPath);
-  }
-
-  get isOversize(): boolean {
-    return this.location.isOversize === true;
   }
 
   /** Whether it has no wrapper. */

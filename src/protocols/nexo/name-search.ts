@@ -1,4 +1,4 @@
-import type { NameSearch } from '../../transport/wire.ts';
+import type { NameSearch } from '../../transport/handler.ts';
 import { onOneLine, signsOf } from './wrappers/base64.ts';
 
 const RESPONSE_ENDINGS = ['Rspn', 'Resp'];

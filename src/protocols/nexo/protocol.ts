@@ -4,34 +4,28 @@ import type { Outcome } from '../../ledger/outcome.ts';
 import { type Summary, summaryKeys } from '../../ledger/summary.ts';
 import type { Monitor } from '../../monitoring/monitor.ts';
 import type { Clock } from '../../runtime/clock.ts';
+import type { Inbound, NameSearch } from '../../transport/handler.ts';
 import {
   type HostReply,
-  type Inbound,
   MAX_MESSAGE_BYTES,
   type MessageBytes,
-  type NameSearch,
   type Parsed,
-  type Reply,
   SMALL_MESSAGE_BYTES,
   headerValue,
   plain,
 } from '../../transport/wire.ts';
-import {
-  type Action,
-  type BatchProtocol,
-  type Ending,
-  type Handled,
-  type History,
-  type Protocol,
-  type Reading,
-  type RecordedMessage,
-  type Refusal,
-  STORE_NOT_OPEN,
-  type StatusCall,
-  type UnrecordedRequest,
-  afterAttempt,
-  invalid,
-  unavailable,
+import { type Handled, STORE_NOT_OPEN, afterAttempt, invalid, unavailable } from '../handled.ts';
+import type {
+  Action,
+  BatchProtocol,
+  Ending,
+  History,
+  Protocol,
+  Reading,
+  RecordedMessage,
+  Refusal,
+  StatusCall,
+  UnrecordedRequest,
 } from '../protocol.ts';
 import { type Advice, retransmissionTimeOf } from './advice.ts';
 import { readBatch } from './batch/read.ts';
@@ -49,7 +43,7 @@ import {
   provesNoRuleApplies,
   readRequest,
 } from './read-request.ts';
-import { HostWrappers, Replies, replyOf } from './replies.ts';
+import { type Asked, Replies, replyOf } from './replies.ts';
 import { type StatusTemplate, statusCallFor } from './status-url.ts';
 
 const NO_ROOM = 'too many large messages at once; this one was not sent';
@@ -65,13 +59,9 @@ export interface NexoSettings {
   pois: PoiTable;
 }
 
-interface AdviceMessage extends RecordedMessage {
-  request: Inbound;
-  advice: Advice;
+interface AdviceMessage extends RecordedMessage, Asked {
   mac: MacVerifier;
   poi: PoiSettings;
-  /** Set where the advice does not show how the host would wrap a reply (I5). */
-  form: string | undefined;
 }
 
 /** Advices are recorded, requests are checked for copies, and all else passes untouched. */
@@ -90,7 +80,6 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     repeatsAdvices: (poi) => this.settingsFor(poi).batchRepeatsAdvices,
   };
   private readonly replies: Replies;
-  private readonly hostWrappers = new HostWrappers();
 
   constructor(
     /** A reload replaces them. */
@@ -143,7 +132,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     if (response.action) this.replies.learnAction(request, response.action);
     const { layers, isPlain } = response;
     const wrapper = layers && (form !== undefined || !isPlain) ? { contentType: contentTypeOf(reply), layers } : null;
-    if (wrapper && form !== undefined) this.hostWrappers.learn(form, wrapper);
+    if (wrapper && form !== undefined) this.replies.learnWrapper(form, wrapper);
 
     if (advice.isReversal && outcome.code === this.settings.nothingToReverse) {
       this.monitor.count('approved_reversals');
@@ -173,7 +162,7 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       const handled = afterAttempt('the advice', ending.sent);
       const { outcome } = ending.sent;
       if (!('isOverruled' in outcome)) return handled;
-      const approval = outcome.keep ? replyOf(outcome.keep) : this.synthesise(message, 'APPR');
+      const approval = outcome.keep ? replyOf(outcome.keep) : this.replies.synthesise(message, 'APPR');
       if (!approval) return { ...handled, reply: unavailable(503, NO_WRAPPER).reply };
       if (await mac.isVerified()) approval.body = await mac.sign(approval);
       return { ...handled, reply: approval };
@@ -289,18 +278,11 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
     const reply =
       kind === 'replay' && entry.response && !entry.isSynthesised
         ? await this.replies.replayed(advice, identity.unseal(entry.key, entry.response))
-        : this.synthesise(message, kind === 'replay' ? (entry.code ?? 'APPR') : 'SUSP');
+        : this.replies.synthesise(message, kind === 'replay' ? (entry.code ?? 'APPR') : 'SUSP');
     if (!reply) return { ...unavailable(503, NO_WRAPPER), decision: 'pending' };
     if (signing === 'signed') reply.body = await mac.sign(reply);
     else mac.replayingAsHeld(entry, reply.body);
     if (kind === 'replay') reply.headers.push('Idempotent-Replayed', 'true');
     return { decision: kind === 'replay' ? 'replayed' : 'pending', reply };
-  }
-
-  /** Undefined while it is not known how the host would wrap it (I5). */
-  private synthesise({ request, advice, form }: AdviceMessage, code: string): Reply | undefined {
-    if (form === undefined) return this.replies.synthesise(request, advice, code);
-    const wrapper = this.hostWrappers.get(form);
-    return wrapper && replyOf(this.replies.synthesiseIn(wrapper, request, advice, code));
   }
 }

@@ -152,9 +152,7 @@ function refuses({ status, truncated }: HostReply, { isUnclear, blamesSender }: 
 
 /** Dialects leave `XchgId` out. */
 function isSameExchange(asked: string | undefined, answered: string | undefined): boolean {
-  return (
-    asked === undefined || answered === undefined || asked === answered || plainNumber(asked) === plainNumber(answered)
-  );
+  return asked === undefined || answered === undefined || plainNumber(asked) === plainNumber(answered);
 }
 
 function unknown(cause: string): Outcome {

@@ -1,13 +1,6 @@
 import { type Summary, plainNumber } from '../../ledger/summary.ts';
-import {
-  type Exchange,
-  type Inbound,
-  MAX_MESSAGE_BYTES,
-  type Parsed,
-  type Payload,
-  type RequestStart,
-  headerValue,
-} from '../../transport/wire.ts';
+import type { Inbound, RequestStart } from '../../transport/handler.ts';
+import { type Exchange, MAX_MESSAGE_BYTES, type Parsed, type Payload, headerValue } from '../../transport/wire.ts';
 import { type Advice, readAdvice, salvagedCounter, salvagedSummary } from './advice.ts';
 import { type Echo, echoOf } from './compose.ts';
 import {
@@ -105,7 +98,7 @@ function readingOf(
   }
   const type = adviceTypeOf(message);
   if (type) {
-    const problem = wide ? 'wide' : message.isOversize ? 'oversize' : truncated;
+    const problem = wide ? 'wide' : message.location.isOversize ? 'oversize' : truncated;
     return { message, reading: { kind: 'advice', type, problem } };
   }
   const copy = !wide && !truncated && isCheckedRequest(message) ? copyOf(message) : undefined;

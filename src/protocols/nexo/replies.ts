@@ -1,8 +1,9 @@
 import type { HeldResponse } from '../../ledger/identity.ts';
 import type { Decision } from '../../monitoring/monitor.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
-import { type Inbound, type Reply, headerValue, noAnswer } from '../../transport/wire.ts';
-import type { Handled } from '../protocol.ts';
+import type { Inbound } from '../../transport/handler.ts';
+import { type Reply, headerValue, noAnswer } from '../../transport/wire.ts';
+import type { Handled } from '../handled.ts';
 import { type Advice, shortHash } from './advice.ts';
 import {
   type Composed,
@@ -24,10 +25,19 @@ const DECISION_FOR: Record<RejectionReason, Decision> = {
   SECU: 'invalid',
 };
 
+export interface Asked {
+  request: Inbound;
+  advice: Advice;
+  /** Set where the advice does not show how the host would wrap a reply (I5). */
+  form: string | undefined;
+}
+
 /** What the proxy answers a POI itself. */
 export class Replies {
   /** The `wsa:Action` of the host's responses, by that of the requests. */
   private readonly hostActions = new Map<string, string>();
+  /** How the host last wrapped its response to each form of advice, for answers that it did not write itself (U2). */
+  private readonly hostWrappers = new Map<string, HostWrapper>();
 
   constructor(private readonly clock: Clock) {}
 
@@ -37,8 +47,12 @@ export class Replies {
     return replyOf({ label, content: body });
   }
 
-  /** A response that the host did not write, in the form of its request. */
-  synthesise(request: Inbound, advice: Advice, code: string): Reply {
+  /** A response that the host did not write. Undefined while it is not known how the host would wrap it (I5). */
+  synthesise({ request, advice, form }: Asked, code: string): Reply | undefined {
+    if (form !== undefined) {
+      const wrapper = this.hostWrappers.get(form);
+      return wrapper && replyOf(this.synthesiseIn(wrapper, request, advice, code));
+    }
     const echo = echoFor(request);
     return this.xmlReply(request, 200, echo, composeResponse(echo, advice.type, code, this.now));
   }
@@ -64,6 +78,11 @@ export class Replies {
 
   duplicate(request: Inbound): Handled {
     return this.rejected(request, 'DPMG', 'this message has already been received');
+  }
+
+  learnWrapper(form: string, { contentType, layers }: HostWrapper): void {
+    // One that holds a value, such as a booking number or a session, is not for another advice (H10).
+    if (layers.every(holdsNoValue)) remember(this.hostWrappers, form, { contentType, layers: layers.map(copyOf) });
   }
 
   learnAction(request: Inbound, action: string): void {
@@ -126,21 +145,6 @@ const STRUCTURE = new RegExp(
 export interface HostWrapper {
   contentType: string;
   layers: readonly Layer[];
-}
-
-/** How the host last wrapped its response to each form of advice, for answers that it did not write itself (U2). */
-export class HostWrappers {
-  private readonly byForm = new Map<string, HostWrapper>();
-
-  get(form: string): HostWrapper | undefined {
-    return this.byForm.get(form);
-  }
-
-  /** One that holds a value, such as a booking number or a session, is not for another advice (H10). */
-  learn(form: string, { contentType, layers }: HostWrapper): void {
-    if (!layers.every(holdsNoValue)) return;
-    remember(this.byForm, form, { contentType, layers: layers.map(copyOf) });
-  }
 }
 
 /** Only the latest forms are kept, since senders choose them. */

@@ -11,7 +11,8 @@ import type { HeldResponse } from '../../ledger/identity.ts';
 import { notesOf } from '../../ledger/poll-schedule.ts';
 import { leading } from '../../ledger/transitions.ts';
 import type { Reply } from '../../transport/wire.ts';
-import type { Action, History, Sent, StatusResult } from '../protocol.ts';
+import type { Sent } from '../handled.ts';
+import type { Action, History, StatusResult } from '../protocol.ts';
 
 export interface Caller {
   /** The keyed hashes of its request and of its token, under each store key. */

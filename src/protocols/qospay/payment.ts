@@ -1,6 +1,7 @@
 import { EMPTY_SUMMARY, MAX_SUMMARY_FIELD, type Summary, summaryField } from '../../ledger/summary.ts';
-import { type Inbound, MAX_MESSAGE_BYTES, headerValue } from '../../transport/wire.ts';
-import { type Handled, invalid } from '../protocol.ts';
+import type { Inbound } from '../../transport/handler.ts';
+import { MAX_MESSAGE_BYTES, headerValue } from '../../transport/wire.ts';
+import { type Handled, invalid } from '../handled.ts';
 import { TOO_DEEP, canonical, decimal, readObject, textOf } from './json.ts';
 
 /** A financial POST: a collection, a transfer or a bill payment. */

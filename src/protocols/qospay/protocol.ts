@@ -2,9 +2,9 @@ import type { IncomingRecord, MatchView } from '../../ledger/entry.ts';
 import type { Keyring, Keys } from '../../ledger/identity.ts';
 import type { Outcome } from '../../ledger/outcome.ts';
 import { type Summary, matchOf } from '../../ledger/summary.ts';
+import type { Inbound } from '../../transport/handler.ts';
 import {
   type HostReply,
-  type Inbound,
   NOT_PARSED,
   type Outbound,
   type Parsed,
@@ -12,21 +12,8 @@ import {
   headerValue,
   noAnswer,
 } from '../../transport/wire.ts';
-import {
-  type Action,
-  type Ending,
-  type Handled,
-  type History,
-  type Protocol,
-  RETRY_AFTER_SECONDS,
-  type Reading,
-  type RecordedMessage,
-  type Refusal,
-  STORE_NOT_OPEN,
-  type StatusCall,
-  afterAttempt,
-  unavailable,
-} from '../protocol.ts';
+import { type Handled, RETRY_AFTER_SECONDS, STORE_NOT_OPEN, afterAttempt, unavailable } from '../handled.ts';
+import type { Action, Ending, History, Protocol, Reading, RecordedMessage, Refusal, StatusCall } from '../protocol.ts';
 import { type Answer, decidePayment } from './decide.ts';
 import { type Payment, type QospaySettings, readPayment, routeOf } from './payment.ts';
 import { ALREADY_EXISTS, classifyPaymentReply, classifyStatus, envelope, isAmong, kept, resolved } from './replies.ts';

@@ -2,9 +2,6 @@ import { COUNTERS, type Entry, IN_FLIGHT_STATES, type Loss, type Write } from '.
 import { type Clock, systemClock } from '../../runtime/clock.ts';
 import {
   Backend,
-  type Batch,
-  type BatchResult,
-  type CommitResult,
   type EntryRef,
   REMOVED,
   type Room,
@@ -15,6 +12,7 @@ import {
   soldOn,
   takesRoom,
 } from '../backend.ts';
+import type { Batch, BatchResult, CommitResult } from '../commit.ts';
 import { StoreError } from '../faults.ts';
 import type { ReadBatch, ReadResult } from '../read-batcher.ts';
 import type { Dialect, SqlValue } from '../search.ts';
@@ -197,8 +195,8 @@ export class PostgresBackend extends Backend {
       ]);
       this.clockOffsetMs = reading.nowMs - this.clock.monotonicMs();
       // Ids from before a loss may have been given out again.
-      if (reading.lastLoss?.at !== this.loss?.at) this.ids = [];
-      this.loss = reading.lastLoss ?? undefined;
+      if (reading.lastLoss?.at !== this.lastLoss?.at) this.ids = [];
+      this.lastLoss = reading.lastLoss ?? undefined;
       this.ids = [...reading.ids, ...this.ids.slice(0, SPARE_IDS)];
       return {
         entries: (reading.entries ?? []).map(entryOf),

@@ -2,18 +2,8 @@ import { type Entry, IN_FLIGHT_STATES, type Write } from '../../ledger/entry.ts'
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import {
-  Backend,
-  type Batch,
-  type BatchResult,
-  type Change,
-  type EntryRef,
-  REMOVED,
-  type Swept,
-  type Usage,
-  soldOn,
-  takesRoom,
-} from '../backend.ts';
+import { Backend, type EntryRef, REMOVED, type Swept, type Usage, soldOn, takesRoom } from '../backend.ts';
+import type { Batch, BatchResult, Change } from '../commit.ts';
 import { StoreFault } from '../faults.ts';
 import type { MarkOwner, ReadBatch, ReadResult } from '../read-batcher.ts';
 import { type Dialect, type SqlValue, pagesOf } from '../search.ts';
@@ -84,7 +74,7 @@ export class SqliteBackend extends Backend {
       for (const [key, expiresAt] of owned) this.marks.add(key, expiresAt, stamp.nowMs);
     const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
     const result = await this.unlessDamaged(() => this.writes.call('writer', 'commit', steps, rest, stamp));
-    this.loss = result.loss;
+    this.lastLoss = result.loss;
     return result;
   }
 
@@ -130,7 +120,7 @@ export class SqliteBackend extends Backend {
       this.reads.call('reader', 'read', batch, this.nowMs()),
     );
     if (loss) {
-      this.loss = { at: loss.at, endedAt: loss.endedAt, on: loss.on, cause: loss.cause };
+      this.lastLoss = { at: loss.at, endedAt: loss.endedAt, on: loss.on, cause: loss.cause };
       this.lastId = Math.max(this.lastId, loss.lastId);
     }
     return { entries: rows.map(entryOf), marked };

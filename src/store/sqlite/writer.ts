@@ -3,18 +3,8 @@ import Database from 'better-sqlite3';
 import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
-import {
-  type Batch,
-  type BatchResult,
-  type CommitResult,
-  type Marks,
-  type MatchVersion,
-  REMOVED,
-  type Room,
-  type Swept,
-  roomFor,
-  versionOf,
-} from '../backend.ts';
+import { REMOVED, type Room, type Swept, roomFor, versionOf } from '../backend.ts';
+import type { Batch, BatchResult, CommitResult, Marks, MatchVersion } from '../commit.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { MarkOwner } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';

@@ -57,10 +57,6 @@ export class Channel implements LinkEvents {
     this.order = new OrderedQueue(hosts.clock);
   }
 
-  get isConnected(): boolean {
-    return this.link !== undefined;
-  }
-
   get use(): LinkEvents['use'] {
     if (this.calls.size === 0 && !this.awaitsForeignReply) return 'idle';
     const isAwaited = this.awaitsForeignReply || [...this.calls].some((call) => call.caller.isWaiting);

@@ -272,7 +272,7 @@ export class FrameConnection extends TerminalConnection implements FrameTerminal
       channel.terminalEnded(socket.destroyed ? 'gone' : 'ended');
     if (!socket.writable || (oldest && oldest.index < this.closesAt)) return;
 
-    if (this.closesAt < Infinity || (hasReadAll && (this.wasSilent || !channel.isConnected)))
+    if (this.closesAt < Infinity || (hasReadAll && (this.wasSilent || !channel.link)))
       // Behind any frame of the host that is still to be passed on.
       this.hostReplies.fill(this.reserveForHostReply(), () => this.endGently());
     else if (hasReadAll && channel.use === 'idle') socket.setTimeout(FIN_WAIT_MS);

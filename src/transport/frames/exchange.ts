@@ -1,5 +1,6 @@
 import type { PassThrough } from 'node:stream';
 import { relay } from '../call.ts';
+import type { Call, Inbound, Upstream } from '../handler.ts';
 import { HttpCall } from '../http/call.ts';
 import { logBug, logIncident } from '../incidents.ts';
 import { type Reservation, piecesFor } from '../memory.ts';
@@ -7,17 +8,14 @@ import type { Priority } from '../scheduler.ts';
 import { type TerminalConnection, TerminalExchange } from '../terminal.ts';
 import { UnreadMessage } from '../unread.ts';
 import {
-  type Call,
   type Exchange,
   type HeaderList,
   type HostReply,
-  type Inbound,
   NOT_PARSED,
   type Outbound,
   type Payload,
   type Reply,
   type Rest,
-  type Upstream,
 } from '../wire.ts';
 import { type Channel, ChannelCall, type ChannelEvents, type FrameCaller } from './channel.ts';
 import { messageOf, replyOf } from './framing.ts';

@@ -1,5 +1,6 @@
+import type { MessageFormat } from '../handler.ts';
 import { BufferList, MAX_REPLY_BYTES, REPLY_BUDGET, Reservation } from '../memory.ts';
-import { type HostReply, type MessageFormat, NOT_PARSED, type Outbound, SMALL_MESSAGE_BYTES, plain } from '../wire.ts';
+import { type HostReply, NOT_PARSED, type Outbound, SMALL_MESSAGE_BYTES, plain } from '../wire.ts';
 
 /** The largest frame that a terminal may send, unless it is a batch (I3). */
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;

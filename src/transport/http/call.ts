@@ -1,4 +1,5 @@
 import { BROKE_OFF, SoleCall } from '../call.ts';
+import type { Upstream } from '../handler.ts';
 import { type HostConnection, type Hosts, type Pool, agrees } from '../hosts.ts';
 import { logIncident } from '../incidents.ts';
 import { inflated, isCompressed } from '../inflate.ts';
@@ -12,7 +13,6 @@ import {
   type Parsed,
   type Payload,
   SMALL_MESSAGE_BYTES,
-  type Upstream,
   headerValue,
   plain,
 } from '../wire.ts';

@@ -2,6 +2,7 @@ import type { Timer } from '../../runtime/clock.ts';
 import { type Caller, relay } from '../call.ts';
 import { FrameCall } from '../frames/channel.ts';
 import { MAX_FRAME_BYTES } from '../frames/framing.ts';
+import type { Call, Inbound, Upstream } from '../handler.ts';
 import { OWN_FAULT, logBug, logIncident } from '../incidents.ts';
 import { cannotBeUndone, inflated, isCompressed, startOnly } from '../inflate.ts';
 import { BufferList, NO_ROOM, REQUEST_BUDGET, Reservation } from '../memory.ts';
@@ -9,15 +10,12 @@ import type { Priority } from '../scheduler.ts';
 import { type RouteContext, TerminalExchange } from '../terminal.ts';
 import { UnreadMessage } from '../unread.ts';
 import {
-  type Call,
-  type Inbound,
   MAX_MESSAGE_BYTES,
   type Outbound,
   type Parsed,
   type Payload,
   type Reply,
   SMALL_MESSAGE_BYTES,
-  type Upstream,
   headerValue,
   noAnswer,
   plain,

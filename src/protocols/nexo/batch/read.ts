@@ -1,4 +1,5 @@
-import { type Copy, CopyError, headerValue } from '../../../transport/wire.ts';
+import { type Copy, CopyError } from '../../../transport/handler.ts';
+import { headerValue } from '../../../transport/wire.ts';
 import type { BatchItem, BatchSide } from '../../protocol.ts';
 import { batchThread } from '../large/thread.ts';
 

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { ReferenceSigner } from '#src/simulator/reference-signer';
 import { dropResponse } from '#src/simulator/server';
 import { TEST_PAN, Terminal } from '#src/simulator/terminal';
 import { keySetting, newKey, signedRig } from '../../../rig/macs.js';
 import { field, folder, rewrites, rig, startHost, until } from '../../../rig/proxy.js';
 import { SPELLINGS } from '../../../rig/spellings.js';
+import { ReferenceSigner } from '../../../rig/reference-signer.js';
 import { SecurityModule } from '../../../rig/security.js';
 
 const STATIC = { keyAlgorithm: undefined };
