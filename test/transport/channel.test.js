@@ -82,7 +82,7 @@ t.test("H4 H6 the host sees a terminal's close only once its advice has been ans
   line.send(advice());
   await host.has(1);
   line.socket.destroy();
-  await until(() => !advices[0].call.sender.isWaiting);
+  await until(() => !advices[0].call.caller.isWaiting);
   approves(host.got[0]);
   await until(() => host.sockets.size === 0 && advices[0].outcome);
   t.equal(advices[0].outcome, 'replied');

@@ -70,7 +70,7 @@ for (const scheme of ['http', 'tcp']) {
       await until(() => host.calls === sent);
     }
     leaving.abort();
-    await until(() => advices.slice(1).every(({ call }) => !call.sender.isWaiting));
+    await until(() => advices.slice(1).every(({ call }) => !call.caller.isWaiting));
     await authorise();
     await until(() => advices[2].outcome);
     t.equal(counts.abandoned_exchanges, 2);
@@ -195,7 +195,7 @@ t.test('H11 a refused connection gives up nothing', async (t) => {
   void advise({ signal: leaving.signal });
   await until(() => advices[0]?.call.contacted && host.sockets.size === 1);
   leaving.abort();
-  await until(() => !advices[0].call.sender.isWaiting);
+  await until(() => !advices[0].call.caller.isWaiting);
   server.close();
   t.equal(await authorise(), '502');
   t.equal(counts.abandoned_exchanges, undefined);
