@@ -39,6 +39,7 @@ export class PendingWrites {
   /** In the order in which they are tried. */
   readonly writes = new Map<string, PendingWrite>();
   private notesLeft = 0;
+  private areNotesOnDisk = true;
   /** The summary text of each note since there were last none left. */
   private readonly noted = new Set<string>();
   /** Set while the notes of earlier processes are being read. None is listed until then, since those come first. */
@@ -111,22 +112,26 @@ export class PendingWrites {
     // A copy, since the summary's strings keep the whole message alive.
     const note = { state, summary: structuredClone(summary), retransmissionTime, keys };
     this.add({ kind: 'note', id, note });
-    await within(this.clock, NOTE_WAIT_MS, this.notes.append(note)).catch((error: unknown) =>
-      this.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory'),
-    );
+    const appending = this.notes.append(note).catch((error: unknown) => {
+      this.areNotesOnDisk = false;
+      this.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory');
+    });
+    await within(this.clock, NOTE_WAIT_MS, appending);
   }
 
-  /** Tries once more. Notes come last and have a limit, since a file has them and a successor may be waiting. */
-  async close(): Promise<void> {
+  /**
+   * Tries once more. With `hasSuccessor`, the next proxy on this folder may be waiting, and will find the notes there.
+   * A long backlog of them is then left to it.
+   */
+  async close(hasSuccessor: boolean): Promise<void> {
     const { clock, monitor } = this;
-    const endsAt = clock.monotonicMs() + NOTES_AT_STOP_MS;
     await this.retries.stop();
     await this.retry(({ kind }) => kind !== 'note');
+    const endsAt = hasSuccessor && this.areNotesOnDisk ? clock.monotonicMs() + NOTES_AT_STOP_MS : Infinity;
     await this.retry(() => clock.monotonicMs() < endsAt);
     const [undone, notes] = [this.writes.size - this.notesLeft, this.notesLeft];
     if (undone > 0) monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
-    if (notes > 0)
-      monitor.log.error({ notes }, 'advices that were turned away are not listed yet; the data folder has their notes');
+    if (notes > 0) monitor.log.error({ notes }, 'notes of advices that were turned away are not listed yet');
   }
 
   /** False if one has failed. One write tests the store first, so that a long outage costs little. */

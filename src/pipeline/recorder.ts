@@ -144,7 +144,8 @@ export class Recorder {
     for (const attempt of Object.values(this.attempts)) attempt.stop();
     if (this.running > 0) await new Promise<void>((resolve) => (this.onLastEnded = resolve));
     await polling;
-    await this.context.pending.close();
+    // A replica's folder often ends with it.
+    await this.context.pending.close(!this.context.hasReplicas);
   }
 
   private endLateCall(call: Call): void {

@@ -1,7 +1,8 @@
 import { type Advice, readAdvice } from '../protocols/nexo/advice.ts';
 import { composeRejection, composeResponse, documentOf, echoOf } from '../protocols/nexo/compose.ts';
 import { Message, REJECTION, adviceTypeOf, findMessage, poiIdOf } from '../protocols/nexo/message.ts';
-import { child, leaf, value } from '../protocols/nexo/xml/reader.ts';
+import { leaf } from '../protocols/nexo/xml/escaping.ts';
+import { child, value } from '../protocols/nexo/xml/reader.ts';
 import type { Application, Received, Sent } from './server.ts';
 
 const xml = (status: number, body: Sent['body']): Sent => ({

@@ -1,4 +1,4 @@
-import { leaf } from '../protocols/nexo/xml/reader.ts';
+import { leaf } from '../protocols/nexo/xml/escaping.ts';
 
 export interface TransactionOptions {
   kind?: 'completion' | 'reversal' | 'cancellation' | 'authorisation';

@@ -55,12 +55,12 @@ export class Link implements ConnectionUser, ConnectionEvents {
 
   constructor(
     private readonly hosts: Hosts,
-    private readonly events: LinkEvents,
+    private events: LinkEvents | undefined,
     readonly mayReuse = false,
   ) {}
 
   get use(): ConnectionUser['use'] {
-    return this.hasWritten ? this.events.use : 'needed';
+    return (this.hasWritten && this.events?.use) || 'needed';
   }
 
   /** Where its connection could go afterwards. */
@@ -100,8 +100,13 @@ export class Link implements ConnectionUser, ConnectionEvents {
     this.timer?.cancel();
   }
 
-  /** No event follows. */
+  /** No event follows. It lets go of its owner, since the limit's Set keeps what it has held until a full collection. */
   close(isReusable = false): void {
+    this.events = undefined;
+    this.leaveHost(isReusable);
+  }
+
+  private leaveHost(isReusable = false): void {
     const { connection, host, pool } = this;
     if (connection && isReusable && pool) pool.give(connection);
     else connection?.close();
@@ -138,7 +143,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     // An HTTP host that speaks first is turning the connection away.
     if (!this.hasWritten && !this.hosts.usesFrames) return this.closed(undefined);
     if (!this.connection?.isAnswered) this.host?.limit.served(this.connectionsAtDial);
-    this.guarded(() => this.events.received(bytes));
+    this.guarded(() => this.events?.received(bytes));
   }
 
   closed(error: (Error & { code?: unknown }) | undefined): void {
@@ -152,7 +157,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     const isDropped = isUnanswered && (!error || code === 'ECONNRESET' || code === 'EPIPE');
     const hasLearnt = isDropped && host.limit.learnCap(host.connections);
     if (hasLearnt) host.pool.shrinkTo(0);
-    this.close();
+    this.leaveHost();
     const isRequest = this.priority === 'request';
     const hasMadeRoom = isRequest && (isDropped || (!isOpen && code === 'ETIMEDOUT')) && host.limit.makeRoom();
 
@@ -179,7 +184,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
   }
 
   private enterNextHost(causeIfNone: string): void {
-    this.close();
+    this.leaveHost();
     this.host = this.hosts.next(this.failedHosts);
     if (!this.host) return this.end('unsent', causeIfNone);
     this.isQueued = true;
@@ -208,7 +213,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
 
   private ready(host: Host, connection: HostConnection): void {
     this.isOpen = true;
-    this.guarded(() => this.events.opened(host.dialer.url));
+    this.guarded(() => this.events?.opened(host.dialer.url));
     if (this.hasWritten || !this.isOpen) return;
     // Its room is kept, so that a slow disk does not send it to the back of the queue.
     this.timer = this.hosts.clock.after(MAX_UNUSED_MS, () => {
@@ -231,7 +236,8 @@ export class Link implements ConnectionUser, ConnectionEvents {
   }
 
   private end(kind: LinkEnd['kind'], cause: string): void {
+    const { events } = this;
     this.close();
-    this.events.ended({ kind, cause });
+    events?.ended({ kind, cause });
   }
 }

@@ -78,6 +78,8 @@ export class TerminalExchange implements InFlight {
   end(): void {
     const { terminal } = this;
     if (!terminal.inFlight.delete(this)) return;
+    // A Set keeps what it has held until a full collection, and the listeners would keep the whole message with it.
+    this.hangUpListeners.length = 0;
     if (this.isAdvice) terminal.advicesInFlight -= 1;
     terminal.terminals.inFlight.delete(this);
     terminal.terminals.noteUse(terminal);

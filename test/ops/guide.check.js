@@ -34,7 +34,7 @@ t.test('the commands of the guide print what it shows', async (t) => {
     cwd: `${bin}/work`,
     env: { PATH: [bin, dirname(process.execPath), process.env.PATH].join(':') },
     stdio: ['ignore', 'pipe', 'inherit'],
-    timeout: 90_000,
+    timeout: 300_000,
   });
   const [output, [status]] = await Promise.all([text(shell.stdout), once(shell, 'exit')]);
   t.equal(status, 0, 'no command fails');

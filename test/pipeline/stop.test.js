@@ -6,24 +6,35 @@ import { ManualClock, SECOND } from '../rig/clock.js';
 import { folder } from '../rig/proxy.js';
 import { gate } from '../rig/route.js';
 
-t.test('H13 U1 a stop stores outcomes first, and leaves a long backlog of notes to the next start', async (t) => {
+/** Stops while the first of 100 notes is being listed, with an outcome behind them. Each write takes two seconds. */
+async function stopped(hasSuccessor) {
   const [clock, dataDir, errors, stored] = [new ManualClock(), folder(), [], []];
   const earlier = new NoteFile(dataDir);
   for (let number = 0; number < 100; number++)
     await earlier.append({ state: 'unsent', summary: { txRef: `R${number}` } });
 
   const pending = new PendingWrites(new NoteFile(dataDir), clock, { log: { error: (fields) => errors.push(fields) } });
-  const stopped = gate();
+  const closed = gate();
   await pending.start(async ({ kind }) => {
     stored.push(kind);
     await setImmediate();
     clock.advance(2 * SECOND);
     if (stored.length > 1) return;
     pending.add({ kind: 'outcome', claim: { entry: { attempt: 1 } } });
-    stopped.open(pending.close());
+    closed.open(pending.close(hasSuccessor));
   });
-  await stopped;
-  t.same(stored, ['note', 'outcome', 'note']);
-  t.same(errors, [{ notes: 98 }]);
+  await closed;
+  return { stored, errors, dataDir };
+}
+
+t.test('H13 U1 a stop stores outcomes first, and leaves a long backlog of notes to its successor', async (t) => {
+  const { stored, errors, dataDir } = await stopped(true);
+  t.same(stored, ['note', 'outcome', ...Array(5).fill('note')]);
+  t.same(errors, [{ notes: 94 }]);
   t.equal((await new NoteFile(dataDir).read()).length, 100);
+});
+
+t.test('U1 a replica lists all its notes before it ends, since nobody may find them', async (t) => {
+  const { stored, errors } = await stopped(false);
+  t.same([stored.length, stored[1], errors], [101, 'outcome', []]);
 });

@@ -2,7 +2,7 @@ import { orderFor } from '#src/protocols/nexo/mac/algorithms';
 import { KeyFileSigner } from '#src/protocols/nexo/mac/signers';
 import { bytesOf, coveredIn, trailerOf, withTrailer } from '#src/protocols/nexo/mac/trailer';
 import { reread } from '#src/protocols/nexo/message';
-import { leaf } from '#src/protocols/nexo/xml/reader';
+import { leaf } from '#src/protocols/nexo/xml/escaping';
 
 /** The MACs of a simulated terminal or host. A key with no `keyAlgorithm` is a static one. */
 export class SecurityModule {

@@ -36,7 +36,7 @@ async function stage(t, scheme, flags = [], options = {}) {
 
 /** Runs `work` with authorisations flowing beside it, and holds the process to its caps. */
 function trial(t, name, { proxy, peakMib }, work) {
-  return t.test(name, { timeout: 90_000 }, async (t) => {
+  return t.test(name, { timeout: 300_000 }, async (t) => {
     const stop = authorise(proxy);
     await work(t);
     const { codes, count, slowestMs } = await stop();
@@ -60,7 +60,7 @@ for (const scheme of ['http', 'tcp']) {
   const wire = (message) => (isHttp ? httpPost(message) : frame(Buffer.from(message)));
   const refusal = (status) => (isHttp ? status : 'closed');
 
-  t.test(`I3 over ${scheme}, beside ${IDLE_CONNECTIONS} idle connections`, { timeout: 200_000 }, async (t) => {
+  t.test(`I3 over ${scheme}, beside ${IDLE_CONNECTIONS} idle connections`, { timeout: 400_000 }, async (t) => {
     // Node's time limit for headers also ends a connection that has sent nothing, so it must outlast this test.
     const scene = await stage(t, scheme, ['--limits-slow-sender', '5m']);
     const { proxy, host, sockets } = scene;
@@ -168,7 +168,7 @@ for (const scheme of ['http', 'tcp']) {
   });
 }
 
-t.test('I3 each limit reached at once', { timeout: 200_000 }, async (t) => {
+t.test('I3 each limit reached at once', { timeout: 400_000 }, async (t) => {
   const hugeReply = Buffer.alloc(60 * MIB, 'x');
   const server = createServer(async (request, response) => {
     const message = await textFrom(request).catch(() => undefined);

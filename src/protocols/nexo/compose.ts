@@ -1,6 +1,7 @@
 import { type AdviceElements, type Header, type Message, REJECTION, counterTextOf, poiIdOf } from './message.ts';
 import { type Envelope, enveloped } from './wrappers/soap.ts';
-import { type Element, child, declarationsOf, escape, leaf, prefixOf, value } from './xml/reader.ts';
+import { declarationsOf, escape, leaf } from './xml/escaping.ts';
+import { type Element, child, prefixOf, value } from './xml/reader.ts';
 
 /** Messages that the proxy writes itself. Each echoes only what its schema allows, as text (I4). */
 

@@ -15,8 +15,9 @@ import {
 } from './compose.ts';
 import { run } from './large/thread.ts';
 import { echoFor } from './read-request.ts';
-import { type Layer, inAscii, wrap } from './wrappers/layer.ts';
+import { type Layer, wrap } from './wrappers/layer.ts';
 import { usualReplyAction } from './wrappers/soap.ts';
+import { inAscii } from './xml/escaping.ts';
 
 const DECISION_FOR: Record<RejectionReason, Decision> = {
   IMSG: 'over_limit',

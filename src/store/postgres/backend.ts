@@ -219,7 +219,7 @@ export class PostgresBackend extends Backend {
     return {
       bytes: row.bytes,
       walBytes: 0,
-      isFull: !this.room().advices,
+      isFull: row.keysFit && !this.room().advices,
       fault: row.keysFit ? undefined : KEY_IS_MISSING,
     };
   }

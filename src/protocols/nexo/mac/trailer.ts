@@ -1,15 +1,6 @@
 import type { Message } from '../message.ts';
-import { inAscii } from '../wrappers/layer.ts';
-import {
-  type Element,
-  type Encoding,
-  XmlReader,
-  child,
-  declarationsOf,
-  escape,
-  prefixOf,
-  value,
-} from '../xml/reader.ts';
+import { declarationsOf, escape, inAscii } from '../xml/escaping.ts';
+import { type Element, type Encoding, XmlReader, child, prefixOf, value } from '../xml/reader.ts';
 
 /** The MAC of a message, and the key data that it names. */
 export interface Trailer {

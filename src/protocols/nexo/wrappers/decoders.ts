@@ -1,4 +1,4 @@
-import { unescaped } from '../xml/reader.ts';
+import { unescaped } from '../xml/escaping.ts';
 import type { Coding, Layer } from './layer.ts';
 import { fromQuotedPrintable } from './mime.ts';
 import { CDATA_END, CDATA_START } from './texts.ts';

@@ -1,4 +1,5 @@
-import { type Encoding, escape, unescaped } from '../xml/reader.ts';
+import { escape, inAscii, unescaped } from '../xml/escaping.ts';
+import type { Encoding } from '../xml/reader.ts';
 
 /** How a wrapper writes what it holds. */
 export type Coding =
@@ -72,11 +73,6 @@ export function wrap(layers: readonly Layer[], content: Buffer, messageId?: stri
     const head = coding.kind === 'part' ? withLength(before, coding, coded.length) : before;
     return Buffer.concat([related(head, messageId), coded, related(after, messageId)]);
   }, content);
-}
-
-/** Text that is right in any encoding. */
-export function inAscii(xml: string): string {
-  return xml.replace(/[^\t-~]/gu, (character) => `&#${character.codePointAt(0)};`);
 }
 
 function related(bytes: Buffer, messageId: string | undefined): Buffer {

@@ -1,14 +1,5 @@
-import {
-  type Element,
-  type ElementPath,
-  XmlReader,
-  child,
-  escape,
-  leaf,
-  localName,
-  namespaceOf,
-  value,
-} from '../xml/reader.ts';
+import { escape, leaf } from '../xml/escaping.ts';
+import { type Element, type ElementPath, XmlReader, child, localName, namespaceOf, value } from '../xml/reader.ts';
 
 /** A SOAP envelope whose body is the message itself. Its reply is the only wrapped one that a request shows the form of. */
 export interface Envelope {

@@ -1,4 +1,5 @@
-import { type XmlReader, unescaped } from '../xml/reader.ts';
+import { unescaped } from '../xml/escaping.ts';
+import type { XmlReader } from '../xml/reader.ts';
 import { mayHoldMessage, mayNameMessageInBase64 } from './base64.ts';
 import type { Span, Wrapped } from './layer.ts';
 
