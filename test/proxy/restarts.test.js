@@ -1,13 +1,12 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import net from 'node:net';
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
 import { freePort } from '../rig/port.js';
-import { BIN, cli } from '../rig/process.js';
+import { BIN, cli, onLogLine } from '../rig/process.js';
 import { folder, metricAt, startHost, until } from '../rig/proxy.js';
 
 t.setTimeout(600_000);
@@ -19,7 +18,7 @@ const withSystemd = { skip: spawnSync('systemd-socket-activate', ['--version']).
 function watch(t, child) {
   const lines = [];
   const started = { lines, errors: '', exited: once(child, 'close') };
-  createInterface(child.stdout).on('line', (text) => lines.push(JSON.parse(text)));
+  onLogLine(child, (line) => lines.push(line));
   child.stderr.on('data', (bytes) => (started.errors += bytes));
   t.teardown(() => void child.kill('SIGKILL'));
   return Object.assign(started, {

@@ -26,6 +26,11 @@ export function cli(args, { env, cwd = ownFolder(), input } = {}) {
   });
 }
 
+/** What follows the last line feed is a line that a kill has cut short, and is left out. */
+export function onLogLine({ stdout }, listener) {
+  createInterface(stdout).on('line', (text) => stdout.readableEnded || listener(JSON.parse(text)));
+}
+
 /** The built program as a process of its own. `wrapper` is a command to run it under. */
 export async function serve(t, args, { env, wrapper = [], bin = BIN } = {}) {
   const [command, ...rest] = [...wrapper, ...NODE, bin, 'serve', ...args];
@@ -39,8 +44,7 @@ export async function serve(t, args, { env, wrapper = [], bin = BIN } = {}) {
   t.teardown(() => void child.kill('SIGKILL'));
   const lines = [];
   const { listen, admin, routes } = await new Promise((resolve, reject) => {
-    createInterface(child.stdout).on('line', (text) => {
-      const line = JSON.parse(text);
+    onLogLine(child, (line) => {
       lines.push(line);
       if (line.msg === 'listening') resolve(line);
     });
