@@ -16,6 +16,8 @@ const RETRIED_AT_ONCE = 200;
 /** The longest that a reply waits for its note to reach the disk. */
 const NOTE_WAIT_MS = 1000;
 const NOTES_AT_STOP_MS = 3000;
+/** A stop gives up after so many tries in a row that store nothing. One may fail only for a dead connection. */
+const FAILURES_AT_STOP = 3;
 
 /** What is kept of an advice that was turned away. It holds no card data, and no hash that is not keyed. */
 export interface Note {
@@ -39,7 +41,7 @@ export class PendingWrites {
   /** In the order in which they are tried. */
   readonly writes = new Map<string, PendingWrite>();
   private notesLeft = 0;
-  private areNotesOnDisk = true;
+  private readonly onlyInMemory = new Set<Note>();
   /** The summary text of each note since there were last none left. */
   private readonly noted = new Set<string>();
   /** Set while the notes of earlier processes are being read. None is listed until then, since those come first. */
@@ -112,23 +114,30 @@ export class PendingWrites {
     // A copy, since the summary's strings keep the whole message alive.
     const note = { state, summary: structuredClone(summary), retransmissionTime, keys };
     this.add({ kind: 'note', id, note });
-    const appending = this.notes.append(note).catch((error: unknown) => {
-      this.areNotesOnDisk = false;
-      this.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory');
-    });
+    this.onlyInMemory.add(note);
+    const appending = this.notes.append(note).then(
+      () => this.onlyInMemory.delete(note),
+      (error: unknown) =>
+        this.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory'),
+    );
     await within(this.clock, NOTE_WAIT_MS, appending);
   }
 
   /**
-   * Tries once more. With `hasSuccessor`, the next proxy on this folder may be waiting, and will find the notes there.
-   * A long backlog of them is then left to it.
+   * Stores what it still can, outcomes first. With `hasSuccessor`, the next proxy on this folder may be waiting, and
+   * will find the notes there. A long backlog of those that are on disk is then left to it.
    */
   async close(hasSuccessor: boolean): Promise<void> {
     const { clock, monitor } = this;
     await this.retries.stop();
     await this.retry(({ kind }) => kind !== 'note');
-    const endsAt = hasSuccessor && this.areNotesOnDisk ? clock.monotonicMs() + NOTES_AT_STOP_MS : Infinity;
-    await this.retry(() => clock.monotonicMs() < endsAt);
+    const endsAt = hasSuccessor ? clock.monotonicMs() + NOTES_AT_STOP_MS : Infinity;
+    const isDue = (write: PendingWrite): boolean =>
+      write.kind !== 'note' || this.onlyInMemory.has(write.note) || clock.monotonicMs() < endsAt;
+    for (let failures = 0, left = this.writes.size; failures < FAILURES_AT_STOP; left = this.writes.size) {
+      if (await this.retry(isDue)) break;
+      failures = this.writes.size < left ? 0 : failures + 1;
+    }
     const [undone, notes] = [this.writes.size - this.notesLeft, this.notesLeft];
     if (undone > 0) monitor.log.error({ undone }, 'outcomes could not be stored before the stop');
     if (notes > 0) monitor.log.error({ notes }, 'notes of advices that were turned away are not listed yet');
@@ -153,7 +162,9 @@ export class PendingWrites {
   private async tryOne(key: string, write: PendingWrite): Promise<void> {
     await this.store?.(write);
     if (this.writes.get(key) === write) this.writes.delete(key);
-    if (write.kind !== 'note' || --this.notesLeft > 0) return;
+    if (write.kind !== 'note') return;
+    this.onlyInMemory.delete(write.note);
+    if (--this.notesLeft > 0) return;
     this.noted.clear();
     this.notes.clear().catch(() => undefined);
   }

@@ -224,7 +224,9 @@ export class Link implements ConnectionUser, ConnectionEvents {
   }
 
   private guarded(work: () => void): void {
-    this.hosts.contain(work, () => this.end(this.hasWritten ? 'broken' : 'unsent', OWN_FAULT));
+    // The work may close the link before it throws, and the owner must still be told.
+    const { events } = this;
+    this.hosts.contain(work, () => this.end(this.hasWritten ? 'broken' : 'unsent', OWN_FAULT, events));
   }
 
   private noteFailure(host: Host, cause: string): void {
@@ -235,8 +237,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     this.failedHosts.push(host);
   }
 
-  private end(kind: LinkEnd['kind'], cause: string): void {
-    const { events } = this;
+  private end(kind: LinkEnd['kind'], cause: string, events = this.events): void {
     this.close();
     events?.ended({ kind, cause });
   }

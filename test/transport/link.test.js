@@ -1,4 +1,5 @@
 import t from 'tap';
+import { Link } from '#src/transport/link';
 import { startHost } from '../rig/proxy.js';
 import { parse, route } from '../rig/route.js';
 
@@ -18,3 +19,19 @@ for (const scheme of ['http', 'tcp']) {
     },
   );
 }
+
+t.test('the owner of a link hears of its own fault, even if it closed the link first', async (t) => {
+  const host = await startHost(t);
+  const { running } = await route(t, host);
+  const ended = await new Promise((resolve) => {
+    const link = new Link(running.hosts, {
+      opened() {
+        link.close();
+        throw new TypeError('a fault of our own');
+      },
+      ended: resolve,
+    });
+    link.open('request');
+  });
+  t.equal(ended.kind, 'unsent');
+});
