@@ -103,6 +103,7 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
   private learnt = { cap: Infinity, at: -Infinity };
   /** The most connections that were open when the host served a new one. */
   private servedAmong = 0;
+  /** It watches real sockets, so it goes by real time. */
   private readonly checks = new RepeatingTask(systemClock, () => this.check());
 
   constructor(private readonly clock: Clock) {

@@ -105,7 +105,7 @@ export function summaryOf({ name, headerElement, body }: Message): Summary {
 /** For XML that is broken or cut short: the fields are found by their tags alone (U1). */
 export function salvagedSummary({ name, xml: { source } }: Message): Summary {
   // The earlier transaction has fields of the same names.
-  const own = source.replace(ORIGINAL, '');
+  const own = source.includes('OrgnlTx') ? source.replace(ORIGINAL, '') : source;
   const read: Reader = (part, path) => textBetweenTags(path.includes('OrgnlTx') ? source : own, [part, ...path]);
   const summary = summaryFrom(read, name === CANCELLATION);
   // The amount comes after the flags, so without it the message may have been cut before they were written.
@@ -154,11 +154,12 @@ function textAt(root: Element | undefined, path: Path): string | undefined {
 function textBetweenTags(source: string, path: Path): string | undefined {
   let rest = source;
   for (const name of path) {
-    const start = new RegExp(`<(?:[\\w.-]{1,64}:)?${name}(?:\\s[^<>]{0,512})?>`).exec(rest);
+    // The name comes first, so that the search skips ahead instead of trying each tag.
+    const start = new RegExp(`${name}(?<=<(?:[\\w.-]{1,64}:)?${name})(?:\\s[^<>]{0,512})?>`).exec(rest);
     if (!start) return undefined;
     rest = rest.slice(start.index + start[0].length);
     // Its own end tag stays, so that a value that was cut short is not taken for a whole one.
-    const end = new RegExp(`</(?:[\\w.-]{1,64}:)?${name}\\s*>`).exec(rest);
+    const end = new RegExp(`${name}(?<=</(?:[\\w.-]{1,64}:)?${name})\\s*>`).exec(rest);
     if (end) rest = rest.slice(0, end.index + end[0].length);
   }
   const [, text] = /^\s*(<!\[CDATA\[[^<>]{0,512}\]\]>|[^<]{1,512})\s*<\//.exec(rest.slice(0, 2048)) ?? [];

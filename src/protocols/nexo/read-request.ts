@@ -28,6 +28,7 @@ export type RequestReading = { exchange?: Exchange | undefined; echo?: Echo } & 
   | { kind: 'request'; name: string; copy: string; createdAt: string | undefined; fields: Partial<Summary> }
   | { kind: 'advice'; type: AdviceElements; problem: Truncation | 'wide'; advice?: Advice | UnreadableAdvice }
 );
+type AdviceReading = Extract<RequestReading, { kind: 'advice' }>;
 
 export interface UnreadableAdvice {
   problem: 'wide' | 'oversize' | 'no_room' | { fault: string };
@@ -51,13 +52,11 @@ export class ParsedRequest implements Parsed {
   /** Most of the work on an advice. */
   readAdvice(): Advice | UnreadableAdvice {
     const { reading, message } = this;
-    if (reading.kind === 'advice' && message) {
-      reading.advice = adviceIn(message, reading.type, reading.problem);
-      reading.exchange ??= exchangeOf(message);
-      this.message = undefined;
-    }
-    if (reading.kind === 'advice' && reading.advice) return reading.advice;
-    throw new Error('a message that is no advice was read as one');
+    const advice = reading.kind === 'advice' && (reading.advice ??= message && adviceIn(message, reading));
+    if (!advice) throw new Error('a message that is no advice was read as one');
+    // To read on through the start of each advice that there is no room for would hold up authorisations.
+    if (!reading.problem) [reading.exchange, this.message] = [this.exchange, undefined];
+    return advice;
   }
 }
 
@@ -70,7 +69,7 @@ export function readRequest(content: Buffer, truncated: Truncation, contentType?
 export function readWholeRequest(content: Buffer, truncated: Truncation, contentType?: string): RequestReading {
   const { reading, message } = readingOf(content, truncated, contentType);
   if (!message) return reading;
-  if (reading.kind === 'advice') reading.advice = adviceIn(message, reading.type, reading.problem);
+  if (reading.kind === 'advice') reading.advice = adviceIn(message, reading);
   return { ...reading, exchange: exchangeOf(message), echo: echoOf(message) };
 }
 
@@ -108,7 +107,7 @@ function readingOf(
   return { message, reading: { kind: 'request', name, copy, createdAt: header.createdAt, fields, exchange } };
 }
 
-function adviceIn(message: Message, type: AdviceElements, problem: Truncation | 'wide'): Advice | UnreadableAdvice {
+function adviceIn(message: Message, { type, problem }: AdviceReading): Advice | UnreadableAdvice {
   if (problem === 'corrupt') return unreadable(message, { fault: 'the compressed body is damaged' });
   if (problem) return unreadable(message, problem);
   const advice = readAdvice(message, type);
