@@ -65,18 +65,18 @@ export class Attempt implements RunningAttempt {
     const classify = (reply: HostReply): Outcome => protocol.classify(message, reply, mayBeRepeat);
     const cause = this.isStopped ? 'the proxy is stopping' : 'no connection to the host in time';
     if (!this.isStopped) call.send();
-    const delivery = await this.withinHold(call.delivery);
-    if (!delivery && call.contacted) {
+    const result = await this.withinHold(call.result);
+    if (!result && call.contacted) {
       void recorder.lateReply(call).then((reply) => reply && this.recordLate(classify(reply)));
       return { outcome: { kind: 'unknown', cause: 'the host did not answer in time', timedOut: true } };
     }
-    if (delivery?.kind !== 'replied') {
+    if (result?.kind !== 'replied') {
       call.end(false);
-      return { outcome: { kind: delivery?.kind === 'lost' ? 'unknown' : 'unsent', cause: delivery?.cause ?? cause } };
+      return { outcome: { kind: result?.kind === 'lost' ? 'unknown' : 'unsent', cause: result?.cause ?? cause } };
     }
-    const outcome = classify(delivery.reply);
+    const outcome = classify(result.reply);
     call.end(isFinal(outcome));
-    return { outcome, reply: delivery.reply };
+    return { outcome, reply: result.reply };
   }
 
   /** Ends the attempt. Resolves once the outcome is stored, or the store has failed and the write is pending. */

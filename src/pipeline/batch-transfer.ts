@@ -6,7 +6,7 @@ import { canonicalTime, plainNumber } from '../ledger/summary.ts';
 import type { BatchItem, BatchProtocol } from '../protocols/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { Sales } from '../store/sales.ts';
-import type { BatchDelivery, Copy } from '../transport/handler.ts';
+import type { BatchCallResult, Copy } from '../transport/handler.ts';
 import type { Recorder } from './recorder.ts';
 
 /** Few enough for a commit that advices share. */
@@ -63,17 +63,17 @@ export class BatchTransfer {
   ) {}
 
   /** Resolves once all is stored, with the reason why the batch could not be read whole, if there is one. */
-  async run(request: Copy, delivery: Promise<BatchDelivery>): Promise<string | undefined> {
+  async run(request: Copy, result: Promise<BatchCallResult>): Promise<string | undefined> {
     const { store, unchecked } = this.recorder;
     store.countToday('batch_transfers');
     const [readFault, mayHave] = await Promise.all([
       this.readRequest(request),
-      delivery.then((it) => this.readReply(it)),
+      result.then((it) => this.readReply(it)),
     ]);
     const lookUpFault = await this.compareFirst().catch(causeOf);
     const fault = readFault ?? lookUpFault;
     // A host can do nothing with the start of a batch whose sender broke off.
-    if (!mayHave || (request.wasCut && (await delivery).kind !== 'replied')) return undefined;
+    if (!mayHave || (request.wasCut && (await result).kind !== 'replied')) return undefined;
     if (fault !== undefined) store.countToday('batch_unreadable');
 
     const resultOf = this.results.for(this.dataSets, this.matches.pages());
@@ -134,9 +134,9 @@ export class BatchTransfer {
   }
 
   /** False if the host does not have the batch. */
-  private async readReply(delivery: BatchDelivery): Promise<boolean> {
-    if (delivery.kind !== 'replied') return delivery.kind === 'lost';
-    const { reply, status } = delivery;
+  private async readReply(result: BatchCallResult): Promise<boolean> {
+    if (result.kind !== 'replied') return result.kind === 'lost';
+    const { reply, status } = result;
     try {
       for await (const items of this.protocol.read(reply, 'reply')) for (const item of items) this.results.add(item);
       return true;

@@ -3,7 +3,7 @@ import type { Handled } from '../protocols/handled.ts';
 import type { Protocol, RecordedMessage, RecordedReading, Refusal, UnrecordedRequest } from '../protocols/protocol.ts';
 import { pause, within } from '../runtime/clock.ts';
 import { type Relayed, relay } from '../transport/call.ts';
-import type { BatchDelivery, Copy, Handler, Inbound } from '../transport/handler.ts';
+import type { BatchCallResult, Copy, Handler, Inbound } from '../transport/handler.ts';
 import { ADVICE_WORK, Backlog } from '../transport/scheduler.ts';
 import type { Reply } from '../transport/wire.ts';
 import { BatchTransfer } from './batch-transfer.ts';
@@ -54,10 +54,10 @@ export class Pipeline {
   }
 
   /** For a batch transfer, which passes whatever comes of this. Gives the reason if it could not be read. */
-  async readBatch(request: Copy, delivery: Promise<BatchDelivery>): Promise<string | undefined> {
+  async readBatch(request: Copy, result: Promise<BatchCallResult>): Promise<string | undefined> {
     const { protocol, recorder } = this;
     if (!protocol.batches || !recorder) return 'the store is not open';
-    const reading = new BatchTransfer(protocol.batches, recorder).run(request, delivery);
+    const reading = new BatchTransfer(protocol.batches, recorder).run(request, result);
     this.batches.add(reading);
     return reading.finally(() => this.batches.delete(reading));
   }

@@ -132,9 +132,9 @@ export class Recorder {
   async lateReply(call: Call): Promise<HostReply | undefined> {
     const [oldest] = this.lateCalls.add(call);
     if (oldest && (this.isClosed || this.lateCalls.size > MAX_LATE_CALLS)) this.endLateCall(oldest);
-    const delivery = await within(this.context.clock, LATE_MS, call.delivery);
+    const result = await within(this.context.clock, LATE_MS, call.result);
     this.endLateCall(call);
-    return delivery?.kind === 'replied' ? delivery.reply : undefined;
+    return result?.kind === 'replied' ? result.reply : undefined;
   }
 
   async close(): Promise<void> {

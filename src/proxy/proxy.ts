@@ -185,7 +185,7 @@ export class RunningProxy {
           ...route,
           protocol: this.protocol,
           handle: this.pipeline.createHandler(this.keeper),
-          handleBatch: (request, delivery) => this.pipeline.readBatch(request, delivery),
+          handleBatch: (request, result) => this.pipeline.readBatch(request, result),
           limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
           holdMs: settings.hold,
           clock,

@@ -1,5 +1,5 @@
 import type { Clock, Timer } from '../runtime/clock.ts';
-import type { Call, Delivery, Inbound, Unsent } from './handler.ts';
+import type { Call, CallResult, Inbound, Unsent } from './handler.ts';
 import type { Hosts } from './hosts.ts';
 import { OWN_FAULT } from './incidents.ts';
 import type { Link, LinkEnd, LinkEvents } from './link.ts';
@@ -19,14 +19,14 @@ export interface Caller {
 
 /** One message on its way to the host. It is written at most once. */
 export abstract class HostCall implements Call {
-  readonly delivery: Promise<Delivery>;
+  readonly result: Promise<CallResult>;
   contacted = false;
   isReady = false;
   hasEnded = false;
   private isAdmitted = false;
   private readiness: Promise<void> | undefined;
   private onReady: (() => void) | undefined;
-  private resolve!: (delivery: Delivery | Promise<Delivery>) => void;
+  private resolve!: (result: CallResult | Promise<CallResult>) => void;
 
   constructor(
     protected readonly hosts: Hosts,
@@ -34,7 +34,7 @@ export abstract class HostCall implements Call {
     readonly caller: Caller,
     readonly priority: Priority,
   ) {
-    this.delivery = new Promise((resolve) => (this.resolve = resolve));
+    this.result = new Promise((resolve) => (this.resolve = resolve));
   }
 
   get exchange(): Exchange | undefined {
@@ -55,7 +55,7 @@ export abstract class HostCall implements Call {
   async whenReady(): Promise<{ kind: 'ready' } | Unsent> {
     if (!this.isReady && !this.hasEnded) await (this.readiness ??= new Promise((resolve) => (this.onReady = resolve)));
     // With no connection, nothing can have left.
-    return this.isReady ? { kind: 'ready' } : (this.delivery as Promise<Unsent>);
+    return this.isReady ? { kind: 'ready' } : (this.result as Promise<Unsent>);
   }
 
   abstract send(): void;
@@ -67,12 +67,12 @@ export abstract class HostCall implements Call {
 
   replied(reply: HostReply): void {
     if (this.hasEnded) return;
-    const delivered = (parsed: Parsed): Delivery => ({ kind: 'replied', reply: Object.assign(reply, { parsed }) });
-    this.guarded(() => this.deliver(reply.parsed.parseAll?.().then(delivered) ?? { kind: 'replied', reply }));
+    const withParsed = (parsed: Parsed): CallResult => ({ kind: 'replied', reply: Object.assign(reply, { parsed }) });
+    this.guarded(() => this.settle(reply.parsed.parseAll?.().then(withParsed) ?? { kind: 'replied', reply }));
   }
 
   fail(cause: string): this {
-    this.deliver({ kind: this.contacted ? 'lost' : 'unsent', cause });
+    this.settle({ kind: this.contacted ? 'lost' : 'unsent', cause });
     return this;
   }
 
@@ -96,11 +96,11 @@ export abstract class HostCall implements Call {
     this.hosts.contain(work, () => this.fail(OWN_FAULT));
   }
 
-  private deliver(delivery: Delivery | Promise<Delivery>): void {
+  private settle(result: CallResult | Promise<CallResult>): void {
     if (this.hasEnded) return;
     this.hasEnded = true;
     this.onReady?.();
-    this.resolve(delivery);
+    this.resolve(result);
   }
 }
 
@@ -172,13 +172,13 @@ export async function relay(
     });
   let deadline = wait(request.rest?.left);
   request.inFlight?.onHangUp(() => call.end(false));
-  const delivery = await call.delivery;
+  const result = await call.result;
   deadline.cancel();
-  call.end(delivery.kind === 'replied' && delivery.reply.status < 500);
+  call.end(result.kind === 'replied' && result.reply.status < 500);
   const hostMs = clock.monotonicMs() - startedAt;
-  if (delivery.kind === 'replied') return { kind: 'replied', reply: delivery.reply, hostMs };
-  const { cause } = delivery;
-  return delivery.kind === 'unsent'
+  if (result.kind === 'replied') return { kind: 'replied', reply: result.reply, hostMs };
+  const { cause } = result;
+  return result.kind === 'unsent'
     ? { kind: 'unsent', reply: noAnswer(502, `the request was not sent: ${cause}`), cause, hostMs }
     : { kind: 'unknown', reply: noAnswer(timedOut ? 504 : 502, `the outcome is unknown: ${cause}`), cause, hostMs };
 }

@@ -21,7 +21,7 @@ export interface InFlight {
 }
 
 /** What became of the bytes. `lost` means that some may have left. */
-export type Delivery = { kind: 'replied'; reply: HostReply } | Unsent | { kind: 'lost'; cause: string };
+export type CallResult = { kind: 'replied'; reply: HostReply } | Unsent | { kind: 'lost'; cause: string };
 export type Unsent = { kind: 'unsent'; cause: string };
 
 /**
@@ -29,7 +29,7 @@ export type Unsent = { kind: 'unsent'; cause: string };
  * first, once it is `admitted`, and is sent only when its claim is on disk (H3).
  */
 export interface Call extends LimitUser {
-  readonly delivery: Promise<Delivery>;
+  readonly result: Promise<CallResult>;
   /** Whether a byte may have left. */
   readonly contacted: boolean;
   /** Whether it would get an open connection at once, if it were admitted now. */
@@ -40,7 +40,7 @@ export interface Call extends LimitUser {
   readonly isReady: boolean;
   /** Resolves once it has, or never will. It has no deadline while the call is queued. */
   whenReady(): Promise<{ kind: 'ready' } | Unsent>;
-  /** If there is no connection yet, or no longer, it waits for one, so `delivery` can still be `unsent`. */
+  /** If there is no connection yet, or no longer, it waits for one, so `result` can still be `unsent`. */
   send(): void;
   /** The caller must call it. It gives up a call still under way. Only an expected reply frees the connection for reuse. */
   end(expected: boolean): void;
@@ -67,10 +67,10 @@ export interface Copy {
 /** Why a copy cannot be read on. Its message quotes nothing. */
 export class CopyError extends Error {}
 
-export type BatchDelivery = { kind: 'unsent' | 'lost' } | { kind: 'replied'; status: number; reply: Copy };
+export type BatchCallResult = { kind: 'unsent' | 'lost' } | { kind: 'replied'; status: number; reply: Copy };
 
 /** Reads a batch transfer aside (M3), and gives the reason if it could not. */
-export type BatchHandler = (request: Copy, delivery: Promise<BatchDelivery>) => Promise<string | undefined>;
+export type BatchHandler = (request: Copy, result: Promise<BatchCallResult>) => Promise<string | undefined>;
 
 /** What is known of an HTTP request before its body. */
 export interface RequestStart extends Pick<Outbound, 'method' | 'path' | 'headers'> {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { PassThrough } from 'node:stream';
 import { within } from '../runtime/clock.ts';
 import type { Relayed } from './call.ts';
-import { type BatchDelivery, type Copy, CopyError, type NameSearch } from './handler.ts';
+import { type BatchCallResult, type Copy, CopyError, type NameSearch } from './handler.ts';
 import { OWN_FAULT, logBug } from './incidents.ts';
 import { decoderFor } from './inflate.ts';
 import { BufferList, piecesFor } from './memory.ts';
@@ -18,7 +18,7 @@ const STORE_WAIT_MS = 5000;
 interface Batch {
   request: BodyCopy;
   reply?: BodyCopy;
-  deliver(delivery: BatchDelivery): void;
+  deliver(result: BatchCallResult): void;
   stored: Promise<void>;
 }
 
@@ -125,14 +125,14 @@ export class UnreadMessage {
     const request = new BodyCopy(headers, this.onDrain);
     request.write(start);
     let deliver!: Batch['deliver'];
-    const delivery = new Promise<BatchDelivery>((resolve) => (deliver = resolve));
+    const result = new Promise<BatchCallResult>((resolve) => (deliver = resolve));
     const stored = this.context
-      .handleBatch(request, delivery)
+      .handleBatch(request, result)
       .catch((error: unknown) => (logBug(this.context.monitor, error), OWN_FAULT))
       .then(async (fault) => {
         request.close();
         this.count(fault && `it is a batch that cannot be read: ${fault}`);
-        const ended = await delivery;
+        const ended = await result;
         if (ended.kind === 'replied') this.batch?.reply?.close();
       });
     return { request, deliver, stored };

@@ -36,7 +36,7 @@ export async function route(t, hosts, { listen = 'http', protocol, limits, ...op
     advice.isReady = (await call.whenReady()).kind === 'ready';
     if (advice.isReady && (await self.sync(advice)) !== 'fails') call.send();
     else call.end(false);
-    const { kind, reply } = await call.delivery;
+    const { kind, reply } = await call.result;
     call.end(kind === 'replied');
     await self.record(advice);
     advice.outcome = kind;

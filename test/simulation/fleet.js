@@ -157,11 +157,11 @@ export class Fleet {
   #call(process, priority, send) {
     const { world } = this;
     let isFree, sent, deliver, settle;
-    const delivery = new Promise((done) => (deliver = done));
+    const result = new Promise((done) => (deliver = done));
     const readiness = new Promise((done) => (settle = done));
     const call = {
       priority,
-      delivery,
+      result,
       get hasFreeConnection() {
         return (isFree = world.chance(0.5));
       },
@@ -179,25 +179,25 @@ export class Fleet {
         process.clock.after(isSlow ? world.between(50, 2 * HOLD_MS) : 2, refuse || connect);
       },
       whenReady: () => readiness,
-      send: () => (sent = send()).delivery.then(deliver),
+      send: () => (sent = send()).result.then(deliver),
       end: () => sent?.end(),
     };
     return call;
   }
 
   #send(process, protocol, request) {
-    if (process.mayCrash()) return { delivery: never(), contacted: false, end: ignore };
+    if (process.mayCrash()) return { result: never(), contacted: false, end: ignore };
     const { contacted, ending } = this.host(request);
     let deliver;
-    const delivery = new Promise((done) => (deliver = (result) => process.mayCrash() || done(result)));
+    const result = new Promise((done) => (deliver = (ended) => process.mayCrash() || done(ended)));
     // Every connection here has carried other exchanges, so each reply must agree with its request.
-    ending.then((result) => {
-      if (result.reply) result.reply.parsed = protocol.parse(result.reply, 'reply');
-      const answered = result.reply?.parsed.exchange;
-      deliver(answered && !agrees(request.parsed.exchange, answered) ? { kind: 'lost', cause: 'stray' } : result);
+    ending.then((ended) => {
+      if (ended.reply) ended.reply.parsed = protocol.parse(ended.reply, 'reply');
+      const answered = ended.reply?.parsed.exchange;
+      deliver(answered && !agrees(request.parsed.exchange, answered) ? { kind: 'lost', cause: 'stray' } : ended);
     });
     process.mayCrash();
-    return { delivery, contacted, end: () => deliver({ kind: contacted ? 'lost' : 'unsent', cause: 'given up' }) };
+    return { result, contacted, end: () => deliver({ kind: contacted ? 'lost' : 'unsent', cause: 'given up' }) };
   }
 }
 

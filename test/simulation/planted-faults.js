@@ -13,7 +13,7 @@ export const PROJECT = fileURLToPath(new URL('../..', import.meta.url));
 export const FAULTS = [
   // title                              simulation  seed  file                            what is replaced, with what, and the promise that breaks
   ['send before the sync',              'nexo',       1, 'store/store.js',               'this.staged.push(', 'finish(); this.staged.push(', /no retransmission|answered or listed|replays never differ/],
-  ['forget on a time-out',              'nexo',      12, 'pipeline/attempt.js',          '!delivery && call.contacted', 'false', /no retransmission/],
+  ['forget on a time-out',              'nexo',      12, 'pipeline/attempt.js',          '!result && call.contacted', 'false', /no retransmission/],
   ['forget what a crash left',          'nexo',       1, 'pipeline/housekeeper.js',      'abandoned, abandon)', "abandoned, (match, entry) => match.change(entry, { state: 'unsent', listed: 2 }))", /no retransmission/],
   ["ignore another replica's claim",    'nexo',       3, 'store/store.js',               'receipt.results[index]', "'committed'", /no retransmission|answered or listed/],
   ['list nothing as unknown',           'nexo',       1, 'ledger/transitions.js',        "match.list(entry, 'unknown')", ';', /answered or listed/],

@@ -215,7 +215,7 @@ for (const [title, strayOf] of [
     host.got[0].send(...down);
     await line.has(3);
     t.same(line.frames.slice(1), down);
-    t.equal(String((await advices[1].call.delivery).reply.body), down[1]);
+    t.equal(String((await advices[1].call.result).reply.body), down[1]);
   });
 }
 
