@@ -61,6 +61,15 @@ unresolved
   .runs(async () => (await import('./commands/operator.ts')).resolve);
 
 unresolved
+  .add('deliver [ids...]', 'Have the running proxy send kept, undelivered advices to the host.')
+  .requiredOption('--reason <text>', REASON)
+  .option('--anyway', 'even if the rest of a sale holds one back')
+  .option('--by <name>', BY)
+  .option('--file <file>', 'more ids, as for resolve')
+  .option('--dry-run', 'say what would be done, and do nothing')
+  .runs(async () => (await import('./commands/operator.ts')).deliver);
+
+unresolved
   .add('reopen [ids...]', 'Undo the last resolution of each entry, and say what happened meanwhile.')
   .requiredOption('--reason <text>', REASON)
   .option('--by <name>', BY)

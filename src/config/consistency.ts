@@ -83,6 +83,10 @@ function generalFaults(settings: Settings, routes: RouteSettings[]): Fault[] {
       protocol === 'qospay' && statusUrl !== undefined,
       'statusUrl: expected none for QOSPAY, which has qospay.statusPath',
     ],
+    [
+      protocol === 'qospay' && settings.delivery !== 'off',
+      'delivery: expected off for QOSPAY, whose applications keep their own payments',
+    ],
     // A dataDir that was given has been made absolute, and the default has not.
     [
       explicitStorage && store.url === undefined && !isAbsolute(settings.dataDir),

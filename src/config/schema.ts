@@ -180,6 +180,16 @@ export const schema = group({
     oneOf('DECL', 'TECH'),
     'The code with which the host answers a reversal of nothing. The POI then gets APPR.',
   ),
+  delivery: setting(
+    oneOf('off', 'manual', 'auto'),
+    'off',
+    'Keep listed advices, encrypted, and [deliver](delivery.md) those that the host lacks: when a person asks (`manual`), or also unasked (`auto`). `off` erases what is kept.',
+  ),
+  deliverAfter: setting(
+    duration,
+    '10m',
+    "With `auto`, how long after its terminal's last try, and after its resolution, an advice is delivered.",
+  ),
   statusUrl: optional(
     statusUrl,
     'Where to ask about unknown advices: see the [runbook](runbook.md#resolving-automatically).',

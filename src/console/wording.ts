@@ -4,7 +4,7 @@ import type { Resolution } from '../ledger/resolution.ts';
 import type { AdviceType } from '../ledger/summary.ts';
 import { usePage } from './context.ts';
 
-export type Action = Resolution['action'];
+export type Action = Resolution['action'] | 'deliver';
 
 const WORDS = {
   nexo: { advice: 'advice', host: 'the host', sender: 'terminal', retransmission: 'retransmission' },
@@ -39,6 +39,7 @@ export function explainKind(kind: Kind, { host }: Words): string {
 }
 
 export const ACTION_LABELS: Record<Action, string> = {
+  deliver: 'Deliver',
   processed: 'Mark as processed',
   not_processed: 'Mark as not processed',
   close: 'Close',

@@ -3,6 +3,7 @@ import {
   type Entry,
   Listed,
   type MatchTransaction,
+  THE_PROXY,
   isListed,
   mayBeBooked,
   resolutionsOf,
@@ -11,7 +12,6 @@ import {
 /** Listing a sale that the host has by two ways: in two exchanges (M2), or in an advice and a batch (M3). */
 
 const [DOUBLED, NOT_DOUBLED] = ['doubled', 'not_doubled'];
-const BY = 'the proxy';
 
 /** What the host answered to a batch's entry: its own code, or `unknown` if no answer was read. */
 export const NO_BATCH_RESULT = 'unknown';
@@ -64,11 +64,15 @@ export function updateDouble(
     const unlists = isListed(entry, 'doubled') && match.entries.filter(mayBeBooked).length < 2;
     if (unlists) match.unlist('doubled');
     if (unlists || noted !== undefined)
-      match.note(entry, { action: NOT_DOUBLED, by: BY, reason: 'the host is no longer thought to have it twice' });
+      match.note(entry, {
+        action: NOT_DOUBLED,
+        by: THE_PROXY,
+        reason: 'the host is no longer thought to have it twice',
+      });
     return false;
   }
   if (cause === noted && match.entries.some(hasBeenListed)) return false;
   match.list(entry, 'doubled');
-  match.note(entry, { action: DOUBLED, by: BY, reason: cause });
+  match.note(entry, { action: DOUBLED, by: THE_PROXY, reason: cause });
   return true;
 }

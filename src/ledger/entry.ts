@@ -45,7 +45,7 @@ export interface Entry {
   listed: number;
   sentAt: number;
   expiresAt: number;
-  /** Tells this transmission from others of the same match. */
+  /** Tells this transmission from others of the same match. A delivery has `DELIVERY`. */
   fingerprint: string | null;
   /** Names what the sender authenticated with, never the secret itself. */
   credential: string | null;
@@ -65,6 +65,8 @@ export interface Entry {
   resolutions: string | null;
   /** The highest counter that came while the advice was not with the host. The limit counts on from it (A8). */
   limitFrom: number | null;
+  /** What is known of its kept advice, as JSON (K1). */
+  kept: string | null;
   /** When it was last retransmitted, or zero. Only `Store.tally` changes it. */
   readonly heardAt: number;
   /** From its summary. They tell apart advices that share a key because their match is not known (U1). */
@@ -101,6 +103,9 @@ export interface AuditNote {
   reason: string;
 }
 
+/** Who signs the notes that no person has made. */
+export const THE_PROXY = 'the proxy';
+
 /** A resolution, with the entry as it was before. */
 export interface PastResolution extends Pick<Entry, 'state' | 'listed' | 'code' | 'expiresAt'> {
   /** `isSynthesised`, under its stored name. */
@@ -122,13 +127,20 @@ export function resolutionsOf({ resolutions }: Pick<Entry, 'resolutions'>): Past
 /** The code with which a host says that a technical fault kept it from processing the advice. */
 export const TECH = 'TECH';
 
-export function isTech(entry: Entry): boolean {
+export function isTech(entry: Pick<Entry, 'state' | 'code'>): boolean {
   return hasResponse(entry) && entry.code === TECH;
 }
 
 /** The host has said what it made of the message. */
 export function isDelivered(entry: Entry): boolean {
   return hasResponse(entry) && !isTech(entry);
+}
+
+/** The fingerprint of an attempt that the proxy made by itself, with a kept advice (K3). The stores have an index on it. */
+export const DELIVERY = 'delivery';
+
+export function isDelivery({ fingerprint }: Pick<Entry, 'fingerprint'>): boolean {
+  return fingerprint === DELIVERY;
 }
 
 /** The codes with which a nexo host approves. */
@@ -145,7 +157,7 @@ export function mayBeApproved(entry: Pick<Entry, 'state' | 'code'>, approvals = 
 }
 
 /** The host has booked it, or may have. */
-export function mayBeBooked(entry: Entry): boolean {
+export function mayBeBooked(entry: Pick<Entry, 'state' | 'code'>): boolean {
   return reachedHost(entry) && !isTech(entry);
 }
 
@@ -181,6 +193,9 @@ export interface Write {
   hostTxId?: string;
   changedKey?: true;
   changedResponse?: true;
+  /** The bytes of a kept advice to add, and the ids of those to erase. */
+  added?: { id: number; sealed: Buffer };
+  erased?: number[];
   notes?: AuditNote[];
 }
 
@@ -244,6 +259,14 @@ export class MatchTransaction {
 
   learnHostTxId(entry: Entry, hostTxId: string): void {
     this.writeOf(entry).hostTxId = hostTxId;
+  }
+
+  addSealed(entry: Entry, id: number, sealed: Buffer): void {
+    this.writeOf(entry).added = { id, sealed };
+  }
+
+  eraseSealed(entry: Entry, id: number): void {
+    (this.writeOf(entry).erased ??= []).push(id);
   }
 
   note(entry: Entry, note: AuditNote): void {

@@ -24,4 +24,10 @@ export interface Keyring {
   /** `match` is from `matchOf`, and `time` is a date and time inside its text. That keeps messages of one moment together on disk. */
   identify(match: string, time: string | undefined): Identity;
   markKeys(copy: string, time: string | undefined): Keys;
+  /** Those of the store keys, newest first. */
+  readonly fingerprints: readonly string[];
+  /** For a kept advice, which the store key alone opens (K1). Gives the fingerprint of that key too. */
+  sealAdvice(plain: Buffer): { storeKey: string; sealed: Buffer };
+  /** Undefined if that key is gone, or the bytes are damaged. */
+  unsealAdvice(storeKey: string, sealed: Buffer): Buffer | undefined;
 }

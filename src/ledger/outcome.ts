@@ -1,5 +1,14 @@
-import { type Entry, type IncomingRecord, type MatchTransaction, isInFlight, isTech } from './entry.ts';
+import {
+  type Entry,
+  type IncomingRecord,
+  type MatchTransaction,
+  THE_PROXY,
+  isDelivery,
+  isInFlight,
+  isTech,
+} from './entry.ts';
 import type { HeldResponse, Identity } from './identity.ts';
+import { keptOf, updateKept } from './kept.ts';
 import { KNOWN_TO_EXIST } from './poll-schedule.ts';
 import { answer, leaveUnknown, listIfUndelivered, markNotProcessed } from './transitions.ts';
 
@@ -14,7 +23,7 @@ export type Outcome =
       isOverruled?: true;
       hostTxId?: string | null;
     }
-  | { kind: 'refused' }
+  | { kind: 'refused'; answer?: string }
   | { kind: 'unsent'; cause: string }
   | {
       kind: 'unknown';
@@ -80,6 +89,7 @@ export function recordOutcome(
     match.change(entry, { state: 'released' });
   }
 
+  const before = entry.state;
   if (outcome.kind === 'answered') {
     const response = outcome.keep && claim.identity.seal(entry.key, outcome.keep);
     // An entry that was resolved with TECH may have been let expire early.
@@ -95,5 +105,18 @@ export function recordOutcome(
     markNotProcessed(match, entry, outcome.kind);
     if (isAdvice) listIfUndelivered(match, entry);
   }
+  if (isDelivery(entry) && entry.state !== before) endDelivery(match, entry, outcome);
   return undefined;
+}
+
+function endDelivery(match: MatchTransaction, entry: Entry, outcome: Outcome): void {
+  match.note(entry, { action: 'delivery_ended', by: THE_PROXY, reason: describeOutcome(outcome) });
+  if (outcome.kind === 'answered') listIfUndelivered(match, entry);
+  if (outcome.kind !== 'unsent') updateKept(match, entry, { sends: (keptOf(entry)?.sends ?? 0) + 1 });
+}
+
+export function describeOutcome(outcome: Outcome): string {
+  if (outcome.kind === 'answered') return `the host answered ${outcome.code ?? 'with no code'}`;
+  if (outcome.kind === 'refused') return `the host refused it with ${outcome.answer}`;
+  return `${outcome.kind === 'unsent' ? 'it was not sent' : 'the outcome is unknown'}: ${outcome.cause}`;
 }

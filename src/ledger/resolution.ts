@@ -23,6 +23,10 @@ export type Resolution =
 
 export type Signature = Omit<AuditNote, 'action'> & Pick<PastResolution, 'run'>;
 
+export function signedNote(action: string, { by, reason }: Signature): AuditNote {
+  return { action, by: maskCardNumbers(by), reason: maskCardNumbers(reason) };
+}
+
 /** How many resolutions of one entry can be undone. */
 const MAX_REMEMBERED = 8;
 
@@ -62,7 +66,7 @@ export function resolve(
   retransmissions = 0,
 ): void {
   const { action } = resolution;
-  match.note(entry, { action, by: maskCardNumbers(signature.by), reason: maskCardNumbers(signature.reason) });
+  match.note(entry, signedNote(action, signature));
   if (action === 'reopen') return reopen(match, entry);
 
   // One line of the worklist stands for every open attempt of its match. The listed one is last, and so stays in view.

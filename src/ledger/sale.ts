@@ -1,7 +1,7 @@
 import { isSameMoney } from './money.ts';
 import { type AdviceType, type Summary, canonicalTime, plainNumber, typeOf } from './summary.ts';
 
-/** What an advice does, and which advices are of one sale. Nothing here bears on what is forwarded. */
+/** What an advice does, and which advices are of one sale. Nothing here bears on what a terminal's message gets. */
 
 /** Whether it takes back an earlier transaction. */
 export function undoes(summary: Pick<Summary, 'type' | 'function'>): boolean {
@@ -34,6 +34,26 @@ export function isSameSale(one: Summary, other: Summary): boolean {
   if (!haveOneTerminal(one, other)) return false;
   const [named, otherNamed] = [originalOf(one), originalOf(other)];
   return haveOneTxId(one, other) || names(named, other) || names(otherNamed, one) || names(named, otherNamed);
+}
+
+/** Two summaries of one sale share at least one of these. So may a few others, such as the sales of one order. */
+export function namesOfSale(summary: Summary): string[] {
+  return [summary, originalOf(summary)].flatMap((id) =>
+    [
+      ...(hasTxId(id) ? [[plainNumber(id.txRef), canonicalTime(id.txTime)]] : []),
+      ...(isHostTxId(id.hostTxId) ? [[id.hostTxId]] : []),
+    ].map((parts) => JSON.stringify([terminalOf(summary), ...parts])),
+  );
+}
+
+export function terminalOf({ poi, merchant }: Pick<Summary, 'poi' | 'merchant'>): string | null {
+  return poi ?? merchant;
+}
+
+export function hasTxId<Id extends Omit<TransactionId, 'hostTxId'>>(
+  id: Id,
+): id is Id & Record<'txRef' | 'txTime', string> {
+  return Boolean(id.txRef && id.txTime);
 }
 
 /** Which of a sale's advices a reversal or a cancellation takes back: that of its own `TxId`, or else the one it names. */
@@ -90,7 +110,7 @@ function haveOneTerminal(one: Booked, other: Booked): boolean {
 }
 
 function haveOneTxId(one: Omit<TransactionId, 'hostTxId'>, other: typeof one): boolean {
-  if (!one.txRef || !other.txRef || !one.txTime || !other.txTime) return false;
+  if (!hasTxId(one) || !hasTxId(other)) return false;
   return (
     plainNumber(one.txRef) === plainNumber(other.txRef) && canonicalTime(one.txTime) === canonicalTime(other.txTime)
   );

@@ -1,13 +1,17 @@
 import {
   type Entry,
   type IncomingRecord,
+  type Loss,
   type MatchTransaction,
   type MatchView,
   NEVER,
   type State,
   TECH,
+  THE_PROXY,
   hasResponse,
+  isApproved,
   isDelivered,
+  isDelivery,
   isHeld,
   isInFlight,
   isListed,
@@ -16,7 +20,7 @@ import {
   reachedHost,
   resolutionsOf,
 } from './entry.ts';
-import { parseTime } from './summary.ts';
+import { type Summary, parseTime } from './summary.ts';
 
 /** Past this many entries of one match, old ones keep only their summary, so that a look-up stays bounded. */
 const MAX_ENTRIES_OF_A_MATCH = 32;
@@ -101,7 +105,7 @@ export function doubtIfBeforeLoss(match: MatchTransaction, entry: Entry): void {
 
 function listAfterLoss(match: MatchTransaction, entry: Entry, reason: string): void {
   match.list(entry, 'unknown');
-  match.note(entry, { action: HELD_AFTER_LOSS, by: 'the proxy', reason });
+  match.note(entry, { action: HELD_AFTER_LOSS, by: THE_PROXY, reason });
 }
 
 /** One original may come behind the retransmission of `entry`, and this is it (A12). */
@@ -157,7 +161,9 @@ export function mayBeProcessed(match: MatchTransaction): boolean {
 }
 
 export function listIfUndelivered(match: MatchTransaction, entry: Entry): void {
-  if (!mayBeProcessed(match)) match.list(entry, 'undelivered');
+  // No terminal hears the answer to a delivery, so a person must.
+  const isDeclined = isDelivery(entry) && isDelivered(entry) && !match.entries.some((each) => isApproved(each));
+  if (isDeclined || !mayBeProcessed(match)) match.list(entry, 'undelivered');
 }
 
 /** Holds the response to one attempt. It never replaces a response that may have been replayed. */
@@ -249,6 +255,7 @@ function open(match: MatchTransaction, record: IncomingRecord, retentionMs: numb
       lateOriginal: null,
       resolutions: null,
       limitFrom: null,
+      kept: null,
       heardAt: 0,
       txTime: summary.txTime,
       amount: summary.amount,
@@ -288,7 +295,12 @@ function mayBeForgotten(
   if (!loss || retransmissionTime === null || !hasForgotten(match, retentionMs)) return false;
   if (match.held().length > 0) return false;
   if (match.entries.some((entry) => !reachedHost(entry) && !isFromBeforeLoss(match, entry))) return false;
-  return (parseTime(summary.txTime)?.ms ?? -Infinity) <= loss.on + TERMINAL_CLOCK_ERROR_MS;
+  return mayPredate(loss, summary);
+}
+
+/** Whether the sale may have been made before the loss ended. */
+export function mayPredate(loss: Loss, { txTime }: Pick<Summary, 'txTime'>): boolean {
+  return (parseTime(txTime)?.ms ?? -Infinity) <= loss.on + TERMINAL_CLOCK_ERROR_MS;
 }
 
 /** Whether its last try and its last resolution came before the loss, so that a later try may have been forgotten. */

@@ -9,7 +9,9 @@ import { FAULT_KINDS, type FaultKind } from '../store/faults.ts';
 import type { Log } from './log.ts';
 import {
   DECISIONS,
+  DELIVERY_OUTCOMES,
   type Decision,
+  type DeliveryOutcome,
   INCIDENTS,
   type Incident,
   MESSAGES,
@@ -43,6 +45,7 @@ export interface Snapshot {
   hostIsSick: boolean;
   advicesInFlight: number;
   advicesWaiting: number;
+  kept: { count: number; bytes: number } | undefined;
   routes: RouteState[];
 }
 
@@ -77,6 +80,12 @@ export class Metrics implements Monitor {
     ['kind', 'direction', 'currency'],
   );
   private readonly oldest = this.gauge('worklist_oldest_age_seconds', 'Age of the oldest entry on the worklist.');
+  private readonly kept = this.gauge('kept_advices', 'Advices that are kept for delivery.');
+  private readonly keptBytes = this.gauge('kept_size_bytes', 'The room that they count for.');
+  private readonly deliveries = new Counter({
+    ...this.options('deliveries_total', 'Deliveries of kept advices, by how they ended.'),
+    labelNames: ['outcome'],
+  });
   private readonly degraded = this.gauge('degraded', '1 while the store cannot record advices.');
   private readonly fault = this.gauge('store_fault', '1 for the cause of being degraded. The log has the cure.', [
     'cause',
@@ -134,6 +143,7 @@ export class Metrics implements Monitor {
       Object.entries(INCIDENTS).map(([name, help]) => [name, new Counter(this.options(`${name}_total`, help))]),
     ) as Record<Incident, Counter>;
     for (const kind of KINDS) this.byKind.set({ kind }, 0);
+    for (const outcome of DELIVERY_OUTCOMES) this.deliveries.inc({ outcome }, 0);
     this.setListedAmounts([]);
   }
 
@@ -145,6 +155,10 @@ export class Metrics implements Monitor {
   hostEnded(message: MessageLabel, outcome: Outcome['kind'], elapsedMs: number): void {
     this.outcomes[message][outcome] += 1;
     this.hostSeconds.observe(elapsedMs);
+  }
+
+  delivered(outcome: DeliveryOutcome): void {
+    this.deliveries.inc({ outcome });
   }
 
   committed(elapsedMs: number): void {
@@ -162,6 +176,8 @@ export class Metrics implements Monitor {
     this.buildInfo.set({ version, node, protocol, mode: snapshot.mode, store: storeKind }, 1);
     this.inFlight.set(snapshot.advicesInFlight);
     this.waiting.set(snapshot.advicesWaiting);
+    this.kept.set(snapshot.kept?.count ?? 0);
+    this.keptBytes.set(snapshot.kept?.bytes ?? 0);
     this.setRoutes(snapshot.routes);
     this.droppedLines.reset();
     for (const reason of ['backlog', 'flood'] as const)

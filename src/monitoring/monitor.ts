@@ -23,6 +23,9 @@ export const DECISIONS = [
 ] as const;
 export type Decision = (typeof DECISIONS)[number];
 
+export const DELIVERY_OUTCOMES = ['approved', 'declined', 'refused', 'unsent', 'unknown'] as const;
+export type DeliveryOutcome = (typeof DELIVERY_OUTCOMES)[number];
+
 /** Events with a counter each, named `nexo_once_<name>_total`. */
 export const INCIDENTS = {
   store_errors: 'Reads and writes of the store that failed.',
@@ -31,6 +34,7 @@ export const INCIDENTS = {
     'Duplicate marks that were not written, or were deleted early, for want of room or of a working store.',
   unlisted_undelivered:
     'Undelivered advices that are only in the log, because the worklist was full or the store was failing.',
+  unkept_advices: 'Transmissions that could not be kept for delivery, and kept advices erased for want of room.',
   stale_trailers: "Replays whose trailer was made for another KSN than the retransmission's.",
   unverified_originals: 'Advices that went to the host though their MAC did not verify under the configured key.',
   host_mac_matches: "Responses of the host whose MAC equals the proxy's own computation.",
@@ -59,6 +63,7 @@ export interface Monitor {
   /** `addedMs` is the time that the message spent in the proxy and not with the host. */
   decided(message: MessageLabel, decision: Decision, addedMs?: number): void;
   hostEnded(message: MessageLabel, outcome: Outcome['kind'], elapsedMs: number): void;
+  delivered(outcome: DeliveryOutcome): void;
   committed(elapsedMs: number): void;
   count(incident: Incident, amount?: number): void;
 }

@@ -1,3 +1,4 @@
+import { objectionToDelivery } from '../ledger/delivery.ts';
 import { type Resolution, objectionTo } from '../ledger/resolution.ts';
 import { undoneBy } from '../ledger/sale.ts';
 import { twinsOf } from '../pipeline/doubles.ts';
@@ -12,7 +13,8 @@ import { InputError, type TypedPeriod, periodOf } from './input.ts';
 import { type Line, linesOf } from './listing.ts';
 
 /** The period is that of arrival. Leading zeros and letter case do not count in ids. */
-export interface AdviceFilter extends Period, Omit<EntryFilter, 'ids' | 'listed' | 'sentBefore' | 'retriedSinceMs'> {
+export interface AdviceFilter
+  extends Period, Omit<EntryFilter, 'ids' | 'listed' | 'sentBefore' | 'retriedSinceMs' | 'isKept'> {
   id?: number | undefined;
 }
 
@@ -41,7 +43,8 @@ export function entryFilterOf({ id, ...rest }: AdviceFilter): EntryFilter {
 }
 
 /** Oldest first. A reference or an authorisation code finds the whole sale, as far as it arrived in the period (M2). */
-export async function* find({ search }: Books, filter: AdviceFilter): AsyncGenerator<Line> {
+export async function* find(books: Books, filter: AdviceFilter): AsyncGenerator<Line> {
+  const { search } = books;
   const { id, txRef, authCode, sinceMs = -Infinity, untilMs = Infinity } = filter;
   const isOfSale = id === undefined && (txRef ?? authCode) !== undefined;
   const shown = new Set<number>();
@@ -53,23 +56,23 @@ export async function* find({ search }: Books, filter: AdviceFilter): AsyncGener
         .filter((row) => row.arrivedAt >= sinceMs && row.arrivedAt < untilMs && !shown.has(row.id) && shown.add(row.id))
         .sort(byArrival);
     }
-    yield* await linesOf(search, rows);
+    yield* await linesOf(books, rows);
   }
 }
 
 /** Newest first. */
 export async function findPage(
-  { search }: Books,
+  books: Books,
   filter: AdviceFilter,
   { offset, limit }: Page,
 ): Promise<{ lines: Line[]; hasMore: boolean }> {
-  const rows = await search.page(entryFilterOf(filter), {
+  const rows = await books.search.page(entryFilterOf(filter), {
     sort: 'arrivedAt',
     descending: true,
     offset,
     limit: limit + 1,
   });
-  return { lines: await linesOf(search, rows.slice(0, limit)), hasMore: rows.length > limit };
+  return { lines: await linesOf(books, rows.slice(0, limit)), hasMore: rows.length > limit };
 }
 
 export interface TimelineEvent {
@@ -91,7 +94,7 @@ export interface AdviceDetails {
   undoing: Line[];
   timeline: TimelineEvent[];
   /** What can be done with it now. */
-  actions: Resolution['action'][];
+  actions: (Resolution['action'] | 'deliver')[];
 }
 
 const OUTCOMES: Record<Line['outcome'], string> = {
@@ -105,13 +108,14 @@ const OUTCOMES: Record<Line['outcome'], string> = {
   released: 'It was found not to be processed',
 };
 
-export async function adviceById({ search }: Books, id: number): Promise<AdviceDetails | undefined> {
+export async function adviceById(books: Books, id: number): Promise<AdviceDetails | undefined> {
+  const { search } = books;
   const [row] = await search.byIds([id]);
   if (!row) return undefined;
   const relatives = (await new Sales(search).relativesOf([row]))(row);
   const rows = [row, ...relatives.advice];
-  const lines = await linesOf(search, rows);
-  const sale = await linesOf(search, relatives.sale);
+  const lines = await linesOf(books, rows);
+  const sale = await linesOf(books, relatives.sale);
   const isUndoing = relatives.sale.map((other) => undoneBy(other, [row, ...relatives.sale]).includes(row));
   const twinIds = twinsOf(row, relatives).map((twin) => twin.id);
   const [line, ...related] = lines as [Line, ...Line[]];
@@ -124,8 +128,8 @@ export async function adviceById({ search }: Books, id: number): Promise<AdviceD
     twins: [...related, ...sale].filter((other) => twinIds.includes(other.id)),
     undoing: sale.filter((_, index) => isUndoing[index]),
     timeline: timeline.sort((a, b) => a.time.localeCompare(b.time)),
-    actions: (['processed', 'not_processed', 'close', 'reopen'] as const).filter(
-      (action) => objectionTo({ action }, row) === undefined,
+    actions: (['deliver', 'processed', 'not_processed', 'close', 'reopen'] as const).filter(
+      (action) => (action === 'deliver' ? objectionToDelivery(row) : objectionTo({ action }, row)) === undefined,
     ),
   };
 }

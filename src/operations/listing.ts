@@ -3,12 +3,14 @@ import { KINDS, type Kind, Listed, type State, resolutionsOf } from '../ledger/e
 import { type AdviceType, type Summary, typeOf } from '../ledger/summary.ts';
 import { isoTime } from '../runtime/clock.ts';
 import type { BatchRow } from '../store/sales.ts';
-import type { EntryRow, Search } from '../store/search.ts';
+import type { EntryRow } from '../store/search.ts';
+import type { Books } from './books.ts';
 import type { Listing } from './formats.ts';
 import { historiesOf } from './history.ts';
+import { type KeptFields, describeKept, keptFieldsOf } from './kept.ts';
 
 /** An advice as operators and their programs see it. The field names are a promise to users. */
-export interface Line extends Pick<Summary, Shown> {
+export interface Line extends Pick<Summary, Shown>, KeptFields {
   id: number;
   type: AdviceType | null;
   kind: Kind | null;
@@ -53,6 +55,7 @@ const CSV_COLUMNS = [
   ...(['id', 'kind', 'poi', 'initiator', 'function', 'xchgId', 'txRef', 'txTime', 'amount', 'currency'] as const),
   ...(['outcome', 'rspn', 'madeByProxy', 'retransmissions', 'arrivedAt', 'changedAt', 'audit'] as const),
   ...(['merchant', 'forwarded', 'stopped', 'wouldStop', 'type', 'authCode', 'hostTxId', 'inBatch', 'sale'] as const),
+  ...(['kept', 'dueAt', 'heldBack'] as const),
 ];
 const TABLE_COLUMNS = [
   ...(['id', 'kind', 'type', 'arrivedAt', 'txTime', 'poi', 'function', 'xchgId', 'txRef', 'amount'] as const),
@@ -79,8 +82,9 @@ export function inBatchOf(batchRows: BatchRow[]): InBatch | null {
 }
 
 /** One line for each row, in their order. */
-export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]> {
-  return (await historiesOf(search, rows)).map(({ entry: row, tries, sale, batchRows, ownNotes }) => {
+export async function linesOf(books: Books, rows: EntryRow[]): Promise<Line[]> {
+  const keptFields = await keptFieldsOf(books, rows);
+  return (await historiesOf(books.search, rows)).map(({ entry: row, tries, sale, batchRows, ownNotes }) => {
     const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, merchant, authCode, hostTxId } = row;
     const total = (countOf: (entry: EntryRow) => number | null): number | null =>
       tries.some(({ stopped }) => stopped === null) ? null : tries.reduce((sum, it) => sum + (countOf(it) ?? 0), 0);
@@ -109,6 +113,7 @@ export async function linesOf(search: Search, rows: EntryRow[]): Promise<Line[]>
       arrivedAt: isoTime(row.arrivedAt),
       changedAt: isoTime(row.changedAt),
       inBatch: inBatchOf(batchRows),
+      ...keptFields(row),
       sale: sale.map(briefly),
       audit: ownNotes.map(({ at, by, action, reason }) => ({ at: isoTime(at), by, action, reason })),
     };
@@ -139,7 +144,7 @@ export const ADVICE_LISTING: Listing<Line> = {
     };
     return columns.map((column) => cells[column]);
   },
-  notesOf: (line) => [...restOfSale(line), ...line.audit.map(describeNote)],
+  notesOf: (line) => [describeKept(line) ?? [], restOfSale(line), line.audit.map(describeNote)].flat(),
   whenEmpty: 'Nothing was found.',
 };
 

@@ -26,6 +26,8 @@ export interface Day {
 export interface Report extends Omit<Day, 'day'>, Pick<Doubles, 'byType' | 'unknown'> {
   since: string | null;
   until: string | null;
+  /** The kept advices that the proxy delivered in the period, and that the host approved (K3). */
+  delivered: Money;
   /** The whole worklist as it is now, whatever the period. */
   open: WorklistCounts;
   /** These three are over the whole days that the period touches. */
@@ -97,6 +99,8 @@ export async function report(books: Books, period: Period): Promise<Report> {
     [...days.values()].reduce((all, day) => all + day[name], 0);
   const countOf = (wanted: DailyCount): number => counts.find(({ name }) => name === wanted)?.count ?? 0;
   const { byType, unknown } = ofBothModes.doubles();
+  const delivered = new Totals();
+  for (const group of await search.deliveries(period)) if (isApproved(group)) delivered.add(group, group.count);
   const uncounted = { advices: entries, retransmissions };
   return {
     since: sinceMs === undefined ? null : isoTime(sinceMs),
@@ -106,6 +110,7 @@ export async function report(books: Books, period: Period): Promise<Report> {
     ...doublesIn(totals),
     byType,
     unknown,
+    delivered: delivered.money(),
     open: await worklistCounts(books),
     highestCounter: Math.max(0, ...counts.map(({ name }) => Number(/^counter_(\d+)$/.exec(name)?.[1] ?? 0))),
     batches: {

@@ -19,6 +19,7 @@ import type { Author, Run } from '../store/trail/trail.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
 import { InputError, type Justification, checkJustification } from './input.ts';
+import { describeToDeliver, toDeliverIfNotProcessed } from './kept.ts';
 import { linesOf, restOfSale } from './listing.ts';
 import { type Money, Totals } from './totals.ts';
 
@@ -27,7 +28,8 @@ import { type Money, Totals } from './totals.ts';
 /** Resolutions in one commit: enough to be quick, and too few to keep a running proxy's claims waiting. */
 const RESOLVED_AT_ONCE = 100;
 
-export const DONE: Record<Resolution['action'], string> = {
+export const DONE: Record<Resolution['action'] | 'deliver', string> = {
+  deliver: 'queued for delivery',
   processed: 'resolved as processed',
   not_processed: 'resolved as not processed',
   close: 'closed',
@@ -56,6 +58,10 @@ export interface Plan extends Money {
   objections: { id: number; objection: string }[];
   /** Of the entries that must not be booked by hand unchecked, since the host has more of their sale. */
   warnings: string[];
+  /** What it means for those that are kept. */
+  ofKept?: string | undefined;
+  /** Of a delivery, those that go only if a person overrules what holds them back. */
+  held?: number[];
 }
 
 /** What the host may have answered. The first is the default. */
@@ -71,8 +77,8 @@ export function resolutionOf(settings: Settings, action: Resolution['action'], r
   return { action, code, retentionMs: settings.retention };
 }
 
-export async function planOf({ search }: Books, ids: readonly number[], resolution: Resolution): Promise<Plan> {
-  const rows = new Map((await search.byIds(ids)).map((row) => [row.id, row]));
+export async function planOf(books: Books, ids: readonly number[], resolution: Resolution): Promise<Plan> {
+  const rows = new Map((await books.search.byIds(ids)).map((row) => [row.id, row]));
   const totals = new Totals();
   const objections = [];
   const fit: EntryRow[] = [];
@@ -83,7 +89,7 @@ export async function planOf({ search }: Books, ids: readonly number[], resoluti
     else if (row) fit.push(row);
   }
   for (const row of fit) totals.add(row);
-  const warnings = (await linesOf(search, fit)).flatMap((line) => {
+  const warnings = (await linesOf(books, fit)).flatMap((line) => {
     const rest = restOfSale(line);
     return rest.length > 0 ? `Entry ${line.id} is not all of its sale (${rest.join('; ')}).` : [];
   });
@@ -95,7 +101,16 @@ export async function planOf({ search }: Books, ids: readonly number[], resoluti
     close: 'They leave the worklist, and messages match as before.',
     reopen: 'Each is put back as it was before its last resolution.',
   }[resolution.action];
-  return { ...totals.money(), effect, objections, warnings };
+  return { ...totals.money(), effect, objections, warnings, ofKept: await describeKeptAmong(books, fit, resolution) };
+}
+
+async function describeKeptAmong(books: Books, rows: EntryRow[], resolution: Resolution): Promise<string | undefined> {
+  const { action } = resolution;
+  if (action === 'not_processed') return describeToDeliver(await toDeliverIfNotProcessed(books, rows));
+  const isErasing = action === 'close' || (action === 'processed' && resolution.code !== TECH);
+  const kept = rows.filter((row) => row.kept !== null).length;
+  if (!isErasing || kept === 0) return undefined;
+  return `This erases ${counted(kept, 'kept advice')}, which cannot then be delivered, even if this is undone.`;
 }
 
 export async function* resolveAll(books: Books, given: readonly number[], order: Order): AsyncGenerator<Result> {

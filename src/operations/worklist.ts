@@ -18,21 +18,21 @@ export interface WorklistCounts extends Money, Record<Kind, Money> {
 export const EVERY_KIND = Listed.unknown | Listed.undelivered | Listed.doubled;
 
 /** Oldest first, with one line for each kind that an entry is listed as. */
-export async function* worklist({ search }: Books, filter: WorklistFilter = {}): AsyncGenerator<Line> {
-  for await (const rows of search.entries(listedOf(filter))) {
-    for (const { kinds, ...line } of withKinds(await linesOf(search, rows), rows))
+export async function* worklist(books: Books, filter: WorklistFilter = {}): AsyncGenerator<Line> {
+  for await (const rows of books.search.entries(listedOf(filter))) {
+    for (const { kinds, ...line } of withKinds(await linesOf(books, rows), rows))
       for (const kind of kinds) if (kind === (filter.kind ?? kind)) yield { ...line, kind };
   }
 }
 
 /** One line for each entry. */
 export async function worklistPage(
-  { search }: Books,
+  books: Books,
   filter: WorklistFilter,
   page: Order & Page,
 ): Promise<{ lines: (Line & { kinds: Kind[] })[]; total: number }> {
-  const rows = await search.page(listedOf(filter), page);
-  return { lines: withKinds(await linesOf(search, rows), rows), total: await search.count(listedOf(filter)) };
+  const rows = await books.search.page(listedOf(filter), page);
+  return { lines: withKinds(await linesOf(books, rows), rows), total: await books.search.count(listedOf(filter)) };
 }
 
 export async function worklistCounts({ search }: Books, filter: AdviceFilter = {}): Promise<WorklistCounts> {

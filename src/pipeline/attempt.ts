@@ -1,4 +1,4 @@
-import type { Entry } from '../ledger/entry.ts';
+import { type Entry, TECH } from '../ledger/entry.ts';
 import { type Claim, type Outcome, isFinal } from '../ledger/outcome.ts';
 import { markSent } from '../ledger/transitions.ts';
 import type { Sent } from '../protocols/handled.ts';
@@ -7,6 +7,7 @@ import type { Timer } from '../runtime/clock.ts';
 import type { Call, Unsent } from '../transport/handler.ts';
 import type { HostReply } from '../transport/wire.ts';
 import type { Job } from './job.ts';
+import { keep } from './keep.ts';
 import type { RunningAttempt } from './recorder.ts';
 
 /** One claim that this proxy sends, from its commit until its outcome has been offered to the store. */
@@ -87,6 +88,7 @@ export class Attempt implements RunningAttempt {
     job.releaseCall();
     job.context.monitor.hostEnded(job.label, outcome.kind, hostMs);
     await job.recorder.recordOutcome(claim, outcome, this.takeKnown());
+    if (outcome.kind !== 'answered' || outcome.code === TECH) await keep(job);
     job.recorder.end(claim);
     job.hasSent = true;
     if (claim.isResend && (outcome.kind === 'answered' || outcome.kind === 'unknown'))

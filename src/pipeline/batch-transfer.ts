@@ -1,7 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import { NO_BATCH_RESULT } from '../ledger/doubles.ts';
-import { captures, repeats } from '../ledger/sale.ts';
+import { captures, repeats, terminalOf } from '../ledger/sale.ts';
 import { canonicalTime, plainNumber } from '../ledger/summary.ts';
 import type { BatchItem, BatchProtocol } from '../protocols/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
@@ -64,7 +65,20 @@ export class BatchTransfer {
 
   /** Resolves once all is stored, with the reason why the batch could not be read whole, if there is one. */
   async run(request: Copy, result: Promise<BatchCallResult>): Promise<string | undefined> {
+    const { recorder } = this;
+    // Until it has been read whole it may have any sale, and that stands if the proxy dies first (K2).
+    const unread = { source: 'unread_batch', name: randomUUID() } as const;
+    recorder.mark(unread);
+    void recorder.store.saleMarksWritten();
+    const fault = await this.record(request, result);
+    if (fault === undefined) recorder.mark({ ...unread, seenAt: null });
+    await recorder.store.saleMarksWritten();
+    return fault;
+  }
+
+  private async record(request: Copy, result: Promise<BatchCallResult>): Promise<string | undefined> {
     const { store, unchecked } = this.recorder;
+    const beganAt = store.backend.nowMs();
     store.countToday('batch_transfers');
     const [readFault, mayHave] = await Promise.all([
       this.readRequest(request),
@@ -87,7 +101,7 @@ export class BatchTransfer {
       await store.recordBatch(entries, []);
       for (const { entryId, doubles } of some) if (doubles) unchecked.push(entryId);
     }
-    const terminals = fault === undefined ? [...this.terminals] : [];
+    const terminals = fault === undefined ? Array.from(this.terminals, (poi) => ({ poi, beganAt })) : [];
     while (terminals.length > 0) await store.recordBatch([], terminals.splice(-STORED_AT_ONCE));
     return fault;
   }
@@ -104,8 +118,10 @@ export class BatchTransfer {
   private async add(items: BatchItem[]): Promise<void> {
     for (const item of items) {
       if (item.kind === 'data_set') this.dataSets.push(item);
-      const terminal = item.kind === 'entry' ? (item.summary.poi ?? item.summary.merchant) : null;
+      if (item.kind !== 'entry') continue;
+      const terminal = terminalOf(item.summary);
       if (terminal !== null) this.terminals.add(terminal);
+      this.recorder.markSale('batch', item.summary);
     }
     const entries = items.filter((item) => item.kind === 'entry');
     this.recorder.store.countToday('batch_entries', entries.length);

@@ -1,3 +1,4 @@
+import type { DeliverySettings } from '../ledger/delivery.ts';
 import type { PollSettings } from '../ledger/poll-schedule.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import type { Clock } from '../runtime/clock.ts';
@@ -16,6 +17,7 @@ export interface PipelineContext {
   readonly upstream: Upstream;
   /** Whether to record and count, but forward everything (R1). */
   observes: boolean;
+  delivery: DeliverySettings;
   /** Whether other proxies may use the same store. */
   readonly hasReplicas: boolean;
   readonly holdMs: number;

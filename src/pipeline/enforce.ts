@@ -1,4 +1,4 @@
-import { type Entry, type MatchTransaction, isInFlight } from '../ledger/entry.ts';
+import { type Entry, type MatchTransaction, isDelivered, isInFlight } from '../ledger/entry.ts';
 import type { Claim } from '../ledger/outcome.ts';
 import { claim, holdIfForgotten, reclaim, turnAway } from '../ledger/transitions.ts';
 import type { Handled } from '../protocols/handled.ts';
@@ -9,6 +9,7 @@ import type { Call, Unsent } from '../transport/handler.ts';
 import { REQUEST_BUDGET } from '../transport/memory.ts';
 import { Attempt } from './attempt.ts';
 import type { Job, Step } from './job.ts';
+import { keep, sealed } from './keep.ts';
 
 /** An advice that has no connection by then is stored as `waiting`, so that its retransmissions find it. */
 const CONNECT_WAIT_MS = 100;
@@ -22,6 +23,7 @@ type Next = Handled | 'decide_again';
 /**
  * Carries an advice or a payment to the host at most once: decide, connect, claim, send, record, reply.
  * The rules decide on the entries of its match, and decide again after anything that the message has waited for.
+ * The message is a terminal's or an application's, or else a kept advice that `deliverer.ts` has found to be due.
  */
 export async function enforce(job: Job): Promise<Handled> {
   if (job.isAdvice) return loop(job);
@@ -78,8 +80,11 @@ async function carryOut(job: Job, action: Action<unknown>): Promise<Next> {
     case 'send':
     case 'resend':
       return connect(job);
-    case 'answer':
-      return job.countAnswer(action.entry, await job.reply(action));
+    case 'answer': {
+      const handled = await job.reply(action);
+      if (handled.decision !== 'invalid' && !(action.entry && isDelivered(action.entry))) await keep(job);
+      return job.countAnswer(action.entry, handled);
+    }
     case 'wait':
       return waitForOutcome(job, action.entry);
     case 'ask_status': {
@@ -105,8 +110,9 @@ async function connect(job: Job): Promise<Next> {
   if (job.isAdvice && !job.breaker.admits(job.poi)) return notSent(job, HOST_IS_SICK);
   const call = job.request.upstream.call(job.request, 'advice');
   job.acquire(call);
-  // What waits is held in memory, so the queue ends where the memory for messages does. A payment never waits.
-  const mayWait = job.isAdvice && !REQUEST_BUDGET.isSpent;
+  // What waits is held in memory, so the queue ends where the memory for messages does. A payment never waits,
+  // and a delivery leaves the queue to live advices.
+  const mayWait = job.isAdvice && !job.isDelivery && !REQUEST_BUDGET.isSpent;
   if (call.isQueued) return mayWait ? 'decide_again' : notSent(job, QUEUE_IS_FULL);
 
   const dialled = await (mayWait ? within(job.context.clock, CONNECT_WAIT_MS, call.whenReady()) : call.whenReady());
@@ -121,7 +127,8 @@ async function connect(job: Job): Promise<Next> {
  */
 async function send(job: Job, claimed: Claim, call: Call): Promise<Next> {
   const attempt = new Attempt(job, claimed);
-  const unsent = claimed.entry.state === 'waiting' ? await waitForRoom(job, attempt, call) : undefined;
+  const delay = claimed.entry.state === 'waiting' ? waitForRoom(job, attempt, call) : job.objectionTo?.(claimed);
+  const unsent = delay && (await delay);
   const sent = await attempt.record(unsent ? { outcome: unsent } : await attempt.send(call));
   // A resend that fails says nothing of the first attempt.
   const isUnknown = sent.outcome.kind === 'unknown' || (claimed.isResend && sent.outcome.kind !== 'answered');
@@ -153,6 +160,8 @@ async function waitForOutcome(job: Job, entry: Entry): Promise<Next> {
   if (stillOpen.decision !== 'pending') return stillOpen;
   job.countRetransmission(entry);
   if (!isInFlight(entry)) job.poll(entry);
+  if (!job.hasWaited) await keep(job);
+  job.hasWaited = true;
   await job.nextChange(entry);
   return job.isWaiting ? 'decide_again' : job.countAnswer(entry, stillOpen);
 }
@@ -162,14 +171,16 @@ async function notSent(job: Job, outcome: Unsent): Promise<Handled> {
   job.releaseCall();
   // The first send is still in doubt, so its sender must not hear that nothing was sent.
   if (job.lastAction?.kind === 'resend') return job.reply({ kind: 'still_open' });
-  await job.recorder.turnAway(job.record, 'unsent');
+  if (!job.isDelivery) await job.recorder.turnAway(job.record, 'unsent');
+  await keep(job);
   return job.reply({ kind: 'sent', sent: { outcome, isQueueFull: outcome === QUEUE_IS_FULL } });
 }
 
 /** Nothing is sent that cannot be recorded. An advice is noted outside the store, to be listed later. */
 async function withoutStore(job: Job): Promise<Handled> {
   const { summary, retransmissionTime, ownKeys: keys } = job.record;
-  if (job.isAdvice) await job.context.pending.keepNote(keys[0], { state: 'unsent', summary, retransmissionTime, keys });
+  const note = { state: 'unsent', summary, retransmissionTime, keys } as const;
+  if (job.isAdvice && !job.isDelivery) await job.context.pending.keepNote(keys[0], note, await sealed(job));
   // A sender whose own message has left must not be told that it was not sent.
   return job.reply({ kind: job.lastSent ? 'still_open' : 'store_failed' });
 }

@@ -108,7 +108,7 @@ export async function reviewAfterLoss(store: Store, loss: Loss | undefined): Pro
   await changeEach(store, some, doubtIfBeforeLoss);
 }
 
-async function changeEach(
+export async function changeEach(
   store: Store,
   entries: EntryRef[],
   change: (match: MatchTransaction, entry: Entry) => void,

@@ -7,10 +7,11 @@ import type { Handled, Sent } from '../protocols/handled.ts';
 import type { Action, Ending, History, Protocol, RecordedMessage, StatusResult } from '../protocols/protocol.ts';
 import { within } from '../runtime/clock.ts';
 import { StoreError } from '../store/faults.ts';
-import type { Call, Inbound } from '../transport/handler.ts';
+import type { Call, Inbound, Unsent } from '../transport/handler.ts';
 import type { CircuitBreaker } from './circuit-breaker.ts';
 import type { PipelineContext } from './context.ts';
 import type { Recorder } from './recorder.ts';
+import type { PipelineRoute } from './routes.ts';
 
 /** The schemas allow three digits, so this stands for any longer counter. */
 const MAX_COUNTER = 1000;
@@ -25,8 +26,7 @@ export interface Arrival {
   request: Inbound;
   label: MessageLabel;
   observes: boolean;
-  /** That of its route. */
-  breaker: CircuitBreaker;
+  route: PipelineRoute;
   startedAt: number;
 }
 
@@ -41,14 +41,18 @@ export interface Step {
 export class Job implements History {
   readonly request: Inbound;
   readonly label: MessageLabel;
+  readonly route: PipelineRoute;
   readonly breaker: CircuitBreaker;
   readonly record: IncomingRecord;
   readonly poi: string | null;
   readonly isAdvice: boolean;
   readonly isOriginal: boolean;
+  /** Whether the proxy sends it by itself. It is listed and kept already, and waits for nothing. */
+  readonly isDelivery: boolean = false;
   isCopy = false;
   wasTurnedAway = false;
   hasSent = false;
+  hasWaited = false;
   since: number | undefined;
   lastAction: Action<unknown> | undefined;
   lastSent: Sent | undefined;
@@ -65,7 +69,7 @@ export class Job implements History {
   private resume: (() => void) | undefined;
 
   constructor(
-    { request, label, breaker }: Arrival,
+    { request, label, route }: Arrival,
     readonly message: RecordedMessage,
     readonly protocol: Protocol,
     readonly recorder: Recorder,
@@ -73,7 +77,8 @@ export class Job implements History {
   ) {
     this.request = request;
     this.label = label;
-    this.breaker = breaker;
+    this.route = route;
+    this.breaker = route.breaker;
     this.record = message.record;
     this.poi = this.record.summary.poi;
     this.isAdvice = this.record.sender === 'terminal';
@@ -140,6 +145,9 @@ export class Job implements History {
     if (!entry) return { action, nowMs };
     return { action, nowMs, claim: { record, identity, entry, isResend, isOnlyEntry: match.entries.length === 1 } };
   }
+
+  /** The last word on a claim, before its message is sent. */
+  objectionTo?(claim: Claim): Promise<Unsent | undefined>;
 
   reply(ending: Ending<unknown>): Promise<Handled> {
     return this.protocol.reply(this.message, ending);

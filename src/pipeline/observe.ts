@@ -27,6 +27,7 @@ export async function observe(job: Job): Promise<Handled> {
     return { decision, reply: handled.reply, hostMs: handled.hostMs };
   } catch (error) {
     if (!(error instanceof StoreError)) throw error;
+    job.recorder.markGap();
     return { ...(await relay(job.context, job.request)), decision: 'unavailable', cause: error.message };
   } finally {
     job.close();

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Keys } from '../ledger/identity.ts';
+import type { SealedAdvice } from '../ledger/kept.ts';
 import type { Claim, Outcome } from '../ledger/outcome.ts';
 import { type Summary, summaryText } from '../ledger/summary.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
@@ -18,14 +19,19 @@ const NOTE_WAIT_MS = 1000;
 const NOTES_AT_STOP_MS = 3000;
 /** A stop gives up after so many tries in a row that store nothing. One may fail only for a dead connection. */
 const FAILURES_AT_STOP = 3;
+/** Of the kept advices in notes, which are in memory too. */
+const MAX_SEALED_BYTES = 64 * 1024 * 1024;
 
-/** What is kept of an advice that was turned away. It holds no card data, and no hash that is not keyed. */
+/** What is noted of an advice that was turned away. It holds no card data in clear, and no hash that is not keyed. */
 export interface Note {
-  state: 'unsent' | 'unreadable';
+  /** With `kept`, its entry is written apart, and only the advice itself is still to be kept. */
+  state: 'unsent' | 'unreadable' | 'kept';
   summary: Summary;
   retransmissionTime: string | null;
   /** Of its match, if the advice could be read and the store key was at hand. */
   keys?: Keys | undefined;
+  /** With its bytes in base64. */
+  advice?: (Omit<SealedAdvice, 'sealed'> & { sealed: string }) | undefined;
 }
 
 export type AttemptWrite =
@@ -41,6 +47,7 @@ export class PendingWrites {
   /** In the order in which they are tried. */
   readonly writes = new Map<string, PendingWrite>();
   private notesLeft = 0;
+  private sealedBytes = 0;
   private readonly onlyInMemory = new Set<Note>();
   /** The summary text of each note since there were last none left. */
   private readonly noted = new Set<string>();
@@ -61,7 +68,7 @@ export class PendingWrites {
   }
 
   /** The store is open. Lists what earlier processes and this one have noted. */
-  async start(store: (write: PendingWrite) => Promise<void>): Promise<void> {
+  async start(store: (write: PendingWrite) => Promise<void>, onEarlierNotes?: () => void): Promise<void> {
     const reading = this.notes.read().catch((error: unknown) => {
       this.monitor.log.error({ cause: causeOf(error) }, 'the notes of advices that were turned away cannot be read');
       return [];
@@ -69,6 +76,7 @@ export class PendingWrites {
     [this.store, this.reading] = [store, reading];
     const earlier = await reading;
     this.reading = undefined;
+    if (earlier.length > 0) onEarlierNotes?.();
     // They are older, and what an advice's first transmission was decides what a loss of the store means for it (S5).
     const own = [...this.writes];
     for (const note of earlier) this.add({ kind: 'note', id: randomUUID(), note });
@@ -108,11 +116,13 @@ export class PendingWrites {
     await this.keepNote(id, note);
   }
 
-  async keepNote(id: string, { state, summary, retransmissionTime, keys }: Note): Promise<void> {
+  async keepNote(id: string, { state, summary, retransmissionTime, keys }: Note, kept?: SealedAdvice): Promise<void> {
     if (this.writes.has(`note ${id}`)) return;
     if (this.notesLeft >= MAX_UNDELIVERED) return this.monitor.count('unlisted_undelivered');
     // A copy, since the summary's strings keep the whole message alive.
-    const note = { state, summary: structuredClone(summary), retransmissionTime, keys };
+    const note: Note = { state, summary: structuredClone(summary), retransmissionTime, keys };
+    if (kept && (this.sealedBytes += kept.sealed.length) > MAX_SEALED_BYTES) this.monitor.count('unkept_advices');
+    else if (kept) note.advice = { ...kept, sealed: kept.sealed.toString('base64') };
     this.add({ kind: 'note', id, note });
     this.onlyInMemory.add(note);
     const appending = this.notes.append(note).then(
@@ -166,6 +176,7 @@ export class PendingWrites {
     this.onlyInMemory.delete(write.note);
     if (--this.notesLeft > 0) return;
     this.noted.clear();
+    this.sealedBytes = 0;
     this.notes.clear().catch(() => undefined);
   }
 

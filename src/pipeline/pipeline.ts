@@ -13,6 +13,7 @@ import { enforce } from './enforce.ts';
 import { type Arrival, Job } from './job.ts';
 import { observe } from './observe.ts';
 import type { Recorder } from './recorder.ts';
+import type { PipelineRoute } from './routes.ts';
 
 const FIRST_BACKOFF_MS = 200;
 
@@ -21,11 +22,13 @@ const FIRST_BACKOFF_MS = 200;
  * copy. An advice or a payment is recorded on its way: see `enforce.ts`, and `observe.ts` for the other mode.
  */
 export class Pipeline {
+  readonly routes: PipelineRoute[] = [];
   private readonly backlog: Backlog;
-  private readonly breakers: CircuitBreaker[] = [];
   private readonly batches = new Set<Promise<unknown>>();
   /** Undefined while the store cannot be opened (S4). */
   private recorder: Recorder | undefined;
+  /** Whether something that could hold back a delivery has passed meanwhile. */
+  private hasGap = false;
 
   constructor(
     private readonly protocol: Protocol,
@@ -35,27 +38,36 @@ export class Pipeline {
   }
 
   get isHostSick(): boolean {
-    return this.breakers.some((breaker) => breaker.isOpen);
+    return this.routes.some(({ breaker }) => breaker.isOpen);
   }
 
   useRecorder(recorder: Recorder): void {
     this.recorder = recorder;
-    void this.context.pending.start((write) => recorder.write(write));
+    if (this.hasGap) recorder.markGap();
+    // A process that left notes had a failing store, and so may have left marks unwritten.
+    void this.context.pending.start(
+      (write) => recorder.write(write),
+      () => recorder.markGap(),
+    );
   }
 
   /**
    * For one route, whose host is well or sick by itself. `store.handover` is set while the last proxy is ending and
    * still has the store. Advices then wait for it, and all else passes (H13).
    */
-  createHandler(store: { readonly handover?: Promise<void> | undefined } = {}): Handler {
-    const breaker = new CircuitBreaker(this.context.clock);
-    this.breakers.push(breaker);
-    return (request) => this.handle(request, breaker, request.truncated ? undefined : store.handover);
+  createHandler(
+    store: { readonly handover?: Promise<void> | undefined } = {},
+    forDeliveries: Omit<PipelineRoute, 'breaker'> = {},
+  ): Handler {
+    const route = { ...forDeliveries, breaker: new CircuitBreaker(this.context.clock) };
+    this.routes.push(route);
+    return (request) => this.handle(request, route, request.truncated ? undefined : store.handover);
   }
 
   /** For a batch transfer, which passes whatever comes of this. Gives the reason if it could not be read. */
   async readBatch(request: Copy, result: Promise<BatchCallResult>): Promise<string | undefined> {
     const { protocol, recorder } = this;
+    if (!recorder) this.markGap();
     if (!protocol.batches || !recorder) return 'the store is not open';
     const reading = new BatchTransfer(protocol.batches, recorder).run(request, result);
     this.batches.add(reading);
@@ -67,16 +79,17 @@ export class Pipeline {
     return Promise.allSettled(this.batches);
   }
 
-  private handle(request: Inbound, breaker: CircuitBreaker, handover?: Promise<void>): Promise<Reply> | undefined {
+  private handle(request: Inbound, route: PipelineRoute, handover?: Promise<void>): Promise<Reply> | undefined {
     const { clock, observes } = this.context;
     const startedAt = clock.monotonicMs();
     this.backlog.noteArrival();
     const reading = this.protocol.read(request, this.recorder?.keyring);
+    if (this.context.delivery.mode !== 'off') this.markIfCancellation(request);
     if (!reading) return undefined;
     // A whole advice never passes untouched.
     if (handover && reading.kind === 'recorded')
-      return handover.then(() => this.handle(request, breaker) as Promise<Reply>);
-    const arrival = { request, label: reading.label, observes, breaker, startedAt };
+      return handover.then(() => this.handle(request, route) as Promise<Reply>);
+    const arrival = { request, label: reading.label, observes, route, startedAt };
     if (reading.kind === 'request')
       return this.carryRequest(reading, arrival).then((handled) => this.report(arrival, reading.fields, handled));
     const replying = this.carryRecorded(reading, arrival);
@@ -99,8 +112,24 @@ export class Pipeline {
     if (!observes && summary && note) await this.context.pending.listNote(note.id, { ...note, summary });
     if (observes && handled.decision === 'invalid')
       this.recorder?.store.countToday(request.truncated === 'oversize' ? 'too_large' : 'unreadable');
+    if (observes) this.markGap();
     if (!observes || request.truncated) return handled;
     return { ...handled, ...(await relay(this.context, request)), cause: handled.cause };
+  }
+
+  /** The request does not wait for it. It is written at once, since a crash until then would lose it. */
+  private markIfCancellation(request: Inbound): void {
+    const mark = (summary: Summary): Promise<void> | void => {
+      if (!this.recorder) return this.markGap();
+      this.recorder.markSale('cancellation_request', summary);
+      return this.recorder.store.saleMarksWritten();
+    };
+    this.protocol.saleCancelledBy?.(request)?.then(mark, () => this.markGap());
+  }
+
+  private markGap(): void {
+    this.hasGap = true;
+    this.recorder?.markGap();
   }
 
   /** Refuses an exact copy, and sends anything else to the host, whatever state the store is in. */

@@ -2,11 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { type Entry, type IncomingRecord, type MatchTransaction, isInFlight } from '../ledger/entry.ts';
 import type { Keyring, Keys } from '../ledger/identity.ts';
+import { type SealedAdvice, keep } from '../ledger/kept.ts';
 import { type Claim, type Outcome, recordOutcome } from '../ledger/outcome.ts';
-import { isSameAdvice, summaryKeys } from '../ledger/summary.ts';
+import { namesOfSale } from '../ledger/sale.ts';
+import { type Summary, isSameAdvice, summaryKeys } from '../ledger/summary.ts';
 import { mayBeProcessed, turnAway } from '../ledger/transitions.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { within } from '../runtime/clock.ts';
+import type { SaleMark } from '../store/commit.ts';
 import type { Store } from '../store/store.ts';
 import type { Call } from '../transport/handler.ts';
 import type { HostReply } from '../transport/wire.ts';
@@ -33,6 +36,8 @@ export class Recorder {
   readonly poller: Poller;
   /** The number of undelivered advices on the worklist, corrected by each look at the store. */
   undelivered = 0;
+  /** How many more bytes may be kept, corrected likewise. */
+  keptRoomBytes = Infinity;
   /** The entries whose sales are still to be checked for doubles. */
   readonly unchecked: number[] = [];
   /** By number. A Map links each table that it outgrows to the next, which keeps ended attempts until a full GC. */
@@ -111,6 +116,31 @@ export class Recorder {
     return this.update(record, (match) => turnAway(match, record, this.retentionMs, state));
   }
 
+  /** Keeps a transmission with its advice's entry, if that is listed or in flight (K1). */
+  keep(record: IncomingRecord, advice: SealedAdvice): Promise<void> {
+    const takeRoom = (bytes: number): boolean => {
+      const fits = bytes <= Math.max(0, this.keptRoomBytes);
+      if (fits) this.keptRoomBytes -= bytes;
+      else this.context.monitor.count('unkept_advices');
+      return fits;
+    };
+    return this.update(record, (match) => keep(match, advice, takeRoom));
+  }
+
+  /** For what passes with no entry, and must hold back the delivery of its sale (K4). */
+  markSale(source: 'batch' | 'cancellation_request', summary: Summary): void {
+    if (this.context.delivery.mode !== 'off') for (const name of namesOfSale(summary)) this.mark({ source, name });
+  }
+
+  /** Something has reached the host unseen, so all that is kept by now is left to a person (K2). */
+  markGap(): void {
+    this.mark({ source: 'gap', name: '' });
+  }
+
+  mark({ source, name, seenAt = this.store.backend.nowMs() }: Omit<SaleMark, 'seenAt'> & Partial<SaleMark>): void {
+    if (this.context.delivery.mode !== 'off') this.store.addSaleMark({ source, name, seenAt });
+  }
+
   async write(write: PendingWrite, expected?: Entry[]): Promise<void> {
     if (write.kind === 'note') return this.listNote(write.note);
     await this.update(write.claim.record, (match) => this.apply(match, write), expected);
@@ -172,7 +202,7 @@ export class Recorder {
     );
   }
 
-  private async listNote({ state, summary, retransmissionTime, keys }: Note): Promise<void> {
+  private async listNote({ state, summary, retransmissionTime, keys, advice }: Note): Promise<void> {
     const bySummary = summaryKeys(summary, this.keyring);
     const ownKeys = keys ?? bySummary ?? this.keyring.identify(randomUUID(), undefined).keys;
     const keysNow = async (): Promise<Keys> => {
@@ -194,7 +224,9 @@ export class Recorder {
       credential: null,
       sender: 'terminal',
     };
-    await this.turnAway(incoming, state);
+    if (state !== 'kept') await this.turnAway(incoming, state);
+    if (advice && this.context.delivery.mode !== 'off')
+      await this.keep(incoming, { ...advice, sealed: Buffer.from(advice.sealed, 'base64') });
     // A retransmission may have been sent and answered between the look-up and the commit.
     const later = await keysNow();
     if (later.some((key) => !incoming.keys.includes(key)))

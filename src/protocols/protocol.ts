@@ -23,6 +23,10 @@ export interface Protocol<Message extends RecordedMessage = RecordedMessage, Ans
   reply(message: Message, ending: Ending<Answer>): Promise<Handled>;
   /** How to ask about an unknown entry, if that can be done. After a restart there is no message. */
   statusCall(summary: Summary, message?: Message): StatusCall | undefined;
+  /** Only a protocol that has this is ever kept for delivery (K1). The objection quotes nothing. */
+  checkForKeeping?(message: Message): Promise<{ isVerified: boolean } | { objection: string }>;
+  /** What a request says of the sale that it asks to cancel, if it is such a request (K4). */
+  saleCancelledBy?(request: Inbound): Promise<Summary> | undefined;
 }
 
 export type BatchSide = 'request' | 'reply';

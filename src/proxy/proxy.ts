@@ -7,8 +7,10 @@ import { Metrics } from '../monitoring/metrics.ts';
 import type { Phase } from '../monitoring/monitor.ts';
 import { createAdminServer } from '../monitoring/server.ts';
 import type { PipelineContext } from '../pipeline/context.ts';
+import { Deliverer } from '../pipeline/deliverer.ts';
 import { PendingWrites } from '../pipeline/pending-writes.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
+import type { PipelineRoute } from '../pipeline/routes.ts';
 import { NexoProtocol } from '../protocols/nexo/protocol.ts';
 import type { Protocol } from '../protocols/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
@@ -16,8 +18,7 @@ import { type Clock, systemClock, within } from '../runtime/clock.ts';
 import { NoteFile } from '../store/note-file.ts';
 import { addressOf } from '../transport/dialer.ts';
 import { Hosts } from '../transport/hosts.ts';
-import { ownUpstream } from '../transport/http/call.ts';
-import { Route, bind, connectionsThatFit, drainRoutes } from '../transport/route.ts';
+import { Route, bind, connectionsThatFit, drainRoutes, ownUpstream } from '../transport/route.ts';
 import { Limit } from '../transport/scheduler.ts';
 import { NOT_PARSED } from '../transport/wire.ts';
 import { socketsFor } from './inherited-sockets.ts';
@@ -70,6 +71,8 @@ export class RunningProxy {
   /** The host of `statusUrl`, which no listener leads to. */
   private readonly statusHost: Hosts | undefined;
   private readonly admin: Server;
+  /** Undefined while the store is not open. */
+  private deliverer: Deliverer | undefined;
   private draining: Promise<void> | undefined;
   private stopping: Promise<void> | undefined;
 
@@ -94,6 +97,7 @@ export class RunningProxy {
         return ownUpstream(statusHost());
       },
       observes: settings.mode === 'observe',
+      delivery: { mode: settings.delivery, afterMs: settings.deliverAfter },
       hasReplicas: settings.store.url !== undefined,
       holdMs: settings.hold,
       retentionMs: settings.retention,
@@ -104,6 +108,10 @@ export class RunningProxy {
     this.keeper = new StoreKeeper(configuration, this.context, (recorder) => {
       this.pipeline.useRecorder(recorder);
       if (settings.statusUrl) recorder.poller.watchWorklist(protocol);
+      if (this.draining) return;
+      const parts = { protocol, recorder, context: this.context, routes: this.pipeline.routes };
+      this.deliverer = new Deliverer(parts, settings.summaryRetention);
+      void this.deliverer.refresh();
     });
     this.routes = this.createRoutes();
     this.admin = createAdminServer({ phase: () => this.phase, metrics: () => this.metrics() }, clock);
@@ -139,13 +147,18 @@ export class RunningProxy {
     if (this.protocol instanceof NexoProtocol) this.protocol.settings = live.nexo;
     for (const [index, options] of live.routes.entries()) this.routes[index]?.update(options);
     if (live.statusHost) this.statusHost?.use(live.statusHost);
-    this.context.observes = configuration.settings.mode === 'observe';
+    const { mode, delivery, deliverAfter } = configuration.settings;
+    this.context.observes = mode === 'observe';
+    this.context.delivery = { mode: delivery, afterMs: deliverAfter };
+    void this.deliverer?.refresh();
     void this.keeper.recordReload(configuration);
   }
 
   /** Whether they had changed. Throws, and changes nothing, if they do not fit the store. */
-  reloadStoreKeys(): Promise<boolean> {
-    return this.keeper.reloadKeys();
+  async reloadStoreKeys(): Promise<boolean> {
+    const hasChanged = await this.keeper.reloadKeys();
+    if (hasChanged) void this.deliverer?.refresh();
+    return hasChanged;
   }
 
   /** Serves what is in flight, and then closes the routes (H13). The probes stay up. */
@@ -161,7 +174,10 @@ export class RunningProxy {
   private async runDrain(): Promise<void> {
     this.phase = 'draining';
     this.keeper.announceEnd();
-    await drainRoutes(this.routes, this.settings.limits.drain, this.clock, this.monitor);
+    const { drain } = this.settings.limits;
+    const delivering = this.deliverer && within(this.clock, drain, this.deliverer.stop());
+    await drainRoutes(this.routes, drain, this.clock, this.monitor);
+    await delivering;
     this.phase = 'drained';
   }
 
@@ -180,11 +196,11 @@ export class RunningProxy {
     // Each listener keeps to the limit on open files by itself, so several must share it out.
     const share = live.routes.length > 1 ? Math.floor(connectionsThatFit() / live.routes.length) : Infinity;
     return live.routes.map(
-      (route) =>
+      (route, index) =>
         new Route({
           ...route,
           protocol: this.protocol,
-          handle: this.pipeline.createHandler(this.keeper),
+          handle: this.pipeline.createHandler(this.keeper, this.forDeliveries(index)),
           handleBatch: (request, result) => this.pipeline.readBatch(request, result),
           limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
           holdMs: settings.hold,
@@ -192,6 +208,16 @@ export class RunningProxy {
           monitor,
         }),
     );
+  }
+
+  private forDeliveries(index: number): Omit<PipelineRoute, 'breaker'> {
+    return {
+      name: () => {
+        const { listen, hosts } = this.live.routes[index] as LiveSettings['routes'][number];
+        return { listen: listen.href, hosts: hosts.join(), isOnly: this.routes.length === 1 };
+      },
+      upstream: (httpVersion) => ownUpstream((this.routes[index] as Route).hosts, httpVersion),
+    };
   }
 
   private async metrics(): Promise<string> {
@@ -209,6 +235,7 @@ export class RunningProxy {
       hostIsSick: pipeline.isHostSick,
       advicesInFlight: users.size - queuedAtHost,
       advicesWaiting: waiting.length + queuedAtHost,
+      kept: this.deliverer?.upkeep.figures,
       routes: this.routes.map(({ terminals, hosts, certificates }, index) => ({
         url: this.urls[index] ?? '',
         terminalConnections: terminals.connections.size,

@@ -139,6 +139,8 @@ const LIVE_SETTINGS = [
   'pois',
   'macKeys',
   'signerTimeout',
+  'delivery',
+  'deliverAfter',
 ] as const;
 const ROUTE_PARTS = ['listen', 'upstream', 'upstreamConnections', 'tls', 'upstreamTls'] as const;
 const GENERAL = LEAVES.filter(({ keys: [name] }) => name !== 'routes' && !ROUTE_PARTS.some((part) => part === name));

@@ -126,6 +126,8 @@ const AUDITED = [
   'pois',
   'macKeys',
   'nothingToReverse',
+  'delivery',
+  'deliverAfter',
   'statusUrl',
   'poll',
   'qospay',

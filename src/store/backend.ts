@@ -41,11 +41,11 @@ export function soldOn({ txTime }: Pick<Summary, 'txTime'>): number | null {
   return parseTime(txTime)?.ms ?? null;
 }
 
-const RESOLUTIONS = ['processed', 'not_processed', 'close', 'reopen'];
+const AUDITED = ['processed', 'not_processed', 'close', 'reopen', 'deliver', 'delivery', 'delivery_ended'];
 
-/** Whether an operator or a status call has settled the entry, which the audit trail must record. */
-export function isResolution({ notes }: Write): boolean {
-  return notes?.some(({ action }) => RESOLUTIONS.includes(action)) ?? false;
+/** Whether it is a resolution or a step of a delivery, which the audit trail must record. */
+export function isAudited({ notes }: Write): boolean {
+  return notes?.some(({ action }) => AUDITED.includes(action)) ?? false;
 }
 
 /** A full store takes no new entry and no new try, but does take the outcomes of those in flight. */
@@ -82,7 +82,7 @@ export interface Swept {
   droppedMarks: number;
 }
 
-export type Usage = Pick<StoreStatus, 'bytes' | 'walBytes' | 'isFull'> & { fault?: string | undefined };
+export type Usage = Pick<StoreStatus, 'bytes' | 'walBytes' | 'isFull'> & { fault?: string | undefined; room: Room };
 
 /** What a database must do to be a store, and what both do alike. It knows no rule. */
 export abstract class Backend implements SqlReader {
@@ -111,7 +111,7 @@ export abstract class Backend implements SqlReader {
   abstract sweep(summaryLifetimeMs: number): Promise<Swept>;
   abstract close(): Promise<void>;
   protected abstract read(batch: ReadBatch): Promise<ReadResult>;
-  protected abstract usage(): Promise<Usage>;
+  abstract usage(): Promise<Usage>;
 
   /** The store's own clock, which only moves forward. */
   nowMs(): number {
@@ -142,7 +142,7 @@ export abstract class Backend implements SqlReader {
   }
 
   async status(): Promise<StoreStatus> {
-    const [usage, [lastLoss], jobs, listedGroups] = await Promise.all([
+    const [{ room: _, ...usage }, [lastLoss], jobs, listedGroups] = await Promise.all([
       this.usage(),
       this.select<Loss>(LAST_LOSS),
       this.select<StoreStatus['jobs'][number]>('SELECT name, succeeded_on AS "succeededOn" FROM jobs'),
@@ -171,14 +171,21 @@ export function closingOnFailure<T>(resource: { close(): Promise<void> }, work: 
 }
 
 /** What may still be written. */
-export type Room = Record<'advices' | 'requestMarks', boolean>;
+export interface Room {
+  advices: boolean;
+  requestMarks: boolean;
+  /** The most that kept advices may ever take, and how much more they may take now, which may be less than none. */
+  kept: { maxBytes: number; spareBytes: number };
+}
 
 export function roomFor(freeBytes: number, capacityBytes: number): Room {
   const MiB = 1024 * 1024;
+  // For the responses of advices in flight.
+  const reserveBytes = Math.min(capacityBytes / 16, 32 * MiB);
   return {
-    // The remainder is for the responses of advices in flight.
-    advices: freeBytes >= Math.min(capacityBytes / 16, 32 * MiB),
+    advices: freeBytes >= reserveBytes,
     requestMarks: freeBytes >= Math.min(capacityBytes / 4, 256 * MiB),
+    kept: { maxBytes: Math.min(capacityBytes / 8, 512 * MiB), spareBytes: freeBytes - 2 * reserveBytes },
   };
 }
 

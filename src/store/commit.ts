@@ -21,6 +21,21 @@ export type Marks = Map<string, number>;
 
 export type Counts = Record<Counter, number>;
 
+/** What has reached the host with no entry, and may stand in the way of a delivery (K2, K4). */
+export interface SaleMark {
+  /** The first two name a sale. The others say that any may have been missed. */
+  source: 'batch' | 'cancellation_request' | 'unread_batch' | 'gap';
+  name: string;
+  /** Null takes the mark away. */
+  seenAt: number | null;
+}
+
+/** A terminal's batch has been read whole. */
+export interface BatchTerminal {
+  poi: string;
+  beganAt: number;
+}
+
 export interface Batch {
   changes: Change[];
   marks: Record<MarkOwner, Marks>;
@@ -30,7 +45,9 @@ export interface Batch {
   dailyCounts: Map<string, number>;
   /** What batch transfers said of stored sales, and the terminals that sent them. */
   batchEntries: BatchEntry[];
-  batchTerminals: string[];
+  batchTerminals: BatchTerminal[];
+  /** By source and name. */
+  saleMarks: Map<string, SaleMark>;
   /**
    * With this, the batch has only changes besides, which share no key. All of it is made, even in a full store,
    * or else nothing is.

@@ -15,7 +15,7 @@ const PAGE_ROWS = 2000;
 const PAGE_BYTES = 4 * 1024 * 1024;
 
 /** Their members named `at` or `*At` are on the store's clock, at any depth. `poll` may also be a bare word. */
-const JSON_COLUMNS = ['poll', 'resolutions'];
+const JSON_COLUMNS = ['poll', 'resolutions', 'kept'];
 
 /** PostgreSQL has these in `tallies`, and not in `entries`. */
 const TALLY_COLUMNS = ['heard_at', ...COUNTERS.map(columnOf)];
@@ -40,6 +40,9 @@ const SOURCES = {
   daily_counts: 'SELECT * FROM daily_counts',
   sale_events: 'SELECT * FROM sale_events',
   last_batches: 'SELECT * FROM last_batches',
+  kept_advices: 'SELECT id, sealed FROM kept_advices',
+  sale_marks: 'SELECT * FROM sale_marks',
+  heartbeat: 'SELECT * FROM heartbeat',
   // PostgreSQL is backed up with its own tools, so the last backup would only grow old there.
   jobs: "SELECT * FROM jobs WHERE name <> 'backup'",
 };

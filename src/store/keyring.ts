@@ -31,7 +31,7 @@ interface Derived {
 export class StoreKeyring implements Keyring {
   private keys: [StoreKey, ...StoreKey[]];
   /** Keys to look up under though they have left the key file, if any are wanted. */
-  private kept: StoreKey[] | undefined;
+  private retired: StoreKey[] | undefined;
 
   constructor(secrets: Secrets) {
     this.keys = mapAll(secrets, storeKeyOf);
@@ -50,14 +50,24 @@ export class StoreKeyring implements Keyring {
     return mapAll(this.lookUpKeys(), ({ secret }) => markKey(`${secret}mark${copy}`, time));
   }
 
+  sealAdvice(plain: Buffer): { storeKey: string; sealed: Buffer } {
+    const [key] = this.keys;
+    return { storeKey: key.fingerprint, sealed: seal(keyFor('kept', key), plain) };
+  }
+
+  unsealAdvice(storeKey: string, sealed: Buffer): Buffer | undefined {
+    const key = this.keys.find(({ fingerprint }) => fingerprint === storeKey);
+    return key && opened(keyFor('kept', key), sealed);
+  }
+
   replaceWith(next: StoreKeyring): void {
-    this.kept &&= this.lookUpKeys();
+    this.retired &&= this.lookUpKeys();
     this.keys = next.keys;
   }
 
   /** From now on it also keeps each key that it loses. */
   lookUpAlsoUnder(secrets: Uint8Array[]): void {
-    this.kept = secrets.map(storeKeyOf);
+    this.retired = secrets.map(storeKeyOf);
   }
 
   /** By fingerprint. */
@@ -68,19 +78,13 @@ export class StoreKeyring implements Keyring {
   /** Seals a secret under each store key, by fingerprint. */
   wrap(secret: Buffer): Record<string, string> {
     return Object.fromEntries(
-      this.keys.map((key) => [key.fingerprint, seal(wrappingKeyOf(key), secret).toString('hex')]),
+      this.keys.map((key) => [key.fingerprint, seal(keyFor('wrap', key), secret).toString('hex')]),
     );
   }
 
   unwrap(seals: Record<string, string>): Buffer | undefined {
-    for (const key of this.keys) {
-      try {
-        return unseal(wrappingKeyOf(key), Buffer.from(seals[key.fingerprint] ?? '', 'hex'));
-      } catch {
-        // Another key may have a seal.
-      }
-    }
-    return undefined;
+    const sealOf = ({ fingerprint }: StoreKey): Buffer => Buffer.from(seals[fingerprint] ?? '', 'hex');
+    return this.keys.map((key) => opened(keyFor('wrap', key), sealOf(key))).find(Boolean);
   }
 
   /** Whether a claim under `keys`, which an earlier list may have given, and a claim under this list see each other. */
@@ -122,9 +126,9 @@ export class StoreKeyring implements Keyring {
   }
 
   private lookUpKeys(): [StoreKey, ...StoreKey[]] {
-    const { keys, kept } = this;
-    if (!kept) return keys;
-    const all = new Map([...keys, ...kept].map((key) => [key.fingerprint, key]));
+    const { keys, retired } = this;
+    if (!retired) return keys;
+    const all = new Map([...keys, ...retired].map((key) => [key.fingerprint, key]));
     return [...all.values()] as typeof keys;
   }
 }
@@ -168,8 +172,16 @@ function storeKeyOf(bytes: Uint8Array): StoreKey {
   return { secret, fingerprint, tag: fingerprint.slice(0, TAG_DIGITS) };
 }
 
-function wrappingKeyOf({ secret }: StoreKey): Buffer {
-  return hash('sha256', `${secret}wrap`, 'buffer');
+function keyFor(purpose: 'wrap' | 'kept', { secret }: StoreKey): Buffer {
+  return hash('sha256', secret + purpose, 'buffer');
+}
+
+function opened(key: Buffer, sealed: Buffer): Buffer | undefined {
+  try {
+    return unseal(key, sealed);
+  } catch {
+    return undefined;
+  }
 }
 
 function markKey(keyedText: string, time: string | undefined): string {

@@ -1,7 +1,7 @@
 import { type AuditNote, COUNTERS, type Entry, type State, TECH } from '../ledger/entry.ts';
 import { SUMMARY_FIELDS, type Summary } from '../ledger/summary.ts';
 import { DAY_MS } from '../runtime/clock.ts';
-import { listOf, named } from './sql.ts';
+import { IS_DELIVERY, listOf, named } from './sql.ts';
 
 /** Questions to either database. Each is one short statement, so that no reader stays open for long. */
 
@@ -17,12 +17,14 @@ export interface SqlReader {
 export interface Dialect {
   /** An entry's amount, or null if it is no decimal. Sums that people see are made by `Totals`. */
   readonly amountAsNumber: string;
-  readonly keyAsHex: string;
+  asHex(column: string): string;
   keyFromHex(hex: string): string;
   /** A table with a `value` for each item of a JSON list. */
   jsonItems(list: string): string;
   /** Tests whether a column is among the numbers of a JSON list, so that one statement serves for any of them. */
   isAmong(column: string, list: string): string;
+  /** Ends a query for rows to delete, so that it waits for no other writer. */
+  readonly skipLocked: string;
   /** The column that numbers the notes on entries. */
   readonly noteOrder: string;
   /** What to select from for entries with their counts, and for those alone that met further copies. */
@@ -54,6 +56,7 @@ export interface EntryFilter extends Period {
   retriedSinceMs?: number | undefined;
   /** On the store's clock. */
   sentBefore?: number | undefined;
+  isKept?: true;
 }
 
 export interface Page {
@@ -67,7 +70,7 @@ export interface Order {
 }
 
 type Shown = 'id' | 'key' | 'state' | 'listed' | 'code' | 'isSynthesised';
-type Bookkeeping = 'revision' | 'attempt' | 'resolutions' | 'fingerprint' | 'poll' | 'sentAt' | 'heardAt';
+type Bookkeeping = 'revision' | 'attempt' | 'resolutions' | 'fingerprint' | 'poll' | 'kept' | 'sentAt' | 'heardAt';
 
 /** An entry as people see it. `sentAt` and `heardAt` are on the store's clock, and the other times are dates. */
 export interface EntryRow extends Summary, Pick<Entry, Shown | Bookkeeping> {
@@ -128,6 +131,8 @@ export interface Copies {
 /** The copies of entries that are alike, on one day. `day` counts from 1970, in UTC. */
 export type DayCopies = Copies & { day: number } & Pick<EntryRow, (typeof ALIKE)[number]>;
 
+export type Deliveries = { count: number } & Pick<EntryRow, (typeof ALIKE)[number]>;
+
 const ALIKE = ['currency', 'amount', 'type', 'function', 'capture', 'state', 'code'] as const;
 const PAGE_ROWS = 1000;
 
@@ -135,7 +140,7 @@ const PAGE_ROWS = 1000;
 const LAST_SENT = 'coalesce(retried_on, CASE WHEN attempt = id THEN arrived_on ELSE changed_on END) AS "lastSentOn"';
 const ENTRY_COLUMNS = `id, state, listed, code, made AS "isSynthesised", arrived_on AS "arrivedAt", changed_on AS "changedAt",
   ${listOf([...COUNTERS, ...SUMMARY_FIELDS], named)},
-  revision, attempt, resolutions, fingerprint, poll, sent_at AS "sentAt", heard_at AS "heardAt", ${LAST_SENT}`;
+  revision, attempt, resolutions, fingerprint, poll, kept, sent_at AS "sentAt", heard_at AS "heardAt", ${LAST_SENT}`;
 const BRIEF_COLUMNS = `arrived_on AS "arrivedAt", ${LAST_SENT}, ${listOf(BRIEF_FIELDS, named)}`;
 
 /** The host has none of these, nor what it answered TECH, so their copies would have doubled nothing. */
@@ -161,7 +166,7 @@ export class Search {
 
   constructor(readonly reader: SqlReader) {
     this.dialect = reader.dialect;
-    this.entryColumns = `${ENTRY_COLUMNS}, ${this.dialect.keyAsHex} AS key`;
+    this.entryColumns = `${ENTRY_COLUMNS}, ${this.dialect.asHex('key')} AS key`;
   }
 
   /** All that fit, oldest first. */
@@ -224,7 +229,7 @@ export class Search {
     const rows = await this.reader.select<BriefRow & { place: number }>(
       `WITH wanted (place, reference, terminal) AS
          (VALUES ${wanted.map((_, place) => `(${place}, $${2 * place + 1}, $${2 * place + 2})`).join()})
-       SELECT place, ${BRIEF_COLUMNS}, ${this.dialect.keyAsHex} AS key FROM wanted CROSS JOIN entries WHERE ${plainIdOf('tx_ref')} = reference
+       SELECT place, ${BRIEF_COLUMNS}, ${this.dialect.asHex('key')} AS key FROM wanted CROSS JOIN entries WHERE ${plainIdOf('tx_ref')} = reference
          ${wanted[0].poi === null ? '' : `AND ${plainIdOf('poi')} = terminal`}`,
       wanted.flatMap(({ txRef, poi }) => [txRef, poi]),
     );
@@ -250,6 +255,15 @@ export class Search {
       `SELECT listed, type, function, currency, amount, count(*) AS count, min(arrived_on) AS oldest FROM entries WHERE ${where}
        GROUP BY 1, 2, 3, 4, 5`,
       values,
+    );
+  }
+
+  /** The deliveries that were made in the period, by what became of them. */
+  deliveries({ sinceMs = 0, untilMs = Number.MAX_SAFE_INTEGER }: Period): Promise<Deliveries[]> {
+    return this.reader.select(
+      `SELECT ${ALIKE.join()}, count(*) AS count FROM entries WHERE ${IS_DELIVERY}
+       AND coalesce(retried_on, arrived_on) >= $1 AND coalesce(retried_on, arrived_on) < $2 GROUP BY ${ALIKE.join()}`,
+      [Math.ceil(sinceMs), Math.ceil(untilMs)],
     );
   }
 
@@ -330,8 +344,8 @@ export function idsAsJson(ids: readonly number[]): string {
 }
 
 /** Whether an index finds few entries for it, so that the indexes on time must not be used for their order. */
-function isNarrow({ ids, listed, txRef, retriedSinceMs }: EntryFilter): boolean {
-  return (ids ?? listed ?? txRef ?? retriedSinceMs) !== undefined;
+function isNarrow({ ids, listed, txRef, retriedSinceMs, isKept }: EntryFilter): boolean {
+  return (ids ?? listed ?? txRef ?? retriedSinceMs ?? isKept) !== undefined;
 }
 
 function conditionsOf(dialect: Dialect, filter: EntryFilter): { where: string; values: SqlValue[]; arrival: string } {
@@ -353,6 +367,7 @@ function conditionsOf(dialect: Dialect, filter: EntryFilter): { where: string; v
   const clauses = given.map(([test], index) => `${test} $${index + 1}`);
   const values = given.map(([, value]) => value ?? null);
   if (filter.ids) clauses.push(dialect.isAmong('id', `$${values.push(idsAsJson(filter.ids))}`));
+  if (filter.isKept) clauses.push('kept IS NOT NULL');
   if (filter.listed) clauses.push(`listed <> 0 AND (listed & ${filter.listed}) <> 0`);
   return { where: clauses.join(' AND '), values, arrival };
 }

@@ -1,4 +1,4 @@
-import { type Entry, IN_FLIGHT_STATES, REACHED_HOST_STATES, type State } from '../ledger/entry.ts';
+import { DELIVERY, type Entry, IN_FLIGHT_STATES, REACHED_HOST_STATES, type State } from '../ledger/entry.ts';
 
 /** SQL that both databases share. Their statements derive from these lists, and a new field also needs a step in each schema. */
 
@@ -19,6 +19,7 @@ export const ENTRY_TYPES = {
   lateOriginal: 'text',
   resolutions: 'text',
   limitFrom: 'integer',
+  kept: 'text',
 } as const satisfies Record<Exclude<keyof Entry, 'id' | 'key' | 'response' | 'heardAt' | 'txTime' | 'amount'>, string>;
 
 export const ENTRY_FIELDS = Object.keys(ENTRY_TYPES) as (keyof typeof ENTRY_TYPES)[];
@@ -52,6 +53,9 @@ export const MAY_BE_HELD = stateIn([...IN_FLIGHT_STATES, ...REACHED_HOST_STATES]
 /** SQLite has a partial index on this very test. */
 export const IS_REPEATED = 'retransmissions > 0 OR stopped > 0 OR would_stop > 0 OR extra_forwards > 0';
 
+/** The schemas have a partial index on this very test. */
+export const IS_DELIVERY = `fingerprint = '${DELIVERY}'`;
+
 export const KEYS_IN_USE = 'SELECT fingerprint FROM store_keys';
 
 export const RECORD_SUCCESS =
@@ -67,6 +71,12 @@ export const SALE_INDEXES = `
     WHERE original_host_tx_id IS NOT NULL;
   CREATE INDEX entries_tried_again ON entries (arrived_on) WHERE is_repeat = 1;
   CREATE INDEX entries_retried ON entries (retried_on) WHERE retried_on IS NOT NULL;`;
+
+/** Part of format 3 in both schemas. */
+export const DELIVERY_INDEXES = `
+  CREATE INDEX entries_kept ON entries (id) WHERE kept IS NOT NULL;
+  CREATE INDEX entries_delivered ON entries (coalesce(retried_on, arrived_on)) WHERE ${IS_DELIVERY};
+  CREATE INDEX sale_marks_to_sweep ON sale_marks (seen_at);`;
 
 const ESCAPES = /\\(?:(u0000|ud[89a-f][\da-f]{2})|.)/g;
 

@@ -1,14 +1,16 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
 import type { Counter, Entry, MatchTransaction } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
+import { followWorklist } from '../ledger/kept.ts';
 import { hasForgotten } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
-import { type Backend, STORE_FULL, type StoreStatus, isClaim, isResolution, openMatch } from './backend.ts';
-import type { Change } from './commit.ts';
+import { type Backend, STORE_FULL, type StoreStatus, isAudited, isClaim, openMatch } from './backend.ts';
+import type { BatchTerminal, Change, SaleMark } from './commit.ts';
 import { StoreError, StoreFault } from './faults.ts';
+import { KeptAdvices } from './kept.ts';
 import type { StoreKeyring } from './keyring.ts';
 import type { MarkOwner } from './read-batcher.ts';
 import { Search } from './search.ts';
@@ -54,6 +56,7 @@ interface Staged {
  */
 export class Store {
   readonly search: Search;
+  readonly kept: KeptAdvices;
   /** For each match with an update under way, those that wait for it. */
   private readonly queues = new Map<string, Update[]>();
   private readonly writeBehind: WriteBehind;
@@ -76,6 +79,7 @@ export class Store {
     private readonly trail?: Trail,
   ) {
     this.search = new Search(backend);
+    this.kept = new KeptAdvices(backend);
     this.behindTask = new RepeatingTask(clock, () => this.flushBehind());
     this.writeBehind = new WriteBehind(backend, () => this.writeBehindSoon());
   }
@@ -130,11 +134,20 @@ export class Store {
   }
 
   /** Stores what a batch said of stored sales, and that these terminals sent one. It keeps trying, and never rejects. */
-  recordBatch(entries: readonly BatchEntry[], terminals: readonly string[]): Promise<void> {
+  recordBatch(entries: readonly BatchEntry[], terminals: readonly BatchTerminal[]): Promise<void> {
     const written = this.writeBehind.addBatch(entries, terminals);
     this.behindIsDue = true;
     if (!this.behindTask.isStopped) this.flush();
     return written;
+  }
+
+  addSaleMark(mark: SaleMark): void {
+    this.writeBehind.addSaleMark(mark);
+  }
+
+  /** Resolves once those added so far are durable. It keeps trying, and never rejects. */
+  async saleMarksWritten(): Promise<void> {
+    if (this.writeBehind.hasSaleMarks) await this.recordBatch([], []);
   }
 
   /** Deletes a small number of expired rows, and gives the age of the oldest that is overdue. */
@@ -195,7 +208,7 @@ export class Store {
       const { change, finish } = staged;
       if (change.writes.length === 0) return this.resolve(staged);
       if (this.stalled) throw this.stallError();
-      if (this.trail && change.writes.some(isResolution))
+      if (this.trail && change.writes.some(isAudited))
         return (await this.trail.commit([change])) ? this.resolve(staged) : await this.begin(update);
       this.staged.push({ update, change, finish });
       this.flush();
@@ -214,7 +227,9 @@ export class Store {
 
   private runRules(update: Update, entries: Entry[]): Staged {
     const { match, change } = openMatch(this.backend, update.keys, entries);
-    return { update, change, finish: update.run(match) };
+    const finish = update.run(match);
+    followWorklist(match);
+    return { update, change, finish };
   }
 
   private readonly readFailed = (error: unknown): never => {

@@ -2,7 +2,7 @@ import type { BatchEntry } from '../ledger/doubles.ts';
 import { COUNTERS, type Counter } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import { type Backend, REMOVED } from './backend.ts';
-import type { Batch } from './commit.ts';
+import type { Batch, BatchTerminal, SaleMark } from './commit.ts';
 import type { MarkOwner } from './read-batcher.ts';
 
 /** How many marks of each owner stay in memory while the store is failing. */
@@ -21,6 +21,7 @@ export const nothingBehind = (): Behind => ({
   dailyCounts: new Map(),
   batchEntries: [],
   batchTerminals: [],
+  saleMarks: new Map(),
 });
 
 const nothing = (): Unwritten => Object.assign(nothingBehind(), { onWritten: [] });
@@ -40,8 +41,9 @@ export class WriteBehind {
   ) {}
 
   get isEmpty(): boolean {
-    const { marks, tallies, dailyCounts, onWritten } = this.waiting;
-    return marks.advice.size + marks.request.size + tallies.size + dailyCounts.size + onWritten.length === 0;
+    const { marks, tallies, dailyCounts, saleMarks, onWritten } = this.waiting;
+    const counts = tallies.size + dailyCounts.size;
+    return marks.advice.size + marks.request.size + counts + saleMarks.size + onWritten.length === 0;
   }
 
   async addMark(keys: Keys, owner: MarkOwner, lifetimeMs: number): Promise<boolean> {
@@ -81,10 +83,25 @@ export class WriteBehind {
     this.onChange();
   }
 
-  addBatch(entries: readonly BatchEntry[], terminals: readonly string[]): Promise<void> {
+  addBatch(entries: readonly BatchEntry[], terminals: readonly BatchTerminal[]): Promise<void> {
     this.waiting.batchEntries.push(...entries);
     this.waiting.batchTerminals.push(...terminals);
     return new Promise((resolve) => this.waiting.onWritten.push(resolve));
+  }
+
+  get hasSaleMarks(): boolean {
+    return this.waiting.saleMarks.size + this.committing.saleMarks.size > 0;
+  }
+
+  addSaleMark(mark: SaleMark): void {
+    const { saleMarks } = this.waiting;
+    // A gap stands for any number of them.
+    if (saleMarks.size >= MAX_UNWRITTEN) {
+      saleMarks.clear();
+      this.addSaleMark({ source: 'gap', name: '', seenAt: this.backend.nowMs() });
+    }
+    saleMarks.set(`${mark.source} ${mark.name}`, mark);
+    this.onChange();
   }
 
   take(): Behind {
@@ -108,6 +125,7 @@ export class WriteBehind {
     for (const [name, count] of newer.dailyCounts) this.countToday(name, count);
     for (const owner of ['advice', 'request'] as const)
       for (const [key, expiresAt] of newer.marks[owner]) older.marks[owner].set(key, expiresAt);
+    for (const mark of newer.saleMarks.values()) this.addSaleMark(mark);
     older.batchEntries = older.batchEntries.concat(newer.batchEntries);
     older.batchTerminals = older.batchTerminals.concat(newer.batchTerminals);
     older.onWritten = older.onWritten.concat(newer.onWritten);

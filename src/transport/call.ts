@@ -13,7 +13,7 @@ export interface Caller {
   /** False once it has its reply, has hung up, or has sent a FIN, which may be either a hang-up or a half-close. */
   readonly isWaiting: boolean;
   /** These two are an HTTP terminal's. */
-  readonly httpVersion?: string;
+  readonly httpVersion?: string | undefined;
   onFin?(listener: () => void): void;
 }
 

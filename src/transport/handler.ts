@@ -47,6 +47,8 @@ export interface Call extends LimitUser {
 }
 
 export interface Upstream {
+  /** That of an HTTP terminal, in which the host is spoken to. */
+  readonly httpVersion?: string | undefined;
   /** It does not touch the host yet. */
   call(request: Outbound, priority: Priority): Call;
 }

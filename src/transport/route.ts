@@ -6,9 +6,11 @@ import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Clock, pause, systemClock } from '../runtime/clock.ts';
 import { type Address, addressOf, usesFrames } from './dialer.ts';
+import { FrameCall } from './frames/channel.ts';
 import { FrameConnection } from './frames/connection.ts';
-import type { InFlight } from './handler.ts';
+import type { InFlight, Upstream } from './handler.ts';
 import { type HostOptions, Hosts } from './hosts.ts';
+import { HttpCall } from './http/call.ts';
 import { HttpConnection } from './http/connection.ts';
 import { logIncident } from './incidents.ts';
 import { type RouteContext, Terminals, peerOf } from './terminal.ts';
@@ -108,6 +110,12 @@ export class Route {
       socket.destroy();
     });
   }
+}
+
+/** For the proxy's own calls, which no terminal can give up. */
+export function ownUpstream(hosts: Hosts, httpVersion?: string): Upstream {
+  const OwnCall = hosts.usesFrames ? FrameCall : HttpCall;
+  return { call: (request, priority) => new OwnCall(hosts, request, { isWaiting: true, httpVersion }, priority) };
 }
 
 function expiriesOf({ tls, upstreamTls }: LiveRouteOptions): CertificateExpiry[] {

@@ -91,6 +91,8 @@ export async function rig(t, settings = {}, parts = {}) {
       const said = (text) => lines.slice(since).some(({ msg }) => msg?.startsWith(text));
       if (said('the store is slow to open')) await until(() => self.proxy.keeper.recorder || said('degraded'));
     },
+    /** The proxy of the last start, also for those who hold a copy of this object. */
+    running: () => self.proxy,
     stop: () => self.proxy.stop(),
     async restart(changes) {
       await self.stop();

@@ -1,5 +1,4 @@
-import { Route, drainRoutes } from '#src/transport/route';
-import { ownUpstream } from '#src/transport/http/call';
+import { ownUpstream, Route, drainRoutes } from '#src/transport/route';
 import { noAnswer } from '#src/transport/wire';
 import { relay } from '#src/transport/call';
 import { Message, exchangeOf, findMessage } from '#src/protocols/nexo/message';

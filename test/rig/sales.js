@@ -79,6 +79,13 @@ export function advice(tx, { version = 13, exchange = String(++count % 1000), se
   };
 }
 
+/** A terminal asks whether it may cancel a sale (caaa.005). */
+export const cancellationRequest = (sale) =>
+  advice(cancellationOf(sale))()
+    .replace('caaa.007', 'caaa.005')
+    .replace('CCAV', 'CCAQ')
+    .replaceAll('CxlAdvc', 'CxlReq');
+
 const BATCH_HEADER = `<Hdr><DwnldTrf>false</DwnldTrf><FrmtVrsn>9.0</FrmtVrsn><XchgId>7</XchgId><CreDtTm>${MADE}</CreDtTm><InitgPty><Id>GATEWAY</Id></InitgPty></Hdr>`;
 const TOTALS = '<TxTtls><Tp>DEBT</Tp><TtlNb>1</TtlNb><CmltvAmt>1</CmltvAmt></TxTtls>';
 const dataSetId = (name) => `<DataSetId><Nm>${name}</Nm><Tp>TXCP</Tp><CreDtTm>${MADE}</CreDtTm></DataSetId>`;
@@ -157,6 +164,7 @@ export class BookingHost {
     const xml = String(body);
     const reply = (written) => ({ status: 200, headers: XML, body: written });
     if (xml.includes('AccptrBtchTrf')) return reply(this.#bookBatch(xml));
+    if (xml.includes('AccptrCxlReq')) return { status: 200, headers: {}, body: 'approved' };
     const name = xml.includes('AccptrCxlAdvc') ? 'CxlAdvc' : 'CmpltnAdvc';
     const booking = bookingOf(xml, name === 'CxlAdvc');
     const isDeclined = this.declines(booking);

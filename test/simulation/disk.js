@@ -1,12 +1,14 @@
 import Database from 'better-sqlite3';
 import { isInFlight } from '#src/ledger/entry';
-import { versionOf } from '#src/store/backend';
+import { roomFor, versionOf } from '#src/store/backend';
 import { momentIn } from '#src/store/sqlite/progress';
+import { KeptTables, keptAdvicesOf } from './kept.js';
 import { never } from './world.js';
 
 /** A database in memory, which outlives the processes that use it. It holds only what was committed. */
 export class Disk {
   rows = new Map();
+  kept = new KeptTables();
   #byKey = new Map();
   #marks = new Map();
   #lastId = 0;
@@ -35,16 +37,18 @@ export class Disk {
   }
 
   backUp() {
-    return [...this.rows.values()].map((row) => ({ ...row, entry: { ...row.entry } }));
+    const rows = [...this.rows.values()].map((row) => ({ ...row, entry: { ...row.entry } }));
+    return { rows, kept: this.kept.copy() };
   }
 
   /** Puts a backup in place, which knows that it is one. */
-  restore(backup) {
+  restore({ rows = [], kept = new KeptTables() }) {
+    this.kept = kept.copy();
     this.rows.clear();
     this.#byKey.clear();
     this.#marks.clear();
     this.#loss = { at: this.#nowMs(), endedAt: this.#nowMs(), on: this.world.trueDateMs(), cause: 'restored' };
-    for (const row of backup) this.#put(undefined, { ...row, entry: { ...row.entry } });
+    for (const row of rows) this.#put(undefined, { ...row, entry: { ...row.entry } });
   }
 
   #nowMs() {
@@ -64,7 +68,7 @@ export class Disk {
         process.clock.after(world.fault('slow reads', 0.01) ? 40 : 1, () => resolve(found)),
       );
     };
-    return {
+    const backend = {
       nowMs: () => this.#nowMs(),
       get lastLoss() {
         return lastLoss();
@@ -83,11 +87,15 @@ export class Disk {
           .filter(({ entry }) => entry.sentAt < sentBefore)
           .map(({ entry, summary }) => ({ ...entry, ...summary })),
       select: async () => [],
-      dialect: { isAmong: () => '' },
+      dialect: { isAmong: () => '', jsonItems: () => '', asHex: () => '' },
+      usage: async () => ({ room: roomFor(Infinity, Infinity) }),
       sinceSilentReplicaMs: Infinity,
       sweep: async () => (this.isDown ? Promise.reject(new Error('no connection')) : { lagMs: 0, droppedMarks: 0 }),
       status: async () => ({ listed: { undelivered: 0 }, lastLoss: this.#loss }),
     };
+    return Object.assign(backend, {
+      kept: keptAdvicesOf(this, backend, (look) => (process.alive ? read(look) : never())),
+    });
   }
 
   async #commit(batch, process) {
@@ -102,6 +110,7 @@ export class Disk {
     if (this.isDown || world.fault('failed commits', 0.01) || (!process.alive && world.chance(0.5)))
       return process.alive ? Promise.reject(new Error('write error')) : never();
     const results = snapshot.map((change) => this.#apply(change, process));
+    this.kept.commit(batch);
     for (const [key, expiresAt] of [...batch.marks.advice, ...batch.marks.request]) this.#marks.set(key, expiresAt);
     for (const [id, { retransmissions, extraForwards }] of batch.tallies) {
       const row = this.rows.get(id);
@@ -118,6 +127,7 @@ export class Disk {
   #apply({ keys, version, writes }, process) {
     if (versionOf(this.#under(keys).map(({ entry }) => entry)).join() !== version.join())
       return this.world.count('stale commits') && 'stale';
+    for (const write of writes) this.kept.write(write);
     for (const { entry, summary, changedResponse } of writes) {
       const before = this.rows.get(entry.id)?.entry;
       const row = this.rows.get(entry.id) ?? { summary, extraForwards: 0 };

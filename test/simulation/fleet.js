@@ -1,3 +1,4 @@
+import { Deliverer } from '#src/pipeline/deliverer';
 import { Housekeeper } from '#src/pipeline/housekeeper';
 import { Pipeline } from '#src/pipeline/pipeline';
 import { Recorder } from '#src/pipeline/recorder';
@@ -40,15 +41,17 @@ class Process {
 export class Fleet {
   /** The notes of advices that were turned away, which outlive each replica's processes. */
   #notes = [[], [], []];
+  #stoppedUntil = 0;
 
   /** `host(request)` decides each request's fate. `protocolFor(clock, monitor)` makes a replica's protocol. */
-  constructor(world, host, protocolFor, { observes = false } = {}) {
-    Object.assign(this, { world, host, protocolFor, observes, disk: new Disk(world) });
+  constructor(world, host, protocolFor, { observes = false, delivery = { mode: 'off' } } = {}) {
+    Object.assign(this, { world, host, protocolFor, observes, delivery, disk: new Disk(world) });
     const log = { debug: ignore, info: ignore, warn: ignore, error: ignore, isLevelEnabled: () => false };
     this.monitor = {
       log,
       decided: (_, decision) => world.count(decision),
       hostEnded: ignore,
+      delivered: (outcome) => world.count(`deliveries that ended ${outcome}`),
       committed: ignore,
       count: ignore,
     };
@@ -59,9 +62,12 @@ export class Fleet {
     this.operatorStore = new Store(this.disk.backendFor(desk), desk.clock, this.monitor);
   }
 
+  pick() {
+    return this.world.pick(this.replicas);
+  }
+
   /** Sends to any replica. Gives its reply, or undefined if it is down or dies first. */
-  send(request) {
-    const { process, handle, upstream, protocol } = this.world.pick(this.replicas);
+  send(request, { process, handle, upstream, protocol } = this.pick()) {
     if (process.mayCrash()) return Promise.resolve(undefined);
     return new Promise((done, fail) => {
       const cut = () => done(undefined);
@@ -73,6 +79,11 @@ export class Fleet {
         process.waiting.delete(cut);
       }, fail);
     });
+  }
+
+  stopFor(ms) {
+    this.#stoppedUntil = this.world.now + ms;
+    for (const { process } of this.replicas) process.kill();
   }
 
   /** Stops every replica, and puts a backup in the store's place. */
@@ -90,7 +101,7 @@ export class Fleet {
       summary,
     } = this.world.pick(listed);
     const work = this.operatorStore.update([key], (match) => {
-      const resolution = resolutionFor(summary.txRef);
+      const resolution = resolutionFor(summary.txRef, summary);
       if (resolution && match.find(id)?.listed & 1)
         resolve(match, match.find(id), { retentionMs: 2 * DAY, ...resolution }, { by: 'operator', reason: 'books' });
     });
@@ -108,6 +119,7 @@ export class Fleet {
   #start(index) {
     const { world, monitor } = this;
     const restart = () => {
+      if (world.now < this.#stoppedUntil) return void world.clock.after(this.#stoppedUntil - world.now, restart);
       if (world.fault('starts with a wrong date', 0.1)) world.clock.jump(world.between(-30, 30) * DAY);
       if (this.size === 1) this.disk.resumeClock();
       this.replicas[index] = this.#start(index);
@@ -138,17 +150,31 @@ export class Fleet {
       ...limits,
       pending: new PendingWrites(notes, clock, monitor),
     };
-    Object.assign(context, { observes: this.observes, hasReplicas: this.size > 1 });
+    Object.assign(context, { observes: this.observes, delivery: this.delivery, hasReplicas: this.size > 1 });
     const protocol = this.protocolFor(clock, monitor);
     const pipeline = new Pipeline(protocol, context);
     const store = new Store(this.disk.backendFor(process), clock, monitor);
     const recorder = new Recorder(store, new StoreKeyring([Buffer.alloc(32, 7)]), context);
     pipeline.useRecorder(recorder);
+    const route = {
+      name: () => ({ isOnly: true }),
+      upstream: () => ({ call: (request, priority) => upstream.call({ ...request, isDelivery: true }, priority) }),
+    };
+    if (this.delivery.mode !== 'off') {
+      store.kept = store.backend.kept;
+      // The real reader has a thread of its own, which no seed can repeat.
+      protocol.batches = { read: ({ items }) => [items], repeatsAdvices: () => false };
+      void new Deliverer({ protocol, recorder, context, routes: pipeline.routes }, DAY).refresh();
+    }
     return {
       process,
       upstream,
       protocol,
-      handle: pipeline.createHandler(),
+      handle: pipeline.createHandler({}, route),
+      readBatch(summaries) {
+        const items = summaries.map((summary) => ({ kind: 'entry', dataSet: 0, number: null, summary }));
+        return pipeline.readBatch({ items }, Promise.resolve({ kind: 'replied', reply: { items: [] } }));
+      },
       housekeeper: new Housekeeper(recorder, clock, monitor, DAY),
     };
   }

@@ -143,7 +143,7 @@ export async function simulateNexo(world, count, mode) {
   }
 
   const work = [];
-  let backup = [];
+  let backup = {};
   for (let index = 0; index < count; index++) {
     const terminal = new Terminal(`P${index % 7}`, world.trueDateMs);
     work.push(advise(terminal, `A${index}`));

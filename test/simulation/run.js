@@ -1,4 +1,4 @@
-// npm run simulate -- [nexo|observe|outages|qospay] [MESSAGES] [FIRST SEED]
+// npm run simulate -- [nexo|observe|outages|deliveries|qospay] [MESSAGES] [FIRST SEED]
 import { MESSAGES_PER_SEED, simulate } from './simulate.js';
 
 const [name = 'nexo', messages = '1000000', seed = '1'] = process.argv.slice(2);

@@ -1,3 +1,4 @@
+import { simulateDeliveries } from './deliveries.js';
 import { simulateNexo } from './nexo.js';
 import { compareOutages, simulateOutages } from './outages.js';
 import { simulateQospay } from './qospay.js';
@@ -10,6 +11,7 @@ const SIMULATIONS = {
   nexo: { run: simulateNexo, mode: 'enforce' },
   observe: { run: simulateNexo, mode: 'observe' },
   outages: { run: simulateOutages, mode: 'enforce', compare: compareOutages },
+  deliveries: { run: simulateDeliveries, mode: 'enforce' },
   qospay: { run: simulateQospay },
 };
 

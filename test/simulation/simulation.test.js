@@ -37,6 +37,13 @@ t.test('A8 outages cost none of 2,500 sales', async (t) => {
     t.match(report, seen);
 });
 
+t.test('K2, K4 of 2,000 sales under faults, no delivery books one twice or behind its reversal', async (t) => {
+  const report = await run(PROJECT, 'deliveries', '2000');
+  t.match(report, /Every promise held/);
+  for (const seen of ['ended approved', 'ended unknown', 'batches', 'cancellation requests', 'restores', 'long stops'])
+    t.match(report, seen);
+});
+
 t.test('R1 observe mode forwards 2,500 advices under faults, and answers none itself', async (t) => {
   t.match(await run(PROJECT, 'observe', '2500'), / 2500 advices\n.*Every promise held/s);
 });

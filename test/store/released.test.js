@@ -5,6 +5,7 @@ import t from 'tap';
 import { withBooks } from '#src/operations/books';
 import { MIGRATIONS } from '#src/store/sqlite/schema';
 import { HOUR } from '../rig/clock.js';
+import { withDeliveries } from '../rig/delivery.js';
 import { operator } from '../rig/operator.js';
 import { needsPostgres, postgresFor } from '../rig/postgres.js';
 import { folder, rig, until } from '../rig/proxy.js';
@@ -13,17 +14,25 @@ import { fixtureFlags } from './released/fixture.js';
 const RELEASED = fileURLToPath(new URL('released', import.meta.url));
 
 async function opensWhole(t, fixture, name, flags, clock) {
-  const { probes, summaries } = JSON.parse(readFileSync(join(fixture, `${name}.json`), 'utf8'));
-  const proxy = await rig(t, { ...fixtureFlags(fixture), ...flags }, { clock });
+  const { probes, kept, summaries } = JSON.parse(readFileSync(join(fixture, `${name}.json`), 'utf8'));
+  const proxy = await rig(t, { ...fixtureFlags(fixture), delivery: 'manual', ...flags }, { clock });
   await until(async () => (await proxy.metric('degraded')) === 0);
   t.equal(await proxy.metric('store_forgot'), 0);
   proxy.clock.advance(HOUR);
   t.match(await operator(proxy).find(), { ...summaries, length: summaries.length });
+  if (kept) {
+    const { deliver, host } = await withDeliveries(t, { ...proxy });
+    await deliver('kept');
+    t.same(
+      host.received.map(({ body }) => String(body)),
+      [kept],
+    );
+  }
   for (const { protocol = 'nexo', body, pattern, ...options } of probes) {
-    if (protocol !== proxy.settings.protocol) await proxy.restart({ protocol });
+    if (protocol !== proxy.settings.protocol) await proxy.restart({ protocol, delivery: 'off' });
     t.match((await proxy.send(body, options)).text, new RegExp(pattern));
   }
-  t.equal(proxy.host.calls, 0);
+  t.equal(proxy.host.calls, kept ? 1 : 0);
   const listed = await operator(proxy).kinds();
   const resolved = await operator(proxy).resolve('processed');
   t.ok((await operator(proxy).kinds()).length < listed.length, 'an entry that was read can be written');

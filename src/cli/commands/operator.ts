@@ -12,6 +12,7 @@ import {
   verifyTrail,
 } from '../../operations/audit.ts';
 import { type Books, withBooks } from '../../operations/books.ts';
+import { deliverAll, planOfDelivery } from '../../operations/deliver.ts';
 import { type TypedFilter, filterOf, find as findAdvices } from '../../operations/find.ts';
 import { counted, printable } from '../../operations/formats.ts';
 import { checkRows, idOf, idsIn } from '../../operations/id-list.ts';
@@ -49,6 +50,7 @@ interface ResolveOptions {
   file?: string;
   run?: string;
   dryRun?: true;
+  anyway?: true;
 }
 
 export function resolve({ settings }: Loaded, options: ResolveOptions, operands: string[]): Promise<void> {
@@ -67,10 +69,14 @@ export function reopen({ settings }: Loaded, options: ResolveOptions, operands: 
   return carryOut(settings, { action: 'reopen', run }, options, operands);
 }
 
+export function deliver({ settings }: Loaded, options: ResolveOptions, operands: string[]): Promise<void> {
+  return carryOut(settings, { action: 'deliver' }, options, operands);
+}
+
 async function carryOut(
   settings: Settings,
-  resolution: Resolution,
-  { file, by, reason, dryRun }: ResolveOptions,
+  resolution: Resolution | { action: 'deliver' },
+  { file, by, reason, dryRun, anyway }: ResolveOptions,
   operands: string[],
 ): Promise<void> {
   const rows = file === undefined ? [] : idsIn(readFileSync(file === '-' ? 0 : file, 'utf8'), file);
@@ -78,20 +84,24 @@ async function carryOut(
   const undone = resolution.action === 'reopen' ? resolution.run : undefined;
   if (ids.length === 0 && undone === undefined)
     throw new Error('expected at least one id, as an argument or in --file');
-  const order = { resolution, actor: commandActor(by), reason, dryRun: dryRun === true };
+  const order = { actor: commandActor(by), reason, dryRun: dryRun === true, anyway: anyway === true };
   checkJustification(order);
 
   let failures = 0;
   await withBooks(settings, async (books) => {
     await checkRows(books, rows, file ?? '');
     if (undone !== undefined) ids = await standingIn(books, undone);
-    const plan = await planOf(books, ids, resolution);
+    const [plan, results] =
+      resolution.action === 'deliver'
+        ? [await planOfDelivery(books, ids, order.anyway), deliverAll(books, ids, order)]
+        : [await planOf(books, ids, resolution), resolveAll(books, ids, { ...order, resolution })];
     const amounts = printable(describeMoney(plan));
     const entries = counted(plan.count, 'entry', 'entries');
     console.error(`To be ${DONE[resolution.action]}: ${entries}${amounts && `, for ${amounts}`}. ${plan.effect}`);
-    for (const line of [...plan.warnings.map(printable), ...describeMasking(order)]) console.error(line);
+    for (const line of [plan.ofKept ?? [], plan.warnings].flat()) console.error(printable(line));
+    for (const line of describeMasking(order)) console.error(line);
     let made: number | undefined;
-    for await (const { id, row, objection, run, meanwhile } of resolveAll(books, ids, order)) {
+    for await (const { id, row, objection, run, meanwhile } of results) {
       made ??= run;
       const about = printable([row?.poi, row?.txRef, row?.amount, row?.currency].filter(Boolean).join(' '));
       const done = `${id} (${about}) ${dryRun ? 'would be' : 'is'} ${DONE[resolution.action]}`;
@@ -99,6 +109,8 @@ async function carryOut(
       else console.error(`nexo-once: ${id} ${objection}`);
       failures += Number(objection !== undefined);
     }
+    if (plan.held?.length && !anyway)
+      console.error('Look at the whole sale with `nexo-once find`. To send one that is held back, add --anyway.');
     if (made !== undefined && undone === undefined) console.error(describeUndoing(made));
   });
   if (failures > 0) throw new Error(`${failures} of ${ids.length} ${dryRun ? 'would be' : 'were'} left as they are`);

@@ -12,12 +12,13 @@ import {
   describeMasking,
   periodOf,
 } from '../../operations/input.ts';
+import { describeToDeliver } from '../../operations/kept.ts';
 import type { ControlTotals } from '../../operations/reconcile/control-totals.ts';
 import { FINDINGS, FINDING_KINDS, FINDING_LISTING } from '../../operations/reconcile/findings.ts';
 import { type Layout, type TypedLayout, layoutOf, layoutSettings } from '../../operations/reconcile/layout.ts';
 import { reconcile as compare } from '../../operations/reconcile/reconcile.ts';
 import type { Only, ReconciliationSummary } from '../../operations/reconcile/reconciliation.ts';
-import { describeMoney } from '../../operations/totals.ts';
+import { type Money, describeMoney } from '../../operations/totals.ts';
 import { type WorklistCounts, worklistCounts } from '../../operations/worklist.ts';
 import { type FormatOptions, ProgressBar, print, printRows } from '../print.ts';
 import { describeOpen } from './report.ts';
@@ -36,6 +37,8 @@ interface RunSummary extends ReconciliationSummary {
   /** These two are null without `--apply`. */
   run: number | null;
   applied: Record<'booked' | 'absent' | 'changed', number> | null;
+  /** What the proxy sends by itself once the absent are resolved. */
+  toDeliver: Money;
   open: WorklistCounts;
   needsPerson: boolean;
 }
@@ -63,6 +66,9 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, [file = '
       onProgress: (step, done, total) => bar.show(STEPS[step], done, total ?? stats?.size),
     }).finally(() => bar.clear());
     try {
+      const toDeliver = await result.toDeliver(books, flags.only);
+      const warning = describeToDeliver(toDeliver);
+      if (flags.apply && warning) console.error(printable(warning));
       // First, so that a reader of the output who leaves early cannot stop it.
       const onBegun = (run: number): void => console.error(`Run ${run} has begun.`);
       const applied = flags.apply && (await result.apply(books, justification, flags.only, onBegun));
@@ -72,6 +78,7 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, [file = '
         applied: applied
           ? { booked: applied.booked.length, absent: applied.absent.length, changed: applied.changed.length }
           : null,
+        toDeliver,
         open: await worklistCounts(books),
         needsPerson: await result.needsPerson(books),
       };
@@ -112,7 +119,7 @@ async function* describe(summary: RunSummary, given: Layout, only: Only): AsyncG
   yield* describeOpen(open);
 }
 
-function* describeResolutions({ findings, applied, run }: RunSummary, only: Only): Generator<string> {
+function* describeResolutions({ findings, applied, run, toDeliver }: RunSummary, only: Only): Generator<string> {
   const {
     booked,
     absent,
@@ -123,6 +130,8 @@ function* describeResolutions({ findings, applied, run }: RunSummary, only: Only
   else if (run === null) yield `Nothing was changed. With --apply and --reason, this resolves ${resolutions}.\n`;
   else yield `Resolved ${resolutions}. ${describeUndoing(run)}\n`;
   if (absent > 0) yield 'What the host has not processed stays on the worklist, as undelivered.\n';
+  const warning = describeToDeliver(toDeliver);
+  if (run === null && warning) yield `${printable(warning)}\n`;
   if (only && findings.absent.count > 0)
     yield `--only booked leaves the ${findings.absent.count} absent as they are.\n`;
   if (changed > 0) yield `${counted(changed, 'entry', 'entries')} changed meanwhile, so compare the file again.\n`;

@@ -14,10 +14,12 @@ export async function report({ settings }: Loaded, options: FormatOptions & Type
 }
 
 async function* describe(result: Report): AsyncGenerator<string> {
-  const { since, until, advices, stopped, wouldStop, open, wouldReject, days, terminals, notes } = result;
+  const { since, until, advices, stopped, wouldStop, delivered, open, wouldReject, days, terminals, notes } = result;
   yield `${counted(advices, 'advice')} arrived${since ? ` since ${since}` : ''}${until ? ` before ${until}` : ''}.\n`;
   yield* describeDoubles('Stopped', stopped);
   yield* describeDoubles('Forwarded in observe mode, which enforce mode would have stopped', wouldStop);
+  if (delivered.count > 0)
+    yield `Delivered by the proxy: ${withAmounts(counted(delivered.count, 'advice'), describeMoney(delivered))}.\n`;
   yield* describeOpen(open);
   if (result.highestCounter > 0) yield `The highest retransmission counter was ${result.highestCounter}.\n`;
   yield* describeBatches(result.batches);

@@ -15,8 +15,10 @@ export async function copyStore({ settings }: Loaded): Promise<void> {
   // Loaded here, since the other commands need PostgreSQL's client only if the store is there.
   const { copyToPostgres } = await import('../../store/copy.ts');
   const location = locationOf(settings);
-  const { entries, responses, marks } = await copyToPostgres(location, systemClock);
+  const { entries, responses, marks, kept_advices: kept } = await copyToPostgres(location, systemClock);
   console.log(`Copied to PostgreSQL. Advices: ${entries}; responses: ${responses}; duplicate marks: ${marks}.`);
+  if (kept > 0)
+    console.log(`Kept for delivery: ${kept}. The old folder still holds them, so delete it once all is well.`);
   console.log(`Start the replicas with the same store key, and never a proxy on ${location.dataDir} again.`);
 }
 

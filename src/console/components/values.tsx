@@ -2,6 +2,7 @@ import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Kind } from '../../ledger/entry.ts';
 import { printable } from '../../operations/formats.ts';
+import type { KeptFields } from '../../operations/kept.ts';
 import type { Line } from '../../operations/listing.ts';
 import { type Money, type Sum, describeMoney } from '../../operations/totals.ts';
 import { usePage } from '../context.ts';
@@ -72,7 +73,16 @@ export function Status({ line: { kind, outcome, rspn } }: { line: Line }): JSX.E
   return <Badge tone={['APPR', 'SUCCESSFUL'].includes(rspn) ? 'good' : 'plain'}>{text(meaningOf(rspn))}</Badge>;
 }
 
-type Name = 'reference' | 'status' | 'sender' | 'type' | 'amount' | 'arrived';
+export function Delivery({ kept, dueAt, heldBack }: KeptFields): JSX.Element {
+  if (dueAt === null) return withNote(heldBack ? 'Held back' : kept && 'Kept', heldBack && `since ${heldBack}`);
+  return (
+    <>
+      Due <Time at={dueAt} />
+    </>
+  );
+}
+
+type Name = 'reference' | 'status' | 'sender' | 'type' | 'amount' | 'arrived' | 'delivery';
 
 export function adviceColumns({ sender }: Words): Record<Name, Column<Line>> {
   return {
@@ -85,6 +95,7 @@ export function adviceColumns({ sender }: Words): Record<Name, Column<Line>> {
     type: { label: 'Type', cell: (line) => withNote(typeText(line), restText(line)) },
     amount: { label: 'Amount', class: 'number', cell: (line) => <Amount {...line} /> },
     arrived: { label: 'Arrived', cell: ({ arrivedAt }) => <Time at={arrivedAt} /> },
+    delivery: { label: 'Delivery', cell: (line) => <Delivery {...line} /> },
   };
 }
 

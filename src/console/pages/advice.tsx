@@ -7,7 +7,7 @@ import { type AdviceDetails, adviceById } from '../../operations/find.ts';
 import type { Line } from '../../operations/listing.ts';
 import { ButtonLink, Callout, Card, Facts, Heading, type Tone } from '../components/surfaces.tsx';
 import { Table } from '../components/table.tsx';
-import { Status, Time, adviceColumns, amountText, referenceOf, text } from '../components/values.tsx';
+import { Delivery, Status, Time, adviceColumns, amountText, referenceOf, text } from '../components/values.tsx';
 import { type Env, Refusal, href } from '../context.ts';
 import { ACTION_LABELS, TYPE_LABELS, capitalised, counted, nameOfCode, wordsOf } from '../wording.ts';
 
@@ -17,6 +17,7 @@ const EVENT_TONES: Record<string, Tone> = {
   processed: 'good',
   unknown: 'warn',
   held_after_loss: 'warn',
+  delivery: 'info',
 };
 
 export const advice = new Hono<Env>().get('/:id{[0-9]{1,15}}', async (c) => {
@@ -90,6 +91,7 @@ export const advice = new Hono<Env>().get('/:id{[0-9]{1,15}}', async (c) => {
                 `Time at the ${words.sender}`,
                 sold?.hasZone ? <Time at={sold.ms} /> : text(line.txTime && `${line.txTime} (no zone given)`),
               ],
+              ['Delivery', line.kept && <Delivery {...line} />],
               ['Exchange id', text(line.xchgId)],
               ['Response', text(line.rspn && nameOfCode(line.rspn))],
               [`${capitalised(words.retransmission)}s`, line.retransmissions],

@@ -79,6 +79,11 @@ export const overview = new Hono<Env>().get('/', async (c) => {
       )}
       <div class="tiles">
         {report && <Doubles report={report} length={length} observes={observes} />}
+        {report && report.delivered.count > 0 && (
+          <Tile label="Delivered by the proxy" figure={<CountAndAmounts money={report.delivered} />}>
+            which {words.host} would never have had
+          </Tile>
+        )}
         <Tile
           label="Needs a person"
           figure={grouped(KINDS.reduce((sum, kind) => sum + worklist[kind].count, 0))}

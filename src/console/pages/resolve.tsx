@@ -1,14 +1,17 @@
 import { hash } from 'node:crypto';
 import { Hono } from 'hono';
 import pLimit from 'p-limit';
+import { keptOf } from '../../ledger/kept.ts';
 import type { Resolution } from '../../ledger/resolution.ts';
 import { type PastRun, describeRun, runById } from '../../operations/audit.ts';
 import type { Books } from '../../operations/books.ts';
+import { deliverAll, planOfDelivery } from '../../operations/deliver.ts';
 import { idOf } from '../../operations/id-list.ts';
 import { describeMasking, runIdOf } from '../../operations/input.ts';
 import { type Line, linesOf } from '../../operations/listing.ts';
 import {
   DONE,
+  type Plan,
   type Result,
   describeMeanwhile,
   planOf,
@@ -19,7 +22,7 @@ import {
 import { worklist } from '../../operations/worklist.ts';
 import type { Notice } from '../access/sessions.ts';
 import { requireResolver } from '../access/sign-in.ts';
-import { Confirm, CostOfMistake, Field } from '../components/forms.tsx';
+import { Confirm, CostOfMistake, Field, Hidden } from '../components/forms.tsx';
 import { Callout, Card, Heading } from '../components/surfaces.tsx';
 import { PAGE_ROWS, Table } from '../components/table.tsx';
 import { adviceColumns, moneyText, referenceOf, text } from '../components/values.tsx';
@@ -55,22 +58,24 @@ resolve.post('/confirm', (c) =>
   c.var.books.use(async (books) => {
     const selection = await selectionOf(c, books);
     const { action, ids, back, typed } = selection;
-    const resolution = resolutionIn(selection, books);
     const [justification, reasonError] = justificationIn(c, typed);
-    const order = { resolution, ...justification };
     if (reasonError) {
       c.status(400);
       return review(c, books, selection, { reasonError });
     }
     return oneAtATime(async () => {
-      if (versionOf(await books.search.byIds(ids)) !== typed.version) {
+      if (versionOf(await books.search.byIds(ids), await planIn(selection, books)) !== typed.version) {
         c.status(409);
         return review(c, books, selection, { hasChanged: true });
       }
       const results: Result[] = [];
-      for await (const result of resolveAll(books, ids, order)) results.push(result);
+      const work =
+        action === 'deliver'
+          ? deliverAll(books, ids, { ...justification, anyway: isAnyway(typed) })
+          : resolveAll(books, ids, { ...justification, resolution: resolutionIn(action, selection, books) });
+      for await (const result of work) results.push(result);
       const notice = noticeOf(action, results);
-      c.var.session.notice = { ...notice, details: [...describeMasking(order), ...notice.details] };
+      c.var.session.notice = { ...notice, details: [...describeMasking(justification), ...notice.details] };
       return c.redirect(back, 303);
     });
   }),
@@ -100,14 +105,25 @@ async function selectionOf(c: PageContext, books: Books): Promise<Selection> {
   return { action, ids: [...ids], back, typed };
 }
 
-function resolutionIn({ action, run, typed }: Selection, { settings }: Books): Resolution {
+function resolutionIn(action: Resolution['action'], { run, typed }: Selection, { settings }: Books): Resolution {
   return run ? { action: 'reopen', run: run.line.id } : resolutionOf(settings, action, typed.rspn);
 }
 
-/** Changes when a response, a colleague or a second click changes any of the entries. */
-function versionOf(rows: EntryRow[]): string {
-  const states = rows.map(({ id, state, listed, resolutions }) => JSON.stringify([id, state, listed, resolutions]));
-  return hash('sha256', states.sort().join(), 'base64url');
+const isAnyway = (typed: Typed): boolean => typed.anyway === 'yes';
+
+function planIn(selection: Selection, books: Books): Promise<Plan> {
+  const { action, ids, typed } = selection;
+  return action === 'deliver'
+    ? planOfDelivery(books, ids, isAnyway(typed))
+    : planOf(books, ids, resolutionIn(action, selection, books));
+}
+
+/** Changes when a response, a colleague or a second click changes any of the entries, or what a delivery overrules. */
+function versionOf(rows: EntryRow[], { held, warnings }: Plan): string {
+  const states = rows.map(({ id, state, listed, resolutions, kept }) =>
+    JSON.stringify([id, state, listed, resolutions, keptOf({ kept })?.asked]),
+  );
+  return hash('sha256', [...states.sort(), ...(held ? warnings : [])].join(), 'base64url');
 }
 
 async function review(
@@ -120,16 +136,18 @@ async function review(
   const words = wordsOf(books.settings);
   const rows = await books.search.byIds(ids);
   const rowsById = new Map(rows.map((row) => [row.id, row]));
-  const plan = await planOf(books, ids, resolutionIn(selection, books));
+  const plan = await planIn(selection, books);
+  const held = isAnyway(typed) ? [] : (plan.held ?? []);
   const unfit = new Set(plan.objections.map(({ id }) => id));
   const fit = rows.filter(({ id }) => !unfit.has(id));
-  const lines = await linesOf(books.search, fit.slice(0, PAGE_ROWS));
+  const lines = await linesOf(books, fit.slice(0, PAGE_ROWS));
   const leftOut = limited(
     plan.objections.map(({ id, objection }) => `${referenceOf({ id, ...rowsById.get(id) })} ${objection}.`),
   );
   const warnings = limited(plan.warnings).map(text);
   const what = countedEntries(plan.count);
   const { title, meaning } = {
+    deliver: { title: `Deliver ${what}`, meaning: plan.effect },
     processed: {
       title: `Mark ${what} as processed`,
       meaning: `You say that ${words.host} has booked each one. The proxy then answers any ${words.retransmission} itself.`,
@@ -142,8 +160,8 @@ async function review(
     reopen: { title: `Undo the last resolution of ${what}`, meaning: text(run ? describeRun(run) : plan.effect) ?? '' },
   }[action];
   const chosen = run
-    ? { run: String(run.line.id), version: versionOf(rows) }
-    : { id: fit.map(({ id }) => id).join(), version: versionOf(fit) };
+    ? { run: String(run.line.id), version: versionOf(rows, plan) }
+    : { id: fit.map(({ id }) => id).join(), version: versionOf(fit, plan), anyway: typed.anyway };
   const risk = action === 'reopen' ? 'What cannot be undone' : 'If this is wrong';
   const reason = { value: typed.reason, error: reasonError };
   const columns = adviceColumns(words);
@@ -167,7 +185,14 @@ async function review(
         </Callout>
       )}
       {unfit.size > 0 && (
-        <Callout tone="info" title={`${countedEntries(unfit.size)} will be left out`} lines={leftOut} />
+        <Callout tone="info" title={`${countedEntries(unfit.size)} will be left out`} lines={leftOut}>
+          {held.length > 0 && (
+            <form method="post" action="/resolve">
+              <Hidden values={{ action, back, id: ids.join(), anyway: 'yes' }} />
+              <button class="button">Review with the {grouped(held.length)} held back</button>
+            </form>
+          )}
+        </Callout>
       )}
       {plan.count > 0 && (
         <>
@@ -188,7 +213,14 @@ async function review(
             </div>
             {plan.count > lines.length && <footer class="muted">And {grouped(plan.count - lines.length)} more.</footer>}
           </Card>
-          {warnings.length > 0 && <Callout tone="info" title="Look at the whole sale first" lines={warnings} />}
+          {plan.ofKept && <Callout tone="warn" title="Some of these are kept" lines={[text(plan.ofKept)]} />}
+          {warnings.length > 0 && (
+            <Callout
+              tone={action === 'deliver' ? 'warn' : 'info'}
+              title="Look at the whole sale first"
+              lines={warnings}
+            />
+          )}
           <CostOfMistake title={risk} action={action} money={plan} />
           <Confirm
             action="/resolve/confirm"
@@ -227,7 +259,12 @@ function noticeOf(action: Action, results: Result[]): Notice {
     title: `${countedEntries(done.length)} ${DONE[action]}`,
     // After an undo, each of these is money that someone must follow up.
     details: action === 'reopen' ? details : limited(details),
-    undo: action === 'reopen' || !first ? undefined : first.run ? { run: String(first.run) } : { id: String(first.id) },
+    undo:
+      action === 'reopen' || action === 'deliver' || !first
+        ? undefined
+        : first.run
+          ? { run: String(first.run) }
+          : { id: String(first.id) },
   };
 }
 

@@ -68,6 +68,7 @@ worklist.get('/worklist', async (c) => {
   const offered = new Set(
     KINDS.flatMap((each) => (each === (kind ?? each) && counts[each].count ? OFFERED[each] : [])),
   );
+  if (lines.some((line) => line.kept && line.kinds.includes('undelivered'))) offered.add('deliver');
   const isFiltered = Object.keys(narrowed).length > 0;
 
   if (!filter) c.status(400);
@@ -117,6 +118,7 @@ worklist.get('/worklist', async (c) => {
                 columns.type,
                 sortable(columns.amount, 'amount'),
                 sortable(columns.arrived, 'arrivedAt'),
+                lines.some(({ kept }) => kept) && columns.delivery,
               ]}
             />
             <footer class="row spread selection">

@@ -34,13 +34,14 @@ export interface Finding {
   authCode: string | null;
   hostTxId: string | null;
   inBatch: InBatch | null;
+  kept: boolean;
 }
 
 const OF_ADVICE = ['finding', 'id', 'poi', 'txRef', 'amount', 'currency', 'function'] as const;
 const OF_FILE = ['rows', 'fileAmount', 'fileCurrency'] as const;
 
 export const FINDING_LISTING: Listing<Finding> = {
-  csvColumns: [...OF_ADVICE, ...OF_FILE, 'detail', 'type', 'authCode', 'hostTxId', 'inBatch'],
+  csvColumns: [...OF_ADVICE, ...OF_FILE, 'detail', 'type', 'authCode', 'hostTxId', 'inBatch', 'kept'],
   tableColumns: [...OF_ADVICE, 'type', ...OF_FILE, 'detail'],
   cellsOf(finding, columns) {
     const { rows, inBatch } = finding;

@@ -3,14 +3,16 @@ import { Listed, isInFlight } from '../../ledger/entry.ts';
 import { typeOf } from '../../ledger/summary.ts';
 import { listDoubles } from '../../pipeline/doubles.ts';
 import { Sales } from '../../store/sales.ts';
+import type { EntryRow } from '../../store/search.ts';
 import type { Run } from '../../store/trail/trail.ts';
 import type { Books } from '../books.ts';
 import { type History, historiesOf, stateOf, versionOf } from '../history.ts';
 import { InputError, type Justification, checkJustification } from '../input.ts';
+import { keptFieldsOf, toDeliverIfNotProcessed } from '../kept.ts';
 import { inBatchOf } from '../listing.ts';
 import { amendAdvices, resolutionOf, resolveIn } from '../resolve.ts';
 import { type Money, moneyOf, totalsFor } from '../totals.ts';
-import { EVERY_KIND, worklistCounts } from '../worklist.ts';
+import { EVERY_KIND } from '../worklist.ts';
 import type { FileFacts } from './booking-file.ts';
 import { type Terms, bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
@@ -92,6 +94,7 @@ export class Reconciliation {
           authCode: entry?.authCode ?? null,
           hostTxId: entry?.hostTxId ?? null,
           inBatch: entry ? inBatchOf(batchRowsOf(entry)) : null,
+          kept: Boolean(entry?.kept),
         };
       }
     }
@@ -107,6 +110,11 @@ export class Reconciliation {
       }
     }
     return moneyOf(totals);
+  }
+
+  /** What the proxy will send by itself once this is applied. */
+  async toDeliver(books: Books, only: Only): Promise<Money> {
+    return toDeliverIfNotProcessed(books, only ? [] : await books.search.byIds(this.idsOf('absent')));
   }
 
   /**
@@ -166,9 +174,14 @@ export class Reconciliation {
     const { differs, missing, ambiguous, doubled } = findings;
     if (misfit !== null || differs.count + missing.count + ambiguous.count + doubled.count > closedDoubles) return true;
     const { sinceMs, untilMs } = this.terms.period;
-    if ((await worklistCounts(books, { sinceMs, untilMs })).count > 0) return true;
+    const isAnyLeft = async (rows: EntryRow[]): Promise<boolean> => {
+      const keptFields = await keptFieldsOf(books, rows);
+      return rows.some((row) => row.listed !== 0 && (row.listed !== Listed.undelivered || !keptFields(row).dueAt));
+    };
+    for await (const rows of books.search.entries({ listed: EVERY_KIND, sinceMs, untilMs }))
+      if (await isAnyLeft(rows)) return true;
     // The file may settle advices from before its period.
-    return (await books.search.byIds([...this.versions.keys()])).some(({ listed }) => listed !== 0);
+    return isAnyLeft(await books.search.byIds([...this.versions.keys()]));
   }
 
   close(): void {

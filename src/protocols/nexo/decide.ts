@@ -1,4 +1,4 @@
-import { type Entry, type MatchView, hasResponse, isHeld, isInFlight } from '../../ledger/entry.ts';
+import { type Entry, type MatchView, hasResponse, isDelivery, isHeld, isInFlight, isTech } from '../../ledger/entry.ts';
 import { parseTime } from '../../ledger/summary.ts';
 import { isExemptFromLimit, leading, limitFrom } from '../../ledger/transitions.ts';
 import type { Action, History } from '../protocol.ts';
@@ -48,7 +48,7 @@ export function decideAdvice(
   const overtaker = counter === 0 && settings.repeatedOriginal === 'auto' ? overtakenBy(held, createdAt) : undefined;
   // Only a retransmission is ever made to wait, so an original that has waited was found to be one.
   const isResentOriginal =
-    counter === 0 && (settings.repeatedOriginal === 'replay' || !!overtaker || history.lastAction?.kind === 'wait');
+    counter === 0 && (isReplayed(held, settings) || !!overtaker || history.lastAction?.kind === 'wait');
   // A mark with no entry at all is that of a copy which a crash cut short, and DPMG would then lose the advice.
   const isCopy =
     (history.isCopy && entries.length > 0) ||
@@ -70,6 +70,12 @@ export function decideAdvice(
     decision: 'pending',
     answer: { kind: suspends ? 'suspend' : 'withhold', entry },
   };
+}
+
+/** A terminal that never had an answer may send its original again, and a delivery must not make a double of that (K3). */
+function isReplayed(held: readonly Entry[], { repeatedOriginal }: PoiSettings): boolean {
+  const isOurs = (entry: Entry): boolean => isDelivery(entry) && entry.txTime !== null && !isTech(entry);
+  return repeatedOriginal === 'replay' || (repeatedOriginal === 'auto' && held.some(isOurs));
 }
 
 /** The entry of the retransmission that was processed in this original's place, if there is one (A12). */

@@ -31,7 +31,7 @@ import { type Advice, retransmissionTimeOf } from './advice.ts';
 import { readBatch } from './batch/read.ts';
 import { type Answer, type PoiSettings, type PoiTable, decideAdvice } from './decide.ts';
 import { parseLargeReply, parseLargeRequest } from './large/parse.ts';
-import { ThreadError } from './large/thread.ts';
+import { ThreadError, run } from './large/thread.ts';
 import { SignerError } from './mac/algorithms.ts';
 import { type MacKeys, MacVerifier } from './mac/verifier.ts';
 import { ElementNameSearch } from './name-search.ts';
@@ -175,6 +175,23 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
   statusCall(summary: Summary): StatusCall | undefined {
     const { statusUrl, holdMs } = this.settings;
     return statusUrl && statusCallFor(statusUrl, summary, holdMs);
+  }
+
+  async checkForKeeping({ request, mac }: AdviceMessage): Promise<{ isVerified: boolean } | { objection: string }> {
+    const { content, headers, path } = request;
+    // A signer that is away has not said that the MAC is wrong.
+    const isVerified = await mac.isVerified().catch(() => false);
+    if (mac.hasFailed) return { objection: 'its MAC does not verify' };
+    const [type, head] = [headerValue(headers, 'content-type'), [path, ...headers].join('\n')];
+    const isSensitive = await run(content.length, 'isSensitiveAdvice', content, type, head);
+    return isSensitive ? { objection: 'it has track, PIN or security code data' } : { isVerified };
+  }
+
+  saleCancelledBy({ parsed, content, headers }: Inbound): Promise<Summary> | undefined {
+    if ((parsed as ParsedRequest).reading.kind === 'advice') return undefined;
+    const { kind, role } = parsed.exchange ?? {};
+    if (kind !== 'AccptrCxl' || role !== 'request') return undefined;
+    return run(content.length, 'summaryOf', content, headerValue(headers, 'content-type'));
   }
 
   searchFor(what: 'advice' | 'batch'): NameSearch {

@@ -4,13 +4,12 @@ import { type Exchange, type HostReply, type Parsed, SMALL_MESSAGE_BYTES, header
 import type { Advice } from './advice.ts';
 import { type Trailer, trailerOf } from './mac/trailer.ts';
 import { Message, REJECTION, asciiFromUtf16, exchangeOf, findInStart, findMessage } from './message.ts';
-import { decodingsOf } from './wrappers/base64.ts';
+import { isSensitive, isSensitiveWrapper } from './sensitive.ts';
 import type { Layer } from './wrappers/layer.ts';
 import { guessedPartsOf, statedPartsOf } from './wrappers/mime.ts';
 import { addressingIn, blamesSender } from './wrappers/soap.ts';
 import type { NoMessage } from './wrappers/unwrap.ts';
 import { child, value } from './xml/reader.ts';
-import { containsAny } from './xml/templates.ts';
 
 /** All that the rules need of a host's reply. */
 export type ReplyReading = (Response | NoResponse) & { exchange?: Exchange | undefined };
@@ -101,7 +100,8 @@ const REJECTION_NAME = Buffer.from(REJECTION.slice('Accptr'.length));
 /** Which of the four outcomes the host's reply to an advice is. */
 export function classifyResponse(advice: Advice, reply: HostReply, reading: ReplyReading): Outcome {
   if (reading.kind === 'message') return outcomeOf(advice, reply, reading);
-  return refuses(reply, reading) ? { kind: 'refused' } : unknown(`HTTP ${reply.status} with no nexo message`);
+  const answer = `HTTP ${reply.status}`;
+  return refuses(reply, reading) ? { kind: 'refused', answer } : unknown(`${answer} with no nexo message`);
 }
 
 function outcomeOf(advice: Advice, reply: HostReply, response: Response): Outcome {
@@ -114,12 +114,13 @@ function outcomeOf(advice: Advice, reply: HostReply, response: Response): Outcom
   if (fault !== undefined) return unknown(`the host's response cannot be read: ${fault}`);
   if (name === REJECTION && code === 'DPMG')
     return { kind: 'unknown', cause: 'the host rejected it as a duplicate', isDuplicate: true };
-  if (name === REJECTION) return { kind: 'refused' };
+  const plainCode = code !== undefined && /^[A-Za-z]{1,8}$/.test(code) ? code : null;
+  if (name === REJECTION) return { kind: 'refused', answer: plainCode ?? 'a rejection' };
 
   if (code === 'SUSP') return { kind: 'unknown', cause: 'the host answered SUSP', isHostWell: true };
   return {
     kind: 'answered',
-    code: code !== undefined && /^[A-Za-z]{1,8}$/.test(code) ? code : null,
+    code: plainCode,
     hostTxId: summaryField(response.hostTxId),
     keep: response.isSensitive ? null : { label: contentTypeOf(reply), content: reply.content },
   };
@@ -157,35 +158,6 @@ function isSameExchange(asked: string | undefined, answered: string | undefined)
 
 function unknown(cause: string): Outcome {
   return { kind: 'unknown', cause };
-}
-
-/** PCI DSS forbids keeping these after authorisation, even encrypted (S3). */
-const SENSITIVE_NAMES = [
-  'Trck1',
-  'Trck2',
-  'Trck3',
-  'TrckVal',
-  'TrckData',
-  'CrdhldrOnLinePIN',
-  'NcrptdPINBlck',
-  'CardSctyCd',
-  'AuthntcnVal',
-  'PrtctdAuthntcnVal',
-];
-
-/** A wrapper has no schema, so a name counts wherever it stands, and so does a track with no name. */
-const IN_WRAPPER = new RegExp(
-  String.raw`${SENSITIVE_NAMES.join('|')}|\d{12}(?:=|%(?:25)?3D)\d{7}|\d{12}(?:\^|%(?:25)?5E)[^^]{2,80}?(?:\^|%(?:25)?5E)\d{7}`,
-);
-
-export function isSensitive({ element }: Message): boolean {
-  return containsAny(element, SENSITIVE_NAMES);
-}
-
-function isSensitiveWrapper({ before, after, coding }: Layer): boolean {
-  const pieces = [before, after, ...(coding.kind === 'part' ? coding.contents.toSpliced(coding.index, 1) : [])];
-  const text = pieces.map((bytes) => bytes.toString('latin1')).join('\n');
-  return IN_WRAPPER.test(text) || decodingsOf(text).some((decoded) => IN_WRAPPER.test(decoded));
 }
 
 /** The wrappers of a response that is not kept, if they can be kept themselves. Attachments go with the response. */

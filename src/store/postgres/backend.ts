@@ -33,17 +33,18 @@ const withCounts = (join: string): string =>
 
 const DIALECT: Dialect = {
   amountAsNumber: "CASE WHEN amount ~ '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)$' THEN CAST(amount AS numeric) END",
-  keyAsHex: "encode(key, 'hex')",
+  asHex: (column) => `encode(${column}, 'hex')`,
   keyFromHex: (hex) => `decode(${hex}, 'hex')`,
   jsonItems: (list) => `jsonb_array_elements(${list})`,
   isAmong: (column, list) => `${column} = ANY (CAST(translate(${list}, '[]', '{}') AS bigint[]))`,
+  skipLocked: 'FOR UPDATE SKIP LOCKED',
   noteOrder: 'position',
   countedEntries: withCounts('LEFT JOIN'),
   repeatedEntries: withCounts('JOIN'),
 };
 
 const BATCH = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ${MIGRATIONS.length}`;
-const COMMIT = `SELECT commit_batch(${BATCH}, $12, $13, $14) AS stale`;
+const COMMIT = `SELECT commit_batch(${BATCH}, $12, $13, $14, $15) AS stale`;
 const COMMIT_WHOLE = `SELECT NOT commit_whole(${BATCH}, $12, $13, $14, $15, $16) AS "isRefused"`;
 
 /** A step's worth. The rest are found by the next. */
@@ -135,7 +136,7 @@ export class PostgresBackend extends Backend {
   async commit(batch: Batch): Promise<BatchResult> {
     const { lease } = this;
     const { changes, trail } = batch;
-    const packed = pack(batch, trail ? { advices: true, requestMarks: true } : this.room());
+    const packed = pack(batch, trail ? roomFor(Infinity, Infinity) : this.room());
     const number = lease.fingerprints && changes.length > 0 ? ++this.commits : undefined;
     const values = [lease.replica, lease.epoch, lease.fingerprints, ...packed.first, lease.lastCommit, number];
     const { stale = [], isRefused = false } = await this.writer
@@ -210,7 +211,7 @@ export class PostgresBackend extends Backend {
     }
   }
 
-  protected async usage(): Promise<Usage> {
+  async usage(): Promise<Usage> {
     const row = await this.maintenance.row<Used & { bytes: number; keysFit: boolean }>(USAGE, [
       this.lease.fingerprints,
     ]);
@@ -219,6 +220,7 @@ export class PostgresBackend extends Backend {
     return {
       bytes: row.bytes,
       walBytes: 0,
+      room: this.room(),
       isFull: row.keysFit && !this.room().advices,
       fault: row.keysFit ? undefined : KEY_IS_MISSING,
     };
@@ -248,10 +250,15 @@ interface PackedBatch extends BatchResult {
 
 function pack(batch: Batch, room: Room): PackedBatch {
   const [seen, rows, notes, marks]: [object[], object[], object[], object[]] = [[], [], [], []];
-  // Responses travel as bytes, end to end, rather than as text in the JSON.
+  // Responses and kept advices travel as bytes, end to end, rather than as text in the JSON.
   const sealed: Buffer[] = [];
   const taken = new Set<string>();
   let [sealedBytes, droppedMarks, hasClaims] = [0, 0, false];
+  const placeOf = (bytes: Buffer): Span => {
+    sealed.push(bytes);
+    sealedBytes += bytes.length;
+    return [sealedBytes - bytes.length + 1, bytes.length];
+  };
 
   const results = batch.changes.map((each, change): CommitResult => {
     const { keys, version, writes } = each;
@@ -261,13 +268,10 @@ function pack(batch: Batch, room: Room): PackedBatch {
     for (const key of keys) taken.add(key);
     seen.push({ change, keys, version });
     for (const write of writes) {
-      const { id, state, response } = write.entry;
+      const { id, state } = write.entry;
       hasClaims ||= IN_FLIGHT_STATES.includes(state);
-      rows.push(rowOf(write, change, sealedBytes));
+      rows.push(rowOf(write, change, placeOf));
       for (const note of write.notes ?? []) notes.push({ change, id, ...note });
-      if (!write.changedResponse || !response) continue;
-      sealed.push(response);
-      sealedBytes += response.length;
     }
     return 'committed';
   });
@@ -286,20 +290,26 @@ function pack(batch: Batch, room: Room): PackedBatch {
   return { first, last: lastParameters(batch), results, droppedMarks, hasClaims };
 }
 
-function rowOf({ entry, summary, isRepeat, hostTxId, changedResponse }: Write, change: number, offset: number): object {
+/** Where some bytes start among those of the batch, from 1, and their length. */
+type Span = [from: number, length: number];
+
+function rowOf(write: Write, change: number, placeOf: (bytes: Buffer) => Span): object {
+  const { entry, summary, isRepeat, hostTxId, changedResponse, added, erased } = write;
   const { id, key, response } = entry;
   const row: Record<string, unknown> = { change, id, key, summary: summary ?? (hostTxId && { hostTxId }) };
   if (summary) row.sold_on = soldOn(summary);
   if (isRepeat) row.is_repeat = 1;
   for (const [field, column] of COLUMNS) row[column] = entry[field];
   row.expires_at = Math.ceil(entry.expiresAt);
-  if (changedResponse && response) Object.assign(row, { sealed_from: offset + 1, sealed_length: response.length });
+  if (changedResponse && response) [row.sealed_from, row.sealed_length] = placeOf(response);
   else if (changedResponse) row.drops_response = true;
+  if (added ?? erased) Object.assign(row, { changes_kept: true, added_id: added?.id, erased });
+  if (added) [row.added_from, row.added_length] = placeOf(added.sealed);
   return row;
 }
 
-function lastParameters({ trail, dailyCounts, batchEntries, batchTerminals }: Batch): Value[] {
+function lastParameters({ trail, dailyCounts, batchEntries, batchTerminals, saleMarks }: Batch): Value[] {
   if (trail) return [trail.revision, trail.head, trail.mac, jsonParameter(trail.records), trail.firstId];
   const counts = Array.from(dailyCounts, ([name, count]) => ({ name, count }));
-  return [counts, batchEntries, batchTerminals.map((poi) => ({ poi }))].map(jsonParameter);
+  return [counts, batchEntries, batchTerminals, [...saleMarks.values()]].map(jsonParameter);
 }

@@ -121,13 +121,17 @@ const RENEW = `
   END $$;
 `;
 
+/** A replica of an earlier format, which may still finish its tries, knows nothing of kept advices. */
+const KEPT = 'CASE WHEN its_format < 3 THEN e.kept ELSE excluded.kept END';
+
 const commitOf = (format: number): string => `
   -- Gives the numbers of the changes that are stale, and makes the others.
   CREATE OR REPLACE FUNCTION commit_batch(
     replica uuid, its_epoch integer, ours text[],
     seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb,
     confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL, its_format integer DEFAULT 1,
-    day_counts jsonb DEFAULT NULL, batch_entries jsonb DEFAULT NULL, batch_terminals jsonb DEFAULT NULL
+    day_counts jsonb DEFAULT NULL, batch_entries jsonb DEFAULT NULL, batch_terminals jsonb DEFAULT NULL,
+    new_sale_marks jsonb DEFAULT NULL
   ) RETURNS integer[] LANGUAGE plpgsql AS $$
   DECLARE
     moment bigint := now_ms();
@@ -176,7 +180,7 @@ const commitOf = (format: number): string => `
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
           retried_on = CASE WHEN e.attempt = excluded.attempt THEN e.retried_on ELSE moment END,
           host_tx_id = coalesce(excluded.host_tx_id, e.host_tx_id),
-          ${listOf(ENTRY_FIELDS, (column) => `${column} = excluded.${column}`)},
+          ${listOf(ENTRY_FIELDS, (column) => `${column} = ${column === 'kept' ? KEPT : `excluded.${column}`}`)},
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
         WHERE e.revision = excluded.revision - 1
         RETURNING owner
@@ -190,6 +194,18 @@ const commitOf = (format: number): string => `
       SELECT bool_or(owner = replica), count(*) = (SELECT count(*) FROM w) INTO claims, is_whole FROM written;
       -- A crash can set the sequence back, behind an id that was drawn and not yet used.
       IF NOT is_whole THEN RAISE 'the id of a new entry is taken'; END IF;
+    END IF;
+
+    IF writes @> '[{"changes_kept": true}]' THEN
+      WITH k AS (
+        SELECT * FROM jsonb_to_recordset(writes) AS k (
+          change integer, added_id bigint, added_from integer, added_length integer, erased bigint[]
+        ) WHERE change <> ALL (stale)
+      ), added AS (
+        INSERT INTO kept_advices SELECT added_id, substr(sealed_bytes, added_from, added_length) FROM k
+        WHERE added_id <> ALL (coalesce(erased, '{}')) AND added_id IS NOT NULL
+      )
+      DELETE FROM kept_advices WHERE id = ANY (ARRAY(SELECT unnest(erased) FROM k));
     END IF;
 
     IF notes IS NOT NULL THEN
@@ -233,8 +249,18 @@ const commitOf = (format: number): string => `
     END IF;
 
     IF batch_terminals IS NOT NULL THEN
-      INSERT INTO last_batches SELECT DISTINCT poi, moment FROM jsonb_to_recordset(batch_terminals) AS b (poi text) ORDER BY 1
-      ON CONFLICT (poi) DO UPDATE SET read_at = moment;
+      INSERT INTO last_batches AS known
+      SELECT poi, max("beganAt") FROM jsonb_to_recordset(batch_terminals) AS b (poi text, "beganAt" bigint) GROUP BY 1 ORDER BY 1
+      ON CONFLICT (poi) DO UPDATE SET read_at = greatest(known.read_at, excluded.read_at);
+    END IF;
+
+    IF new_sale_marks IS NOT NULL THEN
+      WITH m AS (SELECT * FROM jsonb_to_recordset(new_sale_marks) AS m (source text, name text, "seenAt" bigint)),
+      removed AS (
+        DELETE FROM sale_marks WHERE source = 'unread_batch' AND name = ANY (ARRAY(SELECT name FROM m WHERE "seenAt" IS NULL))
+      )
+      INSERT INTO sale_marks AS known SELECT * FROM m WHERE "seenAt" IS NOT NULL ORDER BY 1, 2
+      ON CONFLICT (source, name) DO UPDATE SET seen_at = greatest(known.seen_at, excluded.seen_at);
     END IF;
 
     IF claims THEN

@@ -1,5 +1,5 @@
 import { StoreError, newerStore } from '../faults.ts';
-import { SALE_INDEXES } from '../sql.ts';
+import { DELIVERY_INDEXES, SALE_INDEXES } from '../sql.ts';
 import type { Query } from './connection.ts';
 import { Lock, routinesOf } from './routines.ts';
 
@@ -161,7 +161,7 @@ const FORMAT_2 = `
 const FORMAT_3 = `
   ALTER TABLE entries ADD limit_from integer, ADD is_repeat integer, ADD sold_on bigint, ADD type text, ADD capture text,
     ADD auth_code text, ADD host_tx_id text, ADD original_ref text COLLATE "C", ADD original_time text,
-    ADD original_host_tx_id text, ADD completion_number text, ADD retried_on bigint;
+    ADD original_host_tx_id text, ADD completion_number text, ADD retried_on bigint, ADD kept text;
   DROP INDEX entries_by_reference;
   ${SALE_INDEXES}
 
@@ -188,7 +188,7 @@ const FORMAT_3 = `
   CREATE TABLE retired_keys (id integer PRIMARY KEY, revision bigint NOT NULL, sealed text NOT NULL);
   INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));
 
-  -- What a batch or a cancellation request said of an entry's sale.
+  -- What a batch said of an entry's sale.
   CREATE TABLE sale_events (
     entry_id bigint,
     source text,
@@ -205,16 +205,25 @@ const FORMAT_3 = `
 
   CREATE TABLE jobs (name text PRIMARY KEY, succeeded_on bigint NOT NULL);
 
-  -- The last transmission of a listed entry, sealed under the store key that is named.
-  CREATE TABLE kept_advices (
-    id bigint PRIMARY KEY,
-    kept_at bigint NOT NULL,
-    due_at bigint,
-    held_back text,
-    store_key text NOT NULL,
-    sealed bytea NOT NULL
-  );
+  -- The last transmission of a listed advice.
+  CREATE TABLE kept_advices (id bigint PRIMARY KEY, sealed bytea NOT NULL);
   ALTER TABLE kept_advices ALTER sealed SET STORAGE EXTERNAL;
+  CREATE TRIGGER added AFTER INSERT ON kept_advices REFERENCING NEW TABLE changed EXECUTE FUNCTION count_responses('1');
+  CREATE TRIGGER deleted AFTER DELETE ON kept_advices REFERENCING OLD TABLE changed EXECUTE FUNCTION count_responses('-1');
+
+  CREATE TABLE sale_marks (source text, name text COLLATE "C", seen_at bigint NOT NULL, PRIMARY KEY (source, name));
+  CREATE TRIGGER added AFTER INSERT ON sale_marks REFERENCING NEW TABLE changed EXECUTE FUNCTION count_rows('220');
+  CREATE TRIGGER deleted AFTER DELETE ON sale_marks REFERENCING OLD TABLE changed EXECUTE FUNCTION count_rows('-220');
+
+  CREATE TABLE heartbeat (
+    id integer PRIMARY KEY,
+    seen_at bigint NOT NULL,
+    seen_on bigint NOT NULL,
+    mode text NOT NULL,
+    after_ms bigint NOT NULL,
+    observes integer NOT NULL
+  );
+  ${DELIVERY_INDEXES}
 
   -- Its parameters change.
   DROP FUNCTION IF EXISTS commit_batch;

@@ -17,10 +17,11 @@ import type { ChangeSteps, Parameter, Step } from './writer.ts';
 const DIALECT: Dialect = {
   amountAsNumber:
     "CAST(CASE WHEN ltrim(amount, '+-') NOT GLOB '*[^0-9.]*' AND amount NOT GLOB '*.*.*' THEN amount END AS REAL)",
-  keyAsHex: "nullif(lower(hex(key)), '')",
+  asHex: (column) => `nullif(lower(hex(${column})), '')`,
   keyFromHex: (hex) => `unhex(${hex})`,
   jsonItems: (list) => `(SELECT value FROM json_each(${list}))`,
   isAmong: (column, list) => `${column} IN (SELECT value FROM json_each(${list}))`,
+  skipLocked: '',
   noteOrder: 'rowid',
   countedEntries: 'entries',
   repeatedEntries: `(SELECT * FROM entries WHERE ${IS_REPEATED})`,
@@ -126,7 +127,7 @@ export class SqliteBackend extends Backend {
     return { entries: rows.map(entryOf), marked };
   }
 
-  protected usage(): Promise<Usage> {
+  usage(): Promise<Usage> {
     return this.unlessDamaged(() => this.reads.call('reader', 'usage'));
   }
 
@@ -173,7 +174,7 @@ function stepsOf(change: Change, wallMs: number): ChangeSteps {
 }
 
 function addSteps(steps: Step[], write: Write, wallMs: number): void {
-  const { entry, summary, isRepeat, hostTxId, changedKey, changedResponse, notes } = write;
+  const { entry, summary, isRepeat, hostTxId, changedKey, changedResponse, added, erased, notes } = write;
   const { id, key, expiresAt } = entry;
   const row: Parameter[] = ENTRY_FIELDS.map((field) => {
     const value = entry[field];
@@ -194,6 +195,8 @@ function addSteps(steps: Step[], write: Write, wallMs: number): void {
   if (changedKey) steps.push(['rekey', [key, id]]);
   if (changedResponse)
     steps.push(entry.response ? ['respond', [id, expiresAt, entry.response]] : ['dropResponse', [id]]);
+  if (added) steps.push(['keep', [added.id, added.sealed]]);
+  for (const keptId of erased ?? []) steps.push(['erase', [keptId]]);
   for (const { action, by, reason } of notes ?? []) steps.push(['note', [id, wallMs, action, by, reason]]);
 }
 

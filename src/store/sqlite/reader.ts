@@ -82,7 +82,7 @@ export class Reader {
 
   usage(): Usage {
     const { bytes, room } = meterOf(this.database, this.maxBytes)();
-    return { bytes, walBytes: walBytes(this.database.name), isFull: !room.advices };
+    return { bytes, walBytes: walBytes(this.database.name), isFull: !room.advices, room };
   }
 
   /** The rows as JSON, which is several times quicker to make and to send than values are. */

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Database } from 'better-sqlite3';
 import { damagedStore, newerStore } from '../faults.ts';
-import { SALE_INDEXES } from '../sql.ts';
+import { DELIVERY_INDEXES, SALE_INDEXES } from '../sql.ts';
 
 /** "nxo1": tells this product's files from other SQLite files. */
 const APPLICATION_ID = 0x6e786f31;
@@ -126,6 +126,7 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE entries ADD original_time TEXT;
   ALTER TABLE entries ADD original_host_tx_id TEXT;
   ALTER TABLE entries ADD completion_number TEXT;
+  ALTER TABLE entries ADD kept TEXT;
 
   DROP INDEX entries_by_reference;
   DROP INDEX entries_listed;
@@ -143,7 +144,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE retired_keys (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, sealed TEXT NOT NULL) STRICT;
   INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));
 
-  -- What a batch or a cancellation request said of an entry's sale.
+  -- What a batch said of an entry's sale.
   CREATE TABLE sale_events (
     entry_id INTEGER NOT NULL,
     source TEXT NOT NULL,
@@ -160,15 +161,23 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE jobs (name TEXT PRIMARY KEY, succeeded_on INTEGER NOT NULL) STRICT;
 
-  -- The last transmission of a listed entry, sealed under the store key that is named.
-  CREATE TABLE kept_advices (
+  -- The last transmission of a listed advice. SQLite moves a row's first page about, and leaves traces of it behind.
+  -- The padding puts the sealed bytes on later pages, which stay where they are until they are wiped.
+  CREATE TABLE kept_advices (id INTEGER PRIMARY KEY, padding BLOB NOT NULL, sealed BLOB NOT NULL) STRICT;
+  -- How many have been erased, which tells the proxy to empty the write-ahead log.
+  ALTER TABLE progress ADD erasures INTEGER NOT NULL DEFAULT 0;
+
+  CREATE TABLE sale_marks (source TEXT, name TEXT, seen_at INTEGER NOT NULL, PRIMARY KEY (source, name)) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE heartbeat (
     id INTEGER PRIMARY KEY,
-    kept_at INTEGER NOT NULL,
-    due_at INTEGER,
-    held_back TEXT,
-    store_key TEXT NOT NULL,
-    sealed BLOB NOT NULL
+    seen_at INTEGER NOT NULL,
+    seen_on INTEGER NOT NULL,
+    mode TEXT NOT NULL,
+    after_ms INTEGER NOT NULL,
+    observes INTEGER NOT NULL
   ) STRICT;
+  ${DELIVERY_INDEXES}
   `,
 ];
 

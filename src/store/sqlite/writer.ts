@@ -34,6 +34,8 @@ const STATEMENTS = {
   respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
   dropResponse: 'DELETE FROM responses WHERE id = ?',
   note: 'INSERT INTO audit VALUES (?, ?, ?, ?, ?)',
+  keep: 'INSERT INTO kept_advices VALUES (?, zeroblob((SELECT page_size FROM pragma_page_size)), ?)',
+  erase: 'DELETE FROM kept_advices WHERE id = ?',
 
   // What is written behind.
   adviceMark: 'INSERT OR REPLACE INTO advice_marks (key, expires_at) VALUES (unhex(?), ?)',
@@ -46,7 +48,11 @@ const STATEMENTS = {
     ON CONFLICT DO UPDATE SET count = count + excluded.count`,
   batchEntry: `INSERT INTO sale_events SELECT id, 'batch', ?, ?, ?, ? FROM entries WHERE id = ?
     ON CONFLICT DO UPDATE SET seen_on = excluded.seen_on, doubles = doubles OR excluded.doubles`,
-  lastBatch: 'INSERT OR REPLACE INTO last_batches VALUES (?, ?)',
+  lastBatch:
+    'INSERT INTO last_batches VALUES (?, ?) ON CONFLICT DO UPDATE SET read_at = max(read_at, excluded.read_at)',
+  saleMark:
+    'INSERT INTO sale_marks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET seen_at = max(seen_at, excluded.seen_at)',
+  saleUnmark: 'DELETE FROM sale_marks WHERE source = ? AND name = ?',
 
   // The audit trail.
   moveHead: `INSERT INTO audit_head VALUES (1, @revision, @head, @mac)
@@ -59,6 +65,8 @@ const STATEMENTS = {
   version: 'SELECT revision, attempt FROM entries WHERE key = unhex(?)',
   lastLoss: LAST_LOSS,
   saveClock: 'UPDATE progress SET read_at = ?, read_on = ?',
+  countErasure: 'UPDATE progress SET erasures = erasures + 1',
+  erasures: 'SELECT erasures FROM progress',
   countCommit:
     'UPDATE progress SET commits = commits + 1, last_id = max(last_id, ?) RETURNING commits, last_id AS lastId',
   commit: 'COMMIT',
@@ -76,6 +84,8 @@ export class Writer {
   private readonly note: CommitNote;
   private readonly sql;
   private saved = { nowMs: -Infinity, wallMs: 0 };
+  /** The erasures of which the write-ahead log has no trace. */
+  private wipedErasures = 0;
 
   constructor(
     file: string,
@@ -96,7 +106,7 @@ export class Writer {
 
   commit(
     changes: ChangeSteps[],
-    { marks, tallies, dailyCounts, batchEntries, batchTerminals, trail }: Omit<Batch, 'changes'>,
+    { marks, tallies, dailyCounts, batchEntries, batchTerminals, saleMarks, trail }: Omit<Batch, 'changes'>,
     stamp: Stamp,
   ): BatchResult & { loss: Loss | undefined } {
     const isProbe = !trail && changes.length === 0 && marks.advice.size + marks.request.size === 0;
@@ -113,7 +123,11 @@ export class Writer {
       for (const [name, count] of dailyCounts) this.sql.countToday.run(stamp.wallMs, name, count);
       for (const { entryId, type, result, doubles } of batchEntries)
         this.sql.batchEntry.run(type, result, Number(doubles), stamp.wallMs, entryId);
-      for (const terminal of batchTerminals) this.sql.lastBatch.run(terminal, stamp.nowMs);
+      for (const { poi, beganAt } of batchTerminals) this.sql.lastBatch.run(poi, beganAt);
+      for (const { source, name, seenAt } of saleMarks.values()) {
+        if (seenAt === null) this.sql.saleUnmark.run(source, name);
+        else this.sql.saleMark.run(source, name, seenAt);
+      }
       return { results, droppedMarks, loss };
     });
   }
@@ -122,7 +136,9 @@ export class Writer {
     const swept = this.transaction(stamp, 'plain', () =>
       this.sweeper.step(stamp.nowMs, summaryLifetimeMs, !this.measure().room.requestMarks),
     );
-    if (walBytes(this.database.name) > WAL_LIMIT_BYTES) this.shrinkWal();
+    const erasures = this.sql.erasures.pluck().get() as number;
+    const isWalDue = erasures !== this.wipedErasures || walBytes(this.database.name) > WAL_LIMIT_BYTES;
+    if (isWalDue && this.emptyWal()) this.wipedErasures = erasures;
     return swept;
   }
 
@@ -169,8 +185,19 @@ export class Writer {
     const [, , takesRoom, steps] = change;
     if (takesRoom && !hasRoom) return 'full';
     if (this.isStale(change)) return 'stale';
-    for (const [statement, parameters] of steps) this.sql[statement].run(...parameters);
+    for (const [statement, parameters] of steps) {
+      if (statement === 'erase') this.erase(parameters);
+      else this.sql[statement].run(...parameters);
+    }
     return 'committed';
+  }
+
+  /** Overwrites a kept advice with zeros. To do so for all that is deleted would double the sweep's writes. */
+  private erase(parameters: Parameter[]): void {
+    this.database.pragma('secure_delete = ON');
+    this.sql.erase.run(...parameters);
+    this.database.pragma('secure_delete = OFF');
+    this.sql.countErasure.run();
   }
 
   private isStale([keys, version]: ChangeSteps): boolean {
@@ -197,11 +224,11 @@ export class Writer {
     return dropped;
   }
 
-  /** Gives up at once if a reader is in the way: claims must not wait behind it. */
-  private shrinkWal(): void {
+  /** False at once if a reader is in the way: claims must not wait behind it. */
+  private emptyWal(): boolean {
     this.database.pragma('busy_timeout = 0');
     try {
-      this.database.pragma('wal_checkpoint(TRUNCATE)');
+      return this.database.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) === 0;
     } finally {
       this.database.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
     }

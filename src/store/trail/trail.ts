@@ -2,9 +2,10 @@ import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import type { MatchTransaction } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
+import { followWorklist } from '../../ledger/kept.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { systemUser } from '../../runtime/system-user.ts';
-import { type Backend, isResolution, keysInUse, openMatch } from '../backend.ts';
+import { type Backend, isAudited, keysInUse, openMatch } from '../backend.ts';
 import type { Change } from '../commit.ts';
 import { StoreError } from '../faults.ts';
 import type { StoreKeyring } from '../keyring.ts';
@@ -66,6 +67,7 @@ export class Trail {
       const opening = run?.id === undefined ? run?.event : undefined;
       const runId = opening ? await this.nextRecordId() : run?.id;
       result = change((key) => matches.get(key ?? ''), runId);
+      for (const { match } of opened) followWorklist(match);
       const written = opened.map((each) => each.change).filter(({ writes }) => writes.length > 0);
       if ((written.length > 0 || opening) && !(await this.commit(written, author, runId, opening))) return false;
       if (run) run.id = runId;
@@ -81,12 +83,12 @@ export class Trail {
     run?: number,
     opening?: Run['event'],
   ): Promise<boolean> {
-    const writes = changes.flatMap((change) => change.writes.filter(isResolution));
+    const writes = changes.flatMap((change) => change.writes.filter(isAudited));
     const rows = await new Search(this.backend).byIds(writes.map(({ entry }) => entry.id));
     const summaries = new Map(rows.map((row) => [row.id, row]));
     // The record outlives its entry, so it says which advice that was.
-    const events = writes.flatMap(({ entry, notes = [] }) => {
-      const { poi, txRef, amount, currency, function: messageFunction } = summaries.get(entry.id) ?? {};
+    const events = writes.flatMap(({ entry, summary, notes = [] }) => {
+      const { poi, txRef, amount, currency, function: messageFunction } = summary ?? summaries.get(entry.id) ?? {};
       return notes.map(({ action, reason, by: signer }) => {
         const rspn = action === 'processed' ? entry.code : undefined;
         const details = { poi, function: messageFunction, txRef, amount, currency, rspn, run };

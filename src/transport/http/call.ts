@@ -1,5 +1,4 @@
 import { BROKE_OFF, SoleCall } from '../call.ts';
-import type { Upstream } from '../handler.ts';
 import { type HostConnection, type Hosts, type Pool, agrees } from '../hosts.ts';
 import { logIncident } from '../incidents.ts';
 import { inflated, isCompressed } from '../inflate.ts';
@@ -157,11 +156,6 @@ export class HttpCall extends SoleCall {
     this.isReusable = isAgreed && this.askedToKeep && keepsAlive && !this.parser.hasMore && !connection.isFull;
     this.replied(reply);
   }
-}
-
-/** For the proxy's own calls, which no terminal can give up. */
-export function ownUpstream(hosts: Hosts): Upstream {
-  return { call: (request, priority) => new HttpCall(hosts, request, { isWaiting: true }, priority) };
 }
 
 const BOUNDARY = /^multipart\/.*boundary="?([^";]+)/i;

@@ -72,8 +72,13 @@ async function populate(flags, clock) {
     { ...request, body: paymentBody('paid'), pattern: 'Request accepted' },
     { ...request, body: paymentBody('doubtful', '1'), pattern: 'already exists' },
   );
+  const keeper = await rig(t, { ...proxy.flags, delivery: 'manual' }, { host, clock: proxy.clock });
+  await host.down();
+  const kept = terminal.begin({ reference: 'kept' })();
+  await keeper.send(kept);
+  await keeper.stop();
   await withBooks(proxy.settings, ({ store }) => store.backend.nextInSequence('COL'));
-  return JSON.stringify({ probes, summaries: await operate.find() }, null, 1);
+  return JSON.stringify({ probes, kept, summaries: await operate.find() }, null, 1);
 }
 
 const dataDir = folder();

@@ -1,5 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { type PastRun, runById } from '../../../operations/audit.ts';
+import { describeToDeliver } from '../../../operations/kept.ts';
 import { FINDINGS, FINDING_KINDS, type Finding, type FindingKind } from '../../../operations/reconcile/findings.ts';
 import { layoutSettings } from '../../../operations/reconcile/layout.ts';
 import type { Only } from '../../../operations/reconcile/reconciliation.ts';
@@ -174,6 +175,7 @@ export async function showApply(
 ): Promise<Response> {
   const words = wordsOf(c.var.settings);
   const outlook = await c.var.books.use((books) => comparison.result.outlook(books, only));
+  const sending = describeToDeliver(await c.var.books.use((books) => comparison.result.toDeliver(books, only)));
   const { findings } = comparison.result.summary;
   const here = comparison.path;
   const kinds = only ? [only] : (['booked', 'absent'] as const);
@@ -213,6 +215,7 @@ export async function showApply(
             <CostOfMistake {...RESOLUTIONS[kind]} money={findings[kind]} />
           </Card>
         ))}
+      {sending && <Callout tone="warn" title="Some of these are kept" lines={[text(sending)]} />}
       {findings.absent.count > 0 && (
         <p>
           <a href={href(`${here}/apply`, { only: only ? undefined : 'booked' })}>

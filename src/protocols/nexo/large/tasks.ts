@@ -1,11 +1,14 @@
+import type { Summary } from '../../../ledger/summary.ts';
 import type { BatchSide } from '../../protocol.ts';
+import { salvagedSummary, summaryOf } from '../advice.ts';
 import { BatchReader, type BatchStep } from '../batch/reader.ts';
 import { spliceHeader } from '../compose.ts';
 import { macUnder } from '../mac/primitives.ts';
 import { type Covered, coveredIn, withTrailer } from '../mac/trailer.ts';
-import { type Message, reread } from '../message.ts';
+import { type Message, asciiFromUtf16, reread } from '../message.ts';
 import { readWholeReply } from '../read-reply.ts';
 import { readWholeRequest } from '../read-request.ts';
+import { isSensitiveAdvice } from '../sensitive.ts';
 import { wrap } from '../wrappers/layer.ts';
 
 const batches = new Map<number, BatchReader>();
@@ -15,6 +18,12 @@ export const TASKS = {
   readWholeRequest,
   readWholeReply,
   macUnder,
+  isSensitiveAdvice,
+
+  summaryOf(content: Buffer, contentType: string | undefined): Summary {
+    const message = reread(asciiFromUtf16(content) ?? content, contentType);
+    return message.readRest() === undefined ? summaryOf(message) : salvagedSummary(message);
+  },
 
   /** A held response as the answer to another transmission (A4, I5). */
   replay(

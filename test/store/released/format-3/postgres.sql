@@ -13,7 +13,7 @@ SET row_security = off;
 
 CREATE SCHEMA nexo_once;
 
-CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours text[], seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb, confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL::bigint, its_format integer DEFAULT 1, day_counts jsonb DEFAULT NULL::jsonb, batch_entries jsonb DEFAULT NULL::jsonb, batch_terminals jsonb DEFAULT NULL::jsonb) RETURNS integer[]
+CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours text[], seen jsonb, writes jsonb, sealed_bytes bytea, notes jsonb, new_marks jsonb, tallies jsonb, confirmed bigint DEFAULT 0, its_number bigint DEFAULT NULL::bigint, its_format integer DEFAULT 1, day_counts jsonb DEFAULT NULL::jsonb, batch_entries jsonb DEFAULT NULL::jsonb, batch_terminals jsonb DEFAULT NULL::jsonb, new_sale_marks jsonb DEFAULT NULL::jsonb) RETURNS integer[]
     LANGUAGE plpgsql
     AS $$
   DECLARE
@@ -47,15 +47,15 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
     IF writes IS NOT NULL THEN
       WITH w AS (
         SELECT * FROM jsonb_to_recordset(writes) AS w (
-          change integer, id bigint, key text, revision integer, attempt bigint, state text, listed integer, sent_at bigint, expires_at bigint, fingerprint text, credential text, code text, made boolean, poll text, retransmission_time text, late_original text, resolutions text, limit_from integer,
+          change integer, id bigint, key text, revision integer, attempt bigint, state text, listed integer, sent_at bigint, expires_at bigint, fingerprint text, credential text, code text, made boolean, poll text, retransmission_time text, late_original text, resolutions text, limit_from integer, kept text,
           summary jsonb, sold_on bigint, is_repeat integer, sealed_from integer, sealed_length integer, drops_response boolean
         ) WHERE change <> ALL (stale)
       ), written AS (
         -- An upsert rather than a join, whose plan would depend on the size that the table had when it was made.
         INSERT INTO entries AS e (
-          id, key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll, retransmission_time, late_original, resolutions, limit_from, changed_on, arrived_on, owner, sold_on, is_repeat, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency, merchant, type, capture, auth_code, host_tx_id, original_ref, original_time, original_host_tx_id, completion_number
+          id, key, revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll, retransmission_time, late_original, resolutions, limit_from, kept, changed_on, arrived_on, owner, sold_on, is_repeat, poi, initiator, function, xchg_id, tx_ref, tx_time, amount, currency, merchant, type, capture, auth_code, host_tx_id, original_ref, original_time, original_host_tx_id, completion_number
         )
-        SELECT id, decode(key, 'hex'), revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll, retransmission_time, late_original, resolutions, limit_from, moment, moment, CASE WHEN state IN ('sent', 'waiting') THEN replica END,
+        SELECT id, decode(key, 'hex'), revision, attempt, state, listed, sent_at, expires_at, fingerprint, credential, code, made, poll, retransmission_time, late_original, resolutions, limit_from, kept, moment, moment, CASE WHEN state IN ('sent', 'waiting') THEN replica END,
           sold_on, is_repeat,
           -- An index cannot take a text of any length.
           left(summary ->> 'poi', 600), left(summary ->> 'initiator', 600), left(summary ->> 'function', 600), left(summary ->> 'xchgId', 600), left(summary ->> 'txRef', 600), left(summary ->> 'txTime', 600), left(summary ->> 'amount', 600), left(summary ->> 'currency', 600), left(summary ->> 'merchant', 600), left(summary ->> 'type', 600), left(summary ->> 'capture', 600), left(summary ->> 'authCode', 600), left(summary ->> 'hostTxId', 600), left(summary ->> 'originalRef', 600), left(summary ->> 'originalTime', 600), left(summary ->> 'originalHostTxId', 600), left(summary ->> 'completionNumber', 600)
@@ -63,7 +63,7 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
         ON CONFLICT (id) DO UPDATE SET key = excluded.key, changed_on = moment,
           retried_on = CASE WHEN e.attempt = excluded.attempt THEN e.retried_on ELSE moment END,
           host_tx_id = coalesce(excluded.host_tx_id, e.host_tx_id),
-          revision = excluded.revision, attempt = excluded.attempt, state = excluded.state, listed = excluded.listed, sent_at = excluded.sent_at, expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, credential = excluded.credential, code = excluded.code, made = excluded.made, poll = excluded.poll, retransmission_time = excluded.retransmission_time, late_original = excluded.late_original, resolutions = excluded.resolutions, limit_from = excluded.limit_from,
+          revision = excluded.revision, attempt = excluded.attempt, state = excluded.state, listed = excluded.listed, sent_at = excluded.sent_at, expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, credential = excluded.credential, code = excluded.code, made = excluded.made, poll = excluded.poll, retransmission_time = excluded.retransmission_time, late_original = excluded.late_original, resolutions = excluded.resolutions, limit_from = excluded.limit_from, kept = CASE WHEN its_format < 3 THEN e.kept ELSE excluded.kept END,
           owner = CASE WHEN (e.state, e.attempt) = (excluded.state, excluded.attempt) THEN e.owner ELSE excluded.owner END
         WHERE e.revision = excluded.revision - 1
         RETURNING owner
@@ -77,6 +77,18 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
       SELECT bool_or(owner = replica), count(*) = (SELECT count(*) FROM w) INTO claims, is_whole FROM written;
       -- A crash can set the sequence back, behind an id that was drawn and not yet used.
       IF NOT is_whole THEN RAISE 'the id of a new entry is taken'; END IF;
+    END IF;
+
+    IF writes @> '[{"changes_kept": true}]' THEN
+      WITH k AS (
+        SELECT * FROM jsonb_to_recordset(writes) AS k (
+          change integer, added_id bigint, added_from integer, added_length integer, erased bigint[]
+        ) WHERE change <> ALL (stale)
+      ), added AS (
+        INSERT INTO kept_advices SELECT added_id, substr(sealed_bytes, added_from, added_length) FROM k
+        WHERE added_id <> ALL (coalesce(erased, '{}')) AND added_id IS NOT NULL
+      )
+      DELETE FROM kept_advices WHERE id = ANY (ARRAY(SELECT unnest(erased) FROM k));
     END IF;
 
     IF notes IS NOT NULL THEN
@@ -120,8 +132,18 @@ CREATE FUNCTION nexo_once.commit_batch(replica uuid, its_epoch integer, ours tex
     END IF;
 
     IF batch_terminals IS NOT NULL THEN
-      INSERT INTO last_batches SELECT DISTINCT poi, moment FROM jsonb_to_recordset(batch_terminals) AS b (poi text) ORDER BY 1
-      ON CONFLICT (poi) DO UPDATE SET read_at = moment;
+      INSERT INTO last_batches AS known
+      SELECT poi, max("beganAt") FROM jsonb_to_recordset(batch_terminals) AS b (poi text, "beganAt" bigint) GROUP BY 1 ORDER BY 1
+      ON CONFLICT (poi) DO UPDATE SET read_at = greatest(known.read_at, excluded.read_at);
+    END IF;
+
+    IF new_sale_marks IS NOT NULL THEN
+      WITH m AS (SELECT * FROM jsonb_to_recordset(new_sale_marks) AS m (source text, name text, "seenAt" bigint)),
+      removed AS (
+        DELETE FROM sale_marks WHERE source = 'unread_batch' AND name = ANY (ARRAY(SELECT name FROM m WHERE "seenAt" IS NULL))
+      )
+      INSERT INTO sale_marks AS known SELECT * FROM m WHERE "seenAt" IS NOT NULL ORDER BY 1, 2
+      ON CONFLICT (source, name) DO UPDATE SET seen_at = greatest(known.seen_at, excluded.seen_at);
     END IF;
 
     IF claims THEN
@@ -230,7 +252,7 @@ CREATE FUNCTION nexo_once.read_batch(replica uuid, confirmed bigint, match_keys 
   FROM losses ORDER BY id DESC LIMIT 1) AS loss) AS "lastLoss",
       ARRAY(SELECT nextval('ids') FROM generate_series(1, new_ids)) AS ids,
       (SELECT json_agg(entry) FROM unnest(match_keys) AS hex, LATERAL (
-        SELECT entries.id AS "id", entries.revision AS "revision", entries.attempt AS "attempt", entries.state AS "state", entries.listed AS "listed", entries.sent_at AS "sentAt", entries.expires_at AS "expiresAt", entries.fingerprint AS "fingerprint", entries.credential AS "credential", entries.code AS "code", entries.made AS "made", entries.poll AS "poll", entries.retransmission_time AS "retransmissionTime", entries.late_original AS "lateOriginal", entries.resolutions AS "resolutions", entries.limit_from AS "limitFrom", entries.heard_at AS "heardAt", entries.tx_time AS "txTime", entries.amount AS "amount", hex AS key, (SELECT encode(sealed, 'hex') FROM responses WHERE id = entries.id) AS response
+        SELECT entries.id AS "id", entries.revision AS "revision", entries.attempt AS "attempt", entries.state AS "state", entries.listed AS "listed", entries.sent_at AS "sentAt", entries.expires_at AS "expiresAt", entries.fingerprint AS "fingerprint", entries.credential AS "credential", entries.code AS "code", entries.made AS "made", entries.poll AS "poll", entries.retransmission_time AS "retransmissionTime", entries.late_original AS "lateOriginal", entries.resolutions AS "resolutions", entries.limit_from AS "limitFrom", entries.kept AS "kept", entries.heard_at AS "heardAt", entries.tx_time AS "txTime", entries.amount AS "amount", hex AS key, (SELECT encode(sealed, 'hex') FROM responses WHERE id = entries.id) AS response
         -- Not a join, whose plan for small tables would read all of a large one.
         FROM (SELECT *, coalesce((SELECT heard_at FROM tallies WHERE id = entries.id), 0) AS heard_at FROM entries) AS entries
         WHERE key = decode(hex, 'hex') OFFSET 0
@@ -442,7 +464,17 @@ CREATE TABLE nexo_once.entries (
     original_time text,
     original_host_tx_id text,
     completion_number text,
-    retried_on bigint
+    retried_on bigint,
+    kept text
+);
+
+CREATE TABLE nexo_once.heartbeat (
+    id integer NOT NULL,
+    seen_at bigint NOT NULL,
+    seen_on bigint NOT NULL,
+    mode text NOT NULL,
+    after_ms bigint NOT NULL,
+    observes integer NOT NULL
 );
 
 CREATE SEQUENCE nexo_once.ids
@@ -459,10 +491,6 @@ CREATE TABLE nexo_once.jobs (
 
 CREATE TABLE nexo_once.kept_advices (
     id bigint NOT NULL,
-    kept_at bigint NOT NULL,
-    due_at bigint,
-    held_back text,
-    store_key text NOT NULL,
     sealed bytea NOT NULL
 );
 ALTER TABLE ONLY nexo_once.kept_advices ALTER COLUMN sealed SET STORAGE EXTERNAL;
@@ -525,6 +553,12 @@ CREATE TABLE nexo_once.sale_events (
     seen_on bigint NOT NULL
 );
 
+CREATE TABLE nexo_once.sale_marks (
+    source text NOT NULL,
+    name text NOT NULL COLLATE pg_catalog."C",
+    seen_at bigint NOT NULL
+);
+
 CREATE TABLE nexo_once.schema_version (
     version integer NOT NULL
 );
@@ -565,63 +599,77 @@ ALTER TABLE nexo_once.usage ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
 
 INSERT INTO nexo_once.audit OVERRIDING SYSTEM VALUE VALUES (1, 38, 1800014400000, 'processed', 'test', 'asked');
 
-INSERT INTO nexo_once.audit_head VALUES (1, 8, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"d63fd93d1de416614042c6379f768f862550febb67491fb40e10080e911d0bfa1e8303b9a44cbccbe352e8a3d8f1261bd99bdd7176f65495fbe6857a"},"firstId":1,"hashBeforeFirst":"","lastId":8,"lastHash":"2f47d21c2dbeeba1fd49cc7b3de30c07cae5c1748f9531cfe81279e58ad6ce09","loggedId":8,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:34597/","protocol":"qospay","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#2672e8a78383","nothingToReverse":"","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"1000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', 'aed4bd1392abfcc6c0dc4728365a7575ae68bea23fdd4e44854ad6d2c1a8ff3c');
+INSERT INTO nexo_once.audit_head VALUES (1, 10, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"88e51d00c033d75eaabd25bd98189b1c5eafeca543548db4bef12d978a9e5242776e060b7333eff371f6319ccc544cc0f7c7e2af2a3845e585d702ba"},"firstId":1,"hashBeforeFirst":"","lastId":12,"lastHash":"e596a7fb96d685fa91909de083aec93811f7dac07ca8d64003e7d11310d2e29b","loggedId":12,"losses":0,"mode":"enforce","settings":{"store keys":"266ea0cd","upstream":"http://127.0.0.1:31605/","protocol":"nexo","store.lease":"15000","hold":"180000","retention":"172800000","summaryRetention":"2592000000","retransmissionLimit":"5","whenPending":"auto","repeatedOriginal":"auto","pois":"{}","macKeys":"#e1cbc72d5c5c","nothingToReverse":"","delivery":"manual","deliverAfter":"600000","statusUrl":"","poll.after":"[5000,15000,30000,60000]","poll.recheck":"5000","poll.giveUp":"1800000","qospay.wait":"30000","qospay.merchantHeader":"","qospay.paymentPaths":"[\"/api/v1/payment/collections/request\",\"/api/v1/payment/funds-transfer/initiate\"]","qospay.safePaths":"[]","qospay.statusPath":"/api/v1/transactions/status/{transRef}","qospay.absentStatus":"404","qospay.absentText":"","qospay.succeeded":"[\"SUCCESSFUL\"]","qospay.failed":"[\"FAILED\"]","limits.duplicateCheck":"15"}}', '7dc1b3d3154a29a174023e0965cac73d9210650737db95eaa1a33381a06a56b0');
 
-INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1798942950176, 'init', 'root', NULL, 'init made the store', NULL, '{}', 'ac59bcfe60e2935e1193c27a958f5525f4b3e7e50eae486b8e1134a62c617314');
-INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1798942950231, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '612d53bd605e318e386faef15d15fb9f2bb911abfa2ebda28f3df1e2f3344ef3');
-INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:33725/","to":"http://127.0.0.1:38251/"}', 'ed66761d676b0d8c71723ea6fb89444adb5e6341a489c06c11ce3cc7a57e87f9');
-INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#6b6895363a3f","to":"#2672e8a78383"}', 'adb56ebc51545eb3a31111a820c72b0cef54198119e3353c298a213d11e4cc23');
-INSERT INTO nexo_once.audit_trail VALUES (5, 1798942950492, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', 'f761575ae23a492e80bd9e36955f69aa4a91f5e1690715f4c81ae6dde05f065d');
-INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:38251/","to":"http://127.0.0.1:34597/"}', 'ab1996c374c49c5208e9a4e0dbe00662a75808275ca0c01ffc085a73f5105302');
-INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'ee3c7d4cbbfb5f4c803449d14eb92a092dfd17827e168c99f2272ce894ebf1f8');
-INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', '2f47d21c2dbeeba1fd49cc7b3de30c07cae5c1748f9531cfe81279e58ad6ce09');
+INSERT INTO nexo_once.audit_trail VALUES (1, 1800014400000, 1799033416230, 'init', 'root', NULL, 'init made the store', NULL, '{}', '2573be2fa8daa500b91375a1fce9a26bd79ebff4a9df0ae54df5b224277fe826');
+INSERT INTO nexo_once.audit_trail VALUES (2, 1800014400000, 1799033416282, 'mode', 'root', NULL, 'a proxy started in enforce mode', NULL, '{"from":null,"to":"enforce"}', '6c1c4abe1b2b91e4afdcc7011c3bf7ed821ee0c65e0a39f2864f7efa64f07596');
+INSERT INTO nexo_once.audit_trail VALUES (3, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:31604/","to":"http://127.0.0.1:31605/"}', '06a3eab2f6acb2fc81027b607d2b3c7777ff906c782d87d04d148851c7190a3c');
+INSERT INTO nexo_once.audit_trail VALUES (4, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another macKeys', NULL, '{"setting":"macKeys","from":"#f67a44cbf1b0","to":"#e1cbc72d5c5c"}', 'c74f72028796383ca87c1ee95ee281da20ff9c289ef94a2899df0eafeda4e97b');
+INSERT INTO nexo_once.audit_trail VALUES (5, 1799033416516, 1800014400000, 'processed', 'test', NULL, 'asked', 38, '{"poi":"POI-0001","function":"FCMV","txRef":"é2","amount":"42.50","currency":"EUR","rspn":"DECL"}', '050b96bca089dcb6457239cad9161936eb57219c5f352fafba842195d5a1b0e2');
+INSERT INTO nexo_once.audit_trail VALUES (6, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:31605/","to":"http://127.0.0.1:31606/"}', 'ea6f37d58b62a04000759b10b331f160b02363bcf0597fc14ddb1930ba3699b7');
+INSERT INTO nexo_once.audit_trail VALUES (7, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"nexo","to":"qospay"}', 'da51c78f8562c7191074552feec50d7a7153fc3c1e4ebc9adb26a7f9419cace2');
+INSERT INTO nexo_once.audit_trail VALUES (8, 1800014400000, 1800014400000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"30000","to":"1000"}', 'a21b543e91c379cead6d721a6dbf0dfe8a7a61445060f5910789001f60070f9d');
+INSERT INTO nexo_once.audit_trail VALUES (9, 1800014401000, 1800014401000, 'setting', 'root', NULL, 'a proxy took up another upstream', NULL, '{"setting":"upstream","from":"http://127.0.0.1:31606/","to":"http://127.0.0.1:31605/"}', '51abcef3ae10538085827cb461d96b8516a8cf7a03509573e2a765b74a4ccb7b');
+INSERT INTO nexo_once.audit_trail VALUES (10, 1800014401000, 1800014401000, 'setting', 'root', NULL, 'a proxy took up another protocol', NULL, '{"setting":"protocol","from":"qospay","to":"nexo"}', '1afb594b86654ee014d11845acd0475f4237f97173c7fb73fb1de4138fadff0e');
+INSERT INTO nexo_once.audit_trail VALUES (11, 1800014401000, 1800014401000, 'setting', 'root', NULL, 'a proxy took up another delivery', NULL, '{"setting":"delivery","from":"off","to":"manual"}', 'e5ed41a920e1316771f02385e44e10d2aa9927156cd692057e28696b2f6dd3be');
+INSERT INTO nexo_once.audit_trail VALUES (12, 1800014401000, 1800014401000, 'setting', 'root', NULL, 'a proxy took up another qospay.wait', NULL, '{"setting":"qospay.wait","from":"1000","to":"30000"}', 'e596a7fb96d685fa91909de083aec93811f7dac07ca8d64003e7d11310d2e29b');
 
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 1);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 2);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 3);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 4);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 5);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 6);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 7);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 8);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 9);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 10);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 11);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 12);
-INSERT INTO nexo_once.commits VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 13);
-INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 1);
-INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 2);
-INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 3);
-INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 4);
-INSERT INTO nexo_once.commits VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 5);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 1);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 2);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 3);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 4);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 5);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 6);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 7);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 8);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 9);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 10);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 11);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 12);
+INSERT INTO nexo_once.commits VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 13);
+INSERT INTO nexo_once.commits VALUES ('518e5d29-29c1-418e-a92a-3e8b336497a4', 1);
+INSERT INTO nexo_once.commits VALUES ('518e5d29-29c1-418e-a92a-3e8b336497a4', 2);
+INSERT INTO nexo_once.commits VALUES ('518e5d29-29c1-418e-a92a-3e8b336497a4', 3);
+INSERT INTO nexo_once.commits VALUES ('518e5d29-29c1-418e-a92a-3e8b336497a4', 4);
+INSERT INTO nexo_once.commits VALUES ('518e5d29-29c1-418e-a92a-3e8b336497a4', 5);
+INSERT INTO nexo_once.commits VALUES ('2ee757e4-7807-474d-8f51-e3318103bc5d', 1);
+INSERT INTO nexo_once.commits VALUES ('2ee757e4-7807-474d-8f51-e3318103bc5d', 2);
 
 INSERT INTO nexo_once.daily_counts VALUES ('2027-01-15', 'counter_2', 1);
 INSERT INTO nexo_once.daily_counts VALUES ('2027-01-15', 'counter_6', 1);
 
-INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400003, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (38, 38, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 3, 0, true, NULL, '\x6b4a0a405ea63483cd97972d095c74083982266e', 'answered', 'lsXCzERa9rV', NULL, 'DECL', NULL, 'POI-0001', 'POI-0001', 'FCMV', '3', 'é2', '2027-01-15T12:00:00.006Z', '42.50', 'EUR', NULL, NULL, '[{"action":"processed","resolvedAt":1800014400000,"retransmissions":0,"lastAttempt":38,"state":"unknown","listed":1,"code":null,"made":false,"expiresAt":1800187200000}]', NULL, 0, NULL, NULL, 1800014400006, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (73, 73, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 1, false, NULL, '\x6b4a0a40b75108cfed1faa14dd56cb0acccd266e', 'unknown', 'x6hvP9ZDgbc', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '4', 'é3', '2027-01-15T12:00:00.009Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400009, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40694f4775d7c88a923ccfc4f3c78d266e', 'answered', 'dULTqpFUQU7', '["cUJxiY9x9ur","verified","K1","1",[0,1,8]]', 'APPR', NULL, 'signed', 'signed', 'FCMV', '1', 'é4', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, 1, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, 1800014400016, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405019,"leftMs":1794981,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (34, 34, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', 'dULTqpFUQU7', NULL, 'PART', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (36, 36, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a405f411def8dda6bf34a0791dd839a266e', 'answered', 'dMadrGfsnMA', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '2', 'é1', '2027-01-15T12:00:00.003Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400003, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (38, 38, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 3, 0, true, NULL, '\x6b4a0a405ea63483cd97972d095c74083982266e', 'answered', 'lsXCzERa9rV', NULL, 'DECL', NULL, 'POI-0001', 'POI-0001', 'FCMV', '3', 'é2', '2027-01-15T12:00:00.006Z', '42.50', 'EUR', NULL, NULL, '[{"action":"processed","resolvedAt":1800014400000,"retransmissions":0,"lastAttempt":38,"state":"unknown","listed":1,"code":null,"made":false,"expiresAt":1800187200000}]', NULL, 0, NULL, NULL, 1800014400006, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (73, 73, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 1, false, NULL, '\x6b4a0a40b75108cfed1faa14dd56cb0acccd266e', 'unknown', 'x6hvP9ZDgbc', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '4', 'é3', '2027-01-15T12:00:00.009Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400009, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (75, 75, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x6b4a0a40694f4775d7c88a923ccfc4f3c78d266e', 'answered', 'dULTqpFUQU7', '["cUJxiY9x9ur","verified","K1","1",[0,1,8]]', 'APPR', NULL, 'signed', 'signed', 'FCMV', '1', 'é4', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (77, 77, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 4, false, NULL, '\x6b4a0a40bdc172c7151f68d12243700c6292266e', 'answered', '/Y9CEAa07jc', NULL, 'APPR', NULL, 'POI-0001', 'POI-0001', 'FCMV', '1', 'é0', '2027-01-15T12:00:00.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, 1, 1800014400000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (80, 80, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 1, 2, false, NULL, '\x6b4a0a40bf2023f35fedc11a01efec967d53266e', 'over_limit', 'PGimJ8/TNMl', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '6', 'TX000006', '2027-01-15T12:00:00.016Z', '42.50', 'EUR', '2027-01-15T12:00:00.017Z', NULL, NULL, NULL, 0, NULL, NULL, 1800014400016, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (114, 114, 1800014400000, 1800187200000, 1800014400000, 1800014400000, 2, 0, false, NULL, '\x00000000c9f0b0e7d7c1b7b461e3976ded5a266e', 'answered', '00000000a4d94ff66bd391081f9e0967', '0000000052d637134de085fbd9451696', NULL, NULL, NULL, NULL, 'collections', NULL, 'paid', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (116, 116, 1800014400000, 9007199254740991, 1800014400000, 1800014400000, 3, 1, false, NULL, '\x00000000f0cd68b6da286c24ad5fea03b068266e', 'unknown', '00000000781c22c4db78ccb148e12599', '0000000052d637134de085fbd9451696', NULL, '{"at":1800014405399,"leftMs":1794601,"calls":0,"absences":0,"exists":false,"answeredAt":0}', NULL, NULL, 'collections', NULL, 'doubtful', NULL, '1500', 'XOF', NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO nexo_once.entries VALUES (153, 153, 1800014401000, 1800187201000, 1800014401000, 1800014401000, 2, 2, false, NULL, '\x6b4a0a414d569529f13348da70ca2acd5244266e', 'unsent', 'kSoUp/Y/TJF', NULL, NULL, NULL, 'POI-0001', 'POI-0001', 'FCMV', '7', 'kept', '2027-01-15T12:00:01.000Z', '42.50', 'EUR', NULL, NULL, NULL, NULL, 0, NULL, NULL, 1800014401000, 'sale', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"firstAt":1800014401000,"heardAt":1800014401000,"storeKey":"266ea0cde5a31a068c1ba332a5923d1f","isVerified":false,"receivedAt":1800014401000,"id":154,"bytes":5588}');
+
+INSERT INTO nexo_once.heartbeat VALUES (1, 1800014401000, 1800014401000, 'manual', 600000, 0);
+
+INSERT INTO nexo_once.kept_advices VALUES (154, '\xae8881c5bf70bdb8a183757b532c504c34b3ca1e59d0b6736878eb4e6ab27832ae420a0eb44bf7c952dc09021aa0866f379888a814cd043a86c1b72428f3080d98f0cc75e92a88136115155e980176bbaa5a338704dea17cc683cafd2e2489d460c17b430f54228661aad13d19eac4c82d1ca67b15bababdb97681419839ad5762a330685129ccee6cb45161d653f59ba7a83e6cd26123149cf2d10b12402539c52737c7cae3dc3d3484877b9739c2befc5020bc936ef699cc62c77ca66e9d6cc9494fccd81a81f34369cd9d758268a2807649b2baa846d29370b22bcbb42815190576242cde9e68c4b913a04f8fcd7bef5d0d16d63d6a23ca0becf487bebcf90005ba2443db42c01909e893a2468dd9df1ce4bc04131e9b938f7b205f16c1397325b989653b3168f06ea675e5d0fc85414e861066c8fa5b5b58ce09dda51a2df6fa1e2f2a7fa06fd05a105415d8698d8c892d8583ec28a358733771fad5715c397dac46de4a1c6cead30e12621ae6123f3e31c8b14be0ca37b5f39c20086cd6853dd1a89552462a2c67d239c6cfcb2631c4e6f8976ece51f374d2cc54384095c578d5756f46518ce5cceb494c99c9f76405c82e7f636a4cccaeabb592424af99f4c54c3a19d3419024ef8fc6cd4bc36618ae7fd0c768270dee99c115a9f7b3813b2973cde5151c985a8415cdde26e1605da3ae534307f7d83ef3a374a4b074b149d6019e7cdb226317c9a3d620478f0c73f7ea74767cc1afa1b923c6617e3a34dd1976c81c01de820e987c04acc6f2355533fd0a0c5acaf2889acb232e4e3d5f2ffe0afca59d9ed7668426b99c5dff6558d82da70ed1278480dc5b2426312a8c0a6feb73015e020460ca0e3f1f22660c1ca06f0fba05b470abd192ca86fc2b1d666b0e72a45e346b627fdf2bb0050b34eea7811cde5928578174fbdf0f269dbacd1d55be3dba7f37f9d08d298f911298ee0ac7dc918d7e25e41e9fec7f52ed66be818a10e735af6e9b6554da33c4ca4acf8dead8f5c2dc2c20a3daea8d31f27266e568720faf71ee38e65b655797da579ac81b119b465b9b07fe34960a25317752d30fcf3f55287352b09baa4f867b2b11bb64232ca2257e0b08908349d42f9b46c57897150d69eecc5a037ef614f83b6439fa9ffe6fc278b691939e0f82a41aaf2275b11344ee491c17e33578730e41480e8592ddff3dd176907b35a271b725cbb141f3b33ac2e54a18d64a9f99484a28ee4ebaa278c073a24efef410cd27523bff3a95cb813a7679cc8bbc3182a371c08dc349e37bca18ded75cb87ac8fa19e019f41c1f00f3baf74d23716b987fca2c122f8b8a49366ea09d5e5da432d6c047e82544d8398492a84e2b40c3ea7e997201a18');
 
 INSERT INTO nexo_once.marks VALUES (1800187200000, true, '\x6b4a0a4018e97a3b9624244e4dd1f9ad');
 INSERT INTO nexo_once.marks VALUES (1800187200000, false, '\x6b4a0a407b0c54f238ef9a3588af37b6');
 
-INSERT INTO nexo_once.replicas VALUES ('20531ce0-293d-47e4-839d-087b2c0cd9ce', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 02:22:30.241896+00');
-INSERT INTO nexo_once.replicas VALUES ('0cd19e37-3120-4d13-af67-7ad42ab94535', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 02:22:30.573891+00');
-INSERT INTO nexo_once.replicas VALUES ('6b4b2734-9ddf-4f1a-aa4b-f4e5ee36ae7a', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-02 02:22:30.747071+00');
+INSERT INTO nexo_once.replicas VALUES ('8e17eba7-bc4f-4be2-a984-d9ad4a643509', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-03 03:30:16.290773+00');
+INSERT INTO nexo_once.replicas VALUES ('b1c0d4e4-ce7e-4e6a-93d1-b32c2d4e41a7', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-03 03:30:16.587059+00');
+INSERT INTO nexo_once.replicas VALUES ('518e5d29-29c1-418e-a92a-3e8b336497a4', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-03 03:30:16.740566+00');
+INSERT INTO nexo_once.replicas VALUES ('2ee757e4-7807-474d-8f51-e3318103bc5d', 0, '266ea0cde5a31a068c1ba332a5923d1f', '2027-01-03 03:30:16.834345+00');
 
-INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x32b4cb8b4d51c370925425a589b72c5029156f643d438f5dd442c3cc076f4f378fbb21f4fa8f77924ab0deeeaa703b571ff7aec1495a10bc6b085773cbd351c69446e44c6c89fd2e47ee5f33e1752c18a67ea9879b0bed828b5784a4efb3bc72098bdb8ee233b3a8d3f97f367c12e21d9f9d9ce2fa5943aac9799245b7dc8580c1787c16ffa06d17231603bce1b23d6ddc65a80a00846955fd6399fb2d411520ca');
-INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x735506fe233ea6dd18b947cf4b668cce00302e4c745af5427ede36b6d81261f35d774db9d7fc309d0f0b99a873df604012416e600044801cb50222c93e4e2bb12c5a38a6739a10b911c8b20b76687d3e43daef85bbe049e0b786a5466f19ba515259c889dadf8ba15876c0da22766cc466736d9558007088601e7946b7caa631fd258e590cd66e8910474843460ade2dd6ce34431e29050c22');
-INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\xf86cbc1b8b85bcdd8e751031bcb7892a95924f2ce4f7fe70660a67fd5eb25c8148dddd605aea39f53e4eff4e140cd16e1de2dd0eb0bc009e02a1c453db95263cf4a54575eaca3c6b5f78ced9ad32cfd3d4eacb6bb155c657565b297dc0e566518b13da93f00b327532a5359f2776a055ac661ad255bad823b1ac76cadcf764264b5131166edec6abbcc88ff9a6e83f116b8c04716173164efe451c133b29b6');
-INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\xc548d939d3286e9568a3d1e94a9570b8e01148d192dd00e54c8661f225fe0701e6453b6eb1236ed40ea231d3e91febc3caca0b38b62a8319d7721c0e45cabf277036a3dcfb717bdd39ecafedbdf9afc754dcb1997e013addeb55c655ed55a7d4710ddfe39af4f1887de280113f8a2846375d86c69d76fa90684d8cb14be7645d962448a9028db1917eb61071dda6c6b00da62a51cbe6faaaf9831fe0');
-INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x74979e5358dc2e6380218451534d5ed6d85d9e80c9849cbccccf8c0bfea7fe7c8931c763f514dec5bd8e881c75149a7d570aaeff26ab11fd1f1729bed9a13092a683ec21558770f74488e2453cf954b85b2e5bbe5671cdfdeaa1ca8b640b9f0cdbf9df75619840aa203eea5468005dbcd10ba26c377ea1899379e5b302e271074178126c9baa2da14e8f241332e2678132aefbeabcbd7b851786317641a0794cb0');
+INSERT INTO nexo_once.responses VALUES (34, 1800187200000, '\x21948595511e668361fb4388e71752f90ced46fcff6714232174d647e57bf5537a34f2bb5d22a823b3d41cae2166defe4550ff1bf76d105e4320138b014c9ccfabd65d3385587393d5a419d4e8f8706b095aa83bb376fcda2ef1b203fd4ec9103ccb9ca9de6b944a93d9fd893ecdd1442cecf5a893be1682c54efb77fd00c80a4291116d7d55a4e8f013307d3e5bc4141aadb7cbf62b5961b9cd86f2b8d8a8dc');
+INSERT INTO nexo_once.responses VALUES (36, 1800187200000, '\x05969c9350af51590d0f7e4cfd80d086ead1964b67a539c7e3108f69b14677e61e55752e523572cf0f8d17be315b297e37dc88b647b235d9aba0926151d4f0473e545f9d17a74f97a0ae386010292e6a9c10dcd9a365cbb6ca3d89f36c89527748850917b971710f1bd24aec7c7402d87c29bd3dc6ef03a2e158f032b5cb85a36e3a1a1417791c2caa4aac0d2f9f9458ba073941b2687a35969e');
+INSERT INTO nexo_once.responses VALUES (75, 1800187200000, '\x5f71fcb5304d4c3ec713b17f3d0a742291fae69737d4450aa254f78eaad0a82d82534fe818669eeaa88123bad04a09cf9e73674d575b03c78dd982c08e2ee2eec4f1b07ed2ff8195133b86121a0f0f3693d490da29f7f2911b623304352b57aeebe97cd349773100dfebd2f9e96cec95de21eff55924750ef936f85687ad8472198cb3aadd5dab4bcf1061d39e2c84e76f0be8de82b13d481ea5b329199ced');
+INSERT INTO nexo_once.responses VALUES (77, 1800187200000, '\xf99a0810f03871913a4f0b2eb73d2ddd6f30e56fc0fc5be3999ae8867c89a9fcf4651b8f6cb1c2baaf4d6fb532dd1989a88586decffa4670d8a95c58e28c4ac3dd3651c89f1a91485f278ae7f5c8d6ea8178a8afb327b81de28b4f62df7b59da2ab133fd7d721f65d1b42e0004560139612be32dc0a8d5b93efba656d983d2f34937f3848eb42b8ccce38ca1e65e847509198262982121dfca538ef756714b');
+INSERT INTO nexo_once.responses VALUES (114, 1800187200000, '\x739f7b2b91f62b74d11c72a61d7259c4e3ee251fef752ae87c7d0b6ba1ea817cb5e4771576a9fa76cd35771ba75ae736da126bf7e267c46c3390864a43ebd9d43210562118035979d7d319c411e03d0048b8e5eefd6c1c46ea1f28de7069025ffac1b0281049e1fffe9d0536af60dfef5207444c93e818fcc18472698ea56a899a2279ca4747b5a8c81d19ad43f5253163d1164a9e5d8458a0567a4a80b1c1ea17');
 
-INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"93a17be97aa01de6ab22c24bb9f28f9a6d6cdb86201be27811c2b04bf2aac7ee413b22cbd085fc805b6963154c663a1916c26fc7305b07fbed09ac2a"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"77055de6176622af0f1fe99e09365ef697299b1430498f60514224755485102e9391bcb9c26717e44e70e0693aa78e5dad980d9169d33e42cc02704c","removedOn":null}}}');
+INSERT INTO nexo_once.retired_keys VALUES (1, 2, '{"seals":{"266ea0cde5a31a068c1ba332a5923d1f":"ecf268ecff547dfb2b50313aa4bca56b35357bb4837ada6c3448f135288869b3c636583b803dc30378012fff0ee25ab4cbf2f380c5772946b2da31e1"},"keptKeys":{"266ea0cde5a31a068c1ba332a5923d1f":{"sealed":"780fc2b3c30783f8c7a646f6319b0438b6304a53eac1ca08ab02aaaa8b2fe5e986231641a73ab369d652a5287b9fe752f6418ff274052a69533478a0","removedOn":null}}}');
+
+INSERT INTO nexo_once.sale_marks VALUES ('gap', '', 1800014400999);
 
 INSERT INTO nexo_once.schema_version VALUES (3);
 
@@ -631,15 +679,18 @@ INSERT INTO nexo_once.store_keys VALUES ('266ea0cde5a31a068c1ba332a5923d1f');
 
 INSERT INTO nexo_once.tallies VALUES (34, 1800014400000, 1, 1, 0, 0);
 
-INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8370, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (8373, 17);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (220, 18);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (700, 19);
+INSERT INTO nexo_once.usage OVERRIDING SYSTEM VALUE VALUES (1180, 20);
 
 SELECT pg_catalog.setval('nexo_once.audit_position_seq', 1, true);
 
-SELECT pg_catalog.setval('nexo_once.ids', 119, true);
+SELECT pg_catalog.setval('nexo_once.ids', 154, true);
 
 SELECT pg_catalog.setval('nexo_once.losses_id_seq', 1, false);
 
-SELECT pg_catalog.setval('nexo_once.usage_id_seq', 17, true);
+SELECT pg_catalog.setval('nexo_once.usage_id_seq', 20, true);
 
 ALTER TABLE ONLY nexo_once.audit_head
     ADD CONSTRAINT audit_head_pkey PRIMARY KEY (id);
@@ -658,6 +709,9 @@ ALTER TABLE ONLY nexo_once.daily_counts
 
 ALTER TABLE ONLY nexo_once.entries
     ADD CONSTRAINT entries_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY nexo_once.heartbeat
+    ADD CONSTRAINT heartbeat_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY nexo_once.jobs
     ADD CONSTRAINT jobs_pkey PRIMARY KEY (name);
@@ -685,6 +739,9 @@ ALTER TABLE ONLY nexo_once.retired_keys
 
 ALTER TABLE ONLY nexo_once.sale_events
     ADD CONSTRAINT sale_events_pkey PRIMARY KEY (entry_id, source, type, result);
+
+ALTER TABLE ONLY nexo_once.sale_marks
+    ADD CONSTRAINT sale_marks_pkey PRIMARY KEY (source, name);
 
 ALTER TABLE ONLY nexo_once.schema_version
     ADD CONSTRAINT schema_version_pkey PRIMARY KEY (version);
@@ -719,7 +776,11 @@ CREATE INDEX entries_by_reference ON nexo_once.entries USING btree (upper(ltrim(
 
 CREATE INDEX entries_by_store_key ON nexo_once.entries USING btree (substr(key, (length(key) - 1)), expires_at);
 
+CREATE INDEX entries_delivered ON nexo_once.entries USING btree (COALESCE(retried_on, arrived_on)) WHERE (fingerprint = 'delivery'::text);
+
 CREATE INDEX entries_in_flight ON nexo_once.entries USING btree (sent_at) WHERE (state = ANY (ARRAY['sent'::text, 'waiting'::text]));
+
+CREATE INDEX entries_kept ON nexo_once.entries USING btree (id) WHERE (kept IS NOT NULL);
 
 CREATE INDEX entries_listed ON nexo_once.entries USING btree (id) INCLUDE (listed, arrived_on) WHERE (listed <> 0);
 
@@ -737,15 +798,25 @@ CREATE INDEX responses_to_sweep ON nexo_once.responses USING btree (expires_at);
 
 CREATE INDEX sale_events_doubling ON nexo_once.sale_events USING btree (seen_on) WHERE doubles;
 
+CREATE INDEX sale_marks_to_sweep ON nexo_once.sale_marks USING btree (seen_at);
+
 CREATE TRIGGER added AFTER INSERT ON nexo_once.entries REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_rows('700');
+
+CREATE TRIGGER added AFTER INSERT ON nexo_once.kept_advices REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_responses('1');
 
 CREATE TRIGGER added AFTER INSERT ON nexo_once.marks REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_rows('140');
 
 CREATE TRIGGER added AFTER INSERT ON nexo_once.responses REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_responses('1');
 
+CREATE TRIGGER added AFTER INSERT ON nexo_once.sale_marks REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_rows('220');
+
 CREATE TRIGGER deleted AFTER DELETE ON nexo_once.entries REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_rows('-700');
+
+CREATE TRIGGER deleted AFTER DELETE ON nexo_once.kept_advices REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_responses('-1');
 
 CREATE TRIGGER deleted AFTER DELETE ON nexo_once.marks REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_rows('-140');
 
 CREATE TRIGGER deleted AFTER DELETE ON nexo_once.responses REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_responses('-1');
+
+CREATE TRIGGER deleted AFTER DELETE ON nexo_once.sale_marks REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION nexo_once.count_rows('-220');
 

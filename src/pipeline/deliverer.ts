@@ -1,0 +1,206 @@
+import pLimit from 'p-limit';
+import { type Schedule, scheduleOf } from '../ledger/delivery.ts';
+import { isApproved, isInFlight } from '../ledger/entry.ts';
+import { keptOf, updateKept } from '../ledger/kept.ts';
+import { type Outcome, describeOutcome } from '../ledger/outcome.ts';
+import { terminalOf } from '../ledger/sale.ts';
+import type { DeliveryOutcome } from '../monitoring/monitor.ts';
+import { causeOf } from '../runtime/cause.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
+import type { EntryRow } from '../store/search.ts';
+import { DeliveryJob, type DeliveryParts } from './delivery-job.ts';
+import { enforce } from './enforce.ts';
+import { HeartbeatWriter } from './heartbeat.ts';
+import { changeEach } from './housekeeper.ts';
+import { KeptUpkeep } from './kept-upkeep.ts';
+import { type Assumptions, type Outlook, outlooksOf } from './outlook.ts';
+
+const MAX_AT_ONCE = 8;
+const BACKOFF_MS = { first: 1000, longest: 300_000 };
+/** Between rounds. A long worklist makes it longer, so that going through it stays a small part of the proxy's work. */
+const PAUSE_MS = { least: 1000, whenOff: 10_000, forEachKept: 0.5, forEachHeld: 5 };
+/** More at once would hold up authorisations. */
+const LOOKED_AT_ONCE = 100;
+
+type Terminal = string | null;
+
+interface Queued extends Pick<EntryRow, 'id' | 'revision'> {
+  firstAt: number;
+  schedule: Schedule | { kind: 'in_flight' };
+}
+
+/**
+ * The second source of messages, beside the terminals: kept advices that are due (K2, K3). Each terminal's go one
+ * after the other, in the order in which they came. They take only the room that live advices leave.
+ */
+export class Deliverer {
+  readonly upkeep: KeptUpkeep;
+  private readonly heartbeat: HeartbeatWriter;
+  private readonly rounds: RepeatingTask;
+  private readonly inTurn = pLimit(MAX_AT_ONCE);
+  private readonly running = new Map<Terminal, Promise<unknown>>();
+  private readonly backoffs = new Map<Terminal, { pauseMs: number; untilMs: number }>();
+
+  /** `lifetimeMs` is how long an advice is kept at most. */
+  constructor(
+    private readonly parts: DeliveryParts,
+    lifetimeMs: number,
+  ) {
+    const { recorder, context } = parts;
+    this.upkeep = new KeptUpkeep(recorder, context, lifetimeMs);
+    this.heartbeat = new HeartbeatWriter(recorder.store, context);
+    this.rounds = new RepeatingTask(context.clock, () =>
+      this.round().catch((error: unknown) => {
+        context.monitor.log.debug({ cause: causeOf(error) }, 'going through the kept advices failed');
+        return PAUSE_MS.least;
+      }),
+    );
+  }
+
+  /** At the start, and when the settings or the store keys have changed. */
+  async refresh(): Promise<void> {
+    await this.heartbeat.task.runNow();
+    await this.rounds.runNow();
+  }
+
+  /** Resolves once the deliveries that are under way have ended. */
+  async stop(): Promise<void> {
+    void this.heartbeat.task.stop();
+    await this.rounds.stop();
+    await Promise.all(this.running.values());
+  }
+
+  private readonly mayGo = (): boolean => {
+    const { delivery, observes, pending } = this.parts.context;
+    // What the store has yet to take may be a reversal.
+    const isStoreBehind = pending.writes.size > 0 || !this.heartbeat.isCurrent;
+    return delivery.mode !== 'off' && !observes && !isStoreBehind && !this.rounds.isStopped;
+  };
+
+  private get assumptions(): Assumptions {
+    const { delivery, retentionMs } = this.parts.context;
+    return { ...delivery, retentionMs };
+  }
+
+  private async round(): Promise<number> {
+    const queues = new Map<Terminal, Queued[]>();
+    const mayGo = this.mayGo();
+    let held = 0;
+    for await (const rows of this.upkeep.round()) {
+      if (this.rounds.isStopped) return 0;
+      if (mayGo) held += await this.enqueue(rows, queues);
+    }
+    for (const terminal of this.backoffs.keys()) if (mayGo && !queues.has(terminal)) this.backoffs.delete(terminal);
+    for (const [terminal, queue] of queues) this.start(terminal, this.dueOf(queue));
+    if (this.parts.context.delivery.mode === 'off') return PAUSE_MS.whenOff;
+    return Math.max(PAUSE_MS.least, this.upkeep.figures.count * PAUSE_MS.forEachKept + held * PAUSE_MS.forEachHeld);
+  }
+
+  /** Adds those that are to go or are on their way, and gives the number of those that are due but held back. */
+  private async enqueue(rows: EntryRow[], queues: Map<Terminal, Queued[]>): Promise<number> {
+    const { kept } = this.parts.recorder.store;
+    const circumstances = { ...this.assumptions, ...(await kept.coverage(rows)) };
+    const due = rows.filter((row) => this.isFree(terminalOf(row)) && this.isDue(scheduleOf(row, circumstances)));
+    const held = new Set<EntryRow>();
+    while (due.length > 0) {
+      const some = due.splice(-LOOKED_AT_ONCE);
+      const outlookOf = await outlooksOf(kept, some, this.assumptions);
+      for (const row of some) if (outlookOf(row).holds.length > 0) held.add(row);
+    }
+    for (const row of rows) {
+      const schedule = isInFlight(row) ? ({ kind: 'in_flight' } as const) : scheduleOf(row, circumstances);
+      if (held.has(row) || schedule.kind === 'none' || schedule.kind === 'person') continue;
+      const queued = { id: row.id, revision: row.revision, firstAt: keptOf(row)?.firstAt ?? 0, schedule };
+      if (!queues.get(terminalOf(row))?.push(queued)) queues.set(terminalOf(row), [queued]);
+    }
+    return held.size;
+  }
+
+  /** An advice waits for the earlier ones that are still to go, unless a person has asked for it. */
+  private dueOf(queue: Queued[]): Queued[] {
+    const due: Queued[] = [];
+    let isBehind = false;
+    for (const queued of queue.sort((one, other) => one.firstAt - other.firstAt || one.id - other.id)) {
+      const { schedule } = queued;
+      if (schedule.kind === 'in_flight') break;
+      if (this.isDue(schedule) && (schedule.isAsked || !isBehind)) due.push(queued);
+      else isBehind = true;
+    }
+    return due;
+  }
+
+  private start(terminal: Terminal, due: Queued[]): void {
+    if (due.length === 0 || !this.isFree(terminal)) return;
+    const work = async (): Promise<void> => {
+      for (const queued of due) if (!(await this.inTurn(() => this.deliver(terminal, queued)))) break;
+    };
+    const failed = (error: unknown): void => {
+      this.parts.context.monitor.log.warn({ poi: terminal, cause: causeOf(error) }, 'a delivery could not begin');
+      this.backOff(terminal);
+    };
+    const running = work().catch(failed);
+    this.running.set(
+      terminal,
+      running.finally(() => this.running.delete(terminal)),
+    );
+  }
+
+  /** Whether the terminal's next may follow. If anything has changed since the round, the next round decides. */
+  private async deliver(terminal: Terminal, { id, revision }: Queued): Promise<boolean> {
+    const { store } = this.parts.recorder;
+    const row = this.mayGo() ? await store.kept.entry(id) : undefined;
+    if (row?.revision !== revision || row.key === null) return false;
+    const look = async (claimedId?: number): Promise<Outlook> => {
+      await store.saleMarksWritten();
+      return (await outlooksOf(store.kept, [row], { ...this.assumptions, claimedId }))(row);
+    };
+    const { schedule, holds } = await look();
+    if (!this.isDue(schedule) || holds.length > 0) return holds.length > 0;
+
+    const due = { row, mayGo: this.mayGo, holds: async (claimedId: number) => (await look(claimedId)).holds };
+    const job = await DeliveryJob.of(due, this.parts);
+    if (typeof job === 'string') {
+      await changeEach(store, [{ id, key: row.key }], (match, entry) => {
+        if (entry.revision === revision) updateKept(match, entry, { fault: job });
+      });
+      this.report(row, { kind: 'unsent', cause: job });
+      return false;
+    }
+    await enforce(job);
+    const { outcome } = job;
+    if (!outcome) return false;
+    this.report(row, outcome);
+    if (outcome.kind === 'unsent') this.backOff(terminal);
+    else this.backoffs.delete(terminal);
+    return outcome.kind === 'answered' || outcome.kind === 'refused';
+  }
+
+  private report({ id, poi, txRef, type, amount, currency }: EntryRow, outcome: Outcome): void {
+    const { monitor } = this.parts.context;
+    const label = labelOf(outcome);
+    monitor.delivered(label);
+    const fields = { id, poi, txRef, type, amount, currency, outcome: label, cause: describeOutcome(outcome) };
+    if (label === 'approved') monitor.log.info(fields, 'delivered');
+    else monitor.log.warn(fields, 'a delivery failed');
+  }
+
+  private backOff(terminal: Terminal): void {
+    const { clock, random } = this.parts.context;
+    const pauseMs = Math.min(2 * (this.backoffs.get(terminal)?.pauseMs ?? BACKOFF_MS.first / 2), BACKOFF_MS.longest);
+    this.backoffs.set(terminal, { pauseMs, untilMs: clock.monotonicMs() + pauseMs * (0.5 + random() / 2) });
+  }
+
+  private isFree(terminal: Terminal): boolean {
+    const untilMs = this.backoffs.get(terminal)?.untilMs ?? -Infinity;
+    return !this.running.has(terminal) && untilMs <= this.parts.context.clock.monotonicMs();
+  }
+
+  private isDue(schedule: Queued['schedule']): schedule is Extract<Schedule, { kind: 'due' }> {
+    return schedule.kind === 'due' && (schedule.isAsked || schedule.at <= this.parts.recorder.store.backend.nowMs());
+  }
+}
+
+function labelOf(outcome: Outcome): DeliveryOutcome {
+  if (outcome.kind !== 'answered') return outcome.kind;
+  return isApproved({ state: 'answered', code: outcome.code }) ? 'approved' : 'declined';
+}

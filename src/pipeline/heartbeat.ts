@@ -1,0 +1,68 @@
+import type { Clock } from '../runtime/clock.ts';
+import { RepeatingTask } from '../runtime/repeating-task.ts';
+import type { Heartbeat } from '../store/kept.ts';
+import type { Store } from '../store/store.ts';
+import type { PipelineContext } from './context.ts';
+
+const BEAT_MS = 5000;
+/** A proxy that has been silent for this long is not taken to be running. */
+const SILENT_MS = 30_000;
+/** With no proxy for this long, terminals may have been sent round it, or the store may be an old snapshot (K2). */
+const GAP_MS = 15 * 60_000;
+
+type Moment = Pick<Heartbeat, 'at' | 'on'>;
+
+/** By whichever clock shows more. The store's stands still in a snapshot, and the date may be set back. */
+const between = (from: Moment, to: Moment): number => Math.max(to.at - from.at, to.on - from.on);
+
+const momentOf = ({ backend }: Store, clock: Clock): Moment => ({
+  at: backend.nowMs(),
+  on: Math.floor(clock.wallMs()),
+});
+
+export function isRecent(heartbeat: Moment | undefined, store: Store, clock: Clock): boolean {
+  return heartbeat !== undefined && between(heartbeat, momentOf(store, clock)) < SILENT_MS;
+}
+
+/** Writes this proxy's heartbeat while delivery is on, and marks the gap if there was one before it. */
+export class HeartbeatWriter {
+  readonly task: RepeatingTask;
+  /** Since when this process has been running with delivery on and with no pause, and when it last found so. */
+  private awake: { since: Moment; until: Moment } | undefined;
+  private written: Moment | 'off' | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly context: PipelineContext,
+  ) {
+    // The store reports its own faults.
+    this.task = new RepeatingTask(context.clock, () => Promise.allSettled([this.beat()]).then(() => BEAT_MS));
+  }
+
+  /** Whether any gap so far has been marked. */
+  get isCurrent(): boolean {
+    return this.written !== 'off' && isRecent(this.written, this.store, this.context.clock);
+  }
+
+  private async beat(): Promise<void> {
+    const { store, context } = this;
+    const { delivery, observes, clock } = context;
+    if (delivery.mode === 'off') {
+      this.awake = undefined;
+      if (this.written !== 'off' && (await store.kept.heartbeat())) await store.kept.setHeartbeat(undefined);
+      this.written = 'off';
+      return;
+    }
+    const now = momentOf(store, clock);
+    const since = this.awake && between(this.awake.until, now) < GAP_MS ? this.awake.since : now;
+    this.awake = { since, until: now };
+    // A store that was away while this proxy ran is no gap.
+    const last = await store.kept.heartbeat();
+    if (!last || between(last, since) >= GAP_MS) {
+      store.addSaleMark({ source: 'gap', name: '', seenAt: since.at - 1 });
+      await store.saleMarksWritten();
+    }
+    await store.kept.setHeartbeat({ ...now, ...delivery, observes });
+    this.written = now;
+  }
+}

@@ -1,0 +1,113 @@
+import type { Coverage, DeliverySettings, WholeSale } from '../ledger/delivery.ts';
+import type { Loss } from '../ledger/entry.ts';
+import { namesOfSale, terminalOf } from '../ledger/sale.ts';
+import type { Backend } from './backend.ts';
+import type { SaleMark } from './commit.ts';
+import { LAST_LOSS } from './loss.ts';
+import { Sales } from './sales.ts';
+import { type EntryRow, Search } from './search.ts';
+import { jsonParameter } from './sql.ts';
+
+/** A proxy that keeps advices writes this every few seconds. Commands learn its settings from it, and proxies a gap. */
+export interface Heartbeat extends DeliverySettings {
+  /** On the store's clock, and as a date. */
+  at: number;
+  on: number;
+  observes: boolean;
+}
+
+const MARKS_SWEPT_AT_ONCE = 5000;
+const TEXT = '(item.value ->> 0)';
+
+/** Reads kept advices, and all that bears on their delivery. They are written with their entries. */
+export class KeptAdvices {
+  private readonly search: Search;
+
+  constructor(private readonly backend: Backend) {
+    this.search = new Search(backend);
+  }
+
+  entries(): AsyncIterable<EntryRow[]> {
+    return this.search.entries({ isKept: true });
+  }
+
+  async entry(id: number): Promise<EntryRow | undefined> {
+    return (await this.search.byIds([id]))[0];
+  }
+
+  async sealed(id: number): Promise<Buffer | undefined> {
+    const { backend } = this;
+    const statement = `SELECT ${backend.dialect.asHex('sealed')} AS hex FROM kept_advices WHERE id = $1`;
+    const [row] = await backend.select<{ hex: string }>(statement, [id]);
+    return row && Buffer.from(row.hex, 'hex');
+  }
+
+  async heartbeat(): Promise<Heartbeat | undefined> {
+    const [row] = await this.backend.select<Omit<Heartbeat, 'observes'> & { observes: number }>(
+      'SELECT seen_at AS "at", seen_on AS "on", mode, after_ms AS "afterMs", observes FROM heartbeat',
+    );
+    return row && { ...row, observes: row.observes === 1 };
+  }
+
+  /** With no heartbeat, it says that delivery is off. */
+  async setHeartbeat(heartbeat: Heartbeat | undefined): Promise<void> {
+    if (!heartbeat) return void (await this.backend.execute('DELETE FROM heartbeat RETURNING id', []));
+    const { at, on, mode, afterMs, observes } = heartbeat;
+    await this.backend.execute(
+      `INSERT INTO heartbeat VALUES (1, $1, $2, $3, $4, $5) ON CONFLICT (id)
+       DO UPDATE SET seen_at = $1, seen_on = $2, mode = $3, after_ms = $4, observes = $5 RETURNING id`,
+      [at, on, mode, Math.ceil(afterMs), Number(observes)],
+    );
+  }
+
+  /** For the terminals of these entries. */
+  async coverage(rows: readonly EntryRow[]): Promise<Coverage> {
+    const { backend } = this;
+    const terminals = [...new Set(rows.map(terminalOf))].map((terminal) => [terminal]);
+    // The batches come first: one that is found to be over has left its marks by then.
+    const batches = await backend.select<{ poi: string; at: number }>(
+      `SELECT poi, read_at AS "at" FROM ${backend.dialect.jsonItems('$1')} AS item CROSS JOIN last_batches WHERE poi = ${TEXT}`,
+      [jsonParameter(terminals)],
+    );
+    const missed = await backend.select<Pick<SaleMark, 'source'> & { at: number }>(
+      `SELECT source, max(seen_at) AS "at" FROM sale_marks WHERE source IN ('gap', 'unread_batch') GROUP BY source`,
+    );
+    const [lastLoss] = await backend.select<Loss>(LAST_LOSS);
+    return {
+      lastLoss,
+      gapAt: missed.find(({ source }) => source === 'gap')?.at,
+      unreadBatchAt: missed.find(({ source }) => source === 'unread_batch')?.at,
+      lastBatchAt: new Map(batches.map(({ poi, at }) => [poi, at])),
+    };
+  }
+
+  async wholeSales(rows: readonly EntryRow[]): Promise<(row: EntryRow) => WholeSale> {
+    const { backend } = this;
+    const sales = new Sales(this.search);
+    const relativesOf = await sales.relativesOf(rows);
+    const batchRowsOf = await sales.batchRows(rows.flatMap((row) => [row, ...relativesOf(row).advice]));
+    const marks = await backend.select<Pick<SaleMark, 'source' | 'name'>>(
+      `SELECT source, name FROM ${backend.dialect.jsonItems('$1')} AS item CROSS JOIN sale_marks
+       WHERE source IN ('batch', 'cancellation_request') AND name = ${TEXT}`,
+      [jsonParameter(rows.flatMap(namesOfSale).map((name) => [name]))],
+    );
+    const marked = new Set(marks.map(({ source, name }) => `${source} ${name}`));
+    return (row) => {
+      const { advice: tries, sale: others } = relativesOf(row);
+      const isMarked = (source: SaleMark['source']): boolean =>
+        namesOfSale(row).some((name) => marked.has(`${source} ${name}`));
+      const isInBatch = isMarked('batch') || [row, ...tries].some((entry) => batchRowsOf(entry).length > 0);
+      return { tries, others, isInBatch, hasCancellationRequest: isMarked('cancellation_request') };
+    };
+  }
+
+  /** Deletes some of the marks from before this time. */
+  async sweepMarks(beforeAt: number): Promise<void> {
+    const { backend } = this;
+    const old = 'SELECT source, name FROM sale_marks WHERE seen_at < $1';
+    const values = [Math.floor(beforeAt)];
+    if ((await backend.select(`${old} LIMIT 1`, values)).length === 0) return;
+    const some = `${old} LIMIT ${MARKS_SWEPT_AT_ONCE} ${backend.dialect.skipLocked}`;
+    await backend.execute(`DELETE FROM sale_marks WHERE (source, name) IN (${some}) RETURNING 1`, values);
+  }
+}

@@ -1,0 +1,352 @@
+import t from 'tap';
+import { auditTrail } from '#src/operations/audit';
+import { report } from '#src/operations/report';
+import { planOf } from '#src/operations/resolve';
+import { dropRequest, dropResponse } from '#src/simulator/server';
+import { onBothStores } from '../operations/office.js';
+import { HOUR, MINUTE, SECOND } from '../rig/clock.js';
+import { withDeliveries } from '../rig/delivery.js';
+import { all } from '../rig/operator.js';
+import { rejects, rig, until } from '../rig/proxy.js';
+import {
+  advice,
+  batch,
+  bookingHost,
+  cancellationOf,
+  cancellationRequest,
+  replies,
+  reversalOf,
+  transaction,
+} from '../rig/sales.js';
+
+const AUTO = { delivery: 'auto' };
+
+async function shopOf(t, start, settings) {
+  const host = await bookingHost(t);
+  const shop = await withDeliveries(t, await start(t, { ...AUTO, ...settings }, { host }));
+  return Object.assign(shop, {
+    booked: () => host.application.books.map(({ type, sale }) => `${type} ${sale.split(' ')[1]}`),
+    /** An advice that the host never got, and that its terminal has given up. */
+    async lose(tx) {
+      const transmit = advice(tx);
+      await shop.duringOutage(transmit(), transmit(1));
+      return transmit;
+    },
+    async sendWith(mishap, tx) {
+      const transmit = advice(tx);
+      host.next(mishap);
+      await shop.send(transmit());
+      return transmit;
+    },
+  });
+}
+
+onBothStores(t, (t, office) => {
+  const shop = (t, settings) => shopOf(t, office, settings);
+
+  t.test('K2, K3 what an outage kept from the host is delivered once, and replayed afterwards', async (t) => {
+    const { send, duringOutage, pass, states, list, booked, host, books, metric, clock } = await shop(t);
+    const transmit = advice(transaction({ ref: 'A' }));
+    const last = transmit(2);
+    await duringOutage(transmit(), transmit(1), () => send(last, { path: '/in?x=1', headers: { 'X-Token': 'abc' } }));
+    t.match(await list(), [{ kept: true, dueAt: new Date(clock.wallMs() - 10 + 10 * MINUTE).toISOString() }]);
+    await pass(10 * MINUTE - SECOND);
+    t.same([await states(), await metric('kept_advices')], [['undelivered: due'], 1]);
+    await pass(SECOND);
+    t.same([booked(), await states()], [['sale A'], []]);
+    t.match(host.received, [{ method: 'POST', path: '/in?x=1', headers: { 'x-token': 'abc' } }]);
+    t.equal(String(host.received[0].body), last);
+
+    await pass(HOUR);
+    for (const again of [transmit(3), transmit(), last]) t.match(await send(again), { code: 'APPR' });
+    t.same([host.calls, await metric('kept_advices'), await metric('deliveries_total')], [1, 0, 1]);
+    t.match((await report(books, {})).delivered, { count: 1, amounts: { EUR: '42.50' } });
+    t.equal((await report(books, { sinceMs: clock.wallMs() - MINUTE })).delivered.count, 0);
+    t.match((await all(auditTrail(books))).slice(-2), [
+      { action: 'delivery', by: 'the proxy', details: { txRef: 'A', amount: '42.50' } },
+      { action: 'delivery_ended', reason: 'the host answered APPR' },
+    ]);
+    t.same((await books.trail.verify()).faults, []);
+    t.same(await books.backend.select('SELECT id FROM kept_advices'), []);
+  });
+
+  t.test('K2 an unknown advice goes only some time after it has been resolved as not processed', async (t) => {
+    const { sendWith, pass, states, booked, resolve, deliver, books, list } = await shop(t);
+    await sendWith(dropRequest, transaction({ ref: 'lost' }));
+    await sendWith(dropResponse, transaction({ ref: 'booked' }));
+    await pass(HOUR);
+    t.same(await states(), ['unknown: kept', 'unknown: kept']);
+    t.match(await deliver('lost', true), [/^is unknown/]);
+    const [{ id }] = await list();
+    t.match(
+      (await planOf(books, [id], { action: 'not_processed' })).ofKept,
+      /sends money.*1 kept advice, for 42.50 EUR/,
+    );
+    await resolve('not_processed', 'lost');
+    await resolve('processed', 'booked');
+    await pass(9 * MINUTE);
+    t.same(booked(), ['sale booked']);
+    await pass(MINUTE);
+    t.same([booked(), await states()], [['sale booked', 'sale lost'], []]);
+    t.same(await books.backend.select('SELECT id FROM kept_advices'), []);
+  });
+
+  t.test('K2 with manual, only a person sends it, and each request is for one delivery', async (t) => {
+    const { lose, pass, states, deliver, host, booked, resolve, books } = await shop(t, { delivery: 'manual' });
+    await lose(transaction({ ref: 'A' }));
+    await pass(HOUR);
+    t.same(await states(), ['undelivered: delivery is manual']);
+    host.next(dropRequest);
+    await deliver('A');
+    t.same(await states(), ['unknown: kept']);
+    await resolve('not_processed', 'A');
+    await pass(HOUR);
+    t.same([host.calls, await deliver('A'), booked()], [1, [], ['sale A']]);
+    t.match(await all(auditTrail(books)), { length: 9 });
+  });
+
+  t.test('K4 the rest of its sale holds an advice back, whichever came first', async (t) => {
+    const { lose, send, sendWith, pass, states, booked, deliver } = await shop(t);
+    const others = {
+      reversed: (sale) => send(advice(reversalOf(sale))()),
+      cancelled: (sale) => send(advice(cancellationOf(sale))()),
+      failed: (sale) => send(advice({ ...sale, success: false })()),
+      asked: (sale) => send(cancellationRequest(sale)),
+      twin: (sale) => send(advice(sale)()),
+      doubtful: (sale) => sendWith(dropResponse, sale),
+      batched: (sale) => send(batch([sale])),
+    };
+    for (const [name, other] of Object.entries(others)) {
+      const [earlier, later] = ['earlier', 'later'].map((when) => transaction({ poi: name, ref: `${name}-${when}` }));
+      await other(earlier);
+      await lose(earlier);
+      await lose(later);
+      await other(later);
+    }
+    await send(batch([transaction({ poi: 'batched' })]));
+    const before = booked();
+    await pass(HOUR);
+    t.same(booked(), before);
+    const reasons = [
+      ...Array(6).fill(/entry \d+ takes it back/),
+      ...Array(2).fill(/asked to cancel/),
+      ...Array(4).fill(/may have it as entry/),
+      ...Array(2).fill(/a batch had its sale/),
+    ];
+    t.match(
+      (await states()).filter((state) => state.startsWith('undelivered')),
+      { ...reasons, length: 14 },
+    );
+    t.match(await deliver('asked-later'), [/^is held back, since its terminal has asked to cancel it$/]);
+    t.same([await deliver('asked-later', true), booked()], [[], [...before, 'sale asked-later']]);
+  });
+
+  t.test('K2 a terminal that sends batches gets its next one read first', async (t) => {
+    const { lose, send, pass, states, booked, clock } = await shop(t);
+    await send(batch([transaction({ ref: 'old' })]));
+    const [inBatch, dropped] = [transaction({ ref: 'batched' }), transaction({ ref: 'dropped' })];
+    await lose(inBatch);
+    await lose(dropped);
+    await send(batch([transaction({ ref: 'other', poi: 'T2' })]));
+    await pass(HOUR);
+    t.same(await states(), Array(2).fill("undelivered: it waits for its terminal's next batch"));
+    clock.advance(SECOND);
+    await send(batch([inBatch]));
+    await pass(SECOND);
+    t.same(booked().slice(2), ['sale batched', 'sale dropped']);
+    t.same(await states(), ['undelivered: a batch had its sale']);
+  });
+
+  t.test('K2 what was kept before a gap is left to a person, but not before a restart', async (t) => {
+    const { lose, pass, states, stop, start, clock, deliver, booked, settle } = await shop(t);
+    const away = async (ms) => (await stop(), clock.advance(ms), await start(), settle());
+    await lose(transaction({ ref: 'A' }));
+    await away(14 * MINUTE);
+    await lose(transaction({ ref: 'B' }));
+    await away(15 * MINUTE);
+    await lose(transaction({ ref: 'C' }));
+    await pass(HOUR);
+    t.same(booked(), ['sale A', 'sale C']);
+    t.same(await states(), ['undelivered: messages may have reached the host unseen since it was kept']);
+    t.same([await deliver('B'), booked().length], [[], 3]);
+  });
+
+  t.test('K1 turning delivery off erases what is kept, and leaves it listed', async (t) => {
+    const { lose, restart, states, settle, books, deliver, sendWith } = await shop(t);
+    await lose(transaction({ ref: 'A' }));
+    await sendWith(dropRequest, transaction());
+    await restart({ delivery: 'off' });
+    await settle();
+    t.same(await states(), ['undelivered: not kept', 'unknown: not kept']);
+    t.same(await books.backend.select('SELECT id FROM kept_advices UNION ALL SELECT id FROM heartbeat'), []);
+    await t.rejects(deliver('A'), /no proxy is running on this store with delivery/);
+  });
+});
+
+const shop = (t, settings) => shopOf(t, rig, settings);
+
+t.test("K3 a terminal's advices keep their order, and a sale goes if its reversal will follow", async (t) => {
+  const { duringOutage, pass, booked, states, send } = await shop(t);
+  const [first, second, overtaken] = ['first', 'second', 'overtaken'].map((ref) => transaction({ ref }));
+  const [early, ...rest] = [first, reversalOf(overtaken), second, overtaken, reversalOf(first)].map((tx) => advice(tx));
+  await duringOutage(early(), ...rest.map((transmit) => transmit()));
+  await pass(5 * MINUTE);
+  await duringOutage(early(1));
+  await pass(9 * MINUTE);
+  t.same(booked(), [], 'the others wait for the first');
+  await pass(MINUTE);
+  t.same(booked(), ['sale first', 'reversal overtaken', 'sale second', 'reversal first']);
+  t.match(await states(), { 0: /undelivered: entry \d+ takes it back/, length: 1 });
+  t.match(await send(early(2)), { code: 'APPR' });
+});
+
+t.test('K4 a person can ask for a sale and its reversal together, but not for the sale alone', async (t) => {
+  const { lose, deliver, booked, list } = await shop(t, { delivery: 'manual' });
+  const sale = transaction({ ref: 'A' });
+  await lose(sale);
+  await lose(reversalOf(sale));
+  const ids = (await list()).map(({ id }) => id);
+  t.match(await deliver(ids[0]), [/takes it back/]);
+  t.same([await deliver(ids.toReversed()), booked()], [[], ['sale A', 'reversal A']]);
+});
+
+t.test('K4 of one sale in two exchanges, only one is delivered; none, if a person has closed the other', async (t) => {
+  const { lose, pass, booked, resolve, states } = await shop(t);
+  for (const sale of [transaction({ ref: 'A' }), transaction({ ref: 'B' })]) for (const _ of [1, 2]) await lose(sale);
+  await resolve('close', 'B');
+  await pass(HOUR);
+  t.same(booked(), ['sale A']);
+  t.match(await states(), { ...Array(2).fill(/the host may have it as entry/), length: 2 });
+});
+
+t.test('K4 a reversal that comes between the look at the sale and the claim stops the delivery', async (t) => {
+  const { lose, pass, booked, send, states, running } = await shop(t);
+  const sale = transaction({ ref: 'A' });
+  await lose(sale);
+  const { kept } = running().keeper.recorder.store;
+  const sealed = kept.sealed.bind(kept);
+  kept.sealed = async (id) => (await send(advice(reversalOf(sale))()), sealed(id));
+  await pass(HOUR);
+  t.same(booked(), ['reversal A']);
+  t.match(await states(), [/takes it back/]);
+});
+
+t.test('K4 --anyway overrules only what held it back when it was asked for', async (t) => {
+  const { lose, send, host, deliver, pass, booked, states } = await shop(t, { delivery: 'manual' });
+  const sale = transaction({ ref: 'A' });
+  await send(cancellationRequest(sale));
+  await lose(sale);
+  await host.down();
+  await deliver('A', true);
+  await host.up();
+  await send(advice(sale)());
+  await pass(HOUR);
+  t.same(booked(), ['sale A']);
+  t.match(await states(), [/^undelivered: the host may have it as entry \d+$/]);
+});
+
+t.test('K3 only a delivery that was not sent is tried again, and less and less often', async (t) => {
+  const { lose, pass, host, metric, booked, clock, settle, books } = await shop(t);
+  await lose(transaction({ ref: 'A' }));
+  await host.down();
+  await pass(10 * MINUTE);
+  for (let second = 0; second < 60; second++) await (clock.advance(SECOND), settle());
+  const tries = await metric('deliveries_total', { outcome: 'unsent' });
+  t.ok(tries >= 6 && tries <= 8, `${tries} tries in a minute`);
+  await host.up();
+  await pass(5 * MINUTE);
+  t.same(booked(), ['sale A']);
+  t.equal((await all(auditTrail(books))).filter(({ action }) => action === 'delivery').length, 1);
+});
+
+t.test('K3 a host that turns a delivery down leaves it listed with that answer', async (t) => {
+  const { lose, pass, host, states, list, deliver, booked, metric, resolve, books } = await shop(t);
+  for (const ref of ['stale', 'rejected', 'declined']) await lose(transaction({ ref }));
+  host.next(replies('token expired', 401));
+  host.next(rejects('SECU'));
+  host.application.declines = () => true;
+  await pass(HOUR);
+  host.application.declines = () => false;
+  t.same([host.calls, booked(), (await report(books, {})).delivered.count], [3, [], 0]);
+  t.same(
+    (await list()).map(({ audit }) => audit.at(-1).reason),
+    ['the host refused it with HTTP 401', 'the host refused it with SECU', 'the host answered DECL'],
+  );
+  t.same(await states(), [...Array(2).fill('undelivered: it was turned down'), 'undelivered: the host answered DECL']);
+  t.same([await metric('deliveries_total', { outcome: 'refused' }), await metric('deliveries_total')], [2, 3]);
+  t.match(await deliver(['stale', 'declined']), [/^was answered DECL/]);
+  t.same(booked(), ['sale stale']);
+  const [{ id }] = await resolve('close', 'declined');
+  await resolve('reopen', id);
+  t.same(await states(), ['undelivered: it was turned down', 'undelivered: not kept']);
+});
+
+t.test('K2 an advice that the host keeps losing is left to a person after three deliveries', async (t) => {
+  const { lose, pass, host, resolve, states } = await shop(t);
+  await lose(transaction({ ref: 'A' }));
+  host.usually = dropRequest;
+  for (let round = 0; round < 4; round++) await pass(10 * MINUTE).then(() => resolve('not_processed', 'A'));
+  t.same([host.calls, await states()], [3, ['undelivered: it has been delivered 3 times with no booking']]);
+});
+
+t.test('K2 these are left to a person: no TxId, past the limit, refused, and before an unread batch', async (t) => {
+  const { lose, send, sendWith, pass, states, booked } = await shop(t);
+  await lose(transaction({ time: undefined }));
+  await send(advice(transaction())(6));
+  await sendWith(rejects('UNPR'), transaction());
+  await lose(transaction());
+  await send(batch([transaction({ poi: 'T9', ref: 'other' })]).replace('</DataSet>', ''));
+  await pass(HOUR);
+  t.same(booked(), ['sale other']);
+  t.same(await states(), [
+    'undelivered: it has no TxId or names no terminal',
+    'undelivered: it was turned down',
+    'undelivered: it was turned down',
+    'undelivered: a batch has not been read whole since it was kept',
+  ]);
+});
+
+t.test('K2 observe mode delivers nothing', async (t) => {
+  const { lose, restart, pass, states, deliver, booked } = await shop(t);
+  await lose(transaction({ ref: 'A' }));
+  await restart({ mode: 'observe' });
+  await pass(HOUR);
+  await t.rejects(deliver('A'), /observe mode/);
+  t.same([booked(), await states()], [[], ['undelivered: the proxy is in observe mode']]);
+  await restart({ mode: 'enforce' });
+  await pass(SECOND);
+  t.same(booked(), ['sale A']);
+});
+
+t.test('K3 a delivery gives way to live advices, and a retransmission during one is not sent', async (t) => {
+  const shopping = await shop(t, { 'limits.advicesInFlight': '1' });
+  const { lose, stall, clock, host, booked, send, running, metric, settle, pass } = shopping;
+  const transmit = await lose(transaction({ ref: 'kept' }));
+  await pass(9 * MINUTE);
+  const live = await stall(advice(transaction({ ref: 'live' }))());
+  await pass(MINUTE);
+  t.same([await metric('advices_waiting'), await live.finish(), booked()], [0, 'APPR', ['sale live']]);
+
+  const { arrived, release } = host.stallNext();
+  clock.advance(MINUTE);
+  await until(() =>
+    running()
+      .deliverer.refresh()
+      .then(() => host.calls === 2),
+  );
+  await arrived;
+  t.match(await send(transmit(2)), { code: 'SUSP' });
+  release();
+  await settle();
+  t.same([(await send(transmit(3))).code, booked()], ['APPR', ['sale live', 'sale kept']]);
+});
+
+t.test('K1 an advice that a failing store turned away is kept in its note, and delivered', async (t) => {
+  const { failWrites, send, pass, booked, clock, states } = await shop(t);
+  const mend = failWrites('entries');
+  t.match(await send(advice(transaction({ ref: 'A' }))()), { code: '503' });
+  mend();
+  await until(async () => (clock.advance(SECOND), (await states())[0] === 'undelivered: due'));
+  await pass(10 * MINUTE);
+  t.same(booked(), ['sale A']);
+});
