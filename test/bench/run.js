@@ -2,6 +2,7 @@
 import { cpus } from 'node:os';
 import { authorisations } from './authorisations.js';
 import { batches } from './batches.js';
+import { delivery } from './delivery.js';
 import { fullStore } from './full-store.js';
 import { interfaces } from './interfaces.js';
 import { outage } from './outage.js';
@@ -17,6 +18,7 @@ const BENCHMARKS = {
   authorisations,
   batches,
   outage,
+  delivery,
   slow: slowDisk,
   full: fullStore,
   interfaces,

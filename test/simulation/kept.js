@@ -1,6 +1,11 @@
 import { isSameSale, namesOfSale } from '#src/ledger/sale';
 
-const rowOf = ({ entry, summary }) => ({ ...summary, ...entry });
+/** Each write gives a row a new entry, and only `heardAt` changes in place. */
+const made = new WeakMap();
+function rowOf({ entry, summary }) {
+  if (made.get(entry)?.heardAt !== entry.heardAt) made.set(entry, { ...summary, ...entry });
+  return made.get(entry);
+}
 
 /** The tables of delivery in a simulated disk, and what the store reads of them. */
 export class KeptTables {
