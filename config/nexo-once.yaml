@@ -22,6 +22,9 @@ dataDir: ../data
 hold: 3m # how long to wait for the host
 retention: 48h # how long retransmissions are recognised
 
+# `manual` or `auto` keeps the advices that the host never got, and delivers them. Read docs/delivery.md first.
+delivery: off
+
 retransmissionLimit: 5
 whenPending: auto # SUSP for terminals that know the code; older ones wait
 repeatedOriginal: auto # `replay` for terminals that resend with no counter

@@ -58,7 +58,7 @@ t.test("the README's table lists every page", async (t) => {
 t.test('every rule that a comment or a test cites is defined', async (t) => {
   const defined = captures(read('docs/rules.md') + read('docs/qospay.md'), /^(?:\| |\*\*)([A-Z]\d+)\b/gm);
   const code = [...filesIn('src', /\.tsx?$/), ...filesIn('test', /\.js$/)].map(read).join('\n');
-  const citations = captures(code, /(?:\(|test\(['"`])((?:[ADHIQRSU]\d\d?\b,? ?)+)/g);
+  const citations = captures(code, /(?:\(|test\(['"`])((?:[ADHIKMQRSU]\d\d?\b,? ?)+)/g);
   const cited = new Set(citations.flatMap((citation) => citation.match(/\w+/g)));
   t.ok(cited.has('A4'), 'citations are found');
   t.same(

@@ -30,6 +30,16 @@ spec:
             summary: "Advices that the host may have booked twice: {{ $value }}."
             runbook: docs/runbook.md#nexooncedoubledadvices
             runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncedoubledadvices'
+        - alert: NexoOnceDeliveriesFailing
+          expr: |
+            sum without (instance, pod, outcome) (increase(nexo_once_deliveries_total{outcome!="approved"}[10m]))
+              > sum without (instance, pod, outcome) (increase(nexo_once_deliveries_total{outcome="approved"}[10m]))
+          for: 15m
+          labels: { severity: warning }
+          annotations:
+            summary: Most deliveries of kept advices are failing, so those sales are not being booked.
+            runbook: docs/runbook.md#nexooncedeliveriesfailing
+            runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncedeliveriesfailing'
         - alert: NexoOnceWorklistNeglected
           # Amounts are in major units. Change them to suit the currencies that the setting `currencies` names.
           expr: |

@@ -94,13 +94,13 @@ export interface WholeSale {
 }
 
 /** A reason not to deliver. A person who overrules it does so by its name, so a later one still holds. */
-export interface Hold {
+export interface Obstacle {
   name: string;
   reason: string;
 }
 
 /** Those that no person has overruled. `willBeSent` says whether another kept advice is to be delivered too. */
-export function holdsOn(advice: Candidate, sale: WholeSale, willBeSent: (other: Candidate) => boolean): Hold[] {
+export function obstaclesTo(advice: Candidate, sale: WholeSale, willBeSent: (other: Candidate) => boolean): Obstacle[] {
   const { tries, others, isInBatch, hasCancellationRequest } = sale;
   const twins = [...tries, ...others.filter((other) => isOfLikeType(advice, other))].filter(mayBeWithHost);
   const follows = (other: Candidate): boolean =>
@@ -110,7 +110,7 @@ export function holdsOn(advice: Candidate, sale: WholeSale, willBeSent: (other: 
   const isFollowing = (other: Candidate): boolean =>
     following.some((next) => next === other || (next.xchgId === other.xchgId && !mayBeWithHost(other)));
   const undoing = others.filter((other) => takesBack(other, advice, others) && !isFollowing(other));
-  const holds = [
+  const obstacles = [
     ...twins.map(({ id }) => ({ name: `twin ${id}`, reason: `the host may have it as entry ${id}` })),
     ...undoing.map(({ id }) => ({ name: `undone ${id}`, reason: `entry ${id} takes it back` })),
     ...(isInBatch ? [{ name: 'batch', reason: 'a batch had its sale' }] : []),
@@ -119,11 +119,11 @@ export function holdsOn(advice: Candidate, sale: WholeSale, willBeSent: (other: 
       : []),
   ];
   const overruled = keptOf(advice)?.asked?.overruled ?? [];
-  return holds.filter(({ name }) => !overruled.includes(name));
+  return obstacles.filter(({ name }) => !overruled.includes(name));
 }
 
-export function describeHolds(holds: readonly Hold[]): string {
-  return holds.map(({ reason }) => reason).join(', and ');
+export function describeObstacles(obstacles: readonly Obstacle[]): string {
+  return obstacles.map(({ reason }) => reason).join(', and ');
 }
 
 /** A reversal and a cancellation do the same, and what has no known type may be anything. */
@@ -153,10 +153,16 @@ export function objectionToDelivery(
   return mayBeBooked(entry) ? `was answered ${entry.code}, so the host has it` : undefined;
 }
 
-/** Asks for one delivery, in spite of `holds`. */
-export function askForDelivery(match: MatchTransaction, entry: Entry, holds: Hold[], signature: Signature): void {
-  const overruled = [...(keptOf(entry)?.asked?.overruled ?? []), ...holds.map(({ name }) => name)];
+/** Asks for one delivery, in spite of these obstacles. */
+export function askForDelivery(
+  match: MatchTransaction,
+  entry: Entry,
+  obstacles: Obstacle[],
+  signature: Signature,
+): void {
+  const overruled = [...(keptOf(entry)?.asked?.overruled ?? []), ...obstacles.map(({ name }) => name)];
   updateKept(match, entry, { asked: { at: match.nowMs, attempt: entry.attempt, overruled }, fault: undefined });
-  const reason = holds.length > 0 ? `${signature.reason} (though ${describeHolds(holds)})` : signature.reason;
+  const reason =
+    obstacles.length > 0 ? `${signature.reason} (though ${describeObstacles(obstacles)})` : signature.reason;
   match.note(entry, signedNote('deliver', { ...signature, reason }));
 }

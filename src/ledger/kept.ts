@@ -15,7 +15,7 @@ export interface Kept {
   firstAt: number;
   receivedAt: number;
   heardAt: number;
-  /** A person has asked for its delivery, in spite of the holds that are named. */
+  /** A person has asked for its delivery, in spite of the obstacles that are named. */
   asked?: { at: number; attempt: number; overruled: string[] } | undefined;
   /** The deliveries that have left. */
   sends?: number;

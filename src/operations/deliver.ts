@@ -1,4 +1,10 @@
-import { type Candidate, type Hold, askForDelivery, describeHolds, objectionToDelivery } from '../ledger/delivery.ts';
+import {
+  type Candidate,
+  type Obstacle,
+  askForDelivery,
+  describeObstacles,
+  objectionToDelivery,
+} from '../ledger/delivery.ts';
 import { isRecent } from '../pipeline/heartbeat.ts';
 import { outlooksOf } from '../pipeline/outlook.ts';
 import type { EntryRow } from '../store/search.ts';
@@ -21,7 +27,7 @@ export interface DeliveryOrder extends Justification {
 interface Step {
   id: number;
   row: EntryRow | undefined;
-  holds: Hold[];
+  obstacles: Obstacle[];
   objection: string | undefined;
 }
 
@@ -29,11 +35,11 @@ export async function planOfDelivery(books: Books, ids: readonly number[], anywa
   const totals = new Totals();
   const [objections, warnings, held]: [Plan['objections'], string[], number[]] = [[], [], []];
   for await (const steps of stepsOf(books, ids, anyway)) {
-    for (const { id, row, holds, objection } of steps) {
-      if (holds.length > 0) held.push(id);
+    for (const { id, row, obstacles, objection } of steps) {
+      if (obstacles.length > 0) held.push(id);
       if (objection !== undefined) objections.push({ id, objection });
       else if (row) totals.add(row);
-      if (anyway && holds.length > 0) warnings.push(`Entry ${id} is sent though ${describeHolds(holds)}.`);
+      if (anyway && obstacles.length > 0) warnings.push(`Entry ${id} is sent though ${describeObstacles(obstacles)}.`);
     }
   }
   const effect = 'The running proxy sends each to the host once, and that cannot be undone.';
@@ -47,11 +53,11 @@ export async function* deliverAll(books: Books, ids: readonly number[], order: D
   for await (const steps of stepsOf(books, ids, anyway)) {
     const rows = steps.flatMap(({ row, objection }) => (objection === undefined && row) || []);
     yield* await amendAdvices(books, rows, actor, (matchOf) =>
-      steps.map(({ id, row, holds, objection: earlier }) => {
+      steps.map(({ id, row, obstacles, objection: earlier }) => {
         const match = row && earlier === undefined ? matchOf(row) : undefined;
         const entry = match?.find(id);
         const objection = earlier ?? objectionToDelivery(entry);
-        if (match && entry && objection === undefined && !dryRun) askForDelivery(match, entry, holds, signature);
+        if (match && entry && objection === undefined && !dryRun) askForDelivery(match, entry, obstacles, signature);
         return { id, row, objection };
       }),
     );
@@ -71,9 +77,14 @@ async function* stepsOf(books: Books, given: readonly number[], anyway: boolean)
     yield some.map((id) => {
       const row = rows.find((each) => each.id === id);
       const objection = objectionToDelivery(row);
-      const holds = row && objection === undefined ? outlookOf(row).holds : [];
-      const isHeld = holds.length > 0 && !anyway;
-      return { id, row, holds, objection: isHeld ? `is held back, since ${describeHolds(holds)}` : objection };
+      const obstacles = row && objection === undefined ? outlookOf(row).obstacles : [];
+      const isHeld = obstacles.length > 0 && !anyway;
+      return {
+        id,
+        row,
+        obstacles,
+        objection: isHeld ? `is held back, since ${describeObstacles(obstacles)}` : objection,
+      };
     });
   }
 }

@@ -1,4 +1,4 @@
-import { type Candidate, describeHolds, scheduleOf } from '../ledger/delivery.ts';
+import { type Candidate, describeObstacles, scheduleOf } from '../ledger/delivery.ts';
 import { Listed, type PastResolution, resolutionsOf } from '../ledger/entry.ts';
 import { type Assumptions, outlooksOf } from '../pipeline/outlook.ts';
 import { isoTime } from '../runtime/clock.ts';
@@ -30,9 +30,9 @@ export async function keptFieldsOf(books: Books, rows: readonly EntryRow[]): Pro
   const outlookOf = assumptions && (await outlooksOf(store.kept, waiting, assumptions));
   return (row) => {
     const fields = { kept: row.kept !== null, dueAt: null, heldBack: null };
-    const { schedule, holds = [] } = (fields.kept && outlookOf?.(row)) || {};
+    const { schedule, obstacles = [] } = (fields.kept && outlookOf?.(row)) || {};
     if (!schedule || schedule.kind === 'none') return fields;
-    if (holds.length > 0) return { ...fields, heldBack: describeHolds(holds) };
+    if (obstacles.length > 0) return { ...fields, heldBack: describeObstacles(obstacles) };
     if (schedule.kind === 'person') return { ...fields, heldBack: schedule.cause };
     if (assumptions?.observes) return { ...fields, heldBack: 'the proxy is in observe mode' };
     if (schedule.kind === 'after_batch') return { ...fields, heldBack: "it waits for its terminal's next batch" };

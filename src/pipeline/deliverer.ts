@@ -105,7 +105,7 @@ export class Deliverer {
     while (due.length > 0) {
       const some = due.splice(-LOOKED_AT_ONCE);
       const outlookOf = await outlooksOf(kept, some, this.assumptions);
-      for (const row of some) if (outlookOf(row).holds.length > 0) held.add(row);
+      for (const row of some) if (outlookOf(row).obstacles.length > 0) held.add(row);
     }
     for (const row of rows) {
       const schedule = isInFlight(row) ? ({ kind: 'in_flight' } as const) : scheduleOf(row, circumstances);
@@ -154,10 +154,10 @@ export class Deliverer {
       await store.saleMarksWritten();
       return (await outlooksOf(store.kept, [row], { ...this.assumptions, claimedId }))(row);
     };
-    const { schedule, holds } = await look();
-    if (!this.isDue(schedule) || holds.length > 0) return holds.length > 0;
+    const { schedule, obstacles } = await look();
+    if (!this.isDue(schedule) || obstacles.length > 0) return obstacles.length > 0;
 
-    const due = { row, mayGo: this.mayGo, holds: async (claimedId: number) => (await look(claimedId)).holds };
+    const due = { row, mayGo: this.mayGo, obstacles: async (claimedId: number) => (await look(claimedId)).obstacles };
     const job = await DeliveryJob.of(due, this.parts);
     if (typeof job === 'string') {
       await changeEach(store, [{ id, key: row.key }], (match, entry) => {

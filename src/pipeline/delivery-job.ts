@@ -1,4 +1,4 @@
-import { type Hold, describeHolds } from '../ledger/delivery.ts';
+import { type Obstacle, describeObstacles } from '../ledger/delivery.ts';
 import { DELIVERY, type Entry, type MatchTransaction, THE_PROXY } from '../ledger/entry.ts';
 import { keptOf, updateKept } from '../ledger/kept.ts';
 import type { Claim, Outcome } from '../ledger/outcome.ts';
@@ -26,7 +26,7 @@ export interface DueAdvice {
   /** False once the proxy is to deliver no more. */
   mayGo(): boolean;
   /** Looks at its sale again. */
-  holds(claimedId: number): Promise<Hold[]>;
+  obstacles(claimedId: number): Promise<Obstacle[]>;
 }
 
 export interface DeliveryParts {
@@ -105,7 +105,7 @@ export class DeliveryJob extends Job {
    * is as good: whatever came before it is seen here, and whatever comes later is behind the delivery (K4).
    */
   override async objectionTo({ entry }: Claim): Promise<Unsent | undefined> {
-    const cause = await this.due.holds(entry.id).then(describeHolds, causeOf);
+    const cause = await this.due.obstacles(entry.id).then(describeObstacles, causeOf);
     return cause === '' ? undefined : { kind: 'unsent', cause };
   }
 

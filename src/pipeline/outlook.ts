@@ -1,9 +1,9 @@
 import {
   type Candidate,
   type DeliverySettings,
-  type Hold,
+  type Obstacle,
   type Schedule,
-  holdsOn,
+  obstaclesTo,
   scheduleOf,
 } from '../ledger/delivery.ts';
 import type { KeptAdvices } from '../store/kept.ts';
@@ -12,7 +12,7 @@ import type { EntryRow } from '../store/search.ts';
 /** When a kept advice is to be delivered, and what holds it back. */
 export interface Outlook {
   schedule: Schedule;
-  holds: Hold[];
+  obstacles: Obstacle[];
 }
 
 export interface Assumptions extends DeliverySettings {
@@ -35,6 +35,9 @@ export async function outlooksOf(
   return (row) => {
     const sale = saleOf(row);
     const [tries = [], others = []] = [sale.tries, sale.others].map((all) => all.filter(({ id }) => id !== claimedId));
-    return { schedule: scheduleOf(row, circumstances), holds: holdsOn(row, { ...sale, tries, others }, willBeSent) };
+    return {
+      schedule: scheduleOf(row, circumstances),
+      obstacles: obstaclesTo(row, { ...sale, tries, others }, willBeSent),
+    };
   };
 }

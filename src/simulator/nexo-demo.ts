@@ -48,8 +48,18 @@ export function nexoStory(): Story {
     await send('Retransmission 3 of the first advice', sale(3), 'APPR');
     await send('Retransmission 2 of the advice in doubt', doubtful(2), 'SUSP');
 
+    stage.say('The host is down, and the terminal gives up');
+    const dropped = terminal.begin();
+    await host.down();
+    await send('Original', dropped(), '502');
+    await send('Retransmission 1, its last try', dropped(1), '502');
+    const delivered = new Promise<void>((resolve) => host.next((process) => (resolve(), process())));
+    await host.up();
+    await delivered;
+    report('The host is back: the proxy delivers what it has kept', 'nothing');
+
     stage.say(`\nThe host booked ${books.booked} advices, ${books.doubles} of them twice.`);
-    expect('the end', `${books.booked} and ${books.doubles}`, '3 and 0');
+    expect('the end', `${books.booked} and ${books.doubles}`, '4 and 0');
   }
 
   function invitation(url: string): string {
@@ -62,7 +72,7 @@ export function nexoStory(): Story {
     );
   }
 
-  return { host, tell, invitation };
+  return { host, settings: { delivery: 'auto', deliverAfter: '1s' }, tell, invitation };
 }
 
 const SHOPS = [

@@ -51,7 +51,7 @@ const ROWS = {
       });
       await host.down();
       host.usually = usually;
-      await sleep(inLife(60));
+      await sleep(inLife(15));
       await host.up();
     },
   },
@@ -130,7 +130,9 @@ async function closeDay({ host, proxy, rows, since }) {
   await host.down();
   const bookings = new Map(Array.from({ length: SALES }, (_, sale) => [`S${sale}`, 0]));
   for (const { txRef } of rows) bookings.set(txRef, bookings.get(txRef) + 1);
-  const [never, once, twice] = [0, 1, 2].map((wanted) => [...bookings].filter(([, count]) => Math.min(count, 2) === wanted));
+  const [never, once, twice] = [0, 1, 2].map((wanted) =>
+    [...bookings].filter(([, count]) => Math.min(count, 2) === wanted),
+  );
   const isRight = twice.length === 0 && never.every(([txRef]) => left?.has(txRef)) && left?.size < SALES / 100;
   return { isRight, cells: [once.length, twice.length, never.length, left?.size] };
 }
@@ -138,7 +140,8 @@ async function closeDay({ host, proxy, rows, since }) {
 async function bookings(names) {
   const runs = [];
   // One day is closed while the next one's traffic runs, since that is mostly waiting.
-  for (const name of names) runs.push([ROWS[name], ...(await Promise.all([trade(ROWS[name]), trade(ROWS[name], true)]))]);
+  for (const name of names)
+    runs.push([ROWS[name], ...(await Promise.all([trade(ROWS[name]), trade(ROWS[name], true)]))]);
   const results = [];
   for (const [{ title }, without, through] of runs) results.push([title, await without.ending, await through.ending]);
   table('10,000 sales from 200 terminals that give up after five tries', [

@@ -260,6 +260,27 @@ tests:
               runbook: docs/runbook.md#nexooncehostansweringtech
               runbook_url: http://prometheus.example/#nexooncehostansweringtech
 
+  - name: NexoOnceDeliveriesFailing fires when most keep failing, and not for one refusal or among many that succeed
+    interval: 1m
+    external_url: http://prometheus.example
+    input_series:
+      - { series: 'nexo_once_deliveries_total{job="bad", instance="a", outcome="unsent"}', values: 0+1x40 }
+      - { series: 'nexo_once_deliveries_total{job="bad", instance="a", outcome="approved"}', values: 0x40 }
+      - { series: 'nexo_once_deliveries_total{job="once", instance="a", outcome="refused"}', values: 0 0 1x38 }
+      - { series: 'nexo_once_deliveries_total{job="once", instance="a", outcome="approved"}', values: 0x40 }
+      - { series: 'nexo_once_deliveries_total{job="few", instance="a", outcome="unknown"}', values: 0+1x40 }
+      - { series: 'nexo_once_deliveries_total{job="few", instance="b", outcome="approved"}', values: 0+9x40 }
+    alert_rule_test:
+      - { alertname: NexoOnceDeliveriesFailing, eval_time: 15m, exp_alerts: [] }
+      - alertname: NexoOnceDeliveriesFailing
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: bad }
+            exp_annotations:
+              summary: Most deliveries of kept advices are failing, so those sales are not being booked.
+              runbook: docs/runbook.md#nexooncedeliveriesfailing
+              runbook_url: http://prometheus.example/#nexooncedeliveriesfailing
+
   - name: NexoOnceStrayReplies fires for an hour after one
     interval: 1m
     external_url: http://prometheus.example

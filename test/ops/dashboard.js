@@ -88,6 +88,10 @@ const SECTIONS = {
       }),
       graph('Status calls for unknown outcomes', 'ops', counters('status_polls')),
     ],
+    [
+      stat('Kept for delivery', 'Listed advices that the proxy can send itself.', `max(${of('kept_advices')})`),
+      graph('Deliveries', 'ops', { '{{outcome}}': `sum by (outcome) (${rate('deliveries_total')})` }),
+    ],
   ],
   'Is the host well?': [
     [

@@ -1,0 +1,58 @@
+import t from 'tap';
+import { officeOf } from '../operations/office.js';
+import { MINUTE } from '../rig/clock.js';
+import { withDeliveries } from '../rig/delivery.js';
+import { rig } from '../rig/proxy.js';
+import { advice, cancellationRequest, reversalOf, transaction } from '../rig/sales.js';
+import { backOffice } from './rig.js';
+
+t.test('K2, K4 the worklist shows what is kept and why it is held back, and a resolver can deliver it', async (t) => {
+  const { proxy, user, idOf } = await backOffice(t, { delivery: 'manual' });
+  const { duringOutage, send, settle, host } = await withDeliveries(t, proxy);
+  const [plain, cancelled] = ['plain', 'cancelled'].map((ref) => transaction({ ref }));
+  await duringOutage(advice(plain)(), advice(cancelled)());
+  await send(cancellationRequest(cancelled));
+  await proxy.running().keeper.recorder.store.saleMarksWritten();
+  const worklist = await user.get('/worklist');
+  t.match(worklist.rows, [/Held back since delivery is manual/, /Held back since its terminal has asked to cancel it/]);
+  t.match(worklist.html, 'value="deliver"');
+
+  const ids = [await idOf('plain'), await idOf('cancelled')];
+  t.match((await user.get(`/resolve?action=deliver&id=${ids}`)).words, /Deliver 1 entry.*cancelled is held back/);
+  t.match((await user.resolve('deliver', ids[0])).words, '1 entry queued for delivery');
+  await settle();
+  t.match((await user.get(`/advices/${ids[0]}`)).words, /got it once.*the host answered APPR/);
+  t.match((await user.get('/?figures=new')).words, 'Delivered by the proxy 1 for 42.50 EUR');
+
+  const review = () => user.post('/resolve', { action: 'deliver', id: ids[1], anyway: 'yes' });
+  const confirm = ({ hidden }) => user.post('/resolve/confirm', { ...hidden, reason: 'the merchant' });
+  const first = await review();
+  t.match(first.words, 'is sent though its terminal has asked to cancel it');
+  await send(advice(reversalOf(cancelled))());
+  t.match(await confirm(first), { status: 409, words: /takes it back/ }, 'a new reason is not overruled unseen');
+  const calls = host.calls;
+  await confirm(await review());
+  await settle();
+  t.equal(host.calls, calls + 1);
+});
+
+t.test('K2 resolving and reconciling say beforehand that not processed sends money', async (t) => {
+  const { proxy, user, lost } = await backOffice(t, { delivery: 'auto' });
+  await withDeliveries(t, proxy);
+  const { id } = await lost('A', '12.00');
+  t.match((await user.get(`/resolve?action=not_processed&id=${id}`)).words, /This sends money.*for 12.00 EUR/);
+
+  const office = await withDeliveries(t, await officeOf(t, await rig(t, { delivery: 'auto' })));
+  const before = await office.witnesses(1);
+  office.host.next(() => 'drop');
+  await office.answered('B', { amount: '7.00' });
+  await office.settle();
+  const rows = [...before, ...(await office.witnesses(1))];
+  const result = await office.compare(rows, { sinceMs: office.startMs, untilMs: office.clock.wallMs() });
+  t.match(result.all, [{ finding: 'absent', kept: true }]);
+  t.match(await result.toDeliver(office.books), { count: 1, amounts: { EUR: '7.00' } });
+  await result.apply(office.books, { actor: { user: 'alice' }, reason: 'the file' });
+  t.equal(await result.needsPerson(office.books), false);
+  await office.pass(10 * MINUTE);
+  t.same([await office.list(), office.host.application.booked], [[], 3]);
+});
