@@ -49,7 +49,7 @@ export class HeartbeatWriter {
     const { delivery, observes, clock } = context;
     if (delivery.mode === 'off') {
       this.awake = undefined;
-      if (this.written !== 'off' && (await store.kept.heartbeat())) await store.kept.setHeartbeat(undefined);
+      if (this.written !== 'off' && (await store.kept.heartbeat())) await store.kept.removeHeartbeat();
       this.written = 'off';
       return;
     }

@@ -49,10 +49,12 @@ export class KeptAdvices {
     return row && { ...row, observes: row.observes === 1 };
   }
 
-  /** With no heartbeat, it says that delivery is off. */
-  async setHeartbeat(heartbeat: Heartbeat | undefined): Promise<void> {
-    if (!heartbeat) return void (await this.backend.execute('DELETE FROM heartbeat RETURNING id', []));
-    const { at, on, mode, afterMs, observes } = heartbeat;
+  /** Says that delivery is off. */
+  async removeHeartbeat(): Promise<void> {
+    await this.backend.execute('DELETE FROM heartbeat RETURNING id', []);
+  }
+
+  async setHeartbeat({ at, on, mode, afterMs, observes }: Heartbeat): Promise<void> {
     await this.backend.execute(
       `INSERT INTO heartbeat VALUES (1, $1, $2, $3, $4, $5) ON CONFLICT (id)
        DO UPDATE SET seen_at = $1, seen_on = $2, mode = $3, after_ms = $4, observes = $5 RETURNING id`,

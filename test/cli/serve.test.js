@@ -86,5 +86,5 @@ t.test('check prints the settings in force, and makes no store', async (t) => {
 t.test('the demo tells its story', async (t) => {
   const { status, stdout } = await cli(['demo', '--once']);
   t.equal(status, 0);
-  t.match(stdout, /SUSP.*replayed.*DPMG.*IMSG.*restarts.*replayed.*booked 3 advices, 0 of them twice/s);
+  t.match(stdout, /SUSP.*replayed.*DPMG.*IMSG.*restarts.*replayed.*delivers.*booked 4 advices, 0 of them twice/s);
 });

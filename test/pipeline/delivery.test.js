@@ -135,7 +135,7 @@ onBothStores(t, (t, office) => {
     ];
     t.match(
       (await states()).filter((state) => state.startsWith('undelivered')),
-      { ...reasons, length: 14 },
+      reasons,
     );
     t.match(await deliver('asked-later'), [/^is held back, since its terminal has asked to cancel it$/]);
     t.same([await deliver('asked-later', true), booked()], [[], [...before, 'sale asked-later']]);
@@ -216,7 +216,7 @@ t.test('K4 of one sale in two exchanges, only one is delivered; none, if a perso
   await resolve('close', 'B');
   await pass(HOUR);
   t.same(booked(), ['sale A']);
-  t.match(await states(), { ...Array(2).fill(/the host may have it as entry/), length: 2 });
+  t.match(await states(), Array(2).fill(/the host may have it as entry/));
 });
 
 t.test('K4 a reversal that comes between the look at the sale and the claim stops the delivery', async (t) => {

@@ -118,7 +118,8 @@ export async function simulateDeliveries(world, count, mode) {
     void replica?.readBatch(summaries);
     world.count('batches');
     // Until then a crash may leave no trace of it.
-    for (const sale of owed) (book(sale), (sale.isExcused = true));
+    for (const sale of owed) sale.isExcused = true;
+    owed.forEach(book);
     await world.pause(MARKED_MS);
     for (const sale of owed) sale.isExcused = replica?.process.alive === false;
   }
@@ -145,11 +146,11 @@ export async function simulateDeliveries(world, count, mode) {
     ]);
   }
 
-  /** While no proxy runs, terminals are sent straight to the host, and there try again what they had given up. */
+  /** While no proxy runs, what the host lacks is sent straight to it. */
   async function stopForLong() {
     front.stopFor?.(16 * MINUTE);
     await world.pause(MINUTE);
-    const givenUp = [...advices.values()].filter(({ isApproved }) => !isApproved);
+    const givenUp = [...advices.values()].filter(({ isBooked }) => !isBooked);
     await Promise.all(givenUp.map(({ xml }) => post(bypass, xml(3))));
     for (const advice of givenUp) advice.hasReply = false;
     await world.pause(15 * MINUTE);
@@ -170,7 +171,7 @@ export async function simulateDeliveries(world, count, mode) {
     if (world.chance(0.2)) work.push(operate());
     if (world.chance(0.02)) work.push(sendBatch(world.pick(BATCHING)));
     if (world.chance(0.02)) backup = front.disk?.backUp();
-    if (world.fault('restores', 0.001) && backup) {
+    if (world.fault('restores', 0.0015) && backup) {
       front.restore(backup);
       for (const advice of advices.values()) advice.hasReply = false;
     }

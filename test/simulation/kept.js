@@ -15,7 +15,7 @@ export class KeptTables {
   heartbeat;
 
   copy() {
-    return Object.assign(new KeptTables(), structuredClone({ ...this }));
+    return Object.assign(new KeptTables(), structuredClone(this));
   }
 
   write({ added, erased = [] }) {

@@ -261,6 +261,7 @@ export function runStoreSuite(t, place) {
     t.strictSame(await summaries({ ids: [lost.id] }), [
       {
         ...summaryOf('lost'),
+        kept: null,
         id: lost.id,
         key: lost.key,
         state: 'unknown',

@@ -1,5 +1,5 @@
 import { BROKE_OFF, SoleCall } from '../call.ts';
-import { type HostConnection, type Hosts, type Pool, agrees } from '../hosts.ts';
+import { type HostConnection, type Pool, agrees } from '../hosts.ts';
 import { logIncident } from '../incidents.ts';
 import { inflated, isCompressed } from '../inflate.ts';
 import { Link, type LinkEnd } from '../link.ts';
