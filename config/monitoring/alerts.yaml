@@ -29,8 +29,8 @@ groups:
           runbook_url: '{{ or $externalLabels.nexo_once_runbook (print $externalURL "/") }}#nexooncedoubledadvices'
       - alert: NexoOnceDeliveriesFailing
         expr: |
-          sum without (instance, pod, outcome) (increase(nexo_once_deliveries_total{outcome!="approved"}[10m]))
-            > sum without (instance, pod, outcome) (increase(nexo_once_deliveries_total{outcome="approved"}[10m]))
+          sum without (instance, pod, outcome) (increase(nexo_once_deliveries_total{outcome!="approved"}[1h]))
+            > 2 + sum without (instance, pod, outcome) (increase(nexo_once_deliveries_total{outcome="approved"}[1h]))
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -87,6 +87,10 @@ function generalFaults(settings: Settings, routes: RouteSettings[]): Fault[] {
       protocol === 'qospay' && settings.delivery !== 'off',
       'delivery: expected off for QOSPAY, whose applications keep their own payments',
     ],
+    [
+      settings.delivery === 'auto' && settings.deliverAfter >= settings.summaryRetention,
+      'deliverAfter: expected less than summaryRetention, after which a kept advice is erased',
+    ],
     // A dataDir that was given has been made absolute, and the default has not.
     [
       explicitStorage && store.url === undefined && !isAbsolute(settings.dataDir),

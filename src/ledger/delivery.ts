@@ -3,6 +3,7 @@ import {
   Listed,
   type Loss,
   type MatchTransaction,
+  isDelivery,
   isInFlight,
   mayBeBooked,
   resolutionsOf,
@@ -10,7 +11,7 @@ import {
 import { type Kept, keptOf, updateKept } from './kept.ts';
 import { type Signature, signedNote } from './resolution.ts';
 import { hasTxId, terminalOf, undoes, undoneBy } from './sale.ts';
-import { type Summary, typeOf } from './summary.ts';
+import { type Summary, parseTime, typeOf } from './summary.ts';
 import { mayPredate } from './transitions.ts';
 
 /** Whether a kept advice goes to the host, and when (K2, K4). */
@@ -21,7 +22,8 @@ export interface DeliverySettings {
 }
 
 /** What an entry shows of an advice that may be delivered, or of another of its sale. */
-export type Candidate = Summary & Pick<Entry, 'id' | 'state' | 'listed' | 'code' | 'resolutions' | 'kept' | 'heardAt'>;
+export type Candidate = Summary &
+  Pick<Entry, 'id' | 'state' | 'listed' | 'code' | 'resolutions' | 'kept' | 'heardAt' | 'fingerprint'>;
 
 /** What the proxy may have missed, on the store's clock. */
 export interface Coverage {
@@ -34,14 +36,21 @@ export interface Coverage {
   lastBatchAt: ReadonlyMap<string, number>;
 }
 
-export type Circumstances = Coverage & DeliverySettings & { retentionMs: number };
+export interface Circumstances extends Coverage, DeliverySettings {
+  retentionMs: number;
+  /** The date from which the store has all that it has seen of a sale. */
+  remembersSinceMs: number;
+}
 
 export type Schedule =
   /** It is not kept, or is not undelivered. */
   | { kind: 'none' }
   | { kind: 'due'; at: number; isAsked: boolean }
   | { kind: 'after_batch' }
-  | { kind: 'person'; cause: string };
+  /** Unless it is only the setting, the cause is one to think about before asking for it. */
+  | { kind: 'person'; cause: string; isOnlySetting?: true };
+
+export const NEXT_BATCH = "its terminal's next batch may have it";
 
 /** A host that keeps losing one advice will not take it the next time either. */
 const MAX_OWN_SENDS = 3;
@@ -60,28 +69,37 @@ export function scheduleOf(advice: Candidate, circumstances: Circumstances): Sch
 
   const triedAt = Math.max(kept.heardAt, advice.heardAt);
   const batchAt = circumstances.lastBatchAt.get(terminalOf(advice) ?? '');
-  if (batchAt !== undefined && batchAt <= triedAt) return { kind: 'after_batch' };
-  const resolvedAt = resolutionsOf(advice).at(-1)?.resolvedAt ?? 0;
-  return { kind: 'due', at: Math.max(triedAt, resolvedAt) + circumstances.afterMs, isAsked: false };
+  const awaitsBatch = batchAt !== undefined && batchAt <= triedAt;
+  const { mode, afterMs } = circumstances;
+  if (mode !== 'auto' && awaitsBatch) return { kind: 'person', cause: NEXT_BATCH };
+  if (mode !== 'auto') return { kind: 'person', cause: `delivery is ${mode}`, isOnlySetting: true };
+  if (awaitsBatch) return { kind: 'after_batch' };
+  return { kind: 'due', at: Math.max(triedAt, decidedAt(advice)) + afterMs, isAsked: false };
 }
 
-/** Why the proxy does not deliver it by itself. */
+/** When a person last resolved or reopened it. */
+export function decidedAt(entry: Candidate): number {
+  return Math.max(resolutionsOf(entry).at(-1)?.resolvedAt ?? 0, keptOf(entry)?.reopenedAt ?? 0);
+}
+
+/** Why the proxy does not deliver it by itself. Those that could mean a double come first. */
 function causeToAsk(advice: Candidate, kept: Kept, circumstances: Circumstances): string | undefined {
-  const { mode, lastLoss, retentionMs } = circumstances;
-  const isResolved = advice.state === 'released' || resolutionsOf(advice).at(-1)?.action === 'not_processed';
-  if (mode !== 'auto') return `delivery is ${mode}`;
-  if (advice.state !== 'unsent' && !isResolved) return 'it was turned down';
-  if ((kept.sends ?? 0) >= MAX_OWN_SENDS) return `it has been delivered ${kept.sends} times with no booking`;
-  if (!hasTxId(advice) || terminalOf(advice) === null) return 'it has no TxId or names no terminal';
+  const { lastLoss, retentionMs, remembersSinceMs } = circumstances;
   if (lastLoss && kept.firstAt < lastLoss.endedAt + retentionMs && mayPredate(lastLoss, advice))
     return 'the store may have forgotten a part of its sale';
-  return missedSince(kept.firstAt, 'it was kept', circumstances);
+  const missed = missedSince(kept.firstAt, 'it was kept', circumstances);
+  if (missed !== undefined) return missed;
+  if (!hasTxId(advice) || terminalOf(advice) === null) return 'it has no TxId or names no terminal';
+  if ((parseTime(advice.txTime)?.ms ?? Infinity) < remembersSinceMs) return 'its sale is older than summaryRetention';
+  if ((kept.sends ?? 0) >= MAX_OWN_SENDS) return `it has been delivered ${kept.sends} times with no booking`;
+  const isResolved = advice.state === 'released' || resolutionsOf(advice).at(-1)?.action === 'not_processed';
+  return advice.state === 'unsent' || isResolved ? undefined : 'it was turned down';
 }
 
 function missedSince(at: number, event: string, { lastLoss, gapAt, unreadBatchAt }: Coverage): string | undefined {
   if (at <= (lastLoss?.at ?? -Infinity)) return `the store has forgotten advices since ${event}`;
-  if (at <= (gapAt ?? -Infinity)) return `messages may have reached the host unseen since ${event}`;
-  return at <= (unreadBatchAt ?? -Infinity) ? `a batch has not been read whole since ${event}` : undefined;
+  if (at <= (unreadBatchAt ?? -Infinity)) return `a batch has not been read whole since ${event}`;
+  return at <= (gapAt ?? -Infinity) ? `messages may have reached the host unseen since ${event}` : undefined;
 }
 
 /** All that is known of an advice's sale besides its own entry. */
@@ -89,8 +107,9 @@ export interface WholeSale {
   /** Its other tries, and the other advices of the sale. */
   tries: readonly Candidate[];
   others: readonly Candidate[];
-  isInBatch: boolean;
-  hasCancellationRequest: boolean;
+  /** The times at which batches had it, and at which its terminal asked to cancel it. */
+  batches: readonly number[];
+  cancellationRequests: readonly number[];
 }
 
 /** A reason not to deliver. A person who overrules it does so by its name, so a later one still holds. */
@@ -99,27 +118,39 @@ export interface Obstacle {
   reason: string;
 }
 
-/** Those that no person has overruled. `willBeSent` says whether another kept advice is to be delivered too. */
-export function obstaclesTo(advice: Candidate, sale: WholeSale, willBeSent: (other: Candidate) => boolean): Obstacle[] {
-  const { tries, others, isInBatch, hasCancellationRequest } = sale;
+/** Whether another kept advice is to be delivered too. */
+export type Prospect = (other: Candidate) => 'no' | 'unless_held' | 'anyway';
+
+/** Those that no person has overruled. */
+export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Prospect): Obstacle[] {
+  const { tries, others, batches, cancellationRequests } = sale;
   const twins = [...tries, ...others.filter((other) => isOfLikeType(advice, other))].filter(mayBeWithHost);
-  const follows = (other: Candidate): boolean =>
-    willBeSent(other) && (keptOf(other)?.firstAt ?? -Infinity) >= (keptOf(advice)?.firstAt ?? Infinity);
+  const following = others.filter((other) => willFollow(other, advice, sale, prospectOf(other)));
   // The earlier tries of one that will follow were not processed, and say nothing more.
-  const following = others.filter((other) => undoes(other) && follows(other));
   const isFollowing = (other: Candidate): boolean =>
     following.some((next) => next === other || (next.xchgId === other.xchgId && !mayBeWithHost(other)));
   const undoing = others.filter((other) => takesBack(other, advice, others) && !isFollowing(other));
+  // A reversal that overtook its sale would find nothing to reverse, and leave the sale booked.
+  const ahead = undoneBy(advice, others).filter((it) => isInFlight(it) || (isDelivery(it) && it.state === 'unknown'));
   const obstacles = [
     ...twins.map(({ id }) => ({ name: `twin ${id}`, reason: `the host may have it as entry ${id}` })),
     ...undoing.map(({ id }) => ({ name: `undone ${id}`, reason: `entry ${id} takes it back` })),
-    ...(isInBatch ? [{ name: 'batch', reason: 'a batch had its sale' }] : []),
-    ...(hasCancellationRequest && !undoes(advice)
-      ? [{ name: 'cancellation request', reason: 'its terminal has asked to cancel it' }]
+    ...ahead.map(({ id }) => ({ name: `ahead ${id}`, reason: `its sale, entry ${id}, may be on its way to the host` })),
+    ...(batches.length > 0 ? [{ name: `batch ${batches.join()}`, reason: 'a batch had its sale' }] : []),
+    ...(cancellationRequests.length > 0 && !undoes(advice)
+      ? [{ name: `cancellation ${cancellationRequests.join()}`, reason: 'its terminal has asked to cancel it' }]
       : []),
   ];
   const overruled = keptOf(advice)?.asked?.overruled ?? [];
   return obstacles.filter(({ name }) => !overruled.includes(name));
+}
+
+/** Whether `other` is a reversal or a cancellation that came later, and is sure to be delivered behind the advice. */
+function willFollow(other: Candidate, advice: Candidate, sale: WholeSale, prospect: ReturnType<Prospect>): boolean {
+  const isLater = (keptOf(other)?.firstAt ?? -Infinity) >= (keptOf(advice)?.firstAt ?? Infinity);
+  if (prospect === 'no' || !undoes(other) || !isLater) return false;
+  const others = [advice, ...sale.others.filter((each) => each !== other)];
+  return prospect === 'anyway' || obstaclesTo(other, { ...sale, tries: [], others }, () => 'no').length === 0;
 }
 
 export function describeObstacles(obstacles: readonly Obstacle[]): string {

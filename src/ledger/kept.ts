@@ -15,6 +15,8 @@ export interface Kept {
   firstAt: number;
   receivedAt: number;
   heardAt: number;
+  /** When a resolution of it was last undone. */
+  reopenedAt?: number;
   /** A person has asked for its delivery, in spite of the obstacles that are named. */
   asked?: { at: number; attempt: number; overruled: string[] } | undefined;
   /** The deliveries that have left. */

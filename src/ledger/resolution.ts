@@ -11,6 +11,7 @@ import {
   reachedHost,
   resolutionsOf,
 } from './entry.ts';
+import { updateKept } from './kept.ts';
 import { answer, doubtIfBeforeLoss, listIfUndelivered, listIfUnknown, markNotProcessed } from './transitions.ts';
 
 /** What an operator, or a status call, says of an entry (U2). */
@@ -127,6 +128,7 @@ export function sinceResolution(match: MatchTransaction, entry: Entry, retransmi
 function reopen(match: MatchTransaction, entry: Entry): void {
   const past = resolutionsOf(entry).at(-1);
   if (!past) return;
+  updateKept(match, entry, { reopenedAt: match.nowMs });
   const wasForwarded = attemptsSince(match, past).some((attempt) => attempt.state !== 'released' && !isTech(attempt));
   for (const each of match.entries) {
     const earlier = resolutionsOf(each);

@@ -34,7 +34,7 @@ export const INCIDENTS = {
     'Duplicate marks that were not written, or were deleted early, for want of room or of a working store.',
   unlisted_undelivered:
     'Undelivered advices that are only in the log, because the worklist was full or the store was failing.',
-  unkept_advices: 'Transmissions that could not be kept for delivery, and kept advices erased for want of room.',
+  unkept_advices: 'Transmissions that could not be kept for delivery, and kept advices erased while still listed.',
   stale_trailers: "Replays whose trailer was made for another KSN than the retransmission's.",
   unverified_originals: 'Advices that went to the host though their MAC did not verify under the configured key.',
   host_mac_matches: "Responses of the host whose MAC equals the proxy's own computation.",

@@ -108,6 +108,8 @@ const OUTCOMES: Record<Line['outcome'], string> = {
   released: 'It was found not to be processed',
 };
 
+const NOTE_NAMES: Record<string, string> = { deliver: 'delivery asked for', delivery: 'delivery begun' };
+
 export async function adviceById(books: Books, id: number): Promise<AdviceDetails | undefined> {
   const { search } = books;
   const [row] = await search.byIds([id]);
@@ -146,7 +148,11 @@ function eventsOf(row: EntryRow, line: Line, isOwn: boolean): TimelineEvent[] {
     events.push({ time: isoTime(lastHeardOn(row)), event: 'retransmitted', text });
   }
   for (const { at, action, by, reason } of line.audit)
-    events.push({ time: at, event: action, text: `${action.replaceAll('_', ' ')}, by ${by}: ${reason}` });
+    events.push({
+      time: at,
+      event: action,
+      text: `${NOTE_NAMES[action] ?? action.replaceAll('_', ' ')}, by ${by}: ${reason}`,
+    });
   return isOwn ? events : events.map((event) => ({ ...event, text: `${event.text} (entry ${row.id})` }));
 }
 

@@ -1,5 +1,6 @@
-import { type Candidate, describeObstacles, scheduleOf } from '../ledger/delivery.ts';
+import { describeObstacles, scheduleOf } from '../ledger/delivery.ts';
 import { Listed, type PastResolution, resolutionsOf } from '../ledger/entry.ts';
+import { isRecent } from '../pipeline/heartbeat.ts';
 import { type Assumptions, outlooksOf } from '../pipeline/outlook.ts';
 import { isoTime } from '../runtime/clock.ts';
 import type { EntryRow } from '../store/search.ts';
@@ -18,9 +19,15 @@ export interface KeptFields {
   heldBack: string | null;
 }
 
-export async function assumptionsOf({ store, settings }: Books): Promise<Assumptions & { observes: boolean }> {
-  const { mode = 'off', afterMs = 0, observes = false } = (await store.kept.heartbeat()) ?? {};
-  return { mode, afterMs, observes, retentionMs: settings.retention };
+/** `standstill` says why nothing is being delivered at all. */
+export async function assumptionsOf({ store, settings, clock }: Books): Promise<Assumptions & { standstill?: string }> {
+  const heartbeat = await store.kept.heartbeat();
+  const { mode = 'off', afterMs = 0, observes = false } = heartbeat ?? {};
+  const remembersSinceMs = clock.wallMs() - settings.summaryRetention;
+  const assumptions = { mode, afterMs, retentionMs: settings.retention, remembersSinceMs };
+  if (!isRecent(heartbeat, store))
+    return { ...assumptions, standstill: 'no proxy is running on this store with delivery set to manual or auto' };
+  return observes ? { ...assumptions, standstill: 'the proxy is in observe mode' } : assumptions;
 }
 
 export async function keptFieldsOf(books: Books, rows: readonly EntryRow[]): Promise<(row: EntryRow) => KeptFields> {
@@ -34,7 +41,7 @@ export async function keptFieldsOf(books: Books, rows: readonly EntryRow[]): Pro
     if (!schedule || schedule.kind === 'none') return fields;
     if (obstacles.length > 0) return { ...fields, heldBack: describeObstacles(obstacles) };
     if (schedule.kind === 'person') return { ...fields, heldBack: schedule.cause };
-    if (assumptions?.observes) return { ...fields, heldBack: 'the proxy is in observe mode' };
+    if (assumptions?.standstill) return { ...fields, heldBack: assumptions.standstill };
     if (schedule.kind === 'after_batch') return { ...fields, heldBack: "it waits for its terminal's next batch" };
     return { ...fields, dueAt: isoTime(Math.round(clock.wallMs() + schedule.at - backend.nowMs())) };
   };
@@ -46,20 +53,32 @@ export function describeKept({ kept, dueAt, heldBack }: KeptFields): string | un
   return kept ? 'kept, so it can be delivered if the host lacks it' : undefined;
 }
 
-/** The money that the proxy may send by itself once these are resolved as not processed. */
-export async function toDeliverIfNotProcessed(books: Books, rows: readonly EntryRow[]): Promise<Money> {
+/**
+ * The money that the proxy may send by itself once these are no longer thought to be with the host. That can also set
+ * free another advice of their sale. `becomesUndelivered` says which of them will then be due themselves.
+ */
+export async function toDeliverAfter(
+  books: Books,
+  rows: readonly EntryRow[],
+  becomesUndelivered: (row: EntryRow) => boolean = () => true,
+): Promise<Money> {
   const totals = new Totals();
-  const kept = rows.filter((row) => row.kept !== null);
-  if (kept.length === 0) return totals.money();
+  const assumptions = await assumptionsOf(books);
+  if (rows.length === 0 || assumptions.mode !== 'auto') return totals.money();
+  const { kept } = books.store;
   // A batch that is being read now will not hold them back for long.
-  const coverage = { ...(await books.store.kept.coverage(kept)), unreadBatchAt: undefined };
-  const circumstances = { ...(await assumptionsOf(books)), ...coverage };
+  const circumstances = { ...assumptions, ...(await kept.coverage(rows)), unreadBatchAt: undefined };
+  const saleOf = await kept.wholeSales(rows);
+  const candidates = new Map(
+    rows.flatMap((row) => [...saleOf(row).tries, ...saleOf(row).others]).map((it) => [it.id, it]),
+  );
   const resolution: Partial<PastResolution> = { action: 'not_processed', resolvedAt: books.backend.nowMs() };
-  for (const row of kept) {
+  for (const row of rows.filter(becomesUndelivered)) {
     const resolutions = JSON.stringify([...resolutionsOf(row), resolution]);
-    const resolved: Candidate = { ...row, state: 'released', code: null, listed: Listed.undelivered, resolutions };
-    if (scheduleOf(resolved, circumstances).kind !== 'person') totals.add(row);
+    candidates.set(row.id, { ...row, state: 'released', code: null, listed: Listed.undelivered, resolutions });
   }
+  for (const candidate of candidates.values())
+    if (['due', 'after_batch'].includes(scheduleOf(candidate, circumstances).kind)) totals.add(candidate);
   return totals.money();
 }
 
@@ -68,6 +87,7 @@ export function describeToDeliver(money: Money): string | undefined {
   const amounts = describeMoney(money);
   return (
     `This sends money: the proxy will deliver ${counted(money.count, 'kept advice')}${amounts && `, for ${amounts},`} ` +
-    'to the host by itself, unless the rest of a sale holds one back. Do not book them by hand.'
+    'to the host by itself while it runs in enforce mode, unless the rest of a sale holds one back. ' +
+    'Do not book these sales by hand.'
   );
 }

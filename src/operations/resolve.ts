@@ -1,5 +1,5 @@
 import type { Settings } from '../config/schema.ts';
-import { APPROVALS, type MatchTransaction, TECH } from '../ledger/entry.ts';
+import { APPROVALS, Listed, type MatchTransaction, TECH, resolutionsOf } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
 import {
   type Meanwhile,
@@ -19,7 +19,7 @@ import type { Author, Run } from '../store/trail/trail.ts';
 import type { Books } from './books.ts';
 import { counted } from './formats.ts';
 import { InputError, type Justification, checkJustification } from './input.ts';
-import { describeToDeliver, toDeliverIfNotProcessed } from './kept.ts';
+import { describeToDeliver, toDeliverAfter } from './kept.ts';
 import { linesOf, restOfSale } from './listing.ts';
 import { type Money, Totals } from './totals.ts';
 
@@ -89,10 +89,7 @@ export async function planOf(books: Books, ids: readonly number[], resolution: R
     else if (row) fit.push(row);
   }
   for (const row of fit) totals.add(row);
-  const warnings = (await linesOf(books, fit)).flatMap((line) => {
-    const rest = restOfSale(line);
-    return rest.length > 0 ? `Entry ${line.id} is not all of its sale (${rest.join('; ')}).` : [];
-  });
+  const warnings = await restOfSales(books, fit);
   const code = 'code' in resolution ? resolution.code : '';
   const stays = code === TECH ? ' That is no booking, so each stays on the worklist as undelivered.' : '';
   const effect = {
@@ -104,12 +101,21 @@ export async function planOf(books: Books, ids: readonly number[], resolution: R
   return { ...totals.money(), effect, objections, warnings, ofKept: await describeKeptAmong(books, fit, resolution) };
 }
 
+export async function restOfSales(books: Books, rows: EntryRow[]): Promise<string[]> {
+  return (await linesOf(books, rows)).flatMap((line) => {
+    const rest = restOfSale(line);
+    return rest.length > 0 ? `Entry ${line.id} is not all of its sale (${rest.join('; ')}).` : [];
+  });
+}
+
 async function describeKeptAmong(books: Books, rows: EntryRow[], resolution: Resolution): Promise<string | undefined> {
   const { action } = resolution;
-  if (action === 'not_processed') return describeToDeliver(await toDeliverIfNotProcessed(books, rows));
   const isErasing = action === 'close' || (action === 'processed' && resolution.code !== TECH);
+  const becomesUndelivered = (row: EntryRow): boolean =>
+    action === 'not_processed' || (action === 'reopen' && resolutionsOf(row).at(-1)?.listed === Listed.undelivered);
+  if (!isErasing) return describeToDeliver(await toDeliverAfter(books, rows, becomesUndelivered));
   const kept = rows.filter((row) => row.kept !== null).length;
-  if (!isErasing || kept === 0) return undefined;
+  if (kept === 0) return undefined;
   return `This erases ${counted(kept, 'kept advice')}, which cannot then be delivered, even if this is undone.`;
 }
 

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { type Schedule, scheduleOf } from '../ledger/delivery.ts';
+import { type Schedule, describeObstacles, scheduleOf } from '../ledger/delivery.ts';
 import { isApproved, isInFlight } from '../ledger/entry.ts';
 import { keptOf, updateKept } from '../ledger/kept.ts';
 import { type Outcome, describeOutcome } from '../ledger/outcome.ts';
@@ -16,6 +16,8 @@ import { KeptUpkeep } from './kept-upkeep.ts';
 import { type Assumptions, type Outlook, outlooksOf } from './outlook.ts';
 
 const MAX_AT_ONCE = 8;
+/** Of the room for advices, so that a host that is slow over late ones keeps no live one waiting. */
+const SHARE_OF_ROOM = 1 / 4;
 const BACKOFF_MS = { first: 1000, longest: 300_000 };
 /** Between rounds. A long worklist makes it longer, so that going through it stays a small part of the proxy's work. */
 const PAUSE_MS = { least: 1000, whenOff: 10_000, forEachKept: 0.5, forEachHeld: 5 };
@@ -40,18 +42,21 @@ export class Deliverer {
   private readonly inTurn = pLimit(MAX_AT_ONCE);
   private readonly running = new Map<Terminal, Promise<unknown>>();
   private readonly backoffs = new Map<Terminal, { pauseMs: number; untilMs: number }>();
+  private lastFault: string | undefined;
 
   /** `lifetimeMs` is how long an advice is kept at most. */
   constructor(
     private readonly parts: DeliveryParts,
-    lifetimeMs: number,
+    private readonly lifetimeMs: number,
   ) {
     const { recorder, context } = parts;
     this.upkeep = new KeptUpkeep(recorder, context, lifetimeMs);
     this.heartbeat = new HeartbeatWriter(recorder.store, context);
     this.rounds = new RepeatingTask(context.clock, () =>
       this.round().catch((error: unknown) => {
-        context.monitor.log.debug({ cause: causeOf(error) }, 'going through the kept advices failed');
+        const cause = causeOf(error);
+        if (cause !== this.lastFault) context.monitor.log.warn({ cause }, 'going through the kept advices failed');
+        this.lastFault = cause;
         return PAUSE_MS.least;
       }),
     );
@@ -78,8 +83,8 @@ export class Deliverer {
   };
 
   private get assumptions(): Assumptions {
-    const { delivery, retentionMs } = this.parts.context;
-    return { ...delivery, retentionMs };
+    const { delivery, retentionMs, clock } = this.parts.context;
+    return { ...delivery, retentionMs, remembersSinceMs: clock.wallMs() - this.lifetimeMs };
   }
 
   private async round(): Promise<number> {
@@ -90,9 +95,13 @@ export class Deliverer {
       if (this.rounds.isStopped) return 0;
       if (mayGo) held += await this.enqueue(rows, queues);
     }
+    this.lastFault = undefined;
+    const { routes, context } = this.parts;
+    const room = Math.min(context.advicesInFlight.max, ...routes.map((route) => route.maxAdvices?.() ?? Infinity));
+    this.inTurn.concurrency = Math.max(1, Math.min(MAX_AT_ONCE, Math.floor(room * SHARE_OF_ROOM)));
     for (const terminal of this.backoffs.keys()) if (mayGo && !queues.has(terminal)) this.backoffs.delete(terminal);
     for (const [terminal, queue] of queues) this.start(terminal, this.dueOf(queue));
-    if (this.parts.context.delivery.mode === 'off') return PAUSE_MS.whenOff;
+    if (context.delivery.mode === 'off') return PAUSE_MS.whenOff;
     return Math.max(PAUSE_MS.least, this.upkeep.figures.count * PAUSE_MS.forEachKept + held * PAUSE_MS.forEachHeld);
   }
 
@@ -101,22 +110,23 @@ export class Deliverer {
     const { kept } = this.parts.recorder.store;
     const circumstances = { ...this.assumptions, ...(await kept.coverage(rows)) };
     const due = rows.filter((row) => this.isFree(terminalOf(row)) && this.isDue(scheduleOf(row, circumstances)));
-    const held = new Set<EntryRow>();
+    const outlooks = new Map<EntryRow, Outlook>();
     while (due.length > 0) {
       const some = due.splice(-LOOKED_AT_ONCE);
       const outlookOf = await outlooksOf(kept, some, this.assumptions);
-      for (const row of some) if (outlookOf(row).obstacles.length > 0) held.add(row);
+      for (const row of some) outlooks.set(row, outlookOf(row));
     }
     for (const row of rows) {
-      const schedule = isInFlight(row) ? ({ kind: 'in_flight' } as const) : scheduleOf(row, circumstances);
-      if (held.has(row) || schedule.kind === 'none' || schedule.kind === 'person') continue;
+      const { schedule: own = scheduleOf(row, circumstances), obstacles = [] } = outlooks.get(row) ?? {};
+      const schedule = isInFlight(row) ? ({ kind: 'in_flight' } as const) : own;
+      if (obstacles.length > 0 || (schedule.kind !== 'due' && schedule.kind !== 'in_flight')) continue;
       const queued = { id: row.id, revision: row.revision, firstAt: keptOf(row)?.firstAt ?? 0, schedule };
       if (!queues.get(terminalOf(row))?.push(queued)) queues.set(terminalOf(row), [queued]);
     }
-    return held.size;
+    return [...outlooks.values()].filter(({ obstacles }) => obstacles.length > 0).length;
   }
 
-  /** An advice waits for the earlier ones that are still to go, unless a person has asked for it. */
+  /** An advice waits for the earlier ones that have a time to go, unless a person has asked for it. */
   private dueOf(queue: Queued[]): Queued[] {
     const due: Queued[] = [];
     let isBehind = false;
@@ -157,8 +167,12 @@ export class Deliverer {
     const { schedule, obstacles } = await look();
     if (!this.isDue(schedule) || obstacles.length > 0) return obstacles.length > 0;
 
-    const due = { row, mayGo: this.mayGo, obstacles: async (claimedId: number) => (await look(claimedId)).obstacles };
-    const job = await DeliveryJob.of(due, this.parts);
+    const objection = async (claimedId: number): Promise<string | undefined> => {
+      const now = await look(claimedId);
+      if (now.obstacles.length > 0) return describeObstacles(now.obstacles);
+      return this.isDue(now.schedule) ? undefined : 'it is no longer due';
+    };
+    const job = await DeliveryJob.of({ row, mayGo: this.mayGo, objection }, this.parts);
     if (typeof job === 'string') {
       await changeEach(store, [{ id, key: row.key }], (match, entry) => {
         if (entry.revision === revision) updateKept(match, entry, { fault: job });
@@ -196,7 +210,10 @@ export class Deliverer {
   }
 
   private isDue(schedule: Queued['schedule']): schedule is Extract<Schedule, { kind: 'due' }> {
-    return schedule.kind === 'due' && (schedule.isAsked || schedule.at <= this.parts.recorder.store.backend.nowMs());
+    const { store, mayOthersBeBehind } = this.parts.recorder;
+    return (
+      schedule.kind === 'due' && (schedule.isAsked || (!mayOthersBeBehind && schedule.at <= store.backend.nowMs()))
+    );
   }
 }
 

@@ -1,4 +1,3 @@
-import { type Obstacle, describeObstacles } from '../ledger/delivery.ts';
 import { DELIVERY, type Entry, type MatchTransaction, THE_PROXY } from '../ledger/entry.ts';
 import { keptOf, updateKept } from '../ledger/kept.ts';
 import type { Claim, Outcome } from '../ledger/outcome.ts';
@@ -25,8 +24,8 @@ export interface DueAdvice {
   row: EntryRow;
   /** False once the proxy is to deliver no more. */
   mayGo(): boolean;
-  /** Looks at its sale again. */
-  obstacles(claimedId: number): Promise<Obstacle[]>;
+  /** Looks at its sale again, and says why it must not go after all. */
+  objection(claimedId: number): Promise<string | undefined>;
 }
 
 export interface DeliveryParts {
@@ -60,13 +59,15 @@ export class DeliveryJob extends Job {
     const packed = sealed && recorder.keyring.unsealAdvice(kept.storeKey, sealed);
     if (!packed) return 'what was kept of it is damaged, or its store key is gone';
     const { route: name, httpVersion, body, ...head } = unpack(packed);
-    const route = routeNamed(name, routes);
-    if (!route?.upstream) return 'the route that it came by is gone';
+    // Another replica's route may lead to another host altogether.
+    const found = routeNamed(name, routes, !context.hasReplicas || kept.asked !== undefined);
+    if (!found?.upstream) return 'the route that it came by is gone, or has other hosts';
+    const route = { ...found, breaker: found.deliveryBreaker };
 
     const bytes = { ...head, ...(await inflated(body, headerValue(head.headers, 'content-encoding'))) };
     const start = protocol.parse(bytes, 'request');
     const parsed = (await start.parseAll?.()) ?? start;
-    const request: Inbound = { ...bytes, parsed, upstream: route.upstream(httpVersion), inFlight: NO_TERMINAL };
+    const request: Inbound = { ...bytes, parsed, upstream: found.upstream(httpVersion), inFlight: NO_TERMINAL };
     const reading = protocol.read(request, recorder.keyring);
     const message = reading?.kind === 'recorded' ? await reading.load() : undefined;
     if (!reading || !message || !('record' in message) || !isSameAdvice(message.record.summary, row))
@@ -105,8 +106,8 @@ export class DeliveryJob extends Job {
    * is as good: whatever came before it is seen here, and whatever comes later is behind the delivery (K4).
    */
   override async objectionTo({ entry }: Claim): Promise<Unsent | undefined> {
-    const cause = await this.due.obstacles(entry.id).then(describeObstacles, causeOf);
-    return cause === '' ? undefined : { kind: 'unsent', cause };
+    const cause = await this.due.objection(entry.id).catch(causeOf);
+    return cause === undefined ? undefined : { kind: 'unsent', cause };
   }
 
   override async reply(ending: Ending<unknown>): Promise<Handled> {

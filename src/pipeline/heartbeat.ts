@@ -20,8 +20,9 @@ const momentOf = ({ backend }: Store, clock: Clock): Moment => ({
   on: Math.floor(clock.wallMs()),
 });
 
-export function isRecent(heartbeat: Moment | undefined, store: Store, clock: Clock): boolean {
-  return heartbeat !== undefined && between(heartbeat, momentOf(store, clock)) < SILENT_MS;
+/** By the store's clock alone, since a command may run on a machine with another date. */
+export function isRecent(heartbeat: Heartbeat | undefined, { backend }: Store): boolean {
+  return heartbeat !== undefined && backend.nowMs() - heartbeat.at < SILENT_MS;
 }
 
 /** Writes this proxy's heartbeat while delivery is on, and marks the gap if there was one before it. */
@@ -41,7 +42,8 @@ export class HeartbeatWriter {
 
   /** Whether any gap so far has been marked. */
   get isCurrent(): boolean {
-    return this.written !== 'off' && isRecent(this.written, this.store, this.context.clock);
+    const { written, store, context } = this;
+    return typeof written === 'object' && between(written, momentOf(store, context.clock)) < SILENT_MS;
   }
 
   private async beat(): Promise<void> {

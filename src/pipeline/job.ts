@@ -15,8 +15,6 @@ import type { PipelineRoute } from './routes.ts';
 
 /** The schemas allow three digits, so this stands for any longer counter. */
 const MAX_COUNTER = 1000;
-/** After an outage of the store, the time that other replicas get to list the advices that they turned away. */
-const OTHERS_NOTES_MS = 5000;
 /** An operator or another replica may change a match without this process hearing of it. */
 const LOOK_AGAIN_MS = 1000;
 const LOOK_AT_OTHER_REPLICA_MS = 50;
@@ -100,7 +98,7 @@ export class Job implements History {
       store.countToday(`counter_${Math.min(record.counter, MAX_COUNTER)}`);
       // Before the store is read, since a note goes only once its entry is there.
       const isNoted = await context.pending.mayHaveNote(record.summary);
-      this.wasTurnedAway = isNoted || (context.hasReplicas && store.sinceFailureMs < OTHERS_NOTES_MS);
+      this.wasTurnedAway = isNoted || this.recorder.mayOthersBeBehind;
     }
     // It is marked first, so that of two copies that arrive together one is the duplicate.
     if (this.mark) this.isCopy = !(await store.addMark(this.mark, 'advice', context.retentionMs));

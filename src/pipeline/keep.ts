@@ -3,6 +3,7 @@ import { causeOf } from '../runtime/cause.ts';
 import { StoreError } from '../store/faults.ts';
 import type { Outbound } from '../transport/wire.ts';
 import type { Job } from './job.ts';
+import { reportUnkept } from './pending-writes.ts';
 import type { RouteName } from './routes.ts';
 
 /** A terminal's message as it came, with all that it takes to send it again. */
@@ -29,7 +30,7 @@ export async function keep(job: Job): Promise<void> {
   try {
     await recorder.keep(record, advice);
   } catch (error) {
-    if (!(error instanceof StoreError)) return notKept(job, causeOf(error));
+    if (!(error instanceof StoreError)) return reportUnkept(context.monitor, record.summary, causeOf(error));
     const { summary, retransmissionTime, ownKeys: keys } = record;
     await context.pending.keepNote(`kept ${keys[0]}`, { state: 'kept', summary, retransmissionTime, keys }, advice);
   }
@@ -41,13 +42,8 @@ export async function sealed(job: Job): Promise<SealedAdvice | undefined> {
   if (context.delivery.mode === 'off' || job.isDelivery || !protocol.checkForKeeping) return undefined;
   const receivedAt = job.since ?? recorder.store.backend.nowMs();
   const check = await protocol.checkForKeeping(job.message).catch((error: unknown) => ({ objection: causeOf(error) }));
-  if ('objection' in check) return notKept(job, check.objection);
+  if ('objection' in check) return reportUnkept(context.monitor, job.record.summary, check.objection);
   const { method, path, headers, body, upstream } = request;
   const packed = pack({ route: job.route.name?.(), httpVersion: upstream.httpVersion, method, path, headers, body });
   return { ...recorder.keyring.sealAdvice(packed), isVerified: check.isVerified, receivedAt };
-}
-
-function notKept({ context: { monitor }, record }: Job, cause: string): undefined {
-  monitor.count('unkept_advices');
-  monitor.log.warn({ ...record.summary, cause }, 'this transmission is not kept for delivery');
 }

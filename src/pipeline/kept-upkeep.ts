@@ -38,36 +38,35 @@ export class KeptUpkeep {
         if (stays) page.push(row);
         if (stays && this.isToReseal(id, kept)) await this.reseal(id, key, kept);
       }
-      await this.erase(going);
+      await this.erase(going, isOff ? 'delivery is off' : 'summaryRetention is over');
       yield page;
     }
-    const hasRoom = !isOff && (await this.keepWithinRoom(staying));
+    if (!isOff) await this.keepWithinRoom(staying);
     this.figures = { count: staying.length, bytes: bytesOf(staying) };
     // A batch or a cancellation request may come before the advice that it bears on.
     const oldestAt = staying.reduce((oldest, { firstAt }) => Math.min(oldest, firstAt), store.backend.nowMs());
-    await store.kept.sweepMarks(hasRoom ? oldestAt - this.context.retentionMs : oldestAt);
+    await store.kept.sweepMarks(isOff ? oldestAt : oldestAt - this.context.retentionMs);
   }
 
-  /** Live advices need the room more, so the newest go. False if none is left. */
-  private async keepWithinRoom(all: Seen[]): Promise<boolean> {
+  /** Live advices need the room more. The marks of batches make way first, and then the newest kept advices. */
+  private async keepWithinRoom(all: Seen[]): Promise<void> {
     const { recorder } = this;
-    const { maxBytes, spareBytes } = (await recorder.store.backend.usage()).room.kept;
-    let roomBytes = Math.min(maxBytes - bytesOf(all), spareBytes);
+    const { backend, kept } = recorder.store;
+    const { room } = await backend.usage();
+    if (!room.requestMarks && (await kept.sweepMarks(backend.nowMs() + 1, 'batch'))) return recorder.markGap();
+    let roomBytes = Math.min(room.kept.maxBytes - bytesOf(all), room.kept.spareBytes);
     const going: Seen[] = [];
     for (let last; roomBytes < 0 && (last = all.pop()); roomBytes += last.bytes) going.push(last);
     recorder.keptRoomBytes = roomBytes;
-    if (going.length === 0) return roomBytes > 0;
-    this.context.monitor.count('unkept_advices', going.length);
-    this.context.monitor.log.warn(
-      { erased: going.length },
-      'kept advices were erased for want of room; they stay listed',
-    );
-    await this.erase(going);
-    return roomBytes > 0;
+    await this.erase(going, 'the store needs the room');
   }
 
-  private async erase(entries: Seen[]): Promise<void> {
+  private async erase(entries: Seen[], cause: string): Promise<void> {
+    const { monitor } = this.context;
+    const erased = entries.length;
     while (entries.length > 0) await changeEach(this.recorder.store, entries.splice(-ERASED_AT_ONCE), erase);
+    monitor.count('unkept_advices', erased);
+    if (erased > 0) monitor.log.warn({ erased, cause }, 'kept advices were erased; they stay listed');
   }
 
   private isToReseal(id: number, { storeKey }: Kept): boolean {

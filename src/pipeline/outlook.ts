@@ -1,8 +1,11 @@
 import {
   type Candidate,
-  type DeliverySettings,
+  type Circumstances,
+  type Coverage,
   type Obstacle,
+  type Prospect,
   type Schedule,
+  decidedAt,
   obstaclesTo,
   scheduleOf,
 } from '../ledger/delivery.ts';
@@ -15,10 +18,9 @@ export interface Outlook {
   obstacles: Obstacle[];
 }
 
-export interface Assumptions extends DeliverySettings {
-  retentionMs: number;
-  /** Whether a person is asking for this one too. */
-  isAsked?: (other: Candidate) => boolean;
+export interface Assumptions extends Omit<Circumstances, keyof Coverage> {
+  /** For those that a person is asking for at this moment. */
+  asked?: (other: Candidate) => ReturnType<Prospect> | undefined;
   /** The entry of the very delivery that is in question. */
   claimedId?: number;
 }
@@ -27,17 +29,20 @@ export interface Assumptions extends DeliverySettings {
 export async function outlooksOf(
   kept: KeptAdvices,
   rows: readonly EntryRow[],
-  { isAsked, claimedId, ...settings }: Assumptions,
+  { asked, claimedId, ...settings }: Assumptions,
 ): Promise<(row: EntryRow) => Outlook> {
   const circumstances = { ...settings, ...(await kept.coverage(rows)) };
   const saleOf = await kept.wholeSales(rows);
-  const willBeSent = (other: Candidate): boolean => isAsked?.(other) || scheduleOf(other, circumstances).kind === 'due';
+  const prospectOf: Prospect = (other) =>
+    asked?.(other) ?? (scheduleOf(other, circumstances).kind === 'due' ? 'unless_held' : 'no');
   return (row) => {
     const sale = saleOf(row);
     const [tries = [], others = []] = [sale.tries, sale.others].map((all) => all.filter(({ id }) => id !== claimedId));
-    return {
-      schedule: scheduleOf(row, circumstances),
-      obstacles: obstaclesTo(row, { ...sale, tries, others }, willBeSent),
-    };
+    const schedule = scheduleOf(row, circumstances);
+    // To resolve another entry of its sale can set it free, and that too must be open to undoing for a while.
+    if (schedule.kind === 'due' && !schedule.isAsked)
+      for (const other of [...tries, ...others])
+        schedule.at = Math.max(schedule.at, decidedAt(other) + settings.afterMs);
+    return { schedule, obstacles: obstaclesTo(row, { ...sale, tries, others }, prospectOf) };
   };
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Keys } from '../ledger/identity.ts';
 import type { SealedAdvice } from '../ledger/kept.ts';
 import type { Claim, Outcome } from '../ledger/outcome.ts';
-import { type Summary, summaryText } from '../ledger/summary.ts';
+import { EMPTY_SUMMARY, type Summary, summaryText } from '../ledger/summary.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Clock, within } from '../runtime/clock.ts';
@@ -24,8 +24,8 @@ const MAX_SEALED_BYTES = 64 * 1024 * 1024;
 
 /** What is noted of an advice that was turned away. It holds no card data in clear, and no hash that is not keyed. */
 export interface Note {
-  /** With `kept`, its entry is written apart, and only the advice itself is still to be kept. */
-  state: 'unsent' | 'unreadable' | 'kept';
+  /** With `kept`, only the advice itself is still to be kept. `marks` is of no advice: see `noteUnwrittenMarks`. */
+  state: 'unsent' | 'unreadable' | 'kept' | 'marks';
   summary: Summary;
   retransmissionTime: string | null;
   /** Of its match, if the advice could be read and the store key was at hand. */
@@ -41,6 +41,13 @@ export type AttemptWrite =
 
 /** `id` is anything that the retransmissions of a note's advice share. */
 export type PendingWrite = AttemptWrite | { kind: 'note'; id: string; note: Note };
+
+export const NO_ROOM_TO_KEEP = 'there is no room for it';
+
+export function reportUnkept(monitor: Monitor, summary: Summary, cause: string): undefined {
+  monitor.count('unkept_advices');
+  monitor.log.warn({ ...summary, cause }, 'this transmission is not kept for delivery');
+}
 
 /** What the store has failed to take, or came before it was open. Each is tried again until the store takes it. */
 export class PendingWrites {
@@ -121,7 +128,8 @@ export class PendingWrites {
     if (this.notesLeft >= MAX_UNDELIVERED) return this.monitor.count('unlisted_undelivered');
     // A copy, since the summary's strings keep the whole message alive.
     const note: Note = { state, summary: structuredClone(summary), retransmissionTime, keys };
-    if (kept && (this.sealedBytes += kept.sealed.length) > MAX_SEALED_BYTES) this.monitor.count('unkept_advices');
+    if (kept && (this.sealedBytes += kept.sealed.length) > MAX_SEALED_BYTES)
+      reportUnkept(this.monitor, summary, NO_ROOM_TO_KEEP);
     else if (kept) note.advice = { ...kept, sealed: kept.sealed.toString('base64') };
     this.add({ kind: 'note', id, note });
     this.onlyInMemory.add(note);
@@ -131,6 +139,11 @@ export class PendingWrites {
         this.monitor.log.warn({ ...summary, cause: causeOf(error) }, 'this advice is noted only in memory'),
     );
     await within(this.clock, NOTE_WAIT_MS, appending);
+  }
+
+  /** If this process ends before it has stored its sale marks, the next one finds this note, and so knows of the gap. */
+  noteUnwrittenMarks(): void {
+    void this.keepNote('marks', { state: 'marks', summary: EMPTY_SUMMARY, retransmissionTime: null });
   }
 
   /**

@@ -13,7 +13,7 @@ import { enforce } from './enforce.ts';
 import { type Arrival, Job } from './job.ts';
 import { observe } from './observe.ts';
 import type { Recorder } from './recorder.ts';
-import type { PipelineRoute } from './routes.ts';
+import type { Destination, PipelineRoute } from './routes.ts';
 
 const FIRST_BACKOFF_MS = 200;
 
@@ -57,9 +57,10 @@ export class Pipeline {
    */
   createHandler(
     store: { readonly handover?: Promise<void> | undefined } = {},
-    forDeliveries: Omit<PipelineRoute, 'breaker'> = {},
+    forDeliveries: Destination = {},
   ): Handler {
-    const route = { ...forDeliveries, breaker: new CircuitBreaker(this.context.clock) };
+    const { clock } = this.context;
+    const route = { ...forDeliveries, breaker: new CircuitBreaker(clock), deliveryBreaker: new CircuitBreaker(clock) };
     this.routes.push(route);
     return (request) => this.handle(request, route, request.truncated ? undefined : store.handover);
   }
@@ -72,6 +73,13 @@ export class Pipeline {
     const reading = new BatchTransfer(protocol.batches, recorder).run(request, result);
     this.batches.add(reading);
     return reading.finally(() => this.batches.delete(reading));
+  }
+
+  /** Something has passed that could have held back a delivery, and has left no trace of which (K2). */
+  markGap(): void {
+    if (this.recorder) return this.recorder.markGap();
+    this.hasGap = true;
+    if (this.context.delivery.mode !== 'off') this.context.pending.noteUnwrittenMarks();
   }
 
   /** Resolves once all is stored of the batches that have come so far. */
@@ -125,11 +133,6 @@ export class Pipeline {
       return this.recorder.store.saleMarksWritten();
     };
     this.protocol.saleCancelledBy?.(request)?.then(mark, () => this.markGap());
-  }
-
-  private markGap(): void {
-    this.hasGap = true;
-    this.recorder?.markGap();
   }
 
   /** Refuses an exact copy, and sends anything else to the host, whatever state the store is in. */

@@ -10,17 +10,27 @@ import { mayBeProcessed, turnAway } from '../ledger/transitions.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { within } from '../runtime/clock.ts';
 import type { SaleMark } from '../store/commit.ts';
+import { StoreError } from '../store/faults.ts';
 import type { Store } from '../store/store.ts';
 import type { Call } from '../transport/handler.ts';
 import type { HostReply } from '../transport/wire.ts';
 import type { PipelineContext } from './context.ts';
-import { type AttemptWrite, MAX_UNDELIVERED, type Note, type PendingWrite } from './pending-writes.ts';
+import {
+  type AttemptWrite,
+  MAX_UNDELIVERED,
+  NO_ROOM_TO_KEEP,
+  type Note,
+  type PendingWrite,
+  reportUnkept,
+} from './pending-writes.ts';
 import { Poller } from './poller.ts';
 
 const NEVER_CLAIMED = { kind: 'unsent', cause: 'the claim failed' } as const;
 /** How long, and on how many connections, a response is still listened for once its hold is over (H4). */
 const LATE_MS = 10 * 60_000;
 const MAX_LATE_CALLS = 64;
+/** After an outage of the store, the time that other replicas get to write what they could not. */
+const OTHERS_NOTES_MS = 5000;
 
 export interface RunningAttempt {
   extendHold(): void;
@@ -54,10 +64,16 @@ export class Recorder {
     private readonly context: PipelineContext,
   ) {
     this.retentionMs = context.retentionMs;
+    store.onUnwrittenSaleMarks = () => context.pending.noteUnwrittenMarks();
     this.poller = new Poller(store, context, ({ id, keys }, isSettled) => {
       this.changes.emit(keys[0]);
       if (isSettled) this.unchecked.push(id);
     });
+  }
+
+  /** Whether another replica may have seen something that the store does not show yet. */
+  get mayOthersBeBehind(): boolean {
+    return this.context.hasReplicas && this.store.sinceFailureMs < OTHERS_NOTES_MS;
   }
 
   /** As `Store.update`, on the entries of this very message, and with whatever of them the store has failed to take. */
@@ -121,7 +137,7 @@ export class Recorder {
     const takeRoom = (bytes: number): boolean => {
       const fits = bytes <= Math.max(0, this.keptRoomBytes);
       if (fits) this.keptRoomBytes -= bytes;
-      else this.context.monitor.count('unkept_advices');
+      else reportUnkept(this.context.monitor, record.summary, NO_ROOM_TO_KEEP);
       return fits;
     };
     return this.update(record, (match) => keep(match, advice, takeRoom));
@@ -203,6 +219,8 @@ export class Recorder {
   }
 
   private async listNote({ state, summary, retransmissionTime, keys, advice }: Note): Promise<void> {
+    if (state === 'marks' && this.store.hasUnwrittenSaleMarks) throw new StoreError('sale marks are still unwritten');
+    if (state === 'marks') return;
     const bySummary = summaryKeys(summary, this.keyring);
     const ownKeys = keys ?? bySummary ?? this.keyring.identify(randomUUID(), undefined).keys;
     const keysNow = async (): Promise<Keys> => {

@@ -8,20 +8,34 @@ export interface RouteName {
   isOnly: boolean;
 }
 
-/** A route as the pipeline sees it. Only deliveries need the last two, since a terminal's message brings its own way. */
-export interface PipelineRoute {
-  breaker: CircuitBreaker;
+/** What only deliveries need of a route, since a terminal's message brings its own way to the host. */
+export interface Destination {
   name?(): RouteName;
   upstream?(httpVersion: string | undefined): Upstream;
+  /** The most advices that one of its hosts may have at once. */
+  maxAdvices?(): number;
 }
 
-/** The route that leads to the same host, though a listener or a host may have moved. Undefined if that is in doubt. */
-export function routeNamed(wanted: RouteName | undefined, routes: readonly PipelineRoute[]): PipelineRoute | undefined {
+export interface PipelineRoute extends Destination {
+  breaker: CircuitBreaker;
+  /** Apart, so that a host which only cannot take late advices is not kept from live ones. */
+  deliveryBreaker: CircuitBreaker;
+}
+
+/**
+ * The route that leads to the same host, or undefined if that is in doubt. With `mayHaveMoved`, it is enough that a
+ * route has the same listener, or that there was and is only one.
+ */
+export function routeNamed(
+  wanted: RouteName | undefined,
+  routes: readonly PipelineRoute[],
+  mayHaveMoved: boolean,
+): PipelineRoute | undefined {
   const ways: ((name: RouteName) => boolean)[] = [
     ({ listen, hosts }) => listen === wanted?.listen && hosts === wanted.hosts,
     ({ hosts }) => hosts === wanted?.hosts,
-    ({ listen }) => listen === wanted?.listen,
-    ({ isOnly }) => isOnly && wanted?.isOnly === true,
+    ({ listen }) => mayHaveMoved && listen === wanted?.listen,
+    ({ isOnly }) => mayHaveMoved && isOnly && wanted?.isOnly === true,
   ];
   for (const fits of ways) {
     const found = routes.filter((route) => route.name && fits(route.name()));

@@ -10,7 +10,7 @@ import type { PipelineContext } from '../pipeline/context.ts';
 import { Deliverer } from '../pipeline/deliverer.ts';
 import { PendingWrites } from '../pipeline/pending-writes.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
-import type { PipelineRoute } from '../pipeline/routes.ts';
+import type { Destination } from '../pipeline/routes.ts';
 import { NexoProtocol } from '../protocols/nexo/protocol.ts';
 import type { Protocol } from '../protocols/protocol.ts';
 import { causeOf } from '../runtime/cause.ts';
@@ -202,6 +202,7 @@ export class RunningProxy {
           protocol: this.protocol,
           handle: this.pipeline.createHandler(this.keeper, this.forDeliveries(index)),
           handleBatch: (request, result) => this.pipeline.readBatch(request, result),
+          onUnprotected: () => this.pipeline.markGap(),
           limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
           holdMs: settings.hold,
           clock,
@@ -210,13 +211,20 @@ export class RunningProxy {
     );
   }
 
-  private forDeliveries(index: number): Omit<PipelineRoute, 'breaker'> {
+  private forDeliveries(index: number): Destination {
+    const ownHosts = (): Hosts => (this.routes[index] as Route).hosts;
     return {
       name: () => {
         const { listen, hosts } = this.live.routes[index] as LiveSettings['routes'][number];
         return { listen: listen.href, hosts: hosts.join(), isOnly: this.routes.length === 1 };
       },
-      upstream: (httpVersion) => ownUpstream((this.routes[index] as Route).hosts, httpVersion),
+      upstream: (httpVersion) => ownUpstream(ownHosts(), httpVersion),
+      maxAdvices: () =>
+        Math.min(
+          ...ownHosts()
+            .states()
+            .map(({ adviceCap }) => adviceCap),
+        ),
     };
   }
 

@@ -30,6 +30,14 @@ export interface SaleMark {
   seenAt: number | null;
 }
 
+/** A batch has a mark for each entry, and they must not take the room of advices. With none to spare, a gap stands for them. */
+export function saleMarksToWrite(saleMarks: Batch['saleMarks'], hasRoom: boolean): SaleMark[] {
+  const all = [...saleMarks.values()];
+  if (hasRoom || !all.some(({ source }) => source === 'batch')) return all;
+  const seenAt = all.reduce((latest, mark) => Math.max(latest, mark.seenAt ?? 0), 0);
+  return [...all.filter(({ source }) => source !== 'batch' && source !== 'gap'), { source: 'gap', name: '', seenAt }];
+}
+
 /** A terminal's batch has been read whole. */
 export interface BatchTerminal {
   poi: string;

@@ -88,28 +88,29 @@ export class KeptAdvices {
     const sales = new Sales(this.search);
     const relativesOf = await sales.relativesOf(rows);
     const batchRowsOf = await sales.batchRows(rows.flatMap((row) => [row, ...relativesOf(row).advice]));
-    const marks = await backend.select<Pick<SaleMark, 'source' | 'name'>>(
-      `SELECT source, name FROM ${backend.dialect.jsonItems('$1')} AS item CROSS JOIN sale_marks
+    const marks = await backend.select<Pick<SaleMark, 'source' | 'name'> & { at: number }>(
+      `SELECT source, name, seen_at AS "at" FROM ${backend.dialect.jsonItems('$1')} AS item CROSS JOIN sale_marks
        WHERE source IN ('batch', 'cancellation_request') AND name = ${TEXT}`,
       [jsonParameter(rows.flatMap(namesOfSale).map((name) => [name]))],
     );
-    const marked = new Set(marks.map(({ source, name }) => `${source} ${name}`));
+    const markedAt = new Map(marks.map(({ source, name, at }) => [`${source} ${name}`, at]));
     return (row) => {
       const { advice: tries, sale: others } = relativesOf(row);
-      const isMarked = (source: SaleMark['source']): boolean =>
-        namesOfSale(row).some((name) => marked.has(`${source} ${name}`));
-      const isInBatch = isMarked('batch') || [row, ...tries].some((entry) => batchRowsOf(entry).length > 0);
-      return { tries, others, isInBatch, hasCancellationRequest: isMarked('cancellation_request') };
+      const times = (source: SaleMark['source']): number[] =>
+        namesOfSale(row).flatMap((name) => markedAt.get(`${source} ${name}`) ?? []);
+      const batches = [...times('batch'), ...[row, ...tries].flatMap(batchRowsOf).map(({ seenOn }) => seenOn)];
+      return { tries, others, batches, cancellationRequests: times('cancellation_request') };
     };
   }
 
-  /** Deletes some of the marks from before this time. */
-  async sweepMarks(beforeAt: number): Promise<void> {
+  /** Deletes some of the marks from before this time, and says whether there were any. */
+  async sweepMarks(beforeAt: number, source?: SaleMark['source']): Promise<boolean> {
     const { backend } = this;
-    const old = 'SELECT source, name FROM sale_marks WHERE seen_at < $1';
+    const old = `SELECT source, name FROM sale_marks WHERE seen_at < $1 ${source ? `AND source = '${source}'` : ''}`;
     const values = [Math.floor(beforeAt)];
-    if ((await backend.select(`${old} LIMIT 1`, values)).length === 0) return;
+    if ((await backend.select(`${old} LIMIT 1`, values)).length === 0) return false;
     const some = `${old} LIMIT ${MARKS_SWEPT_AT_ONCE} ${backend.dialect.skipLocked}`;
     await backend.execute(`DELETE FROM sale_marks WHERE (source, name) IN (${some}) RETURNING 1`, values);
+    return true;
   }
 }

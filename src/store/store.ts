@@ -57,6 +57,8 @@ interface Staged {
 export class Store {
   readonly search: Search;
   readonly kept: KeptAdvices;
+  /** Told when a commit fails or stalls while sale marks are only in memory. */
+  onUnwrittenSaleMarks: (() => void) | undefined;
   /** For each match with an update under way, those that wait for it. */
   private readonly queues = new Map<string, Update[]>();
   private readonly writeBehind: WriteBehind;
@@ -143,6 +145,11 @@ export class Store {
 
   addSaleMark(mark: SaleMark): void {
     this.writeBehind.addSaleMark(mark);
+    if (this.stalled) this.onUnwrittenSaleMarks?.();
+  }
+
+  get hasUnwrittenSaleMarks(): boolean {
+    return this.writeBehind.hasSaleMarks;
   }
 
   /** Resolves once those added so far are durable. It keeps trying, and never rejects. */
@@ -341,6 +348,7 @@ export class Store {
       this.monitor.log.error({ cause }, 'the store is failing; advices get 503 and all else passes');
     this.fault = cause;
     this.failedAtMs = this.clock.monotonicMs();
+    if (this.hasUnwrittenSaleMarks) this.onUnwrittenSaleMarks?.();
     return new StoreError(cause);
   }
 }

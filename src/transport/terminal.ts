@@ -33,6 +33,8 @@ export interface RouteContext {
   readonly protocol: MessageFormat;
   readonly handle: Handler;
   readonly handleBatch: BatchHandler;
+  /** Told of each message that passes unread, though it may be an advice or a batch. */
+  readonly onUnprotected?: () => void;
   readonly hosts: Hosts;
   readonly limits: Limits;
   readonly holdMs: number;

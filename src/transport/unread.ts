@@ -142,8 +142,9 @@ export class UnreadMessage {
     const { monitor } = this.context;
     const cause = this.holdsAdvice ? "it holds an advice's element name" : obstacle;
     monitor.decided('other', cause === undefined ? 'passed' : 'unprotected');
-    if (cause !== undefined)
-      monitor.log.warn({ message: 'other', decision: 'unprotected', peer: this.peer, cause }, 'unprotected');
+    if (cause === undefined) return;
+    this.context.onUnprotected?.();
+    monitor.log.warn({ message: 'other', decision: 'unprotected', peer: this.peer, cause }, 'unprotected');
   }
 }
 

@@ -48,6 +48,7 @@ t.test('K2 resolving and reconciling say beforehand that not processed sends mon
   await office.answered('B', { amount: '7.00' });
   await office.settle();
   const rows = [...before, ...(await office.witnesses(1))];
+  await office.settle();
   const result = await office.compare(rows, { sinceMs: office.startMs, untilMs: office.clock.wallMs() });
   t.match(result.all, [{ finding: 'absent', kept: true }]);
   t.match(await result.toDeliver(office.books), { count: 1, amounts: { EUR: '7.00' } });

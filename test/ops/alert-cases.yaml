@@ -260,11 +260,11 @@ tests:
               runbook: docs/runbook.md#nexooncehostansweringtech
               runbook_url: http://prometheus.example/#nexooncehostansweringtech
 
-  - name: NexoOnceDeliveriesFailing fires when most keep failing, and not for one refusal or among many that succeed
+  - name: NexoOnceDeliveriesFailing fires when most have failed, and not for one refusal or among many that succeed
     interval: 1m
     external_url: http://prometheus.example
     input_series:
-      - { series: 'nexo_once_deliveries_total{job="bad", instance="a", outcome="unsent"}', values: 0+1x40 }
+      - { series: 'nexo_once_deliveries_total{job="bad", instance="a", outcome="refused"}', values: 0 100 200x38 }
       - { series: 'nexo_once_deliveries_total{job="bad", instance="a", outcome="approved"}', values: 0x40 }
       - { series: 'nexo_once_deliveries_total{job="once", instance="a", outcome="refused"}', values: 0 0 1x38 }
       - { series: 'nexo_once_deliveries_total{job="once", instance="a", outcome="approved"}', values: 0x40 }

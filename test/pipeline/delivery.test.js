@@ -1,9 +1,10 @@
 import t from 'tap';
 import { auditTrail } from '#src/operations/audit';
+import { planOfDelivery } from '#src/operations/deliver';
 import { report } from '#src/operations/report';
-import { planOf } from '#src/operations/resolve';
+import { planOf, resolutionOf, resolveAll } from '#src/operations/resolve';
 import { dropRequest, dropResponse } from '#src/simulator/server';
-import { onBothStores } from '../operations/office.js';
+import { ALICE, onBothStores } from '../operations/office.js';
 import { HOUR, MINUTE, SECOND } from '../rig/clock.js';
 import { withDeliveries } from '../rig/delivery.js';
 import { all } from '../rig/operator.js';
@@ -102,7 +103,7 @@ onBothStores(t, (t, office) => {
     await resolve('not_processed', 'A');
     await pass(HOUR);
     t.same([host.calls, await deliver('A'), booked()], [1, [], ['sale A']]);
-    t.match(await all(auditTrail(books)), { length: 9 });
+    t.equal((await all(auditTrail(books))).filter(({ action }) => action === 'deliver').length, 2);
   });
 
   t.test('K4 the rest of its sale holds an advice back, whichever came first', async (t) => {
@@ -294,16 +295,19 @@ t.test('K2 these are left to a person: no TxId, past the limit, refused, and bef
   await lose(transaction({ time: undefined }));
   await send(advice(transaction())(6));
   await sendWith(rejects('UNPR'), transaction());
-  await lose(transaction());
-  await send(batch([transaction({ poi: 'T9', ref: 'other' })]).replace('</DataSet>', ''));
   await pass(HOUR);
-  t.same(booked(), ['sale other']);
   t.same(await states(), [
     'undelivered: it has no TxId or names no terminal',
     'undelivered: it was turned down',
     'undelivered: it was turned down',
-    'undelivered: a batch has not been read whole since it was kept',
   ]);
+  await lose(transaction());
+  await send(batch([transaction({ poi: 'T9', ref: 'other' })]).replace('</DataSet>', ''));
+  await pass(HOUR);
+  t.same(
+    [booked(), (await states())[3]],
+    [['sale other'], 'undelivered: a batch has not been read whole since it was kept'],
+  );
 });
 
 t.test('K2 observe mode delivers nothing', async (t) => {
@@ -350,3 +354,181 @@ t.test('K1 an advice that a failing store turned away is kept in its note, and d
   await pass(10 * MINUTE);
   t.same(booked(), ['sale A']);
 });
+
+const fromMany = (count) =>
+  Array.from({ length: count }, (_, index) => advice(transaction({ poi: `P${index}`, ref: 'late' }))());
+const isLate = ({ body }) => body.includes('>late<');
+
+t.test('K3 a host that loses only late advices still gets the live ones', async (t) => {
+  const { duringOutage, host, pass, code } = await shop(t);
+  await duringOutage(...fromMany(30));
+  host.usually = (process, request) => (isLate(request) ? 'drop' : process());
+  await pass(11 * MINUTE);
+  t.ok(host.calls >= 10 && host.calls < 25, 'and not every delivery');
+  t.equal(await code(advice(transaction())()), 'APPR');
+});
+
+t.test("K3 deliveries take a quarter of the host's connections at most", async (t) => {
+  const { duringOutage, host, pass, code, clock, running, settle } = await shop(t, { upstreamConnections: '10' });
+  await duringOutage(...fromMany(12));
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  host.usually = async (process, request) => (await (isLate(request) && released), process());
+  await pass(9 * MINUTE);
+  clock.advance(MINUTE);
+  await until(() =>
+    running()
+      .deliverer.refresh()
+      .then(() => host.calls >= 2),
+  );
+  t.same([await code(advice(transaction())()), host.calls], ['APPR', 3]);
+  release();
+  await settle();
+  t.equal(host.calls, 13);
+});
+
+t.test('K2 what passes unprotected may be of any sale', async (t) => {
+  const { lose, send, pass, states } = await shop(t);
+  const sale = transaction();
+  await lose(sale);
+  await send(`LEN=0042|${advice(reversalOf(sale))()}`);
+  await pass(HOUR);
+  t.match(await states(), [/may have reached the host unseen/]);
+});
+
+t.test('K2 a batch that cannot be read stops a delivery that has been claimed', async (t) => {
+  const { lose, pass, booked, send, running } = await shop(t);
+  const sale = transaction({ ref: 'A' });
+  await lose(sale);
+  const { kept } = running().keeper.recorder.store;
+  const sealed = kept.sealed.bind(kept);
+  kept.sealed = async (id) => (await send(batch([sale]).replace('<DataSet>', '<DataSet></Other>')), sealed(id));
+  await pass(HOUR);
+  t.same(booked(), ['sale A']);
+});
+
+t.test('K4 --anyway overrules a batch that failed, and not its repetition', async (t) => {
+  const { lose, host, send, deliver, pass, booked, clock } = await shop(t, { delivery: 'manual' });
+  const sale = transaction({ ref: 'A' });
+  await lose(sale);
+  await host.down();
+  await send(batch([sale]));
+  t.same(await deliver('A', true), []);
+  await host.up();
+  clock.advance(10);
+  await send(batch([sale]));
+  await pass(HOUR);
+  t.same(booked(), ['sale A']);
+});
+
+t.test('K4 a reversal waits while the delivery of its sale is in doubt', async (t) => {
+  const { lose, host, pass, booked, states, resolve } = await shop(t);
+  const sale = transaction({ ref: 'A' });
+  await lose(sale);
+  await lose(reversalOf(sale));
+  host.next(dropResponse);
+  await pass(HOUR);
+  t.match(await states(), ['unknown: kept', /may be on its way to the host/]);
+  await resolve('processed', 'A');
+  await pass(10 * MINUTE);
+  t.same(booked(), ['sale A', 'reversal A']);
+});
+
+t.test('K4 a reversal that is held back itself does not count as following', async (t) => {
+  const { lose, duringOutage, send, states, settle } = await shop(t);
+  const sale = transaction();
+  await lose(sale);
+  await lose(reversalOf(sale));
+  await duringOutage(batch([sale]));
+  await send(batch([transaction()]));
+  await settle();
+  t.match(await states(), [/takes it back, and a batch had its sale/, /a batch had its sale/]);
+});
+
+t.test("K3 an advice that waits for its terminal's batch keeps no reversal from its sale", async (t) => {
+  const { lose, send, duringOutage, pass, booked } = await shop(t);
+  const sale = transaction({ ref: 'A' });
+  await lose(sale);
+  const other = await lose(transaction());
+  await lose(reversalOf(sale));
+  await send(batch([transaction({ ref: 'batched' })]));
+  await duringOutage(other(2));
+  await pass(HOUR);
+  t.same(booked(), ['sale batched', 'sale A', 'reversal A']);
+});
+
+t.test('K4 a cancellation request that a failing store never took leaves a gap', async (t) => {
+  const { lose, failWrites, send, stop, start, pass, states } = await shop(t);
+  const sale = transaction();
+  await lose(sale);
+  const mend = failWrites('sale_marks');
+  await send(cancellationRequest(sale));
+  await stop();
+  mend();
+  await start();
+  await pass(HOUR);
+  t.match(await states(), [/may have reached the host unseen/]);
+});
+
+t.test("K1 a batch's marks leave the room to live advices", async (t) => {
+  const { lose, send, code, pass, states, running } = await shop(t, { 'store.maxSize': '1MiB' });
+  await lose(transaction({ poi: 'T2' }));
+  await send(batch(Array.from({ length: 8000 }, () => transaction())));
+  await running().pipeline.batchesStored();
+  t.equal(await code(advice(transaction())()), 'APPR');
+  await pass(HOUR);
+  t.match(await states(), [/may have reached the host unseen/]);
+});
+
+t.test('K2 a sale that is older than the summaries may have a twin that is gone', async (t) => {
+  const { lose, pass, states } = await shop(t);
+  await lose(transaction({ time: '2026-12-01T10:00:00Z' }));
+  await pass(HOUR);
+  t.same(await states(), ['undelivered: its sale is older than summaryRetention']);
+});
+
+t.test('K2 with manual too, a person is told what the proxy may have missed', async (t) => {
+  const { lose, stop, start, clock, settle, list, books } = await shop(t, { delivery: 'manual' });
+  await lose(transaction());
+  await stop();
+  clock.advance(HOUR);
+  await start();
+  await settle();
+  const [{ id, heldBack }] = await list();
+  t.match(heldBack, 'may have reached the host unseen');
+  t.match((await planOfDelivery(books, [id], false)).warnings, [/is sent though messages may have reached/]);
+});
+
+t.test('K2 nothing is shown as due while no proxy runs', async (t) => {
+  const { lose, stop, clock, states } = await shop(t);
+  await lose(transaction());
+  await stop();
+  clock.advance(MINUTE);
+  t.match(await states(), [/no proxy is running/]);
+});
+
+t.test(
+  'K2 a resolution that sets another advice free, or an undoing, warns and leaves time to think again',
+  async (t) => {
+    const { send, host, lose, pass, list, books, resolve, booked, settings } = await shop(t);
+    const sale = transaction({ ref: 'A' });
+    host.next(dropRequest);
+    await send(advice(sale)().replace('<Card>', '<Card><Trck2/>'));
+    await lose(sale);
+    await lose(transaction({ ref: 'B' }));
+    const [twin, , other] = (await list()).map(({ id }) => id);
+    await all(resolveAll(books, [other], { ...ALICE, resolution: resolutionOf(settings, 'processed', 'TECH') }));
+    await pass(HOUR);
+    for (const [id, action] of [
+      [twin, 'not_processed'],
+      [other, 'reopen'],
+    ]) {
+      t.match((await planOf(books, [id], { action })).ofKept, 'This sends money: the proxy will deliver 1 kept advice');
+      await resolve(action, id);
+    }
+    await pass(9 * MINUTE);
+    t.same(booked(), []);
+    await pass(MINUTE);
+    t.same(booked(), ['sale A', 'sale B']);
+  },
+);

@@ -1,13 +1,14 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { copyFileSync, existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { loadSettings } from '#src/config/load';
 import { locationOf } from '#src/operations/books';
+import { isSensitiveAdvice } from '#src/protocols/nexo/sensitive';
 import { post } from '#src/simulator/client';
 import { dropRequest } from '#src/simulator/server';
-import { TEST_PAN } from '#src/simulator/terminal';
+import { TEST_PAN, Terminal } from '#src/simulator/terminal';
 import { copyToPostgres } from '#src/store/copy';
 import { DataFolder } from '#src/store/sqlite/folder';
 import { onBothStores } from '../operations/office.js';
@@ -89,7 +90,7 @@ t.test('K3 it goes to the host of its own route, and to none if that is gone', a
   await lose(0);
   await restart({ routes: JSON.stringify([{ listen: 'http://127.0.0.3:0', upstream: third.url }]) });
   await pass(10 * MINUTE);
-  t.same([third.calls, await states()], [0, ['undelivered: the route that it came by is gone']]);
+  t.same([third.calls, await states()], [0, ['undelivered: the route that it came by is gone, or has other hosts']]);
 });
 
 t.test('K1 track, PIN and security code data is never kept, wherever it stands', async (t) => {
@@ -102,12 +103,33 @@ t.test('K1 track, PIN and security code data is never kept, wherever it stands',
     withCard(`<AddtlCardData>${TRACK}</AddtlCardData>`),
     withCard(`<!-- ${TRACK} -->${'<a/>'.repeat(9000)}`),
     envelope(element(terminal.begin()()), `<Note>${Buffer.from(TRACK).toString('base64')}</Note>`),
+    withCard(`<AddtlCardData>${TRACK.replace('=', 'D')}</AddtlCardData>`),
+    withCard(`<AddtlCardData>${TRACK.replace('=', '&#61;')}</AddtlCardData>`),
+    withCard(`<PrvtCardData>${Buffer.from(TRACK).toString('base64')}</PrvtCardData>`),
+    withCard(
+      `<ICCRltdData>${Buffer.from(`9f2701405711${TRACK.replace('=', 'd')}`, 'hex').toString('base64')}</ICCRltdData>`,
+    ),
+    withCard('<CSCVal>123</CSCVal>'),
+    envelope(element(terminal.begin()()), '<CVV2>123</CVV2>'),
+    envelope(element(terminal.begin()()), `<Note>${TRACK.replace('=', '&#x3D;')}</Note>`),
+    () => send(terminal.begin()(), { path: `/?t=${TRACK.replace('=', '%3d')}` }),
+    () => send(terminal.begin()(), { path: '/?a=1&pinBlock=0412AC' }),
     () => send(terminal.begin()(), { headers: { 'X-Track': TRACK } }),
     () => send(terminal.begin()(), { path: `/?track=${encodeURIComponent(TRACK)}` }),
   ];
   await duringOutage(...messages, terminal.begin()().slice(0, -40));
   t.same(await states(), Array(messages.length + 1).fill('undelivered: not kept'));
   t.same([sql('SELECT id FROM kept_advices'), await metric('unkept_advices_total')], [[], messages.length]);
+});
+
+t.test('K1 encrypted data is not taken for such data', async (t) => {
+  const terminal = new Terminal();
+  const noise = (seed) => createHash('shake256', { outputLength: 1500 }).update(String(seed)).digest();
+  const isKept = (seed) => {
+    const card = `<PrtctdCardData>${noise(seed).toString('base64')}</PrtctdCardData><Note>${noise(-seed).toString('hex')}</Note>`;
+    return !isSensitiveAdvice(Buffer.from(terminal.begin({ card })()), undefined, '/');
+  };
+  t.equal(Array.from({ length: 300 }, (_, seed) => seed + 1).filter(isKept).length, 300);
 });
 
 t.test('K1 a transmission with a bad or missing MAC does not take the place of a good one', async (t) => {
@@ -174,13 +196,17 @@ t.test("K1 no file has card data in clear, and none has any of a kept advice's b
 });
 
 t.test('K1 it is erased after summaryRetention, and stays listed', async (t) => {
-  const { terminal, host, send, pass, states } = await keeping(t, { summaryRetention: '1h' });
+  const { terminal, host, send, pass, states, lines } = await keeping(t, { summaryRetention: '1h' });
   host.next(dropRequest);
   await send(terminal.begin()());
   await pass(HOUR - SECOND);
   t.same(await states(), ['unknown: kept']);
   await pass(SECOND);
   t.same(await states(), ['unknown: not kept']);
+  t.match(
+    lines.find(({ erased }) => erased),
+    { level: 'warn', erased: 1, cause: 'summaryRetention is over' },
+  );
 });
 
 t.test('K1 kept advices take an eighth of the store at most, and live ones go on', async (t) => {
@@ -253,4 +279,16 @@ t.test('K1 copy-store carries it, and of two replicas one delivers it', needsPos
     host.received.map(({ body }) => /<TxRef>(\w+)/.exec(body)[1]),
     Array.from({ length: 20 }, (_, index) => `R${index}`),
   );
+});
+
+t.test('K2 a replica does not by itself send what was kept for another host', needsPostgres, async (t) => {
+  const database = await (await postgresFor(t)).database();
+  const clock = await database.manualClock();
+  const replica = async () => withDeliveries(t, await whenOpen(rig(t, { ...AUTO, ...database.flags }, { clock })));
+  const [first, second] = [await replica(), await replica()];
+  await first.duringOutage(first.terminal.begin({ reference: 'A' })());
+  await first.stop();
+  await second.pass(20 * MINUTE);
+  t.match([second.host.calls, await second.states()], [0, [/has other hosts/]]);
+  t.same([await second.deliver('A'), second.host.calls], [[], 1]);
 });

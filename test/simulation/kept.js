@@ -64,12 +64,13 @@ export function keptAdvicesOf(disk, backend, read) {
               ({ entry, summary }) => summary.txRef === row.txRef && entry.id !== row.id && isSameSale(row, summary),
             )
             .map(rowOf);
-          const isMarked = (source) => namesOfSale(row).some((name) => disk.kept.marks.has(`${source} ${name}`));
+          const times = (source) =>
+            namesOfSale(row).flatMap((name) => disk.kept.marks.get(`${source} ${name}`)?.seenAt ?? []);
           return {
             tries: relatives.filter(({ key }) => key === row.key),
             others: relatives.filter(({ key }) => key !== row.key),
-            isInBatch: isMarked('batch'),
-            hasCancellationRequest: isMarked('cancellation_request'),
+            batches: times('batch'),
+            cancellationRequests: times('cancellation_request'),
           };
         };
         const found = new Map(rows.map((row) => [row, wholeSaleOf(row)]));

@@ -29,7 +29,7 @@ export const FAULTS = [
   ["trust a backup's undelivered",      'nexo',       5, 'ledger/transitions.js',        '!isFromBeforeLoss(match, entry)', 'true', /is undelivered/],
   ['count our own delays',              'outages',    2, 'protocols/nexo/decide.js',     '!isExemptFromLimit(match, history.wasTurnedAway)', 'true', /costs a sale/],
   ['ignore notes not yet listed',       'outages',    4, 'pipeline/pending-writes.js',   'this.noted.size > 0', 'false', /costs a sale/],
-  ["ignore other replicas' notes",      'outages',  129, 'pipeline/job.js',              'context.hasReplicas &&', 'false &&', /costs a sale/],
+  ["ignore other replicas' notes",      'outages',  129, 'pipeline/job.js',              'this.recorder.mayOthersBeBehind', 'false', /costs a sale/],
   ['enforce while the store fails',     'observe',    1, 'pipeline/observe.js',          'await relay(job.context, job.request)', "await job.reply({ kind: 'store_failed' })", /forwards everything/],
   ['count no observed copy',            'observe',    2, 'pipeline/observe.js',          'mayHaveArrived && !hasOwnEntry', 'false', /counts every booking/],
   ['deliver ahead of a batch',          'deliveries', 1, 'ledger/delivery.js',           'batchAt <= triedAt', 'false', /ahead of its terminal's batch/],

@@ -8,7 +8,7 @@ import type { Run } from '../../store/trail/trail.ts';
 import type { Books } from '../books.ts';
 import { type History, historiesOf, stateOf, versionOf } from '../history.ts';
 import { InputError, type Justification, checkJustification } from '../input.ts';
-import { keptFieldsOf, toDeliverIfNotProcessed } from '../kept.ts';
+import { keptFieldsOf, toDeliverAfter } from '../kept.ts';
 import { inBatchOf } from '../listing.ts';
 import { amendAdvices, resolutionOf, resolveIn } from '../resolve.ts';
 import { type Money, moneyOf, totalsFor } from '../totals.ts';
@@ -114,7 +114,7 @@ export class Reconciliation {
 
   /** What the proxy will send by itself once this is applied. */
   async toDeliver(books: Books, only: Only): Promise<Money> {
-    return toDeliverIfNotProcessed(books, only ? [] : await books.search.byIds(this.idsOf('absent')));
+    return toDeliverAfter(books, only ? [] : await books.search.byIds(this.idsOf('absent')));
   }
 
   /**

@@ -1,6 +1,7 @@
 import { type Message, reread } from './message.ts';
 import { decodingsOf } from './wrappers/base64.ts';
 import type { Layer } from './wrappers/layer.ts';
+import { unescaped } from './xml/escaping.ts';
 import { containsAny } from './xml/templates.ts';
 
 /** PCI DSS forbids keeping these after authorisation, even encrypted (S3). */
@@ -26,19 +27,32 @@ export function isSensitive({ element }: Message): boolean {
   return containsAny(element, SENSITIVE_NAMES);
 }
 
-export function isSensitiveWrapper({ before, after, coding }: Layer): boolean {
-  const pieces = [before, after, ...(coding.kind === 'part' ? coding.contents.toSpliced(coding.index, 1) : [])];
-  return isSensitiveText(pieces.map((bytes) => bytes.toString('latin1')).join('\n'));
+export function isSensitiveWrapper(layer: Layer): boolean {
+  const text = textOf(layer);
+  return [text, ...decodingsOf(text)].some((each) => IN_WRAPPER.test(each));
 }
 
-function isSensitiveText(text: string): boolean {
-  return IN_WRAPPER.test(text) || decodingsOf(text).some((decoded) => IN_WRAPPER.test(decoded));
+function textOf({ before, after, coding }: Layer): string {
+  const pieces = [before, after, ...(coding.kind === 'part' ? coding.contents.toSpliced(coding.index, 1) : [])];
+  return pieces.map((bytes) => bytes.toString('latin1')).join('\n');
 }
+
+/** What others call such data, as an element, a field or a header; and track 2 as chips write it, with D for its mark. */
+const IN_OTHER_WORDS =
+  /(?:^|[<:&?"\n_-])(?:CSCVal|CV[VC]2?|PIN[_-]?Block|Track[_-]?[123](?:Data)?)(?:[=>\n]|":)|\d{15}D\d\d(?:0[1-9]|1[0-2])\d{3}/i;
+/** EMV's tag 57 with its length, in the hex of a chip's data. */
+const CHIP_TRACK = /57(?:0[b-f]|1[0-3])\d{12,19}d\d{7}/;
 
 /** Whether an advice has such data anywhere: in an element, a comment, its wrappers or its HTTP head (K1). */
 export function isSensitiveAdvice(content: Buffer, contentType: string | undefined, head: string): boolean {
   const message = reread(content, contentType);
   message.readRest();
-  const isAround = message.wrappers.some(isSensitiveWrapper) || isSensitiveText(head);
-  return isAround || isSensitive(message) || IN_WRAPPER.test(message.xml.source);
+  const written = [message.xml.source, head, ...message.wrappers.map(textOf)].join('\n');
+  // With no NULs, UTF-16 reads as any other text.
+  const text = unescaped(unescape(unescape(written.replaceAll('\0', '')))).toString('latin1');
+  const decodings = decodingsOf(text);
+  return (
+    [text, ...decodings].some((each) => IN_WRAPPER.test(each) || IN_OTHER_WORDS.test(each)) ||
+    decodings.some((each) => CHIP_TRACK.test(Buffer.from(each, 'latin1').toString('hex')))
+  );
 }

@@ -12,7 +12,7 @@ import {
   soldOn,
   takesRoom,
 } from '../backend.ts';
-import type { Batch, BatchResult, CommitResult } from '../commit.ts';
+import { type Batch, type BatchResult, type CommitResult, saleMarksToWrite } from '../commit.ts';
 import { StoreError } from '../faults.ts';
 import type { ReadBatch, ReadResult } from '../read-batcher.ts';
 import type { Dialect, SqlValue } from '../search.ts';
@@ -287,7 +287,7 @@ function pack(batch: Batch, room: Room): PackedBatch {
   const tallies = Array.from(batch.tallies, ([id, counts]) => ({ id, ...counts }));
   const entries = [jsonParameter(seen), jsonParameter(rows), Buffer.concat(sealed, sealedBytes)];
   const first = [...entries, ...[notes, marks, tallies].map(jsonParameter)];
-  return { first, last: lastParameters(batch), results, droppedMarks, hasClaims };
+  return { first, last: lastParameters(batch, room), results, droppedMarks, hasClaims };
 }
 
 /** Where some bytes start among those of the batch, from 1, and their length. */
@@ -308,8 +308,8 @@ function rowOf(write: Write, change: number, placeOf: (bytes: Buffer) => Span): 
   return row;
 }
 
-function lastParameters({ trail, dailyCounts, batchEntries, batchTerminals, saleMarks }: Batch): Value[] {
+function lastParameters({ trail, dailyCounts, batchEntries, batchTerminals, saleMarks }: Batch, room: Room): Value[] {
   if (trail) return [trail.revision, trail.head, trail.mac, jsonParameter(trail.records), trail.firstId];
   const counts = Array.from(dailyCounts, ([name, count]) => ({ name, count }));
-  return [counts, batchEntries, batchTerminals, [...saleMarks.values()]].map(jsonParameter);
+  return [counts, batchEntries, batchTerminals, saleMarksToWrite(saleMarks, room.requestMarks)].map(jsonParameter);
 }

@@ -129,10 +129,10 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE entries ADD kept TEXT;
 
   DROP INDEX entries_by_reference;
-  DROP INDEX entries_listed;
   DROP INDEX entries_repeated;
   ${SALE_INDEXES}
-  CREATE INDEX entries_listed ON entries (id, listed, arrived_on, type, function, currency, amount) WHERE listed <> 0;
+  -- In the order in which the worklist is added up, so that no scrape sorts it in memory.
+  CREATE INDEX entries_listed_alike ON entries (listed, type, function, currency, amount, arrived_on) WHERE listed <> 0;
   CREATE INDEX entries_repeated ON entries (
     arrived_on, currency, amount, poi, state, code, type, function, capture, retransmissions, stopped, would_stop,
     extra_forwards

@@ -4,7 +4,14 @@ import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import { REMOVED, type Room, type Swept, roomFor, versionOf } from '../backend.ts';
-import type { Batch, BatchResult, CommitResult, Marks, MatchVersion } from '../commit.ts';
+import {
+  type Batch,
+  type BatchResult,
+  type CommitResult,
+  type Marks,
+  type MatchVersion,
+  saleMarksToWrite,
+} from '../commit.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { MarkOwner } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
@@ -124,7 +131,7 @@ export class Writer {
       for (const { entryId, type, result, doubles } of batchEntries)
         this.sql.batchEntry.run(type, result, Number(doubles), stamp.wallMs, entryId);
       for (const { poi, beganAt } of batchTerminals) this.sql.lastBatch.run(poi, beganAt);
-      for (const { source, name, seenAt } of saleMarks.values()) {
+      for (const { source, name, seenAt } of saleMarksToWrite(saleMarks, room.requestMarks)) {
         if (seenAt === null) this.sql.saleUnmark.run(source, name);
         else this.sql.saleMark.run(source, name, seenAt);
       }
