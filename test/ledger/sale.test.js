@@ -1,7 +1,8 @@
+import fc from 'fast-check';
 import t from 'tap';
 import { currencyCode, isSameMoney, plainAmount } from '#src/ledger/money';
-import { isSameBooking, isSameSale } from '#src/ledger/sale';
-import { isSameAdvice, typeOf } from '#src/ledger/summary';
+import { isSameBooking, isSameSale, namesOfSale } from '#src/ledger/sale';
+import { EMPTY_SUMMARY, isSameAdvice, typeOf } from '#src/ledger/summary';
 import { findMessage } from '#src/protocols/nexo/message';
 import { salvagedSummary, summaryOf } from '#src/protocols/nexo/advice';
 import { advice, cancellationOf, reversalOf, transaction } from '../rig/sales.js';
@@ -102,3 +103,31 @@ t.test('U1 the same advice, amount and currency, however they are written', asyn
   t.same(['978', 'eur', '36', '036', '000'].map(currencyCode), ['EUR', 'EUR', 'AUD', 'AUD', '000']);
   t.notOk(isSameMoney({ amount: null, currency: 'EUR' }, { amount: null, currency: 'EUR' }));
 });
+
+t.test(
+  'K4 two summaries of one sale share a name, so no mark of a batch or a cancellation request is missed',
+  async (t) => {
+    const oneOf = (...values) => fc.constantFrom(null, ...values);
+    const [reference, hostId] = [oneOf('7', '007', '8'), oneOf('000', 'H1', 'H2')];
+    const time = oneOf('2027-01-15T09:00:00Z', '2027-01-15T10:00:00.000+01:00', 'noon');
+    const fields = fc.record({
+      poi: oneOf('T1', 'T1', 'T2'),
+      merchant: oneOf('M1'),
+      txRef: reference,
+      txTime: time,
+      hostTxId: hostId,
+      originalRef: reference,
+      originalTime: time,
+      originalHostTxId: hostId,
+    });
+    const pairs = fc
+      .sample(fc.tuple(fields, fields), { seed: 1, numRuns: 3000 })
+      .map((pair) => pair.map((each) => ({ ...EMPTY_SUMMARY, ...each })))
+      .filter(([one, other]) => isSameSale(one, other));
+    t.ok(pairs.length > 100);
+    t.same(
+      pairs.filter(([one, other]) => !namesOfSale(one).some((name) => namesOfSale(other).includes(name))),
+      [],
+    );
+  },
+);

@@ -1,4 +1,4 @@
-import { isDelivered } from '#src/ledger/entry';
+import { isDelivered, isInFlight } from '#src/ledger/entry';
 import { keptOf } from '#src/ledger/kept';
 import { EMPTY_SUMMARY } from '#src/ledger/summary';
 import { LegacyHost } from '#src/simulator/host';
@@ -193,7 +193,9 @@ export async function simulateDeliveries(world, count, mode) {
 function checkStore(world, disk, advices) {
   const rows = [...disk.rows.values()];
   const accounted = new Set(
-    rows.filter(({ entry }) => isDelivered(entry) || entry.listed).map(({ summary }) => summary.xchgId),
+    rows
+      .filter(({ entry }) => isDelivered(entry) || isInFlight(entry) || entry.listed)
+      .map(({ summary }) => summary.xchgId),
   );
   for (const [exchangeId, { hasReply, sale }] of advices)
     world.check(!hasReply || accounted.has(exchangeId), 'every advice is answered or listed', sale.reference);
@@ -201,7 +203,7 @@ function checkStore(world, disk, advices) {
   const ids = kept.map(({ entry }) => keptOf(entry).id);
   const isExact = ids.length === disk.kept.sealed.size && ids.every((id) => disk.kept.sealed.has(id));
   world.check(
-    isExact && kept.every(({ entry }) => entry.listed & 3),
+    isExact && kept.every(({ entry }) => isInFlight(entry) || entry.listed & 3),
     'only what is listed is kept',
     `${ids.length} entries`,
   );

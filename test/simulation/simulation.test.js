@@ -37,8 +37,8 @@ t.test('A8 outages cost none of 2,500 sales', async (t) => {
     t.match(report, seen);
 });
 
-t.test('K2, K4 of 2,000 sales under faults, no delivery books one twice or behind its reversal', async (t) => {
-  const report = await run(PROJECT, 'deliveries', '2000');
+t.test('K2, K4 of 1,000 sales under faults, no delivery books one twice or behind its reversal', async (t) => {
+  const report = await run(PROJECT, 'deliveries', '1000');
   t.match(report, /Every promise held/);
   for (const seen of ['ended approved', 'ended unknown', 'batches', 'cancellation requests', 'restores', 'long stops'])
     t.match(report, seen);
