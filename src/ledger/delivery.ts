@@ -107,48 +107,61 @@ export interface WholeSale {
   /** Its other tries, and the other advices of the sale. */
   tries: readonly Candidate[];
   others: readonly Candidate[];
-  /** The times at which batches had it, and at which its terminal asked to cancel it. */
-  batches: readonly number[];
-  cancellationRequests: readonly number[];
+  /** When a batch last had it, and when its terminal last asked to cancel it. Zero is a time that is not known. */
+  batchAt: number | undefined;
+  cancellationAt: number | undefined;
 }
 
-/** A reason not to deliver. A person who overrules it does so by its name, so a later one still holds. */
+/** A reason not to deliver. A person overrules it by its name and as of that time, so a later one still holds. */
 export interface Obstacle {
   name: string;
+  at?: number;
   reason: string;
 }
 
 /** Whether another kept advice is to be delivered too. */
-export type Prospect = (other: Candidate) => 'no' | 'unless_held' | 'anyway';
+export type Prospect = (other: Candidate) => 'no' | 'after_batch' | 'unless_held' | 'anyway';
+
+/** No real sale has more, and each is compared with each on the thread that carries authorisations. */
+const MAX_OF_A_SALE = 20;
 
 /** Those that no person has overruled. */
 export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Prospect): Obstacle[] {
-  const { tries, others, batches, cancellationRequests } = sale;
+  const { asked } = keptOf(advice) ?? {};
+  const count = sale.others.length;
+  const at = Math.max(sale.batchAt ?? 0, sale.cancellationAt ?? 0);
+  const tooMany = { name: `many ${count}`, at, reason: `its sale has ${count} other entries` };
+  const all = count > MAX_OF_A_SALE ? [tooMany] : allObstaclesTo(advice, sale, prospectOf);
+  return all.filter(({ name, at: cameAt = 0 }) => !asked?.overruled.includes(name) || cameAt > asked.at);
+}
+
+function allObstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Prospect): Obstacle[] {
+  const { tries, others, batchAt, cancellationAt } = sale;
   const twins = [...tries, ...others.filter((other) => isOfLikeType(advice, other))].filter(mayBeWithHost);
-  const following = others.filter((other) => willFollow(other, advice, sale, prospectOf(other)));
+  const following = undoes(advice) ? [] : others.filter((other) => willFollow(other, advice, sale, prospectOf(other)));
   // The earlier tries of one that will follow were not processed, and say nothing more.
   const isFollowing = (other: Candidate): boolean =>
     following.some((next) => next === other || (next.xchgId === other.xchgId && !mayBeWithHost(other)));
   const undoing = others.filter((other) => takesBack(other, advice, others) && !isFollowing(other));
   // A reversal that overtook its sale would find nothing to reverse, and leave the sale booked.
-  const ahead = undoneBy(advice, others).filter((it) => isInFlight(it) || (isDelivery(it) && it.state === 'unknown'));
-  const obstacles = [
+  const ahead = undoneBy(advice, others).filter(
+    (it) => isInFlight(it) || (isDelivery(it) && it.state === 'unknown') || prospectOf(it) === 'after_batch',
+  );
+  return [
     ...twins.map(({ id }) => ({ name: `twin ${id}`, reason: `the host may have it as entry ${id}` })),
     ...undoing.map(({ id }) => ({ name: `undone ${id}`, reason: `entry ${id} takes it back` })),
     ...ahead.map(({ id }) => ({ name: `ahead ${id}`, reason: `its sale, entry ${id}, may be on its way to the host` })),
-    ...(batches.length > 0 ? [{ name: `batch ${batches.join()}`, reason: 'a batch had its sale' }] : []),
-    ...(cancellationRequests.length > 0 && !undoes(advice)
-      ? [{ name: `cancellation ${cancellationRequests.join()}`, reason: 'its terminal has asked to cancel it' }]
-      : []),
+    ...(batchAt === undefined ? [] : [{ name: 'batch', at: batchAt, reason: 'a batch had its sale' }]),
+    ...(cancellationAt === undefined || undoes(advice)
+      ? []
+      : [{ name: 'cancellation', at: cancellationAt, reason: 'its terminal has asked to cancel it' }]),
   ];
-  const overruled = keptOf(advice)?.asked?.overruled ?? [];
-  return obstacles.filter(({ name }) => !overruled.includes(name));
 }
 
 /** Whether `other` is a reversal or a cancellation that came later, and is sure to be delivered behind the advice. */
 function willFollow(other: Candidate, advice: Candidate, sale: WholeSale, prospect: ReturnType<Prospect>): boolean {
   const isLater = (keptOf(other)?.firstAt ?? -Infinity) >= (keptOf(advice)?.firstAt ?? Infinity);
-  if (prospect === 'no' || !undoes(other) || !isLater) return false;
+  if (prospect === 'no' || prospect === 'after_batch' || !undoes(other) || !isLater) return false;
   const others = [advice, ...sale.others.filter((each) => each !== other)];
   return prospect === 'anyway' || obstaclesTo(other, { ...sale, tries: [], others }, () => 'no').length === 0;
 }

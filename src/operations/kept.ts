@@ -54,7 +54,7 @@ export function describeKept({ kept, dueAt, heldBack }: KeptFields): string | un
 }
 
 /**
- * The money that the proxy may send by itself once these are no longer thought to be with the host. That can also set
+ * The money that the proxy may send by itself once these have been resolved or reopened. That can also set
  * free another advice of their sale. `becomesUndelivered` says which of them will then be due themselves.
  */
 export async function toDeliverAfter(
@@ -72,6 +72,7 @@ export async function toDeliverAfter(
   const candidates = new Map(
     rows.flatMap((row) => [...saleOf(row).tries, ...saleOf(row).others]).map((it) => [it.id, it]),
   );
+  for (const { id } of rows) candidates.delete(id);
   const resolution: Partial<PastResolution> = { action: 'not_processed', resolvedAt: books.backend.nowMs() };
   for (const row of rows.filter(becomesUndelivered)) {
     const resolutions = JSON.stringify([...resolutionsOf(row), resolution]);

@@ -113,10 +113,10 @@ async function describeKeptAmong(books: Books, rows: EntryRow[], resolution: Res
   const isErasing = action === 'close' || (action === 'processed' && resolution.code !== TECH);
   const becomesUndelivered = (row: EntryRow): boolean =>
     action === 'not_processed' || (action === 'reopen' && resolutionsOf(row).at(-1)?.listed === Listed.undelivered);
-  if (!isErasing) return describeToDeliver(await toDeliverAfter(books, rows, becomesUndelivered));
-  const kept = rows.filter((row) => row.kept !== null).length;
-  if (kept === 0) return undefined;
-  return `This erases ${counted(kept, 'kept advice')}, which cannot then be delivered, even if this is undone.`;
+  const erased = isErasing ? rows.filter((row) => row.kept !== null).length : 0;
+  const erasing = `This erases ${counted(erased, 'kept advice')}, which cannot then be delivered, even if this is undone.`;
+  const sending = describeToDeliver(await toDeliverAfter(books, rows, becomesUndelivered));
+  return [erased > 0 && erasing, sending].filter(Boolean).join(' ') || undefined;
 }
 
 export async function* resolveAll(books: Books, given: readonly number[], order: Order): AsyncGenerator<Result> {

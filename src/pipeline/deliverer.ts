@@ -43,6 +43,7 @@ export class Deliverer {
   private readonly running = new Map<Terminal, Promise<unknown>>();
   private readonly backoffs = new Map<Terminal, { pauseMs: number; untilMs: number }>();
   private lastFault: string | undefined;
+  private waitsForReplica = false;
 
   /** `lifetimeMs` is how long an advice is kept at most. */
   constructor(
@@ -96,7 +97,14 @@ export class Deliverer {
       if (mayGo) held += await this.enqueue(rows, queues);
     }
     this.lastFault = undefined;
-    const { routes, context } = this.parts;
+    const { routes, context, recorder } = this.parts;
+    const waits = queues.size > 0 && recorder.mayOthersBeBehind;
+    if (waits && !this.waitsForReplica)
+      context.monitor.log.warn(
+        {},
+        'a replica is out of touch with the store, so only deliveries that are asked for go',
+      );
+    this.waitsForReplica = waits;
     const room = Math.min(context.advicesInFlight.max, ...routes.map((route) => route.maxAdvices?.() ?? Infinity));
     this.inTurn.concurrency = Math.max(1, Math.min(MAX_AT_ONCE, Math.floor(room * SHARE_OF_ROOM)));
     for (const terminal of this.backoffs.keys()) if (mayGo && !queues.has(terminal)) this.backoffs.delete(terminal);

@@ -48,12 +48,12 @@ export class KeptUpkeep {
     await store.kept.sweepMarks(isOff ? oldestAt : oldestAt - this.context.retentionMs);
   }
 
-  /** Live advices need the room more. The marks of batches make way first, and then the newest kept advices. */
+  /** Live advices need the room more. The newest kept advices make way, and the marks of batches once none needs them. */
   private async keepWithinRoom(all: Seen[]): Promise<void> {
     const { recorder } = this;
     const { backend, kept } = recorder.store;
     const { room } = await backend.usage();
-    if (!room.requestMarks && (await kept.sweepMarks(backend.nowMs() + 1, 'batch'))) return recorder.markGap();
+    if (!room.requestMarks && all.length === 0) await kept.sweepMarks(backend.nowMs(), 'batch');
     let roomBytes = Math.min(room.kept.maxBytes - bytesOf(all), room.kept.spareBytes);
     const going: Seen[] = [];
     for (let last; roomBytes < 0 && (last = all.pop()); roomBytes += last.bytes) going.push(last);

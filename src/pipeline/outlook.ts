@@ -33,8 +33,10 @@ export async function outlooksOf(
 ): Promise<(row: EntryRow) => Outlook> {
   const circumstances = { ...settings, ...(await kept.coverage(rows)) };
   const saleOf = await kept.wholeSales(rows);
-  const prospectOf: Prospect = (other) =>
-    asked?.(other) ?? (scheduleOf(other, circumstances).kind === 'due' ? 'unless_held' : 'no');
+  const prospectOf: Prospect = (other) => {
+    const { kind } = scheduleOf(other, circumstances);
+    return asked?.(other) ?? (kind === 'due' ? 'unless_held' : kind === 'after_batch' ? kind : 'no');
+  };
   return (row) => {
     const sale = saleOf(row);
     const [tries = [], others = []] = [sale.tries, sale.others].map((all) => all.filter(({ id }) => id !== claimedId));

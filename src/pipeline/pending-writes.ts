@@ -142,8 +142,8 @@ export class PendingWrites {
   }
 
   /** If this process ends before it has stored its sale marks, the next one finds this note, and so knows of the gap. */
-  noteUnwrittenMarks(): void {
-    void this.keepNote('marks', { state: 'marks', summary: EMPTY_SUMMARY, retransmissionTime: null });
+  noteUnwrittenMarks(): Promise<void> {
+    return this.keepNote('marks', { state: 'marks', summary: EMPTY_SUMMARY, retransmissionTime: null });
   }
 
   /**

@@ -79,7 +79,7 @@ export class Pipeline {
   markGap(): void {
     if (this.recorder) return this.recorder.markGap();
     this.hasGap = true;
-    if (this.context.delivery.mode !== 'off') this.context.pending.noteUnwrittenMarks();
+    if (this.context.delivery.mode !== 'off') void this.context.pending.noteUnwrittenMarks();
   }
 
   /** Resolves once all is stored of the batches that have come so far. */

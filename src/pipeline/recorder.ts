@@ -64,7 +64,7 @@ export class Recorder {
     private readonly context: PipelineContext,
   ) {
     this.retentionMs = context.retentionMs;
-    store.onUnwrittenSaleMarks = () => context.pending.noteUnwrittenMarks();
+    store.onUnwrittenSaleMarks = () => void context.pending.noteUnwrittenMarks();
     this.poller = new Poller(store, context, ({ id, keys }, isSettled) => {
       this.changes.emit(keys[0]);
       if (isSettled) this.unchecked.push(id);
@@ -151,6 +151,7 @@ export class Recorder {
   /** Something has reached the host unseen, so all that is kept by now is left to a person (K2). */
   markGap(): void {
     this.mark({ source: 'gap', name: '' });
+    void this.store.saleMarksWritten();
   }
 
   mark({ source, name, seenAt = this.store.backend.nowMs() }: Omit<SaleMark, 'seenAt'> & Partial<SaleMark>): void {
@@ -190,6 +191,7 @@ export class Recorder {
     for (const attempt of Object.values(this.attempts)) attempt.stop();
     if (this.running > 0) await new Promise<void>((resolve) => (this.onLastEnded = resolve));
     await polling;
+    if (this.store.hasUnwrittenSaleMarks) await this.context.pending.noteUnwrittenMarks();
     // A replica's folder often ends with it.
     await this.context.pending.close(!this.context.hasReplicas);
   }

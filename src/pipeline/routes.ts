@@ -4,7 +4,7 @@ import type { CircuitBreaker } from './circuit-breaker.ts';
 /** What a kept advice remembers of the route that it came by. */
 export interface RouteName {
   listen: string;
-  hosts: string;
+  hosts: string[];
   isOnly: boolean;
 }
 
@@ -31,15 +31,18 @@ export function routeNamed(
   routes: readonly PipelineRoute[],
   mayHaveMoved: boolean,
 ): PipelineRoute | undefined {
+  const sharesHost = ({ hosts }: RouteName): boolean => hosts.some((host) => wanted?.hosts.includes(host));
   const ways: ((name: RouteName) => boolean)[] = [
-    ({ listen, hosts }) => listen === wanted?.listen && hosts === wanted.hosts,
-    ({ hosts }) => hosts === wanted?.hosts,
+    (name) => name.listen === wanted?.listen && sharesHost(name),
+    ({ hosts }) => hosts.join() === wanted?.hosts.join(),
+    sharesHost,
     ({ listen }) => mayHaveMoved && listen === wanted?.listen,
     ({ isOnly }) => mayHaveMoved && isOnly && wanted?.isOnly === true,
   ];
   for (const fits of ways) {
     const found = routes.filter((route) => route.name && fits(route.name()));
-    if (found.length > 0) return new Set(found.map((route) => route.name?.().hosts)).size === 1 ? found[0] : undefined;
+    if (found.length > 0)
+      return new Set(found.map((route) => route.name?.().hosts.join())).size === 1 ? found[0] : undefined;
   }
   return undefined;
 }

@@ -216,7 +216,7 @@ export class RunningProxy {
     return {
       name: () => {
         const { listen, hosts } = this.live.routes[index] as LiveSettings['routes'][number];
-        return { listen: listen.href, hosts: hosts.join(), isOnly: this.routes.length === 1 };
+        return { listen: listen.href, hosts: hosts.map(String), isOnly: this.routes.length === 1 };
       },
       upstream: (httpVersion) => ownUpstream(ownHosts(), httpVersion),
       maxAdvices: () =>

@@ -96,21 +96,23 @@ export class KeptAdvices {
     const markedAt = new Map(marks.map(({ source, name, at }) => [`${source} ${name}`, at]));
     return (row) => {
       const { advice: tries, sale: others } = relativesOf(row);
-      const times = (source: SaleMark['source']): number[] =>
-        namesOfSale(row).flatMap((name) => markedAt.get(`${source} ${name}`) ?? []);
-      const batches = [...times('batch'), ...[row, ...tries].flatMap(batchRowsOf).map(({ seenOn }) => seenOn)];
-      return { tries, others, batches, cancellationRequests: times('cancellation_request') };
+      const lastAt = (source: SaleMark['source']): number | undefined => {
+        const times = namesOfSale(row).flatMap((name) => markedAt.get(`${source} ${name}`) ?? []);
+        return times.length > 0 ? Math.max(...times) : undefined;
+      };
+      const isInBatch = [row, ...tries].some((entry) => batchRowsOf(entry).length > 0);
+      const batchAt = lastAt('batch') ?? (isInBatch ? 0 : undefined);
+      return { tries, others, batchAt, cancellationAt: lastAt('cancellation_request') };
     };
   }
 
-  /** Deletes some of the marks from before this time, and says whether there were any. */
-  async sweepMarks(beforeAt: number, source?: SaleMark['source']): Promise<boolean> {
+  /** Deletes some of the marks from before this time. */
+  async sweepMarks(beforeAt: number, source?: SaleMark['source']): Promise<void> {
     const { backend } = this;
     const old = `SELECT source, name FROM sale_marks WHERE seen_at < $1 ${source ? `AND source = '${source}'` : ''}`;
     const values = [Math.floor(beforeAt)];
-    if ((await backend.select(`${old} LIMIT 1`, values)).length === 0) return false;
+    if ((await backend.select(`${old} LIMIT 1`, values)).length === 0) return;
     const some = `${old} LIMIT ${MARKS_SWEPT_AT_ONCE} ${backend.dialect.skipLocked}`;
     await backend.execute(`DELETE FROM sale_marks WHERE (source, name) IN (${some}) RETURNING 1`, values);
-    return true;
   }
 }

@@ -422,13 +422,15 @@ t.test('K4 --anyway overrules a batch that failed, and not its repetition', asyn
 });
 
 t.test('K4 a reversal waits while the delivery of its sale is in doubt', async (t) => {
-  const { lose, host, pass, booked, states, resolve } = await shop(t);
+  const { lose, host, pass, booked, states, resolve, list, books } = await shop(t);
   const sale = transaction({ ref: 'A' });
   await lose(sale);
   await lose(reversalOf(sale));
   host.next(dropResponse);
   await pass(HOUR);
   t.match(await states(), ['unknown: kept', /may be on its way to the host/]);
+  const plan = await planOf(books, [(await list())[0].id], { action: 'processed', code: 'APPR' });
+  t.match(plan.ofKept, /erases 1 kept advice.*sends money.*42.50 EUR in reversals/);
   await resolve('processed', 'A');
   await pass(10 * MINUTE);
   t.same(booked(), ['sale A', 'reversal A']);
@@ -532,3 +534,44 @@ t.test(
     t.same(booked(), ['sale A', 'sale B']);
   },
 );
+
+t.test('K4 --anyway sends a sale and its cancellation in their order, though a batch had both', async (t) => {
+  const { lose, duringOutage, deliver, booked, list, settle } = await shop(t, { delivery: 'manual' });
+  const sale = transaction({ ref: 'A' });
+  const cancellation = cancellationOf(sale, { ref: 'B' });
+  await lose(sale);
+  await lose(cancellation);
+  await duringOutage(batch([sale]), batch([cancellation]));
+  await settle();
+  t.same(
+    [
+      await deliver(
+        (await list()).map(({ id }) => id),
+        true,
+      ),
+      booked(),
+    ],
+    [[], ['sale A', 'cancellation B']],
+  );
+});
+
+t.test('K4 a reversal waits with its sale for the next batch', async (t) => {
+  const { lose, send, duringOutage, pass, booked } = await shop(t);
+  const sale = transaction({ ref: 'A' });
+  const transmit = await lose(sale);
+  await lose(reversalOf(sale));
+  await send(batch([transaction({ ref: 'first' })]));
+  await duringOutage(transmit(2));
+  await pass(HOUR);
+  await send(batch([transaction({ ref: 'second' })]));
+  await pass(SECOND);
+  t.same(booked(), ['sale first', 'sale second', 'sale A', 'reversal A']);
+});
+
+t.test('K4 a sale with very many entries is left to a person', async (t) => {
+  const { duringOutage, pass, booked, states } = await shop(t);
+  const sale = transaction();
+  await duringOutage(advice(sale)(), ...Array.from({ length: 21 }, () => advice(reversalOf(sale))()));
+  await pass(10 * MINUTE);
+  t.same([booked(), new Set(await states())], [[], new Set(['undelivered: its sale has 21 other entries'])]);
+});

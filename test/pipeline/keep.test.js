@@ -291,4 +291,9 @@ t.test('K2 a replica does not by itself send what was kept for another host', ne
   await second.pass(20 * MINUTE);
   t.match([second.host.calls, await second.states()], [0, [/has other hosts/]]);
   t.same([await second.deliver('A'), second.host.calls], [[], 1]);
+
+  await second.duringOutage(second.terminal.begin({ reference: 'B' })());
+  await second.restart({ upstream: `${second.host.url},${first.host.url}` });
+  await second.pass(10 * MINUTE);
+  t.equal(second.host.calls, 2, 'but a new standby is no other host');
 });

@@ -23,6 +23,7 @@ export async function withDeliveries(t, rig) {
   async function settle() {
     const deliverer = await until(() => rig.running().deliverer);
     await rig.running().pipeline.batchesStored();
+    await rig.running().keeper.recorder.store.saleMarksWritten();
     for (let calls; calls !== host.calls;) {
       calls = host.calls;
       await Promise.all(deliverer.running.values());

@@ -157,7 +157,7 @@ export class Fleet {
     const recorder = new Recorder(store, new StoreKeyring([Buffer.alloc(32, 7)]), context);
     pipeline.useRecorder(recorder);
     const route = {
-      name: () => ({ isOnly: true }),
+      name: () => ({ hosts: ['the host'] }),
       upstream: () => ({ call: (request, priority) => upstream.call({ ...request, isDelivery: true }, priority) }),
     };
     if (this.delivery.mode !== 'off') {

@@ -64,13 +64,12 @@ export function keptAdvicesOf(disk, backend, read) {
               ({ entry, summary }) => summary.txRef === row.txRef && entry.id !== row.id && isSameSale(row, summary),
             )
             .map(rowOf);
-          const times = (source) =>
-            namesOfSale(row).flatMap((name) => disk.kept.marks.get(`${source} ${name}`)?.seenAt ?? []);
+          const lastAt = (source) => disk.kept.marks.get(`${source} ${namesOfSale(row)[0]}`)?.seenAt;
           return {
             tries: relatives.filter(({ key }) => key === row.key),
             others: relatives.filter(({ key }) => key !== row.key),
-            batches: times('batch'),
-            cancellationRequests: times('cancellation_request'),
+            batchAt: lastAt('batch'),
+            cancellationAt: lastAt('cancellation_request'),
           };
         };
         const found = new Map(rows.map((row) => [row, wholeSaleOf(row)]));

@@ -114,7 +114,9 @@ export class Reconciliation {
 
   /** What the proxy will send by itself once this is applied. */
   async toDeliver(books: Books, only: Only): Promise<Money> {
-    return toDeliverAfter(books, only ? [] : await books.search.byIds(this.idsOf('absent')));
+    const absent = new Set(only ? [] : this.idsOf('absent'));
+    const rows = await books.search.byIds([...this.idsOf('booked'), ...absent]);
+    return toDeliverAfter(books, rows, ({ id }) => absent.has(id));
   }
 
   /**
