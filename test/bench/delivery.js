@@ -21,7 +21,6 @@ import {
   startProxy,
   table,
   times,
-  warmUp,
 } from './rig.js';
 
 const [SALES, TERMINALS, TRIES] = [10_000, 200, 5];
@@ -159,13 +158,16 @@ async function bookings(names) {
 async function rates() {
   const host = await startHost();
   const traffic = { advice: ADVICE, authorisation: AUTHORISATION };
-  const proxies = [await startProxy(host.url), await startProxy(host.url, { flags: ['--delivery', 'auto'] })];
   const measured = [[], []];
-  for (const proxy of proxies) await warmUp(proxy, traffic);
-  for (const index of [0, 1, 1, 0, 0, 1])
-    measured[index].push(await measure(proxies[index], host, { ...traffic, isCold: true }));
-  await Promise.all([...proxies, host].map((server) => server.stop()));
-  table('Messages a second that are answered at once; the median of three turns', [
+  // A new process for each turn, since two processes differ by more than two turns of one.
+  for (const index of [0, 1, 1, 0, 1, 0, 0, 1, 0, 1]) {
+    const proxy = await startProxy(host.url, { flags: ['--delivery', ['off', 'auto'][index]] });
+    measured[index].push(await measure(proxy, host, traffic));
+    await proxy.stop();
+    console.error(['off', 'auto'][index], ...Object.values(measured[index].at(-1)).map(Math.round));
+  }
+  await host.stop();
+  table('Messages a second that are answered at once; the median of five turns', [
     ['', 'delivery: off', 'delivery: auto', 'Ratio'],
     ...['originals', 'replays', 'authorisations'].map((kind) => {
       const [off, on] = measured.map((turns) => median(turns.map((turn) => turn[kind])));
