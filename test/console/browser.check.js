@@ -99,7 +99,12 @@ t.test('resolve several entries, and undo that', async (t) => {
   await page.inspect('undo');
   await page.getByLabel('Reason').fill('It was the wrong day');
   await page.push(/^Undo the last resolution/);
-  t.same(await page.rows(), before, 'the user is back at the same list, in the same order');
+  t.equal(before.filter((row) => row.endsWith(' Kept')).length, 1, 'one of the advices was kept');
+  t.same(
+    await page.rows(),
+    before.map((row) => row.replace(/ Kept$/, '')),
+    'the user is back at the same list, in the same order, and the advice that was erased stays erased',
+  );
   t.equal((await page.download('Download CSV')).trim().split('\n').length, before.length + 1);
   await page.finish();
 });
