@@ -51,6 +51,7 @@ export type Schedule =
   | { kind: 'person'; cause: string; isOnlySetting?: true };
 
 export const NEXT_BATCH = "its terminal's next batch may have it";
+export const WAITS_FOR_BATCH = "waits for its terminal's next batch";
 
 /** A host that keeps losing one advice will not take it the next time either. */
 const MAX_OWN_SENDS = 3;
@@ -127,43 +128,54 @@ const MAX_OF_A_SALE = 20;
 
 /** Those that no person has overruled. */
 export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Prospect): Obstacle[] {
-  const { asked } = keptOf(advice) ?? {};
-  const count = sale.others.length;
-  const at = Math.max(sale.batchAt ?? 0, sale.cancellationAt ?? 0);
-  const tooMany = { name: `many ${count}`, at, reason: `its sale has ${count} other entries` };
-  const all = count > MAX_OF_A_SALE ? [tooMany] : allObstaclesTo(advice, sale, prospectOf);
-  return all.filter(({ name, at: cameAt = 0 }) => !asked?.overruled.includes(name) || cameAt > asked.at);
-}
-
-function allObstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Prospect): Obstacle[] {
   const { tries, others, batchAt, cancellationAt } = sale;
   const twins = [...tries, ...others.filter((other) => isOfLikeType(advice, other))].filter(mayBeWithHost);
-  const following = undoes(advice) ? [] : others.filter((other) => willFollow(other, advice, sale, prospectOf(other)));
-  // The earlier tries of one that will follow were not processed, and say nothing more.
-  const isFollowing = (other: Candidate): boolean =>
-    following.some((next) => next === other || (next.xchgId === other.xchgId && !mayBeWithHost(other)));
-  const undoing = others.filter((other) => takesBack(other, advice, others) && !isFollowing(other));
   // A reversal that overtook its sale would find nothing to reverse, and leave the sale booked.
-  const ahead = undoneBy(advice, others).filter(
-    (it) => isInFlight(it) || (isDelivery(it) && it.state === 'unknown') || prospectOf(it) === 'after_batch',
-  );
-  return [
+  const ahead = undoneBy(advice, others).flatMap((it) => {
+    const isOnItsWay = isInFlight(it) || (isDelivery(it) && it.state === 'unknown');
+    if (!isOnItsWay && prospectOf(it) !== 'after_batch') return [];
+    const state = isOnItsWay ? 'may be on its way to the host' : WAITS_FOR_BATCH;
+    return { name: `ahead ${it.id}`, reason: `its sale, entry ${it.id}, ${state}` };
+  });
+  const all: Obstacle[] = [
     ...twins.map(({ id }) => ({ name: `twin ${id}`, reason: `the host may have it as entry ${id}` })),
-    ...undoing.map(({ id }) => ({ name: `undone ${id}`, reason: `entry ${id} takes it back` })),
-    ...ahead.map(({ id }) => ({ name: `ahead ${id}`, reason: `its sale, entry ${id}, may be on its way to the host` })),
+    ...(others.length > MAX_OF_A_SALE
+      ? [{ name: `many ${others.length}`, reason: `its sale has ${others.length} other entries` }]
+      : takenBackBy(advice, sale, prospectOf)),
+    ...ahead,
     ...(batchAt === undefined ? [] : [{ name: 'batch', at: batchAt, reason: 'a batch had its sale' }]),
     ...(cancellationAt === undefined || undoes(advice)
       ? []
       : [{ name: 'cancellation', at: cancellationAt, reason: 'its terminal has asked to cancel it' }]),
   ];
+  const { asked } = keptOf(advice) ?? {};
+  return all.filter(({ name, at = 0 }) => !asked?.overruled.includes(name) || at > asked.at);
+}
+
+/** The entries that take it back, and are not sure to be delivered behind it. */
+function takenBackBy(advice: Candidate, sale: WholeSale, prospectOf: Prospect): Obstacle[] {
+  const { others } = sale;
+  const following = undoes(advice) ? [] : others.filter((other) => willFollow(other, advice, sale, prospectOf(other)));
+  // The earlier tries of one that will follow were not processed, and say nothing more.
+  const isFollowing = (other: Candidate): boolean =>
+    following.some((next) => next === other || (next.xchgId === other.xchgId && !mayBeWithHost(other)));
+  return others
+    .filter((other) => takesBack(other, advice, others) && !isFollowing(other))
+    .map((other) => ({
+      name: `undone ${other.id}`,
+      reason: `entry ${other.id} takes it back${prospectOf(other) === 'after_batch' ? ` and ${WAITS_FOR_BATCH}` : ''}`,
+    }));
 }
 
 /** Whether `other` is a reversal or a cancellation that came later, and is sure to be delivered behind the advice. */
 function willFollow(other: Candidate, advice: Candidate, sale: WholeSale, prospect: ReturnType<Prospect>): boolean {
   const isLater = (keptOf(other)?.firstAt ?? -Infinity) >= (keptOf(advice)?.firstAt ?? Infinity);
   if (prospect === 'no' || prospect === 'after_batch' || !undoes(other) || !isLater) return false;
+  if (prospect === 'anyway') return true;
+  // When its turn comes, the advice's tries count against its limit, and so does the delivery.
+  if (sale.tries.length + sale.others.length + 1 > MAX_OF_A_SALE) return false;
   const others = [advice, ...sale.others.filter((each) => each !== other)];
-  return prospect === 'anyway' || obstaclesTo(other, { ...sale, tries: [], others }, () => 'no').length === 0;
+  return obstaclesTo(other, { ...sale, tries: [], others }, () => 'no').length === 0;
 }
 
 export function describeObstacles(obstacles: readonly Obstacle[]): string {

@@ -1,5 +1,6 @@
-import { describeObstacles, scheduleOf } from '../ledger/delivery.ts';
+import { type Candidate, WAITS_FOR_BATCH, describeObstacles, scheduleOf } from '../ledger/delivery.ts';
 import { Listed, type PastResolution, resolutionsOf } from '../ledger/entry.ts';
+import { undoes } from '../ledger/sale.ts';
 import { isRecent } from '../pipeline/heartbeat.ts';
 import { type Assumptions, outlooksOf } from '../pipeline/outlook.ts';
 import { isoTime } from '../runtime/clock.ts';
@@ -42,7 +43,7 @@ export async function keptFieldsOf(books: Books, rows: readonly EntryRow[]): Pro
     if (obstacles.length > 0) return { ...fields, heldBack: describeObstacles(obstacles) };
     if (schedule.kind === 'person') return { ...fields, heldBack: schedule.cause };
     if (assumptions?.standstill) return { ...fields, heldBack: assumptions.standstill };
-    if (schedule.kind === 'after_batch') return { ...fields, heldBack: "it waits for its terminal's next batch" };
+    if (schedule.kind === 'after_batch') return { ...fields, heldBack: `it ${WAITS_FOR_BATCH}` };
     return { ...fields, dueAt: isoTime(Math.round(clock.wallMs() + schedule.at - backend.nowMs())) };
   };
 }
@@ -55,12 +56,12 @@ export function describeKept({ kept, dueAt, heldBack }: KeptFields): string | un
 
 /**
  * The money that the proxy may send by itself once these have been resolved or reopened. That can also set
- * free another advice of their sale. `becomesUndelivered` says which of them will then be due themselves.
+ * free another advice of their sale. `outcomeOf` says which will then be due themselves, and which count as booked.
  */
 export async function toDeliverAfter(
   books: Books,
   rows: readonly EntryRow[],
-  becomesUndelivered: (row: EntryRow) => boolean = () => true,
+  outcomeOf: (row: EntryRow) => 'undelivered' | 'with_host' | undefined,
 ): Promise<Money> {
   const totals = new Totals();
   const assumptions = await assumptionsOf(books);
@@ -69,12 +70,15 @@ export async function toDeliverAfter(
   // A batch that is being read now will not hold them back for long.
   const circumstances = { ...assumptions, ...(await kept.coverage(rows)), unreadBatchAt: undefined };
   const saleOf = await kept.wholeSales(rows);
-  const candidates = new Map(
-    rows.flatMap((row) => [...saleOf(row).tries, ...saleOf(row).others]).map((it) => [it.id, it]),
-  );
+  // What the host has holds back its twins and what it takes back. Only its own reversal can still go.
+  const freedBy = (row: EntryRow): Candidate[] =>
+    [...saleOf(row).tries, ...saleOf(row).others].filter(
+      (other) => outcomeOf(row) !== 'with_host' || (undoes(other) && !undoes(row)),
+    );
+  const candidates = new Map(rows.flatMap(freedBy).map((it) => [it.id, it]));
   for (const { id } of rows) candidates.delete(id);
   const resolution: Partial<PastResolution> = { action: 'not_processed', resolvedAt: books.backend.nowMs() };
-  for (const row of rows.filter(becomesUndelivered)) {
+  for (const row of rows.filter((it) => outcomeOf(it) === 'undelivered')) {
     const resolutions = JSON.stringify([...resolutionsOf(row), resolution]);
     candidates.set(row.id, { ...row, state: 'released', code: null, listed: Listed.undelivered, resolutions });
   }

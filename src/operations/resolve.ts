@@ -115,7 +115,11 @@ async function describeKeptAmong(books: Books, rows: EntryRow[], resolution: Res
     action === 'not_processed' || (action === 'reopen' && resolutionsOf(row).at(-1)?.listed === Listed.undelivered);
   const erased = isErasing ? rows.filter((row) => row.kept !== null).length : 0;
   const erasing = `This erases ${counted(erased, 'kept advice')}, which cannot then be delivered, even if this is undone.`;
-  const sending = describeToDeliver(await toDeliverAfter(books, rows, becomesUndelivered));
+  const sending = describeToDeliver(
+    await toDeliverAfter(books, rows, (row) =>
+      isErasing ? 'with_host' : becomesUndelivered(row) ? 'undelivered' : undefined,
+    ),
+  );
   return [erased > 0 && erasing, sending].filter(Boolean).join(' ') || undefined;
 }
 

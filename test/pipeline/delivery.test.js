@@ -575,3 +575,68 @@ t.test('K4 a sale with very many entries is left to a person', async (t) => {
   await pass(10 * MINUTE);
   t.same([booked(), new Set(await states())], [[], new Set(['undelivered: its sale has 21 other entries'])]);
 });
+
+t.test('K4 --anyway books a sale once, however many entries it has', async (t) => {
+  const { duringOutage, deliver, booked, list } = await shop(t, { delivery: 'manual' });
+  const sale = transaction({ ref: 'A' });
+  await duringOutage(...Array.from({ length: 22 }, () => advice(sale)()));
+  await deliver(
+    (await list()).map(({ id }) => id),
+    true,
+  );
+  t.same(booked(), ['sale A']);
+});
+
+t.test('K4 a sale does not go if its own tries would hold its reversal back', async (t) => {
+  for (const [tries, expected] of [
+    [19, ['sale A', 'reversal A']],
+    [20, ['reversal A']],
+    [21, []],
+  ]) {
+    const { host, send, resolve, clock, duringOutage, lose, pass, booked } = await shop(t, {
+      retransmissionLimit: '99',
+    });
+    const sale = transaction({ ref: 'A' });
+    const transmit = advice(sale);
+    for (let counter = 0; counter < tries; counter++) {
+      host.next(dropRequest);
+      await send(transmit(counter || undefined));
+      await resolve('not_processed', 'A');
+      clock.advance(6 * SECOND);
+    }
+    await send(advice(transaction({ ref: 'other' }))());
+    await duringOutage(transmit(tries));
+    await lose(reversalOf(sale));
+    await pass(HOUR);
+    t.same(booked(), ['sale other', ...expected], `after ${tries} lost tries`);
+  }
+});
+
+t.test('K4 a sale and its reversal both say that they wait for a batch', async (t) => {
+  const { lose, send, pass, states } = await shop(t);
+  const sale = transaction({ ref: 'A' });
+  await send(batch([transaction({ ref: 'first' })]));
+  await pass(SECOND);
+  await lose(sale);
+  await lose(reversalOf(sale));
+  await pass(HOUR);
+  t.match(await states(), [
+    /takes it back and waits for its terminal's next batch/,
+    /its sale, entry \d+, waits for its terminal's next batch/,
+  ]);
+});
+
+t.test(
+  'closing a reversal is not said to send its sale, and closing the sale is said to send the reversal',
+  async (t) => {
+    const { lose, list, books } = await shop(t);
+    const sale = transaction({ ref: 'A' });
+    await lose(sale);
+    await lose(reversalOf(sale));
+    const [ofSale, ofReversal] = await Promise.all(
+      (await list()).map(({ id }) => planOf(books, [id], { action: 'close' })),
+    );
+    t.match(ofSale.ofKept, /sends money.*in reversals/);
+    t.match(ofReversal.ofKept, /^This erases 1 kept advice[^.]*\.$/);
+  },
+);

@@ -116,7 +116,7 @@ export class Reconciliation {
   async toDeliver(books: Books, only: Only): Promise<Money> {
     const absent = new Set(only ? [] : this.idsOf('absent'));
     const rows = await books.search.byIds([...this.idsOf('booked'), ...absent]);
-    return toDeliverAfter(books, rows, ({ id }) => absent.has(id));
+    return toDeliverAfter(books, rows, ({ id }) => (absent.has(id) ? 'undelivered' : 'with_host'));
   }
 
   /**
