@@ -475,8 +475,11 @@ t.test('K4 a cancellation request that a failing store never took leaves a gap',
 t.test("K1 a batch's marks leave the room to live advices", async (t) => {
   const { lose, send, code, pass, states, running } = await shop(t, { 'store.maxSize': '1MiB' });
   await lose(transaction({ poi: 'T2' }));
-  await send(batch(Array.from({ length: 8000 }, () => transaction())));
-  await running().pipeline.batchesStored();
+  // Room is measured before each commit, and one of a large batch could be an eighth of so small a store.
+  for (let sent = 0; sent < 8000; sent += 500) {
+    await send(batch(Array.from({ length: 500 }, () => transaction())));
+    await running().pipeline.batchesStored();
+  }
   t.equal(await code(advice(transaction())()), 'APPR');
   await pass(HOUR);
   t.match(await states(), [/may have reached the host unseen/]);
