@@ -25,6 +25,8 @@ export interface BatchEntry {
   doubles: boolean;
   /** A value of `Fit`. */
   fit: number;
+  /** The date, which all of one batch share, though they take many commits. */
+  seenOn: number;
 }
 
 /** Unless the host has said that it did not book the batch's entry. */

@@ -43,6 +43,15 @@ export function standingAmong<Event extends { action: string }>(events: readonly
   return standing;
 }
 
+/** A late response overrules a resolution, and so does undoing another try of the advice. Neither leaves an event. */
+export function undoableAmong<Event extends { action: string }>(
+  events: readonly Event[],
+  entry: Pick<Entry, 'resolutions'>,
+): Event[] {
+  const [standing, past] = [standingAmong(events), resolutionsOf(entry)];
+  return past.at(-1)?.action === standing.at(-1)?.action ? standing.slice(-past.length) : [];
+}
+
 /** Why the resolution does not fit the entry, if it does not. */
 export function objectionTo(
   { action, run }: Pick<Resolution, 'action'> & Pick<PastResolution, 'run'>,

@@ -1,13 +1,14 @@
 import { resolutionsOf } from '../ledger/entry.ts';
-import { standingAmong } from '../ledger/resolution.ts';
+import { undoableAmong } from '../ledger/resolution.ts';
 import { isoTime } from '../runtime/clock.ts';
 import { folded } from '../runtime/spellings.ts';
 import { type Page, plainId } from '../store/search.ts';
 import type { TrailRecord } from '../store/trail/head.ts';
-import { type TrailFilter, newestRecordPages, recordPages } from '../store/trail/records.ts';
+import { type TrailFilter, detailsOf, newestRecordPages, recordPages } from '../store/trail/records.ts';
 import type { Books } from './books.ts';
 import type { Listing } from './formats.ts';
 import { InputError } from './input.ts';
+import { recordedFindings } from './recorded-findings.ts';
 
 /** A record of the audit trail. The field names are a promise to users. */
 export interface AuditLine {
@@ -89,15 +90,6 @@ export const AUDIT_LISTING: Listing<AuditLine> = {
   whenEmpty: 'There are no records.',
 };
 
-/** A record that was tampered with must still be listed. */
-function detailsOf(text: string): AuditLine['details'] {
-  try {
-    return { ...(JSON.parse(text) as AuditLine['details']) };
-  } catch {
-    return { text };
-  }
-}
-
 /** A reconciliation or a bulk resolution, as the audit trail has it. */
 export interface PastRun {
   /** The record that names it. */
@@ -105,6 +97,8 @@ export interface PastRun {
   /** How many entries it resolved, and those of them that still have its resolution. */
   count: number;
   standing: number[];
+  /** How many findings of its file still bear on their sales. */
+  findings: number;
 }
 
 export async function runById({ backend, search }: Books, run: number): Promise<PastRun> {
@@ -113,22 +107,28 @@ export async function runById({ backend, search }: Books, run: number): Promise<
   const standing: number[] = [];
   for await (const records of recordPages(backend, { run })) {
     if (records[0]?.id === run) line = auditLineOf(records[0]);
-    const ids = records.flatMap(({ entryId, action }) => (action === 'reopen' ? [] : (entryId ?? [])));
+    const ids = records.flatMap(({ entryId, action }) =>
+      action === 'reopen' || action === 'finding' ? [] : (entryId ?? []),
+    );
     count += ids.length;
     for (const row of await search.byIds(ids))
       if (resolutionsOf(row).some((past) => past.run === run)) standing.push(row.id);
   }
   if (!line) throw new InputError(`the audit trail has no run ${run}`, 'run');
-  return { line, count, standing };
+  return { line, count, standing, findings: (await recordedFindings(backend, { run })).length };
+}
+
+export function canBeUndone({ standing, findings }: PastRun): boolean {
+  return standing.length + findings > 0;
 }
 
 /** Which of these runs have been undone whole. */
 export async function undoneAmong(books: Books, runs: number[]): Promise<Set<number>> {
   const undone = new Set<number>();
   if (runs.length === 0) return undone;
-  for await (const { details } of auditTrail(books, { actions: ['reopen'], afterId: Math.min(...runs) }))
+  for await (const { details } of auditTrail(books, { actions: ['reopen', 'finding'], afterId: Math.min(...runs) }))
     if (runs.includes(Number(details.run))) undone.add(Number(details.run));
-  for (const run of undone) if ((await runById(books, run)).standing.length > 0) undone.delete(run);
+  for (const run of undone) if (canBeUndone(await runById(books, run))) undone.delete(run);
   return undone;
 }
 
@@ -138,12 +138,7 @@ export async function undoableRecords(books: Books, ids: number[]): Promise<(id:
   for await (const line of auditTrail(books, { entries: ids }))
     if (!records.get(line.entry)?.push(line)) records.set(line.entry, [line]);
   const rows = new Map((await books.search.byIds(ids)).map((row) => [row.id as number | null, row]));
-  return (id) => {
-    // A late response overrules a resolution, and so does undoing another try of the advice. Neither leaves a record here.
-    const past = resolutionsOf(rows.get(id) ?? { resolutions: null });
-    const standing = standingAmong(records.get(id) ?? []);
-    return past.at(-1)?.action === standing.at(-1)?.action ? standing.slice(-past.length) : [];
-  };
+  return (id) => undoableAmong(records.get(id) ?? [], rows.get(id) ?? { resolutions: null });
 }
 
 export function describeRun({ line: { id, action, time, user, by, reason } }: PastRun): string {

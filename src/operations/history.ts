@@ -1,7 +1,9 @@
+import type { BatchEntry } from '../ledger/doubles.ts';
 import { isKnownToExist } from '../ledger/poll-schedule.ts';
 import { haveOneTxId, repeats } from '../ledger/sale.ts';
-import { type BatchRow, Sales } from '../store/sales.ts';
+import { Sales } from '../store/sales.ts';
 import type { DatedNote, EntryRow, Search } from '../store/search.ts';
+import { type RecordedFinding, latestOf, recordedFindings } from './recorded-findings.ts';
 
 /** All that the store has of one advice and its sale. */
 export interface History {
@@ -11,12 +13,14 @@ export interface History {
   /** The entries of the other advices of its sale. */
   sale: EntryRow[];
   /** What batches have said of any of its tries. */
-  batchRows: BatchRow[];
+  batchRows: BatchEntry[];
   /** The same of its other exchanges, which may have come before a batch that it came after. */
-  twinBatchRows: BatchRow[];
+  twinBatchRows: BatchEntry[];
   /** The audit notes of all its tries, and those of this entry alone. */
   notes: DatedNote[];
   ownNotes: DatedNote[];
+  /** Where the host's file has disagreed with any entry of its sale. */
+  findings: RecordedFinding[];
 }
 
 export async function historiesOf(search: Search, entries: EntryRow[]): Promise<History[]> {
@@ -24,10 +28,9 @@ export async function historiesOf(search: Search, entries: EntryRow[]): Promise<
   const sales = new Sales(search);
   const relativesOf = await sales.relativesOf(entries);
   const all = entries.flatMap((entry) => [entry, ...relativesOf(entry).advice]);
-  const [batchRowsOf, notesOf] = [
-    await sales.batchRows([...all, ...entries.flatMap((entry) => relativesOf(entry).sale)]),
-    await search.notes(all),
-  ];
+  const whole = [...all, ...entries.flatMap((entry) => relativesOf(entry).sale)];
+  const [batchRowsOf, notesOf] = [await sales.batchRows(whole), await search.notes(all)];
+  const found = latestOf(await recordedFindings(search.reader, { entries: [...new Set(whole.map(({ id }) => id))] }));
   return entries.map((entry) => {
     const { advice, sale } = relativesOf(entry);
     const tries = [entry, ...advice];
@@ -36,7 +39,8 @@ export async function historiesOf(search: Search, entries: EntryRow[]): Promise<
       (other) => batchRowsOf(other).length > 0 && repeats(other, entry) && haveOneTxId(other, entry),
     );
     const [batchRows, twinBatchRows] = [tries.flatMap(batchRowsOf), twins.flatMap(batchRowsOf)];
-    return { entry, tries, sale, batchRows, twinBatchRows, notes, ownNotes: notesOf(entry.id) };
+    const findings = [...tries, ...sale].flatMap(({ id }) => found.get(id) ?? []);
+    return { entry, tries, sale, batchRows, twinBatchRows, notes, ownNotes: notesOf(entry.id), findings };
   });
 }
 

@@ -1,8 +1,7 @@
-import { NO_BATCH_RESULT, mayBookFromBatch } from '../ledger/doubles.ts';
+import { type BatchEntry, NO_BATCH_RESULT, mayBookFromBatch } from '../ledger/doubles.ts';
 import { KINDS, type Kind, Listed, type State, resolutionsOf } from '../ledger/entry.ts';
 import { type AdviceType, type Summary, typeOf } from '../ledger/summary.ts';
 import { isoTime } from '../runtime/clock.ts';
-import type { BatchRow } from '../store/sales.ts';
 import type { EntryRow } from '../store/search.ts';
 import type { Books } from './books.ts';
 import type { Listing } from './formats.ts';
@@ -77,7 +76,7 @@ function outcomeOf({ state }: Pick<EntryRow, 'state'>): Line['outcome'] {
 }
 
 /** Of several batches, the one that matters most: one that the host may have booked, and else the latest. */
-export function inBatchOf(batchRows: BatchRow[]): InBatch | null {
+export function inBatchOf(batchRows: BatchEntry[]): InBatch | null {
   const latest = batchRows.toSorted((a, b) => a.seenOn - b.seenOn);
   const booked = latest.filter(({ result }) => mayBookFromBatch(result));
   const row = booked.findLast(({ doubles }) => doubles) ?? booked.at(-1) ?? latest.at(-1);

@@ -21,6 +21,7 @@ import { counted } from './formats.ts';
 import { InputError, type Justification, checkJustification } from './input.ts';
 import { describeToDeliver, toDeliverAfter } from './kept.ts';
 import { linesOf, restOfSale } from './listing.ts';
+import { undoFindings } from './recorded-findings.ts';
 import { type Money, Totals } from './totals.ts';
 
 /** Resolving and reopening (U2). They go to the store itself, so they work whether or not a proxy is running. */
@@ -137,6 +138,7 @@ export async function* resolveAll(books: Books, given: readonly number[], order:
   const undone = resolution.action === 'reopen' ? resolution.run : undefined;
   const isBulk = ids.length > 1 && resolution.action !== 'reopen' && !dryRun;
   const run: Run | undefined = isBulk || undone !== undefined ? { event, id: undone } : undefined;
+  if (undone !== undefined && !dryRun) await undoFindings(books, undone, order);
   for (let start = 0; start < ids.length; start += RESOLVED_AT_ONCE) {
     const some = ids.slice(start, start + RESOLVED_AT_ONCE);
     const rows = new Map((await books.search.byIds(some)).map((row) => [row.id, row]));

@@ -1,7 +1,7 @@
 import { objectionToDelivery } from '../ledger/delivery.ts';
 import { mayBookFromBatch } from '../ledger/doubles.ts';
-import { type Kind, mayHaveReached, resolutionsOf } from '../ledger/entry.ts';
-import { objectionTo, standingAmong } from '../ledger/resolution.ts';
+import { type Kind, mayHaveReached } from '../ledger/entry.ts';
+import { objectionTo, standingAmong, undoableAmong } from '../ledger/resolution.ts';
 import { givesMoneyBack, isSameBooking } from '../ledger/sale.ts';
 import { type AdviceType, typeOf } from '../ledger/summary.ts';
 import { byArrival } from '../store/sales.ts';
@@ -10,6 +10,7 @@ import type { Books } from './books.ts';
 import { lastHeardOn } from './find.ts';
 import { type History, historiesOf } from './history.ts';
 import { type Line, kindsOf, linesWithGrounds, subjectHistories } from './listing.ts';
+import type { RecordedFinding } from './recorded-findings.ts';
 import type { Action } from './resolve.ts';
 import type { Ground } from './verdict.ts';
 
@@ -35,6 +36,8 @@ export interface Story {
   lines: StoryLine[];
   /** Whether the host has, or may have, a reversal, a cancellation or a refund of the subject. */
   mayHaveMoneyBack: boolean;
+  /** Where the host's file has disagreed with any of these entries. */
+  findings: RecordedFinding[];
 }
 
 const ACTIONS = ['deliver', 'processed', 'not_processed', 'close', 'reopen'] as const;
@@ -50,16 +53,14 @@ export async function storyOf(books: Books, id: number): Promise<Story | undefin
     rows.map((row) => row.id),
   );
   const lines = (await linesWithGrounds(books, rows)).map(({ row, line, ground }) => {
-    const standing = standingAmong(line.audit);
-    // Undoing one try undoes its advice's others with no note on them. Format 1 kept nothing but the notes.
-    const undone = row.stopped === null ? 0 : Math.max(0, standing.length - resolutionsOf(row).length);
     return {
       ...line,
       kinds: kindsOf(row),
       ground,
       isOfSubject: subject.tries.some((other) => other.id === row.id) || isSameBooking(row, subject.entry),
       lastHeardOn: lastHeardOn(row),
-      standing: standing.slice(undone),
+      // Format 1 kept nothing but the notes.
+      standing: row.stopped === null ? standingAmong(line.audit) : undoableAmong(line.audit, row),
       actions: ACTIONS.filter(
         (action) => !(action === 'deliver' ? objectionToDelivery(row) : objectionTo({ action }, row)),
       ),
@@ -74,5 +75,5 @@ export async function storyOf(books: Books, id: number): Promise<Story | undefin
       .map(({ type }) => type as AdviceType),
   ];
   const mayHaveMoneyBack = types.some((type) => givesMoneyBack(type) && type !== typeOf(subject.entry));
-  return { line: lineOf(own), subject: lineOf(subject), lines, mayHaveMoneyBack };
+  return { line: lineOf(own), subject: lineOf(subject), lines, mayHaveMoneyBack, findings: subject.findings };
 }

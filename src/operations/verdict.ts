@@ -1,5 +1,5 @@
 import type { Settings } from '../config/schema.ts';
-import { mayBookFromBatch } from '../ledger/doubles.ts';
+import { type BatchEntry, mayBookFromBatch } from '../ledger/doubles.ts';
 import {
   APPROVALS,
   Listed,
@@ -25,7 +25,6 @@ import {
   undoneBy,
 } from '../ledger/sale.ts';
 import { type AdviceType, typeOf } from '../ledger/summary.ts';
-import type { BatchRow } from '../store/sales.ts';
 import type { EntryRow } from '../store/search.ts';
 import type { History } from './history.ts';
 
@@ -42,6 +41,7 @@ export const GROUNDS = {
   reversalLacking: 'booked_once',
   twice: 'booked_twice',
   moreThanTwice: 'booked_twice',
+  twiceInFile: 'booked_twice',
   reversed: 'reversed',
   reversedOtherAmount: 'reversed',
   reversedTwice: 'reversed',
@@ -55,6 +55,8 @@ export const GROUNDS = {
   closed: 'not_known',
   refused: 'not_known',
   differing: 'not_known',
+  missingInFile: 'not_known',
+  differsInFile: 'not_known',
   reversalUnanswered: 'not_known',
   reversalCameFirst: 'not_known',
   reversalAlone: 'not_known',
@@ -79,69 +81,99 @@ export function subjectOf({ entry, tries, sale }: History): EntryRow {
 
 /** `history` is that of the subject. Whatever fits none of the usual courses of a sale is not known. */
 export function groundOf(history: History, settings: Settings): Ground {
+  const near = history.sale.filter((other) => undoes(other) || haveOneTxId(history.entry, other));
+  if (near.length > MAX_OF_A_SALE) return 'differing';
+  const ground = groundOfAnswers(history, near, settings);
+  return (GROUNDS[ground] !== 'booked_twice' && groundOfFile(history, near)) || ground;
+}
+
+/** The host's file outweighs its answers, and a person who has resolved the entry since outweighs the file. */
+function groundOfFile({ entry, tries, findings }: History, near: EntryRow[]): Ground | undefined {
+  const own = [...tries, ...near.filter((other) => isSameBooking(entry, other))];
+  const foundOf = (rows: EntryRow[]): string[] =>
+    findings.flatMap(({ entry: id, finding, on }) => {
+      const row = rows.find((each) => each.id === id);
+      const isOverruled = finding !== 'doubled' && row && resolutionsOf(row).length > 0 && row.changedAt > on;
+      return row && !isOverruled ? finding : [];
+    });
+  if (foundOf(own).includes('doubled')) return undoes(entry) ? 'reversedTwice' : 'twiceInFile';
+  if (foundOf(own).includes('missing')) return 'missingInFile';
+  return foundOf([...own, ...near.filter(undoes)]).length > 0 ? 'differsInFile' : undefined;
+}
+
+function groundOfAnswers(history: History, near: EntryRow[], settings: Settings): Ground {
   const { entry, tries } = history;
   const type = typeOf(entry);
-  const near = history.sale.filter((other) => undoes(other) || haveOneTxId(entry, other));
-  if (near.length > MAX_OF_A_SALE) return 'differing';
-  const inBatch = (...types: AdviceType[]): BatchRow[] =>
-    [...history.batchRows, ...history.twinBatchRows].filter((row) => types.some((it) => it === row.type));
   if (!movesMoney(type)) {
-    if (!inBatch('sale').some(mayBook)) return 'movesNoMoney';
-    const isUndone = near.some(undoes) || inBatch('reversal', 'cancellation').length > 0;
-    return type === 'no_money' && !isUndone && inBatch('sale').some(isApprovedInBatch) ? 'batched' : 'differing';
+    const batched = inBatch(history, 'sale');
+    if (!batched.some(mayBook)) return 'movesNoMoney';
+    const isUndone = near.some(undoes) || inBatch(history, ...UNDOING).length > 0;
+    return type === 'no_money' && !isUndone && batched.some(isApprovedInBatch) ? 'batched' : 'differing';
   }
-  const fits = ({ fit }: { fit: number }): boolean => fit > Fit.none;
-  const batchedBack = inBatch('reversal', 'cancellation').filter(fits);
   if (undoes(entry)) {
-    const { sure, maybe } = bookingsOf([...tries, ...near.filter(undoes)], batchedBack, settings);
+    const batched = inBatch(history, ...UNDOING).filter(fits);
+    const { sure, maybe } = bookingsOf([...tries, ...near.filter(undoes)], batched, settings);
     return sure === 0 ? 'reversalAlone' : sure + maybe > 1 ? 'reversedTwice' : 'reversed';
   }
 
-  const twins = near.filter((other) => isSameBooking(entry, other));
-  const batched = inBatch(type ?? 'sale').filter(fits);
-  const isDoubtful = ({ fit }: { fit: number }): boolean => fit === Fit.perhaps;
-  const own = bookingsOf(
-    [...tries, ...twins],
-    batched.filter((row) => !isDoubtful(row)),
-    settings,
-  );
-  const whole = [entry, ...history.sale];
-  const undoing = near
-    .filter(undoes)
-    .map((row) => ({ ...row, fit: fitOf(row, entry, whole) }))
-    .filter(fits);
-  const back = bookingsOf(undoing, batchedBack, settings);
+  const course = courseOf(history, near, settings);
+  const { own, back } = course;
   const { sure, maybe } = own;
   if (booksMoney(entry) && sure + maybe > 1) return sure > 2 ? 'moreThanTwice' : sure > 1 ? 'twice' : 'maybeTwice';
+  if (isUnusual(history, course, settings)) return 'differing';
+  if (sure + maybe === 0 && own.isDeclined) return 'declined';
+  if (back.sure > 0) return groundOfReversal(own, back);
+  if (sure > 0) return groundOfBooked(entry, course, settings);
+  if (maybe > 0) return own.entries.some(isInFlight) ? 'inFlight' : own.isOnlyClosed ? 'closed' : 'unanswered';
+  return groundOfUnbooked(history, course, settings);
+}
 
-  // Such as the same sale with a tip. Only the host knows whether that takes the place of the first.
+/** The messages that book a sale, and those that take it back. */
+interface Course {
+  near: EntryRow[];
+  own: Bookings<EntryRow>;
+  back: Bookings<Undoing>;
+  /** Every try at taking it back, whatever came of it. */
+  attemptsBack: Fitted[];
+}
+
+type Fitted = { fit: number };
+type Undoing = EntryRow & Fitted;
+
+function courseOf(history: History, near: EntryRow[], settings: Settings): Course {
+  const { entry, tries, sale } = history;
+  const twins = near.filter((other) => isSameBooking(entry, other));
+  const batched = inBatch(history, typeOf(entry) ?? 'sale').filter((row) => fits(row) && !isDoubtful(row));
+  const undoing = near.filter(undoes).map((row) => ({ ...row, fit: fitOf(row, entry, [entry, ...sale]) }));
+  const back = bookingsOf(undoing.filter(fits), inBatch(history, ...UNDOING).filter(fits), settings);
+  const own = bookingsOf([...tries, ...twins], batched, settings);
+  return { near, own, back, attemptsBack: [...back.entries, ...back.batchRows] };
+}
+
+/** Whether only the host can say what its messages come to, as with the same sale again with a tip. */
+function isUnusual(history: History, { near, own, back, attemptsBack }: Course, settings: Settings): boolean {
+  const { entry, sale } = history;
+  const isWhollyUndone = back.entries.some(({ completionNumber }) => completionNumber === null);
   const hasAkin = near.some(
     (other) =>
-      typeOf(other) === type &&
-      !twins.includes(other) &&
+      typeOf(other) === typeOf(entry) &&
+      !own.entries.includes(other) &&
       booksMoney(other) &&
       (mayHaveReached(other) || other.listed & Listed.undelivered) &&
-      (fitOf(other, entry, whole) > Fit.none || undoing.some(({ completionNumber }) => completionNumber === null)),
+      (fitOf(other, entry, [entry, ...sale]) > Fit.none || isWhollyUndone),
   );
   const { batchRepeatsAdvices = settings.batchRepeatsAdvices } = settings.pois[entry.poi ?? ''] ?? {};
   const booksItself = (captures(entry) || entry.capture === 'true') && own.entries.some(mayHaveReached);
   const isBatchedToo = booksItself && !batchRepeatsAdvices && own.batchRows.some(mayBook);
-  const attemptsBack = [...undoing, ...batchedBack];
-  if (hasAkin || isBatchedToo || [...attemptsBack, ...batched.filter(mayBook)].some(isDoubtful)) return 'differing';
+  const isBatchedOtherwise =
+    own.sure > 0 && own.approved.length === 0 && !own.batchRows.filter(isApprovedInBatch).some(isWhole);
+  const mayBeAnothers = [...attemptsBack, ...inBatch(history, typeOf(entry) ?? 'sale').filter(mayBook)].some(
+    isDoubtful,
+  );
+  return hasAkin || isBatchedToo || isBatchedOtherwise || mayBeAnothers;
+}
 
-  if (sure + maybe === 0 && own.isDeclined) return 'declined';
-  if (sure > 0 && own.approved.length === 0 && !own.batchRows.filter(isApprovedInBatch).some(isWhole))
-    return 'differing';
-  if (back.sure > 0) return groundOfReversal(own, back);
-  if (sure === 0 && maybe > 0)
-    return own.entries.some(isInFlight) ? 'inFlight' : own.isOnlyClosed ? 'closed' : 'unanswered';
-  if (sure === 0) {
-    // QOSPAY also refuses a reference that it has already.
-    if (settings.protocol === 'qospay' && tries.some(({ state }) => state === 'refused')) return 'refused';
-    if (!booksMoney(entry)) return 'uncaptured';
-    if (attemptsBack.some(isWhole) || near.some((other) => typeOf(other) === 'failed')) return 'withdrawn';
-    return attemptsBack.length > 0 ? 'differing' : 'lacking';
-  }
+function groundOfBooked(entry: EntryRow, { own, back, attemptsBack }: Course, settings: Settings): Ground {
   if (back.maybe > 0) return 'reversalUnanswered';
   const isBatched = own.batchRows.some(isApprovedInBatch);
   if (!booksMoney(entry) && own.batchRows.length > 0 && !isBatched) return 'uncaptured';
@@ -152,10 +184,26 @@ export function groundOf(history: History, settings: Settings): Ground {
   return settings.protocol === 'qospay' && own.approved.every(({ code }) => code === null) ? 'accepted' : 'approved';
 }
 
-const isWhole = ({ fit }: { fit: number }): boolean => fit === Fit.whole;
+function groundOfUnbooked({ entry, tries }: History, { near, attemptsBack }: Course, settings: Settings): Ground {
+  // QOSPAY also refuses a reference that it has already.
+  if (settings.protocol === 'qospay' && tries.some(({ state }) => state === 'refused')) return 'refused';
+  if (!booksMoney(entry)) return 'uncaptured';
+  if (attemptsBack.some(isWhole) || near.some((other) => typeOf(other) === 'failed')) return 'withdrawn';
+  return attemptsBack.length > 0 ? 'differing' : 'lacking';
+}
 
-function groundOfReversal(own: Bookings<EntryRow>, back: Bookings<EntryRow & { fit: number }>): Ground {
-  const lastOn = (entries: EntryRow[], batchRows: BatchRow[]): number =>
+const UNDOING = ['reversal', 'cancellation'] as const;
+
+function inBatch({ batchRows, twinBatchRows }: History, ...types: AdviceType[]): BatchEntry[] {
+  return [...batchRows, ...twinBatchRows].filter((row) => types.some((type) => type === row.type));
+}
+
+const fits = ({ fit }: Fitted): boolean => fit > Fit.none;
+const isDoubtful = ({ fit }: Fitted): boolean => fit === Fit.perhaps;
+const isWhole = ({ fit }: Fitted): boolean => fit === Fit.whole;
+
+function groundOfReversal(own: Bookings<EntryRow>, back: Bookings<Undoing>): Ground {
+  const lastOn = (entries: EntryRow[], batchRows: BatchEntry[]): number =>
     Math.max(...entries.map(reachedOn), ...batchRows.map(({ seenOn }) => seenOn));
   const inBatch = back.batchRows.filter(isApprovedInBatch);
   // A host can approve the reversal of a sale that it lacks, and then book the sale.
@@ -167,7 +215,7 @@ function groundOfReversal(own: Bookings<EntryRow>, back: Bookings<EntryRow & { f
 
 interface Bookings<Row> {
   entries: Row[];
-  batchRows: BatchRow[];
+  batchRows: BatchEntry[];
   /** How often the host is known to have booked it, and how many more times it may have. */
   sure: number;
   maybe: number;
@@ -177,7 +225,7 @@ interface Bookings<Row> {
   isOnlyClosed: boolean;
 }
 
-function bookingsOf<Row extends EntryRow>(entries: Row[], batchRows: BatchRow[], settings: Settings): Bookings<Row> {
+function bookingsOf<Row extends EntryRow>(entries: Row[], batchRows: BatchEntry[], settings: Settings): Bookings<Row> {
   const codes = codesOf(settings);
   const isDeclined = (row: EntryRow): boolean =>
     hasResponse(row) && codes.declined.some((code) => code.toUpperCase() === row.code?.toUpperCase());
@@ -206,8 +254,8 @@ function bookingsOf<Row extends EntryRow>(entries: Row[], batchRows: BatchRow[],
   return { entries, batchRows, sure, maybe, approved, isDeclined: entries.some(isDeclined), isOnlyClosed };
 }
 
-const mayBook = ({ result }: BatchRow): boolean => mayBookFromBatch(result);
-const isApprovedInBatch = ({ result }: BatchRow): boolean => APPROVALS.includes(result);
+const mayBook = ({ result }: BatchEntry): boolean => mayBookFromBatch(result);
+const isApprovedInBatch = ({ result }: BatchEntry): boolean => APPROVALS.includes(result);
 
 function wasClosedUndelivered(row: EntryRow): boolean {
   const last = resolutionsOf(row).at(-1);

@@ -91,6 +91,7 @@ export class BatchTransfer {
     if (!mayHave || (request.wasCut && (await result).kind !== 'replied')) return undefined;
     if (fault !== undefined) store.countToday('batch_unreadable');
 
+    const seenOn = store.backend.dateMs();
     const resultOf = this.results.for(this.dataSets, this.matches.pages());
     for (const some of this.matches.pages()) {
       const entries = some.map((match) => ({
@@ -99,6 +100,7 @@ export class BatchTransfer {
         doubles: match.doubles,
         fit: match.fit,
         result: resultOf(match),
+        seenOn,
       }));
       await store.recordBatch(entries, []);
       for (const { entryId, doubles } of some) if (doubles) unchecked.push(entryId);

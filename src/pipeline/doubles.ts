@@ -1,8 +1,8 @@
-import { isUpToDate, mayBookFromBatch, notedCause, updateDouble } from '../ledger/doubles.ts';
+import { type BatchEntry, isUpToDate, mayBookFromBatch, notedCause, updateDouble } from '../ledger/doubles.ts';
 import { isApproved, mayBeApproved } from '../ledger/entry.ts';
 import { isSameBooking } from '../ledger/sale.ts';
 import { areOfTwoAdvices } from '../store/keyring.ts';
-import { type BatchRow, type Relatives, Sales, byArrival } from '../store/sales.ts';
+import { type Relatives, Sales, byArrival } from '../store/sales.ts';
 import type { EntryRow } from '../store/search.ts';
 import type { Store } from '../store/store.ts';
 
@@ -60,7 +60,7 @@ function twinsOf(row: EntryRow, { advice, sale }: Relatives): EntryRow[] {
 }
 
 /** Its words are stored in the entry's notes and compared with them, so other words would list closed doubles again. */
-function causeOfDouble(row: EntryRow, twins: EntryRow[], batchRows: BatchRow[]): string | undefined {
+function causeOfDouble(row: EntryRow, twins: EntryRow[], batchRows: BatchEntry[]): string | undefined {
   const first = isApproved(row) && twins.find((twin) => isApproved(twin) && byArrival(twin, row) < 0);
   const isInBatch = mayBeApproved(row) && batchRows.some(({ doubles, result }) => doubles && mayBookFromBatch(result));
   const causes = [

@@ -113,6 +113,11 @@ export abstract class Backend implements SqlReader {
   protected abstract read(batch: ReadBatch): Promise<ReadResult>;
   abstract usage(): Promise<Usage>;
 
+  /** The date that the store would give to what it wrote now. */
+  dateMs(): number {
+    return this.clock.wallMs();
+  }
+
   /** The store's own clock, which only moves forward. */
   nowMs(): number {
     return Math.floor(this.clockOffsetMs + this.clock.monotonicMs());

@@ -1,3 +1,4 @@
+import type { BatchEntry } from '../ledger/doubles.ts';
 import { isHostTxId, isSameSale, originalOf } from '../ledger/sale.ts';
 import { type Summary, canonicalTime, isSameAdvice } from '../ledger/summary.ts';
 import { soldOn } from './backend.ts';
@@ -32,15 +33,6 @@ export interface Relatives {
   sale: EntryRow[];
 }
 
-export interface BatchRow {
-  entryId: number;
-  seenOn: number;
-  type: string;
-  result: string;
-  doubles: boolean;
-  fit: number;
-}
-
 export class Sales {
   constructor(private readonly search: Search) {}
 
@@ -66,14 +58,14 @@ export class Sales {
   }
 
   /** What batches have said of each of these entries, oldest first. */
-  async batchRows(entries: readonly { id: number }[]): Promise<(row: { id: number }) => BatchRow[]> {
+  async batchRows(entries: readonly { id: number }[]): Promise<(row: { id: number }) => BatchEntry[]> {
     const { reader } = this.search;
-    const rows = await reader.select<BatchRow>(
+    const rows = await reader.select<BatchEntry>(
       `SELECT entry_id AS "entryId", seen_on AS "seenOn", type, result, doubles, fit FROM sale_events
        WHERE ${reader.dialect.isAmong('entry_id', '$1')} AND source = 'batch' ORDER BY seen_on`,
       [idsAsJson(entries.map(({ id }) => id))],
     );
-    const found = new Map<number, BatchRow[]>();
+    const found = new Map<number, BatchEntry[]>();
     for (const row of rows) if (!found.get(row.entryId)?.push(row)) found.set(row.entryId, [row]);
     return ({ id }) => found.get(id) ?? [];
   }

@@ -237,3 +237,38 @@ t.test('search as merchants speak, on PostgreSQL', needsPostgres, async (t) => {
   const database = await (await postgresFor(t)).database();
   await searches(t, database.flags, { clock: await database.manualClock() });
 });
+
+t.test("a sale's page says where an applied file disagrees, until that run is undone", async (t) => {
+  const { proxy, user } = await backOffice(t, {}, { host: await bookingHost(t) });
+  const sales = Array.from({ length: 5 }, () => transaction());
+  for (const sale of sales) await proxy.send(advice(sale)());
+  const rows = [...sales, sales[1]].map(({ ref }, place) => `T1,${ref},${place === 0 ? '47.50' : '42.50'},EUR\n`);
+  const columns = await user.upload(`poi,txRef,amount,currency\n${rows.join('')}`);
+  const findings = await user.post(columns.path, { poi: '#1', txRef: '#2', amount: '#3', currency: '#4' });
+  const apply = await user.get(findings.link('Record as reconciled…'));
+  t.match(apply.words, /The file disagrees with 2 sales/);
+  const applied = await user.post(apply.path, { ...apply.hidden, reason: 'the night file' });
+  const page = async (id) => (await user.get(`/advices/${id}`)).words;
+  t.match(await page(1), /not known how this sale was booked.*The file of run \d+ has it for 47.50.EUR.*Look at this/);
+  t.match(await page(2), /booked twice, going by the host's file.*more than once.*Look at this sale/);
+  t.match(await page(3), /sale was booked once\./);
+
+  const review = await user.get(applied.link('Undo this run…'));
+  t.match(review.words, /This takes back 2 findings/);
+  await user.post('/resolve/confirm', { ...review.hidden, reason: 'the wrong file' });
+  for (const id of [1, 2]) t.match(await page(id), /sale was booked once\./);
+  t.match((await user.get('/audit?runs=yes')).rows, [/Reconcile Undone/]);
+});
+
+t.test('a sale and its reversal in one batch are in order, however many commits the batch takes', async (t) => {
+  const { proxy } = await backOffice(t, {}, { host: await bookingHost(t) });
+  const [sale, other] = [1, 2].map(() => transaction({ function: 'CMPV', capture: false }));
+  for (const each of [sale, other]) await proxy.send(advice(each)());
+  const { store } = proxy.proxy.keeper.recorder;
+  const recordBatch = store.recordBatch.bind(store);
+  store.recordBatch = (...parts) => (proxy.clock.advance(10), recordBatch(...parts));
+  // The first entries are compared last.
+  await proxy.send(batch([sale, ...Array(1500).fill(other), reversalOf(sale)]));
+  await checked(proxy);
+  t.match(await operator(proxy).find({ txRef: sale.ref }), [{ verdict: 'reversed' }]);
+});

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { auditTrail, runById, verifyTrail } from '#src/operations/audit';
 import { resolveAll } from '#src/operations/resolve';
+import { linesOf } from '#src/operations/listing';
 import { worklist } from '#src/operations/worklist';
 import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { dropResponse } from '#src/simulator/server';
@@ -16,6 +17,40 @@ const resolve = (books, ids, resolution) => all(resolveAll(books, ids, { ...ALIC
 const TYPES = { reversalTypes: 'REV' };
 
 onBothStores(t, (t, office) => {
+  t.test("a file's disagreements change the verdict until a later file agrees, or their run is undone", async (t) => {
+    const { books, answered, unknown, compare, wholeTime, witnesses, clock } = await office(t);
+    const before = await witnesses(10);
+    for (const reference of ['lacks', 'other', 'twice']) await answered(reference);
+    await unknown('open');
+    const usual = [...before, ...(await witnesses(1))];
+    const period = wholeTime();
+    const apply = async (rows, only) => (await (await compare(rows, period)).apply(books, ALICE, only)).run;
+    const rows = async () => (await all(books.search.entries({}))).flat().filter(({ txRef }) => txRef[0] !== 'W');
+    const verdicts = async () => (await linesOf(books, await rows())).map(({ verdict }) => verdict).join(' ');
+    const undo = (run) => resolve(books, [], { action: 'reopen', run });
+    const [untouched, disagreeing] = [await verdicts(), 'not_known not_known booked_twice not_known'];
+    t.equal(untouched, 'booked_once booked_once booked_once not_known');
+
+    await apply(['other,47.50', 'twice,42.50', 'twice,42.50']);
+    t.equal(await verdicts(), untouched, 'a file that does not fit says nothing of any sale');
+    const first = await apply([...usual, 'other,47.50', 'twice,42.50', 'twice,42.50', 'open,47.50'], 'booked');
+    t.equal(await verdicts(), disagreeing);
+    t.match(await runById(books, first), { count: 0, findings: 4 });
+    t.same(await listed(books), ['unknown open'], 'the worklist is as it was');
+
+    const second = await apply([...usual, 'lacks,42.50', 'other,42.50', 'twice,42.50'], 'booked');
+    t.equal(await verdicts(), 'booked_once booked_once booked_twice not_known');
+    await undo(second);
+    t.equal(await verdicts(), disagreeing);
+    clock.advance(1000);
+    await resolve(books, [(await rows()).at(-1).id], { action: 'processed', code: 'APPR', retentionMs: DAY });
+    t.match(await verdicts(), / booked_once$/, 'a person has looked since');
+    await undo(first);
+    t.equal(await verdicts(), 'booked_once booked_once booked_once booked_once');
+    t.match(await runById(books, first), { findings: 0 });
+    t.same((await verifyTrail(books)).faults, []);
+  });
+
   t.test('U6 each finding; a preview changes nothing, and applying resolves only booked and absent', async (t) => {
     const { books, answered, unknown, compare, wholeTime, code, host, clock, witnesses } = await office(t);
     await answered('lost', { from: new Terminal('77', clock.wallMs) });

@@ -7,6 +7,7 @@ import {
   auditTrail,
   describeRun,
   describeUndoing,
+  canBeUndone,
   runById,
   verifyTrail,
 } from '../../operations/audit.ts';
@@ -114,9 +115,10 @@ async function carryOut(
 
 async function standingIn(books: Books, id: number): Promise<number[]> {
   const run = await runById(books, id);
-  const { count, standing } = run;
+  const { count, standing, findings } = run;
   console.error(printable(describeRun(run)));
-  if (standing.length === 0) throw new Error(`run ${id} has no resolution left to undo`);
+  if (!canBeUndone(run)) throw new Error(`run ${id} has no resolution left to undo`);
+  if (findings > 0) console.error(`To be taken back: ${counted(findings, 'finding')} of its file.`);
   if (standing.length < count)
     console.error(`Of its ${count} resolutions, ${count - standing.length} have been undone, overruled or swept away.`);
   return standing;

@@ -153,7 +153,7 @@ function linkedFault(fault: string): Child {
 }
 
 function About({ entry, details }: AuditLine): JSX.Element {
-  const { txRef, poi, amount, currency, rspn, run } = details;
+  const { txRef, poi, amount, currency, rspn, finding, run } = details;
   const parts =
     entry === null
       ? Object.entries(details).map(
@@ -166,6 +166,7 @@ function About({ entry, details }: AuditLine): JSX.Element {
           poi && text(String(poi)),
           amount && amountText(String(amount), String(currency ?? '')),
           rspn && text(String(rspn)),
+          finding && text(String(finding)),
         ];
   return (
     <>

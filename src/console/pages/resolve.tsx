@@ -4,7 +4,7 @@ import type { Child } from 'hono/jsx';
 import pLimit from 'p-limit';
 import { TECH } from '../../ledger/entry.ts';
 import { keptOf } from '../../ledger/kept.ts';
-import { type AuditLine, type PastRun, runById, undoableRecords } from '../../operations/audit.ts';
+import { type AuditLine, type PastRun, canBeUndone, runById, undoableRecords } from '../../operations/audit.ts';
 import type { Books } from '../../operations/books.ts';
 import { makeChange, planChange } from '../../operations/change.ts';
 import { idOf } from '../../operations/id-list.ts';
@@ -29,7 +29,16 @@ import { PAGE_ROWS, Table } from '../components/table.tsx';
 import { Time, adviceColumns, moneyText, referenceOf, text, withNote } from '../components/values.tsx';
 import { type Env, type PageContext, Refusal, href, linkBack, localPath } from '../context.ts';
 import { MAX_IDS, type Typed, justificationIn, typedIn } from '../form.ts';
-import { ACTION_LABELS, countedEntries, describeNote, grouped, inOwnWords, nameOfCode, wordsOf } from '../wording.ts';
+import {
+  ACTION_LABELS,
+  counted,
+  countedEntries,
+  describeNote,
+  grouped,
+  inOwnWords,
+  nameOfCode,
+  wordsOf,
+} from '../wording.ts';
 import { worklistFilter } from './worklist.tsx';
 
 const MAX_DETAILS = 5;
@@ -58,7 +67,7 @@ resolve.on(['GET', 'POST'], '/', (c) =>
 resolve.post('/confirm', (c) =>
   c.var.books.use(async (books) => {
     const selection = await selectionOf(c, books);
-    const { action, ids, back, typed } = selection;
+    const { action, ids, run, back, typed } = selection;
     const [justification, reasonError] = justificationIn(c, typed);
     if (reasonError) {
       c.status(400);
@@ -74,6 +83,7 @@ resolve.post('/confirm', (c) =>
       const results: Result[] = [];
       for await (const result of makeChange(books, ids, change, justification)) results.push(result);
       const notice = await noticeOf(books, change, results);
+      if (run?.findings && ids.length === 0) notice.title = `Run ${run.line.id} has been undone`;
       c.var.session.notice = { ...notice, details: [...describeMasking(justification), ...notice.details] };
       return c.redirect(back, 303);
     });
@@ -89,8 +99,7 @@ async function selectionOf(c: PageContext, books: Books): Promise<Selection> {
   const runId = typed.action === 'reopen' ? runIdOf(typed.run) : undefined;
   if (runId !== undefined) {
     const run = await runById(books, runId);
-    if (run.standing.length === 0)
-      throw refuse('Nothing to undo', `Run ${run.line.id} has no resolution left to undo.`);
+    if (!canBeUndone(run)) throw refuse('Nothing to undo', `Run ${run.line.id} has no resolution left to undo.`);
     return { action: 'reopen', ids: run.standing, run, back, typed };
   }
   const ids = new Set(typed.id?.split(',').map(idOf));
@@ -162,6 +171,7 @@ async function review(
   );
   const warnings = limited(plan.warnings).map(said);
   const what = countedEntries(plan.count);
+  const isAny = plan.count > 0 || Boolean(run?.findings);
   const { title, meaning } = {
     deliver: { title: `Deliver ${what}`, meaning: said(plan.effect) },
     processed: {
@@ -178,7 +188,9 @@ async function review(
         'You say that the books have been put right. Each leaves the worklist, and is neither booked nor taken back.',
     },
     reopen: {
-      title: run ? `Undo run ${run.line.id}, for ${what}` : `Undo the last resolution of ${what}`,
+      title: run
+        ? `Undo run ${run.line.id}${plan.count > 0 ? `, for ${what}` : ''}`
+        : `Undo the last resolution of ${what}`,
       meaning: `Each goes back on the worklist as it was, so its money is open again. Nothing is taken back from ${words.host}.`,
     },
   }[action];
@@ -203,11 +215,7 @@ async function review(
 
   return c.render(
     <div class="stack narrow">
-      <Heading
-        title={plan.count > 0 ? title : 'Nothing to do'}
-        about={plan.count > 0 && meaning}
-        back={linkBack(back)}
-      />
+      <Heading title={isAny ? title : 'Nothing to do'} about={plan.count > 0 && meaning} back={linkBack(back)} />
       {run && (
         <Callout
           tone="info"
@@ -216,6 +224,12 @@ async function review(
           <p>
             {text(run.line.by ?? run.line.user)} made it on <Time at={run.line.time} />: {text(run.line.reason)}
           </p>
+          {run.findings > 0 && (
+            <p>
+              This takes back {counted(run.findings, 'finding')} of its file, so each {words.sale}'s page will read as
+              it did before. That moves no money.
+            </p>
+          )}
           {run.count > ids.length && (
             <p>
               Of its {grouped(run.count)} resolutions, {grouped(run.count - ids.length)} no longer stand.
@@ -268,28 +282,30 @@ async function review(
             />
           )}
           <CostOfMistake title={risk} action={action} money={plan} />
-          <Confirm
-            action="/resolve/confirm"
-            values={{ action, back, ...chosen }}
-            reason={reason}
-            label={title}
-            back={back}
-          >
-            {action === 'processed' && (
-              <Field
-                name="rspn"
-                label={`What ${words.host} answered`}
-                value={typed.rspn}
-                hint={
-                  responseCodes(books.settings).includes(TECH)
-                    ? 'After a technical fault it stays on the worklist, as undelivered.'
-                    : undefined
-                }
-                options={responseCodes(books.settings).map((code) => [code, nameOfCode(code)])}
-              />
-            )}
-          </Confirm>
         </>
+      )}
+      {isAny && (
+        <Confirm
+          action="/resolve/confirm"
+          values={{ action, back, ...chosen }}
+          reason={reason}
+          label={title}
+          back={back}
+        >
+          {action === 'processed' && (
+            <Field
+              name="rspn"
+              label={`What ${words.host} answered`}
+              value={typed.rspn}
+              hint={
+                responseCodes(books.settings).includes(TECH)
+                  ? 'After a technical fault it stays on the worklist, as undelivered.'
+                  : undefined
+              }
+              options={responseCodes(books.settings).map((code) => [code, nameOfCode(code)])}
+            />
+          )}
+        </Confirm>
       )}
     </div>,
     { title: ACTION_LABELS[action] },

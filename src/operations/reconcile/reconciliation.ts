@@ -10,11 +10,18 @@ import { type History, historiesOf, stateOf, versionOf } from '../history.ts';
 import { InputError, type Justification, checkJustification } from '../input.ts';
 import { keptFieldsOf, toDeliverAfter } from '../kept.ts';
 import { inBatchOf } from '../listing.ts';
+import {
+  DISAGREEMENTS,
+  type RecordedFinding,
+  latestOf,
+  recordFindings,
+  recordedFindings,
+} from '../recorded-findings.ts';
 import { amendAdvices, resolutionOf, resolveIn } from '../resolve.ts';
 import { type Money, moneyOf, totalsFor } from '../totals.ts';
 import { EVERY_KIND } from '../worklist.ts';
 import type { FileFacts } from './booking-file.ts';
-import { type Terms, bookedAmount } from './compare.ts';
+import { Presence, type Terms, bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
 import type { Layout } from './layout.ts';
 import type { RowTable } from './row-table.ts';
@@ -48,6 +55,8 @@ export type Only = 'booked' | undefined;
 /** The ids of the entries that were resolved as processed, and as not processed, and of those that changed meanwhile. */
 export interface Applied extends Record<'booked' | 'absent' | 'changed', number[]> {
   run: number;
+  /** How many findings it has put on record, or put an end to. */
+  recorded: number;
 }
 
 /** What applying does to the worklist. An absent advice stays on it, since the host still lacks it. */
@@ -161,9 +170,16 @@ export class Reconciliation {
       for (const id of done) resolved.add(id);
       await listDoubles(books.store, done);
     }
+    const recorded = await this.toRecord(books);
+    await recordFindings(
+      books,
+      recorded.map((finding) => ({ ...finding, run: run.id ?? 0 })),
+      justification,
+    );
     if (this.summary.misfit === null) await books.backend.recordSuccess('reconciliation');
     return {
       run: run.id ?? 0,
+      recorded: recorded.length,
       booked: ids.filter((id) => resolved.has(id) && !absent.has(id)),
       absent: ids.filter((id) => resolved.has(id) && absent.has(id)),
       changed: ids.filter((id) => !resolved.has(id)),
@@ -188,6 +204,23 @@ export class Reconciliation {
 
   close(): void {
     this.sheet.close();
+  }
+
+  /** Where the file disagrees with a sale, and where it has one that an earlier file disagreed with. */
+  private async toRecord(books: Books): Promise<Omit<RecordedFinding, 'on' | 'run'>[]> {
+    if (this.summary.misfit !== null) return [];
+    const records: Omit<RecordedFinding, 'on' | 'run'>[] = [];
+    for (const finding of DISAGREEMENTS)
+      for await (const { id, txRef, fileAmount, fileCurrency } of this.findings(books, { finding }))
+        if (id !== null) records.push({ entry: id, finding, txRef, fileAmount, fileCurrency });
+    const doubted = new Set([...records.map(({ entry }) => entry), ...this.idsOf('ambiguous')]);
+    const earlier = [...latestOf(await recordedFindings(books.backend)).values()];
+    const presence = this.sheet.presenceOf(earlier.map(({ entry }) => ({ id: entry })));
+    earlier.forEach(({ entry, finding, txRef }, place) => {
+      if (finding !== 'doubled' && presence[place] === Presence.proven && !doubted.has(entry))
+        records.push({ entry, finding: 'agreed', txRef });
+    });
+    return records;
   }
 
   private idsOf(finding: FindingKind): number[] {

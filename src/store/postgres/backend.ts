@@ -135,6 +135,10 @@ export class PostgresBackend extends Backend {
     return id;
   }
 
+  override dateMs(): number {
+    return Math.round(this.nowMs());
+  }
+
   async commit(batch: Batch): Promise<BatchResult> {
     const { lease } = this;
     const { changes, trail } = batch;

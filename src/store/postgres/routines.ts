@@ -242,11 +242,11 @@ const commitOf = (format: number): string => `
 
     IF batch_entries IS NOT NULL THEN
       INSERT INTO sale_events AS known
-      SELECT "entryId", 'batch', type, result, bool_or(doubles), max(fit), moment
-      FROM jsonb_to_recordset(batch_entries) AS b ("entryId" bigint, type text, result text, doubles boolean, fit integer)
+      SELECT "entryId", 'batch', type, result, bool_or(doubles), max(fit), max("seenOn")
+      FROM jsonb_to_recordset(batch_entries) AS b ("entryId" bigint, type text, result text, doubles boolean, fit integer, "seenOn" bigint)
       WHERE (SELECT true FROM entries WHERE id = "entryId") GROUP BY 1, 3, 4 ORDER BY 1, 3, 4
       ON CONFLICT (entry_id, source, type, result)
-      DO UPDATE SET seen_on = moment, doubles = known.doubles OR excluded.doubles, fit = greatest(known.fit, excluded.fit);
+      DO UPDATE SET seen_on = excluded.seen_on, doubles = known.doubles OR excluded.doubles, fit = greatest(known.fit, excluded.fit);
     END IF;
 
     IF batch_terminals IS NOT NULL THEN

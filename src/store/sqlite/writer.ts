@@ -128,8 +128,8 @@ export class Writer {
         this.writeMarks('request', marks.request, room.requestMarks);
       for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: stamp.nowMs });
       for (const [name, count] of dailyCounts) this.sql.countToday.run(stamp.wallMs, name, count);
-      for (const { entryId, type, result, doubles, fit } of batchEntries)
-        this.sql.batchEntry.run(type, result, Number(doubles), fit, stamp.wallMs, entryId);
+      for (const { entryId, type, result, doubles, fit, seenOn } of batchEntries)
+        this.sql.batchEntry.run(type, result, Number(doubles), fit, seenOn, entryId);
       for (const { poi, beganAt } of batchTerminals) this.sql.lastBatch.run(poi, beganAt);
       for (const { source, name, seenAt } of saleMarksToWrite(saleMarks, room.requestMarks)) {
         if (seenAt === null) this.sql.saleUnmark.run(source, name);

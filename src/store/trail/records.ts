@@ -8,7 +8,7 @@ export interface TrailFilter extends Period {
   id?: number | undefined;
   entries?: readonly number[] | undefined;
   run?: number | undefined;
-  actions?: readonly ('reconcile' | 'bulk_resolution' | 'reopen')[] | undefined;
+  actions?: readonly ('reconcile' | 'bulk_resolution' | 'reopen' | 'finding')[] | undefined;
   afterId?: number;
   beforeId?: number;
 }
@@ -32,6 +32,15 @@ export function newestRecordPages(reader: SqlReader, filter: TrailFilter): Async
   return pagesOf<TrailRecord>(reader, (last) => [
     `${RECORDS} ${whereOf(last ? { ...filter, beforeId: last.id } : filter)} ORDER BY id DESC`,
   ]);
+}
+
+/** A record that was tampered with must still be listed. */
+export function detailsOf(text: string): Record<string, string | number | null> {
+  try {
+    return { ...(JSON.parse(text) as object) };
+  } catch {
+    return { text };
+  }
 }
 
 function whereOf({ sinceMs, untilMs, id, entries, run, actions, afterId, beforeId }: TrailFilter): string {

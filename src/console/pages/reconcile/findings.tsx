@@ -1,9 +1,10 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { type PastRun, runById } from '../../../operations/audit.ts';
+import { type PastRun, canBeUndone, runById } from '../../../operations/audit.ts';
 import { describeToDeliver } from '../../../operations/kept.ts';
 import { FINDINGS, FINDING_KINDS, type Finding, type FindingKind } from '../../../operations/reconcile/findings.ts';
 import { layoutSettings } from '../../../operations/reconcile/layout.ts';
 import type { Only } from '../../../operations/reconcile/reconciliation.ts';
+import { DISAGREEMENTS } from '../../../operations/recorded-findings.ts';
 import { worklistCounts } from '../../../operations/worklist.ts';
 import { Confirm, CostOfMistake, type Reason } from '../../components/forms.tsx';
 import { Badge, ButtonLink, Callout, Card, Empty, Tile, type Tone } from '../../components/surfaces.tsx';
@@ -81,7 +82,7 @@ export async function showFindings(c: PageContext, comparison: ComparedFile): Pr
             {applicable > 0 ? `Apply to ${countedEntries(applicable)}…` : 'Record as reconciled…'}
           </a>
         )}
-        {mayChange && run && run.standing.length > 0 && (
+        {mayChange && run && canBeUndone(run) && (
           <ButtonLink href={href('/resolve', { action: 'reopen', run: run.line.id, back: here })}>
             Undo this run…
           </ButtonLink>
@@ -160,7 +161,7 @@ export async function showFindings(c: PageContext, comparison: ComparedFile): Pr
 function stateOf(run: PastRun | undefined): string {
   if (!run) return 'Nothing has been changed.';
   const { line, count, standing } = run;
-  if (count > 0 && standing.length === 0)
+  if (count > 0 && !canBeUndone(run))
     return `Run ${line.id} has been undone, so nothing of it stands. To apply the file, compare it again.`;
   const undone = standing.length < count ? `, of which ${grouped(count - standing.length)} no longer stand` : '';
   return `These findings were applied as run ${line.id}, with ${counted(count, 'resolution')}${undone}.`;
@@ -184,7 +185,8 @@ export async function showApply(
   const here = comparison.path;
   const kinds = only ? [only] : (['booked', 'absent'] as const);
   const count = countOf(comparison, kinds);
-  const others = countOf(comparison) - countOf(comparison, ['booked', 'absent']);
+  const recorded = comparison.result.summary.misfit === null ? countOf(comparison, DISAGREEMENTS) : 0;
+  const others = countOf(comparison) - countOf(comparison, ['booked', 'absent']) - recorded;
   const label = count > 0 ? `Apply to ${countedEntries(count)}` : 'Record as reconciled';
   const values = { comparison: comparison.id, only };
   const fates = [
@@ -220,6 +222,14 @@ export async function showApply(
             <CostOfMistake {...RESOLUTIONS[kind]} money={findings[kind]} />
           </Card>
         ))}
+      {recorded > 0 && (
+        <Callout tone="warn" title={`The file disagrees with ${counted(recorded, words.sale)}`}>
+          <p>
+            Each one's page will say so. None is put on the worklist, and no money moves, so settle them from{' '}
+            <a href={`${here}/findings.csv`}>the findings</a>.
+          </p>
+        </Callout>
+      )}
       {others > 0 && (
         <Callout tone="warn" title={`${counted(others, 'other finding')} will not be kept`}>
           <p>

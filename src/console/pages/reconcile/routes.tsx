@@ -96,7 +96,6 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
     upload.choices = readPeriod(c, await typedIn(c), 'proof').settled;
     upload.trouble = undefined;
     try {
-      await previewOf(upload);
       if (upload.choices.preview ?? upload.choices.digits) return c.redirect(`${path}/columns`, 303);
       const { options, mistakes } = readChoices(c, upload.choices);
       if (!options) upload.trouble = { mistakes };
@@ -158,7 +157,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
         return { ...done, outlook };
       }).catch((error: unknown) => refuse(mistakeIn(error)));
       if (!applied) return c.redirect(here, 303);
-      const { booked, absent, changed, run, outlook } = applied;
+      const { booked, absent, changed, run, recorded, outlook } = applied;
       const left = Math.min(booked.length, outlook.leaves.count);
       const stay = booked.length + absent.length - left;
       c.var.session.notice = {
@@ -170,7 +169,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
           ...describeMasking(justification),
         ],
         ids: [...booked, ...absent],
-        undo: booked.length + absent.length > 0 ? { run } : undefined,
+        undo: booked.length + absent.length + recorded > 0 ? { run } : undefined,
       };
       return c.redirect(here, 303);
     }),

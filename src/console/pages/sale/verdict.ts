@@ -29,6 +29,7 @@ export function verdictOn(story: Story, settings: Settings): Told {
     reversalLacking: `${it} was booked once, and the attempt to reverse it has not gone through`,
     twice: `${it} was booked twice`,
     moreThanTwice: `${it} was booked more than twice`,
+    twiceInFile: `${it} was booked twice, going by ${host}'s file`,
     reversed: `${it} was reversed`,
     reversedOtherAmount: `${it} was reversed, but for another amount than its own`,
     reversedTwice: `${it} was reversed, and perhaps more than once`,
@@ -42,6 +43,8 @@ export function verdictOn(story: Story, settings: Settings): Told {
     closed: `it is not known whether ${it} was booked by hand or written off`,
     refused: `it is not known whether ${host} has ${it}, since it refused this request for it`,
     differing: `it is not known how ${it} was booked, since there are several messages that bear on it`,
+    missingInFile: `it is not known whether ${it} was booked, since ${host}'s file lacks it`,
+    differsInFile: `it is not known how ${it} was booked, since ${host}'s file has it otherwise`,
     reversalUnanswered: `${it} was booked, and it is not known whether it was then reversed`,
     reversalCameFirst: `it is not known whether ${it} stands, since its reversal reached ${host} first`,
     reversalAlone: `it is not known whether ${it} stands, since the proxy saw only the attempt to take it back`,
@@ -71,7 +74,7 @@ export function isPutRight({ lines, subject }: Story): boolean {
   return own.every(({ kinds }) => kinds.length === 0) && closures.some(({ at }) => Date.parse(at) >= lastOn);
 }
 
-function reasonsFor({ lines, subject }: Story, words: Words): string[] {
+function reasonsFor({ lines, subject, findings }: Story, words: Words): string[] {
   const { host } = words;
   const { forwarded, wouldStop } = subject;
   const batch = lines.find((line) => line.isOfSubject && line.inBatch)?.inBatch;
@@ -86,6 +89,12 @@ function reasonsFor({ lines, subject }: Story, words: Words): string[] {
       return capitalised(`${lines.length > 1 ? `entry ${line.id} (${what}): ` : ''}${fateOf(line, words)}.`);
     }),
     batch && `A batch has it too, as ${batch.type.replace('_', ' ')}, and ${host} ${answer}.`,
+    ...findings.map(({ entry, run, finding, fileAmount, fileCurrency }) => {
+      const what = lines.length > 1 ? `entry ${entry}` : 'it';
+      const row = `has ${what} for ${amountText(fileAmount ?? null, fileCurrency ?? null)}`;
+      const said = finding === 'missing' ? `lacks ${what}` : finding === 'doubled' ? `${row} more than once` : row;
+      return `The file of run ${run} ${said}.`;
+    }),
     wouldStop &&
       `The proxy was in observe mode, and let ${counted(wouldStop, 'further copy', 'further copies')} through.`,
     forwarded === null && 'An older release recorded it, which did not count the copies that it forwarded.',
