@@ -8,7 +8,6 @@ import { type TrailFilter, detailsOf, newestRecordPages, recordPages } from '../
 import type { Books } from './books.ts';
 import type { Listing } from './formats.ts';
 import { InputError } from './input.ts';
-import { recordedFindings } from './recorded-findings.ts';
 
 /** A record of the audit trail. The field names are a promise to users. */
 export interface AuditLine {
@@ -97,25 +96,29 @@ export interface PastRun {
   /** How many entries it resolved, and those of them that still have its resolution. */
   count: number;
   standing: number[];
-  /** How many findings of its file still bear on their sales. */
+  /** How many findings of its file are on record, and whether they have been taken back. */
   findings: number;
+  hasUndoneFindings: boolean;
 }
 
 export async function runById({ backend, search }: Books, run: number): Promise<PastRun> {
   let line: AuditLine | undefined;
   let count = 0;
+  const recorded = { finding: 0, finding_undone: 0 };
   const standing: number[] = [];
   for await (const records of recordPages(backend, { run })) {
     if (records[0]?.id === run) line = auditLineOf(records[0]);
     const ids = records.flatMap(({ entryId, action }) =>
-      action === 'reopen' || action === 'finding' ? [] : (entryId ?? []),
+      action === 'reopen' || action.startsWith('finding') ? [] : (entryId ?? []),
     );
     count += ids.length;
+    for (const { action } of records) if (action === 'finding' || action === 'finding_undone') recorded[action] += 1;
     for (const row of await search.byIds(ids))
       if (resolutionsOf(row).some((past) => past.run === run)) standing.push(row.id);
   }
   if (!line) throw new InputError(`the audit trail has no run ${run}`, 'run');
-  return { line, count, standing, findings: (await recordedFindings(backend, { run })).length };
+  const findings = Math.max(0, recorded.finding - recorded.finding_undone);
+  return { line, count, standing, findings, hasUndoneFindings: recorded.finding_undone > 0 };
 }
 
 export function canBeUndone({ standing, findings }: PastRun): boolean {
@@ -126,7 +129,10 @@ export function canBeUndone({ standing, findings }: PastRun): boolean {
 export async function undoneAmong(books: Books, runs: number[]): Promise<Set<number>> {
   const undone = new Set<number>();
   if (runs.length === 0) return undone;
-  for await (const { details } of auditTrail(books, { actions: ['reopen', 'finding'], afterId: Math.min(...runs) }))
+  for await (const { details } of auditTrail(books, {
+    actions: ['reopen', 'finding_undone'],
+    afterId: Math.min(...runs),
+  }))
     if (runs.includes(Number(details.run))) undone.add(Number(details.run));
   for (const run of undone) if (canBeUndone(await runById(books, run))) undone.delete(run);
   return undone;

@@ -7,6 +7,7 @@ import type { Books } from './books.ts';
 import type { Listing } from './formats.ts';
 import { type History, historiesOf } from './history.ts';
 import { type KeptFields, describeKept, keptFieldsOf } from './kept.ts';
+import type { RecordedFinding } from './recorded-findings.ts';
 import { GROUNDS, type Ground, type Verdict, groundOf, subjectOf } from './verdict.ts';
 
 /** An advice as operators and their programs see it. The field names are a promise to users. */
@@ -25,6 +26,8 @@ export interface Line extends Pick<Summary, Shown>, KeptFields {
   arrivedAt: string;
   changedAt: string;
   inBatch: InBatch | null;
+  /** Where an applied file of the host has disagreed with it. */
+  inFile: Pick<RecordedFinding, 'run' | 'finding' | 'fileAmount' | 'fileCurrency'> | null;
   /** The other advices of its sale (M2). */
   sale: SaleLine[];
   /** What became of the whole sale. */
@@ -83,6 +86,12 @@ export function inBatchOf(batchRows: BatchEntry[]): InBatch | null {
   return row ? { at: isoTime(row.seenOn), type: row.type, result: row.result } : null;
 }
 
+function inFileOf(found: RecordedFinding | undefined): Line['inFile'] {
+  if (!found) return null;
+  const { run, finding, fileAmount, fileCurrency } = found;
+  return { run, finding, fileAmount, fileCurrency };
+}
+
 /** One line for each row, in their order. */
 export async function linesOf(books: Books, rows: EntryRow[]): Promise<Line[]> {
   return (await linesWithGrounds(books, rows)).map(({ line }) => line);
@@ -97,7 +106,7 @@ export async function linesWithGrounds(
   const histories = await historiesOf(books.search, rows);
   const subjectHistory = await subjectHistories(books, histories);
   return histories.map((history) => {
-    const { entry: row, tries, sale, batchRows, ownNotes } = history;
+    const { entry: row, tries, sale, batchRows, ownNotes, findings } = history;
     const { id, poi, initiator, xchgId, txRef, txTime, amount, currency, merchant, authCode, hostTxId } = row;
     const total = (countOf: (entry: EntryRow) => number | null): number | null =>
       tries.some(({ stopped }) => stopped === null) ? null : tries.reduce((sum, it) => sum + (countOf(it) ?? 0), 0);
@@ -128,6 +137,7 @@ export async function linesWithGrounds(
       arrivedAt: isoTime(row.arrivedAt),
       changedAt: isoTime(row.changedAt),
       inBatch: inBatchOf(batchRows),
+      inFile: inFileOf(findings.find(({ entry }) => entry === id)),
       ...keptFields(row),
       sale: sale.map(briefly),
       verdict: GROUNDS[ground],
@@ -165,11 +175,13 @@ export const ADVICE_LISTING: Listing<Line> = {
       ...line,
       audit: line.audit.map(describeNote).join(' | '),
       inBatch: line.inBatch && describeBatch(line.inBatch),
+      inFile: null,
       sale: line.sale.map(describeOther).join(' | '),
     };
     return columns.map((column) => cells[column]);
   },
-  notesOf: (line) => [describeKept(line) ?? [], restOfSale(line), line.audit.map(describeNote)].flat(),
+  notesOf: (line) =>
+    [describeKept(line) ?? [], restOfSale(line), describeFinding(line), line.audit.map(describeNote)].flat(),
   whenEmpty: 'Nothing was found.',
 };
 
@@ -177,6 +189,12 @@ export const ADVICE_LISTING: Listing<Line> = {
 export function restOfSale({ sale, inBatch }: Line): string[] {
   const others = sale.map((other) => `same sale: ${describeOther(other)}`);
   return inBatch ? [...others, `in a batch: ${describeBatch(inBatch)}`] : others;
+}
+
+function describeFinding({ inFile }: Line): string[] {
+  if (!inFile) return [];
+  const { run, finding, fileAmount, fileCurrency } = inFile;
+  return [[`in the file of run ${run}:`, finding, fileAmount, fileCurrency].filter(Boolean).join(' ')];
 }
 
 function describeOther({ id, type, amount, currency, outcome, rspn }: SaleLine): string {

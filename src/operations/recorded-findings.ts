@@ -9,15 +9,20 @@ import type { Justification } from './input.ts';
 /** The findings that resolve nothing, and yet change what is known of a sale. */
 export const DISAGREEMENTS = ['doubled', 'differs', 'missing'] as const;
 
-export interface RecordedFinding {
+type Text = string | null;
+
+/** A record outlives its entry, so it names the advice. */
+export interface FileFinding extends Record<'poi' | 'txRef' | 'amount' | 'currency', Text> {
   entry: number;
-  on: number;
+  /** `agreed` puts an end to an earlier file's finding. */
+  finding: (typeof DISAGREEMENTS)[number] | 'agreed';
+  fileAmount: Text;
+  fileCurrency: Text;
+}
+
+export interface RecordedFinding extends FileFinding {
   run: number;
-  /** `agreed` says that a later file has put an end to the finding, and `undone` that its run was undone. */
-  finding: (typeof DISAGREEMENTS)[number] | 'agreed' | 'undone';
-  txRef: string | null;
-  fileAmount?: string | null;
-  fileCurrency?: string | null;
+  on: number;
 }
 
 const RECORDED_AT_ONCE = 1000;
@@ -28,12 +33,12 @@ export async function recordedFindings(
   filter: Pick<TrailFilter, 'entries' | 'run'> = {},
 ): Promise<RecordedFinding[]> {
   const found = new Map<string, RecordedFinding>();
-  for await (const records of recordPages(reader, { ...filter, actions: ['finding'] })) {
-    for (const { entryId, on, details } of records) {
+  for await (const records of recordPages(reader, { ...filter, actions: ['finding', 'finding_undone'] })) {
+    for (const { action, entryId, on, details } of records) {
       const record = { ...detailsOf(details), entry: entryId, on } as RecordedFinding;
       const name = `${record.run} ${entryId}`;
-      if (record.finding === 'undone') found.delete(name);
-      else found.set(name, record);
+      if (action === 'finding') found.set(name, record);
+      else found.delete(name);
     }
   }
   return [...found.values()];
@@ -52,22 +57,21 @@ export function latestOf(findings: RecordedFinding[]): Map<number, RecordedFindi
 
 export async function recordFindings(
   { trail }: Books,
-  findings: Omit<RecordedFinding, 'on'>[],
-  { actor, reason }: Justification,
+  findings: FileFinding[],
+  { actor, reason, run }: Justification & { run: number },
+  action: 'finding' | 'finding_undone' = 'finding',
 ): Promise<void> {
-  const events = findings.map(({ entry, ...details }): TrailEvent => ({
-    ...actor,
-    action: 'finding',
-    reason: reason.trim(),
-    entryId: entry,
-    details,
-  }));
+  const events = findings.map(
+    ({ entry, finding, poi, txRef, amount, currency, fileAmount, fileCurrency }): TrailEvent => {
+      const details = { finding, poi, txRef, amount, currency, fileAmount, fileCurrency, run };
+      return { ...actor, action, reason: reason.trim(), entryId: entry, details };
+    },
+  );
   for (let start = 0; start < events.length; start += RECORDED_AT_ONCE)
     await trail.update(() => events.slice(start, start + RECORDED_AT_ONCE));
 }
 
 export async function undoFindings(books: Books, run: number, justification: Justification): Promise<void> {
   const standing = await recordedFindings(books.backend, { run });
-  const undone = standing.map(({ entry, txRef }) => ({ entry, finding: 'undone' as const, txRef, run }));
-  await recordFindings(books, undone, justification);
+  await recordFindings(books, standing, { ...justification, run }, 'finding_undone');
 }

@@ -12,6 +12,7 @@ import {
   mayHaveReached,
   resolutionsOf,
 } from '../ledger/entry.ts';
+import { undoableAmong } from '../ledger/resolution.ts';
 import {
   Fit,
   MAX_OF_A_SALE,
@@ -87,18 +88,21 @@ export function groundOf(history: History, settings: Settings): Ground {
   return (GROUNDS[ground] !== 'booked_twice' && groundOfFile(history, near)) || ground;
 }
 
-/** The host's file outweighs its answers, and a person who has resolved the entry since outweighs the file. */
-function groundOfFile({ entry, tries, findings }: History, near: EntryRow[]): Ground | undefined {
-  const own = [...tries, ...near.filter((other) => isSameBooking(entry, other))];
+/** The host's file outweighs its answers, and a person who has since said whether the host has it outweighs the file. */
+function groundOfFile({ entry, tries, findings, ownNotes }: History, near: EntryRow[]): Ground | undefined {
+  const said = undoableAmong(ownNotes, entry).findLast(({ action }) => action !== 'close');
   const foundOf = (rows: EntryRow[]): string[] =>
-    findings.flatMap(({ entry: id, finding, on }) => {
-      const row = rows.find((each) => each.id === id);
-      const isOverruled = finding !== 'doubled' && row && resolutionsOf(row).length > 0 && row.changedAt > on;
-      return row && !isOverruled ? finding : [];
-    });
-  if (foundOf(own).includes('doubled')) return undoes(entry) ? 'reversedTwice' : 'twiceInFile';
-  if (foundOf(own).includes('missing')) return 'missingInFile';
-  return foundOf([...own, ...near.filter(undoes)]).length > 0 ? 'differsInFile' : undefined;
+    findings
+      .filter(
+        ({ entry: id, finding, on }) =>
+          rows.some((row) => row.id === id) && (finding === 'doubled' || id !== entry.id || on >= (said?.at ?? 0)),
+      )
+      .map(({ finding }) => finding);
+  const own = foundOf([...tries, ...near.filter((other) => isSameBooking(entry, other))]);
+  const back = foundOf(near.filter(undoes));
+  if (own.includes('doubled')) return undoes(entry) ? 'reversedTwice' : 'twiceInFile';
+  if (own.includes('missing')) return 'missingInFile';
+  return own.length + back.length > 0 ? 'differsInFile' : undefined;
 }
 
 function groundOfAnswers(history: History, near: EntryRow[], settings: Settings): Ground {

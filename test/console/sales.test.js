@@ -249,13 +249,14 @@ t.test("a sale's page says where an applied file disagrees, until that run is un
   t.match(apply.words, /The file disagrees with 2 sales/);
   const applied = await user.post(apply.path, { ...apply.hidden, reason: 'the night file' });
   const page = async (id) => (await user.get(`/advices/${id}`)).words;
-  t.match(await page(1), /not known how this sale was booked.*The file of run \d+ has it for 47.50.EUR.*Look at this/);
+  t.match(await page(1), /not known how this sale stands.*The file of run \d+ has it for 47.50.EUR.*Look at this/);
   t.match(await page(2), /booked twice, going by the host's file.*more than once.*Look at this sale/);
   t.match(await page(3), /sale was booked once\./);
 
   const review = await user.get(applied.link('Undo this run…'));
   t.match(review.words, /This takes back 2 findings/);
-  await user.post('/resolve/confirm', { ...review.hidden, reason: 'the wrong file' });
+  const undone = await user.post('/resolve/confirm', { ...review.hidden, reason: 'the wrong file' });
+  t.match(undone.words, /nothing of it stands/);
   for (const id of [1, 2]) t.match(await page(id), /sale was booked once\./);
   t.match((await user.get('/audit?runs=yes')).rows, [/Reconcile Undone/]);
 });

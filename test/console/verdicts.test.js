@@ -83,7 +83,7 @@ t.test(`no verdict and no task goes against the host's books (seed ${SEED})`, as
     const wasTakenBack = course.steps.some(({ what }) => what === 'reversal' || what === 'cancellation');
     // Money that goes back may be that of a further sale, which names this one.
     const hasFurther = course.steps.some(({ what, id: ids }) => what === 'sale' && ids === 'own');
-    const [, todo] = (await user.get(`/advices/${id}`)).words.split('What is left to do');
+    const [story, todo] = (await user.get(`/advices/${id}`)).words.split('What is left to do');
     const told = (type, task) =>
       todo.split(new RegExp(`Undelivered (?:Entry \\d+, the (?:${type})\\. )?${task}`)).length - 1;
     const ofSale = (task) => (hasFurther ? 0 : told('sale', task));
@@ -91,7 +91,10 @@ t.test(`no verdict and no task goes against the host's books (seed ${SEED})`, as
     const holds = {
       booked_once: sales.length === 1 && sales[0].cents === 4250 && (back.length === 0 || hasFurther),
       booked_twice: sales.length > 1,
-      reversed: sales.length <= 1 && isUndoneLast,
+      reversed:
+        sales.length <= 1 &&
+        isUndoneLast &&
+        (!story.includes('was reversed. ') || back.some(({ cents }) => cents === 4250)),
       declined: sales.length === 0,
       not_booked: sales.length === 0,
       not_known: course.steps.length > 0 || course.fate.startsWith('drop'),

@@ -38,9 +38,18 @@ onBothStores(t, (t, office) => {
     t.match(await runById(books, first), { count: 0, findings: 4 });
     t.same(await listed(books), ['unknown open'], 'the worklist is as it was');
 
-    const second = await apply([...usual, 'lacks,42.50', 'other,42.50', 'twice,42.50'], 'booked');
-    t.equal(await verdicts(), 'booked_once booked_once booked_twice not_known');
+    t.match((await linesOf(books, await rows()))[1].inFile, { run: first, finding: 'differs', fileAmount: '47.50' });
+
+    const whole = [...usual, 'lacks,42.50', 'other,42.50', 'twice,42.50'];
+    const withStatus = whole.map((row) => `12003,${row},${/^[lo]/.test(row) ? 'Declined' : 'Paid'}\n`).join('');
+    await apply(`poi,txRef,amount,Status\n${withStatus}`, 'booked');
+    t.equal(await verdicts(), disagreeing, 'a row that may be no booking ends nothing');
+    const [second, third] = [await apply(whole, 'booked'), await apply(whole, 'booked')];
     await undo(second);
+    t.equal(await verdicts(), 'booked_once booked_once booked_twice not_known');
+    const nextDay = { sinceMs: period.untilMs, untilMs: period.untilMs + 1 };
+    t.match(await (await compare([...usual, 'lacks,9.99'], nextDay)).toRecord(books), { length: 0 }, 'a namesake');
+    await undo(third);
     t.equal(await verdicts(), disagreeing);
     clock.advance(1000);
     await resolve(books, [(await rows()).at(-1).id], { action: 'processed', code: 'APPR', retentionMs: DAY });
@@ -49,6 +58,19 @@ onBothStores(t, (t, office) => {
     t.equal(await verdicts(), 'booked_once booked_once booked_once booked_once');
     t.match(await runById(books, first), { findings: 0 });
     t.same((await verifyTrail(books)).faults, []);
+  });
+
+  t.test('only a resolution that comes after a finding outweighs it', async (t) => {
+    const { books, unknown, compare, witnesses, clock, send, idle } = await office(t);
+    const transmit = await unknown('tipped');
+    await resolve(books, [(await all(worklist(books)))[0].id], { action: 'not_processed' });
+    const rows = [...(await witnesses(4)), 'tipped,47.50'];
+    await (await compare(rows)).apply(books, ALICE);
+    clock.advance(1000);
+    await send(transmit(1));
+    await idle();
+    const lines = await linesOf(books, (await all(books.search.entries({ txRef: 'tipped' }))).flat());
+    t.same([...new Set(lines.map(({ verdict }) => verdict))], ['not_known']);
   });
 
   t.test('U6 each finding; a preview changes nothing, and applying resolves only booked and absent', async (t) => {

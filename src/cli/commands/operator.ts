@@ -7,6 +7,7 @@ import {
   auditTrail,
   describeRun,
   describeUndoing,
+  type PastRun,
   canBeUndone,
   runById,
   verifyTrail,
@@ -90,7 +91,8 @@ async function carryOut(
   let failures = 0;
   await withBooks(settings, async (books) => {
     await checkRows(books, rows, file ?? '');
-    if (undone !== undefined) ids = await standingIn(books, undone);
+    const past = undone === undefined ? undefined : await undoableRun(books, undone);
+    ids = past?.standing ?? ids;
     const plan = await planChange(books, ids, change);
     const amounts = printable(describeMoney(plan));
     const entries = counted(plan.count, 'entry', 'entries');
@@ -106,6 +108,8 @@ async function carryOut(
       else console.error(`nexo-once: ${id} ${objection}`);
       failures += Number(objection !== undefined);
     }
+    if (past?.findings)
+      console.log(`${counted(past.findings, 'finding')} of its file ${dryRun ? 'would be ' : ''}taken back`);
     if (plan.held?.length && !anyway)
       console.error('Look at the whole sale with `nexo-once find`. To send one that is held back, add --anyway.');
     if (made !== undefined && undone === undefined) console.error(describeUndoing(made));
@@ -113,15 +117,14 @@ async function carryOut(
   if (failures > 0) throw new Error(`${failures} of ${ids.length} ${dryRun ? 'would be' : 'were'} left as they are`);
 }
 
-async function standingIn(books: Books, id: number): Promise<number[]> {
+async function undoableRun(books: Books, id: number): Promise<PastRun> {
   const run = await runById(books, id);
-  const { count, standing, findings } = run;
+  const { count, standing } = run;
   console.error(printable(describeRun(run)));
   if (!canBeUndone(run)) throw new Error(`run ${id} has no resolution left to undo`);
-  if (findings > 0) console.error(`To be taken back: ${counted(findings, 'finding')} of its file.`);
   if (standing.length < count)
     console.error(`Of its ${count} resolutions, ${count - standing.length} have been undone, overruled or swept away.`);
-  return standing;
+  return run;
 }
 
 export async function audit(

@@ -37,6 +37,8 @@ interface RunSummary extends ReconciliationSummary {
   /** These two are null without `--apply`. */
   run: number | null;
   applied: Record<'booked' | 'absent' | 'changed', number> | null;
+  /** How many findings it has put on record, or would. */
+  recorded: number;
   /** What the proxy sends by itself once the absent are resolved. */
   toDeliver: Money;
   open: WorklistCounts;
@@ -78,6 +80,7 @@ export function reconcile({ settings }: Loaded, flags: ReconcileFlags, [file = '
         applied: applied
           ? { booked: applied.booked.length, absent: applied.absent.length, changed: applied.changed.length }
           : null,
+        recorded: applied?.recorded ?? (await result.toRecord(books)).length,
         toDeliver,
         open: await worklistCounts(books),
         needsPerson: await result.needsPerson(books),
@@ -119,7 +122,10 @@ async function* describe(summary: RunSummary, given: Layout, only: Only): AsyncG
   yield* describeOpen(open);
 }
 
-function* describeResolutions({ findings, applied, run, toDeliver }: RunSummary, only: Only): Generator<string> {
+function* describeResolutions(
+  { findings, applied, run, recorded, toDeliver }: RunSummary,
+  only: Only,
+): Generator<string> {
   const {
     booked,
     absent,
@@ -129,6 +135,10 @@ function* describeResolutions({ findings, applied, run, toDeliver }: RunSummary,
   if (booked + absent === 0) yield 'There is nothing to resolve.\n';
   else if (run === null) yield `Nothing was changed. With --apply and --reason, this resolves ${resolutions}.\n`;
   else yield `Resolved ${resolutions}. ${describeUndoing(run)}\n`;
+  const records = `${counted(recorded, 'finding')} for \`find\` and the console to show`;
+  if (recorded > 0 && run === null) yield `With --apply, this records ${records}.\n`;
+  else if (recorded > 0 && run !== null)
+    yield `Recorded ${records}.${booked + absent > 0 ? '' : ` ${describeUndoing(run)}`}\n`;
   if (absent > 0) yield 'What the host has not processed stays on the worklist, as undelivered.\n';
   const warning = describeToDeliver(toDeliver);
   if (run === null && warning) yield `${printable(warning)}\n`;

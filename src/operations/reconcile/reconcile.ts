@@ -7,6 +7,7 @@ import type { Books } from '../books.ts';
 import { counted } from '../formats.ts';
 import { type History, historiesOf, versionOf } from '../history.ts';
 import { InputError } from '../input.ts';
+import { type FileFinding, type RecordedFinding, recordedFindings } from '../recorded-findings.ts';
 import { keptSince } from '../report.ts';
 import { moneyOf, totalsFor } from '../totals.ts';
 import { codesOf } from '../verdict.ts';
@@ -91,6 +92,10 @@ class Reconciler {
   /** Each entry to be resolved, with the version of its history when it was compared. */
   private readonly versions = new Map<number, string>();
   private closedDoubles = 0;
+  /** By entry, what earlier files lacked or had otherwise, and the rows of this one that agree with those. */
+  private readonly earlier = new Map<number, RecordedFinding>();
+  private readonly agreeing: [RecordedFinding, BriefRow, Booking][] = [];
+  private readonly ofOtherDays = new Set<number>();
 
   constructor(
     private readonly books: Books,
@@ -119,6 +124,8 @@ class Reconciler {
     const { table, sheet, facts, terms, notes, options } = this;
     if (facts.amounts.units === 'unstated') terms.inMinorUnits = await this.provesMinorUnits();
     checkTotal(options, table, file, terms.inMinorUnits);
+    for (const found of await recordedFindings(this.books.backend))
+      if (found.finding === 'missing' || found.finding === 'differs') this.earlier.set(found.entry, found);
     await this.compareRows();
     await this.confirm('booked');
     await this.confirm('doubled');
@@ -155,7 +162,10 @@ class Reconciler {
       closedDoubles: this.closedDoubles,
       notes: misfit === null ? notes : [misfit, ...notes],
     };
-    return new Reconciliation(summary, table, sheet, this.versions, terms);
+    const agreedAtLast = this.agreeing
+      .filter(([, entry, booking]) => this.agreement.doubtOfBooked(booking, entry) === undefined)
+      .map(([found]): FileFinding => ({ ...found, finding: 'agreed', fileAmount: null, fileCurrency: null }));
+    return new Reconciliation(summary, table, sheet, this.versions, terms, agreedAtLast, this.ofOtherDays);
   }
 
   /** The rows of some references at a time, each with the store's entries under the same. */
@@ -211,6 +221,7 @@ class Reconciler {
           for (const result of results) {
             const { finding, entry, detail = null } = result;
             this.agreement.add(result);
+            this.noteForRecord(result);
             for (const { id } of result.touched) touched[result.presence].push(id);
             if (!entry || (finding !== 'booked' && finding !== 'doubled')) this.note(result);
             else {
@@ -224,6 +235,17 @@ class Reconciler {
         await this.progress('comparing', done, table.count);
       }
     }
+  }
+
+  private noteForRecord({ finding, entry, touched, presence, bookings: [booking] }: Comparison): void {
+    if (!entry || !booking) return;
+    const { sinceMs = -Infinity, untilMs = Infinity } = this.options;
+    if (finding === 'differs' && !isUnsettled(entry) && (entry.lastSentOn < sinceMs || entry.arrivedAt >= untilMs))
+      this.ofOtherDays.add(entry.id);
+    if (this.earlier.size === 0 || presence !== Presence.proven || (finding !== 'agreed' && finding !== 'booked'))
+      return;
+    for (const found of touched.flatMap(({ id }) => this.earlier.get(id) ?? []))
+      this.agreeing.push([found, entry, booking]);
   }
 
   private async findMissing(lacking: Lacking, period: WholePeriod): Promise<void> {

@@ -10,18 +10,12 @@ import { type History, historiesOf, stateOf, versionOf } from '../history.ts';
 import { InputError, type Justification, checkJustification } from '../input.ts';
 import { keptFieldsOf, toDeliverAfter } from '../kept.ts';
 import { inBatchOf } from '../listing.ts';
-import {
-  DISAGREEMENTS,
-  type RecordedFinding,
-  latestOf,
-  recordFindings,
-  recordedFindings,
-} from '../recorded-findings.ts';
+import { DISAGREEMENTS, type FileFinding, recordFindings } from '../recorded-findings.ts';
 import { amendAdvices, resolutionOf, resolveIn } from '../resolve.ts';
 import { type Money, moneyOf, totalsFor } from '../totals.ts';
 import { EVERY_KIND } from '../worklist.ts';
 import type { FileFacts } from './booking-file.ts';
-import { Presence, type Terms, bookedAmount } from './compare.ts';
+import { type Terms, bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
 import type { Layout } from './layout.ts';
 import type { RowTable } from './row-table.ts';
@@ -71,6 +65,9 @@ export class Reconciliation {
     /** Each entry to be resolved, with the version of its history when it was compared. */
     private readonly versions: Map<number, string>,
     private readonly terms: Terms,
+    private readonly agreedAtLast: FileFinding[],
+    /** Settled entries from outside the period. A row that differs from one may be a later sale with its reference. */
+    private readonly ofOtherDays: Set<number>,
   ) {}
 
   async *findings(
@@ -128,6 +125,16 @@ export class Reconciliation {
     return toDeliverAfter(books, ids, ({ id }) => (absent.has(id) ? 'undelivered' : 'with_host'));
   }
 
+  /** What applying puts on record: where the file disagrees with a sale, and where it agrees after another did not. */
+  async toRecord(books: Books): Promise<FileFinding[]> {
+    if (this.summary.misfit !== null) return [];
+    const records = [...this.agreedAtLast];
+    for (const finding of DISAGREEMENTS)
+      for await (const { id, ...found } of this.findings(books, { finding }))
+        if (id !== null && !this.ofOtherDays.has(id)) records.push({ ...found, entry: id, finding });
+    return records;
+  }
+
   /**
    * Resolves every `booked` and `absent` as one run. If any has changed since it was compared, none is resolved. A large
    * run takes several commits, and leaves out those that change once it has begun.
@@ -171,11 +178,7 @@ export class Reconciliation {
       await listDoubles(books.store, done);
     }
     const recorded = await this.toRecord(books);
-    await recordFindings(
-      books,
-      recorded.map((finding) => ({ ...finding, run: run.id ?? 0 })),
-      justification,
-    );
+    await recordFindings(books, recorded, { ...justification, run: run.id ?? 0 });
     if (this.summary.misfit === null) await books.backend.recordSuccess('reconciliation');
     return {
       run: run.id ?? 0,
@@ -204,23 +207,6 @@ export class Reconciliation {
 
   close(): void {
     this.sheet.close();
-  }
-
-  /** Where the file disagrees with a sale, and where it has one that an earlier file disagreed with. */
-  private async toRecord(books: Books): Promise<Omit<RecordedFinding, 'on' | 'run'>[]> {
-    if (this.summary.misfit !== null) return [];
-    const records: Omit<RecordedFinding, 'on' | 'run'>[] = [];
-    for (const finding of DISAGREEMENTS)
-      for await (const { id, txRef, fileAmount, fileCurrency } of this.findings(books, { finding }))
-        if (id !== null) records.push({ entry: id, finding, txRef, fileAmount, fileCurrency });
-    const doubted = new Set([...records.map(({ entry }) => entry), ...this.idsOf('ambiguous')]);
-    const earlier = [...latestOf(await recordedFindings(books.backend)).values()];
-    const presence = this.sheet.presenceOf(earlier.map(({ entry }) => ({ id: entry })));
-    earlier.forEach(({ entry, finding, txRef }, place) => {
-      if (finding !== 'doubled' && presence[place] === Presence.proven && !doubted.has(entry))
-        records.push({ entry, finding: 'agreed', txRef });
-    });
-    return records;
   }
 
   private idsOf(finding: FindingKind): number[] {

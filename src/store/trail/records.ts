@@ -8,7 +8,7 @@ export interface TrailFilter extends Period {
   id?: number | undefined;
   entries?: readonly number[] | undefined;
   run?: number | undefined;
-  actions?: readonly ('reconcile' | 'bulk_resolution' | 'reopen' | 'finding')[] | undefined;
+  actions?: readonly ('reconcile' | 'bulk_resolution' | 'reopen' | 'finding' | 'finding_undone')[] | undefined;
   afterId?: number;
   beforeId?: number;
 }

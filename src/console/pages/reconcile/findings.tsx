@@ -4,7 +4,6 @@ import { describeToDeliver } from '../../../operations/kept.ts';
 import { FINDINGS, FINDING_KINDS, type Finding, type FindingKind } from '../../../operations/reconcile/findings.ts';
 import { layoutSettings } from '../../../operations/reconcile/layout.ts';
 import type { Only } from '../../../operations/reconcile/reconciliation.ts';
-import { DISAGREEMENTS } from '../../../operations/recorded-findings.ts';
 import { worklistCounts } from '../../../operations/worklist.ts';
 import { Confirm, CostOfMistake, type Reason } from '../../components/forms.tsx';
 import { Badge, ButtonLink, Callout, Card, Empty, Tile, type Tone } from '../../components/surfaces.tsx';
@@ -161,7 +160,7 @@ export async function showFindings(c: PageContext, comparison: ComparedFile): Pr
 function stateOf(run: PastRun | undefined): string {
   if (!run) return 'Nothing has been changed.';
   const { line, count, standing } = run;
-  if (count > 0 && !canBeUndone(run))
+  if ((count > 0 || run.hasUndoneFindings) && !canBeUndone(run))
     return `Run ${line.id} has been undone, so nothing of it stands. To apply the file, compare it again.`;
   const undone = standing.length < count ? `, of which ${grouped(count - standing.length)} no longer stand` : '';
   return `These findings were applied as run ${line.id}, with ${counted(count, 'resolution')}${undone}.`;
@@ -185,7 +184,8 @@ export async function showApply(
   const here = comparison.path;
   const kinds = only ? [only] : (['booked', 'absent'] as const);
   const count = countOf(comparison, kinds);
-  const recorded = comparison.result.summary.misfit === null ? countOf(comparison, DISAGREEMENTS) : 0;
+  const records = await c.var.books.use((books) => comparison.result.toRecord(books));
+  const recorded = records.filter(({ finding }) => finding !== 'agreed').length;
   const others = countOf(comparison) - countOf(comparison, ['booked', 'absent']) - recorded;
   const label = count > 0 ? `Apply to ${countedEntries(count)}` : 'Record as reconciled';
   const values = { comparison: comparison.id, only };

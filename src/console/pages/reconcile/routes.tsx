@@ -13,7 +13,7 @@ import { type Env, type PageContext, Refusal } from '../../context.ts';
 import { csvHeaders, downloadCsv } from '../../download.ts';
 import { type Typed, formOf, justificationIn, mistakeIn, typedIn } from '../../form.ts';
 import { instantText, readPeriod } from '../../period.ts';
-import { countedEntries, grouped, inOwnWords } from '../../wording.ts';
+import { counted, countedEntries, grouped, inOwnWords } from '../../wording.ts';
 import { ColumnsPage, firstChoices, lastAppliedLayout, layoutIn, readChoices } from './columns.tsx';
 import { showApply, showFindings } from './findings.tsx';
 import { showStep } from './steps.tsx';
@@ -165,6 +165,7 @@ export function reconcileRoutes(uploads: Uploads): Hono<Env> {
         details: [
           `${booked.length} marked as processed, and ${absent.length} as not processed.`,
           ...(absent.length > 0 ? ['What is not processed stays as undelivered, since it is still to be booked.'] : []),
+          ...(recorded > 0 ? [`${counted(recorded, 'finding')} put on record.`] : []),
           ...(changed.length > 0 ? [`${changed.length} changed meanwhile, so compare the file again.`] : []),
           ...describeMasking(justification),
         ],

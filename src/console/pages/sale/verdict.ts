@@ -44,7 +44,7 @@ export function verdictOn(story: Story, settings: Settings): Told {
     refused: `it is not known whether ${host} has ${it}, since it refused this request for it`,
     differing: `it is not known how ${it} was booked, since there are several messages that bear on it`,
     missingInFile: `it is not known whether ${it} was booked, since ${host}'s file lacks it`,
-    differsInFile: `it is not known how ${it} was booked, since ${host}'s file has it otherwise`,
+    differsInFile: `it is not known how ${it} stands, since ${host}'s file does not agree with what the proxy saw`,
     reversalUnanswered: `${it} was booked, and it is not known whether it was then reversed`,
     reversalCameFirst: `it is not known whether ${it} stands, since its reversal reached ${host} first`,
     reversalAlone: `it is not known whether ${it} stands, since the proxy saw only the attempt to take it back`,
@@ -66,10 +66,14 @@ export function verdictOn(story: Story, settings: Settings): Told {
 }
 
 /** Whether it is a double that a person has closed, and no copy has gone to the host since. */
-export function isPutRight({ lines, subject }: Story): boolean {
+export function isPutRight({ lines, subject, findings }: Story): boolean {
   if (subject.verdict !== 'booked_twice' && subject.ground !== 'maybeTwice') return false;
   const own = lines.filter(({ isOfSubject }) => isOfSubject);
-  const lastOn = Math.max(...own.map((line) => (line.wouldStop ? line.lastHeardOn : Date.parse(line.arrivedAt))));
+  const lastOn = Math.max(
+    ...own.map((line) => (line.wouldStop ? line.lastHeardOn : Date.parse(line.arrivedAt))),
+    // Nobody knew of such a double until the file came.
+    ...(subject.ground === 'twiceInFile' ? findings.map(({ on }) => on + 1) : []),
+  );
   const closures = own.flatMap(({ standing }) => standing).filter(({ action }) => action === 'close');
   return own.every(({ kinds }) => kinds.length === 0) && closures.some(({ at }) => Date.parse(at) >= lastOn);
 }
@@ -91,7 +95,7 @@ function reasonsFor({ lines, subject, findings }: Story, words: Words): string[]
     batch && `A batch has it too, as ${batch.type.replace('_', ' ')}, and ${host} ${answer}.`,
     ...findings.map(({ entry, run, finding, fileAmount, fileCurrency }) => {
       const what = lines.length > 1 ? `entry ${entry}` : 'it';
-      const row = `has ${what} for ${amountText(fileAmount ?? null, fileCurrency ?? null)}`;
+      const row = `has ${what} for ${amountText(fileAmount, fileCurrency)}`;
       const said = finding === 'missing' ? `lacks ${what}` : finding === 'doubled' ? `${row} more than once` : row;
       return `The file of run ${run} ${said}.`;
     }),
