@@ -286,6 +286,10 @@ export const schema = group({
       '16384',
       'Open connections on each listener. At the limit an idle one or a slow sender makes way; if there is none, 503.',
     ),
+    memory: optional(
+      size,
+      "The memory to keep within, by holding fewer connections. By default it is the container's or the service's limit.",
+    ),
     advicesInFlight: setting(
       wholeNumber(1, 1_000_000),
       '1024',

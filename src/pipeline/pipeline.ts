@@ -108,7 +108,7 @@ export class Pipeline {
   private async carryRecorded(reading: RecordedReading<RecordedMessage>, arrival: Arrival): Promise<Reply> {
     const { protocol, context, recorder } = this;
     await new Promise<void>((resolve) => this.backlog.add(resolve));
-    const message = await reading.load();
+    const message = await reading.load(!context.advicesInFlight.hasRoomFor('advice'));
     if (!('record' in message)) return this.report(arrival, message.summary, await this.refuse(arrival, message));
     if (!recorder) throw new Error('a message was identified with no store');
     const job = new Job(arrival, message, protocol, recorder, context);

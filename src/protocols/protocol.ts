@@ -53,7 +53,7 @@ export interface RecordedReading<Message> {
   kind: 'recorded';
   label: MessageLabel;
   /** Most of the work is left to this, which can then wait behind authorisations (H14). */
-  load(): Promise<Message | Refusal>;
+  load(mustWait?: boolean): Promise<Message | Refusal>;
 }
 
 /** An advice or a payment: a message that must reach the host at most once. */

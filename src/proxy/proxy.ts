@@ -18,6 +18,7 @@ import { type Clock, systemClock, within } from '../runtime/clock.ts';
 import { NoteFile } from '../store/note-file.ts';
 import { addressOf } from '../transport/dialer.ts';
 import { Hosts } from '../transport/hosts.ts';
+import { connectionsIn } from '../transport/memory.ts';
 import { Route, bind, connectionsThatFit, drainRoutes, ownUpstream } from '../transport/route.ts';
 import { Limit } from '../transport/scheduler.ts';
 import { NOT_PARSED } from '../transport/wire.ts';
@@ -195,6 +196,16 @@ export class RunningProxy {
     const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
     // Each listener keeps to the limit on open files by itself, so several must share it out.
     const share = live.routes.length > 1 ? Math.floor(connectionsThatFit() / live.routes.length) : Infinity;
+    const memory = settings.limits.memory ?? (process.constrainedMemory() || Infinity);
+    const inMemory = connectionsIn(
+      memory,
+      live.routes.map(({ tls }) => (tls ? 'tls' : 'plain')),
+    );
+    if (inMemory < connections)
+      monitor.log.info(
+        { connections: inMemory, memory },
+        'the limit on memory allows fewer connections than limits.connections',
+      );
     return live.routes.map(
       (route, index) =>
         new Route({
@@ -203,7 +214,7 @@ export class RunningProxy {
           handle: this.pipeline.createHandler(this.keeper, this.forDeliveries(index)),
           handleBatch: (request, result) => this.pipeline.readBatch(request, result),
           onUnprotected: () => this.pipeline.markGap(),
-          limits: { connections: Math.min(connections, share), idleMs, slowSenderMs },
+          limits: { connections: Math.min(connections, share, inMemory), inMemory, idleMs, slowSenderMs },
           holdMs: settings.hold,
           clock,
           monitor,

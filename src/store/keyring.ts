@@ -266,12 +266,16 @@ const dictionary = Buffer.from(
 /** Setting up costs more than a usual response does, so the window and the tables are small. */
 const FAST = { dictionary, level: constants.Z_BEST_SPEED, windowBits: 12, memLevel: 4, chunkSize: 2048 };
 
+/** To compress a smaller one would save a kilobyte until `retention` is over, for a tenth of the proxy's speed. */
+const MIN_DEFLATED_BYTES = 2048;
+
 export function packResponse({ label, content }: HeldResponse): Buffer {
   const head = Buffer.allocUnsafe(LABEL_START + label.length + 1);
-  head[0] = DEFLATED;
+  const isSmall = content.length < MIN_DEFLATED_BYTES;
+  head[0] = isSmall ? AS_IT_CAME : DEFLATED;
   head.writeUInt32BE(content.length, 1);
   head.write(`${label}\n`, LABEL_START, 'latin1');
-  return Buffer.concat([head, deflateRawSync(content, FAST)]);
+  return Buffer.concat([head, isSmall ? content : deflateRawSync(content, FAST)]);
 }
 
 export function unpackResponse(packed: Buffer): HeldResponse {

@@ -7,6 +7,7 @@ import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { TransientSet } from '../runtime/transient-set.ts';
 import { type Backend, STORE_FULL, type StoreStatus, isAudited, isClaim, openMatch } from './backend.ts';
 import type { BatchTerminal, Change, SaleMark } from './commit.ts';
 import { StoreError, StoreFault } from './faults.ts';
@@ -60,7 +61,7 @@ export class Store {
   /** Told when a commit fails or stalls while sale marks are only in memory. */
   onUnwrittenSaleMarks: (() => void) | undefined;
   /** For each match with an update under way, those that wait for it. */
-  private queues = new Map<string, Update[]>();
+  private readonly queues = new TransientSet<string, Update[]>();
   private readonly writeBehind: WriteBehind;
   private readonly staged: Staged[] = [];
   private commit: Promise<void> | undefined;
@@ -111,7 +112,7 @@ export class Store {
       const waiting = this.queues.get(keys[0]);
       const update = { keys, run, reject };
       if (!waiting) {
-        this.queues.set(keys[0], []);
+        this.queues.add(keys[0], []);
         void this.begin(update, expected?.length === 0 && !this.backend.ownsIds ? undefined : expected);
       } else if (this.stalled) reject(this.stallError());
       else waiting.push(update);
@@ -258,8 +259,6 @@ export class Store {
     const next = this.queues.get(match)?.shift();
     if (next) void this.begin(next);
     else this.queues.delete(match);
-    // The tables that an old Map discards keep what they held alive until a full collection.
-    if (this.queues.size === 0) this.queues = new Map();
   }
 
   private writeBehindSoon(): void {
@@ -331,7 +330,8 @@ export class Store {
   private stall(committing: Staged[]): void {
     this.stalled = true;
     const failure = this.failed(this.stallError());
-    for (const waiting of this.queues.values()) for (const update of waiting.splice(0)) update.reject(failure);
+    for (const match of this.queues)
+      for (const update of this.queues.get(match)?.splice(0) ?? []) update.reject(failure);
     for (const { update } of this.staged.splice(0)) this.reject(update, failure);
     for (const { update } of committing) {
       update.timedOut = true;

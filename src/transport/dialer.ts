@@ -1,9 +1,10 @@
 import { X509Certificate } from 'node:crypto';
 import dns, { type LookupAddress, type LookupOptions } from 'node:dns';
 import { type LookupFunction, Socket, connect, isIP } from 'node:net';
-import { type PeerCertificate, type SecureContext, type TLSSocket, connect as connectTls } from 'node:tls';
+import { type PeerCertificate, type TLSSocket, connect as connectTls } from 'node:tls';
 import { promisify } from 'node:util';
 import { type Clock, within } from '../runtime/clock.ts';
+import type { ClientTls } from './tls.ts';
 
 const MIN_REFUSAL_WAIT_MS = 150;
 
@@ -28,7 +29,7 @@ export const usesFrames = ({ protocol }: URL): boolean => protocol === 'tcp:' ||
 export class Dialer {
   private readonly address: Address;
   private readonly addresses: AddressCache;
-  private secureContext: SecureContext | undefined;
+  private tls: ClientTls | undefined;
   private session: Buffer | undefined;
   /** Whether the host has been seen to take our certificate. */
   private accepted = false;
@@ -43,8 +44,9 @@ export class Dialer {
   }
 
   /** For new connections. */
-  useCertificates(secureContext: SecureContext): void {
-    this.secureContext = secureContext;
+  useCertificates(tls: ClientTls): void {
+    if (tls.digest === this.tls?.digest) return;
+    this.tls = tls;
     this.forgetSession();
   }
 
@@ -81,13 +83,14 @@ export class Dialer {
   }
 
   private connectTls(lookup: LookupFunction): TLSSocket {
-    const { secureContext, session, address } = this;
+    const { tls, session, address } = this;
+    const secureContext = tls?.context;
     const name = withoutBrackets(this.serverName ?? address.host);
     // The handshake may name no address (RFC 6066, 3), but the certificate must.
     const identity = isIP(name) ? { checkServerIdentity: checkAddress(name) } : { servername: name };
     // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
     const socket = connectTls({ ...address, ...identity, lookup, secureContext, session, rejectUnauthorized: true });
-    return socket.on('session', (ticket) => secureContext === this.secureContext && (this.session = ticket));
+    return socket.on('session', (ticket) => tls === this.tls && (this.session = ticket));
   }
 
   /**

@@ -1,6 +1,5 @@
 import type { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
-import type { SecureContext } from 'node:tls';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
@@ -8,7 +7,7 @@ import { Dialer, usesFrames } from './dialer.ts';
 import type { MessageFormat } from './handler.ts';
 import { logBug } from './incidents.ts';
 import { ConnectionLimit } from './scheduler.ts';
-import type { WithExpiries } from './tls.ts';
+import type { ClientTls } from './tls.ts';
 import type { Exchange } from './wire.ts';
 
 /** The hosts of a route, and the connections that are open to each. */
@@ -200,7 +199,7 @@ export interface HostOptions {
   /** To each host. */
   maxConnections?: number | undefined;
   /** From `clientTls`. */
-  upstreamTls?: WithExpiries<SecureContext> | undefined;
+  upstreamTls?: ClientTls | undefined;
   serverName?: string | undefined;
 }
 

@@ -1,10 +1,10 @@
 import { finished } from 'node:stream';
 import { causeOf } from '../runtime/cause.ts';
 import type { Timer } from '../runtime/clock.ts';
-import { afterReading } from './dialer.ts';
+import { afterReading, usesTls } from './dialer.ts';
 import { type ConnectionEvents, type Host, HostConnection, type Hosts, type Pool } from './hosts.ts';
 import { OWN_FAULT, logIncident } from './incidents.ts';
-import { type ConnectionUser, type Priority, REQUEST_QUEUE_MS, joinWrites } from './scheduler.ts';
+import { type ConnectionUser, type Priority, REQUEST_QUEUE_MS, heavyWork, joinWrites } from './scheduler.ts';
 import type { Outbound } from './wire.ts';
 
 type Message = Pick<Outbound, 'body' | 'rest'>;
@@ -100,7 +100,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     this.timer?.cancel();
   }
 
-  /** No event follows. It lets go of its owner, since the limit's Set keeps what it has held until a full collection. */
+  /** No event follows. */
   close(isReusable = false): void {
     this.events = undefined;
     this.leaveHost(isReusable);
@@ -122,7 +122,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     this.timer?.cancel();
     this.isQueued = false;
     this.connection = this.pool?.take();
-    if (!this.connection) return this.dial(host);
+    if (!this.connection) return this.dialInTurn(host);
     this.connection.events = this;
     this.ready(host, this.connection);
   }
@@ -193,6 +193,13 @@ export class Link implements ConnectionUser, ConnectionEvents {
       this.timer = this.hosts.clock.after(REQUEST_QUEUE_MS, () => this.end('unsent', 'the host has no room'));
   }
 
+  /** While the host is down, advices do not take turns: each would find that out one time-out after another. */
+  private dialInTurn(host: Host): void {
+    if (this.priority === 'request' || !host.isUp || !usesTls(host.dialer.url)) return this.dial(host);
+    host.limit.beginHandshake(this);
+    heavyWork.add(() => this.host === host && !this.isQueued && !this.connection && this.dial(host));
+  }
+
   private dial(host: Host): void {
     // Idle connections count against the host's cap too.
     host.pool.shrinkTo(host.limit.maxFor(this.priority) - host.limit.users.size);
@@ -205,6 +212,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     const timeoutMs = hasStandby ? CONNECT_TIMEOUT_WITH_STANDBY_MS : CONNECT_TIMEOUT_MS;
     const socket = host.dialer.dial(timeoutMs, () => {
       host.isUp = true;
+      host.limit.endHandshake(this);
       if (isWary) afterReading(DROP_WAIT_MS, ready);
       else ready();
     });

@@ -1,4 +1,5 @@
 import { PassThrough } from 'node:stream';
+import { setFlagsFromString } from 'node:v8';
 import { SMALL_MESSAGE_BYTES } from './wire.ts';
 
 /** What messages take in memory, and the bounds on that. Past them, large messages are refused and small ones pass. */
@@ -88,6 +89,17 @@ class ByteBudget {
 export const REQUEST_BUDGET = new ByteBudget(72 * MIB);
 export const REPLY_BUDGET = new ByteBudget(32 * MIB);
 
+/** What the process takes with no connection, when all of its other limits are reached. */
+const BASE_BYTES = 320 * MIB;
+const CONNECTION_BYTES = { plain: 12 * 1024, tls: 72 * 1024 };
+const MIN_CONNECTIONS = 512;
+
+/** How many connections each of some listeners may hold in this much memory. */
+export function connectionsIn(memoryBytes: number, listeners: (keyof typeof CONNECTION_BYTES)[]): number {
+  const bytesOfOneEach = listeners.reduce((sum, kind) => sum + CONNECTION_BYTES[kind], 0);
+  return Math.max(MIN_CONNECTIONS, Math.floor((memoryBytes - BASE_BYTES) / bytesOfOneEach));
+}
+
 /** One message's share of a budget. */
 export class Reservation {
   private bytes = 0;
@@ -109,4 +121,9 @@ export class Reservation {
 /** Pieces on their way to a reader that may be slower. While it needs a drain, the socket behind it is not read. */
 export function piecesFor(onDrain: () => void): PassThrough {
   return new PassThrough({ highWaterMark: 64 * 1024 }).on('drain', onDrain).on('close', onDrain);
+}
+
+/** By default V8 lets a heap grow to four times what is in use before it collects, if the machine has the memory. */
+export function keepHeapSmall(): void {
+  setFlagsFromString('--heap-growing-percent=15');
 }

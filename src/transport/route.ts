@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { type AddressInfo, type Server, type Socket, createServer } from 'node:net';
-import { type TlsOptions, Server as TlsServer } from 'node:tls';
+import { type AddressInfo, type Server, createServer } from 'node:net';
+import type { TlsOptions } from 'node:tls';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import { type Clock, pause, systemClock } from '../runtime/clock.ts';
@@ -13,7 +13,8 @@ import { type HostOptions, Hosts } from './hosts.ts';
 import { HttpCall } from './http/call.ts';
 import { HttpConnection } from './http/connection.ts';
 import { logIncident } from './incidents.ts';
-import { type RouteContext, Terminals, peerOf } from './terminal.ts';
+import { type RouteContext, Terminals } from './terminal.ts';
+import { TlsListener } from './tls-listener.ts';
 import type { CertificateExpiry, WithExpiries } from './tls.ts';
 
 const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true };
@@ -40,8 +41,7 @@ export class Route {
   /** Those in use now. */
   certificates: CertificateExpiry[];
   private readonly address: URL;
-  /** The sockets beneath TLS, with their peers, so that those still in their handshake can be cut and named. */
-  private readonly beneathTls = new Map<Socket, string>();
+  private readonly tls: TlsListener | undefined;
 
   constructor(options: RouteOptions) {
     const { listen, protocol, limits, monitor, clock, tls } = options;
@@ -51,7 +51,8 @@ export class Route {
     this.certificates = expiriesOf(options);
     this.hosts = new Hosts(options, protocol, monitor, clock);
     this.terminals = new Terminals({ ...options, hosts: this.hosts }, connections, Connection);
-    this.server = tls ? this.tlsServer(tls, monitor) : createServer(SOCKET_OPTIONS, this.terminals.accept);
+    this.tls = tls && new TlsListener({ ...SOCKET_OPTIONS, ...tls }, this.terminals);
+    this.server = createServer(SOCKET_OPTIONS, (this.tls ?? this.terminals).accept);
     if (tls) this.server.maxConnections = connections * 2;
     this.server.on('drop', (dropped) =>
       logIncident(monitor, 'refused_connections', dropped?.remoteAddress ?? 'unknown', 'too many handshakes'),
@@ -67,7 +68,7 @@ export class Route {
 
   /** Whether a message is on its way that is no exchange yet, be it behind a TLS handshake. */
   get expectsMessage(): boolean {
-    return this.beneathTls.size > this.terminals.connections.size || this.terminals.expectsMessage;
+    return (this.tls?.sockets.size ?? 0) > this.terminals.connections.size || this.terminals.expectsMessage;
   }
 
   /** At its address, or on an inherited socket. Gives its URL. */
@@ -79,7 +80,7 @@ export class Route {
   update(live: LiveRouteOptions): void {
     this.hosts.use(live);
     this.certificates = expiriesOf(live);
-    if (live.tls && this.server instanceof TlsServer) this.server.setSecureContext(live.tls);
+    if (live.tls) this.tls?.use(live.tls);
   }
 
   /** Connections that are open go on being served. */
@@ -91,24 +92,8 @@ export class Route {
   close(): void {
     this.stopListening();
     for (const { socket } of this.terminals.connections) socket.destroy();
-    for (const socket of this.beneathTls.keys()) socket.destroy();
+    for (const socket of this.tls?.sockets ?? []) socket.destroy();
     this.hosts.close();
-  }
-
-  private tlsServer(tls: TlsOptions, monitor: Monitor): TlsServer {
-    const server = new TlsServer({ ...SOCKET_OPTIONS, ...tls }, this.terminals.accept);
-    server.prependListener('connection', (socket: Socket) => {
-      this.beneathTls.set(socket, peerOf(socket));
-      socket.on('close', () => setImmediate(() => this.beneathTls.delete(socket)));
-    });
-    return server.on('tlsClientError', (error: Error & { code?: string }, socket) => {
-      // Node has closed the socket by now, and has no public way back to the one that knew the peer.
-      const beneath = (socket as unknown as { _parent: Socket })._parent;
-      // A probe that connects and leaves is not worth a line.
-      const cause = socket.authorizationError ?? (error.code === 'ECONNRESET' ? undefined : causeOf(error));
-      if (cause) logIncident(monitor, 'failed_handshakes', this.beneathTls.get(beneath) ?? 'unknown', String(cause));
-      socket.destroy();
-    });
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { type Clock, systemClock } from '../runtime/clock.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { TransientSet } from '../runtime/transient-set.ts';
 
 /**
  * Who goes first when there is too little of something. A request, such as an authorisation, has a cardholder waiting
@@ -10,7 +11,7 @@ import { RepeatingTask } from '../runtime/repeating-task.ts';
  *
  * 1. Its turn on the main thread, in a `Backlog`, while other messages are arriving.
  * 2. Room among the advices in flight: a `Limit` of `limits.advicesInFlight`, which all routes share.
- * 3. A connection to its host: that host's `ConnectionLimit`.
+ * 3. A connection to its host: that host's `ConnectionLimit`, which also lets only a few advices shake hands at once.
  *
  * A payment is scheduled as an advice is. A TCP terminal's advices share one connection to a TCP host.
  * A request waits only for the third, and is ahead of every advice there. Nothing in this file ends an advice's wait:
@@ -29,7 +30,7 @@ export interface LimitUser {
 /** Lets so many users go on at once. The others wait: requests first, and each kind in the order of its arrival. */
 export class Limit<User extends LimitUser> {
   /** Those that have room, oldest first. */
-  readonly users = new Set<User>();
+  readonly users = new TransientSet<User>();
   protected readonly queues: Record<Priority, Set<User>> = { request: new Set(), advice: new Set() };
 
   constructor(public max: number) {}
@@ -40,7 +41,7 @@ export class Limit<User extends LimitUser> {
 
   /** Whether a newcomer would be admitted at once. */
   hasRoomFor(priority: Priority): boolean {
-    return this.queues[priority].size === 0 && this.users.size < this.maxFor(priority);
+    return this.queues[priority].size === 0 && !this.isFullFor(priority);
   }
 
   /** Admits the user, now or when there is room. The caller must call `release`, whether that has happened or not. */
@@ -58,6 +59,10 @@ export class Limit<User extends LimitUser> {
     return this.max;
   }
 
+  protected isFullFor(priority: Priority): boolean {
+    return this.users.size >= this.maxFor(priority);
+  }
+
   protected enqueue(user: User): void {
     this.queues[user.priority].add(user);
   }
@@ -65,7 +70,7 @@ export class Limit<User extends LimitUser> {
   protected admitWaiting(): void {
     for (const queue of [this.queues.request, this.queues.advice]) {
       for (const user of queue) {
-        if (this.users.size >= this.maxFor(user.priority)) return;
+        if (this.isFullFor(user.priority)) return;
         queue.delete(user);
         this.admit(user);
       }
@@ -84,6 +89,8 @@ const SHARE_OF_ADVICES = 0.9;
 const MIN_OPEN_TO_LEARN = 16;
 const LEARNT_CAP_MS = 60_000;
 const QUEUE_CHECK_MS = 100;
+/** A host shakes hands in the order of arrival, so a request's handshake waits behind this many of advices at most. */
+const MAX_ADVICE_HANDSHAKES = 32;
 /** A request that has had no room for this long is not sent. */
 export const REQUEST_QUEUE_MS = 10_000;
 
@@ -103,6 +110,7 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
   private learnt = { cap: Infinity, at: -Infinity };
   /** The most connections that were open when the host served a new one. */
   private servedAmong = 0;
+  private readonly handshakes = new Set<ConnectionUser>();
   /** It watches real sockets, so it goes by real time. */
   private readonly checks = new RepeatingTask(systemClock, () => this.check());
 
@@ -114,6 +122,20 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
     if (priority === 'request') return this.max;
     if (this.max < Infinity) return Math.max(1, Math.floor(this.max * SHARE_OF_ADVICES));
     return this.clock.monotonicMs() - this.learnt.at < LEARNT_CAP_MS ? this.learnt.cap : Infinity;
+  }
+
+  /** Until `endHandshake` or `release`, further advices may have to wait for this one's TLS handshake. */
+  beginHandshake(advice: ConnectionUser): void {
+    this.handshakes.add(advice);
+  }
+
+  endHandshake(user: ConnectionUser): void {
+    if (this.handshakes.delete(user)) this.admitWaiting();
+  }
+
+  override release(user: ConnectionUser): void {
+    this.handshakes.delete(user);
+    super.release(user);
   }
 
   /** Whether this many connections may be more than the host takes, for all that is known. */
@@ -146,6 +168,10 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
     return unneeded.length > 0;
   }
 
+  protected override isFullFor(priority: Priority): boolean {
+    return super.isFullFor(priority) || (priority === 'advice' && this.handshakes.size >= MAX_ADVICE_HANDSHAKES);
+  }
+
   protected override enqueue(user: ConnectionUser): void {
     super.enqueue(user);
     this.serveQueues();
@@ -156,7 +182,7 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
   private check(): number | undefined {
     const { request, advice } = this.queues;
     // An advice can take over only a connection that is idle.
-    for (const idle of this.usersThatAre('idle')) if (advice.size > 0) idle.giveUp();
+    for (const idle of this.usersThatAre('idle')) if (advice.size > 0 && super.isFullFor('advice')) idle.giveUp();
     this.serveQueues();
     return request.size + advice.size > 0 ? QUEUE_CHECK_MS : undefined;
   }
@@ -177,8 +203,6 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
 
 /** Each slice is a few milliseconds of work. */
 export const ADVICE_WORK = { slice: 32, maxPauseMs: 25 };
-/** Each reads 64 KiB or a little more. Left to itself, Node would read up to 2 MiB from every such connection. */
-const LARGE_READS = { slice: 2, maxPauseMs: 10 };
 
 /**
  * Work that gives way on the main thread to what is arriving, since that may be an authorisation (H14). Node accepts
@@ -221,10 +245,27 @@ export class Backlog {
   };
 }
 
-/** Reading on in the middle of large messages. It gives way to new connections. */
-export const largeReads = new Backlog(systemClock, LARGE_READS);
+/**
+ * What gives way to new connections: an advice's TLS handshake with its host, and reading another 64 KiB of a large
+ * message. Left to itself, Node would read up to 2 MiB from every such connection.
+ */
+export const heavyWork = new Backlog(systemClock, { slice: 2, maxPauseMs: 10 });
+
+/** The two halves of terminals' TLS handshakes. Each takes about a millisecond, and open connections are served between. */
+export const firstFlights = new Backlog(systemClock, { slice: 2, maxPauseMs: 0 });
+export const secondFlights = new Backlog(systemClock, { slice: 3, maxPauseMs: 0 });
+
+/** Node accepts one connection in each turn, so while they keep coming, the work of several turns is done together. */
+const GATHER_MS = 1;
 
 let thisTurn: (() => void)[] = [];
+let gatheringSince: number | undefined;
+let hasAccepted = false;
+
+export function noteAccepted(): void {
+  hasAccepted = true;
+  heavyWork.noteArrival();
+}
 
 /**
  * For all other work on what has been read. It runs at the end of this turn of the event loop, in a row with the rest
@@ -235,8 +276,11 @@ export function runThisTurn(task: () => void): void {
 }
 
 function endTurn(): void {
+  const isGathering = hasAccepted && performance.now() - (gatheringSince ??= performance.now()) < GATHER_MS;
+  hasAccepted = false;
+  if (isGathering) return void setImmediate(endTurn);
   const due = thisTurn;
-  thisTurn = [];
+  [thisTurn, gatheringSince] = [[], undefined];
   for (const task of due) task();
 }
 

@@ -2,11 +2,12 @@ import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import type { Monitor } from '../monitoring/monitor.ts';
 import type { Clock } from '../runtime/clock.ts';
+import { TransientSet } from '../runtime/transient-set.ts';
 import type { BatchHandler, Handler, InFlight, MessageFormat } from './handler.ts';
 import type { Hosts } from './hosts.ts';
 import { logIncident } from './incidents.ts';
 import { REPLY_BUDGET, Reservation } from './memory.ts';
-import { joinWrites, largeReads, runThisTurn } from './scheduler.ts';
+import { joinWrites, heavyWork, noteAccepted, runThisTurn } from './scheduler.ts';
 import { clientCertificateOf } from './tls.ts';
 import { type HeaderList, SMALL_MESSAGE_BYTES, takeHeader } from './wire.ts';
 
@@ -16,12 +17,16 @@ const MAX_ARRIVING_BYTES = 32 * 1024 * 1024;
 const FIRST_BYTE_MS = 2000;
 /** A connection that has been silent for less than this may be about to bring an authorisation. */
 const SETTLED_MS = 1000;
+/** A handshake that has taken longer is the first to make way. */
+const SLOW_HANDSHAKE_MS = 10_000;
 /** How long a connection that we have ended may stay silent before it is cut. */
 const LINGER_MS = 2000;
 const CERTIFICATE = 'x-forwarded-client-cert';
 
 export interface Limits {
   connections: number;
+  /** How many connections and handshakes together fit in memory. */
+  inMemory?: number;
   /** How long a connection may stay idle between messages. */
   idleMs: number;
   /** How long a sender may take over its headers, and then over its message. */
@@ -176,7 +181,7 @@ export abstract class TerminalConnection {
   /** For the middle of a large message. */
   protected resumeInTurn(): void {
     this.socket.pause();
-    largeReads.add((this.resume ??= () => this.socket.resume()));
+    heavyWork.add((this.resume ??= () => this.socket.resume()));
   }
 
   /** Gives the sender so long for the rest of its message, counted from the first call since `stopAwaiting`. */
@@ -207,11 +212,13 @@ export abstract class TerminalConnection {
 export class Terminals {
   /** Whether each HTTP reply is to say `Connection: close`. */
   isDraining = false;
-  readonly connections = new Set<TerminalConnection>();
+  readonly connections = new TransientSet<TerminalConnection>();
   /** Those of connections that have closed too: an advice goes on without its terminal. */
-  readonly inFlight = new Set<TerminalExchange>();
+  readonly inFlight = new TransientSet<TerminalExchange>();
+  /** The sockets whose TLS handshake is under way, with since when, oldest first. */
+  readonly handshakes = new TransientSet<Socket, number>();
   /** With since when, longest idle first. */
-  private readonly idle = new Map<TerminalConnection, number>();
+  private readonly idle = new TransientSet<TerminalConnection, number>();
   /** Those whose message is still arriving, with the bytes that each holds, slowest first. */
   private readonly slowSenders = new Map<TerminalConnection, number>();
   private arrivingBytes = 0;
@@ -240,11 +247,27 @@ export class Terminals {
       logIncident(monitor, 'refused_connections', peerOf(socket), 'too many connections');
       return void socket.end(this.Connection.NO_ROOM, () => socket.destroy());
     }
-    largeReads.noteArrival();
+    noteAccepted();
     const connection = new this.Connection(this, socket);
     this.connections.add(connection);
     this.noteUse(connection);
   };
+
+  /** A handshake takes a connection's memory. Handshakes that never end must not push out more than half of those. */
+  beginHandshake(socket: Socket): void {
+    const { handshakes, context } = this;
+    const { inMemory = Infinity } = context.limits;
+    const nowMs = context.clock.monotonicMs();
+    if (this.connections.size + handshakes.size >= inMemory) {
+      const [oldest] = handshakes;
+      const isSlow = nowMs - (handshakes.get(oldest) ?? nowMs) >= SLOW_HANDSHAKE_MS || handshakes.size >= inMemory / 2;
+      if (oldest && isSlow) {
+        logIncident(context.monitor, 'refused_connections', peerOf(oldest), 'a slow handshake made way');
+        handshakes.delete(oldest.destroy());
+      } else this.evict(this.leastNeeded());
+    }
+    handshakes.add(socket, nowMs);
+  }
 
   /** Notes the bytes of an unfinished message. Where all such take too much, the slowest senders make way. */
   arriving(connection: TerminalConnection, bytes: number): void {
@@ -264,7 +287,7 @@ export class Terminals {
   /** Keeps the lists from which `leastNeeded` chooses with no search. */
   noteUse(connection: TerminalConnection): void {
     if (!this.connections.has(connection)) return;
-    if (connection.inFlight.size === 0) this.idle.set(connection, this.context.clock.monotonicMs());
+    if (connection.inFlight.size === 0) this.idle.add(connection, this.context.clock.monotonicMs());
     else this.idle.delete(connection);
     if (connection.hasOnlyAdvices && this.withAdvices.push(connection) > 2 * this.connections.size + 64)
       this.withAdvices = [...new Set(this.withAdvices)].filter(this.waitsOnlyForAdvices);
@@ -278,7 +301,8 @@ export class Terminals {
 
   /** An advice goes on without its terminal, which retransmits. A request that is cut off has failed, so none is. */
   private leastNeeded(): TerminalConnection | undefined {
-    const [[longestIdle, since] = [undefined, Infinity]] = this.idle;
+    const [longestIdle] = this.idle;
+    const since = this.idle.get(longestIdle) ?? Infinity;
     if (this.context.clock.monotonicMs() - since >= SETTLED_MS) return longestIdle;
     const [slowest] = this.slowSenders.keys();
     if (slowest) return slowest;

@@ -1,9 +1,7 @@
-import { X509Certificate, createPrivateKey } from 'node:crypto';
+import { X509Certificate, createPrivateKey, hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { type SecureContext, type TLSSocket, type TlsOptions, createSecureContext } from 'node:tls';
 import { causeOf } from '../runtime/cause.ts';
-
-const HANDSHAKE_TIMEOUT_MS = 30_000;
 
 interface TlsFiles {
   certFile?: string | undefined;
@@ -18,16 +16,19 @@ export interface CertificateExpiry {
 
 export type WithExpiries<Tls> = Tls & { expiries: CertificateExpiry[] };
 
+/** `digest` is of its files, and so shows whether a reload has changed them. */
+export type ClientTls = WithExpiries<{ context: SecureContext; digest: string }>;
+
 /** Throws, with the setting's name, unless the files can be used. */
 export function serverTls(files: TlsFiles & { clientCaFile?: string | undefined }): WithExpiries<TlsOptions> {
   const { material, expiries } = load('tls', files, files.clientCaFile);
   const requestCert = material.ca !== undefined;
-  return { ...material, requestCert, rejectUnauthorized: true, handshakeTimeout: HANDSHAKE_TIMEOUT_MS, expiries };
+  return { ...material, requestCert, rejectUnauthorized: true, expiries };
 }
 
-export function clientTls(files: TlsFiles & { caFile?: string | undefined }): WithExpiries<SecureContext> {
-  const { context, expiries } = load('upstreamTls', files, files.caFile);
-  return Object.assign(context, { expiries });
+export function clientTls(files: TlsFiles & { caFile?: string | undefined }): ClientTls {
+  const { material, context, expiries } = load('upstreamTls', files, files.caFile);
+  return { context, digest: hash('sha256', JSON.stringify(material)), expiries };
 }
 
 function load(

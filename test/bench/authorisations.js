@@ -2,14 +2,18 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
+import { request } from 'node:https';
+import { setPriority } from 'node:os';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { post } from '#src/simulator/client';
 import { badReads } from '../rig/bad-reads.js';
+import { authority } from '../rig/certificates.js';
 import { freePort } from '../rig/port.js';
 import { metricAt } from '../rig/proxy.js';
-import { newIds, p99, transmissions } from './driver.js';
+import { newIds, p99, tlsOptionsOf, transmissions } from './driver.js';
 import { ADVICE } from './messages.js';
-import { LOAD_CORE, here, median, start, startProxy, table, whole } from './rig.js';
+import { LOAD_CORE, MEASURED_CORE, here, median, start, startProxy, table, whole } from './rig.js';
 import { onInheritedSockets } from './socket-activation.js';
 
 /** One process cannot open more sockets than its limit on files allows. */
@@ -18,28 +22,42 @@ let nextId = 6e9;
 
 function terminals(job, count = 1e6) {
   const child = fork(here('terminals.js'));
+  // A crowd shares its core with the host and with those who authorise, and must not be what delays them.
+  if (job.name !== 'authorise') setPriority(child.pid, 15);
   child.send({ ...job, firstId: (nextId += 1e6), count });
   const result = new Promise((resolve) => child.on('message', (said) => said.result && resolve(said.result)));
   return { child, result };
 }
 
-export async function advise({ port }, count, habits) {
+function groupsOf(name, { port, tls }, count, habits) {
   const groups = [];
   for (let left = count; left > 0; left -= TERMINALS_PER_PROCESS)
-    groups.push(terminals({ name: 'advise', port, ...habits }, Math.min(left, TERMINALS_PER_PROCESS)));
+    groups.push(terminals({ name, port, tls, ...habits }, Math.min(left, TERMINALS_PER_PROCESS)));
+  return groups;
+}
+
+export async function advise(target, count, habits) {
+  const groups = groupsOf('advise', target, count, habits);
   await Promise.all(groups.map(({ child }) => once(child, 'message')));
   return { startedOn: Date.now(), codes: Promise.all(groups.map(({ result }) => result)).then((all) => all.flat()) };
 }
 
-export async function startSlowHost(adviceMs) {
+export async function startSlowHost(adviceMs, { core = LOAD_CORE, tls, closes } = {}) {
   const port = await freePort();
-  const host = await start(LOAD_CORE, port, [process.execPath, here('slow-host.js'), `${port}`, `${adviceMs}`]);
-  return { ...host, books: async () => JSON.parse((await post(`${host.url}/books`, '?')).text) };
+  const habits = JSON.stringify({ tls, closes });
+  const host = await start(core, port, [process.execPath, here('slow-host.js'), `${port}`, `${adviceMs}`, habits]);
+  const url = tls ? host.url.replace('http', 'https') : host.url;
+  async function ask(path) {
+    if (!tls) return JSON.parse((await post(url + path, '?')).text);
+    const [response] = await once(request(url + path, { method: 'POST', ...tlsOptionsOf(tls) }).end('?'), 'response');
+    return json(response);
+  }
+  return { ...host, url, tls, books: () => ask('/books'), stall: () => ask('/stall') };
 }
 
 /** Sends 50 authorisations a second while `trouble` runs. It may say from when and until when they count. */
-export async function during(target, trouble) {
-  const { child, result } = terminals({ name: 'authorise', port: target.port });
+export async function during(target, trouble, holds) {
+  const { child, result } = terminals({ name: 'authorise', port: target.port, tls: target.tls, holds });
   await sleep(3000);
   const { from = Date.now(), ...more } = { from: Date.now(), ...(await trouble(target)) };
   child.send('stop');
@@ -50,17 +68,46 @@ export async function during(target, trouble) {
   return { text: `${failed} of ${whole(times.length)}; ${ms(median(times))}, ${ms(p99(times))}`, note: more.note };
 }
 
-/** `trouble` runs once against a host, and once against a proxy in front of another. */
-async function row(title, { adviceMs = 10, launch = startProxy, direct, trouble }) {
-  let host = await startSlowHost(adviceMs);
-  const without = await during(host, (target) => (direct ?? trouble)(target, host));
+let files;
+
+/** One certificate serves every side. */
+function mutualTls() {
+  const issuer = files ? undefined : authority();
+  const { certFile, keyFile } = files ?? issuer.issue();
+  return (files ??= { caFile: issuer.caFile, certFile, keyFile });
+}
+
+/** `tls` names the legs that have mutual TLS. The manifests give the proxy 768 MiB. */
+async function startTlsProxy(upstream, legs) {
+  const { caFile, certFile, keyFile } = mutualTls();
+  const own = (prefix) => [`--${prefix}-cert-file`, certFile, `--${prefix}-key-file`, keyFile];
+  const hasListener = legs.includes('terminals');
+  const flags = [
+    ...(hasListener ? [...own('tls'), '--tls-client-ca-file', caFile] : []),
+    ...(legs.includes('host') ? [...own('upstream-tls'), '--upstream-tls-ca-file', caFile] : []),
+  ];
+  const env = { NEXO_ONCE_LIMITS_MEMORY: '768MiB' };
+  const proxy = await startProxy(upstream, { scheme: hasListener ? 'https' : 'http', flags, env });
+  return { ...proxy, tls: hasListener ? mutualTls() : undefined };
+}
+
+/**
+ * `trouble` runs once against a host, and once against a proxy in front of another. With TLS, the host that stands in
+ * for the proxy gets the proxy's core. With `holds`, the authorisations come on connections that are open already.
+ */
+async function row(title, { adviceMs = 10, launch = startProxy, direct, trouble, legs, closes, holds }) {
+  let host = await startSlowHost(adviceMs, legs && { core: MEASURED_CORE, tls: mutualTls(), closes });
+  const without = process.env.BENCH_PROXY_ONLY
+    ? {}
+    : await during(host, (target) => (direct ?? trouble)(target, host), holds);
   await host.stop();
-  host = await startSlowHost(adviceMs);
-  const proxy = await launch(host.url);
-  const through = await during(proxy, (target) => trouble(target, host));
+  host = await startSlowHost(adviceMs, { tls: legs?.includes('host') ? mutualTls() : undefined, closes });
+  const proxy = await (legs ? startTlsProxy(host.url, legs) : launch(host.url));
+  const through = await during(proxy, (target) => trouble(target, host), holds);
   await Promise.all([proxy.stop(), host.stop()]);
-  console.error([title, without.text, through.text, through.note].join(' | '));
-  return [title, without.text, through.text, through.note];
+  const cells = [title, without.text, without.note, through.text, through.note];
+  console.error(cells.join(' | '));
+  return cells;
 }
 
 const oneAdvice = ({ url }) => post(url, transmissions(ADVICE, newIds(1))[0].body).catch(() => ({}));
@@ -118,20 +165,41 @@ function reads(title, kind) {
   });
 }
 
-/** `seconds` is how long authorisations are counted for, so that the quiet end of a long run hides nothing. */
-const burst = (title, count, { adviceMs, tinyElements, seconds }) =>
+const peakOf = (server) => `${whole((server.peakMb() * 1e6) / 2 ** 20)} MiB`;
+
+/** `seconds` is how long authorisations are counted for, if not for the whole run, whose end may be quiet. */
+const burst = (title, count, { adviceMs, tinyElements, seconds, ...habits }) =>
   row(title, {
     adviceMs,
+    ...habits,
     async trouble(target, host) {
       const { startedOn: from, codes } = await advise(target, count, { tinyElements });
       const approved = (await codes).filter((code) => code === 'APPR').length;
+      const tookMs = Date.now() - from;
       // Advices that are still waiting are booked after their terminals have given up.
       if (target !== host) while ((await metricAt(target.adminUrl, 'advices_waiting')) > 0) await sleep(1000);
       await sleep(adviceMs ?? 0);
       const { booked, twice } = await host.books();
       const listed = target === host ? 0 : await metricAt(target.adminUrl, 'unresolved');
-      const counts = `${whole(booked)} booked, ${twice} twice, ${whole(listed)} listed; ${whole(approved)} terminals told APPR`;
-      return { from, until: from + seconds * 1000, note: `${counts}; ${whole(target.peakMb())} MB` };
+      const counts = `${whole(booked)} booked, ${twice} twice, ${whole(listed)} listed; ${whole(approved)} terminals told APPR in ${(tookMs / 1000).toFixed(1)} s`;
+      return { from, until: from + (seconds * 1000 || tookMs), note: `${counts}; ${peakOf(target)}` };
+    },
+  });
+
+const fleet = () =>
+  row('16,000 terminals hold mutual TLS connections; the host is well, then stalled', {
+    legs: ['terminals'],
+    async trouble(target, host) {
+      const groups = groupsOf('hold', target, 16_000, { overMs: 20_000 });
+      await Promise.all(groups.map(({ child }) => once(child, 'message')));
+      const whileWell = peakOf(target);
+      await host.stall();
+      for (const { child } of groups) child.send('advise');
+      const results = await Promise.all(groups.map(({ result }) => result));
+      const total = (name) => whole(results.reduce((sum, result) => sum + result[name], 0));
+      return {
+        note: `${total('approved')} approved, ${total('held')} still connected; ${whileWell}, then ${peakOf(target)}`,
+      };
     },
   });
 
@@ -145,13 +213,25 @@ const ROWS = {
   storm: () =>
     burst('20,000 terminals with an advice each; the host takes 0.2 s', 20_000, { adviceMs: 200, seconds: 10 }),
   slowStorm: () => burst('The same; the host takes 3 s', 20_000, { adviceMs: 3000, seconds: 10 }),
+  fleet,
+  handshakes: () =>
+    burst('3,000 terminals shake hands at once; on open connections', 3000, { legs: ['terminals'], holds: true }),
+  newHandshakes: () => burst('The same; on new connections', 3000, { legs: ['terminals'] }),
+  closingHost: () =>
+    burst('The same crowd, to an HTTPS host that closes each connection', 3000, { legs: ['host'], closes: true }),
+  closingHostBothLegs: () =>
+    burst('The same, with TLS on both legs; on open connections', 3000, {
+      legs: ['terminals', 'host'],
+      closes: true,
+      holds: true,
+    }),
 };
 
 export async function authorisations() {
   const rows = [];
   for (const name of process.env.BENCH_ROWS?.split(',') ?? Object.keys(ROWS)) rows.push(await ROWS[name]());
   table('Authorisations that failed; their median and p99 in ms', [
-    ['Meanwhile', 'With no proxy', 'Through the proxy', 'Advices'],
+    ['Meanwhile', 'With no proxy', 'Advices', 'Through the proxy', 'Advices'],
     ...rows,
   ]);
 }

@@ -1,5 +1,6 @@
 // Load from this process, for what wrk cannot speak or pace. Messages are made beforehand, so it costs little.
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { frame } from '#src/transport/frames/framing';
@@ -10,6 +11,12 @@ let serial = 0;
 let nextId = 5e9;
 
 export const newIds = (count) => Array.from({ length: count }, () => ++nextId);
+
+export const tlsOptionsOf = ({ caFile, certFile, keyFile }) => ({
+  ca: readFileSync(caFile),
+  cert: readFileSync(certFile),
+  key: readFileSync(keyFile),
+});
 
 /** One distinct transmission for each id. */
 export function transmissions(template, ids, counter) {

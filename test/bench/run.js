@@ -32,6 +32,8 @@ const names = asked.includes('all') ? Object.keys(BENCHMARKS) : asked.length > 0
 const unknown = names.find((name) => !(name in BENCHMARKS));
 if (unknown) throw new Error(`no benchmark ${unknown}; there are ${Object.keys(BENCHMARKS).join(', ')}`);
 
+// A machine's OpenSSL settings can make clients offer a slow curve first.
+process.env.OPENSSL_CONF = '/dev/null';
 console.log(`Node ${process.versions.node}, ${process.arch}, ${cpus().length} cores`);
 await run('taskset', ['-a', '-p', '-c', LOAD_CORE, String(process.pid)]);
 for (const name of names) await BENCHMARKS[name]();

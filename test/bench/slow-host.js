@@ -1,25 +1,32 @@
-// A host that answers authorisations at once and advices late, and keeps books: node slow-host.js PORT ADVICE_MS
+// A host that answers authorisations at once and advices late, and keeps books: node slow-host.js PORT ADVICE_MS [HABITS]
+// HABITS is JSON: `tls` has its files, and with `closes` it ends each connection after one response.
 // SIGUSR2 takes it down, and brings it back. It goes down in good order, answering what it has.
 import { createServer } from 'node:net';
-import { readMessages } from './driver.js';
+import { createServer as createTlsServer } from 'node:tls';
+import { readMessages, tlsOptionsOf } from './driver.js';
 import { responseTo } from './messages.js';
 
-const [port, adviceMs] = process.argv.slice(2).map(Number);
+const port = Number(process.argv[2]);
+let adviceMs = Number(process.argv[3]);
+const { tls, closes } = JSON.parse(process.argv[4] ?? '{}');
 const bookings = new Map();
 const http = (body) =>
-  `HTTP/1.1 200 OK\r\n${server.listening ? '' : 'Connection: close\r\n'}Content-Length: ${body.length}\r\n\r\n${body}`;
+  `HTTP/1.1 200 OK\r\n${server.listening && !closes ? '' : 'Connection: close\r\n'}Content-Length: ${body.length}\r\n\r\n${body}`;
 
-const server = createServer({ noDelay: true }, (socket) => {
+const options = { noDelay: true, ...(tls && { ...tlsOptionsOf(tls), requestCert: true }) };
+const server = (tls ? createTlsServer : createServer)(options, (socket) => {
+  const reply = (body) => socket[closes ? 'end' : 'write'](http(body));
   socket.on('error', () => {});
   readMessages(socket, false, (request) => {
-    if (request.includes('/books ')) {
+    if (request.includes('/stall ')) adviceMs = 600_000;
+    if (request.includes('/books ') || request.includes('/stall ')) {
       const twice = [...bookings.values()].filter((count) => count > 1).length;
-      return socket.write(http(JSON.stringify({ booked: bookings.size, twice })));
+      return reply(JSON.stringify({ booked: bookings.size, twice }));
     }
     const { id, isAdvice, body } = responseTo(request);
-    if (!isAdvice) return socket.write(http(body));
+    if (!isAdvice) return reply(body);
     bookings.set(id, (bookings.get(id) ?? 0) + 1);
-    setTimeout(() => socket.write(http(body)), adviceMs);
+    setTimeout(() => reply(body), adviceMs);
   });
 });
 const listen = () => server.listen({ port, host: '127.0.0.1', backlog: 4096 });

@@ -3,14 +3,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { folder } from './proxy.js';
 
-/** A new certificate authority, made with the openssl command. */
-export function authority() {
+/** A new certificate authority, made with the openssl command. Its keys are ECDSA's unless `rsaBits` is given. */
+export function authority({ rsaBits } = {}) {
   const home = folder();
   let made = 0;
   function make(subject, ...options) {
     const [certFile, keyFile] = ['crt', 'key'].map((ending) => join(home, `${made}.${ending}`));
     made += 1;
-    const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-keyout', keyFile];
+    const kind = rsaBits ? [`rsa:${rsaBits}`] : ['ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1'];
+    const key = ['-newkey', ...kind, '-nodes', '-keyout', keyFile];
     execFileSync(
       'openssl',
       ['req', '-x509', '-utf8', '-days', '2', '-subj', subject, '-out', certFile, ...key, ...options],

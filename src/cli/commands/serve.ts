@@ -4,9 +4,11 @@ import { systemClock } from '../../runtime/clock.ts';
 import { inheritedFds } from '../../proxy/inherited-sockets.ts';
 import { startProxy } from '../../proxy/proxy.ts';
 import { Reloader } from '../../proxy/reloader.ts';
+import { keepHeapSmall } from '../../transport/memory.ts';
 import { DRAIN_SIGNAL, stopSignal } from '../signals.ts';
 
 export async function serve({ settings, sources }: Loaded): Promise<void> {
+  keepHeapSmall();
   const log = createLog(settings.logLevel);
   // Node's own warnings would be the only lines that are not JSON.
   process

@@ -4,6 +4,7 @@ import type { Layer } from './wrappers/layer.ts';
 import { type Envelope, envelopeAround } from './wrappers/soap.ts';
 import { type Location, type NoMessage, isMessage, unwrap } from './wrappers/unwrap.ts';
 import { type Element, type ElementPath, type XmlReader, child, namespaceOf, value } from './xml/reader.ts';
+import { oncePerShape } from './xml/templates.ts';
 
 /** The message elements that the rules name. */
 export const ADVICES = {
@@ -115,17 +116,21 @@ export class Message {
   }
 }
 
-function ambiguityIn({ elementPath, element, headerElement }: Message): string | undefined {
-  if (elementPath[1]?.name === 'Document' && count(elementPath[1], isMessage) > 1)
-    return 'the document holds two messages';
+function ambiguityIn({ elementPath: [element, parent] }: Message): string | undefined {
+  return parent?.name === 'Document' && count(parent, isMessage) > 1
+    ? 'the document holds two messages'
+    : repeatIn(element);
+}
+
+const repeatIn = oncePerShape((element): string | undefined => {
   const bodies = count(element, (part) => isBodyOf(element.name, part));
   if (bodies !== 1) return bodies === 0 ? 'the message has no body' : 'the message has two bodies';
   if (count(element, ({ name }) => name === 'Hdr') > 1) return 'the message has two headers';
   for (const field of ['MsgFctn', 'XchgId', 'ReTrnsmssnCntr', 'CreDtTm', 'InitgPty']) {
-    if (count(headerElement, ({ name }) => name === field) > 1) return `the header has ${field} twice`;
+    if (count(child(element, 'Hdr'), ({ name }) => name === field) > 1) return `the header has ${field} twice`;
   }
   return undefined;
-}
+});
 
 /** A body is named as its message is, with or without `Accptr`. Only a rejection's is not. */
 function isBodyOf(message: string, { name }: Element): boolean {

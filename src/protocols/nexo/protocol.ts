@@ -112,9 +112,11 @@ export class NexoProtocol implements Protocol<AdviceMessage, Answer> {
       return { kind: 'recorded', label: 'other', load: async () => ({ handled }) };
     }
     request.inFlight.markAsAdvice();
-    const load = async (): Promise<AdviceMessage | Refusal> => {
+    const load = async (mustWait?: boolean): Promise<AdviceMessage | Refusal> => {
       const advice = parsed.readAdvice();
-      return 'problem' in advice ? this.unreadable(advice, request) : this.identify(advice, request, keyring);
+      if ('problem' in advice) return this.unreadable(advice, request);
+      const hasKey = mustWait && this.settings.macKeys.find(advice.trailer) !== undefined;
+      return this.identify(mustWait && !hasKey ? parsed.dropText() : advice, request, keyring);
     };
     return { kind: 'recorded', label: reading.type.label, load };
   }

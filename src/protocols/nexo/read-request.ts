@@ -28,6 +28,7 @@ export type RequestReading = { exchange?: Exchange | undefined; echo?: Echo } & 
   | { kind: 'request'; name: string; copy: string; createdAt: string | undefined; fields: Partial<Summary> }
   | { kind: 'advice'; type: AdviceElements; problem: Truncation | 'wide'; advice?: Advice | UnreadableAdvice }
 );
+type Known = { exchange: Exchange; echo: Echo };
 type AdviceReading = Extract<RequestReading, { kind: 'advice' }>;
 
 export interface UnreadableAdvice {
@@ -58,10 +59,24 @@ export class ParsedRequest implements Parsed {
     if (!reading.problem) [reading.exchange, this.message] = [this.exchange, undefined];
     return advice;
   }
+
+  /** For an advice that must wait, and whose MAC is not checked. Each of its strings keeps the whole message's text alive. */
+  dropText(): Advice {
+    const reading = this.reading as AdviceReading & { advice: Advice };
+    if (reading.advice.trailer) reading.advice.trailer.covered.text = '';
+    return Object.assign(reading, structuredClone({ advice: reading.advice, exchange: reading.exchange })).advice;
+  }
 }
 
-export function readRequest(content: Buffer, truncated: Truncation, contentType?: string): ParsedRequest {
-  const { reading, message } = readingOf(content, truncated, contentType);
+/** With `known`, which is for a large request, it is parsed no further than its header. */
+export function readRequest(
+  content: Buffer,
+  truncated: Truncation,
+  contentType?: string,
+  known?: Known,
+): ParsedRequest {
+  const { reading, message } = readingOf(content, truncated, contentType, known?.exchange);
+  if (known) Object.assign(reading, known);
   return new ParsedRequest(reading, reading.kind === 'request' ? undefined : message);
 }
 
@@ -87,6 +102,7 @@ function readingOf(
   content: Buffer,
   truncated: Truncation,
   contentType: string | undefined,
+  knownExchange?: Exchange,
 ): { reading: RequestReading; message?: Message } {
   const wide = asciiFromUtf16(content);
   const message = findMessage(wide ?? content, contentType);
@@ -103,7 +119,7 @@ function readingOf(
   const copy = !wide && !truncated && isCheckedRequest(message) ? copyOf(message) : undefined;
   if (copy === undefined) return { message, reading: { kind: 'other' } };
   const { name, header } = message;
-  const [fields, exchange] = [headerSummary(message), exchangeOf(message)];
+  const [fields, exchange] = [headerSummary(message), knownExchange ?? exchangeOf(message)];
   return { message, reading: { kind: 'request', name, copy, createdAt: header.createdAt, fields, exchange } };
 }
 

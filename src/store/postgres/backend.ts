@@ -14,6 +14,7 @@ import {
 } from '../backend.ts';
 import { type Batch, type BatchResult, type CommitResult, saleMarksToWrite } from '../commit.ts';
 import { StoreError } from '../faults.ts';
+import { Packer } from '../packed.ts';
 import type { ReadBatch, ReadResult } from '../read-batcher.ts';
 import type { Dialect, SqlValue } from '../search.ts';
 import { ENTRY_FIELDS, IS_IN_FLIGHT, columnOf, jsonParameter, listOf } from '../sql.ts';
@@ -257,14 +258,9 @@ interface PackedBatch extends BatchResult {
 function pack(batch: Batch, room: Room): PackedBatch {
   const [seen, rows, notes, marks]: [object[], object[], object[], object[]] = [[], [], [], []];
   // Responses and kept advices travel as bytes, end to end, rather than as text in the JSON.
-  const sealed: Buffer[] = [];
+  const sealed = new Packer();
   const taken = new Set<string>();
-  let [sealedBytes, droppedMarks, hasClaims] = [0, 0, false];
-  const placeOf = (bytes: Buffer): Span => {
-    sealed.push(bytes);
-    sealedBytes += bytes.length;
-    return [sealedBytes - bytes.length + 1, bytes.length];
-  };
+  let [droppedMarks, hasClaims] = [0, false];
 
   const results = batch.changes.map((each, change): CommitResult => {
     const { keys, version, writes } = each;
@@ -276,7 +272,7 @@ function pack(batch: Batch, room: Room): PackedBatch {
     for (const write of writes) {
       const { id, state } = write.entry;
       hasClaims ||= IN_FLIGHT_STATES.includes(state);
-      rows.push(rowOf(write, change, placeOf));
+      rows.push(rowOf(write, change, sealed));
       for (const note of write.notes ?? []) notes.push({ change, id, ...note });
     }
     return 'committed';
@@ -291,15 +287,14 @@ function pack(batch: Batch, room: Room): PackedBatch {
   }
 
   const tallies = Array.from(batch.tallies, ([id, counts]) => ({ id, ...counts }));
-  const entries = [jsonParameter(seen), jsonParameter(rows), Buffer.concat(sealed, sealedBytes)];
+  const entries = [jsonParameter(seen), jsonParameter(rows), sealed.joined()];
   const first = [...entries, ...[notes, marks, tallies].map(jsonParameter)];
   return { first, last: lastParameters(batch, room), results, droppedMarks, hasClaims };
 }
 
-/** Where some bytes start among those of the batch, from 1, and their length. */
-type Span = [from: number, length: number];
-
-function rowOf(write: Write, change: number, placeOf: (bytes: Buffer) => Span): object {
+function rowOf(write: Write, change: number, sealed: Packer): object {
+  // PostgreSQL counts bytes from 1.
+  const placeOf = (bytes: Buffer): number[] => [sealed.add(bytes)[0] + 1, bytes.length];
   const { entry, summary, isRepeat, hostTxId, changedResponse, added, erased } = write;
   const { id, key, response } = entry;
   const row: Record<string, unknown> = { change, id, key, summary: summary ?? (hostTxId && { hostTxId }) };

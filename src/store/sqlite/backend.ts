@@ -1,4 +1,4 @@
-import { type Entry, IN_FLIGHT_STATES, type Write } from '../../ledger/entry.ts';
+import { COUNTERS, type Entry, IN_FLIGHT_STATES, type Write } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import type { Clock } from '../../runtime/clock.ts';
@@ -9,10 +9,11 @@ import type { MarkOwner, ReadBatch, ReadResult } from '../read-batcher.ts';
 import { type Dialect, type SqlValue, pagesOf } from '../search.ts';
 import { ENTRY_FIELDS, IS_IN_FLIGHT, IS_REPEATED, READ_FIELDS } from '../sql.ts';
 import { nothingBehind } from '../write-behind.ts';
+import { type Packed, Packer, bytesAt, unpack } from '../packed.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryValues } from './reader.ts';
 import type { StoreThread } from './thread.ts';
-import type { ChangeSteps, Parameter, Step } from './writer.ts';
+import type { ChangeSteps, Parameter, Step, UsualWrites } from './writer.ts';
 
 const DIALECT: Dialect = {
   amountAsNumber:
@@ -71,12 +72,17 @@ export class SqliteBackend extends Backend {
     return keys.some((key) => this.marks.mayHave(key)) ? super.hasMark(keys, owner) : Promise.resolve(false);
   }
 
-  async commit({ changes, ...rest }: Batch): Promise<BatchResult> {
+  async commit({ changes, marks, tallies, ...rest }: Batch): Promise<BatchResult> {
     const stamp = this.stamp();
-    for (const owned of Object.values(rest.marks))
+    for (const owned of Object.values(marks))
       for (const [key, expiresAt] of owned) this.marks.add(key, expiresAt, stamp.nowMs);
-    const steps = changes.map((change) => stepsOf(change, stamp.wallMs));
-    const result = await this.unlessDamaged(() => this.writes.call('writer', 'commit', steps, rest, stamp));
+    const packer = new Packer();
+    const packed = packer.pack<UsualWrites>({
+      changes: changes.map((change) => stepsOf(change, stamp.wallMs, packer)),
+      marks: { advice: [...marks.advice], request: [...marks.request] },
+      tallies: Array.from(tallies, ([id, counts]) => [...COUNTERS.map((name) => counts[name]), id]),
+    });
+    const result = await this.unlessDamaged(() => this.writes.call('writer', 'commit', packed, rest, stamp));
     this.lastLoss = result.loss;
     return result;
   }
@@ -126,7 +132,7 @@ export class SqliteBackend extends Backend {
       this.lastLoss = { at: loss.at, endedAt: loss.endedAt, on: loss.on, cause: loss.cause };
       this.lastId = Math.max(this.lastId, loss.lastId);
     }
-    return { entries: rows.map(entryOf), marked };
+    return { entries: unpack(rows).map((row) => entryOf(row, rows)), marked };
   }
 
   usage(): Promise<Usage> {
@@ -160,22 +166,22 @@ export class SqliteBackend extends Backend {
   }
 }
 
-function entryOf([key, sealed, ...fields]: EntryValues): Entry {
-  const response = sealed && Buffer.from(sealed.buffer, sealed.byteOffset, sealed.length);
+function entryOf([key, sealed, ...fields]: EntryValues, packed: Packed<unknown>): Entry {
+  const response = sealed && bytesAt(packed, sealed);
   const entry: Record<string, unknown> = { key, response };
   READ_FIELDS.forEach((field, index) => (entry[field] = fields[index]));
   entry.isSynthesised = entry.isSynthesised === 1;
   return entry as unknown as Entry;
 }
 
-/** A change as statements with their parameters. Lists cross to the writer's thread far faster than objects do. */
-function stepsOf(change: Change, wallMs: number): ChangeSteps {
+/** A change as statements with their parameters. */
+function stepsOf(change: Change, wallMs: number, packer: Packer): ChangeSteps {
   const steps: Step[] = [];
-  for (const write of change.writes) addSteps(steps, write, wallMs);
+  for (const write of change.writes) addSteps(steps, write, wallMs, packer);
   return [change.keys, change.version, takesRoom(change), steps];
 }
 
-function addSteps(steps: Step[], write: Write, wallMs: number): void {
+function addSteps(steps: Step[], write: Write, wallMs: number, packer: Packer): void {
   const { entry, summary, isRepeat, hostTxId, changedKey, changedResponse, added, erased, notes } = write;
   const { id, key, expiresAt } = entry;
   const row: Parameter[] = ENTRY_FIELDS.map((field) => {
@@ -196,8 +202,8 @@ function addSteps(steps: Step[], write: Write, wallMs: number): void {
   steps.push([summary ? 'insert' : hostTxId ? 'updateWithHostTxId' : 'update', row]);
   if (changedKey) steps.push(['rekey', [key, id]]);
   if (changedResponse)
-    steps.push(entry.response ? ['respond', [id, expiresAt, entry.response]] : ['dropResponse', [id]]);
-  if (added) steps.push(['keep', [added.id, added.sealed]]);
+    steps.push(entry.response ? ['respond', [id, expiresAt], packer.add(entry.response)] : ['dropResponse', [id]]);
+  if (added) steps.push(['keep', [added.id], packer.add(added.sealed)]);
   for (const keptId of erased ?? []) steps.push(['erase', [keptId]]);
   for (const { action, by, reason } of notes ?? []) steps.push(['note', [id, wallMs, action, by, reason]]);
 }

@@ -7,6 +7,7 @@ import type { ReadBatch } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
 import { READ_COLUMNS } from '../sql.ts';
 import { numbered, prepareAll } from './file.ts';
+import { type Packed, Packer, type Span } from '../packed.ts';
 import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
 import { meterOf, walBytes } from './writer.ts';
@@ -23,11 +24,11 @@ const STATEMENTS = {
   requestMark: 'SELECT 1 FROM request_marks WHERE key = unhex(?) AND expires_at > ?',
 };
 
-/** Lists cross threads faster than objects. The fields are those of `READ_FIELDS`. */
-export type EntryValues = [key: string, sealed: Uint8Array | null, ...fields: unknown[]];
+/** The fields are those of `READ_FIELDS`. */
+export type EntryValues = [key: string, sealed: Span | null, ...fields: unknown[]];
 
 export interface Rows {
-  rows: EntryValues[];
+  rows: Packed<EntryValues[]>;
   marked: number[];
   /** Read only with entries. A command may have marked it, and moved the ids on. */
   loss: (Loss & { lastId: number }) | undefined;
@@ -70,9 +71,12 @@ export class Reader {
     const { begin, end, entries, lastLoss, adviceMark, requestMark } = this.sql;
     begin.run();
     try {
+      const packer = new Packer();
+      const rows = entryKeys.flatMap((key) => entries.all(key) as unknown[][]);
+      for (const row of rows) row[1] &&= packer.add(row[1] as Buffer);
       return {
         loss: entryKeys.length > 0 ? (lastLoss.get() as Rows['loss']) : undefined,
-        rows: entryKeys.flatMap((key) => entries.all(key) as EntryValues[]),
+        rows: packer.pack(rows as EntryValues[]),
         marked: markKeys.flatMap((key, at) => ((isOfRequest[at] ? requestMark : adviceMark).get(key, nowMs) ? at : [])),
       };
     } finally {

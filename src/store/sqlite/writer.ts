@@ -4,20 +4,14 @@ import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import { REMOVED, type Room, type Swept, roomFor, versionOf } from '../backend.ts';
-import {
-  type Batch,
-  type BatchResult,
-  type CommitResult,
-  type Marks,
-  type MatchVersion,
-  saleMarksToWrite,
-} from '../commit.ts';
+import { type Batch, type BatchResult, type CommitResult, type MatchVersion, saleMarksToWrite } from '../commit.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { MarkOwner } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
 import { ENTRY_FIELDS, listOf } from '../sql.ts';
 import type { TrailWrite } from '../trail/head.ts';
 import { numbered, prepareAll, registerKeys } from './file.ts';
+import { type Packed, type Span, bytesAt, unpack } from '../packed.ts';
 import { CommitNote, type Progress, type Stamp, recordLoss } from './progress.ts';
 import { Sweeper } from './sweeper.ts';
 
@@ -49,8 +43,8 @@ const STATEMENTS = {
   requestMark: 'INSERT OR REPLACE INTO request_marks (key, expires_at) VALUES (unhex(?), ?)',
   adviceUnmark: 'DELETE FROM advice_marks WHERE key = unhex(?)',
   requestUnmark: 'DELETE FROM request_marks WHERE key = unhex(?)',
-  tally: `UPDATE entries SET ${listOf(COUNTERS, (column, field) => `${column} = ${column} + @${field}`)},
-    heard_at = iif(@retransmissions > 0, @nowMs, heard_at) WHERE id = @id`,
+  tally: `UPDATE entries SET heard_at = iif(? > 0, ?, heard_at), ${listOf(COUNTERS, (column) => `${column} = ${column} + ?`)}
+    WHERE id = ?`,
   countToday: `INSERT INTO daily_counts VALUES (date(? / 1000, 'unixepoch'), ?, ?)
     ON CONFLICT DO UPDATE SET count = count + excluded.count`,
   batchEntry: `INSERT INTO sale_events SELECT id, 'batch', ?, ?, ?, ?, ? FROM entries WHERE id = ?
@@ -79,9 +73,18 @@ const STATEMENTS = {
   commit: 'COMMIT',
 };
 
-export type Parameter = string | number | Buffer | null;
-export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[]];
+export type Parameter = string | number | null;
+/** Bytes are a statement's last parameter. */
+export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[], bytes?: Span];
 export type ChangeSteps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
+
+/** The parts of a commit that every message adds to. */
+export interface UsualWrites {
+  changes: ChangeSteps[];
+  marks: Record<MarkOwner, [key: string, expiresAt: number][]>;
+  /** What to add to each of `COUNTERS`, and then the entry's id. */
+  tallies: number[][];
+}
 
 /** Every write to the file. It blocks on the disk, so it runs in a thread of its own. */
 export class Writer {
@@ -112,21 +115,23 @@ export class Writer {
   }
 
   commit(
-    changes: ChangeSteps[],
-    { marks, tallies, dailyCounts, batchEntries, batchTerminals, saleMarks, trail }: Omit<Batch, 'changes'>,
+    packed: Packed<UsualWrites>,
+    { dailyCounts, batchEntries, batchTerminals, saleMarks, trail }: Omit<Batch, keyof UsualWrites>,
     stamp: Stamp,
   ): BatchResult & { loss: Loss | undefined } {
-    const isProbe = !trail && changes.length === 0 && marks.advice.size + marks.request.size === 0;
+    const { changes, marks, tallies } = unpack(packed);
+    const isProbe = !trail && changes.length === 0 && marks.advice.length + marks.request.length === 0;
     return this.transaction(stamp, changes.length > 0 ? 'noted' : isProbe ? 'probe' : 'plain', () => {
       const loss = this.sql.lastLoss.get() as Loss | undefined;
       if (trail && (changes.some((change) => this.isStale(change)) || !this.writeTrail(trail, stamp)))
         return { results: [], droppedMarks: 0, loss, isRefused: true };
       const { room } = this.measure();
-      const results = changes.map((change) => this.apply(change, room.advices || trail !== undefined));
+      const results = changes.map((change) => this.apply(change, packed, room.advices || trail !== undefined));
       const droppedMarks =
         this.writeMarks('advice', marks.advice, room.advices) +
         this.writeMarks('request', marks.request, room.requestMarks);
-      for (const [id, counts] of tallies) this.sql.tally.run({ ...counts, id, nowMs: stamp.nowMs });
+      for (const tally of tallies)
+        this.sql.tally.run(tally[COUNTERS.indexOf('retransmissions')], stamp.nowMs, ...tally);
       for (const [name, count] of dailyCounts) this.sql.countToday.run(stamp.wallMs, name, count);
       for (const { entryId, type, result, doubles, fit, seenOn } of batchEntries)
         this.sql.batchEntry.run(type, result, Number(doubles), fit, seenOn, entryId);
@@ -188,12 +193,13 @@ export class Writer {
     }
   }
 
-  private apply(change: ChangeSteps, hasRoom: boolean): CommitResult {
+  private apply(change: ChangeSteps, packed: Packed<unknown>, hasRoom: boolean): CommitResult {
     const [, , takesRoom, steps] = change;
     if (takesRoom && !hasRoom) return 'full';
     if (this.isStale(change)) return 'stale';
-    for (const [statement, parameters] of steps) {
+    for (const [statement, parameters, bytes] of steps) {
       if (statement === 'erase') this.erase(parameters);
+      else if (bytes) this.sql[statement].run(...parameters, bytesAt(packed, bytes));
       else this.sql[statement].run(...parameters);
     }
     return 'committed';
@@ -220,7 +226,7 @@ export class Writer {
     return true;
   }
 
-  private writeMarks(owner: MarkOwner, marks: Marks, hasRoom: boolean): number {
+  private writeMarks(owner: MarkOwner, marks: UsualWrites['marks'][MarkOwner], hasRoom: boolean): number {
     const [set, remove] = [this.sql[`${owner}Mark`], this.sql[`${owner}Unmark`]];
     let dropped = 0;
     for (const [key, expiresAt] of marks) {

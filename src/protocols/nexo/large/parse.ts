@@ -1,10 +1,13 @@
+import { plainNumber } from '../../../ledger/summary.ts';
 import type { Monitor } from '../../../monitoring/monitor.ts';
 import { causeOf } from '../../../runtime/cause.ts';
 import { type Parsed, type Payload, SMALL_MESSAGE_BYTES } from '../../../transport/wire.ts';
+import { echoOf } from '../compose.ts';
 import { BATCH, Message, adviceTypeOf, asciiFromUtf16, exchangeOf, findInStart } from '../message.ts';
 import { namesAdvice } from '../name-search.ts';
 import type { ParsedReply, ReplyReading } from '../read-reply.ts';
 import { ParsedRequest, isCheckedRequest, readRequest, readWholeRequest } from '../read-request.ts';
+import { child } from '../xml/reader.ts';
 import { run } from './thread.ts';
 
 /** Of a large message only the start is parsed on the main thread. If the rules need more, another thread parses it all. */
@@ -18,13 +21,31 @@ export function parseLargeRequest({ content, truncated }: Payload, type: string 
   if (first === 'foreign' || isBatch || (isBareNonAdvice && !isCheckedRequest(start)))
     return new ParsedRequest({ kind: 'other' }, start);
   // A request is parsed only as far as its reference, so it need not wait behind an advice.
-  if (isBareNonAdvice && !asciiFromUtf16(content.subarray(0, 4)) && exchangeOf(start).txRef !== undefined)
-    return readRequest(content, truncated, type);
+  if (isBareNonAdvice && !asciiFromUtf16(content.subarray(0, 4))) {
+    const exchange = exchangeOf(start);
+    if (exchange.txRef !== undefined) return readRequest(content, truncated, type);
+    const txRef = truncated || (child(start.body, 'Envt')?.end ?? -1) < 0 ? undefined : soleReferenceIn(content);
+    if (txRef) return readRequest(content, truncated, type, { exchange: { ...exchange, txRef }, echo: echoOf(start) });
+  }
   return new ParsedRequest({ kind: 'undecided' }, start, () =>
     run(content.length, 'readWholeRequest', content, truncated, type)
       .catch(instead(monitor, () => readWholeRequest(content.subarray(0, SMALL_MESSAGE_BYTES), 'no_room', type)))
       .then((reading) => new ParsedRequest(reading)),
   );
+}
+
+const REFERENCE =
+  /<(?:\w+:)?TxDtTm>[^<]*<\/(?:\w+:)?TxDtTm>\s*<(?:\w+:)?TxRef>([\w./-]+)<\/(?:\w+:)?TxRef>\s*<\/(?:\w+:)?TxId>/;
+
+/** A reference that comes late is found without the parser, where nothing else in the message could be taken for it. */
+function soleReferenceIn(content: Buffer): string | undefined {
+  const [first, last] = [content.indexOf('TxRef>'), content.lastIndexOf('TxRef>')];
+  if (content.indexOf('TxRef>', first + 1) !== last || content.indexOf('<?', 8) >= 0) return undefined;
+  if (content.includes('<!') || content.includes('OrgnlTx')) return undefined;
+  const txRef = REFERENCE.exec(
+    content.toString('latin1', Math.max(0, first - 256), Math.min(last, first + 256) + 256),
+  )?.[1];
+  return txRef && plainNumber(txRef);
 }
 
 export function parseLargeReply(content: Buffer, type: string | undefined, monitor: Monitor): ParsedReply {

@@ -1,5 +1,5 @@
 import { type Element, type XmlReader, localName } from './reader.ts';
-import { oncePerShape } from './templates.ts';
+import { hasKnownShape, oncePerShape } from './templates.ts';
 
 /**
  * One spelling for every way of writing the same XML (A3): compact, with no prefixes, comments or CDATA.
@@ -7,7 +7,7 @@ import { oncePerShape } from './templates.ts';
  */
 export function canonical(element: Element, xml: XmlReader): string {
   const written = xml.source.slice(xml.startOf(element), element.end);
-  return isCanonical(element, written) ? written : canonicalise(element);
+  return isCanonical(element, written) ? written : canonicalise(element, xml);
 }
 
 /** Most terminals write this spelling themselves. Any other is longer, but for `<a/>` and line breaks. */
@@ -27,12 +27,13 @@ function plainLength({ name, children, text }: Element): number {
   return length;
 }
 
-function canonicalise(element: Element): string {
+function canonicalise(element: Element, source: XmlReader): string {
   const { name, attributes, children } = element;
   let xml = attributes ? `<${name}${canonicalAttributes(attributes)}>` : `<${name}>`;
   if (children.length === 0) return `${xml}${canonicalText(withoutIndentation(element.text))}</${name}>`;
   for (const part of children)
-    xml += part.lead === '' ? canonicalise(part) : canonicalText(part.lead.trim()) + canonicalise(part);
+    xml +=
+      (part.lead && canonicalText(part.lead.trim())) + (hasKnownShape(part) ? canonical : canonicalise)(part, source);
   return `${xml}${canonicalText(element.text.trim())}</${name}>`;
 }
 

@@ -138,6 +138,8 @@ class TracedElement implements Element {
   }
 }
 
+export const hasKnownShape = (element: Element): boolean => element instanceof TracedElement;
+
 /** Remembers the answer for each shape. `ask` must give the same one whatever plain text the values hold. */
 export function oncePerShape<Answer, With = void>(
   ask: (element: Element, extra: With) => Answer,
