@@ -31,6 +31,8 @@ USER 65532:65532
 ENV NEXO_ONCE_DEFAULT_EXPLICIT_STORAGE=true
 # As defaults, these give way to a settings file.
 ENV NEXO_ONCE_DEFAULT_LISTEN=http://0.0.0.0:8080 NEXO_ONCE_DEFAULT_ADMIN=0.0.0.0:9464
+# Left to itself, Node sizes this part of its heap by the memory limit: too small to be fast, or too large to fit.
+ENV NODE_OPTIONS=--max-semi-space-size=8
 EXPOSE 8080 9464
 ENTRYPOINT ["nexo-once"]
 CMD ["serve"]

@@ -288,7 +288,7 @@ export const schema = group({
     ),
     memory: optional(
       size,
-      "The memory to keep within, by holding fewer connections. By default it is the container's or the service's limit.",
+      "The memory to keep within, by holding fewer connections and waiting advices. By default it is the container's or the service's limit.",
     ),
     advicesInFlight: setting(
       wholeNumber(1, 1_000_000),

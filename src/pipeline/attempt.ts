@@ -34,17 +34,20 @@ export class Attempt implements RunningAttempt {
   }
 
   /** Undefined if the proxy stops first, or no replica hears from the sender for a whole hold (H4). */
-  async withinHold<T>(work: Promise<T>): Promise<T | undefined> {
-    if (this.isStopped) return undefined;
+  withinHold<T>(work: Promise<T>): Promise<T | undefined> {
+    if (this.isStopped) return Promise.resolve(undefined);
     this.extendHold();
-    const result = await new Promise<T | undefined>((resolve) => {
-      this.stopWaiting = resolve;
-      void work.then(resolve);
-      this.watchHold(resolve);
+    return new Promise((resolve) => {
+      const end = (result: T | undefined): void => {
+        if (this.stopWaiting !== end) return;
+        this.stopWaiting = undefined;
+        this.timer?.cancel();
+        resolve(result);
+      };
+      this.stopWaiting = end;
+      void work.then(end);
+      this.watchHold(end);
     });
-    this.stopWaiting = undefined;
-    this.timer?.cancel();
-    return result;
   }
 
   /** Changes its entry from `waiting` to `sent`, or gives the reason why it must not be sent. */

@@ -110,9 +110,9 @@ async function connect(job: Job): Promise<Next> {
   if (job.isAdvice && !job.breaker.admits(job.poi)) return notSent(job, HOST_IS_SICK);
   const call = job.request.upstream.call(job.request, 'advice');
   job.acquire(call);
-  // What waits is held in memory, so the queue ends where the memory for messages does. A payment never waits,
+  // What waits is held in memory, so the queue ends where the memory does. A payment never waits,
   // and a delivery leaves the queue to live advices.
-  const mayWait = job.isAdvice && !job.isDelivery && !REQUEST_BUDGET.isSpent;
+  const mayWait = job.isAdvice && !job.isDelivery && !REQUEST_BUDGET.isSpent && !job.context.advicesInFlight.isOverfull;
   if (call.isQueued) return mayWait ? 'decide_again' : notSent(job, QUEUE_IS_FULL);
 
   const dialled = await (mayWait ? within(job.context.clock, CONNECT_WAIT_MS, call.whenReady()) : call.whenReady());

@@ -4,7 +4,7 @@ import type { Protocol, RecordedMessage, RecordedReading, Refusal, UnrecordedReq
 import { pause, within } from '../runtime/clock.ts';
 import { type Relayed, relay } from '../transport/call.ts';
 import type { BatchCallResult, Copy, Handler, Inbound } from '../transport/handler.ts';
-import { ADVICE_WORK, Backlog } from '../transport/scheduler.ts';
+import { ADVICE_REPLIES, ADVICE_WORK, Backlog } from '../transport/scheduler.ts';
 import type { Reply } from '../transport/wire.ts';
 import { BatchTransfer } from './batch-transfer.ts';
 import { CircuitBreaker } from './circuit-breaker.ts';
@@ -24,6 +24,7 @@ const FIRST_BACKOFF_MS = 200;
 export class Pipeline {
   readonly routes: PipelineRoute[] = [];
   private readonly backlog: Backlog;
+  private readonly replies: Backlog;
   private readonly batches = new Set<Promise<unknown>>();
   /** Undefined while the store cannot be opened (S4). */
   private recorder: Recorder | undefined;
@@ -35,6 +36,7 @@ export class Pipeline {
     private readonly context: PipelineContext,
   ) {
     this.backlog = new Backlog(context.clock, ADVICE_WORK);
+    this.replies = new Backlog(context.clock, ADVICE_REPLIES);
   }
 
   get isHostSick(): boolean {
@@ -90,7 +92,7 @@ export class Pipeline {
   private handle(request: Inbound, route: PipelineRoute, handover?: Promise<void>): Promise<Reply> | undefined {
     const { clock, observes } = this.context;
     const startedAt = clock.monotonicMs();
-    this.backlog.noteArrival();
+    this.backlog.noteMessage();
     const reading = this.protocol.read(request, this.recorder?.keyring);
     if (this.context.delivery.mode !== 'off') this.markIfCancellation(request);
     if (!reading) return undefined;
@@ -112,7 +114,9 @@ export class Pipeline {
     if (!('record' in message)) return this.report(arrival, message.summary, await this.refuse(arrival, message));
     if (!recorder) throw new Error('a message was identified with no store');
     const job = new Job(arrival, message, protocol, recorder, context);
-    return this.report(arrival, message.record.summary, await (arrival.observes ? observe(job) : enforce(job)));
+    const handled = await (arrival.observes ? observe(job) : enforce(job));
+    if (!this.backlog.isEmpty || !this.replies.isEmpty) await new Promise<void>((resolve) => this.replies.add(resolve));
+    return this.report(arrival, message.record.summary, handled);
   }
 
   /** For an advice or a payment that cannot be read, or comes while the store is not open. */

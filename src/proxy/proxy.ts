@@ -18,7 +18,7 @@ import { type Clock, systemClock, within } from '../runtime/clock.ts';
 import { NoteFile } from '../store/note-file.ts';
 import { addressOf } from '../transport/dialer.ts';
 import { Hosts } from '../transport/hosts.ts';
-import { connectionsIn } from '../transport/memory.ts';
+import { whatFitsIn } from '../transport/memory.ts';
 import { Route, bind, connectionsThatFit, drainRoutes, ownUpstream } from '../transport/route.ts';
 import { Limit } from '../transport/scheduler.ts';
 import { NOT_PARSED } from '../transport/wire.ts';
@@ -88,12 +88,20 @@ export class RunningProxy {
     this.settings = settings;
     this.statusHost = live.statusHost && new Hosts(live.statusHost, { parse: () => NOT_PARSED }, monitor, clock);
     const statusHost = (): Hosts => this.statusHost ?? (this.routes[0] as Route).hosts;
+    const { memory = process.constrainedMemory() || Infinity, connections } = settings.limits;
+    const fitting = whatFitsIn(
+      memory,
+      this.live.routes.map(({ tls }) => (tls ? 'tls' : 'plain')),
+      connections,
+    );
+    if (fitting.connections < connections)
+      monitor.log.info({ ...fitting, memory }, 'the limit on memory allows fewer connections than limits.connections');
     this.context = {
       clock,
       random: Math.random,
       monitor,
       pending: new PendingWrites(new NoteFile(settings.dataDir), clock, monitor),
-      advicesInFlight: new Limit(settings.limits.advicesInFlight),
+      advicesInFlight: new Limit(settings.limits.advicesInFlight, fitting.waitingAdvices),
       get upstream() {
         return ownUpstream(statusHost());
       },
@@ -114,7 +122,7 @@ export class RunningProxy {
       this.deliverer = new Deliverer(parts, settings.summaryRetention);
       void this.deliverer.refresh();
     });
-    this.routes = this.createRoutes();
+    this.routes = this.createRoutes(fitting.connections);
     this.admin = createAdminServer({ phase: () => this.phase, metrics: () => this.metrics() }, clock);
   }
 
@@ -191,21 +199,11 @@ export class RunningProxy {
     this.admin.close().closeAllConnections();
   }
 
-  private createRoutes(): Route[] {
+  private createRoutes(inMemory: number): Route[] {
     const { settings, live, clock, monitor } = this;
     const { connections, idle: idleMs, slowSender: slowSenderMs } = settings.limits;
     // Each listener keeps to the limit on open files by itself, so several must share it out.
     const share = live.routes.length > 1 ? Math.floor(connectionsThatFit() / live.routes.length) : Infinity;
-    const memory = settings.limits.memory ?? (process.constrainedMemory() || Infinity);
-    const inMemory = connectionsIn(
-      memory,
-      live.routes.map(({ tls }) => (tls ? 'tls' : 'plain')),
-    );
-    if (inMemory < connections)
-      monitor.log.info(
-        { connections: inMemory, memory },
-        'the limit on memory allows fewer connections than limits.connections',
-      );
     return live.routes.map(
       (route, index) =>
         new Route({

@@ -1,5 +1,7 @@
 import type { Entry } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
+import { systemClock } from '../runtime/clock.ts';
+import { atLull } from '../runtime/lull.ts';
 import { StoreError } from './faults.ts';
 
 /** Bounds the size of one result. */
@@ -28,7 +30,7 @@ interface Read<Answer> {
   reject(error: unknown): void;
 }
 
-/** Sends the reads of one iteration of the event loop together, one batch at a time. */
+/** Sends the reads that come close together as one, one batch at a time. */
 export class ReadBatcher {
   private readonly matches: Read<Entry[]>[] = [];
   private readonly marks: (Read<boolean> & { owner: MarkOwner })[] = [];
@@ -54,7 +56,11 @@ export class ReadBatcher {
   private schedule(): void {
     if (this.isBusy || this.matches.length + this.marks.length === 0) return;
     this.isBusy = true;
-    setImmediate(() => void this.readWaiting());
+    atLull(
+      systemClock,
+      () => this.matches.length + this.marks.length,
+      () => void this.readWaiting(),
+    );
   }
 
   private async readWaiting(): Promise<void> {

@@ -6,6 +6,7 @@ import { hasForgotten } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
 import type { Clock } from '../runtime/clock.ts';
+import { atLull } from '../runtime/lull.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
 import { TransientSet } from '../runtime/transient-set.ts';
 import { type Backend, STORE_FULL, type StoreStatus, isAudited, isClaim, openMatch } from './backend.ts';
@@ -271,13 +272,15 @@ export class Store {
     if (!this.writeBehind.isEmpty) this.flush();
   }
 
-  /** Commits at the end of this iteration of the event loop, or as soon as the commit under way is over. */
+  /** Commits once the commit under way is over, and updates have stopped coming. */
   private flush(): void {
-    this.commit ??= new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
-      await this.commitStaged();
-      this.commit = undefined;
-      if (this.staged.length > 0 || (this.behindIsDue && !this.writeBehind.isEmpty)) this.flush();
-    });
+    this.commit ??= new Promise<void>((resolve) => atLull(this.clock, () => this.staged.length, resolve)).then(
+      async () => {
+        await this.commitStaged();
+        this.commit = undefined;
+        if (this.staged.length > 0 || (this.behindIsDue && !this.writeBehind.isEmpty)) this.flush();
+      },
+    );
   }
 
   /** Refuses a claim that could miss a copy of its message under a newer key, which would forward both. */

@@ -52,10 +52,12 @@ export abstract class HostCall implements Call {
     if (!this.hasEnded) this.connect();
   }
 
-  async whenReady(): Promise<{ kind: 'ready' } | Unsent> {
-    if (!this.isReady && !this.hasEnded) await (this.readiness ??= new Promise((resolve) => (this.onReady = resolve)));
+  whenReady(): Promise<{ kind: 'ready' } | Unsent> {
+    if (!this.isReady && !this.hasEnded) this.readiness ??= new Promise((resolve) => (this.onReady = resolve));
     // With no connection, nothing can have left.
-    return this.isReady ? { kind: 'ready' } : (this.result as Promise<Unsent>);
+    return Promise.resolve(this.readiness).then<{ kind: 'ready' } | Unsent>(() =>
+      this.isReady ? { kind: 'ready' } : (this.result as Promise<Unsent>),
+    );
   }
 
   abstract send(): void;

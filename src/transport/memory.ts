@@ -1,5 +1,4 @@
 import { PassThrough } from 'node:stream';
-import { setFlagsFromString } from 'node:v8';
 import { SMALL_MESSAGE_BYTES } from './wire.ts';
 
 /** What messages take in memory, and the bounds on that. Past them, large messages are refused and small ones pass. */
@@ -89,15 +88,27 @@ class ByteBudget {
 export const REQUEST_BUDGET = new ByteBudget(72 * MIB);
 export const REPLY_BUDGET = new ByteBudget(32 * MIB);
 
-/** What the process takes with no connection, when all of its other limits are reached. */
-const BASE_BYTES = 320 * MIB;
-const CONNECTION_BYTES = { plain: 12 * 1024, tls: 72 * 1024 };
-const MIN_CONNECTIONS = 512;
+/** What the process takes with no connection and no waiting advice, with the budgets above as good as spent. */
+const BASE_BYTES = 240 * MIB;
+const CONNECTION_BYTES = { plain: 6 * 1024, tls: 72 * 1024 };
+/** Apart from its message. */
+const WAITING_ADVICE_BYTES = 14 * 1024;
+/** Memory that connections have given back is of no use to advices, so each has a share of its own. */
+const SHARE_OF_CONNECTIONS = 0.6;
+const AT_LEAST = 512;
 
-/** How many connections each of some listeners may hold in this much memory. */
-export function connectionsIn(memoryBytes: number, listeners: (keyof typeof CONNECTION_BYTES)[]): number {
+/** How many connections on each listener, and how many advices that wait for the host, fit in this much memory. */
+export function whatFitsIn(
+  memoryBytes: number,
+  listeners: (keyof typeof CONNECTION_BYTES)[],
+  maxConnections: number,
+): { connections: number; waitingAdvices: number } {
+  const fitting = (bytes: number, each: number): number => Math.max(AT_LEAST, Math.floor(bytes / each));
+  const roomBytes = memoryBytes - BASE_BYTES;
   const bytesOfOneEach = listeners.reduce((sum, kind) => sum + CONNECTION_BYTES[kind], 0);
-  return Math.max(MIN_CONNECTIONS, Math.floor((memoryBytes - BASE_BYTES) / bytesOfOneEach));
+  const connections = fitting(roomBytes * SHARE_OF_CONNECTIONS, bytesOfOneEach);
+  const leftBytes = roomBytes - Math.min(connections, maxConnections) * bytesOfOneEach;
+  return { connections, waitingAdvices: fitting(leftBytes, WAITING_ADVICE_BYTES) };
 }
 
 /** One message's share of a budget. */
@@ -121,9 +132,4 @@ export class Reservation {
 /** Pieces on their way to a reader that may be slower. While it needs a drain, the socket behind it is not read. */
 export function piecesFor(onDrain: () => void): PassThrough {
   return new PassThrough({ highWaterMark: 64 * 1024 }).on('drain', onDrain).on('close', onDrain);
-}
-
-/** By default V8 lets a heap grow to four times what is in use before it collects, if the machine has the memory. */
-export function keepHeapSmall(): void {
-  setFlagsFromString('--heap-growing-percent=15');
 }

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import { type Clock, systemClock } from '../runtime/clock.ts';
+import { atLull } from '../runtime/lull.ts';
 import { RepeatingTask } from '../runtime/repeating-task.ts';
 import { TransientSet } from '../runtime/transient-set.ts';
 
@@ -9,7 +10,7 @@ import { TransientSet } from '../runtime/transient-set.ts';
  *
  * An advice waits for three things, one after the other:
  *
- * 1. Its turn on the main thread, in a `Backlog`, while other messages are arriving.
+ * 1. Its turn on the main thread, in a `Backlog`, while other messages, connections or handshakes are arriving.
  * 2. Room among the advices in flight: a `Limit` of `limits.advicesInFlight`, which all routes share.
  * 3. A connection to its host: that host's `ConnectionLimit`, which also lets only a few advices shake hands at once.
  *
@@ -33,7 +34,15 @@ export class Limit<User extends LimitUser> {
   readonly users = new TransientSet<User>();
   protected readonly queues: Record<Priority, Set<User>> = { request: new Set(), advice: new Set() };
 
-  constructor(public max: number) {}
+  constructor(
+    public max: number,
+    private readonly maxWaiting = Infinity,
+  ) {}
+
+  /** The newest of those that wait should give up. */
+  get isOverfull(): boolean {
+    return this.queues.advice.size > this.maxWaiting;
+  }
 
   get waiting(): User[] {
     return [...this.queues.request, ...this.queues.advice];
@@ -201,8 +210,20 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
   }
 }
 
+/** How many connections have been accepted with no TLS, and how many handshakes have begun. */
+export const arrivals = { connections: 0, handshakes: 0 };
+
+interface Pace {
+  slice: number;
+  maxPauseMs: number;
+  /** For this long it does not run at all while each turn brings a connection, since any may bring an authorisation. */
+  maxPauseInCrowdMs?: number;
+}
+
 /** Each slice is a few milliseconds of work. */
-export const ADVICE_WORK = { slice: 32, maxPauseMs: 25 };
+export const ADVICE_WORK = { slice: 8, maxPauseMs: 6, maxPauseInCrowdMs: 5000 };
+/** One commit can end the waiting of hundreds. */
+export const ADVICE_REPLIES = { slice: 8, maxPauseMs: 0 };
 
 /**
  * Work that gives way on the main thread to what is arriving, since that may be an authorisation (H14). Node accepts
@@ -211,22 +232,28 @@ export const ADVICE_WORK = { slice: 32, maxPauseMs: 25 };
  */
 export class Backlog {
   private readonly tasks = new Set<() => void>();
-  private hasNewArrival = false;
+  private readonly seen = { ...arrivals };
+  private hasNewMessage = false;
   private lastSliceAt = 0;
+  private lastEmptyAt = 0;
 
   constructor(
     private readonly clock: Clock,
-    private readonly pace: { slice: number; maxPauseMs: number },
+    private readonly pace: Pace,
   ) {}
 
-  noteArrival(): void {
-    this.hasNewArrival = true;
+  get isEmpty(): boolean {
+    return this.tasks.size === 0;
+  }
+
+  noteMessage(): void {
+    this.hasNewMessage = true;
   }
 
   /** Tasks keep their order, and must not add others. */
   add(task: () => void): void {
     if (this.tasks.size === 0) {
-      this.lastSliceAt = this.clock.monotonicMs();
+      this.lastEmptyAt = this.lastSliceAt = this.clock.monotonicMs();
       setImmediate(this.runSlice);
     }
     this.tasks.add(task);
@@ -234,15 +261,23 @@ export class Backlog {
 
   private readonly runSlice = (): void => {
     const nowMs = this.clock.monotonicMs();
-    let left = !this.hasNewArrival || nowMs - this.lastSliceAt >= this.pace.maxPauseMs ? this.pace.slice : 0;
+    let left = this.givesWay(nowMs) ? 0 : this.pace.slice;
     if (left > 0) this.lastSliceAt = nowMs;
-    this.hasNewArrival = false;
+    this.hasNewMessage = false;
+    Object.assign(this.seen, arrivals);
     for (const task of this.tasks) {
       if (left-- === 0) return void setImmediate(this.runSlice);
       this.tasks.delete(task);
       task();
     }
   };
+
+  private givesWay(nowMs: number): boolean {
+    const { maxPauseMs, maxPauseInCrowdMs = 0 } = this.pace;
+    const isCrowd = arrivals.handshakes > this.seen.handshakes || arrivals.connections > this.seen.connections;
+    if (isCrowd && nowMs - this.lastEmptyAt < maxPauseInCrowdMs) return true;
+    return (isCrowd || this.hasNewMessage) && nowMs - this.lastSliceAt < maxPauseMs;
+  }
 }
 
 /**
@@ -255,17 +290,8 @@ export const heavyWork = new Backlog(systemClock, { slice: 2, maxPauseMs: 10 });
 export const firstFlights = new Backlog(systemClock, { slice: 2, maxPauseMs: 0 });
 export const secondFlights = new Backlog(systemClock, { slice: 3, maxPauseMs: 0 });
 
-/** Node accepts one connection in each turn, so while they keep coming, the work of several turns is done together. */
-const GATHER_MS = 1;
-
 let thisTurn: (() => void)[] = [];
-let gatheringSince: number | undefined;
-let hasAccepted = false;
-
-export function noteAccepted(): void {
-  hasAccepted = true;
-  heavyWork.noteArrival();
-}
+let connectionsBefore = 0;
 
 /**
  * For all other work on what has been read. It runs at the end of this turn of the event loop, in a row with the rest
@@ -275,12 +301,15 @@ export function runThisTurn(task: () => void): void {
   if (thisTurn.push(task) === 1) setImmediate(endTurn);
 }
 
+/** Node accepts one connection in each turn, so while they keep coming, the work of several turns is done together. */
 function endTurn(): void {
-  const isGathering = hasAccepted && performance.now() - (gatheringSince ??= performance.now()) < GATHER_MS;
-  hasAccepted = false;
-  if (isGathering) return void setImmediate(endTurn);
+  if (arrivals.connections > connectionsBefore) atLull(systemClock, () => arrivals.connections, runDue);
+  else runDue();
+}
+
+function runDue(): void {
   const due = thisTurn;
-  [thisTurn, gatheringSince] = [[], undefined];
+  [thisTurn, connectionsBefore] = [[], arrivals.connections];
   for (const task of due) task();
 }
 

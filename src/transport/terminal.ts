@@ -7,7 +7,7 @@ import type { BatchHandler, Handler, InFlight, MessageFormat } from './handler.t
 import type { Hosts } from './hosts.ts';
 import { logIncident } from './incidents.ts';
 import { REPLY_BUDGET, Reservation } from './memory.ts';
-import { joinWrites, heavyWork, noteAccepted, runThisTurn } from './scheduler.ts';
+import { arrivals, heavyWork, joinWrites, runThisTurn } from './scheduler.ts';
 import { clientCertificateOf } from './tls.ts';
 import { type HeaderList, SMALL_MESSAGE_BYTES, takeHeader } from './wire.ts';
 
@@ -247,7 +247,7 @@ export class Terminals {
       logIncident(monitor, 'refused_connections', peerOf(socket), 'too many connections');
       return void socket.end(this.Connection.NO_ROOM, () => socket.destroy());
     }
-    noteAccepted();
+    if (!(socket instanceof TLSSocket)) arrivals.connections += 1;
     const connection = new this.Connection(this, socket);
     this.connections.add(connection);
     this.noteUse(connection);
@@ -267,6 +267,7 @@ export class Terminals {
       } else this.evict(this.leastNeeded());
     }
     handshakes.add(socket, nowMs);
+    arrivals.handshakes += 1;
   }
 
   /** Notes the bytes of an unfinished message. Where all such take too much, the slowest senders make way. */

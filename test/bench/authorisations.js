@@ -1,7 +1,7 @@
 // What authorisations suffer while something else goes on, beside the same traffic sent straight to the host.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:https';
 import { setPriority } from 'node:os';
 import { json } from 'node:stream/consumers';
@@ -68,6 +68,12 @@ export async function during(target, trouble, holds) {
   return { text: `${failed} of ${whole(times.length)}; ${ms(median(times))}, ${ms(p99(times))}`, note: more.note };
 }
 
+/** With the image's flags, and the manifests' memory. */
+function startAsDeployed(upstream, options) {
+  const [, NODE_OPTIONS] = /^ENV NODE_OPTIONS=(.*)/m.exec(readFileSync(here('../../Dockerfile'), 'utf8'));
+  return startProxy(upstream, { ...options, env: { NODE_OPTIONS, NEXO_ONCE_LIMITS_MEMORY: '768MiB' } });
+}
+
 let files;
 
 /** One certificate serves every side. */
@@ -77,7 +83,7 @@ function mutualTls() {
   return (files ??= { caFile: issuer.caFile, certFile, keyFile });
 }
 
-/** `tls` names the legs that have mutual TLS. The manifests give the proxy 768 MiB. */
+/** `tls` names the legs that have mutual TLS. */
 async function startTlsProxy(upstream, legs) {
   const { caFile, certFile, keyFile } = mutualTls();
   const own = (prefix) => [`--${prefix}-cert-file`, certFile, `--${prefix}-key-file`, keyFile];
@@ -86,8 +92,7 @@ async function startTlsProxy(upstream, legs) {
     ...(hasListener ? [...own('tls'), '--tls-client-ca-file', caFile] : []),
     ...(legs.includes('host') ? [...own('upstream-tls'), '--upstream-tls-ca-file', caFile] : []),
   ];
-  const env = { NEXO_ONCE_LIMITS_MEMORY: '768MiB' };
-  const proxy = await startProxy(upstream, { scheme: hasListener ? 'https' : 'http', flags, env });
+  const proxy = await startAsDeployed(upstream, { scheme: hasListener ? 'https' : 'http', flags });
   return { ...proxy, tls: hasListener ? mutualTls() : undefined };
 }
 
@@ -95,7 +100,7 @@ async function startTlsProxy(upstream, legs) {
  * `trouble` runs once against a host, and once against a proxy in front of another. With TLS, the host that stands in
  * for the proxy gets the proxy's core. With `holds`, the authorisations come on connections that are open already.
  */
-async function row(title, { adviceMs = 10, launch = startProxy, direct, trouble, legs, closes, holds }) {
+async function row(title, { adviceMs = 10, launch = startAsDeployed, direct, trouble, legs, closes, holds }) {
   let host = await startSlowHost(adviceMs, legs && { core: MEASURED_CORE, tls: mutualTls(), closes });
   const without = process.env.BENCH_PROXY_ONLY
     ? {}
@@ -190,7 +195,7 @@ const fleet = () =>
   row('16,000 terminals hold mutual TLS connections; the host is well, then stalled', {
     legs: ['terminals'],
     async trouble(target, host) {
-      const groups = groupsOf('hold', target, 16_000, { overMs: 20_000 });
+      const groups = groupsOf('hold', target, 16_000, { overMs: 40_000 });
       await Promise.all(groups.map(({ child }) => once(child, 'message')));
       const whileWell = peakOf(target);
       await host.stall();

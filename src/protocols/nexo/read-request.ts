@@ -63,8 +63,10 @@ export class ParsedRequest implements Parsed {
   /** For an advice that must wait, and whose MAC is not checked. Each of its strings keeps the whole message's text alive. */
   dropText(): Advice {
     const reading = this.reading as AdviceReading & { advice: Advice };
-    if (reading.advice.trailer) reading.advice.trailer.covered.text = '';
-    return Object.assign(reading, structuredClone({ advice: reading.advice, exchange: reading.exchange })).advice;
+    const { trailer } = reading.advice;
+    if (trailer) trailer.written = trailer.covered.text = '';
+    const [advice, exchange] = structuredClone([reading.advice, reading.exchange] as const);
+    return Object.assign(reading, { advice: Object.assign(advice, { type: reading.type }), exchange }).advice;
   }
 }
 

@@ -241,7 +241,7 @@ export class PostgresBackend extends Backend {
 }
 
 function entryOf({ made, response, ...row }: EntryJson): Entry {
-  return { ...row, isSynthesised: made, response: response === null ? null : Buffer.from(response, 'hex') };
+  return Object.assign(row, { isSynthesised: made, response: response === null ? null : Buffer.from(response, 'hex') });
 }
 
 const COLUMNS = ENTRY_FIELDS.map((field) => [field, columnOf(field)] as const);
@@ -300,7 +300,8 @@ function rowOf(write: Write, change: number, sealed: Packer): object {
   const row: Record<string, unknown> = { change, id, key, summary: summary ?? (hostTxId && { hostTxId }) };
   if (summary) row.sold_on = soldOn(summary);
   if (isRepeat) row.is_repeat = 1;
-  for (const [field, column] of COLUMNS) row[column] = entry[field];
+  // What is left out is null, and saves both sides its text.
+  for (const [field, column] of COLUMNS) if (entry[field] !== null) row[column] = entry[field];
   row.expires_at = Math.ceil(entry.expiresAt);
   if (changedResponse && response) [row.sealed_from, row.sealed_length] = placeOf(response);
   else if (changedResponse) row.drops_response = true;

@@ -166,9 +166,12 @@ export class SqliteBackend extends Backend {
   }
 }
 
+/** V8 makes a slow dictionary of an object that gets this many fields one by one. */
+const BLANK_ENTRY = Object.fromEntries(['key', 'response', ...READ_FIELDS].map((field) => [field, null]));
+
 function entryOf([key, sealed, ...fields]: EntryValues, packed: Packed<unknown>): Entry {
   const response = sealed && bytesAt(packed, sealed);
-  const entry: Record<string, unknown> = { key, response };
+  const entry: Record<string, unknown> = { ...BLANK_ENTRY, key, response };
   READ_FIELDS.forEach((field, index) => (entry[field] = fields[index]));
   entry.isSynthesised = entry.isSynthesised === 1;
   return entry as unknown as Entry;
