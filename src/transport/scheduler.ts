@@ -287,8 +287,8 @@ export class Backlog {
 export const heavyWork = new Backlog(systemClock, { slice: 2, maxPauseMs: 10 });
 
 /** The two halves of terminals' TLS handshakes. Each takes about a millisecond, and open connections are served between. */
-export const firstFlights = new Backlog(systemClock, { slice: 2, maxPauseMs: 0 });
-export const secondFlights = new Backlog(systemClock, { slice: 3, maxPauseMs: 0 });
+export const firstFlights = new Backlog(systemClock, { slice: 1, maxPauseMs: 0 });
+export const secondFlights = new Backlog(systemClock, { slice: 2, maxPauseMs: 0 });
 
 let thisTurn: (() => void)[] = [];
 let connectionsBefore = 0;

@@ -11,7 +11,7 @@ const HANDSHAKE_TIMEOUT_MS = 30_000;
 /** A resumed session is not checked again, so this is also how long a terminal can outlast its certificate. */
 const TICKET_KEYS_MS = 12 * 3_600_000;
 /** More than this in one turn of the event loop is a crowd whose answers have come together. */
-const MAX_FINISHED_IN_A_TURN = 6;
+const MAX_FINISHED_IN_A_TURN = 4;
 
 /** Takes a listener's connections through their handshakes, a few at a time, and hands them to its terminals. */
 export class TlsListener {

@@ -37,6 +37,22 @@ t.test('H11 an advice with no room waits, counts as in flight, and holds up no r
   t.equal(host.application.booked, 2);
 });
 
+t.test('as many advices wait as fit in memory, and the next is listed and told to come again', async (t) => {
+  const proxy = await rig(t, { 'limits.advicesInFlight': '1', 'limits.memory': '246MiB' });
+  const first = await proxy.stall(proxy.terminal.begin()());
+  const advices = Array.from({ length: 512 }, (_, index) => from(`T${index}`));
+  const codes = Promise.all(advices.map((advice) => proxy.code(advice())));
+  await until(() => waiting(proxy) === 512);
+  const last = from('last');
+  t.match(await proxy.send(last()), { status: 503, text: /too many messages are waiting/ });
+  t.same(await operator(proxy).kinds(), ['undelivered']);
+  await first.finish();
+  t.same(await codes, Array(512).fill('APPR'));
+  t.equal(await proxy.code(last(1)), 'APPR');
+  t.equal(await proxy.code(advices[0](1)), 'APPR', 'one that has waited is replayed');
+  t.equal(proxy.host.application.booked, 514);
+});
+
 t.test('H11 it is sent even after its POI has hung up', async (t) => {
   const patience = new AbortController();
   const { code, first, advice, reply, logged } = await queued(t, { signal: patience.signal });

@@ -1,10 +1,16 @@
+import { once } from 'node:events';
 import { copyFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
+import { connect as connectTls } from 'node:tls';
+import pLimit from 'p-limit';
 import t from 'tap';
+import { routesOf } from '#src/config/routes';
 import { post } from '#src/simulator/client';
 import { Terminal } from '#src/simulator/terminal';
 import { authority, listenerFlags, upstreamFlags } from '../rig/certificates.js';
+import { HOUR } from '../rig/clock.js';
 import { cli, serve } from '../rig/process.js';
 import { folder, rig, startHost, until } from '../rig/proxy.js';
 
@@ -156,3 +162,104 @@ t.test('TLS settings that would do nothing, or cannot work, stop the start', asy
   });
   t.match(await check('--upstream', 'http://127.0.0.1:9/nexo'), { status: 1, stderr: /upstream: expected no path/ });
 });
+
+const mutual = { listen: 'https://127.0.0.1:0', ...listenerFlags(server, trusted) };
+const portOf = ({ proxy }) => Number(new URL(proxy.url).port);
+const reload = ({ proxy, settings }) => proxy.reload({ settings, routes: routesOf(settings) });
+
+/** Resolves once the proxy has answered on it, by when the session's tickets have come too. */
+async function held(t, port, options) {
+  const socket = connectTls({ port, host: '127.0.0.1', ...as(server).tls, ...options }).on('error', () => {});
+  t.teardown(() => void socket.destroy());
+  socket.on('session', (ticket) => (socket.ticket = ticket));
+  socket.write('POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\n{}');
+  const isAnswered = await new Promise((resolve) =>
+    socket.on('data', () => resolve(true)).on('close', () => resolve(false)),
+  );
+  return isAnswered ? socket : undefined;
+}
+
+for (const maxVersion of ['TLSv1.2', 'TLSv1.3']) {
+  t.test(`a ${maxVersion} session outlasts a reload, but not its ticket keys or its authority`, async (t) => {
+    const caFile = join(folder(), 'ca.pem');
+    writeFileSync(caFile, trusted.ca);
+    const proxy = await rig(t, { ...mutual, 'tls.clientCaFile': caFile });
+    const dial = (session) => held(t, portOf(proxy), { maxVersion, session });
+    const { ticket } = await dial();
+    reload(proxy);
+    t.ok((await dial(ticket)).isSessionReused());
+    t.equal(proxy.host.received.at(-1).headers['x-forwarded-client-cert'], 'Subject="CN=test"');
+
+    proxy.clock.advance(12 * HOUR);
+    const renewed = await dial(ticket);
+    t.notOk(renewed.isSessionReused());
+    t.ok((await dial(renewed.ticket)).isSessionReused());
+    writeFileSync(caFile, stranger.ca);
+    reload(proxy);
+    t.equal(await dial(renewed.ticket), undefined);
+  });
+}
+
+t.test('the session with a host outlasts a reload that leaves its files as they are', async (t) => {
+  const host = await startHost(t, undefined, { url: 'https://127.0.0.1:0', tls: as(server).tls });
+  const resumed = [];
+  host.server.on('secureConnection', (socket) => resumed.push(socket.isSessionReused()));
+  const proxy = await rig(t, upstreamFlags(undefined, trusted), { host });
+  await proxy.send(proxy.terminal.begin()());
+  reload(proxy);
+  await proxy.send('not nexo');
+  t.same(resumed, [false, true]);
+});
+
+t.test('in little memory, idle connections and then stalled handshakes make way', async (t) => {
+  const proxy = await rig(t, { ...mutual, 'limits.memory': '200MiB' });
+  await proxy.logged({ connections: 512, waitingAdvices: 512 });
+  const port = portOf(proxy);
+  const first = await held(t, port);
+  const { terminals } = proxy.proxy.routes[0];
+  const sockets = await pLimit(64).map(Array(519), () => held(t, port, { session: first.ticket }));
+  t.ok(sockets.every(Boolean), 'each was answered');
+  await until(() => first.destroyed);
+  t.equal(terminals.connections.size, 512);
+
+  proxy.clock.advance(2000);
+  const stalled = Array.from({ length: 300 }, () => connect(port, '127.0.0.1').on('error', () => {}));
+  for (const socket of stalled) socket.resume().write(Buffer.from([22, 3, 1]));
+  await until(() => stalled.filter(({ destroyed }) => destroyed).length === 44);
+  t.same([terminals.connections.size, terminals.handshakes.size], [256, 256]);
+  t.equal(await proxy.code(proxy.terminal.begin({ kind: 'authorisation' })(), as(server)), 'APPR');
+  for (const socket of stalled) socket.resetAndDestroy();
+});
+
+t.test('a connection that leaves before its handshake, or in it, leaves nothing behind', async (t) => {
+  const proxy = await rig(t, mutual);
+  const begun = connect(portOf(proxy), '127.0.0.1');
+  begun.write('\x16\x03\x01');
+  await until(() => proxy.proxy.routes[0].terminals.handshakes.size === 1);
+  begun.resetAndDestroy();
+  for (const bytes of ['', 'GET / HTTP/1.1\r\n\r\n'])
+    await once(connect(portOf(proxy), '127.0.0.1').resume().end(bytes), 'close');
+  await until(() => !proxy.proxy.routes[0].expectsMessage);
+  t.equal(proxy.proxy.routes[0].terminals.handshakes.size, 0);
+});
+
+t.test(
+  "only 32 advices shake hands with a host at once, and an authorisation's handshake waits for none",
+  async (t) => {
+    const host = await startHost(t, undefined, { url: 'https://127.0.0.1:0', tls: as(server).tls });
+    const [shakeHands] = host.server.listeners('connection');
+    const dialled = [];
+    host.server.off('connection', shakeHands).on('connection', (socket) => dialled.push(socket));
+    const accept = (socket) => shakeHands.call(host.server, socket);
+    const { terminal, code, metric } = await rig(t, upstreamFlags(undefined, trusted), { host });
+    const advices = Array.from({ length: 40 }, () => code(terminal.begin()()));
+    await until(async () => dialled.length === 32 && (await metric('advices_waiting')) === 8);
+    const authorised = code(terminal.begin({ kind: 'authorisation' })());
+    await until(() => dialled.length === 33);
+    accept(dialled.pop());
+    t.equal(await authorised, 'APPR');
+    host.server.on('connection', accept);
+    dialled.forEach(accept);
+    t.same(await Promise.all(advices), Array(40).fill('APPR'));
+  },
+);
