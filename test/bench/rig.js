@@ -68,6 +68,10 @@ export async function start(core, port, command, env = {}) {
     readyMs: performance.now() - startedAt,
     residentMb: () => memory('VmRSS'),
     peakMb: () => memory('VmHWM'),
+    cpuSeconds() {
+      const [user, system] = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11);
+      return (Number(user) + Number(system)) / 100;
+    },
     async stop() {
       child.kill('SIGTERM');
       await exited;

@@ -4,6 +4,7 @@ import { authorisations } from './authorisations.js';
 import { batches } from './batches.js';
 import { delivery } from './delivery.js';
 import { fullStore } from './full-store.js';
+import { handshakes } from './handshakes.js';
 import { interfaces } from './interfaces.js';
 import { outage } from './outage.js';
 import { againstThePeer } from './peer.js';
@@ -16,6 +17,7 @@ import { upgrade } from './upgrade.js';
 const BENCHMARKS = {
   peer: againstThePeer,
   authorisations,
+  handshakes,
   batches,
   outage,
   delivery,

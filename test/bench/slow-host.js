@@ -13,7 +13,7 @@ const bookings = new Map();
 const http = (body) =>
   `HTTP/1.1 200 OK\r\n${server.listening && !closes ? '' : 'Connection: close\r\n'}Content-Length: ${body.length}\r\n\r\n${body}`;
 
-const options = { noDelay: true, ...(tls && { ...tlsOptionsOf(tls), requestCert: true }) };
+const options = { noDelay: true, ...(tls && { ...tlsOptionsOf(tls), requestCert: tls.requestCert ?? true }) };
 const server = (tls ? createTlsServer : createServer)(options, (socket) => {
   const reply = (body) => socket[closes ? 'end' : 'write'](http(body));
   socket.on('error', () => {});

@@ -70,6 +70,7 @@ export class Disk {
     };
     const backend = {
       nowMs: () => this.#nowMs(),
+      dateMs: () => this.world.trueDateMs(),
       get lastLoss() {
         return lastLoss();
       },
