@@ -6,7 +6,7 @@ import { type Outcome, describeOutcome } from '../ledger/outcome.ts';
 import { terminalOf } from '../ledger/sale.ts';
 import type { DeliveryOutcome } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
-import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { RepeatingTask } from '../runtime/clock.ts';
 import type { EntryRow } from '../store/search.ts';
 import { DeliveryJob, type DeliveryParts } from './delivery-job.ts';
 import { enforce } from './enforce.ts';

@@ -1,5 +1,4 @@
-import type { Clock } from '../runtime/clock.ts';
-import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { type Clock, RepeatingTask } from '../runtime/clock.ts';
 import type { Heartbeat } from '../store/kept.ts';
 import type { Store } from '../store/store.ts';
 import type { PipelineContext } from './context.ts';

@@ -2,8 +2,7 @@ import { type Entry, Listed, type Loss, type MatchTransaction } from '../ledger/
 import { abandon, doubtIfBeforeLoss } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
-import type { Clock } from '../runtime/clock.ts';
-import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { type Clock, RepeatingTask } from '../runtime/clock.ts';
 import type { EntryRef, StoreStatus } from '../store/backend.ts';
 import { Sales } from '../store/sales.ts';
 import type { Store } from '../store/store.ts';

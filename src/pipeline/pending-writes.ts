@@ -5,8 +5,7 @@ import type { Claim, Outcome } from '../ledger/outcome.ts';
 import { EMPTY_SUMMARY, type Summary, summaryText } from '../ledger/summary.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
-import { type Clock, within } from '../runtime/clock.ts';
-import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { type Clock, RepeatingTask, within } from '../runtime/clock.ts';
 import { StoreError } from '../store/faults.ts';
 import type { NoteFile } from '../store/note-file.ts';
 

@@ -13,7 +13,7 @@ import { resolve } from '../ledger/resolution.ts';
 import type { Summary } from '../ledger/summary.ts';
 import { answer } from '../ledger/transitions.ts';
 import type { Protocol, StatusCall, StatusResult } from '../protocols/protocol.ts';
-import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { RepeatingTask } from '../runtime/clock.ts';
 import type { Store } from '../store/store.ts';
 import { relay } from '../transport/call.ts';
 import type { PipelineContext } from './context.ts';

@@ -212,7 +212,7 @@ export class RunningProxy {
           handle: this.pipeline.createHandler(this.keeper, this.forDeliveries(index)),
           handleBatch: (request, result) => this.pipeline.readBatch(request, result),
           onUnprotected: () => this.pipeline.markGap(),
-          limits: { connections: Math.min(connections, share, inMemory), inMemory, idleMs, slowSenderMs },
+          limits: { connections: Math.min(connections, share), inMemory, idleMs, slowSenderMs },
           holdMs: settings.hold,
           clock,
           monitor,

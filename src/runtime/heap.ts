@@ -1,6 +1,5 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
-import { systemClock } from './clock.ts';
-import { RepeatingTask } from './repeating-task.ts';
+import { RepeatingTask, systemClock } from './clock.ts';
 
 const ROOMY_HEAP_BYTES = 160 * 1024 * 1024;
 const LOOK_EVERY_MS = 250;

@@ -1,7 +1,6 @@
 import type { Entry } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
-import { systemClock } from '../runtime/clock.ts';
-import { atLull } from '../runtime/lull.ts';
+import { atLull, systemClock } from '../runtime/clock.ts';
 import { StoreError } from './faults.ts';
 
 /** Bounds the size of one result. */

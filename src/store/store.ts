@@ -5,9 +5,7 @@ import { followWorklist } from '../ledger/kept.ts';
 import { hasForgotten } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
-import type { Clock } from '../runtime/clock.ts';
-import { atLull } from '../runtime/lull.ts';
-import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { type Clock, RepeatingTask, atLull } from '../runtime/clock.ts';
 import { TransientSet } from '../runtime/transient-set.ts';
 import { type Backend, STORE_FULL, type StoreStatus, isAudited, isClaim, openMatch } from './backend.ts';
 import type { BatchTerminal, Change, SaleMark } from './commit.ts';
@@ -237,7 +235,7 @@ export class Store {
   private runRules(update: Update, entries: Entry[]): Staged {
     const { match, change } = openMatch(this.backend, update.keys, entries);
     const finish = update.run(match);
-    followWorklist(match);
+    if (match.entries.some(({ kept }) => kept)) followWorklist(match);
     return { update, change, finish };
   }
 

@@ -1,12 +1,11 @@
 import type { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import type { Monitor } from '../monitoring/monitor.ts';
-import { type Clock, systemClock } from '../runtime/clock.ts';
-import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { type Clock, RepeatingTask, systemClock } from '../runtime/clock.ts';
 import { Dialer, usesFrames } from './dialer.ts';
 import type { MessageFormat } from './handler.ts';
 import { logBug } from './incidents.ts';
-import { ConnectionLimit } from './scheduler.ts';
+import { ConnectionLimit, Limit } from './scheduler.ts';
 import type { ClientTls } from './tls.ts';
 import type { Exchange } from './wire.ts';
 
@@ -162,11 +161,14 @@ export class Pool {
 }
 
 const TRIED_LAST_MS = 5000;
+/** A host shakes hands in the order of arrival, so a request's handshake waits behind about this many of advices. */
+const MAX_ADVICE_HANDSHAKES = 32;
 
 /** One host, with what is known of it. */
 export class Host {
   readonly pool: Pool;
   readonly limit: ConnectionLimit;
+  readonly handshakes = new Limit(MAX_ADVICE_HANDSHAKES);
   /** Whether the last try to connect succeeded. */
   isUp = true;
   private failedAt = -Infinity;

@@ -15,6 +15,8 @@ const CONNECT_TIMEOUT_WITH_STANDBY_MS = 1000;
 const MAX_UNUSED_MS = 200;
 /** How long an advice waits to see whether a host that may be full drops its connection. */
 const DROP_WAIT_MS = 100;
+/** A handshake that takes longer is not what keeps the host busy, and holds up no other. */
+const HANDSHAKE_TURN_MS = 1000;
 /** After this long, a reply with no length may be over. */
 export const SILENT_REPLY_MS = 250;
 
@@ -52,6 +54,8 @@ export class Link implements ConnectionUser, ConnectionEvents {
   private readonly failedHosts: Host[] = [];
   private connectionsAtDial = 0;
   private timer: Timer | undefined;
+  /** Set while it has, or waits for, its turn among the advices' TLS handshakes. */
+  private endTurn: (() => void) | undefined;
 
   constructor(
     private readonly hosts: Hosts,
@@ -73,7 +77,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     const isPromoted = this.priority === 'advice' && priority === 'request';
     if (isPromoted) this.priority = priority;
     if (!this.host || (this.isQueued && isPromoted)) this.enterNextHost('there is no host');
-    else if (!this.isQueued && !this.connection) this.admitted();
+    else if (!this.isQueued && !this.connection && (!this.endTurn || isPromoted)) this.admitted();
   }
 
   /** Only while it is open. */
@@ -111,6 +115,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     if (connection && isReusable && pool) pool.give(connection);
     else connection?.close();
     this.timer?.cancel();
+    this.endTurn?.();
     this.connection = this.host = undefined;
     this.isOpen = this.isQueued = false;
     host?.limit.release(this);
@@ -120,11 +125,14 @@ export class Link implements ConnectionUser, ConnectionEvents {
     const { host } = this;
     if (!host) return;
     this.timer?.cancel();
+    this.endTurn?.();
     this.isQueued = false;
     this.connection = this.pool?.take();
-    if (!this.connection) return this.dialInTurn(host);
-    this.connection.events = this;
-    this.ready(host, this.connection);
+    if (this.connection) {
+      this.connection.events = this;
+      this.ready(host, this.connection);
+    } else if (this.priority === 'advice' && usesTls(host.dialer.url)) this.dialInTurn(host);
+    else this.dial(host);
   }
 
   giveUp(): void {
@@ -193,11 +201,22 @@ export class Link implements ConnectionUser, ConnectionEvents {
       this.timer = this.hosts.clock.after(REQUEST_QUEUE_MS, () => this.end('unsent', 'the host has no room'));
   }
 
-  /** While the host is down, advices do not take turns: each would find that out one time-out after another. */
   private dialInTurn(host: Host): void {
-    if (this.priority === 'request' || !host.isUp || !usesTls(host.dialer.url)) return this.dial(host);
-    host.limit.beginHandshake(this);
-    heavyWork.add(() => this.host === host && !this.isQueued && !this.connection && this.dial(host));
+    let timer: Timer | undefined;
+    const end = (): void => {
+      if (this.endTurn === end) this.endTurn = undefined;
+      timer?.cancel();
+      host.handshakes.release(turn);
+    };
+    const begin = (): void => {
+      if (this.endTurn !== end) return;
+      // While the host is down, advices must not find that out one time-out after another.
+      timer = this.hosts.clock.after(host.isUp ? HANDSHAKE_TURN_MS : 0, end);
+      this.dial(host);
+    };
+    const turn = { priority: this.priority, admitted: () => heavyWork.add(begin) };
+    this.endTurn = end;
+    host.handshakes.acquire(turn);
   }
 
   private dial(host: Host): void {
@@ -212,7 +231,7 @@ export class Link implements ConnectionUser, ConnectionEvents {
     const timeoutMs = hasStandby ? CONNECT_TIMEOUT_WITH_STANDBY_MS : CONNECT_TIMEOUT_MS;
     const socket = host.dialer.dial(timeoutMs, () => {
       host.isUp = true;
-      host.limit.endHandshake(this);
+      if (this.connection === connection) this.endTurn?.();
       if (isWary) afterReading(DROP_WAIT_MS, ready);
       else ready();
     });

@@ -50,7 +50,8 @@ export class Route {
     this.address = listen;
     this.certificates = expiriesOf(options);
     this.hosts = new Hosts(options, protocol, monitor, clock);
-    this.terminals = new Terminals({ ...options, hosts: this.hosts }, connections, Connection);
+    const held = Math.min(connections, limits.inMemory ?? Infinity);
+    this.terminals = new Terminals({ ...options, hosts: this.hosts }, held, Connection);
     this.tls = tls && new TlsListener({ ...SOCKET_OPTIONS, ...tls }, this.terminals);
     this.server = createServer(SOCKET_OPTIONS, (this.tls ?? this.terminals).accept);
     if (tls) this.server.maxConnections = connections * 2;

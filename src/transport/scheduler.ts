@@ -1,7 +1,5 @@
 import type { Socket } from 'node:net';
-import { type Clock, systemClock } from '../runtime/clock.ts';
-import { atLull } from '../runtime/lull.ts';
-import { RepeatingTask } from '../runtime/repeating-task.ts';
+import { type Clock, RepeatingTask, atLull, systemClock } from '../runtime/clock.ts';
 import { TransientSet } from '../runtime/transient-set.ts';
 
 /**
@@ -12,7 +10,7 @@ import { TransientSet } from '../runtime/transient-set.ts';
  *
  * 1. Its turn on the main thread, in a `Backlog`, while other messages, connections or handshakes are arriving.
  * 2. Room among the advices in flight: a `Limit` of `limits.advicesInFlight`, which all routes share.
- * 3. A connection to its host: that host's `ConnectionLimit`, which also lets only a few advices shake hands at once.
+ * 3. A connection to its host: that host's `ConnectionLimit`. To dial with TLS, it then waits for a `Limit` on handshakes.
  *
  * A payment is scheduled as an advice is. A TCP terminal's advices share one connection to a TCP host.
  * A request waits only for the third, and is ahead of every advice there. Nothing in this file ends an advice's wait:
@@ -50,7 +48,7 @@ export class Limit<User extends LimitUser> {
 
   /** Whether a newcomer would be admitted at once. */
   hasRoomFor(priority: Priority): boolean {
-    return this.queues[priority].size === 0 && !this.isFullFor(priority);
+    return this.queues[priority].size === 0 && this.users.size < this.maxFor(priority);
   }
 
   /** Admits the user, now or when there is room. The caller must call `release`, whether that has happened or not. */
@@ -68,10 +66,6 @@ export class Limit<User extends LimitUser> {
     return this.max;
   }
 
-  protected isFullFor(priority: Priority): boolean {
-    return this.users.size >= this.maxFor(priority);
-  }
-
   protected enqueue(user: User): void {
     this.queues[user.priority].add(user);
   }
@@ -79,7 +73,7 @@ export class Limit<User extends LimitUser> {
   protected admitWaiting(): void {
     for (const queue of [this.queues.request, this.queues.advice]) {
       for (const user of queue) {
-        if (this.isFullFor(user.priority)) return;
+        if (this.users.size >= this.maxFor(user.priority)) return;
         queue.delete(user);
         this.admit(user);
       }
@@ -98,8 +92,6 @@ const SHARE_OF_ADVICES = 0.9;
 const MIN_OPEN_TO_LEARN = 16;
 const LEARNT_CAP_MS = 60_000;
 const QUEUE_CHECK_MS = 100;
-/** A host shakes hands in the order of arrival, so a request's handshake waits behind this many of advices at most. */
-const MAX_ADVICE_HANDSHAKES = 32;
 /** A request that has had no room for this long is not sent. */
 export const REQUEST_QUEUE_MS = 10_000;
 
@@ -119,7 +111,6 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
   private learnt = { cap: Infinity, at: -Infinity };
   /** The most connections that were open when the host served a new one. */
   private servedAmong = 0;
-  private readonly handshakes = new Set<ConnectionUser>();
   /** It watches real sockets, so it goes by real time. */
   private readonly checks = new RepeatingTask(systemClock, () => this.check());
 
@@ -131,20 +122,6 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
     if (priority === 'request') return this.max;
     if (this.max < Infinity) return Math.max(1, Math.floor(this.max * SHARE_OF_ADVICES));
     return this.clock.monotonicMs() - this.learnt.at < LEARNT_CAP_MS ? this.learnt.cap : Infinity;
-  }
-
-  /** Until `endHandshake` or `release`, further advices may have to wait for this one's TLS handshake. */
-  beginHandshake(advice: ConnectionUser): void {
-    this.handshakes.add(advice);
-  }
-
-  endHandshake(user: ConnectionUser): void {
-    if (this.handshakes.delete(user)) this.admitWaiting();
-  }
-
-  override release(user: ConnectionUser): void {
-    this.handshakes.delete(user);
-    super.release(user);
   }
 
   /** Whether this many connections may be more than the host takes, for all that is known. */
@@ -177,10 +154,6 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
     return unneeded.length > 0;
   }
 
-  protected override isFullFor(priority: Priority): boolean {
-    return super.isFullFor(priority) || (priority === 'advice' && this.handshakes.size >= MAX_ADVICE_HANDSHAKES);
-  }
-
   protected override enqueue(user: ConnectionUser): void {
     super.enqueue(user);
     this.serveQueues();
@@ -191,7 +164,7 @@ export class ConnectionLimit extends Limit<ConnectionUser> {
   private check(): number | undefined {
     const { request, advice } = this.queues;
     // An advice can take over only a connection that is idle.
-    for (const idle of this.usersThatAre('idle')) if (advice.size > 0 && super.isFullFor('advice')) idle.giveUp();
+    for (const idle of this.usersThatAre('idle')) if (advice.size > 0) idle.giveUp();
     this.serveQueues();
     return request.size + advice.size > 0 ? QUEUE_CHECK_MS : undefined;
   }

@@ -253,21 +253,22 @@ export class Terminals {
     this.noteUse(connection);
   };
 
-  /** A handshake takes a connection's memory. Handshakes that never end must not push out more than half of those. */
-  beginHandshake(socket: Socket): void {
+  /** A handshake takes a connection's memory, and may push one out. False if it must wait, since handshakes have half. */
+  beginHandshake(socket: Socket): boolean {
     const { handshakes, context } = this;
     const { inMemory = Infinity } = context.limits;
     const nowMs = context.clock.monotonicMs();
     if (this.connections.size + handshakes.size >= inMemory) {
       const [oldest] = handshakes;
-      const isSlow = nowMs - (handshakes.get(oldest) ?? nowMs) >= SLOW_HANDSHAKE_MS || handshakes.size >= inMemory / 2;
-      if (oldest && isSlow) {
+      if (oldest && nowMs - (handshakes.get(oldest) ?? nowMs) >= SLOW_HANDSHAKE_MS) {
         logIncident(context.monitor, 'refused_connections', peerOf(oldest), 'a slow handshake made way');
         handshakes.delete(oldest.destroy());
-      } else this.evict(this.leastNeeded());
+      } else if (handshakes.size >= inMemory / 2) return false;
+      else this.evict(this.leastNeeded());
     }
     handshakes.add(socket, nowMs);
     arrivals.handshakes += 1;
+    return true;
   }
 
   /** Notes the bytes of an unfinished message. Where all such take too much, the slowest senders make way. */

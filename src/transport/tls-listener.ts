@@ -12,6 +12,9 @@ const HANDSHAKE_TIMEOUT_MS = 30_000;
 const TICKET_KEYS_MS = 12 * 3_600_000;
 /** More than this in one turn of the event loop is a crowd whose answers have come together. */
 const MAX_FINISHED_IN_A_TURN = 4;
+const NO_ROOM_PAUSE_MS = 100;
+
+const newTicketKeys = (): Buffer => randomBytes(48);
 
 /** Takes a listener's connections through their handshakes, a few at a time, and hands them to its terminals. */
 export class TlsListener {
@@ -55,24 +58,31 @@ export class TlsListener {
     socket.once('readable', () => {
       socket.setTimeout(0, onSilence);
       if (socket.readableLength === 0) drop();
-      else firstFlights.add(() => socket.destroyed || this.shakeHands(socket));
+      else this.awaitTurn(socket);
     });
   };
 
   /** For new connections. Sessions go on resuming, unless another authority is to vouch for the terminals. */
   use(options: TlsOptions): void {
-    const ticketKeys = options.ca === this.options.ca ? this.server.getTicketKeys() : undefined;
+    const ticketKeys = options.ca === this.options.ca ? this.server.getTicketKeys() : newTicketKeys();
     this.server.setSecureContext({ ...options, ticketKeys });
     this.options = options;
+  }
+
+  private awaitTurn(socket: Socket): void {
+    firstFlights.add(() => {
+      if (socket.destroyed) return;
+      if (this.terminals.beginHandshake(socket)) this.shakeHands(socket);
+      else setTimeout(() => this.awaitTurn(socket), NO_ROOM_PAUSE_MS);
+    });
   }
 
   private shakeHands(socket: Socket): void {
     const nowMs = this.terminals.context.clock.monotonicMs();
     if (nowMs - this.ticketKeysAt >= TICKET_KEYS_MS) {
-      this.server.setTicketKeys(randomBytes(48));
+      this.server.setTicketKeys(newTicketKeys());
       this.ticketKeysAt = nowMs;
     }
-    this.terminals.beginHandshake(socket);
     this.reading.add(socket);
     this.server.emit('connection', socket);
   }

@@ -8,6 +8,7 @@ import pLimit from 'p-limit';
 import t from 'tap';
 import { routesOf } from '#src/config/routes';
 import { post } from '#src/simulator/client';
+import { COLLECT, SimulatedQospay, paymentBody } from '#src/simulator/qospay';
 import { Terminal } from '#src/simulator/terminal';
 import { authority, listenerFlags, upstreamFlags } from '../rig/certificates.js';
 import { HOUR } from '../rig/clock.js';
@@ -193,6 +194,7 @@ for (const maxVersion of ['TLSv1.2', 'TLSv1.3']) {
     proxy.clock.advance(12 * HOUR);
     const renewed = await dial(ticket);
     t.notOk(renewed.isSessionReused());
+    reload(proxy);
     t.ok((await dial(renewed.ticket)).isSessionReused());
     writeFileSync(caFile, stranger.ca);
     reload(proxy);
@@ -225,9 +227,17 @@ t.test('in little memory, idle connections and then stalled handshakes make way'
   proxy.clock.advance(2000);
   const stalled = Array.from({ length: 300 }, () => connect(port, '127.0.0.1').on('error', () => {}));
   for (const socket of stalled) socket.resume().write(Buffer.from([22, 3, 1]));
-  await until(() => stalled.filter(({ destroyed }) => destroyed).length === 44);
-  t.same([terminals.connections.size, terminals.handshakes.size], [256, 256]);
+  const silent = Array.from({ length: 600 }, () => connect(port, '127.0.0.1').on('error', () => {}));
+  await until(() => proxy.proxy.routes[0].tls.sockets.size === 256 + 300 + 600 && terminals.handshakes.size === 256);
+  t.equal(terminals.connections.size, 256);
+  t.notOk(
+    stalled.some(({ destroyed }) => destroyed),
+    'the others wait, since those may only be slow',
+  );
+  proxy.clock.advance(10_000);
   t.equal(await proxy.code(proxy.terminal.begin({ kind: 'authorisation' })(), as(server)), 'APPR');
+  await proxy.logged({ cause: 'a slow handshake made way' });
+  stalled.push(...silent);
   for (const socket of stalled) socket.resetAndDestroy();
 });
 
@@ -251,15 +261,28 @@ t.test(
     const dialled = [];
     host.server.off('connection', shakeHands).on('connection', (socket) => dialled.push(socket));
     const accept = (socket) => shakeHands.call(host.server, socket);
-    const { terminal, code, metric } = await rig(t, upstreamFlags(undefined, trusted), { host });
+    const { terminal, code, clock, proxy } = await rig(t, upstreamFlags(undefined, trusted), { host });
+    const { handshakes } = proxy.routes[0].hosts.next([]);
     const advices = Array.from({ length: 40 }, () => code(terminal.begin()()));
-    await until(async () => dialled.length === 32 && (await metric('advices_waiting')) === 8);
+    await until(() => dialled.length === 32 && handshakes.waiting.length === 8);
     const authorised = code(terminal.begin({ kind: 'authorisation' })());
     await until(() => dialled.length === 33);
     accept(dialled.pop());
     t.equal(await authorised, 'APPR');
+    // Stalled handshakes hold the others up for only a second.
+    clock.advance(1000);
+    await until(() => dialled.length === 40);
     host.server.on('connection', accept);
     dialled.forEach(accept);
     t.same(await Promise.all(advices), Array(40).fill('APPR'));
   },
 );
+
+t.test('payments wait for their handshakes, however many come at once', async (t) => {
+  const host = await startHost(t, new SimulatedQospay(), { url: 'https://127.0.0.1:0', tls: as(server).tls });
+  const { send } = await rig(t, { protocol: 'qospay', ...upstreamFlags(undefined, trusted) }, { host });
+  const paying = Array.from({ length: 80 }, (_, index) =>
+    send(paymentBody(`ref${index}`), { path: COLLECT, headers: { Authorization: 'Basic dXNlcjpwYXNz' } }),
+  );
+  t.same([...new Set((await Promise.all(paying)).map(({ status }) => status))], [200]);
+});

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { systemClock } from '../../runtime/clock.ts';
-import { RepeatingTask } from '../../runtime/repeating-task.ts';
+import { RepeatingTask, systemClock } from '../../runtime/clock.ts';
 import { StoreFault } from '../faults.ts';
 import type { Connection } from './connection.ts';
 

@@ -1,13 +1,12 @@
 import Database, { type Statement } from 'better-sqlite3';
 import type { Loss } from '../../ledger/entry.ts';
-import type { Usage } from '../backend.ts';
+import { type Packed, Packer, type Span, type Usage } from '../backend.ts';
 import { olderStore } from '../faults.ts';
 import { LAST_LOSS } from '../loss.ts';
 import type { ReadBatch } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
 import { READ_COLUMNS } from '../sql.ts';
 import { numbered, prepareAll } from './file.ts';
-import { type Packed, Packer, type Span } from '../packed.ts';
 import { type Stamp, momentIn } from './progress.ts';
 import { MIGRATIONS, formatOf } from './schema.ts';
 import { meterOf, walBytes } from './writer.ts';

@@ -44,7 +44,7 @@ spec:
                 # The wait lets the pod's removal from its Service reach every node.
                 command: [nexo-once, drain, --after, 5s]
           # No CPU limit: throttling would delay authorisations.
-          # The proxy stays under 512 MiB with all its limits reached. The rest is room for a command.
+          # The proxy fits itself to the limit, which holds 4,500 TLS connections. See Sizing in docs/deployment.md.
           resources:
             requests: { cpu: 250m, memory: 512Mi }
             limits: { memory: 768Mi }
