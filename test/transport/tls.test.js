@@ -282,7 +282,7 @@ t.test('payments wait for their handshakes, however many come at once', async (t
   const host = await startHost(t, new SimulatedQospay(), { url: 'https://127.0.0.1:0', tls: as(server).tls });
   const { send } = await rig(t, { protocol: 'qospay', ...upstreamFlags(undefined, trusted) }, { host });
   const paying = Array.from({ length: 80 }, (_, index) =>
-    send(paymentBody(`ref${index}`), { path: COLLECT, headers: { Authorization: 'Basic dXNlcjpwYXNz' } }),
+    send(paymentBody(`ref${index}`), { path: COLLECT, headers: { Authorization: host.application.logIn() } }),
   );
   t.same([...new Set((await Promise.all(paying)).map(({ status }) => status))], [200]);
 });
