@@ -52,21 +52,19 @@ export async function storyOf(books: Books, id: number): Promise<Story | undefin
     books,
     rows.map((row) => row.id),
   );
-  const lines = (await linesWithGrounds(books, rows)).map(({ row, line, ground }) => {
-    return {
-      ...line,
-      kinds: kindsOf(row),
-      ground,
-      isOfSubject: subject.tries.some((other) => other.id === row.id) || isSameBooking(row, subject.entry),
-      lastHeardOn: lastHeardOn(row),
-      // Format 1 kept nothing but the notes.
-      standing: row.stopped === null ? standingAmong(line.audit) : undoableAmong(line.audit, row),
-      actions: ACTIONS.filter(
-        (action) => !(action === 'deliver' ? objectionToDelivery(row) : objectionTo({ action }, row)),
-      ),
-      undoable: undoableOf(row.id).at(-1),
-    };
-  });
+  const lines = (await linesWithGrounds(books, rows)).map(({ row, line, ground }) => ({
+    ...line,
+    kinds: kindsOf(row),
+    ground,
+    isOfSubject: subject.tries.some((other) => other.id === row.id) || isSameBooking(row, subject.entry),
+    lastHeardOn: lastHeardOn(row),
+    // Format 1 kept nothing but the notes.
+    standing: row.stopped === null ? standingAmong(line.audit) : undoableAmong(line.audit, row),
+    actions: ACTIONS.filter(
+      (action) => !(action === 'deliver' ? objectionToDelivery(row) : objectionTo({ action }, row)),
+    ),
+    undoable: undoableOf(row.id).at(-1),
+  }));
   const lineOf = ({ entry }: History): StoryLine => lines.find((line) => line.id === entry.id) as StoryLine;
   const types = [
     ...subject.sale.filter(mayHaveReached).map(typeOf),

@@ -235,7 +235,7 @@ export class Store {
   private runRules(update: Update, entries: Entry[]): Staged {
     const { match, change } = openMatch(this.backend, update.keys, entries);
     const finish = update.run(match);
-    if (match.entries.some(({ kept }) => kept)) followWorklist(match);
+    followWorklist(match);
     return { update, change, finish };
   }
 

@@ -3,7 +3,6 @@ import { type Clock, systemClock } from '../../runtime/clock.ts';
 import {
   Backend,
   type EntryRef,
-  Packer,
   REMOVED,
   type Room,
   type Swept,
@@ -15,6 +14,7 @@ import {
 } from '../backend.ts';
 import { type Batch, type BatchResult, type CommitResult, saleMarksToWrite } from '../commit.ts';
 import { StoreError } from '../faults.ts';
+import { Packer } from '../packed.ts';
 import type { ReadBatch, ReadResult } from '../read-batcher.ts';
 import type { Dialect, SqlValue } from '../search.ts';
 import { ENTRY_FIELDS, IS_IN_FLIGHT, columnOf, jsonParameter, listOf } from '../sql.ts';

@@ -2,21 +2,10 @@ import { COUNTERS, type Entry, IN_FLIGHT_STATES, type Write } from '../../ledger
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
 import { type Clock } from '../../runtime/clock.ts';
-import {
-  Backend,
-  type EntryRef,
-  type Packed,
-  Packer,
-  REMOVED,
-  type Swept,
-  type Usage,
-  bytesAt,
-  soldOn,
-  takesRoom,
-  unpack,
-} from '../backend.ts';
+import { Backend, type EntryRef, REMOVED, type Swept, type Usage, soldOn, takesRoom } from '../backend.ts';
 import type { Batch, BatchResult, Change } from '../commit.ts';
 import { StoreFault } from '../faults.ts';
+import { type Packed, Packer, bytesAt, unpack } from '../packed.ts';
 import type { MarkOwner, ReadBatch, ReadResult } from '../read-batcher.ts';
 import { type Dialect, type SqlValue, pagesOf } from '../search.ts';
 import { ENTRY_FIELDS, IS_IN_FLIGHT, IS_REPEATED, READ_FIELDS } from '../sql.ts';

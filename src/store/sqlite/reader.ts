@@ -1,8 +1,9 @@
 import Database, { type Statement } from 'better-sqlite3';
 import type { Loss } from '../../ledger/entry.ts';
-import { type Packed, Packer, type Span, type Usage } from '../backend.ts';
+import type { Usage } from '../backend.ts';
 import { olderStore } from '../faults.ts';
 import { LAST_LOSS } from '../loss.ts';
+import { type Packed, Packer, type Span } from '../packed.ts';
 import type { ReadBatch } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
 import { READ_COLUMNS } from '../sql.ts';

@@ -3,19 +3,10 @@ import Database from 'better-sqlite3';
 import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
-import {
-  type Packed,
-  REMOVED,
-  type Room,
-  type Span,
-  type Swept,
-  bytesAt,
-  roomFor,
-  unpack,
-  versionOf,
-} from '../backend.ts';
+import { REMOVED, type Room, type Swept, roomFor, versionOf } from '../backend.ts';
 import { type Batch, type BatchResult, type CommitResult, type MatchVersion, saleMarksToWrite } from '../commit.ts';
 import { LAST_LOSS } from '../loss.ts';
+import { type Packed, type Span, bytesAt, unpack } from '../packed.ts';
 import type { MarkOwner } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
 import { ENTRY_FIELDS, listOf } from '../sql.ts';
