@@ -99,3 +99,6 @@ export function approvalOf(request) {
   const body = `<Envt>${copy(/<POI>.*?<\/POI>/)}</Envt><Tx>${copy(/<TxId>.*?<\/TxId>/)}<Rspn>APPR</Rspn></Tx>`;
   return `<Document><Accptr${name}Rspn><Hdr>${header}</Hdr><${name}Rspn>${body}</${name}Rspn></Accptr${name}Rspn></Document>`;
 }
+
+/** Node cannot reset a socket that is sending its FIN. It never closes it then, and the process spins at its exit. */
+export const reset = (socket) => void (socket.writableEnded ? socket.destroy() : socket.resetAndDestroy());

@@ -8,7 +8,7 @@ import { Terminal } from '#src/simulator/terminal';
 import { frame } from '#src/transport/frames/framing';
 import { serve } from '../rig/process.js';
 import { folder } from '../rig/proxy.js';
-import { approvalOf, dial, dialFrames, httpPost, listening, textOf } from '../rig/wire.js';
+import { approvalOf, dial, dialFrames, httpPost, listening, reset, textOf } from '../rig/wire.js';
 import { MIB, authorise, eventually, gauges, inParallel, lightHost } from './stage.js';
 
 const MEMORY_CAP_MIB = 512;
@@ -48,7 +48,7 @@ function trial(t, name, { proxy, peakMib }, work) {
 
 async function idle(t, url, count) {
   const sockets = [];
-  t.teardown(() => sockets.forEach((socket) => socket.resetAndDestroy()));
+  t.teardown(() => sockets.forEach(reset));
   await inParallel(Array(count).keys(), 100, () => {
     sockets.push(connect(Number(new URL(url).port), '127.0.0.1').on('error', () => {}));
     return once(sockets.at(-1), 'connect');

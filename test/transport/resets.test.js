@@ -3,7 +3,7 @@ import t from 'tap';
 import { authority, upstreamFlags } from '../rig/certificates.js';
 import { operator } from '../rig/operator.js';
 import { rig, startHost, until } from '../rig/proxy.js';
-import { dialFrames, listening } from '../rig/wire.js';
+import { dialFrames, listening, reset } from '../rig/wire.js';
 
 // A reset looks the same whether or not the host has read the advice, so after a write it proves nothing (H3).
 
@@ -27,7 +27,7 @@ async function resetting(t, listen, scheme) {
     front,
     bookAndReset(process) {
       process();
-      for (const socket of front.sockets) socket.resetAndDestroy();
+      front.sockets.forEach(reset);
       return new Promise(() => {});
     },
     async isHeld(advice) {

@@ -14,6 +14,7 @@ import { authority, listenerFlags, upstreamFlags } from '../rig/certificates.js'
 import { HOUR } from '../rig/clock.js';
 import { cli, serve } from '../rig/process.js';
 import { folder, rig, startHost, until } from '../rig/proxy.js';
+import { reset } from '../rig/wire.js';
 
 const [trusted, stranger] = [authority(), authority()];
 const server = trusted.issue();
@@ -238,7 +239,7 @@ t.test('in little memory, idle connections and then stalled handshakes make way'
   t.equal(await proxy.code(proxy.terminal.begin({ kind: 'authorisation' })(), as(server)), 'APPR');
   await proxy.logged({ cause: 'a slow handshake made way' });
   stalled.push(...silent);
-  for (const socket of stalled) socket.resetAndDestroy();
+  stalled.forEach(reset);
 });
 
 t.test('a connection that leaves before its handshake, or in it, leaves nothing behind', async (t) => {
