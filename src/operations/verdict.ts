@@ -62,6 +62,7 @@ export const GROUNDS = {
   reversalCameFirst: 'not_known',
   reversalAlone: 'not_known',
   uncaptured: 'not_known',
+  unidentified: 'not_known',
 } as const satisfies Record<string, Verdict>;
 export type Ground = keyof typeof GROUNDS;
 
@@ -191,6 +192,8 @@ function groundOfBooked(entry: EntryRow, { own, back, attemptsBack }: Course, se
 function groundOfUnbooked({ entry, tries }: History, { near, attemptsBack }: Course, settings: Settings): Ground {
   // QOSPAY also refuses a reference that it has already.
   if (settings.protocol === 'qospay' && tries.some(({ state }) => state === 'refused')) return 'refused';
+  // Of one that was cut short or damaged this early, a whole copy may have been booked under another entry.
+  if (entry.txRef === null && entry.amount === null) return 'unidentified';
   if (!booksMoney(entry)) return 'uncaptured';
   if (attemptsBack.some(isWhole) || near.some((other) => typeOf(other) === 'failed')) return 'withdrawn';
   return attemptsBack.length > 0 ? 'differing' : 'lacking';

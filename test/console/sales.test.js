@@ -261,6 +261,19 @@ t.test("a sale's page says where an applied file disagrees, until that run is un
   t.match((await user.get('/audit?runs=yes')).rows, [/Reconcile Undone/]);
 });
 
+t.test(
+  'U1 nobody is told to book an advice that was cut before its reference, since a whole copy may be booked',
+  async (t) => {
+    const { proxy, user } = await backOffice(t, {}, { host: await bookingHost(t) });
+    const transmit = advice(transaction());
+    await proxy.send(String(transmit()).split('<Tx>')[0]);
+    t.equal(await proxy.code(transmit(1)), 'APPR');
+    t.match(await operator(proxy).find({ poi: 'T1' }), { length: 2 });
+    t.match(await operator(proxy).list(), [{ kind: 'undelivered', txRef: null, verdict: 'not_known' }]);
+    t.match((await user.get('/advices/1')).words, /too little of it was read.*Do not book it before you have looked/);
+  },
+);
+
 t.test('a sale and its reversal in one batch are in order, however many commits the batch takes', async (t) => {
   const { proxy } = await backOffice(t, {}, { host: await bookingHost(t) });
   const [sale, other] = [1, 2].map(() => transaction({ function: 'CMPV', capture: false }));

@@ -49,6 +49,7 @@ export function verdictOn(story: Story, settings: Settings): Told {
     reversalCameFirst: `it is not known whether ${it} stands, since its reversal reached ${host} first`,
     reversalAlone: `it is not known whether ${it} stands, since the proxy saw only the attempt to take it back`,
     uncaptured: `it is not known whether ${it} was booked, which is the work of its authorisation or a batch`,
+    unidentified: `it is not known whether ${it} was booked, since too little of it was read to recognise another copy`,
   };
   const others = lines.filter((line) => !line.isOfSubject);
   const isRefunded = others.some((line) => line.type === 'refund' && line.verdict.startsWith('booked'));
