@@ -1,6 +1,7 @@
 // Run by .ci/console. Each job of the back office, on the demo's week.
 import t from 'tap';
 import { folder } from '../rig/proxy.js';
+import { advice, bookingHost, transaction } from '../rig/sales.js';
 import { tabsOf, launch } from './browser.js';
 import { startDemo } from './demo.js';
 import { backOffice, startFor } from './rig.js';
@@ -132,6 +133,33 @@ t.test("reconcile the host's file, and read the audit trail", async (t) => {
   await page.follow('Verify the trail');
   t.match(await page.words(), /The trail is whole.*End of day/);
   await page.inspect('audit');
+  await page.finish();
+});
+
+t.test('record where a file disagrees, and take that back', async (t) => {
+  const { proxy, web } = await backOffice(t, {}, { host: await bookingHost(t) });
+  const sales = Array.from({ length: 5 }, () => transaction());
+  for (const sale of sales) await proxy.send(advice(sale)());
+  const rows = [...sales, sales[1]].map(({ ref }, place) => `T1,${ref},${place === 0 ? '47.50' : '42.50'},EUR\n`);
+  const buffer = Buffer.from(`poi,txRef,amount,currency\n${rows.join('')}`);
+  const page = await open(t, web.link);
+  await page.follow('Reconcile');
+  await page.getByLabel('Booking file').setInputFiles({ name: 'day.csv', mimeType: 'text/csv', buffer });
+  await page.push('Upload');
+  await page.push('Compare');
+  await page.follow('Record as reconciled…');
+  t.match(await page.words(), 'The file disagrees with 2 sales');
+  await page.inspect('apply-disagreeing');
+  await page.getByLabel('Reason').fill('End of day');
+  await page.push(/^Record/);
+  const applied = page.url();
+  await page.goto(`${web.origin}/advices/1`);
+  t.match(await page.words(), /The file of run \d+ has it for 47.50/);
+  await page.inspect('advice-disagreeing');
+  await page.goto(applied);
+  await page.follow('Undo this run…');
+  t.match(await page.words(), 'This takes back 2 findings');
+  await page.inspect('undo-findings');
   await page.finish();
 });
 
