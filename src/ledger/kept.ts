@@ -76,23 +76,20 @@ export function erase(match: MatchTransaction, entry: Entry): void {
 }
 
 /**
- * The store runs this after any rules, so that none of them need know of kept advices. One moves to the entry that is
- * now listed or in flight, and is erased if there is none.
+ * The store runs this after any rules, so that none of them need know of kept advices. The entry's moves to the one that
+ * is now listed or in flight, and is erased if there is none.
  */
-export function followWorklist(match: MatchTransaction): void {
-  for (const entry of match.entries) {
-    if (!entry.kept) continue;
-    // An entry that was added to a part of the match is among the writes alone.
-    const next = [entry, ...match.entries, ...match.writes.map((write) => write.entry)].find(
-      (other) => mayBeKept(other) && isEntryOf(entry, { ...other, fingerprint: null }),
-    );
-    if (!next || (next !== entry && next.kept)) erase(match, entry);
-    else if (next !== entry) {
-      match.change(next, { kept: entry.kept });
-      match.change(entry, { kept: null });
-    }
-    if (next && isAskedInVain(next)) updateKept(match, next, { asked: undefined });
+export function followWorklist(match: MatchTransaction, entry: Entry): void {
+  // An entry that was added to a part of the match is among the writes alone.
+  const next = [entry, ...match.entries, ...match.writes.map((write) => write.entry)].find(
+    (other) => mayBeKept(other) && isEntryOf(entry, { ...other, fingerprint: null }),
+  );
+  if (!next || (next !== entry && next.kept)) erase(match, entry);
+  else if (next !== entry) {
+    match.change(next, { kept: entry.kept });
+    match.change(entry, { kept: null });
   }
+  if (next && isAskedInVain(next)) updateKept(match, next, { asked: undefined });
 }
 
 /** A request is for one delivery. It stands only while nothing has reached the host since. */

@@ -9,6 +9,7 @@ import {
   type Write,
 } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
+import { followWorklist } from '../ledger/kept.ts';
 import { type Summary, parseTime } from '../ledger/summary.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Batch, BatchResult, Change, MatchVersion } from './commit.ts';
@@ -29,11 +30,20 @@ export function versionOf(entries: Pick<Entry, 'revision' | 'attempt'>[]): Match
 /** `versionOf` in SQL. A change is refused as stale if this is no longer its version. */
 export const MATCH_VERSION = 'count(*), coalesce(sum(revision), 0), coalesce(max(attempt), 0)';
 
-/** Opens the entries that were read under `keys` for the rules. What they write goes into the change. */
-export function openMatch(backend: Backend, keys: Keys, entries: Entry[]): { match: MatchTransaction; change: Change } {
+/** Opens the entries that were read under `keys` for the rules. `close` gives all that they have written. */
+export function openMatch(
+  backend: Backend,
+  keys: Keys,
+  entries: Entry[],
+): { match: MatchTransaction; close(): Change } {
   entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
+  const version = versionOf(entries);
   const match = new MatchTransaction(entries, backend.nowMs(), () => backend.nextId(), backend.lastLoss);
-  return { match, change: { keys, version: versionOf(entries), writes: match.writes } };
+  const close = (): Change => {
+    for (const entry of entries) if (entry.kept) followWorklist(match, entry);
+    return { keys, version, writes: match.writes };
+  };
+  return { match, close };
 }
 
 /** The sale's own time as a date, by which entries are indexed and searched. */

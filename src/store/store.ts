@@ -1,7 +1,6 @@
 import type { BatchEntry } from '../ledger/doubles.ts';
 import type { Counter, Entry, MatchTransaction } from '../ledger/entry.ts';
 import type { Keys } from '../ledger/identity.ts';
-import { followWorklist } from '../ledger/kept.ts';
 import { hasForgotten } from '../ledger/transitions.ts';
 import type { Monitor } from '../monitoring/monitor.ts';
 import { causeOf } from '../runtime/cause.ts';
@@ -233,10 +232,9 @@ export class Store {
   }
 
   private runRules(update: Update, entries: Entry[]): Staged {
-    const { match, change } = openMatch(this.backend, update.keys, entries);
+    const { match, close } = openMatch(this.backend, update.keys, entries);
     const finish = update.run(match);
-    followWorklist(match);
-    return { update, change, finish };
+    return { update, change: close(), finish };
   }
 
   private readonly readFailed = (error: unknown): never => {

@@ -8,6 +8,8 @@ import { ADVICE, AUTHORISATION, fill, kindOf } from './messages.js';
 import { file, folder, startHost, startProxy, table } from './rig.js';
 
 const WARM_UP = 20;
+/** By then the proxy has learnt the shapes of the message and its response, as one in service has. */
+const IN_SERVICE = 600;
 /** The proxy's own repeating work falls into some samples, so the median counts. */
 const SAMPLES = 9;
 
@@ -34,23 +36,30 @@ export async function trace() {
   });
   const filesRun = () => json(connect(socketPath));
   let id = 0;
-  const sample = async (template) => {
+  const send = async (template) => {
     const now = new Date().toISOString();
     const headers = { 'X-Exchange': String(++id), 'X-Kind': kindOf(template) };
+    const { code } = await post(proxy.url, fill(template, { id, created: now, time: now }), { headers });
+    if (code !== 'APPR') throw new Error(`the proxy answered ${code}`);
+  };
+  const sample = async (template) => {
     // What the last message left to be written behind is not this one's.
     await sleep(130);
     await filesRun();
-    const { code } = await post(proxy.url, fill(template, { id, created: now, time: now }), { headers });
-    if (code !== 'APPR') throw new Error(`the proxy answered ${code}`);
+    await send(template);
     await sleep(20);
     return filesRun();
   };
-  const rows = [['Message', 'Files', 'Which']];
-  for (const [name, template] of Object.entries({ 'An original': ADVICE, 'An authorisation': AUTHORISATION })) {
+  const usualAfter = async (messages, template) => {
     const samples = [];
-    for (let count = 0; count < WARM_UP + SAMPLES; count++) samples.push(await sample(template));
-    const usual = samples.slice(WARM_UP).sort((one, other) => one.length - other.length)[SAMPLES >> 1];
-    rows.push([name, usual.length, usual.sort().join(' ')]);
+    for (let count = 0; count < messages; count++) await send(template);
+    for (let count = 0; count < SAMPLES; count++) samples.push(await sample(template));
+    return samples.sort((one, other) => one.length - other.length)[SAMPLES >> 1];
+  };
+  const rows = [['Message', 'Just started', 'In service', 'Which, in service']];
+  for (const [name, template] of Object.entries({ 'An original': ADVICE, 'An authorisation': AUTHORISATION })) {
+    const [first, later] = [await usualAfter(WARM_UP, template), await usualAfter(IN_SERVICE, template)];
+    rows.push([name, first.length, later.length, later.sort().join(' ')]);
   }
   table('Source files in which one message runs code', rows);
   await Promise.all([proxy.stop(), host.stop()]);

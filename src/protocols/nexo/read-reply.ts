@@ -79,7 +79,7 @@ function readReply(
   }
   const fault = message.readRest();
   const { name, header, body, wrappers } = message;
-  const mayNotBeKept = fault === undefined && (isSensitive(message) || wrappers.some(isSensitiveWrapper));
+  const mayNotBeKept = fault === undefined && (isSensitive(message.element) || wrappers.some(isSensitiveWrapper));
   return {
     kind: 'message',
     name,

@@ -1,8 +1,9 @@
-import { type Message, reread } from './message.ts';
+import { reread } from './message.ts';
 import { decodingsOf } from './wrappers/base64.ts';
 import type { Layer } from './wrappers/layer.ts';
 import { unescaped } from './xml/escaping.ts';
-import { containsAny } from './xml/templates.ts';
+import type { Element } from './xml/reader.ts';
+import { oncePerShape } from './xml/templates.ts';
 
 /** PCI DSS forbids keeping these after authorisation, even encrypted (S3). */
 const SENSITIVE_NAMES = [
@@ -23,9 +24,10 @@ const IN_WRAPPER = new RegExp(
   String.raw`${SENSITIVE_NAMES.join('|')}|\d{12}(?:=|%(?:25)?3D)\d{7}|\d{12}(?:\^|%(?:25)?5E)[^^]{2,80}?(?:\^|%(?:25)?5E)\d{7}`,
 );
 
-export function isSensitive({ element }: Message): boolean {
-  return containsAny(element, SENSITIVE_NAMES);
-}
+const hasSensitiveName = ({ name, children }: Element): boolean =>
+  SENSITIVE_NAMES.includes(name) || children.some(hasSensitiveName);
+
+export const isSensitive = oncePerShape(hasSensitiveName);
 
 export function isSensitiveWrapper(layer: Layer): boolean {
   const text = textOf(layer);

@@ -2,7 +2,6 @@ import pLimit from 'p-limit';
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import type { MatchTransaction } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
-import { followWorklist } from '../../ledger/kept.ts';
 import { type Clock, isoTime } from '../../runtime/clock.ts';
 import { systemUser } from '../../runtime/system-user.ts';
 import { type Backend, isAudited, keysInUse, openMatch } from '../backend.ts';
@@ -61,14 +60,13 @@ export class Trail {
     let result: T | undefined;
     await untilCommitted(async () => {
       const opened = await Promise.all(
-        joined(groups).map(async (keys) => openMatch(backend, keys, await backend.readEntries(keys))),
+        joined(groups).map(async (keys) => ({ keys, ...openMatch(backend, keys, await backend.readEntries(keys)) })),
       );
-      const matches = new Map(opened.flatMap(({ match, change: { keys } }) => keys.map((key) => [key, match])));
+      const matches = new Map(opened.flatMap(({ match, keys }) => keys.map((key) => [key, match])));
       const opening = run?.id === undefined ? run?.event : undefined;
       const runId = opening ? await this.nextRecordId() : run?.id;
       result = change((key) => matches.get(key ?? ''), runId);
-      for (const { match } of opened) followWorklist(match);
-      const written = opened.map((each) => each.change).filter(({ writes }) => writes.length > 0);
+      const written = opened.map(({ close }) => close()).filter(({ writes }) => writes.length > 0);
       if ((written.length > 0 || opening) && !(await this.commit(written, author, runId, opening))) return false;
       if (run) run.id = runId;
       return true;
