@@ -33,6 +33,8 @@ ENV NEXO_ONCE_DEFAULT_EXPLICIT_STORAGE=true
 ENV NEXO_ONCE_DEFAULT_LISTEN=http://0.0.0.0:8080 NEXO_ONCE_DEFAULT_ADMIN=0.0.0.0:9464
 # Left to itself, Node sizes this part of its heap by the memory limit: too small to be fast, or too large to fit.
 ENV NODE_OPTIONS=--max-semi-space-size=8
+# With a pool for each thread, the C library holds some 30 MiB more in a storm.
+ENV MALLOC_ARENA_MAX=1
 EXPOSE 8080 9464
 ENTRYPOINT ["nexo-once"]
 CMD ["serve"]

@@ -70,8 +70,9 @@ export async function during(target, trouble, holds) {
 
 /** With the image's flags, and the manifests' memory. */
 function startAsDeployed(upstream, options) {
-  const [, NODE_OPTIONS] = /^ENV NODE_OPTIONS=(.*)/m.exec(readFileSync(here('../../Dockerfile'), 'utf8'));
-  return startProxy(upstream, { ...options, env: { NODE_OPTIONS, NEXO_ONCE_LIMITS_MEMORY: '768MiB' } });
+  const set = readFileSync(here('../../Dockerfile'), 'utf8').matchAll(/^ENV ((?:NODE|MALLOC)_\w+)=(.*)/gm);
+  const env = Object.fromEntries([...set].map((found) => found.slice(1)));
+  return startProxy(upstream, { ...options, env: { ...env, NEXO_ONCE_LIMITS_MEMORY: '768MiB' } });
 }
 
 let files;
