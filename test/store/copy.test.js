@@ -32,6 +32,14 @@ t.test('copying a SQLite store into PostgreSQL', needsPostgres, async (t) => {
     await start({ ...moved, 'limits.duplicateCheck': '1m' });
     for (const message of messages) t.equal(await code(message), 'DPMG');
     t.same([await code(advice(2)), host.calls], ['APPR', 2]);
+
+    const later = terminal.begin();
+    await code(later());
+    await code(terminal.begin()(1));
+    t.equal(host.calls, 4, 'the copy has forgotten nothing');
+    await stop();
+    await start({ 'store.url': undefined });
+    t.same([await code(later(1)), host.calls], ['SUSP', 4], 'S5 the old store knows that it is out of date');
   });
 
   t.test('every record keeps its id and the time that it had left', async (t) => {

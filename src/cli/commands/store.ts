@@ -16,10 +16,13 @@ export async function copyStore({ settings }: Loaded): Promise<void> {
   const { copyToPostgres } = await import('../../store/copy.ts');
   const location = locationOf(settings);
   const { entries, responses, marks, kept_advices: kept } = await copyToPostgres(location, systemClock);
+  // It will not hear of what the replicas forward, so a proxy that is started on it again must not trust it.
+  await initStore({ ...settings, store: { ...settings.store, url: undefined } }, systemClock, { afterLoss: true });
   console.log(`Copied to PostgreSQL. Advices: ${entries}; responses: ${responses}; duplicate marks: ${marks}.`);
   if (kept > 0)
     console.log(`Kept for delivery: ${kept}. The old folder still holds them, so delete it once all is well.`);
-  console.log(`Start the replicas with the same store key, and never a proxy on ${location.dataDir} again.`);
+  console.log(`The store in ${location.dataDir} is now marked as out of date, as by init --after-loss.`);
+  console.log('Start the replicas with the same store key.');
 }
 
 /** Prints the next reference of an operation, such as `COL-20260810-000001`. Each day's count starts at 1. */
