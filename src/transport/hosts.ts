@@ -5,7 +5,7 @@ import { type Clock, RepeatingTask, systemClock } from '../runtime/clock.ts';
 import { Dialer, usesFrames } from './dialer.ts';
 import type { MessageFormat } from './handler.ts';
 import { logBug } from './incidents.ts';
-import { ConnectionLimit, Limit } from './scheduler.ts';
+import { ConnectionLimit, Limit, type LimitUser } from './scheduler.ts';
 import type { ClientTls } from './tls.ts';
 import type { Exchange } from './wire.ts';
 
@@ -169,6 +169,9 @@ export class Host {
   readonly pool: Pool;
   readonly limit: ConnectionLimit;
   readonly handshakes = new Limit(MAX_ADVICE_HANDSHAKES);
+  /** Those that have room under `limit`, but have not had their turn to dial. */
+  readonly undialled = new Set<LimitUser>();
+  isRemoved = false;
   /** Whether the last try to connect succeeded. */
   isUp = true;
   private failedAt = -Infinity;
@@ -182,7 +185,7 @@ export class Host {
   }
 
   get connections(): number {
-    return this.limit.users.size + this.pool.size;
+    return this.limit.users.size - this.undialled.size + this.pool.size;
   }
 
   get hasJustFailed(): boolean {
@@ -248,6 +251,7 @@ export class Hosts {
       if (upstreamTls) dialer.useCertificates(upstreamTls);
     }
     for (const host of before.filter((old) => !this.list.includes(old))) {
+      host.isRemoved = true;
       host.pool.close();
       for (const user of host.limit.waiting) user.giveUp();
     }

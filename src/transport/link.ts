@@ -206,16 +206,22 @@ export class Link implements ConnectionUser, ConnectionEvents {
     const end = (): void => {
       if (this.endTurn === end) this.endTurn = undefined;
       timer?.cancel();
+      host.undialled.delete(turn);
       host.handshakes.release(turn);
     };
     const begin = (): void => {
       if (this.endTurn !== end) return;
+      // Meanwhile the host may have shown that it is full, or a reload may have replaced it.
+      if (host.isRemoved || host.connections - host.pool.size >= host.limit.maxFor('advice'))
+        return this.enterNextHost('there is no host');
+      host.undialled.delete(turn);
       // While the host is down, advices must not find that out one time-out after another.
       timer = this.hosts.clock.after(host.isUp ? HANDSHAKE_TURN_MS : 0, end);
       this.dial(host);
     };
     const turn = { priority: this.priority, admitted: () => heavyWork.add(begin) };
     this.endTurn = end;
+    host.undialled.add(turn);
     host.handshakes.acquire(turn);
   }
 

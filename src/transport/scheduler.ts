@@ -206,6 +206,7 @@ export const ADVICE_REPLIES = { slice: 8, maxPauseMs: 0 };
 export class Backlog {
   private readonly tasks = new Set<() => void>();
   private readonly seen = { ...arrivals };
+  private isScheduled = false;
   private hasNewMessage = false;
   private lastSliceAt = 0;
   private lastEmptyAt = 0;
@@ -223,9 +224,10 @@ export class Backlog {
     this.hasNewMessage = true;
   }
 
-  /** Tasks keep their order, and must not add others. */
+  /** Tasks keep their order. */
   add(task: () => void): void {
-    if (this.tasks.size === 0) {
+    if (!this.isScheduled) {
+      this.isScheduled = true;
       this.lastEmptyAt = this.lastSliceAt = this.clock.monotonicMs();
       setImmediate(this.runSlice);
     }
@@ -243,6 +245,7 @@ export class Backlog {
       this.tasks.delete(task);
       task();
     }
+    this.isScheduled = false;
   };
 
   private givesWay(nowMs: number): boolean {

@@ -17,8 +17,10 @@ const MAX_ARRIVING_BYTES = 32 * 1024 * 1024;
 const FIRST_BYTE_MS = 2000;
 /** A connection that has been silent for less than this may be about to bring an authorisation. */
 const SETTLED_MS = 1000;
-/** A handshake that has taken longer is the first to make way. */
+/** Where memory is short, a handshake makes way after this long, or sooner if even its first message has not come whole. */
 const SLOW_HANDSHAKE_MS = 10_000;
+const SLOW_HELLO_MS = 500;
+export const HANDSHAKE_CHECK_MS = 100;
 /** How long a connection that we have ended may stay silent before it is cut. */
 const LINGER_MS = 2000;
 const CERTIFICATE = 'x-forwarded-client-cert';
@@ -217,6 +219,7 @@ export class Terminals {
   readonly inFlight = new TransientSet<TerminalExchange>();
   /** The sockets whose TLS handshake is under way, with since when, oldest first. */
   readonly handshakes = new TransientSet<Socket, number>();
+  private handshakesCheckedAt = -Infinity;
   /** With since when, longest idle first. */
   private readonly idle = new TransientSet<TerminalConnection, number>();
   /** Those whose message is still arriving, with the bytes that each holds, slowest first. */
@@ -258,14 +261,10 @@ export class Terminals {
     const { handshakes, context } = this;
     const { inMemory = Infinity } = context.limits;
     const nowMs = context.clock.monotonicMs();
-    if (this.connections.size + handshakes.size >= inMemory) {
-      const [oldest] = handshakes;
-      if (oldest && nowMs - (handshakes.get(oldest) ?? nowMs) >= SLOW_HANDSHAKE_MS) {
-        logIncident(context.monitor, 'refused_connections', peerOf(oldest), 'a slow handshake made way');
-        handshakes.delete(oldest.destroy());
-      } else if (handshakes.size >= inMemory / 2) return false;
-      else this.evict(this.leastNeeded());
-    }
+    const isFull = (): boolean => this.connections.size + handshakes.size >= inMemory;
+    if (isFull()) this.cutSlowHandshakes(nowMs);
+    if (isFull() && handshakes.size >= inMemory / 2) return false;
+    if (isFull()) this.evict(this.leastNeeded());
     handshakes.add(socket, nowMs);
     arrivals.handshakes += 1;
     return true;
@@ -299,6 +298,18 @@ export class Terminals {
     this.connections.delete(connection);
     this.idle.delete(connection);
     this.arrived(connection);
+  }
+
+  private cutSlowHandshakes(nowMs: number): void {
+    const { handshakes } = this;
+    if (nowMs - this.handshakesCheckedAt < HANDSHAKE_CHECK_MS) return;
+    this.handshakesCheckedAt = nowMs;
+    for (const socket of handshakes) {
+      if (nowMs - (handshakes.get(socket) ?? nowMs) < (socket.bytesWritten ? SLOW_HANDSHAKE_MS : SLOW_HELLO_MS))
+        continue;
+      logIncident(this.context.monitor, 'refused_connections', peerOf(socket), 'a slow handshake made way');
+      handshakes.delete(socket.destroy());
+    }
   }
 
   /** An advice goes on without its terminal, which retransmits. A request that is cut off has failed, so none is. */

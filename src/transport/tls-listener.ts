@@ -5,14 +5,13 @@ import { causeOf } from '../runtime/cause.ts';
 import { TransientSet } from '../runtime/transient-set.ts';
 import { logIncident } from './incidents.ts';
 import { firstFlights, secondFlights } from './scheduler.ts';
-import { type Terminals, peerOf } from './terminal.ts';
+import { HANDSHAKE_CHECK_MS, type Terminals, peerOf } from './terminal.ts';
 
 const HANDSHAKE_TIMEOUT_MS = 30_000;
 /** A resumed session is not checked again, so this is also how long a terminal can outlast its certificate. */
 const TICKET_KEYS_MS = 12 * 3_600_000;
 /** More than this in one turn of the event loop is a crowd whose answers have come together. */
 const MAX_FINISHED_IN_A_TURN = 4;
-const NO_ROOM_PAUSE_MS = 100;
 
 const newTicketKeys = (): Buffer => randomBytes(48);
 
@@ -73,7 +72,7 @@ export class TlsListener {
     firstFlights.add(() => {
       if (socket.destroyed) return;
       if (this.terminals.beginHandshake(socket)) this.shakeHands(socket);
-      else setTimeout(() => this.awaitTurn(socket), NO_ROOM_PAUSE_MS);
+      else setTimeout(() => this.awaitTurn(socket), HANDSHAKE_CHECK_MS);
     });
   }
 

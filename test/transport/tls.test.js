@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { copyFileSync, writeFileSync } from 'node:fs';
-import { connect } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { connect as connectTls } from 'node:tls';
@@ -214,6 +214,26 @@ t.test('the session with a host outlasts a reload that leaves its files as they 
   t.same(resumed, [false, true]);
 });
 
+/** The first message of a real handshake. */
+async function clientHello(t) {
+  const listener = createServer().listen(0, '127.0.0.1');
+  await once(listener, 'listening');
+  const client = connectTls({ port: listener.address().port, host: '127.0.0.1' }).on('error', () => {});
+  const [socket] = await once(listener, 'connection');
+  t.teardown(() => void (listener.close(), socket.destroy(), client.destroy()));
+  return (await once(socket, 'data'))[0];
+}
+
+t.test('in little memory, a handshake whose first message breaks off makes way in half a second', async (t) => {
+  const proxy = await rig(t, { ...mutual, 'limits.memory': '200MiB' });
+  const stalled = Array.from({ length: 600 }, () => connect(portOf(proxy), '127.0.0.1').on('error', () => {}));
+  for (const socket of stalled) socket.resume().write(Buffer.from([22, 3, 1]));
+  await until(() => proxy.proxy.routes[0].terminals.handshakes.size === 512);
+  proxy.clock.advance(500);
+  t.equal(await proxy.code(proxy.terminal.begin({ kind: 'authorisation' })(), as(server)), 'APPR');
+  stalled.forEach(reset);
+});
+
 t.test('in little memory, idle connections and then stalled handshakes make way', async (t) => {
   const proxy = await rig(t, { ...mutual, 'limits.memory': '200MiB' });
   await proxy.logged({ connections: 512, waitingAdvices: 512 });
@@ -227,15 +247,18 @@ t.test('in little memory, idle connections and then stalled handshakes make way'
 
   proxy.clock.advance(2000);
   const stalled = Array.from({ length: 300 }, () => connect(port, '127.0.0.1').on('error', () => {}));
-  for (const socket of stalled) socket.resume().write(Buffer.from([22, 3, 1]));
+  const hello = await clientHello(t);
+  for (const socket of stalled) socket.resume().write(hello);
   const silent = Array.from({ length: 600 }, () => connect(port, '127.0.0.1').on('error', () => {}));
   await until(() => proxy.proxy.routes[0].tls.sockets.size === 256 + 300 + 600 && terminals.handshakes.size === 256);
   t.equal(terminals.connections.size, 256);
+  proxy.clock.advance(5000);
+  await until(() => terminals.handshakesCheckedAt === proxy.clock.monotonicMs());
   t.notOk(
     stalled.some(({ destroyed }) => destroyed),
     'the others wait, since those may only be slow',
   );
-  proxy.clock.advance(10_000);
+  proxy.clock.advance(5000);
   t.equal(await proxy.code(proxy.terminal.begin({ kind: 'authorisation' })(), as(server)), 'APPR');
   await proxy.logged({ cause: 'a slow handshake made way' });
   stalled.push(...silent);
@@ -254,30 +277,53 @@ t.test('a connection that leaves before its handshake, or in it, leaves nothing 
   t.equal(proxy.proxy.routes[0].terminals.handshakes.size, 0);
 });
 
+/** Forty advices for a host that shakes hands only when it is told to. */
+async function behindHandshakes(t) {
+  const host = await startHost(t, undefined, { url: 'https://127.0.0.1:0', tls: as(server).tls });
+  const [shakeHands] = host.server.listeners('connection');
+  const dialled = [];
+  host.server.off('connection', shakeHands).on('connection', (socket) => dialled.push(socket));
+  const accept = (socket) => shakeHands.call(host.server, socket);
+  const proxy = await rig(t, upstreamFlags(undefined, trusted), { host });
+  const known = proxy.proxy.routes[0].hosts.next([]);
+  const advices = Promise.all(Array.from({ length: 40 }, () => proxy.code(proxy.terminal.begin()())));
+  await until(() => dialled.length === 32 && known.handshakes.waiting.length === 8);
+  const acceptAll = () => (host.server.on('connection', accept), dialled.forEach(accept), advices);
+  return { ...proxy, known, dialled, accept, acceptAll };
+}
+
+t.test("only 32 advices shake hands with a host at once, and an authorisation's waits for none", async (t) => {
+  const { terminal, code, clock, dialled, accept, acceptAll } = await behindHandshakes(t);
+  const authorised = code(terminal.begin({ kind: 'authorisation' })());
+  await until(() => dialled.length === 33);
+  accept(dialled.pop());
+  t.equal(await authorised, 'APPR');
+  // Stalled handshakes hold the others up for only a second.
+  clock.advance(1000);
+  await until(() => dialled.length === 40);
+  t.same(await acceptAll(), Array(40).fill('APPR'));
+});
+
 t.test(
-  "only 32 advices shake hands with a host at once, and an authorisation's handshake waits for none",
+  'advices that wait to shake hands count as no connections, and heed a cap that is learnt meanwhile',
   async (t) => {
-    const host = await startHost(t, undefined, { url: 'https://127.0.0.1:0', tls: as(server).tls });
-    const [shakeHands] = host.server.listeners('connection');
-    const dialled = [];
-    host.server.off('connection', shakeHands).on('connection', (socket) => dialled.push(socket));
-    const accept = (socket) => shakeHands.call(host.server, socket);
-    const { terminal, code, clock, proxy } = await rig(t, upstreamFlags(undefined, trusted), { host });
-    const { handshakes } = proxy.routes[0].hosts.next([]);
-    const advices = Array.from({ length: 40 }, () => code(terminal.begin()()));
-    await until(() => dialled.length === 32 && handshakes.waiting.length === 8);
-    const authorised = code(terminal.begin({ kind: 'authorisation' })());
-    await until(() => dialled.length === 33);
-    accept(dialled.pop());
-    t.equal(await authorised, 'APPR');
-    // Stalled handshakes hold the others up for only a second.
+    const { known, clock, dialled, acceptAll } = await behindHandshakes(t);
+    t.equal(known.connections, 32);
+    known.limit.learnCap(known.connections);
     clock.advance(1000);
-    await until(() => dialled.length === 40);
-    host.server.on('connection', accept);
-    dialled.forEach(accept);
-    t.same(await Promise.all(advices), Array(40).fill('APPR'));
+    await until(() => known.limit.waiting.length === 8);
+    t.equal(dialled.length, 32);
+    t.same(await acceptAll(), Array(40).fill('APPR'));
   },
 );
+
+t.test('advices that wait to shake hands go to the host that a reload has put in its place', async (t) => {
+  const { proxy, settings, host, acceptAll } = await behindHandshakes(t);
+  const next = await startHost(t, undefined, { url: 'https://127.0.0.1:0', tls: as(server).tls });
+  reload({ proxy, settings: { ...settings, upstream: [new URL(next.url)] } });
+  t.same(await acceptAll(), Array(40).fill('APPR'));
+  t.same([host.calls, next.calls], [32, 8]);
+});
 
 t.test('payments wait for their handshakes, however many come at once', async (t) => {
   const host = await startHost(t, new SimulatedQospay(), { url: 'https://127.0.0.1:0', tls: as(server).tls });
