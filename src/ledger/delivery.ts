@@ -87,6 +87,7 @@ export function decidedAt(entry: Candidate): number {
 /** Why the proxy does not deliver it by itself. Those that could mean a double come first. */
 function causeToAsk(advice: Candidate, kept: Kept, circumstances: Circumstances): string | undefined {
   const { lastLoss, retentionMs, remembersSinceMs } = circumstances;
+  if (kept.isInFile) return "the host's file has it more than once, or for another amount";
   if (lastLoss && kept.firstAt < lastLoss.endedAt + retentionMs && mayPredate(lastLoss, advice))
     return 'the store may have forgotten a part of its sale';
   const missed = missedSince(kept.firstAt, 'it was kept', circumstances);

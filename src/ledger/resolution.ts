@@ -52,6 +52,11 @@ export function undoableAmong<Event extends { action: string }>(
   return past.at(-1)?.action === standing.at(-1)?.action ? standing.slice(-past.length) : [];
 }
 
+/** To close an undelivered entry says nothing of a double. */
+export function wasClosedAsDouble(entry: Pick<Entry, 'resolutions'>): boolean {
+  return resolutionsOf(entry).some(({ action, listed }) => action === 'close' && listed & Listed.doubled);
+}
+
 /** Why the resolution does not fit the entry, if it does not. */
 export function objectionTo(
   { action, run }: Pick<Resolution, 'action'> & Pick<PastResolution, 'run'>,

@@ -18,6 +18,8 @@ export interface FileFinding extends Record<'poi' | 'txRef' | 'amount' | 'curren
   finding: (typeof DISAGREEMENTS)[number] | 'agreed';
   fileAmount: Text;
   fileCurrency: Text;
+  /** It is a double that a person had already put right. */
+  wasClosed?: true | undefined;
 }
 
 export interface RecordedFinding extends FileFinding {
@@ -62,8 +64,8 @@ export async function recordFindings(
   action: 'finding' | 'finding_undone' = 'finding',
 ): Promise<void> {
   const events = findings.map(
-    ({ entry, finding, poi, txRef, amount, currency, fileAmount, fileCurrency }): TrailEvent => {
-      const details = { finding, poi, txRef, amount, currency, fileAmount, fileCurrency, run };
+    ({ entry, finding, poi, txRef, amount, currency, fileAmount, fileCurrency, wasClosed }): TrailEvent => {
+      const details = { finding, poi, txRef, amount, currency, fileAmount, fileCurrency, wasClosed, run };
       return { ...actor, action, reason: reason.trim(), entryId: entry, details };
     },
   );

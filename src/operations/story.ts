@@ -1,7 +1,7 @@
 import { objectionToDelivery } from '../ledger/delivery.ts';
 import { mayBookFromBatch } from '../ledger/doubles.ts';
 import { type Kind, mayHaveReached } from '../ledger/entry.ts';
-import { objectionTo, standingAmong, undoableAmong } from '../ledger/resolution.ts';
+import { objectionTo, standingAmong, undoableAmong, wasClosedAsDouble } from '../ledger/resolution.ts';
 import { givesMoneyBack, isSameBooking } from '../ledger/sale.ts';
 import { type AdviceType, typeOf } from '../ledger/summary.ts';
 import { byArrival } from '../store/sales.ts';
@@ -22,6 +22,7 @@ export interface StoryLine extends Line {
   lastHeardOn: number;
   /** The notes of the resolutions that have not been undone. */
   standing: Line['audit'];
+  wasClosedAsDouble: boolean;
   /** What can be done with it now, and the record of the resolution that `reopen` would undo. */
   actions: Action[];
   undoable: AuditLine | undefined;
@@ -60,6 +61,7 @@ export async function storyOf(books: Books, id: number): Promise<Story | undefin
     lastHeardOn: lastHeardOn(row),
     // Format 1 kept nothing but the notes.
     standing: row.stopped === null ? standingAmong(line.audit) : undoableAmong(line.audit, row),
+    wasClosedAsDouble: row.stopped === null || wasClosedAsDouble(row),
     actions: ACTIONS.filter(
       (action) => !(action === 'deliver' ? objectionToDelivery(row) : objectionTo({ action }, row)),
     ),

@@ -57,3 +57,14 @@ t.test('K2 resolving and reconciling say beforehand that not processed sends mon
   await office.pass(10 * MINUTE);
   t.same([await office.list(), office.host.application.booked], [[], 3]);
 });
+
+t.test("K2 what the host's file has twice, or for another amount, is left to a person", async (t) => {
+  const office = await withDeliveries(t, await officeOf(t, await rig(t, { delivery: 'auto' })));
+  const usual = (await office.witnesses(4)).map((row) => `12003,${row}\n`).join('');
+  await office.duringOutage(...['A', 'B', 'C'].map((ref) => advice(transaction({ ref }))()));
+  const result = await office.compare(`poi,txRef,amount\n${usual}T1,A,47.50\nT1,B,42.50\nT1,B,42.50\n`);
+  await result.apply(office.books, { actor: { user: 'alice' }, reason: 'the file' });
+  await office.pass(10 * MINUTE);
+  const heldBack = /the host's file has it/;
+  t.match(await office.list(), { length: 2, 0: { txRef: 'A', heldBack }, 1: { txRef: 'B', heldBack } });
+});

@@ -274,6 +274,31 @@ t.test(
   },
 );
 
+t.test('a double is put right only if a person closed it as one, and no file has shown more since', async (t) => {
+  const { proxy, user } = await backOffice(t, {}, { host: await bookingHost(t) });
+  const usual = Array.from({ length: 6 }, () => transaction());
+  for (const sale of usual) await proxy.send(advice(sale)());
+  for (const ref of ['two', 'two', 'three', 'three', 'other', 'other'])
+    await proxy.send(advice(transaction({ ref, time: usual[0].time }))());
+  await proxy.send(advice(transaction({ ref: 'unsent' }))(6));
+  await checked(proxy);
+  const ids = Object.fromEntries((await operator(proxy).list()).map(({ txRef, id }) => [txRef, id]));
+  await user.resolve('close', [ids.two, ids.three, ids.other]);
+  proxy.clock.advance(10);
+  const exact = [...usual.map(({ ref }) => ref), 'two', 'two', 'three', 'three', 'three', 'unsent', 'unsent'];
+  const columns = await user.upload(
+    `poi,txRef,amount\n${exact.map((ref) => `T1,${ref},42.50\n`).join('')}T1,other,85.00\n`,
+  );
+  const findings = await user.post(columns.path, { poi: '#1', txRef: '#2', amount: '#3' });
+  const apply = await user.get(findings.link('Record as reconciled…'));
+  await user.post(apply.path, { ...apply.hidden, reason: 'the night file' });
+  proxy.clock.advance(10);
+  await user.resolve('close', ids.unsent);
+  const page = async (ref) => (await user.get(`/advices/${ids[ref]}`)).words;
+  t.match(await page('two'), /since been put right.*left to do Nothing/);
+  for (const ref of ['three', 'other', 'unsent']) t.match(await page(ref), /^(?!.*put right).*Look at this sale/, ref);
+});
+
 t.test('a sale and its reversal in one batch are in order, however many commits the batch takes', async (t) => {
   const { proxy } = await backOffice(t, {}, { host: await bookingHost(t) });
   const [sale, other] = [1, 2].map(() => transaction({ function: 'CMPV', capture: false }));

@@ -60,6 +60,30 @@ onBothStores(t, (t, office) => {
     t.same((await verifyTrail(books)).faults, []);
   });
 
+  t.test('a finding ends only on proof, and a row of an earlier file is not forgotten', async (t) => {
+    const { books, answered, unknown, compare, wholeTime, witnesses, clock } = await office(t);
+    const before = await witnesses(10);
+    const beforeSales = wholeTime();
+    clock.advance(1000);
+    for (const reference of ['lacks', 'other']) await answered(reference);
+    await unknown('open');
+    const usual = [...before, ...(await witnesses(1))];
+    const period = wholeTime();
+    await (await compare([...usual, 'other,47.50', 'open,47.50'], period)).apply(books, ALICE);
+    const recorded = async (rows, options) =>
+      (await (await compare(rows, options)).toRecord(books)).map(({ finding, txRef }) => `${finding} ${txRef}`);
+    const nextDay = { sinceMs: period.untilMs, untilMs: period.untilMs + 1 };
+    const both = [...usual, 'lacks,42.50', 'other,42.50'];
+    t.same(await recorded(both, period), ['agreed lacks', 'agreed other']);
+    for (const other of [nextDay, {}])
+      t.same(await recorded(both, other), ['agreed lacks'], 'it may be a second booking');
+    t.same(await recorded(both, beforeSales), []);
+    t.same(await recorded([...usual, 'lacks,47.50'], nextDay), ['differs lacks']);
+    const typed = [...usual.map((row) => `${row},SALE`), 'lacks,42.50,SALE', 'lacks,42.50,REV'];
+    t.same(await recorded(`poi,txRef,amount,type\n${typed.map((row) => `12003,${row}\n`).join('')}`, TYPES), []);
+    t.match((await compare(both, period)).all, [{ finding: 'ambiguous', txRef: 'open', detail: /an earlier file/ }]);
+  });
+
   t.test('only a resolution that comes after a finding outweighs it', async (t) => {
     const { books, unknown, compare, witnesses, clock, send, idle } = await office(t);
     const transmit = await unknown('tipped');

@@ -65,6 +65,8 @@ function doubtInAdvice(unknown: Unknown, { hasTerminals, hasReversalTypes }: Evi
   if (entry.code !== null) return 'the host has said that it has this reference, with another amount';
   if (tries.some(isKnownToExist)) return 'the host has said that it has it';
   if (unknown.batchRows.length > 0) return 'a batch had it too';
+  if (unknown.findings.some((found) => found.finding !== 'missing' && tries.some(({ id }) => id === found.entry)))
+    return 'an earlier file had it more than once, or for another amount';
   if (sale.some((other) => isSameBooking(entry, other) && mayBeApproved(other)))
     return 'the sale came in another exchange too';
   if (undoes(entry)) {

@@ -1,20 +1,30 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { Listed, resolutionsOf } from '../../ledger/entry.ts';
+import { mayHaveReached } from '../../ledger/entry.ts';
+import { wasClosedAsDouble } from '../../ledger/resolution.ts';
 import { isoTime } from '../../runtime/clock.ts';
 import type { BriefRow, EntryRow, Period } from '../../store/search.ts';
 import type { Books } from '../books.ts';
 import { counted } from '../formats.ts';
 import { type History, historiesOf, versionOf } from '../history.ts';
 import { InputError } from '../input.ts';
-import { type FileFinding, type RecordedFinding, recordedFindings } from '../recorded-findings.ts';
+import { type FileFinding, type RecordedFinding, latestOf, recordedFindings } from '../recorded-findings.ts';
 import { keptSince } from '../report.ts';
 import { moneyOf, totalsFor } from '../totals.ts';
 import { codesOf } from '../verdict.ts';
 import type { WholePeriod } from './absence.ts';
 import { Agreement, misfitOf } from './agreement.ts';
 import { type Booking, type FileFacts, readBookings } from './booking-file.ts';
-import { type Comparison, Presence, type Terms, bookedAmount, compare, hasSameMoney, isUnsettled } from './compare.ts';
+import {
+  type Comparison,
+  Presence,
+  type Terms,
+  bookedAmount,
+  compare,
+  goesBack,
+  hasSameMoney,
+  isUnsettled,
+} from './compare.ts';
 import { type ControlTotals, checkRowCount, checkTotal, checkTyped } from './control-totals.ts';
 import type { FileSource } from './csv-file.ts';
 import { magnitude } from './file-amounts.ts';
@@ -91,9 +101,10 @@ class Reconciler {
   private readonly provisional = { booked: 0, doubled: 0 };
   /** Each entry to be resolved, with the version of its history when it was compared. */
   private readonly versions = new Map<number, string>();
-  private closedDoubles = 0;
+  private readonly closedDoubles = new Set<number>();
   /** By entry, what earlier files lacked or had otherwise, and the rows of this one that agree with those. */
   private readonly earlier = new Map<number, RecordedFinding>();
+  private standing = new Map<number, RecordedFinding>();
   private readonly agreeing: [RecordedFinding, BriefRow, Booking][] = [];
   private readonly ofOtherDays = new Set<number>();
 
@@ -124,7 +135,9 @@ class Reconciler {
     const { table, sheet, facts, terms, notes, options } = this;
     if (facts.amounts.units === 'unstated') terms.inMinorUnits = await this.provesMinorUnits();
     checkTotal(options, table, file, terms.inMinorUnits);
-    for (const found of await recordedFindings(this.books.backend))
+    const recorded = await recordedFindings(this.books.backend);
+    this.standing = latestOf(recorded);
+    for (const found of recorded)
       if (found.finding === 'missing' || found.finding === 'differs') this.earlier.set(found.entry, found);
     await this.compareRows();
     await this.confirm('booked');
@@ -159,13 +172,14 @@ class Reconciler {
       until,
       agreed,
       findings,
-      closedDoubles: this.closedDoubles,
+      closedDoubles: this.closedDoubles.size,
       notes: misfit === null ? notes : [misfit, ...notes],
     };
-    const agreedAtLast = this.agreeing
+    const ended = this.agreeing
       .filter(([, entry, booking]) => this.agreement.doubtOfBooked(booking, entry) === undefined)
       .map(([found]): FileFinding => ({ ...found, finding: 'agreed', fileAmount: null, fileCurrency: null }));
-    return new Reconciliation(summary, table, sheet, this.versions, terms, agreedAtLast, this.ofOtherDays);
+    const { versions, ofOtherDays, closedDoubles } = this;
+    return new Reconciliation(summary, table, sheet, versions, terms, { ended, ofOtherDays, closedDoubles });
   }
 
   /** The rows of some references at a time, each with the store's entries under the same. */
@@ -221,7 +235,7 @@ class Reconciler {
           for (const result of results) {
             const { finding, entry, detail = null } = result;
             this.agreement.add(result);
-            this.noteForRecord(result);
+            this.noteForRecord(result, results);
             for (const { id } of result.touched) touched[result.presence].push(id);
             if (!entry || (finding !== 'booked' && finding !== 'doubled')) this.note(result);
             else {
@@ -237,15 +251,25 @@ class Reconciler {
     }
   }
 
-  private noteForRecord({ finding, entry, touched, presence, bookings: [booking] }: Comparison): void {
+  /** `all` are the comparisons under the same reference. */
+  private noteForRecord(
+    { finding, entry, touched, presence, bookings: [booking] }: Comparison,
+    all: Comparison[],
+  ): void {
     if (!entry || !booking) return;
-    const { sinceMs = -Infinity, untilMs = Infinity } = this.options;
-    if (finding === 'differs' && !isUnsettled(entry) && (entry.lastSentOn < sinceMs || entry.arrivedAt >= untilMs))
-      this.ofOtherDays.add(entry.id);
+    const { sinceMs, untilMs = Infinity } = this.options;
+    const isEarlyEnough = entry.arrivedAt < untilMs;
+    const isOfPeriod = isEarlyEnough && entry.lastSentOn >= (sinceMs ?? -Infinity);
+    // What one day's file lacked is looked for in the next.
+    const isSought = isEarlyEnough && this.standing.get(entry.id)?.finding === 'missing';
+    if (finding === 'differs' && !isUnsettled(entry) && !isOfPeriod && !isSought) this.ofOtherDays.add(entry.id);
     if (this.earlier.size === 0 || presence !== Presence.proven || (finding !== 'agreed' && finding !== 'booked'))
       return;
+    if (!isEarlyEnough || all.some((other) => other.finding === 'unseen' && other.bookings.some(goesBack))) return;
+    // Beside one day's row for another amount, another day's row is a second booking and no correction.
+    const isCorrection = isOfPeriod && sinceMs !== undefined;
     for (const found of touched.flatMap(({ id }) => this.earlier.get(id) ?? []))
-      this.agreeing.push([found, entry, booking]);
+      if (found.finding === 'missing' || isCorrection) this.agreeing.push([found, entry, booking]);
   }
 
   private async findMissing(lacking: Lacking, period: WholePeriod): Promise<void> {
@@ -282,8 +306,8 @@ class Reconciler {
           // A response may have come since its row was compared.
           this.note({ finding: isUnsettled(entry) ? 'booked' : 'agreed', entry, bookings }, history);
         } else {
-          const isClosed = hasBeenClosed(history);
-          this.closedDoubles += Number(isClosed);
+          const isClosed = hasBeenClosed(history, bookings.length);
+          if (isClosed) this.closedDoubles.add(entry.id);
           this.note({
             finding,
             entry,
@@ -328,11 +352,11 @@ function isResolved(finding: FindingKind): boolean {
   return finding === 'booked' || finding === 'absent';
 }
 
-/** Whether a person has said that the double was put right, and nothing has been listed since. */
-function hasBeenClosed({ tries, sale }: History): boolean {
+/** Whether a person has said that a double of so many bookings was put right, and nothing has been listed since. */
+function hasBeenClosed({ tries, sale, batchRows }: History, bookings: number): boolean {
   const entries = [...tries, ...sale.filter(({ txRef, type }) => txRef === tries[0]?.txRef && type === tries[0].type)];
-  const closures = entries.flatMap(resolutionsOf).filter(({ action }) => action === 'close');
-  return closures.some(({ listed }) => listed & Listed.doubled) && entries.every(({ listed }) => listed === 0);
+  const known = Math.max(2, entries.filter(mayHaveReached).length + batchRows.length);
+  return bookings <= known && entries.some(wasClosedAsDouble) && entries.every(({ listed }) => listed === 0);
 }
 
 /** For a row with no advice. */

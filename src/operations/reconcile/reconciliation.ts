@@ -1,5 +1,6 @@
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
-import { Listed, isInFlight } from '../../ledger/entry.ts';
+import { Listed, type MatchTransaction, isInFlight } from '../../ledger/entry.ts';
+import { updateKept } from '../../ledger/kept.ts';
 import { typeOf } from '../../ledger/summary.ts';
 import { listDoubles } from '../../pipeline/doubles.ts';
 import { Sales } from '../../store/sales.ts';
@@ -56,6 +57,15 @@ export interface Applied extends Record<'booked' | 'absent' | 'changed', number[
 /** What applying does to the worklist. An absent advice stays on it, since the host still lacks it. */
 export type Outlook = Record<'leaves' | 'staysUndelivered' | 'staysAsItIs', Money>;
 
+/** What decides which findings go on record. */
+export interface ForRecord {
+  /** Those of earlier files that this one puts an end to. */
+  ended: FileFinding[];
+  /** Settled entries from outside the period. A row that differs from one may be a later sale with its reference. */
+  ofOtherDays: Set<number>;
+  closedDoubles: Set<number>;
+}
+
 /** What comparing a file has found. It holds the file's rows in memory until it is closed. */
 export class Reconciliation {
   constructor(
@@ -65,9 +75,7 @@ export class Reconciliation {
     /** Each entry to be resolved, with the version of its history when it was compared. */
     private readonly versions: Map<number, string>,
     private readonly terms: Terms,
-    private readonly agreedAtLast: FileFinding[],
-    /** Settled entries from outside the period. A row that differs from one may be a later sale with its reference. */
-    private readonly ofOtherDays: Set<number>,
+    private readonly forRecord: ForRecord,
   ) {}
 
   async *findings(
@@ -128,10 +136,12 @@ export class Reconciliation {
   /** What applying puts on record: where the file disagrees with a sale, and where it agrees after another did not. */
   async toRecord(books: Books): Promise<FileFinding[]> {
     if (this.summary.misfit !== null) return [];
-    const records = [...this.agreedAtLast];
+    const { ended, ofOtherDays, closedDoubles } = this.forRecord;
+    const records = [...ended];
     for (const finding of DISAGREEMENTS)
       for await (const { id, ...found } of this.findings(books, { finding }))
-        if (id !== null && !this.ofOtherDays.has(id)) records.push({ ...found, entry: id, finding });
+        if (id !== null && !ofOtherDays.has(id))
+          records.push({ ...found, entry: id, finding, wasClosed: closedDoubles.has(id) || undefined });
     return records;
   }
 
@@ -178,6 +188,7 @@ export class Reconciliation {
       await listDoubles(books.store, done);
     }
     const recorded = await this.toRecord(books);
+    await holdBackDelivery(books, recorded);
     await recordFindings(books, recorded, { ...justification, run: run.id ?? 0 });
     if (this.summary.misfit === null) await books.backend.recordSuccess('reconciliation');
     return {
@@ -228,6 +239,18 @@ export class Reconciliation {
       details: { ...details, layout: maskCardNumbers(JSON.stringify(layout)) },
     };
   }
+}
+
+/** Such a row resolves nothing, and yet shows that the host may have the advice. */
+async function holdBackDelivery({ search, store }: Books, findings: FileFinding[]): Promise<void> {
+  const ids = findings
+    .filter(({ finding }) => finding === 'doubled' || finding === 'differs')
+    .map(({ entry }) => entry);
+  const keys = (await search.byIds(ids)).flatMap(({ key, kept }) => (kept && key) || []);
+  const holdBack = (match: MatchTransaction): void => {
+    for (const entry of match.entries) updateKept(match, entry, { isInFile: true });
+  };
+  await Promise.all(keys.map((key) => store.update([key], holdBack)));
 }
 
 function refuseIfAnyIsLost(ids: number[], left: Pick<History, 'entry'>[]): void {

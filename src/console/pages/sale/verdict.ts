@@ -66,16 +66,17 @@ export function verdictOn(story: Story, settings: Settings): Told {
   return { sentence: `${capitalised(sentences[ground])}${since}.`, label, tone, reasons: reasonsFor(story, words) };
 }
 
-/** Whether it is a double that a person has closed, and no copy has gone to the host since. */
+/** Whether it is a double that a person has closed, and no copy or file has shown anything new since. */
 export function isPutRight({ lines, subject, findings }: Story): boolean {
   if (subject.verdict !== 'booked_twice' && subject.ground !== 'maybeTwice') return false;
   const own = lines.filter(({ isOfSubject }) => isOfSubject);
   const lastOn = Math.max(
     ...own.map((line) => (line.wouldStop ? line.lastHeardOn : Date.parse(line.arrivedAt))),
-    // Nobody knew of such a double until the file came.
-    ...(subject.ground === 'twiceInFile' ? findings.map(({ on }) => on + 1) : []),
+    ...findings.filter(({ wasClosed }) => !wasClosed).map(({ on }) => on + 1),
   );
-  const closures = own.flatMap(({ standing }) => standing).filter(({ action }) => action === 'close');
+  const closures = own
+    .flatMap(({ standing, wasClosedAsDouble }) => (wasClosedAsDouble ? standing : []))
+    .filter(({ action }) => action === 'close');
   return own.every(({ kinds }) => kinds.length === 0) && closures.some(({ at }) => Date.parse(at) >= lastOn);
 }
 
