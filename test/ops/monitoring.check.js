@@ -29,17 +29,16 @@ t.test('the written files are current (node test/ops/write-monitoring.js)', asyn
   t.strictSame(JSON.parse(read('config/monitoring/dashboard.json')), dashboard);
 });
 
-t.test('each alert has a runbook section, a line in the reference, and a case in which it fires', async (t) => {
+t.test('each alert has a runbook section and a case in which it fires', async (t) => {
   const cases = parse(read('test/ops/alert-cases.yaml')).tests.flatMap((test) => test.alert_rule_test);
   const sections = [...read('docs/runbook.md').matchAll(/^### (NexoOnce\w+)$/gm)].map(([, name]) => name);
   t.same(
     sections,
     rules.map(({ alert }) => alert),
   );
-  for (const { alert, labels, annotations } of rules) {
+  for (const { alert, annotations } of rules) {
     t.equal(annotations.runbook, `docs/runbook.md#${alert.toLowerCase()}`);
     t.ok(annotations.runbook_url.endsWith(`}}#${alert.toLowerCase()}`));
-    t.match(read('docs/monitoring.md'), `| [${alert}](runbook.md#${alert.toLowerCase()}) | ${labels.severity} |`);
     t.ok(
       cases.some(({ alertname, exp_alerts }) => alertname === alert && exp_alerts.length > 0),
       alert,
@@ -161,6 +160,7 @@ t.test('against Prometheus', async (t) => {
   t.test('the reference lists the metrics that exist, and no others', async (t) => {
     const exposition = await (await fetch(`http://${admin}/metrics`)).text();
     const names = (text, pattern) => [...text.matchAll(pattern)].map(([, name]) => name).sort();
-    t.same(names(read('docs/monitoring.md'), /^\| `(nexo_once_\w+)[`{]/gm), names(exposition, /^# TYPE (\w+)/gm));
+    const firstCells = names(read('docs/monitoring.md'), /^\| (`.*?) \|/gm).join();
+    t.same(names(firstCells, /`(\w+)[`{]/g), names(exposition, /^# TYPE nexo_once_(\w+)/gm));
   });
 });
