@@ -77,7 +77,7 @@ export function matchOf(text: string): string {
 
 /** Hosts that keep a number as a number give it back without its leading zeros. */
 export function plainNumber(text: string): string {
-  return /^\+?\d+$/.test(text) ? text.replace(/^\+?0*(?=\d)/, '') : text;
+  return (text[0] === '0' || text[0] === '+') && /^\+?\d+$/.test(text) ? text.replace(/^\+?0*(?=\d)/, '') : text;
 }
 
 /**

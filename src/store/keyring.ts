@@ -1,6 +1,7 @@
 import { createCipheriv, createDecipheriv, hash, randomFillSync } from 'node:crypto';
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { HeldResponse, Identity, Keyring, Keys } from '../ledger/identity.ts';
+import { memoised } from '../runtime/memo.ts';
 import { StoreError, StoreFault } from './faults.ts';
 
 const HASH_DIGITS = 28;
@@ -193,12 +194,10 @@ function mapAll<From, To>(items: readonly [From, ...From[]], convert: (item: Fro
 }
 
 /** Messages in a burst share their second, and working it out costs half as much as their hash. */
-let last = { second: '', prefix: NO_TIME };
+const prefixOfSecond = memoised(secondsInHex);
 
-function timePrefix(time = ''): string {
-  const second = time.slice(0, 'YYYY-MM-DDThh:mm:ss'.length);
-  if (second !== last.second) last = { second, prefix: secondsInHex(second) };
-  return last.prefix;
+function timePrefix(time: string | undefined): string {
+  return time ? prefixOfSecond(time.slice(0, 'YYYY-MM-DDThh:mm:ss'.length)) : NO_TIME;
 }
 
 /** The seconds of an ISO date and time, with its zone ignored so that no machine's zone matters. */

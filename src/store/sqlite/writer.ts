@@ -1,9 +1,9 @@
 import { statSync, statfsSync } from 'node:fs';
 import Database from 'better-sqlite3';
-import { COUNTERS, type Entry, type Loss } from '../../ledger/entry.ts';
+import { COUNTERS, type Loss } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
 import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
-import { REMOVED, type Room, type Swept, roomFor, versionOf } from '../backend.ts';
+import { MATCH_VERSION, REMOVED, type Room, type Swept, roomFor } from '../backend.ts';
 import { type Batch, type BatchResult, type CommitResult, type MatchVersion, saleMarksToWrite } from '../commit.ts';
 import { LAST_LOSS } from '../loss.ts';
 import { type Packed, type Span, bytesAt, unpack } from '../packed.ts';
@@ -63,7 +63,6 @@ const STATEMENTS = {
 
   // Around each commit.
   begin: 'BEGIN IMMEDIATE',
-  version: 'SELECT revision, attempt FROM entries WHERE key = unhex(?)',
   lastLoss: LAST_LOSS,
   saveClock: 'UPDATE progress SET read_at = ?, read_on = ?',
   countErasure: 'UPDATE progress SET erasures = erasures + 1',
@@ -93,6 +92,8 @@ export class Writer {
   private readonly measure: ReturnType<typeof meterOf>;
   private readonly note: CommitNote;
   private readonly sql;
+  /** By the number of keys. */
+  private readonly versions: Database.Statement[] = [];
   private saved = { nowMs: -Infinity, wallMs: 0 };
   /** The erasures of which the write-ahead log has no trace. */
   private wipedErasures = 0;
@@ -214,8 +215,14 @@ export class Writer {
   }
 
   private isStale([keys, version]: ChangeSteps): boolean {
-    const found = versionOf([...new Set(keys)].flatMap((key) => this.sql.version.all(key) as Entry[]));
+    const unique = [...new Set(keys)];
+    const found = (this.versions[unique.length] ??= this.prepareVersion(unique)).get(...unique) as MatchVersion;
     return found.some((part, index) => part !== version[index]);
+  }
+
+  private prepareVersion(keys: string[]): Database.Statement {
+    const each = keys.map(() => 'SELECT revision, attempt FROM entries WHERE key = unhex(?)');
+    return this.database.prepare(`SELECT ${MATCH_VERSION} FROM (${each.join(' UNION ALL ')})`).raw();
   }
 
   /** False, with nothing written, unless the head is at the revision before. */

@@ -24,6 +24,8 @@ export class HttpError extends Error {
   }
 }
 
+const DECODED_AHEAD = 256;
+
 /** A number of bytes, or how else the body ends. */
 export type BodyLength = number | 'chunked' | 'until_close';
 
@@ -38,6 +40,9 @@ export class HttpParser {
   headBytes = 0;
   private bytes = EMPTY;
   private offset = 0;
+  /** The bytes from `textAt` on, as far as they have been decoded. */
+  private text = '';
+  private textAt = 0;
   private lines: string[] = [];
   private state: 'head' | 'sized' | 'until_close' | 'chunk_size' | 'chunk' | 'chunk_end' | 'trailer' = 'head';
   private remaining = 0;
@@ -65,6 +70,7 @@ export class HttpParser {
   push(bytes: Buffer): void {
     this.bytes = this.buffered === 0 ? bytes : Buffer.concat([this.take(this.buffered), bytes]);
     this.offset = 0;
+    this.text = '';
   }
 
   /** Gives out up to `count` bytes as they are. */
@@ -133,7 +139,7 @@ export class HttpParser {
 
   private readLine(): string | undefined {
     const { bytes, offset } = this;
-    const lineFeed = bytes.indexOf(LF, offset);
+    const lineFeed = this.nextLineFeed();
     const length = lineFeed < 0 ? this.buffered : lineFeed + 1 - offset;
     if (this.headBytes + length > MAX_HEAD_BYTES) throw new HttpError(431, 'the headers are too long');
     if (lineFeed < 0) return undefined;
@@ -141,8 +147,19 @@ export class HttpParser {
     while (end > offset && bytes[end - 1] === CR) end -= 1;
     if (end !== lineFeed - 1) this.neededTolerance = true;
     this.headBytes += length;
+    const line = this.text.slice(offset - this.textAt, end - this.textAt);
     this.advanceTo(lineFeed + 1);
-    return bytes.toString('latin1', offset, end);
+    return line;
+  }
+
+  /** Leaves the line in `text`. To decode a few lines together is much quicker than one by one. */
+  private nextLineFeed(): number {
+    const { bytes, offset } = this;
+    const known = this.text.indexOf('\n', offset - this.textAt);
+    if (known >= 0) return this.textAt + known;
+    const lineFeed = bytes.indexOf(LF, offset);
+    if (lineFeed >= 0) [this.text, this.textAt] = [bytes.toString('latin1', offset, lineFeed + DECODED_AHEAD), offset];
+    return lineFeed;
   }
 
   private addHeader(headers: HeaderList, line: string): void {
@@ -165,7 +182,7 @@ export class HttpParser {
   /** Lets go of a buffer that has been read, which an idle connection would otherwise keep. */
   private advanceTo(offset: number): void {
     if (offset < this.bytes.length) this.offset = offset;
-    else [this.bytes, this.offset] = [EMPTY, 0];
+    else [this.bytes, this.offset, this.text] = [EMPTY, 0, ''];
   }
 }
 
