@@ -11,7 +11,7 @@ const captures = (text, pattern) => [...text.matchAll(pattern)].map(([, capture]
 const withoutCode = (text) => text.replace(/^ *```.*?^ *```/gms, '');
 
 const DOCS = filesIn('docs', /\.md$/);
-const PAGES = ['README.md', 'CHANGELOG.md', ...DOCS];
+const PAGES = ['README.md', 'CHANGELOG.md', 'test/README.md', ...DOCS];
 
 /** As GitHub makes them. */
 const anchorsOf = (text) =>
