@@ -51,8 +51,8 @@ t.test('every page that the code or a deployment file names is there', async (t)
   );
 });
 
-t.test("the README's table lists every page", async (t) => {
-  t.same(captures(read('README.md'), /^\| \[.*?\]\((docs\/.*?)\)/gm).sort(), DOCS.toSorted());
+t.test("the README leads to every page", async (t) => {
+  t.same(captures(read('README.md'), /^(?:\| |Contributors .*?)\[.*?\]\((docs\/.*?)\)/gm).sort(), DOCS.toSorted());
 });
 
 t.test('every rule that a comment or a test cites is defined', async (t) => {
