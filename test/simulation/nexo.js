@@ -65,6 +65,7 @@ export async function simulateNexo(world, count, mode) {
   const released = new Set();
   const onWrite = ({ entry, summary }) => {
     const sale = sales.get(summary.txRef);
+    if (entry.state !== 'released') released.delete(entry.id);
     if (entry.state === 'released' && !released.has(entry.id)) {
       released.add(entry.id);
       sale.mayBeWithHost = false;
@@ -77,6 +78,8 @@ export async function simulateNexo(world, count, mode) {
 
   function restore(backup) {
     front.restore(backup);
+    // A resolution that the backup lacks may be made again.
+    for (const id of released) if (front.disk.rows.get(id)?.entry.state !== 'released') released.delete(id);
     // What the backup lacks is for the host's books to show, unless its terminal is heard from again.
     for (const sale of sales.values())
       Object.assign(sale, { isForgotten: true, left: false, replied: false, replay: undefined });
