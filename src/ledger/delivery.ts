@@ -87,7 +87,6 @@ export function decidedAt(entry: Candidate): number {
 /** Why the proxy does not deliver it by itself. Those that could mean a double come first. */
 function causeToAsk(advice: Candidate, kept: Kept, circumstances: Circumstances): string | undefined {
   const { lastLoss, retentionMs, remembersSinceMs } = circumstances;
-  if (kept.isInFile) return "the host's file has it more than once, or for another amount";
   if (lastLoss && kept.firstAt < lastLoss.endedAt + retentionMs && mayPredate(lastLoss, advice))
     return 'the store may have forgotten a part of its sale';
   const missed = missedSince(kept.firstAt, 'it was kept', circumstances);
@@ -140,6 +139,7 @@ export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Pros
   const sent = others.filter(
     (other) => !isDelivery(other) || !others.some((it) => it.id < other.id && isSameAdvice(it, other)),
   );
+  const { asked, inFileAt } = keptOf(advice) ?? {};
   const all: Obstacle[] = [
     ...twins.map(({ id }) => ({ name: `twin ${id}`, reason: `the host may have it as entry ${id}` })),
     ...(sent.length > MAX_OF_A_SALE
@@ -147,11 +147,11 @@ export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Pros
       : takenBackBy(advice, sale, prospectOf)),
     ...ahead,
     ...(batchAt === undefined ? [] : [{ name: 'batch', at: batchAt, reason: 'a batch had its sale' }]),
+    ...(inFileAt === undefined ? [] : [{ name: 'file', at: inFileAt, reason: "a file of the host's had a row of it" }]),
     ...(cancellationAt === undefined || undoes(advice)
       ? []
       : [{ name: 'cancellation', at: cancellationAt, reason: 'its terminal has asked to cancel it' }]),
   ];
-  const { asked } = keptOf(advice) ?? {};
   return all.filter(({ name, at = 0 }) => !asked?.overruled.includes(name) || at > asked.at);
 }
 

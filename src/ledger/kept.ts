@@ -21,8 +21,8 @@ export interface Kept {
   asked?: { at: number; attempt: number; overruled: string[] } | undefined;
   /** The deliveries that have left. */
   sends?: number;
-  /** An applied file of the host's had its reference more than once, or for another amount. */
-  isInFile?: true;
+  /** When a file of the host's was last applied that had a row of it, and did not settle it. */
+  inFileAt?: number;
   /** Why it proved impossible to deliver. */
   fault?: string | undefined;
 }

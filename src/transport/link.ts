@@ -212,8 +212,8 @@ export class Link implements ConnectionUser, ConnectionEvents {
     const begin = (): void => {
       if (this.endTurn !== end) return;
       // Meanwhile the host may have shown that it is full, or a reload may have replaced it.
-      if (host.isRemoved || host.connections - host.pool.size >= host.limit.maxFor('advice'))
-        return this.enterNextHost('there is no host');
+      const isOverCap = host.limit.max === Infinity && host.connections - host.pool.size >= host.limit.maxFor('advice');
+      if (host.isRemoved || isOverCap) return this.enterNextHost('there is no host');
       host.undialled.delete(turn);
       // While the host is down, advices must not find that out one time-out after another.
       timer = this.hosts.clock.after(host.isUp ? HANDSHAKE_TURN_MS : 0, end);

@@ -17,7 +17,7 @@ const MAX_ARRIVING_BYTES = 32 * 1024 * 1024;
 const FIRST_BYTE_MS = 2000;
 /** A connection that has been silent for less than this may be about to bring an authorisation. */
 const SETTLED_MS = 1000;
-/** Where memory is short, a handshake makes way after this long, or sooner if even its first message has not come whole. */
+/** While others must wait, a handshake makes way after this long, or sooner if even its first message has not come whole. */
 const SLOW_HANDSHAKE_MS = 10_000;
 const SLOW_HELLO_MS = 500;
 export const HANDSHAKE_CHECK_MS = 100;
@@ -262,8 +262,9 @@ export class Terminals {
     const { inMemory = Infinity } = context.limits;
     const nowMs = context.clock.monotonicMs();
     const isFull = (): boolean => this.connections.size + handshakes.size >= inMemory;
-    if (isFull()) this.cutSlowHandshakes(nowMs);
-    if (isFull() && handshakes.size >= inMemory / 2) return false;
+    const mustWait = (): boolean => isFull() && handshakes.size >= inMemory / 2;
+    if (mustWait()) this.cutSlowHandshakes(nowMs);
+    if (mustWait()) return false;
     if (isFull()) this.evict(this.leastNeeded());
     handshakes.add(socket, nowMs);
     arrivals.handshakes += 1;

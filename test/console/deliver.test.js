@@ -58,13 +58,21 @@ t.test('K2 resolving and reconciling say beforehand that not processed sends mon
   t.same([await office.list(), office.host.application.booked], [[], 3]);
 });
 
-t.test("K2 what the host's file has twice, or for another amount, is left to a person", async (t) => {
+t.test("K4 an advice of which the host's file has a row is held back, though that row settles nothing", async (t) => {
   const office = await withDeliveries(t, await officeOf(t, await rig(t, { delivery: 'auto' })));
-  const usual = (await office.witnesses(4)).map((row) => `12003,${row}\n`).join('');
-  await office.duringOutage(...['A', 'B', 'C'].map((ref) => advice(transaction({ ref }))()));
-  const result = await office.compare(`poi,txRef,amount\n${usual}T1,A,47.50\nT1,B,42.50\nT1,B,42.50\n`);
+  const usual = (await office.witnesses(8)).map((row) => `12003,${row}\n`).join('');
+  const [other, twice, resent, back, lacking] = ['other', 'twice', 'resent', 'back', 'lacking'].map((ref) =>
+    transaction({ ref }),
+  );
+  await office.duringOutage(...[other, twice, resent, resent, back, lacking].map((sale) => advice(sale)()));
+  const rows = ['other,47.50', 'twice,42.50', 'twice,42.50', 'resent,42.50', 'back,42.50', 'back,42.50', 'back,-42.50'];
+  const result = await office.compare(`poi,txRef,amount\n${usual}${rows.map((row) => `T1,${row}\n`).join('')}`);
   await result.apply(office.books, { actor: { user: 'alice' }, reason: 'the file' });
-  await office.pass(10 * MINUTE);
-  const heldBack = /the host's file has it/;
-  t.match(await office.list(), { length: 2, 0: { txRef: 'A', heldBack }, 1: { txRef: 'B', heldBack } });
+  const calls = office.host.calls;
+  await office.pass(20 * MINUTE);
+  t.equal(office.host.calls, calls + 1);
+  t.same(
+    (await office.list()).map(({ txRef, heldBack }) => `${txRef}: ${heldBack}`),
+    ['other', 'twice', 'resent', 'resent', 'back'].map((ref) => `${ref}: a file of the host's had a row of it`),
+  );
 });

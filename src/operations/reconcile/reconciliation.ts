@@ -16,7 +16,7 @@ import { amendAdvices, resolutionOf, resolveIn } from '../resolve.ts';
 import { type Money, moneyOf, totalsFor } from '../totals.ts';
 import { EVERY_KIND } from '../worklist.ts';
 import type { FileFacts } from './booking-file.ts';
-import { type Terms, bookedAmount } from './compare.ts';
+import { Presence, type Terms, bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
 import type { Layout } from './layout.ts';
 import type { RowTable } from './row-table.ts';
@@ -188,7 +188,7 @@ export class Reconciliation {
       await listDoubles(books.store, done);
     }
     const recorded = await this.toRecord(books);
-    await holdBackDelivery(books, recorded);
+    if (this.summary.misfit === null) await this.holdBackDelivery(books);
     await recordFindings(books, recorded, { ...justification, run: run.id ?? 0 });
     if (this.summary.misfit === null) await books.backend.recordSuccess('reconciliation');
     return {
@@ -220,6 +220,20 @@ export class Reconciliation {
     this.sheet.close();
   }
 
+  /** A row that settles nothing, as one for another amount, still shows that the host may have a kept advice. */
+  private async holdBackDelivery({ search, store }: Books): Promise<void> {
+    const holdBack = (match: MatchTransaction): void => {
+      for (const entry of match.entries) updateKept(match, entry, { inFileAt: match.nowMs });
+    };
+    for await (const rows of search.entries({ listed: EVERY_KIND })) {
+      const presence = this.sheet.presenceOf(rows);
+      const shown = rows.filter(
+        ({ kept }, index) => kept && (presence[index] ?? Presence.doubtful) > Presence.doubtful,
+      );
+      await Promise.all(shown.flatMap(({ key }) => (key === null ? [] : store.update([key], holdBack))));
+    }
+  }
+
   private idsOf(finding: FindingKind): number[] {
     return [...this.sheet.findings(finding)].flat().flatMap(({ id }) => id ?? []);
   }
@@ -239,18 +253,6 @@ export class Reconciliation {
       details: { ...details, layout: maskCardNumbers(JSON.stringify(layout)) },
     };
   }
-}
-
-/** Such a row resolves nothing, and yet shows that the host may have the advice. */
-async function holdBackDelivery({ search, store }: Books, findings: FileFinding[]): Promise<void> {
-  const ids = findings
-    .filter(({ finding }) => finding === 'doubled' || finding === 'differs')
-    .map(({ entry }) => entry);
-  const keys = (await search.byIds(ids)).flatMap(({ key, kept }) => (kept && key) || []);
-  const holdBack = (match: MatchTransaction): void => {
-    for (const entry of match.entries) updateKept(match, entry, { isInFile: true });
-  };
-  await Promise.all(keys.map((key) => store.update([key], holdBack)));
 }
 
 function refuseIfAnyIsLost(ids: number[], left: Pick<History, 'entry'>[]): void {
