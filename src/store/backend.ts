@@ -35,7 +35,7 @@ export function openMatch(
   backend: Backend,
   keys: Keys,
   entries: Entry[],
-): { match: MatchTransaction; close(): Change } {
+): { match: MatchTransaction; close: () => Change } {
   entries.sort((a, b) => a.sentAt - b.sentAt || a.id - b.id);
   const version = versionOf(entries);
   const match = new MatchTransaction(entries, backend.nowMs(), () => backend.nextId(), backend.lastLoss);

@@ -101,4 +101,7 @@ export function approvalOf(request) {
 }
 
 /** Node cannot reset a socket that is sending its FIN. It never closes it then, and the process spins at its exit. */
-export const reset = (socket) => void (socket.writableEnded ? socket.destroy() : socket.resetAndDestroy());
+export function reset(socket) {
+  if (socket.writableEnded) socket.destroy();
+  else socket.resetAndDestroy();
+}
