@@ -51,7 +51,7 @@ t.test('every page that the code or a deployment file names is there', async (t)
   );
 });
 
-t.test("the README leads to every page", async (t) => {
+t.test('the README leads to every page', async (t) => {
   t.same(captures(read('README.md'), /^(?:\| |Contributors .*?)\[.*?\]\((docs\/.*?)\)/gm).sort(), DOCS.toSorted());
 });
 

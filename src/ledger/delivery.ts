@@ -147,7 +147,7 @@ export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Pros
       : takenBackBy(advice, sale, prospectOf)),
     ...ahead,
     ...(batchAt === undefined ? [] : [{ name: 'batch', at: batchAt, reason: 'a batch had its sale' }]),
-    ...(inFileAt === undefined ? [] : [{ name: 'file', at: inFileAt, reason: "a file of the host's had a row of it" }]),
+    ...(inFileAt === undefined ? [] : [{ name: 'file', at: inFileAt, reason: "a row of the host's file may be it" }]),
     ...(cancellationAt === undefined || undoes(advice)
       ? []
       : [{ name: 'cancellation', at: cancellationAt, reason: 'its terminal has asked to cancel it' }]),

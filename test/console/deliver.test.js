@@ -73,6 +73,28 @@ t.test("K4 an advice of which the host's file has a row is held back, though tha
   t.equal(office.host.calls, calls + 1);
   t.same(
     (await office.list()).map(({ txRef, heldBack }) => `${txRef}: ${heldBack}`),
-    ['other', 'twice', 'resent', 'resent', 'back'].map((ref) => `${ref}: a file of the host's had a row of it`),
+    ['other', 'twice', 'resent', 'resent', 'back'].map((ref) => `${ref}: a row of the host's file may be it`),
   );
 });
+
+// prettier-ignore
+for (const [title, answered, kept, rows, held] of [
+  ['a sale beside its kept reversal',           [],        ['sale', 'reversal'], ['42.50'],           ['sale']],
+  ['a reversal, with its own row',              ['sale'],  ['reversal'],         ['42.50', '-42.50'], ['reversal']],
+  ['no reversal, for the row of its sale',      ['sale'],  ['reversal'],         ['42.50'],           []],
+  ['no reversal, whose sale had no advice',     [],        ['reversal'],         ['42.50'],           []],
+  ['no sale, for the row of an earlier one',    ['older'], ['sale'],             ['42.50'],           []],
+  ['a sale, if the earlier one has a row too',  ['older'], ['sale'],             ['42.50', '42.50'],  ['sale']],
+]) {
+  t.test(`K4 a file's rows hold back ${title}`, async (t) => {
+    const office = await withDeliveries(t, await officeOf(t, await rig(t, { delivery: 'auto' })));
+    const sale = transaction({ ref: 'X' });
+    const sales = { sale, reversal: reversalOf(sale), older: transaction({ ref: 'X', time: '2027-01-14T09:00:00Z' }) };
+    for (const name of answered) await office.send(advice(sales[name])());
+    await office.duringOutage(...kept.map((name) => advice(sales[name])()));
+    const result = await office.compare(`poi,txRef,amount\n${rows.map((amount) => `T1,X,${amount}\n`).join('')}`);
+    await result.apply(office.books, { actor: { user: 'alice' }, reason: 'the file' });
+    await office.pass(20 * MINUTE);
+    t.same((await office.list()).map(({ type }) => type), held);
+  });
+}

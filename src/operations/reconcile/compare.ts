@@ -130,6 +130,21 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
   return results;
 }
 
+/** The listed entries that one of these rows may be, though `results` need not prove that. */
+export function mayBeInFile(bookings: Booking[], entries: BriefRow[], results: Comparison[]): BriefRow[] {
+  if (!entries.some(isUnsettled)) return [];
+  const advices = advicesOf(entries);
+  const hasSpareRow = bookings.length > advices.filter((advice) => !isOpen(advice)).length;
+  // One row that takes money is its sale's, whether or not that had an advice.
+  const sales = Math.max(1, advices.filter(({ entry }) => !undoes(entry)).length);
+  const mayGoBack = bookings.some(goesBack) || bookings.length > sales;
+  return results.flatMap(({ touched, presence }) =>
+    touched.filter(
+      (entry) => isUnsettled(entry) && (undoes(entry) ? mayGoBack : hasSpareRow || presence > Presence.doubtful),
+    ),
+  );
+}
+
 /** Whether it is listed as something that a booking would settle. */
 export function isUnsettled({ listed }: Pick<BriefRow, 'listed'>): boolean {
   return (listed & OPEN) !== 0;

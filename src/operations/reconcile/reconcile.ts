@@ -24,6 +24,7 @@ import {
   goesBack,
   hasSameMoney,
   isUnsettled,
+  mayBeInFile,
 } from './compare.ts';
 import { type ControlTotals, checkRowCount, checkTotal, checkTyped } from './control-totals.ts';
 import type { FileSource } from './csv-file.ts';
@@ -107,6 +108,7 @@ class Reconciler {
   private standing = new Map<number, RecordedFinding>();
   private readonly agreeing: [RecordedFinding, BriefRow, Booking][] = [];
   private readonly ofOtherDays = new Set<number>();
+  private readonly inFile = new Set<number>();
 
   constructor(
     private readonly books: Books,
@@ -178,8 +180,8 @@ class Reconciler {
     const ended = this.agreeing
       .filter(([, entry, booking]) => this.agreement.doubtOfBooked(booking, entry) === undefined)
       .map(([found]): FileFinding => ({ ...found, finding: 'agreed', fileAmount: null, fileCurrency: null }));
-    const { versions, ofOtherDays, closedDoubles } = this;
-    return new Reconciliation(summary, table, sheet, versions, terms, { ended, ofOtherDays, closedDoubles });
+    const { versions, ofOtherDays, closedDoubles, inFile } = this;
+    return new Reconciliation(summary, table, sheet, versions, terms, { ended, ofOtherDays, closedDoubles, inFile });
   }
 
   /** The rows of some references at a time, each with the store's entries under the same. */
@@ -232,6 +234,7 @@ class Reconciler {
             waiting.push(bookings[0]?.row ?? 0);
             continue;
           }
+          for (const { id } of mayBeInFile(bookings, entries, results)) this.inFile.add(id);
           for (const result of results) {
             const { finding, entry, detail = null } = result;
             this.agreement.add(result);

@@ -1,6 +1,6 @@
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import { Listed, type MatchTransaction, isInFlight } from '../../ledger/entry.ts';
-import { updateKept } from '../../ledger/kept.ts';
+import { keptOf, updateKept } from '../../ledger/kept.ts';
 import { typeOf } from '../../ledger/summary.ts';
 import { listDoubles } from '../../pipeline/doubles.ts';
 import { Sales } from '../../store/sales.ts';
@@ -16,7 +16,7 @@ import { amendAdvices, resolutionOf, resolveIn } from '../resolve.ts';
 import { type Money, moneyOf, totalsFor } from '../totals.ts';
 import { EVERY_KIND } from '../worklist.ts';
 import type { FileFacts } from './booking-file.ts';
-import { Presence, type Terms, bookedAmount } from './compare.ts';
+import { type Terms, bookedAmount } from './compare.ts';
 import type { Finding, FindingKind } from './findings.ts';
 import type { Layout } from './layout.ts';
 import type { RowTable } from './row-table.ts';
@@ -57,13 +57,15 @@ export interface Applied extends Record<'booked' | 'absent' | 'changed', number[
 /** What applying does to the worklist. An absent advice stays on it, since the host still lacks it. */
 export type Outlook = Record<'leaves' | 'staysUndelivered' | 'staysAsItIs', Money>;
 
-/** What decides which findings go on record. */
+/** What applying puts on record, besides its resolutions. */
 export interface ForRecord {
   /** Those of earlier files that this one puts an end to. */
   ended: FileFinding[];
   /** Settled entries from outside the period. A row that differs from one may be a later sale with its reference. */
   ofOtherDays: Set<number>;
   closedDoubles: Set<number>;
+  /** The listed entries that a row may be. */
+  inFile: Set<number>;
 }
 
 /** What comparing a file has found. It holds the file's rows in memory until it is closed. */
@@ -188,7 +190,7 @@ export class Reconciliation {
       await listDoubles(books.store, done);
     }
     const recorded = await this.toRecord(books);
-    if (this.summary.misfit === null) await this.holdBackDelivery(books);
+    await this.holdBackDelivery(books);
     await recordFindings(books, recorded, { ...justification, run: run.id ?? 0 });
     if (this.summary.misfit === null) await books.backend.recordSuccess('reconciliation');
     return {
@@ -223,15 +225,11 @@ export class Reconciliation {
   /** A row that settles nothing, as one for another amount, still shows that the host may have a kept advice. */
   private async holdBackDelivery({ search, store }: Books): Promise<void> {
     const holdBack = (match: MatchTransaction): void => {
-      for (const entry of match.entries) updateKept(match, entry, { inFileAt: match.nowMs });
+      for (const entry of match.entries)
+        if (keptOf(entry)?.inFileAt === undefined) updateKept(match, entry, { inFileAt: match.nowMs });
     };
-    for await (const rows of search.entries({ listed: EVERY_KIND })) {
-      const presence = this.sheet.presenceOf(rows);
-      const shown = rows.filter(
-        ({ kept }, index) => kept && (presence[index] ?? Presence.doubtful) > Presence.doubtful,
-      );
-      await Promise.all(shown.flatMap(({ key }) => (key === null ? [] : store.update([key], holdBack))));
-    }
+    const rows = await search.byIds([...this.forRecord.inFile]);
+    await Promise.all(rows.flatMap(({ key, kept }) => (key && kept ? store.update([key], holdBack) : [])));
   }
 
   private idsOf(finding: FindingKind): number[] {
