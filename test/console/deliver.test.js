@@ -78,21 +78,23 @@ t.test("K4 an advice of which the host's file has a row is held back, though tha
 });
 
 // prettier-ignore
-for (const [title, answered, kept, rows, held] of [
+for (const [title, answered, kept, rows, held, isLater] of [
   ['a sale beside its kept reversal',           [],        ['sale', 'reversal'], ['42.50'],           ['sale']],
   ['a reversal, with its own row',              ['sale'],  ['reversal'],         ['42.50', '-42.50'], ['reversal']],
   ['no reversal, for the row of its sale',      ['sale'],  ['reversal'],         ['42.50'],           []],
   ['no reversal, whose sale had no advice',     [],        ['reversal'],         ['42.50'],           []],
-  ['no sale, for the row of an earlier one',    ['older'], ['sale'],             ['42.50'],           []],
-  ['a sale, if the earlier one has a row too',  ['older'], ['sale'],             ['42.50', '42.50'],  ['sale']],
+  ['a sale, for a row that may be an older one', ['older'], ['sale'],            ['42.50'],           ['sale']],
+  ['a reversal, whose sale is of another day',  ['sale'],  ['reversal'],         ['42.50'],           ['reversal'], 'later'],
 ]) {
   t.test(`K4 a file's rows hold back ${title}`, async (t) => {
     const office = await withDeliveries(t, await officeOf(t, await rig(t, { delivery: 'auto' })));
     const sale = transaction({ ref: 'X' });
     const sales = { sale, reversal: reversalOf(sale), older: transaction({ ref: 'X', time: '2027-01-14T09:00:00Z' }) };
     for (const name of answered) await office.send(advice(sales[name])());
+    office.clock.advance(1000);
+    const period = isLater && { sinceMs: office.clock.wallMs(), untilMs: office.clock.wallMs() + MINUTE };
     await office.duringOutage(...kept.map((name) => advice(sales[name])()));
-    const result = await office.compare(`poi,txRef,amount\n${rows.map((amount) => `T1,X,${amount}\n`).join('')}`);
+    const result = await office.compare(`poi,txRef,amount\n${rows.map((amount) => `T1,X,${amount}\n`).join('')}`, period);
     await result.apply(office.books, { actor: { user: 'alice' }, reason: 'the file' });
     await office.pass(20 * MINUTE);
     t.same((await office.list()).map(({ type }) => type), held);

@@ -131,17 +131,19 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
 }
 
 /** The listed entries that one of these rows may be, though `results` need not prove that. */
-export function mayBeInFile(bookings: Booking[], entries: BriefRow[], results: Comparison[]): BriefRow[] {
+export function mayBeInFile(
+  bookings: Booking[],
+  entries: BriefRow[],
+  results: Comparison[],
+  { period }: Terms,
+): BriefRow[] {
   if (!entries.some(isUnsettled)) return [];
-  const advices = advicesOf(entries);
-  const hasSpareRow = bookings.length > advices.filter((advice) => !isOpen(advice)).length;
-  // One row that takes money is its sale's, whether or not that had an advice.
-  const sales = Math.max(1, advices.filter(({ entry }) => !undoes(entry)).length);
-  const mayGoBack = bookings.some(goesBack) || bookings.length > sales;
-  return results.flatMap(({ touched, presence }) =>
-    touched.filter(
-      (entry) => isUnsettled(entry) && (undoes(entry) ? mayGoBack : hasSpareRow || presence > Presence.doubtful),
-    ),
+  // A row that takes money is its sale's and not the reversal's, even if that sale had no advice.
+  const sales = advicesOf(entries).filter(({ entry }) => !undoes(entry));
+  const ofPeriod = sales.filter(({ entry }) => entry.lastSentOn >= (period.sinceMs ?? -Infinity));
+  const mayGoBack = bookings.some(goesBack) || bookings.length > (sales.length === 0 ? 1 : ofPeriod.length);
+  return results.flatMap(({ touched }) =>
+    touched.filter((entry) => isUnsettled(entry) && (mayGoBack || !undoes(entry))),
   );
 }
 

@@ -234,7 +234,7 @@ class Reconciler {
             waiting.push(bookings[0]?.row ?? 0);
             continue;
           }
-          for (const { id } of mayBeInFile(bookings, entries, results)) this.inFile.add(id);
+          for (const { id } of mayBeInFile(bookings, entries, results, terms)) this.inFile.add(id);
           for (const result of results) {
             const { finding, entry, detail = null } = result;
             this.agreement.add(result);

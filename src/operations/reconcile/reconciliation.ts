@@ -1,6 +1,6 @@
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
 import { Listed, type MatchTransaction, isInFlight } from '../../ledger/entry.ts';
-import { keptOf, updateKept } from '../../ledger/kept.ts';
+import { updateKept } from '../../ledger/kept.ts';
 import { typeOf } from '../../ledger/summary.ts';
 import { listDoubles } from '../../pipeline/doubles.ts';
 import { Sales } from '../../store/sales.ts';
@@ -225,8 +225,7 @@ export class Reconciliation {
   /** A row that settles nothing, as one for another amount, still shows that the host may have a kept advice. */
   private async holdBackDelivery({ search, store }: Books): Promise<void> {
     const holdBack = (match: MatchTransaction): void => {
-      for (const entry of match.entries)
-        if (keptOf(entry)?.inFileAt === undefined) updateKept(match, entry, { inFileAt: match.nowMs });
+      for (const entry of match.entries) updateKept(match, entry, { inFileAt: match.nowMs });
     };
     const rows = await search.byIds([...this.forRecord.inFile]);
     await Promise.all(rows.flatMap(({ key, kept }) => (key && kept ? store.update([key], holdBack) : [])));
