@@ -127,7 +127,9 @@ export type Prospect = (other: Candidate) => 'no' | 'after_batch' | 'unless_held
 /** Those that no person has overruled. */
 export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Prospect): Obstacle[] {
   const { tries, others, batchAt, cancellationAt } = sale;
-  const twins = [...tries, ...others.filter((other) => isOfLikeType(advice, other))].filter(mayBeWithHost);
+  const alike = [...tries, ...others.filter((other) => isOfLikeType(advice, other))];
+  const twins = alike.filter(mayBeWithHost);
+  const inFile = [advice, ...alike].flatMap((each) => keptOf(each)?.inFileAt ?? []);
   // A reversal that overtook its sale would find nothing to reverse, and leave the sale booked.
   const ahead = undoneBy(advice, others).flatMap((it) => {
     const isOnItsWay = isInFlight(it) || (isDelivery(it) && it.state === 'unknown');
@@ -139,7 +141,7 @@ export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Pros
   const sent = others.filter(
     (other) => !isDelivery(other) || !others.some((it) => it.id < other.id && isSameAdvice(it, other)),
   );
-  const { asked, inFileAt } = keptOf(advice) ?? {};
+  const { asked } = keptOf(advice) ?? {};
   const all: Obstacle[] = [
     ...twins.map(({ id }) => ({ name: `twin ${id}`, reason: `the host may have it as entry ${id}` })),
     ...(sent.length > MAX_OF_A_SALE
@@ -147,7 +149,9 @@ export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Pros
       : takenBackBy(advice, sale, prospectOf)),
     ...ahead,
     ...(batchAt === undefined ? [] : [{ name: 'batch', at: batchAt, reason: 'a batch had its sale' }]),
-    ...(inFileAt === undefined ? [] : [{ name: 'file', at: inFileAt, reason: "a row of the host's file may be it" }]),
+    ...(inFile.length === 0
+      ? []
+      : [{ name: 'file', at: Math.max(...inFile), reason: "a row of the host's file may be it" }]),
     ...(cancellationAt === undefined || undoes(advice)
       ? []
       : [{ name: 'cancellation', at: cancellationAt, reason: 'its terminal has asked to cancel it' }]),

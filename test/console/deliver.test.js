@@ -68,12 +68,13 @@ t.test("K4 an advice of which the host's file has a row is held back, though tha
   const rows = ['other,47.50', 'twice,42.50', 'twice,42.50', 'resent,42.50', 'back,42.50', 'back,42.50', 'back,-42.50'];
   const result = await office.compare(`poi,txRef,amount\n${usual}${rows.map((row) => `T1,${row}\n`).join('')}`);
   await result.apply(office.books, { actor: { user: 'alice' }, reason: 'the file' });
+  await office.duringOutage(advice(twice)());
   const calls = office.host.calls;
   await office.pass(20 * MINUTE);
   t.equal(office.host.calls, calls + 1);
   t.same(
     (await office.list()).map(({ txRef, heldBack }) => `${txRef}: ${heldBack}`),
-    ['other', 'twice', 'resent', 'resent', 'back'].map((ref) => `${ref}: a row of the host's file may be it`),
+    ['other', 'twice', 'resent', 'resent', 'back', 'twice'].map((ref) => `${ref}: a row of the host's file may be it`),
   );
 });
 
