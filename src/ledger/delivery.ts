@@ -112,6 +112,8 @@ export interface WholeSale {
   /** When a batch last had it, and when its terminal last asked to cancel it. Zero is a time that is not known. */
   batchAt: number | undefined;
   cancellationAt: number | undefined;
+  /** By entry, the date on which a file of the host's was last applied that has a row that may be it. */
+  inFileOn: ReadonlyMap<number, number>;
 }
 
 /** A reason not to deliver. A person overrules it by its name and as of that time, so a later one still holds. */
@@ -126,10 +128,10 @@ export type Prospect = (other: Candidate) => 'no' | 'after_batch' | 'unless_held
 
 /** Those that no person has overruled. */
 export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Prospect): Obstacle[] {
-  const { tries, others, batchAt, cancellationAt } = sale;
+  const { tries, others, batchAt, cancellationAt, inFileOn } = sale;
   const alike = [...tries, ...others.filter((other) => isOfLikeType(advice, other))];
   const twins = alike.filter(mayBeWithHost);
-  const inFile = [advice, ...alike].flatMap((each) => keptOf(each)?.inFileAt ?? []);
+  const files = [advice, ...alike].flatMap((each) => inFileOn.get(each.id) ?? keptOf(each)?.inFileAt ?? []);
   // A reversal that overtook its sale would find nothing to reverse, and leave the sale booked.
   const ahead = undoneBy(advice, others).flatMap((it) => {
     const isOnItsWay = isInFlight(it) || (isDelivery(it) && it.state === 'unknown');
@@ -149,9 +151,7 @@ export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Pros
       : takenBackBy(advice, sale, prospectOf)),
     ...ahead,
     ...(batchAt === undefined ? [] : [{ name: 'batch', at: batchAt, reason: 'a batch had its sale' }]),
-    ...(inFile.length === 0
-      ? []
-      : [{ name: 'file', at: Math.max(...inFile), reason: "a row of the host's file may be it" }]),
+    ...files.map((on) => ({ name: `file ${on}`, reason: "a row of the host's file may be it" })),
     ...(cancellationAt === undefined || undoes(advice)
       ? []
       : [{ name: 'cancellation', at: cancellationAt, reason: 'its terminal has asked to cancel it' }]),

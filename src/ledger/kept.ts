@@ -21,7 +21,7 @@ export interface Kept {
   asked?: { at: number; attempt: number; overruled: string[] } | undefined;
   /** The deliveries that have left. */
   sends?: number;
-  /** When a file of the host's was last applied that may have had a row of it, and did not settle it. */
+  /** Stands for `WholeSale.inFileOn` in what release 0.3.0 has stored. */
   inFileAt?: number;
   /** Why it proved impossible to deliver. */
   fault?: string | undefined;

@@ -5,7 +5,7 @@ import type { Backend } from './backend.ts';
 import type { SaleMark } from './commit.ts';
 import { LAST_LOSS } from './loss.ts';
 import { Sales } from './sales.ts';
-import { type EntryRow, Search } from './search.ts';
+import { type EntryRow, Search, idsAsJson } from './search.ts';
 import { jsonParameter } from './sql.ts';
 
 /** A proxy writes this every few seconds. Commands learn its settings from it, and proxies a gap. */
@@ -20,6 +20,7 @@ export interface Heartbeat extends DeliverySettings {
 const [DELIVERING, NOT_DELIVERING] = [1, 2];
 
 const MARKS_SWEPT_AT_ONCE = 5000;
+const NOTED_AT_ONCE = 1000;
 const TEXT = '(item.value ->> 0)';
 
 /** Reads kept advices, and all that bears on their delivery. They are written with their entries. */
@@ -105,6 +106,13 @@ export class KeptAdvices {
        WHERE source IN ('batch', 'cancellation_request') AND name = ${TEXT}`,
       [jsonParameter(rows.flatMap(namesOfSale).map((name) => [name]))],
     );
+    const related = rows.flatMap((row) => [row, ...relativesOf(row).advice, ...relativesOf(row).sale]);
+    const inFiles = await backend.select<{ id: number; on: number }>(
+      `SELECT entry_id AS id, seen_on AS "on" FROM sale_events
+       WHERE ${backend.dialect.isAmong('entry_id', '$1')} AND source = 'file'`,
+      [idsAsJson(related.map(({ id }) => id))],
+    );
+    const inFileOn = new Map(inFiles.map(({ id, on }) => [id, on]));
     const markedAt = new Map(marks.map(({ source, name, at }) => [`${source} ${name}`, at]));
     return (row) => {
       const { advice: tries, sale: others } = relativesOf(row);
@@ -114,8 +122,18 @@ export class KeptAdvices {
       };
       const isInBatch = [row, ...tries].some((entry) => batchRowsOf(entry).length > 0);
       const batchAt = lastAt('batch') ?? (isInBatch ? 0 : undefined);
-      return { tries, others, batchAt, cancellationAt: lastAt('cancellation_request') };
+      return { tries, others, batchAt, cancellationAt: lastAt('cancellation_request'), inFileOn };
     };
+  }
+
+  /** Notes that a row of the host's file may be each of these entries. That lasts as long as the entry, kept or not. */
+  async noteInFile(ids: readonly number[]): Promise<void> {
+    const { backend } = this;
+    const statement = `INSERT INTO sale_events SELECT id, 'file', '', '', false, 0, CAST($2 AS bigint) FROM entries
+      WHERE ${backend.dialect.isAmong('id', '$1')} ORDER BY id
+      ON CONFLICT (entry_id, source, type, result) DO UPDATE SET seen_on = excluded.seen_on RETURNING 1`;
+    for (let start = 0; start < ids.length; start += NOTED_AT_ONCE)
+      await backend.execute(statement, [idsAsJson(ids.slice(start, start + NOTED_AT_ONCE)), backend.dateMs()], 'noted');
   }
 
   /** Deletes some of the marks from before this time. */

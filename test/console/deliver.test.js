@@ -1,7 +1,10 @@
 import t from 'tap';
-import { officeOf } from '../operations/office.js';
+import { erase, updateKept } from '#src/ledger/kept';
+import { changeEach } from '#src/pipeline/housekeeper';
+import { ALICE, officeOf, onBothStores } from '../operations/office.js';
 import { MINUTE } from '../rig/clock.js';
 import { withDeliveries } from '../rig/delivery.js';
+import { all } from '../rig/operator.js';
 import { rig } from '../rig/proxy.js';
 import { advice, cancellationRequest, reversalOf, transaction } from '../rig/sales.js';
 import { backOffice } from './rig.js';
@@ -101,3 +104,53 @@ for (const [title, answered, kept, rows, held, isLater] of [
     t.same((await office.list()).map(({ type }) => type), held);
   });
 }
+
+onBothStores(t, (t, open) => {
+  const HELD = "undelivered: a row of the host's file may be it";
+  const setUp = async (t) => {
+    const office = await withDeliveries(t, await open(t, { delivery: 'auto', retention: '1h' }));
+    const sale = transaction({ ref: 'X' });
+    await office.duringOutage(advice(sale)());
+    const entries = (await all(office.books.store.kept.entries())).flat();
+    return Object.assign(office, {
+      sendAgain: () => office.duringOutage(advice(sale)()),
+      changeKept: (change) => changeEach(office.books.store, entries, change),
+      applyFile: async () => (await office.compare('poi,txRef,amount\nT1,X,47.50\n')).apply(office.books, ALICE),
+    });
+  };
+
+  for (const order of [
+    ['applied', 'erased'],
+    ['erased', 'applied'],
+  ])
+    t.test(`K4 a row holds back its sale's next exchange, with the kept copy gone (${order})`, async (t) => {
+      const office = await setUp(t);
+      for (const step of order) await (step === 'applied' ? office.applyFile() : office.changeKept(erase));
+      await office.pass(70 * MINUTE);
+      await office.sendAgain();
+      await office.pass(20 * MINUTE);
+      t.same([await office.states(), office.host.calls], [['undelivered: not kept', HELD], 0]);
+    });
+
+  t.test('K4 a person who overrules one file has not overruled the next', async (t) => {
+    const office = await setUp(t);
+    await office.applyFile();
+    await office.duringOutage(async () => {
+      t.same(await office.deliver('X', true), []);
+      office.clock.advance(1000);
+      await office.applyFile();
+    });
+    await office.pass(20 * MINUTE);
+    t.same([await office.states(), office.host.calls], [[HELD], 0]);
+    await office.deliver('X', true);
+    await office.pass(20 * MINUTE);
+    t.same([await office.states(), office.host.calls], [[], 1]);
+  });
+
+  t.test('K4 a hold that release 0.3.0 stored with the kept copy still holds', async (t) => {
+    const office = await setUp(t);
+    await office.changeKept((match, entry) => updateKept(match, entry, { inFileAt: match.nowMs }));
+    await office.pass(20 * MINUTE);
+    t.same([await office.states(), office.host.calls], [[HELD], 0]);
+  });
+});

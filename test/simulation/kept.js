@@ -70,6 +70,7 @@ export function keptAdvicesOf(disk, backend, read) {
             others: relatives.filter(({ key }) => key !== row.key),
             batchAt: lastAt('batch'),
             cancellationAt: lastAt('cancellation_request'),
+            inFileOn: new Map(),
           };
         };
         const found = new Map(rows.map((row) => [row, wholeSaleOf(row)]));

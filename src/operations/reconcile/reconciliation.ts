@@ -1,6 +1,5 @@
 import { maskCardNumbers } from '../../ledger/card-numbers.ts';
-import { Listed, type MatchTransaction, isInFlight } from '../../ledger/entry.ts';
-import { updateKept } from '../../ledger/kept.ts';
+import { Listed, isInFlight } from '../../ledger/entry.ts';
 import { typeOf } from '../../ledger/summary.ts';
 import { listDoubles } from '../../pipeline/doubles.ts';
 import { Sales } from '../../store/sales.ts';
@@ -190,7 +189,8 @@ export class Reconciliation {
       await listDoubles(books.store, done);
     }
     const recorded = await this.toRecord(books);
-    await this.holdBackDelivery(books);
+    // A row that settles nothing, as one for another amount, still shows that the host may have the advice.
+    await books.store.kept.noteInFile([...this.forRecord.inFile]);
     await recordFindings(books, recorded, { ...justification, run: run.id ?? 0 });
     if (this.summary.misfit === null) await books.backend.recordSuccess('reconciliation');
     return {
@@ -220,15 +220,6 @@ export class Reconciliation {
 
   close(): void {
     this.sheet.close();
-  }
-
-  /** A row that settles nothing, as one for another amount, still shows that the host may have a kept advice. */
-  private async holdBackDelivery({ search, store }: Books): Promise<void> {
-    const holdBack = (match: MatchTransaction): void => {
-      for (const entry of match.entries) updateKept(match, entry, { inFileAt: match.nowMs });
-    };
-    const rows = await search.byIds([...this.forRecord.inFile]);
-    await Promise.all(rows.flatMap(({ key, kept }) => (key && kept ? store.update([key], holdBack) : [])));
   }
 
   private idsOf(finding: FindingKind): number[] {
