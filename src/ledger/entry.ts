@@ -32,41 +32,44 @@ export const KINDS: readonly Kind[] = ['unknown', 'undelivered', 'doubled'];
 /** The expiry of an entry that is held until someone resolves it. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
 
-/** One attempt at the host. Times are the store's, which do not jump with the date. */
+/**
+ * One attempt at the host. Times are the store's, which do not jump with the date.
+ * Only `MatchTransaction` changes its fields, since a store may write no others.
+ */
 export interface Entry {
   readonly id: number;
   /** The keyed hash of the match. Null once only the summary is still wanted. */
-  key: string | null;
+  readonly key: string | null;
   /** Counts writes, so that two processes never overwrite each other unseen. */
-  revision: number;
+  readonly revision: number;
   /** Unique to one attempt: an entry that was never delivered is taken over by the next. */
-  attempt: number;
-  state: State;
-  listed: number;
-  sentAt: number;
-  expiresAt: number;
+  readonly attempt: number;
+  readonly state: State;
+  readonly listed: number;
+  readonly sentAt: number;
+  readonly expiresAt: number;
   /** Tells this transmission from others of the same match. A delivery has `DELIVERY`. */
-  fingerprint: string | null;
+  readonly fingerprint: string | null;
   /** Names what the sender authenticated with, never the secret itself. */
-  credential: string | null;
+  readonly credential: string | null;
   /** The result in the protocol's own word, such as `APPR`. */
-  code: string | null;
+  readonly code: string | null;
   /** Replays are made from `code`, since the host's response is not held. */
-  isSynthesised: boolean;
+  readonly isSynthesised: boolean;
   /** The host's response, sealed. */
-  response: Buffer | null;
+  readonly response: Buffer | null;
   /** The poller's notes, so that any replica can carry on. */
-  poll: string | null;
+  readonly poll: string | null;
   /** The `CreDtTm` of the retransmission that opened it, empty if that had none. Null if an original did (A12). */
-  retransmissionTime: string | null;
+  readonly retransmissionTime: string | null;
   /** The fingerprint of the original that came behind that retransmission, once one has. */
-  lateOriginal: string | null;
+  readonly lateOriginal: string | null;
   /** What each resolution changed, as JSON, so that it can be undone (U2). */
-  resolutions: string | null;
+  readonly resolutions: string | null;
   /** The highest counter that came while the advice was not with the host. The limit counts on from it (A8). */
-  limitFrom: number | null;
+  readonly limitFrom: number | null;
   /** What is known of its kept advice, as JSON (K1). */
-  kept: string | null;
+  readonly kept: string | null;
   /** When it was last retransmitted, or zero. Only `Store.tally` changes it. */
   readonly heardAt: number;
   /** From its summary. They tell apart advices that share a key because their match is not known (U1). */
@@ -196,8 +199,8 @@ export interface Write {
   isRepeat?: boolean;
   /** From the host's response, for a summary that has none. */
   hostTxId?: string;
-  changedKey?: true;
-  changedResponse?: true;
+  /** The fields that have been given another value. A new entry has more to write than these. */
+  readonly changed: (keyof Entry)[];
   /** The bytes of a kept advice to add, and the ids of those to erase. */
   added?: { id: number; sealed: Buffer };
   erased?: number[];
@@ -250,15 +253,14 @@ export class MatchTransaction {
   }
 
   add(entry: Entry, summary: Summary): Entry {
-    this.writes.push({ entry, summary, isRepeat: this.entries.length > 0 });
+    this.writes.push({ entry, summary, isRepeat: this.entries.length > 0, changed: [] });
     this.entries.push(entry);
     return entry;
   }
 
   change(entry: Entry, patch: Patch): void {
-    const write = this.writeOf(entry);
-    if (patch.response !== undefined && patch.response !== entry.response) write.changedResponse = true;
-    if (patch.key !== undefined && patch.key !== entry.key) write.changedKey = true;
+    const { changed } = this.writeOf(entry);
+    for (const field of Object.keys(patch) as (keyof Patch)[]) if (patch[field] !== entry[field]) changed.push(field);
     Object.assign(entry, patch);
   }
 
@@ -296,8 +298,8 @@ export class MatchTransaction {
   private writeOf(entry: Entry): Write {
     let write = this.writes.find((candidate) => candidate.entry === entry);
     if (!write) {
-      entry.revision += 1;
-      write = { entry };
+      Object.assign(entry, { revision: entry.revision + 1 });
+      write = { entry, changed: ['revision'] };
       this.writes.push(write);
     }
     return write;

@@ -2,7 +2,7 @@ import { DELIVERY, type Entry, IN_FLIGHT_STATES, REACHED_HOST_STATES, type State
 
 /** SQL that both databases share. Their statements derive from these lists, and a new field also needs a step in each schema. */
 
-/** The fields of an entry that every write sets, with their types in PostgreSQL. */
+/** The fields of an entry that are written as they are, with their types in PostgreSQL. */
 export const ENTRY_TYPES = {
   revision: 'integer',
   attempt: 'bigint',
@@ -23,6 +23,9 @@ export const ENTRY_TYPES = {
 } as const satisfies Record<Exclude<keyof Entry, 'id' | 'key' | 'response' | 'heardAt' | 'txTime' | 'amount'>, string>;
 
 export const ENTRY_FIELDS = Object.keys(ENTRY_TYPES) as (keyof typeof ENTRY_TYPES)[];
+
+/** What a write may change in an entry's row, but for its key. */
+export const UPDATE_FIELDS = [...ENTRY_FIELDS, 'hostTxId'] as const;
 
 export function columnOf(field: string): string {
   return field === 'isSynthesised' ? 'made' : field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);

@@ -129,15 +129,13 @@ export class Disk {
     if (versionOf(this.#under(keys).map(({ entry }) => entry)).join() !== version.join())
       return this.world.count('stale commits') && 'stale';
     for (const write of writes) this.kept.write(write);
-    for (const { entry, summary, changedResponse } of writes) {
+    for (const { entry, summary, changed } of writes) {
       const before = this.rows.get(entry.id)?.entry;
       const row = this.rows.get(entry.id) ?? { summary, extraForwards: 0 };
       if (before?.attempt !== entry.attempt) row.owner = process;
-      row.entry = {
-        ...entry,
-        heardAt: before?.heardAt ?? 0,
-        response: changedResponse || !before ? entry.response : before.response,
-      };
+      // As on SQLite, a field that the write does not name keeps its value.
+      const fields = Object.fromEntries(changed.map((field) => [field, entry[field]]));
+      row.entry = before ? { ...before, ...fields } : { ...entry, heardAt: 0 };
       this.#put(before, row);
       this.onWrite(row);
     }

@@ -9,6 +9,7 @@ import { recover } from '#src/pipeline/housekeeper';
 import { answer, claim, leaveUnknown, listIfUndelivered, markNotProcessed } from '#src/ledger/transitions';
 import { Store } from '#src/store/store';
 import { LOSS_CAUSES } from '#src/store/loss';
+import { ENTRY_TYPES } from '#src/store/sql';
 import { inspect, openerOf } from '#src/store/open';
 import { DAY, HOUR } from '../rig/clock.js';
 import { folder, until } from '../rig/proxy.js';
@@ -92,6 +93,27 @@ export function runStoreSuite(t, place) {
       const open = (options) => openStore(t, { ...location, ...more }, clock, options);
       await run(t, await open(), { open, clock, location });
     });
+
+  test('H3 each field can be changed alone, and changed back', async (t, { claim, update, entries, summaries }) => {
+    const other = { text: 'other', integer: 2, bigint: 2 ** 40, boolean: true };
+    const first = await claim('a');
+    const values = Object.entries(ENTRY_TYPES).map(([field, type]) => [field, other[type]]);
+    const patches = values
+      .filter(([field]) => !['revision', 'kept'].includes(field))
+      .flatMap(([field, value]) => [{ [field]: field === 'state' ? 'unknown' : value }, { [field]: first[field] }]);
+    let [expected] = await entries('a');
+    for (const patch of [...patches, {}]) {
+      await update('a', (match) => match.change(match.entries[0], patch));
+      expected = { ...expected, ...patch, revision: expected.revision + 1 };
+      t.strictSame(await entries('a'), [expected], JSON.stringify(patch));
+    }
+    await update('a', (match) => {
+      match.change(match.entries[0], { code: 'APPR' });
+      match.learnHostTxId(match.entries[0], 'H-1');
+    });
+    await update('a', (match) => match.change(match.entries[0], { code: 'DECL' }));
+    t.match(await summaries(), [{ code: 'DECL', hostTxId: 'H-1' }]);
+  });
 
   test('H3 an entry is read back whole after a restart', async (t, first, { open, location, clock }) => {
     const response = Buffer.from(Array.from({ length: 70_000 }, (_, index) => index % 256));

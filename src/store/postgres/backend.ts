@@ -295,7 +295,8 @@ function pack(batch: Batch, room: Room): PackedBatch {
 function rowOf(write: Write, change: number, sealed: Packer): object {
   // PostgreSQL counts bytes from 1.
   const placeOf = (bytes: Buffer): number[] => [sealed.add(bytes)[0] + 1, bytes.length];
-  const { entry, summary, isRepeat, hostTxId, changedResponse, added, erased } = write;
+  const { entry, summary, isRepeat, hostTxId, changed, added, erased } = write;
+  const changedResponse = changed.includes('response');
   const { id, key, response } = entry;
   const row: Record<string, unknown> = { change, id, key, summary: summary ?? (hostTxId && { hostTxId }) };
   if (summary) row.sold_on = soldOn(summary);

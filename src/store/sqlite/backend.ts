@@ -1,6 +1,6 @@
 import { COUNTERS, type Entry, IN_FLIGHT_STATES, type Write } from '../../ledger/entry.ts';
 import type { Keys } from '../../ledger/identity.ts';
-import { SUMMARY_FIELDS } from '../../ledger/summary.ts';
+import { SUMMARY_FIELDS, type Summary } from '../../ledger/summary.ts';
 import { type Clock } from '../../runtime/clock.ts';
 import { Backend, type EntryRef, REMOVED, type Swept, type Usage, soldOn, takesRoom } from '../backend.ts';
 import type { Batch, BatchResult, Change } from '../commit.ts';
@@ -8,7 +8,7 @@ import { StoreFault } from '../faults.ts';
 import { type Packed, Packer, bytesAt, unpack } from '../packed.ts';
 import type { MarkOwner, ReadBatch, ReadResult } from '../read-batcher.ts';
 import { type Dialect, type SqlValue, pagesOf } from '../search.ts';
-import { ENTRY_FIELDS, IS_IN_FLIGHT, IS_REPEATED, READ_FIELDS } from '../sql.ts';
+import { ENTRY_FIELDS, IS_IN_FLIGHT, IS_REPEATED, READ_FIELDS, UPDATE_FIELDS } from '../sql.ts';
 import { nothingBehind } from '../write-behind.ts';
 import type { Stamp } from './progress.ts';
 import type { EntryValues } from './reader.ts';
@@ -185,30 +185,41 @@ function stepsOf(change: Change, wallMs: number, packer: Packer): ChangeSteps {
 }
 
 function addSteps(steps: Step[], write: Write, wallMs: number, packer: Packer): void {
-  const { entry, summary, isRepeat, hostTxId, changedKey, changedResponse, added, erased, notes } = write;
+  const { entry, summary, changed, added, erased, notes } = write;
   const { id, key, expiresAt } = entry;
-  const row: Parameter[] = ENTRY_FIELDS.map((field) => {
-    const value = entry[field];
-    return typeof value === 'boolean' ? Number(value) : value;
-  });
-  if (hostTxId) row.push(wallMs, hostTxId, id);
-  else row.push(wallMs, id);
-  if (summary)
-    row.push(
-      key,
-      wallMs,
-      soldOn(summary),
-      isRepeat ? 1 : null,
-      ...SUMMARY_FIELDS.map((field) => summary[field] ?? null),
-    );
   if (entry.attempt !== id) steps.push(['retry', [wallMs, id, entry.attempt]]);
-  steps.push([summary ? 'insert' : hostTxId ? 'updateWithHostTxId' : 'update', row]);
-  if (changedKey) steps.push(['rekey', [key, id]]);
-  if (changedResponse)
+  steps.push(summary ? insertOf(write, summary, wallMs) : updateOf(write, wallMs));
+  if (changed.includes('key')) steps.push(['rekey', [key, id]]);
+  if (changed.includes('response'))
     steps.push(entry.response ? ['respond', [id, expiresAt], packer.add(entry.response)] : ['dropResponse', [id]]);
   if (added) steps.push(['keep', [added.id], packer.add(added.sealed)]);
   for (const keptId of erased ?? []) steps.push(['erase', [keptId]]);
   for (const { action, by, reason } of notes ?? []) steps.push(['note', [id, wallMs, action, by, reason]]);
+}
+
+function insertOf({ entry, isRepeat }: Write, summary: Summary, wallMs: number): Step {
+  const row = ENTRY_FIELDS.map((field) => parameterOf(entry[field]));
+  row.push(wallMs, entry.id, entry.key, wallMs, soldOn(summary), isRepeat ? 1 : null);
+  for (const field of SUMMARY_FIELDS) row.push(summary[field] ?? null);
+  return ['insert', row];
+}
+
+/** It sets only what has changed, so that SQLite leaves the indexes on other columns alone. */
+function updateOf({ entry, changed, hostTxId }: Write, wallMs: number): Step {
+  const row: Parameter[] = [];
+  let bits = 0;
+  UPDATE_FIELDS.forEach((field, index) => {
+    const value = field === 'hostTxId' ? hostTxId : changed.includes(field) ? entry[field] : undefined;
+    if (value === undefined) return;
+    row.push(parameterOf(value));
+    bits |= 1 << index;
+  });
+  row.push(wallMs, entry.id);
+  return [bits, row];
+}
+
+function parameterOf(value: Parameter | boolean): Parameter {
+  return typeof value === 'boolean' ? Number(value) : value;
 }
 
 /** With 5 million marks, one new key in twenty is taken for a known one, and is looked up on disk. */

@@ -9,7 +9,7 @@ import { LAST_LOSS } from '../loss.ts';
 import { type Packed, type Span, bytesAt, unpack } from '../packed.ts';
 import type { MarkOwner } from '../read-batcher.ts';
 import type { SqlValue } from '../search.ts';
-import { ENTRY_FIELDS, listOf } from '../sql.ts';
+import { ENTRY_FIELDS, UPDATE_FIELDS, listOf } from '../sql.ts';
 import type { TrailWrite } from '../trail/head.ts';
 import { numbered, prepareAll, registerKeys } from './file.ts';
 import { CommitNote, type Progress, type Stamp, recordLoss } from './progress.ts';
@@ -20,16 +20,12 @@ const BUSY_TIMEOUT_MS = 4000;
 const CLOCK_SAVE_MS = 60_000;
 const CLOCK_JUMP_MS = 1000;
 
-const SET = `${listOf(ENTRY_FIELDS, (column) => `${column} = ?`)}, changed_on = ?`;
-
 const STATEMENTS = {
   // A change is made of these. `stepsOf` in `backend.ts` gives their parameters.
   insert: `INSERT INTO entries (${listOf(ENTRY_FIELDS)}, changed_on, id, key, arrived_on, sold_on, is_repeat,
       ${listOf(SUMMARY_FIELDS)}, ${listOf(COUNTERS)})
     VALUES (${listOf(ENTRY_FIELDS, () => '?')}, ?, ?, unhex(?), ?, ?, ?, ${listOf(SUMMARY_FIELDS, () => '?')},
       ${listOf(COUNTERS, () => '0')})`,
-  update: `UPDATE entries SET ${SET} WHERE id = ?`,
-  updateWithHostTxId: `UPDATE entries SET ${SET}, host_tx_id = ? WHERE id = ?`,
   retry: 'UPDATE entries SET retried_on = ? WHERE id = ? AND attempt <> ?',
   rekey: 'UPDATE entries SET key = unhex(?) WHERE id = ?',
   respond: 'INSERT OR REPLACE INTO responses VALUES (?, ?, ?)',
@@ -73,8 +69,8 @@ const STATEMENTS = {
 };
 
 export type Parameter = string | number | null;
-/** Bytes are a statement's last parameter. */
-export type Step = [statement: keyof typeof STATEMENTS, parameters: Parameter[], bytes?: Span];
+/** A number stands for an update of an entry, with a bit for each of `UPDATE_FIELDS` that it sets. Bytes are a statement's last parameter. */
+export type Step = [statement: keyof typeof STATEMENTS | number, parameters: Parameter[], bytes?: Span];
 export type ChangeSteps = [keys: Keys, version: MatchVersion, takesRoom: boolean, steps: Step[]];
 
 /** The parts of a commit that every message adds to. */
@@ -94,6 +90,8 @@ export class Writer {
   private readonly sql;
   /** By the number of keys. */
   private readonly versions: Database.Statement[] = [];
+  /** By the fields that they set. */
+  private readonly updates: Record<number, Database.Statement> = {};
   private saved = { nowMs: -Infinity, wallMs: 0 };
   /** The erasures of which the write-ahead log has no trace. */
   private wipedErasures = 0;
@@ -199,7 +197,8 @@ export class Writer {
     if (takesRoom && !hasRoom) return 'full';
     if (this.isStale(change)) return 'stale';
     for (const [statement, parameters, bytes] of steps) {
-      if (statement === 'erase') this.erase(parameters);
+      if (typeof statement === 'number') (this.updates[statement] ??= this.prepareUpdate(statement)).run(...parameters);
+      else if (statement === 'erase') this.erase(parameters);
       else if (bytes) this.sql[statement].run(...parameters, bytesAt(packed, bytes));
       else this.sql[statement].run(...parameters);
     }
@@ -215,7 +214,8 @@ export class Writer {
   }
 
   private isStale([keys, version]: ChangeSteps): boolean {
-    const unique = [...new Set(keys)];
+    // Not a Set, which would intern each key, for a hundredth of the proxy's time.
+    const unique = keys.filter((key, index) => keys.indexOf(key) === index);
     const found = (this.versions[unique.length] ??= this.prepareVersion(unique)).get(...unique) as MatchVersion;
     return found.some((part, index) => part !== version[index]);
   }
@@ -223,6 +223,12 @@ export class Writer {
   private prepareVersion(keys: string[]): Database.Statement {
     const each = keys.map(() => 'SELECT revision, attempt FROM entries WHERE key = unhex(?)');
     return this.database.prepare(`SELECT ${MATCH_VERSION} FROM (${each.join(' UNION ALL ')})`).raw();
+  }
+
+  private prepareUpdate(bits: number): Database.Statement {
+    const fields = UPDATE_FIELDS.filter((_, index) => bits & (1 << index));
+    const set = listOf(fields, (column) => `${column} = ?`);
+    return this.database.prepare(`UPDATE entries SET ${set}, changed_on = ? WHERE id = ?`);
   }
 
   /** False, with nothing written, unless the head is at the revision before. */
