@@ -10,7 +10,7 @@ components:
   - ../parts/sqlite
   - ../parts/alone
 images:
-  - { name: nexo-once, newName: nexo-once, newTag: 0.3.0 } # where you pushed the image
+  - { name: nexo-once, newName: nexo-once, newTag: 0.3.1 } # where you pushed the image
 configMapGenerator:
   - name: nexo-once
     files: [nexo-once.yaml]
