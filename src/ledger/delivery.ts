@@ -131,7 +131,11 @@ export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Pros
   const { tries, others, batchAt, cancellationAt, inFileOn } = sale;
   const alike = [...tries, ...others.filter((other) => isOfLikeType(advice, other))];
   const twins = alike.filter(mayBeWithHost);
-  const files = [advice, ...alike].flatMap((each) => inFileOn.get(each.id) ?? keptOf(each)?.inFileAt ?? []);
+  const files = [advice, ...alike].flatMap((each) => {
+    const [on, at] = [inFileOn.get(each.id), keptOf(each)?.inFileAt];
+    // A date cannot be compared with the store's clock, so it goes into the name.
+    return [...(on === undefined ? [] : [{ name: `file ${on}` }]), ...(at === undefined ? [] : [{ name: 'file', at }])];
+  });
   // A reversal that overtook its sale would find nothing to reverse, and leave the sale booked.
   const ahead = undoneBy(advice, others).flatMap((it) => {
     const isOnItsWay = isInFlight(it) || (isDelivery(it) && it.state === 'unknown');
@@ -151,7 +155,7 @@ export function obstaclesTo(advice: Candidate, sale: WholeSale, prospectOf: Pros
       : takenBackBy(advice, sale, prospectOf)),
     ...ahead,
     ...(batchAt === undefined ? [] : [{ name: 'batch', at: batchAt, reason: 'a batch had its sale' }]),
-    ...files.map((on) => ({ name: `file ${on}`, reason: "a row of the host's file may be it" })),
+    ...files.map((file) => ({ ...file, reason: "a row of the host's file may be it" })),
     ...(cancellationAt === undefined || undoes(advice)
       ? []
       : [{ name: 'cancellation', at: cancellationAt, reason: 'its terminal has asked to cancel it' }]),

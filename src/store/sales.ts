@@ -79,7 +79,7 @@ export class Sales {
     const rows = await reader.select<{ id: number }>(
       `SELECT own.id FROM entries AS own WHERE ${reader.dialect.isAmong('own.id', '$1')} AND own.type IS NOT NULL AND (
          CASE WHEN own.poi IS NULL THEN ${hasNamesake('IS NULL')} ELSE ${hasNamesake(`= ${plainIdOf('own.poi')}`)} END
-         OR (SELECT count(*) FROM sale_events WHERE entry_id = own.id) > 0
+         OR (SELECT count(*) FROM sale_events WHERE entry_id = own.id AND source = 'batch') > 0
        )`,
       [idsAsJson(ids)],
     );

@@ -115,6 +115,7 @@ onBothStores(t, (t, open) => {
     return Object.assign(office, {
       sendAgain: () => office.duringOutage(advice(sale)()),
       changeKept: (change) => changeEach(office.books.store, entries, change),
+      holdAsBefore: () => office.changeKept((match, entry) => updateKept(match, entry, { inFileAt: match.nowMs })),
       applyFile: async () => (await office.compare('poi,txRef,amount\nT1,X,47.50\n')).apply(office.books, ALICE),
     });
   };
@@ -149,8 +150,39 @@ onBothStores(t, (t, open) => {
 
   t.test('K4 a hold that release 0.3.0 stored with the kept copy still holds', async (t) => {
     const office = await setUp(t);
-    await office.changeKept((match, entry) => updateKept(match, entry, { inFileAt: match.nowMs }));
+    await office.holdAsBefore();
+    await office.pass(20 * MINUTE);
+    t.same([await office.states(), office.host.calls], [[HELD], 0]);
+    await office.changeKept((match, entry) =>
+      updateKept(match, entry, { asked: { at: match.nowMs, attempt: entry.attempt, overruled: ['file'] } }),
+    );
+    await office.pass(20 * MINUTE);
+    t.same([await office.states(), office.host.calls], [[], 1], 'until it is overruled, as that release did');
+  });
+
+  t.test('K4 a person who overrules one file has not overruled the next that release 0.3.0 applies', async (t) => {
+    const office = await setUp(t);
+    await office.applyFile();
+    await office.duringOutage(async () => {
+      t.same(await office.deliver('X', true), []);
+      office.clock.advance(1000);
+      await office.holdAsBefore();
+    });
     await office.pass(20 * MINUTE);
     t.same([await office.states(), office.host.calls], [[HELD], 0]);
   });
+
+  for (const amount of ['42.50', '47.50'])
+    t.test(`K4 a row for ${amount} holds back an advice that is in flight as the file is applied`, async (t) => {
+      const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));
+      office.host.next(async () => {
+        await (await office.compare(`poi,txRef,amount\nT1,X,${amount}\n`)).apply(office.books, ALICE);
+        return 'drop';
+      });
+      await office.send(advice(transaction({ ref: 'X' }))());
+      await office.idle();
+      await office.resolve('not_processed', 'X');
+      await office.pass(20 * MINUTE);
+      t.same([await office.states(), office.host.calls], [[HELD], 1]);
+    });
 });

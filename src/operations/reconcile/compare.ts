@@ -130,21 +130,20 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
   return results;
 }
 
-/** The listed entries that one of these rows may be, though `results` need not prove that. */
+/** The entries, listed or in flight, that one of these rows may be, though `results` need not prove that. */
 export function mayBeInFile(
   bookings: Booking[],
   entries: BriefRow[],
   results: Comparison[],
   { period }: Terms,
 ): BriefRow[] {
-  if (!entries.some(isUnsettled)) return [];
+  const isOpen = (entry: BriefRow): boolean => isUnsettled(entry) || isInFlight(entry);
+  if (!entries.some(isOpen)) return [];
   // A row that takes money is its sale's and not the reversal's, even if that sale had no advice.
   const sales = advicesOf(entries).filter(({ entry }) => !undoes(entry));
   const ofPeriod = sales.filter(({ entry }) => entry.lastSentOn >= (period.sinceMs ?? -Infinity));
   const mayGoBack = bookings.some(goesBack) || bookings.length > (sales.length === 0 ? 1 : ofPeriod.length);
-  return results.flatMap(({ touched }) =>
-    touched.filter((entry) => isUnsettled(entry) && (mayGoBack || !undoes(entry))),
-  );
+  return results.flatMap(({ touched }) => touched.filter((entry) => isOpen(entry) && (mayGoBack || !undoes(entry))));
 }
 
 /** Whether it is listed as something that a booking would settle. */

@@ -63,7 +63,7 @@ export interface ForRecord {
   /** Settled entries from outside the period. A row that differs from one may be a later sale with its reference. */
   ofOtherDays: Set<number>;
   closedDoubles: Set<number>;
-  /** The listed entries that a row may be. */
+  /** The entries, listed or in flight, that a row may be. */
   inFile: Set<number>;
 }
 

@@ -189,7 +189,7 @@ const FORMAT_3 = `
   CREATE TABLE retired_keys (id integer PRIMARY KEY, revision bigint NOT NULL, sealed text NOT NULL);
   INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));
 
-  -- What a batch said of an entry's sale.
+  -- What a batch, or a file of the host's, said of an entry's sale.
   CREATE TABLE sale_events (
     entry_id bigint,
     source text,

@@ -145,7 +145,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE retired_keys (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, sealed TEXT NOT NULL) STRICT;
   INSERT INTO retired_keys VALUES (1, 1, coalesce((SELECT head FROM audit_head WHERE head NOT LIKE '%"keptKeys":{}%'), 'none'));
 
-  -- What a batch said of an entry's sale.
+  -- What a batch, or a file of the host's, said of an entry's sale.
   CREATE TABLE sale_events (
     entry_id INTEGER NOT NULL,
     source TEXT NOT NULL,
