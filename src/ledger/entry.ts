@@ -34,7 +34,7 @@ export const NEVER = Number.MAX_SAFE_INTEGER;
 
 /**
  * One attempt at the host. Times are the store's, which do not jump with the date.
- * Only `MatchTransaction` changes its fields, since a store may write no others.
+ * Change it only through `MatchTransaction`: SQLite writes only the fields that were changed there.
  */
 export interface Entry {
   readonly id: number;
@@ -213,7 +213,7 @@ export interface MatchView {
   readonly nowMs: number;
 }
 
-type Patch = Partial<Omit<Entry, 'id' | 'revision'>>;
+type Changeable = Exclude<keyof Entry, 'id' | 'revision' | 'heardAt' | 'txTime' | 'amount'>;
 
 /**
  * One match's entries, oldest first, and the changes made to them.
@@ -258,9 +258,9 @@ export class MatchTransaction {
     return entry;
   }
 
-  change(entry: Entry, patch: Patch): void {
+  change<Field extends Changeable>(entry: Entry, patch: Pick<Entry, Field>): void {
     const { changed } = this.writeOf(entry);
-    for (const field of Object.keys(patch) as (keyof Patch)[]) if (patch[field] !== entry[field]) changed.push(field);
+    for (const field of Object.keys(patch) as Field[]) if (patch[field] !== entry[field]) changed.push(field);
     Object.assign(entry, patch);
   }
 

@@ -24,7 +24,7 @@ export const ENTRY_TYPES = {
 
 export const ENTRY_FIELDS = Object.keys(ENTRY_TYPES) as (keyof typeof ENTRY_TYPES)[];
 
-/** What a write may change in an entry's row, but for its key. */
+/** What an update on SQLite may set. It names them by the bits of one number, so there can be 31. */
 export const UPDATE_FIELDS = [...ENTRY_FIELDS, 'hostTxId'] as const;
 
 export function columnOf(field: string): string {

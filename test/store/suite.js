@@ -98,6 +98,7 @@ export function runStoreSuite(t, place) {
     const other = { text: 'other', integer: 2, bigint: 2 ** 40, boolean: true };
     const first = await claim('a');
     const values = Object.entries(ENTRY_TYPES).map(([field, type]) => [field, other[type]]);
+    // The store sets the one, and reads the other as JSON.
     const patches = values
       .filter(([field]) => !['revision', 'kept'].includes(field))
       .flatMap(([field, value]) => [{ [field]: field === 'state' ? 'unknown' : value }, { [field]: first[field] }]);

@@ -214,7 +214,7 @@ export class Writer {
   }
 
   private isStale([keys, version]: ChangeSteps): boolean {
-    // Not a Set, which would intern each key, for a hundredth of the proxy's time.
+    // Not a Set, which would intern each key, at the cost of a hundredth of the proxy's time.
     const unique = keys.filter((key, index) => keys.indexOf(key) === index);
     const found = (this.versions[unique.length] ??= this.prepareVersion(unique)).get(...unique) as MatchVersion;
     return found.some((part, index) => part !== version[index]);
