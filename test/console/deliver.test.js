@@ -172,6 +172,23 @@ onBothStores(t, (t, open) => {
     t.same([await office.states(), office.host.calls], [[HELD], 0]);
   });
 
+  t.test('K4 an advice in flight does not lose its row to an older sale of the period', async (t) => {
+    const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));
+    await office.send(advice(transaction({ ref: 'X', time: '2027-01-14T09:00:00Z' }))());
+    office.clock.advance(1000);
+    const period = { sinceMs: office.startMs - 1000, untilMs: office.clock.wallMs() };
+    office.clock.advance(1000);
+    office.host.next(async () => {
+      await (await office.compare('poi,txRef,amount\nT1,X,42.50\n', period)).apply(office.books, ALICE);
+      return 'drop';
+    });
+    await office.send(advice(transaction({ ref: 'X' }))());
+    await office.idle();
+    await office.resolve('not_processed', 'X');
+    await office.pass(20 * MINUTE);
+    t.same([await office.states(), office.host.calls], [[HELD], 2]);
+  });
+
   for (const amount of ['42.50', '47.50'])
     t.test(`K4 a row for ${amount} holds back an advice that is in flight as the file is applied`, async (t) => {
       const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));

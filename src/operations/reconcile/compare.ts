@@ -87,7 +87,7 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
     const fitting = advices.filter((advice) => mayBeOf(booking, advice, terms) && fits(booking, advice.entry, terms));
     const byTime = (fitting.length > 1 && booking.time && terms.times?.tests(booking.time)) || [];
     const rivals = byTime.reduce((left, holds) => narrowed(left, ({ entry }) => holds(entry)), fitting);
-    const isMoneyAtStake = rivals.some(isOpen);
+    const isMoneyAtStake = rivals.some((rival) => rival.entries.some(isOpen));
     const [only, other] = isMoneyAtStake ? rivals : preferred(booking, rivals, terms);
     if (!only) leftOver.push(booking);
     else if (other) doubt(booking, rivals);
@@ -103,7 +103,7 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
     const lacking = possible.filter(({ own }) => own.length === 0);
     const [only, other] = preferred(booking, lacking, terms);
     const undone = advices.find(({ own }) => own.some((sale) => takesBack(booking, sale)));
-    if (undone && (isOpen(undone) || booking.type === null)) undone.further.push(booking);
+    if (undone && (isUnsettled(undone.entry) || booking.type === null)) undone.further.push(booking);
     else if (!only) results.push(unseen(booking, advices));
     else if (other) doubt(booking, lacking);
     else only.further.push(booking);
@@ -137,7 +137,6 @@ export function mayBeInFile(
   results: Comparison[],
   { period }: Terms,
 ): BriefRow[] {
-  const isOpen = (entry: BriefRow): boolean => isUnsettled(entry) || isInFlight(entry);
   if (!entries.some(isOpen)) return [];
   // A row that takes money is its sale's and not the reversal's, even if that sale had no advice.
   const sales = advicesOf(entries).filter(({ entry }) => !undoes(entry));
@@ -177,8 +176,9 @@ function takesBack(booking: Booking, sale: Booking): boolean {
   return goesBack(booking) && !goesBack(sale) && isSameMoney({ ...booking, amount: magnitude(booking.amount) }, sale);
 }
 
-function isOpen({ entry }: Advice): boolean {
-  return isUnsettled(entry);
+/** One in flight may yet be listed, and then delivered. */
+function isOpen(entry: BriefRow): boolean {
+  return isUnsettled(entry) || isInFlight(entry);
 }
 
 function advicesOf(entries: BriefRow[]): Advice[] {
@@ -255,7 +255,7 @@ function ambiguity(booking: Booking, rivals: Advice[], { hasReversalTypes, hasRe
   ];
   const hint = hints.find(Boolean);
   const detail = `it could be any of the entries ${ids.slice(0, SHOWN_IDS).join(', ')}${hint ? `, and the file does not say ${hint}` : ''}`;
-  const open = rivals.filter((advice) => isOpen(advice) && advice.own.length === 0).map(({ entry }) => entry);
+  const open = rivals.filter(({ entry, own }) => isUnsettled(entry) && own.length === 0).map(({ entry }) => entry);
   const touched = rivals.flatMap(({ entries }) => entries);
   return (open.length > 0 ? open : [undefined]).map((entry) => ({
     finding: 'ambiguous',
@@ -286,7 +286,7 @@ function verdictOn(advice: Advice, terms: Terms): Comparison {
   if (own.length > 1 && isPreferred)
     return result('ambiguous', 'its rows could be of earlier or later sales with the same reference and amount');
   if (own.length > 1) return result('doubled', `it is in the file ${own.length} times`);
-  if (isOpen(advice)) {
+  if (isUnsettled(entry)) {
     const doubt = doubtOf(booking, advice, terms);
     return doubt === undefined ? result('booked') : result('ambiguous', doubt);
   }
