@@ -189,6 +189,33 @@ onBothStores(t, (t, open) => {
     t.same([await office.states(), office.host.calls], [[HELD], 2]);
   });
 
+  for (const further of ['47.50', '-42.50'])
+    for (const isListed of [true, false])
+      t.test(
+        `a row for ${further} beside a disputed one (${isListed ? 'listed' : 'in flight'}) proves nothing`,
+        async (t) => {
+          const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));
+          await office.answered('X', { amount: '42.50' });
+          const rows = ['X,42.50', `X,${further}`, ...(await office.witnesses(12))];
+          office.host.next(() => 'drop');
+          await office.answered('U', { amount: '7.00' });
+          await office.settle();
+          rows.push(...(await office.witnesses(12)));
+          await office.settle();
+          const period = { sinceMs: office.startMs, untilMs: office.clock.wallMs() };
+          office.clock.advance(1000);
+          let result;
+          const compare = async () => (result = await office.compare(rows, period));
+          office.host.next(async () => (isListed || (await compare()), 'drop'));
+          await office.send(
+            advice(transaction({ poi: '12003', ref: 'X', time: new Date(period.untilMs).toISOString() }))(),
+          );
+          await office.idle();
+          if (isListed) await compare();
+          t.same([result.brief.includes('ambiguous U'), await result.toRecord(office.books)], [true, []]);
+        },
+      );
+
   for (const amount of ['42.50', '47.50'])
     t.test(`K4 a row for ${amount} holds back an advice that is in flight as the file is applied`, async (t) => {
       const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));

@@ -84,10 +84,10 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
   };
   // Money that goes back comes first, so that an advice which has such a row is no rival for its sale's.
   for (const booking of bookings.toSorted((a, b) => Number(goesBack(b)) - Number(goesBack(a)))) {
-    const fitting = advices.filter((advice) => mayBeOf(booking, advice, terms) && fits(booking, advice.entry, terms));
+    const fitting = advices.filter((advice) => fitsAdvice(booking, advice, terms));
     const byTime = (fitting.length > 1 && booking.time && terms.times?.tests(booking.time)) || [];
     const rivals = byTime.reduce((left, holds) => narrowed(left, ({ entry }) => holds(entry)), fitting);
-    const isMoneyAtStake = rivals.some((rival) => rival.entries.some(isOpen));
+    const isMoneyAtStake = rivals.some(isOpen);
     const [only, other] = isMoneyAtStake ? rivals : preferred(booking, rivals, terms);
     if (!only) leftOver.push(booking);
     else if (other) doubt(booking, rivals);
@@ -103,9 +103,10 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
     const lacking = possible.filter(({ own }) => own.length === 0);
     const [only, other] = preferred(booking, lacking, terms);
     const undone = advices.find(({ own }) => own.some((sale) => takesBack(booking, sale)));
-    if (undone && (isUnsettled(undone.entry) || booking.type === null)) undone.further.push(booking);
+    if (undone && (isOpen(undone) || booking.type === null)) undone.further.push(booking);
     else if (!only) results.push(unseen(booking, advices));
-    else if (other) doubt(booking, lacking);
+    // One that another row may be lacks no row for sure.
+    else if (other || only.isDoubted) doubt(booking, lacking);
     else only.further.push(booking);
   }
   for (const advice of advices.filter(({ own, further }) => own.length + further.length > 0)) {
@@ -131,18 +132,23 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
 }
 
 /** The entries, listed or in flight, that one of these rows may be, though `results` need not prove that. */
-export function mayBeInFile(
-  bookings: Booking[],
-  entries: BriefRow[],
-  results: Comparison[],
-  { period }: Terms,
-): BriefRow[] {
-  if (!entries.some(isOpen)) return [];
+export function mayBeInFile(bookings: Booking[], entries: BriefRow[], results: Comparison[], terms: Terms): BriefRow[] {
+  const isPending = (entry: BriefRow): boolean => isUnsettled(entry) || isInFlight(entry);
+  if (!entries.some(isPending)) return [];
+  const advices = advicesOf(entries);
   // A row that takes money is its sale's and not the reversal's, even if that sale had no advice.
-  const sales = advicesOf(entries).filter(({ entry }) => !undoes(entry));
-  const ofPeriod = sales.filter(({ entry }) => entry.lastSentOn >= (period.sinceMs ?? -Infinity));
+  const sales = advices.filter(({ entry }) => !undoes(entry));
+  const ofPeriod = sales.filter(({ entry }) => entry.lastSentOn >= (terms.period.sinceMs ?? -Infinity));
   const mayGoBack = bookings.some(goesBack) || bookings.length > (sales.length === 0 ? 1 : ofPeriod.length);
-  return results.flatMap(({ touched }) => touched.filter((entry) => isOpen(entry) && (mayGoBack || !undoes(entry))));
+  // Unlike a listed advice, one in flight can lose a row that fits it to a rival that is preferred.
+  const inFlight = advices
+    .filter(
+      (advice) => advice.entries.some(isInFlight) && bookings.some((booking) => fitsAdvice(booking, advice, terms)),
+    )
+    .flatMap((advice) => advice.entries);
+  return [...results.flatMap(({ touched }) => touched), ...inFlight].filter(
+    (entry) => isPending(entry) && (mayGoBack || !undoes(entry)),
+  );
 }
 
 /** Whether it is listed as something that a booking would settle. */
@@ -176,9 +182,12 @@ function takesBack(booking: Booking, sale: Booking): boolean {
   return goesBack(booking) && !goesBack(sale) && isSameMoney({ ...booking, amount: magnitude(booking.amount) }, sale);
 }
 
-/** One in flight may yet be listed, and then delivered. */
-function isOpen(entry: BriefRow): boolean {
-  return isUnsettled(entry) || isInFlight(entry);
+function fitsAdvice(booking: Booking, advice: Advice, terms: Terms): boolean {
+  return mayBeOf(booking, advice, terms) && fits(booking, advice.entry, terms);
+}
+
+function isOpen({ entry }: Advice): boolean {
+  return isUnsettled(entry);
 }
 
 function advicesOf(entries: BriefRow[]): Advice[] {
@@ -255,7 +264,7 @@ function ambiguity(booking: Booking, rivals: Advice[], { hasReversalTypes, hasRe
   ];
   const hint = hints.find(Boolean);
   const detail = `it could be any of the entries ${ids.slice(0, SHOWN_IDS).join(', ')}${hint ? `, and the file does not say ${hint}` : ''}`;
-  const open = rivals.filter(({ entry, own }) => isUnsettled(entry) && own.length === 0).map(({ entry }) => entry);
+  const open = rivals.filter((advice) => isOpen(advice) && advice.own.length === 0).map(({ entry }) => entry);
   const touched = rivals.flatMap(({ entries }) => entries);
   return (open.length > 0 ? open : [undefined]).map((entry) => ({
     finding: 'ambiguous',
@@ -286,7 +295,7 @@ function verdictOn(advice: Advice, terms: Terms): Comparison {
   if (own.length > 1 && isPreferred)
     return result('ambiguous', 'its rows could be of earlier or later sales with the same reference and amount');
   if (own.length > 1) return result('doubled', `it is in the file ${own.length} times`);
-  if (isUnsettled(entry)) {
+  if (isOpen(advice)) {
     const doubt = doubtOf(booking, advice, terms);
     return doubt === undefined ? result('booked') : result('ambiguous', doubt);
   }
