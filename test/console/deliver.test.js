@@ -216,6 +216,16 @@ onBothStores(t, (t, open) => {
         },
       );
 
+  t.test('a listed advice differs from a further row though another row may be it', async (t) => {
+    const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));
+    await office.send(advice(transaction({ ref: 'X', time: '2027-01-14T09:00:00Z' }))());
+    office.clock.advance(1000);
+    const period = { sinceMs: office.clock.wallMs(), untilMs: office.clock.wallMs() + MINUTE };
+    await office.duringOutage(advice(transaction({ ref: 'X' }))());
+    const result = await office.compare('poi,txRef,amount\nT1,X,42.50\nT1,X,47.50\n', period);
+    t.ok(result.brief.includes('differs X'));
+  });
+
   for (const amount of ['42.50', '47.50'])
     t.test(`K4 a row for ${amount} holds back an advice that is in flight as the file is applied`, async (t) => {
       const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));

@@ -105,8 +105,8 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
     const undone = advices.find(({ own }) => own.some((sale) => takesBack(booking, sale)));
     if (undone && (isOpen(undone) || booking.type === null)) undone.further.push(booking);
     else if (!only) results.push(unseen(booking, advices));
-    // One that another row may be lacks no row for sure.
-    else if (other || only.isDoubted) doubt(booking, lacking);
+    // A disputed row may be its own. A listed one still differs, since that keeps a later file from calling it absent.
+    else if (other || (only.isDoubted && !isOpen(only))) doubt(booking, lacking);
     else only.further.push(booking);
   }
   for (const advice of advices.filter(({ own, further }) => own.length + further.length > 0)) {
