@@ -216,15 +216,30 @@ onBothStores(t, (t, open) => {
         },
       );
 
-  t.test('a listed advice differs from a further row though another row may be it', async (t) => {
-    const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));
-    await office.send(advice(transaction({ ref: 'X', time: '2027-01-14T09:00:00Z' }))());
-    office.clock.advance(1000);
-    const period = { sinceMs: office.clock.wallMs(), untilMs: office.clock.wallMs() + MINUTE };
-    await office.duringOutage(advice(transaction({ ref: 'X' }))());
-    const result = await office.compare('poi,txRef,amount\nT1,X,42.50\nT1,X,47.50\n', period);
-    t.ok(result.brief.includes('differs X'));
-  });
+  for (const state of ['listed', 'in flight'])
+    t.test(`an advice that is ${state} differs from a further row though another row may be it`, async (t) => {
+      const office = await withDeliveries(t, await open(t, { delivery: 'auto' }));
+      const other = advice(transaction({ ref: 'X', time: '2027-01-14T09:00:00Z' }))();
+      if (state === 'listed') await office.send(other);
+      office.clock.advance(1000);
+      const period = { sinceMs: office.clock.wallMs(), untilMs: office.clock.wallMs() + 1000 };
+      const compare = () => office.compare('poi,txRef,amount\nT1,X,42.50\nT1,X,47.50\n', period);
+      let result;
+      if (state === 'listed') {
+        await office.duringOutage(advice(transaction({ ref: 'X' }))());
+        result = await compare();
+      } else {
+        office.host.next(async () => {
+          office.clock.advance(2000);
+          office.host.next(() => 'drop');
+          await office.send(other);
+          result = await compare();
+          return 'drop';
+        });
+        await office.send(advice(transaction({ ref: 'X' }))());
+      }
+      t.ok(result.brief.includes('differs X'));
+    });
 
   for (const amount of ['42.50', '47.50'])
     t.test(`K4 a row for ${amount} holds back an advice that is in flight as the file is applied`, async (t) => {

@@ -105,8 +105,8 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
     const undone = advices.find(({ own }) => own.some((sale) => takesBack(booking, sale)));
     if (undone && (isOpen(undone) || booking.type === null)) undone.further.push(booking);
     else if (!only) results.push(unseen(booking, advices));
-    // A disputed row may be its own. A listed one still differs, since that keeps a later file from calling it absent.
-    else if (other || (only.isDoubted && !isOpen(only))) doubt(booking, lacking);
+    // A disputed row may be its own. A pending one still differs, since that keeps a later file from calling it absent.
+    else if (other || (only.isDoubted && !only.entries.some(isPending))) doubt(booking, lacking);
     else only.further.push(booking);
   }
   for (const advice of advices.filter(({ own, further }) => own.length + further.length > 0)) {
@@ -133,7 +133,6 @@ export function compare(bookings: Booking[], entries: BriefRow[], terms: Terms):
 
 /** The entries, listed or in flight, that one of these rows may be, though `results` need not prove that. */
 export function mayBeInFile(bookings: Booking[], entries: BriefRow[], results: Comparison[], terms: Terms): BriefRow[] {
-  const isPending = (entry: BriefRow): boolean => isUnsettled(entry) || isInFlight(entry);
   if (!entries.some(isPending)) return [];
   const advices = advicesOf(entries);
   // A row that takes money is its sale's and not the reversal's, even if that sale had no advice.
@@ -184,6 +183,11 @@ function takesBack(booking: Booking, sale: Booking): boolean {
 
 function fitsAdvice(booking: Booking, advice: Advice, terms: Terms): boolean {
   return mayBeOf(booking, advice, terms) && fits(booking, advice.entry, terms);
+}
+
+/** Listed as unsettled, or in flight and so perhaps about to be. */
+function isPending(entry: BriefRow): boolean {
+  return isUnsettled(entry) || isInFlight(entry);
 }
 
 function isOpen({ entry }: Advice): boolean {
