@@ -133,20 +133,24 @@ onBothStores(t, (t, open) => {
       t.same([await office.states(), office.host.calls], [['undelivered: not kept', HELD], 0]);
     });
 
-  t.test('K4 a person who overrules one file has not overruled the next', async (t) => {
-    const office = await setUp(t);
-    await office.applyFile();
-    await office.duringOutage(async () => {
-      t.same(await office.deliver('X', true), []);
-      office.clock.advance(1000);
+  for (const [release, apply] of [
+    ['this release', 'applyFile'],
+    ['0.3.0', 'holdAsBefore'],
+  ])
+    t.test(`K4 a person who overrules one file has not overruled the next that ${release} applies`, async (t) => {
+      const office = await setUp(t);
       await office.applyFile();
+      await office.duringOutage(async () => {
+        t.same(await office.deliver('X', true), []);
+        office.clock.advance(1000);
+        await office[apply]();
+      });
+      await office.pass(20 * MINUTE);
+      t.same([await office.states(), office.host.calls], [[HELD], 0]);
+      await office.deliver('X', true);
+      await office.pass(20 * MINUTE);
+      t.same([await office.states(), office.host.calls], [[], 1]);
     });
-    await office.pass(20 * MINUTE);
-    t.same([await office.states(), office.host.calls], [[HELD], 0]);
-    await office.deliver('X', true);
-    await office.pass(20 * MINUTE);
-    t.same([await office.states(), office.host.calls], [[], 1]);
-  });
 
   t.test('K4 a hold that release 0.3.0 stored with the kept copy still holds', async (t) => {
     const office = await setUp(t);
@@ -158,18 +162,6 @@ onBothStores(t, (t, open) => {
     );
     await office.pass(20 * MINUTE);
     t.same([await office.states(), office.host.calls], [[], 1], 'until it is overruled, as that release did');
-  });
-
-  t.test('K4 a person who overrules one file has not overruled the next that release 0.3.0 applies', async (t) => {
-    const office = await setUp(t);
-    await office.applyFile();
-    await office.duringOutage(async () => {
-      t.same(await office.deliver('X', true), []);
-      office.clock.advance(1000);
-      await office.holdAsBefore();
-    });
-    await office.pass(20 * MINUTE);
-    t.same([await office.states(), office.host.calls], [[HELD], 0]);
   });
 
   t.test('K4 an advice in flight does not lose its row to an older sale of the period', async (t) => {
